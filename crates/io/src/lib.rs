@@ -1,0 +1,22 @@
+//! Particle tables, arrays, pictures and movies for Corpuscle.
+//!
+//! This crate knows file formats and nothing of devices: plain slices go in and out. Every file is
+//! written under a temporary name and then renamed, so a failed run never leaves half a file.
+//!
+//! ```no_run
+//! use corpuscle_io::{npy, table};
+//!
+//! let bodies = table::read("galaxies.tab.gz")?;
+//! npy::write("positions.npy", &[bodies.len(), 3], bodies.positions.as_flattened())?;
+//! # Ok::<(), corpuscle_io::Error>(())
+//! ```
+
+mod error;
+pub mod movie;
+pub mod npy;
+mod output;
+pub mod picture;
+pub mod table;
+
+pub use error::{Error, Result};
+pub use output::check_writable;

@@ -1,0 +1,56 @@
+//! NumPy's `.npy` arrays.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use npyz::WriterBuilder;
+
+use crate::output::write_file;
+use crate::{Error, Result};
+
+/// A type that an array can hold: `f32`, `f64` or `u32`. The trait is sealed.
+pub trait Element: sealed::Encode {}
+
+mod sealed {
+    use std::io::{self, Write};
+
+    // A method rather than a supertrait from npyz, which would become part of the public API.
+    pub trait Encode: Sized {
+        fn encode(file: impl Write, shape: &[u64], values: &[Self]) -> io::Result<()>;
+    }
+}
+
+macro_rules! elements {
+    ($($element:ty),*) => {$(
+        impl Element for $element {}
+
+        impl sealed::Encode for $element {
+            fn encode(file: impl Write, shape: &[u64], values: &[Self]) -> io::Result<()> {
+                let options = npyz::WriteOptions::<Self>::new().default_dtype();
+                let mut array = options.shape(shape).writer(file).begin_nd()?;
+                array.extend(values.iter().copied())?;
+                array.finish()
+            }
+        }
+    )*};
+}
+elements!(f32, f64, u32);
+
+/// Writes `values` as an array of the given shape, in C order (the last index is the fastest).
+///
+/// Fails unless the shape holds exactly as many values as are given.
+pub fn write<T: Element>(path: impl AsRef<Path>, shape: &[usize], values: &[T]) -> Result<()> {
+    let path = path.as_ref();
+    let capacity = shape
+        .iter()
+        .try_fold(1_usize, |product, &extent| product.checked_mul(extent));
+    if capacity != Some(values.len()) {
+        let problem = format!(
+            "the shape {shape:?} does not fit the {} values given",
+            values.len()
+        );
+        return Err(Error::unsuitable(path, problem));
+    }
+    let shape: Vec<u64> = shape.iter().map(|&extent| extent as u64).collect();
+    write_file(path, |file| T::encode(file, &shape, values))
+}

@@ -1,0 +1,113 @@
+//! Output files that appear whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::{Path, PathBuf, is_separator};
+
+use tempfile::TempPath;
+
+use crate::{Error, Result};
+
+/// Checks that a file can be created at `path`, so that a command can fail before a long
+/// computation rather than after it. An existing file is left untouched.
+pub fn check_writable(path: impl AsRef<Path>) -> Result<()> {
+    let path = path.as_ref();
+    PendingFile::create(path)
+        .map(drop)
+        .map_err(|source| Error::write(path, source))
+}
+
+/// Puts what `fill` writes at `path`, or changes nothing.
+pub(crate) fn write_file(
+    path: &Path,
+    fill: impl FnOnce(&mut PendingFile) -> io::Result<()>,
+) -> Result<()> {
+    let attempt = || {
+        let mut file = PendingFile::create(path)?;
+        fill(&mut file)?;
+        file.commit()
+    };
+    attempt().map_err(|source| Error::write(path, source))
+}
+
+/// Whether the name ends in `extension`, in any letter case.
+pub(crate) fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension()
+        .is_some_and(|found| found.eq_ignore_ascii_case(extension))
+}
+
+/// A file under a temporary name, which is removed unless it is committed.
+pub(crate) struct PendingFile {
+    file: BufWriter<File>,
+    temporary: TempPath,
+    destination: PathBuf,
+}
+
+impl PendingFile {
+    pub(crate) fn create(path: &Path) -> io::Result<Self> {
+        let destination = destination(path)?;
+        let folder = destination
+            .parent()
+            .filter(|folder| *folder != Path::new(""));
+        let folder = folder.unwrap_or(Path::new("."));
+        if !folder.try_exists()? {
+            let problem = format!("there is no folder {}; create it first", folder.display());
+            return Err(io::Error::new(ErrorKind::NotFound, problem));
+        }
+        // Opened here because tempfile's own files are readable by their owner only.
+        let (file, temporary) = tempfile::Builder::new()
+            .prefix(".corpuscle-")
+            .suffix(".tmp")
+            .make_in(folder, |name| File::create_new(name))?
+            .into_parts();
+        Ok(Self {
+            file: BufWriter::with_capacity(1 << 16, file),
+            temporary,
+            destination,
+        })
+    }
+
+    pub(crate) fn commit(self) -> io::Result<()> {
+        drop(self.file.into_inner()?);
+        Ok(self.temporary.persist(self.destination)?)
+    }
+}
+
+impl Write for PendingFile {
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write(bytes)
+    }
+
+    #[inline]
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.file.write_all(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}
+
+/// The name to rename to. A rename would replace a link or a device instead of writing through it.
+fn destination(path: &Path) -> io::Result<PathBuf> {
+    let names_a_file =
+        path.file_name().is_some() && !path.to_string_lossy().ends_with(is_separator);
+    let (kind, problem) = match fs::metadata(path) {
+        Ok(found) if found.is_file() => return fs::canonicalize(path),
+        Ok(found) if found.is_dir() => {
+            (ErrorKind::IsADirectory, "it is a folder; name a file in it")
+        }
+        Ok(_) => (
+            ErrorKind::InvalidInput,
+            "it is a device or a pipe; name an ordinary file",
+        ),
+        Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+        Err(_) if names_a_file => return Ok(path.to_owned()),
+        Err(_) => (
+            ErrorKind::InvalidInput,
+            "the path has no file name; add one",
+        ),
+    };
+    Err(io::Error::new(kind, problem))
+}

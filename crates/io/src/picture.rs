@@ -1,0 +1,204 @@
+//! Still pictures: PNG, BMP and PPM.
+
+use std::path::Path;
+use std::{array, fmt, io};
+
+use image::codecs::bmp::BmpEncoder;
+use image::codecs::png::PngEncoder;
+use image::codecs::pnm::{PnmEncoder, PnmSubtype, SampleEncoding};
+use image::{ExtendedColorType, ImageEncoder, ImageError};
+
+use crate::output::{has_extension, write_file};
+use crate::{Error, Result};
+
+/// PNG and BMP store a side as a signed 32-bit number.
+const LONGEST_SIDE: usize = i32::MAX as usize;
+
+/// How levels from 0 to 1 become colors.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ColorMap {
+    /// Near black through purple and pink to cream.
+    #[default]
+    Magma,
+    /// Near black through purple and orange to yellow.
+    Inferno,
+    /// Dark purple through green to yellow.
+    Viridis,
+    /// Black to white.
+    Gray,
+}
+
+impl ColorMap {
+    /// The maps are defined by 256 colors, which is also what a GIF frame holds without loss.
+    fn colors(self) -> [[u8; 3]; 256] {
+        let gradient = match self {
+            Self::Magma => colorous::MAGMA,
+            Self::Inferno => colorous::INFERNO,
+            Self::Viridis => colorous::VIRIDIS,
+            // colorous::GREYS is not linear, and runs from white to black.
+            Self::Gray => return array::from_fn(|level| [level as u8; 3]),
+        };
+        array::from_fn(|level| gradient.eval_rational(level, 256).into_array())
+    }
+}
+
+/// A picture's file format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Format {
+    /// PNG, 8-bit RGB.
+    Png,
+    /// Windows bitmap, 24 bits a pixel.
+    Bmp,
+    /// Binary PPM (P6).
+    Ppm,
+}
+
+impl Format {
+    /// The format that the extension of `path` stands for, in any letter case.
+    pub fn from_path(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        [Self::Png, Self::Bmp, Self::Ppm]
+            .into_iter()
+            .find(|format| has_extension(path, format.extension()))
+            .ok_or_else(|| {
+                Error::unsuitable(path, "a picture's name must end in .png, .bmp or .ppm")
+            })
+    }
+
+    /// The extension, in lower case and without the dot.
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Png => "png",
+            Self::Bmp => "bmp",
+            Self::Ppm => "ppm",
+        }
+    }
+}
+
+/// An 8-bit RGB picture of at least one pixel.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Picture {
+    pub(crate) width: u32,
+    pub(crate) height: u32,
+    /// Top row first, as files want them.
+    pub(crate) pixels: Vec<[u8; 3]>,
+}
+
+impl Picture {
+    /// Makes a picture of `pixels`, indexed `[vertical][horizontal]` with both ascending: row 0 is
+    /// the bottom of the saved picture.
+    pub fn from_rgb(width: usize, height: usize, pixels: &[[u8; 3]]) -> Result<Self> {
+        let mut storage = reserve(width, height)?;
+        storage.extend_from_slice(pixels);
+        Self::from_bottom_up(width, height, storage)
+    }
+
+    /// Colors `levels`, which are in the order of [`from_rgb`](Self::from_rgb).
+    ///
+    /// Levels below 0 or above 1 get the color at that end of the map; NaN is an error.
+    pub fn from_levels(
+        width: usize,
+        height: usize,
+        levels: impl IntoIterator<Item = f32>,
+        map: ColorMap,
+    ) -> Result<Self> {
+        let mut pixels = reserve(width, height)?;
+        let colors = map.colors();
+        // One too many is enough for the error, and the iterator may be endless.
+        for level in levels.into_iter().take(width * height + 1) {
+            if level.is_nan() {
+                let (row, column) = (pixels.len() / width, pixels.len() % width);
+                return Err(Error::invalid(format!(
+                    "the level in row {row}, column {column} of a picture is NaN; give 0 to 1"
+                )));
+            }
+            // The cast saturates at both ends.
+            pixels.push(colors[usize::from((level * 255.0 + 0.5) as u8)]);
+        }
+        Self::from_bottom_up(width, height, pixels)
+    }
+
+    fn from_bottom_up(width: usize, height: usize, mut pixels: Vec<[u8; 3]>) -> Result<Self> {
+        let needed = width * height;
+        if pixels.len() != needed {
+            let given = if pixels.len() > needed {
+                "more".to_owned()
+            } else {
+                pixels.len().to_string()
+            };
+            return Err(Error::invalid(format!(
+                "a picture of {width} x {height} needs {needed} pixels, but got {given}"
+            )));
+        }
+        let (lower, upper) = pixels.split_at_mut(height / 2 * width);
+        for (low, high) in lower
+            .chunks_exact_mut(width)
+            .zip(upper.rchunks_exact_mut(width))
+        {
+            low.swap_with_slice(high);
+        }
+        Ok(Self {
+            width: width as u32,
+            height: height as u32,
+            pixels,
+        })
+    }
+
+    /// Saves the picture in the [`Format`] that the extension of `path` stands for.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        let format = Format::from_path(path)?;
+        write_file(path, |file| match format {
+            Format::Png => self.encode(PngEncoder::new(file)),
+            Format::Bmp => self.encode(BmpEncoder::new(file)),
+            Format::Ppm => {
+                let binary = PnmSubtype::Pixmap(SampleEncoding::Binary);
+                self.encode(PnmEncoder::new(file).with_subtype(binary))
+            }
+        })
+    }
+
+    fn encode(&self, encoder: impl ImageEncoder) -> io::Result<()> {
+        let bytes = self.pixels.as_flattened();
+        encoder
+            .write_image(bytes, self.width, self.height, ExtendedColorType::Rgb8)
+            .map_err(|error| match error {
+                ImageError::IoError(error) => error,
+                other => io::Error::other(other),
+            })
+    }
+}
+
+impl fmt::Debug for Picture {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Picture")
+            .field("width", &self.width)
+            .field("height", &self.height)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Checks a picture's size and makes room for its pixels.
+fn reserve(width: usize, height: usize) -> Result<Vec<[u8; 3]>> {
+    if ![width, height]
+        .iter()
+        .all(|side| (1..=LONGEST_SIDE).contains(side))
+    {
+        return Err(Error::invalid(format!(
+            "a picture cannot be {width} x {height}; give each side 1 to {LONGEST_SIDE} pixels"
+        )));
+    }
+    let mut pixels = Vec::new();
+    pixels
+        .try_reserve_exact(width.saturating_mul(height))
+        .map_err(|_| {
+            let bytes = 3 * width as u128 * height as u128;
+            Error::invalid(format!(
+                "a picture of {width} x {height} needs {bytes} bytes of memory; make it smaller"
+            ))
+        })?;
+    Ok(pixels)
+}

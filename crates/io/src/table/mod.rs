@@ -1,0 +1,110 @@
+//! Text tables of bodies, one `m x y z vx vy vz` row each.
+
+mod cells;
+mod header;
+mod layout;
+mod lines;
+mod number;
+mod preamble;
+mod reader;
+mod writer;
+
+use std::num::NonZeroUsize;
+
+pub use reader::read;
+pub use writer::write;
+
+use crate::{Error, Result};
+
+/// The quantities of a body, in the order of a table without a header.
+const QUANTITIES: [&str; 7] = ["m", "x", "y", "z", "vx", "vy", "vz"];
+
+/// How many of [`QUANTITIES`] a table of bodies at rest has.
+const AT_REST: usize = 4;
+
+/// The start of the first line of our own tables; [`FORMAT_VERSION`] follows.
+const STAMP: &str = "# corpuscle table, format ";
+const FORMAT_VERSION: u32 = 1;
+
+/// Bodies in the order and the units of their file. The three fields have one entry for each.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Table {
+    /// Each body's mass.
+    pub masses: Vec<f64>,
+    /// Each body's x, y and z.
+    pub positions: Vec<[f64; 3]>,
+    /// Each body's vx, vy and vz.
+    pub velocities: Vec<[f64; 3]>,
+}
+
+impl Table {
+    /// Makes a table. Fails unless the three are equally long.
+    pub fn new(
+        masses: Vec<f64>,
+        positions: Vec<[f64; 3]>,
+        velocities: Vec<[f64; 3]>,
+    ) -> Result<Self> {
+        let table = Self {
+            masses,
+            positions,
+            velocities,
+        };
+        table.check_lengths().map_err(Error::invalid)?;
+        Ok(table)
+    }
+
+    /// The number of bodies.
+    pub fn len(&self) -> usize {
+        self.masses.len()
+    }
+
+    /// Whether there are no bodies.
+    pub fn is_empty(&self) -> bool {
+        self.masses.is_empty()
+    }
+
+    /// Bodies 0, K, 2K, ... at K times their mass, where K is `every`: a cheaper sample of the
+    /// same system.
+    #[must_use]
+    pub fn thinned(&self, every: NonZeroUsize) -> Self {
+        let every = every.get();
+        Self {
+            masses: self
+                .masses
+                .iter()
+                .step_by(every)
+                .map(|mass| mass * every as f64)
+                .collect(),
+            positions: self.positions.iter().step_by(every).copied().collect(),
+            velocities: self.velocities.iter().step_by(every).copied().collect(),
+        }
+    }
+
+    fn check_lengths(&self) -> Result<(), String> {
+        let (masses, positions, velocities) = (
+            self.masses.len(),
+            self.positions.len(),
+            self.velocities.len(),
+        );
+        if masses == positions && masses == velocities {
+            return Ok(());
+        }
+        Err(format!(
+            "a table has {masses} masses, {positions} positions and {velocities} velocities; \
+             give one of each for every body"
+        ))
+    }
+
+    fn push(&mut self, [mass, x, y, z, vx, vy, vz]: [f64; 7]) {
+        self.masses.push(mass);
+        self.positions.push([x, y, z]);
+        self.velocities.push([vx, vy, vz]);
+    }
+
+    fn rows(&self) -> impl Iterator<Item = [f64; 7]> {
+        let motions = self.positions.iter().zip(&self.velocities);
+        let bodies = self.masses.iter().zip(motions);
+        bodies.map(|(&mass, (&[x, y, z], &[vx, vy, vz]))| [mass, x, y, z, vx, vy, vz])
+    }
+}

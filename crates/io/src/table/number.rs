@@ -1,0 +1,96 @@
+//! Numbers as C, Fortran and spreadsheets spell them.
+
+use super::cells::{excerpt, is_spreadsheet_error};
+
+const MINUS_SIGN: char = '\u{2212}';
+
+pub(super) fn parse(cell: &str) -> Option<f64> {
+    cell.parse().ok().or_else(|| respell(cell).parse().ok())
+}
+
+fn respell(cell: &str) -> String {
+    let mut text: String = cell
+        .chars()
+        .map(|character| match character {
+            'D' | 'd' | 'Q' | 'q' => 'e',
+            ',' => '.',
+            MINUS_SIGN => '-',
+            other => other,
+        })
+        .collect();
+    // Fortran drops the letter to make room for an exponent of three digits: 1.0-100.
+    if let Some(sign) = text.rfind(['+', '-']) {
+        let mantissa = &text[..sign];
+        if text.len() - sign == 4 && mantissa.contains('.') && !mantissa.ends_with(['e', 'E']) {
+            text.insert(sign, 'e');
+        }
+    }
+    text
+}
+
+/// Whether a cell holds an integer that could be an id, however it is spelled.
+pub(super) fn is_id(cell: &str) -> bool {
+    parse(cell).is_some_and(|value| value.fract() == 0.0 && value.abs() <= u64::MAX as f64)
+}
+
+/// Whether a cell was meant as a value, even a damaged or missing one, rather than as a word.
+pub(super) fn resembles_value(cell: &str) -> bool {
+    let unsigned = cell.trim_start_matches(['+', '-', MINUS_SIGN, '(', '.', '"']);
+    let is_date_or_time = unsigned.contains([':', '/'])
+        || (unsigned.matches('-').count() == 2 && !cell.contains('.'));
+    (unsigned.starts_with(char::is_numeric) && !is_date_or_time)
+        || parse(cell).is_some()
+        || is_spreadsheet_error(cell)
+        || ["na", "n/a", "null", "none"]
+            .iter()
+            .any(|word| cell.eq_ignore_ascii_case(word))
+}
+
+/// Watches for `1,234` and `1.234`, whose mark may be a decimal one or may group thousands. Only
+/// the rest of the file can tell.
+#[derive(Default)]
+pub(super) struct DecimalMarks {
+    /// Whether a comma was seen that cannot group thousands, as in `0,5`.
+    has_decimal_comma: bool,
+    doubtful_comma: Option<(u64, String)>,
+    doubtful_point: Option<(u64, String)>,
+}
+
+impl DecimalMarks {
+    pub(super) fn note(&mut self, line: u64, cell: &str) {
+        if cell.contains(',') {
+            if may_group_thousands(cell, ',') {
+                self.doubtful_comma
+                    .get_or_insert_with(|| (line, excerpt(cell)));
+            } else {
+                self.has_decimal_comma = true;
+            }
+        } else if self.doubtful_point.is_none() && may_group_thousands(cell, '.') {
+            self.doubtful_point = Some((line, excerpt(cell)));
+        }
+    }
+
+    /// The line of the first cell that the whole file leaves in doubt, and the problem.
+    pub(super) fn ambiguity(self) -> Option<(u64, String)> {
+        let (line, cell) = if self.has_decimal_comma {
+            self.doubtful_point
+        } else {
+            self.doubtful_comma
+        }?;
+        let problem = format!(
+            "{cell} is ambiguous, as its mark may group thousands; \
+             save the table with decimal points and without thousands separators"
+        );
+        Some((line, problem))
+    }
+}
+
+fn may_group_thousands(cell: &str, mark: char) -> bool {
+    let unsigned = cell.trim_start_matches(['+', '-', MINUS_SIGN]);
+    unsigned.len() <= "999,999".len()
+        && unsigned.split_once(mark).is_some_and(|(whole, fraction)| {
+            whole.starts_with(|digit| ('1'..='9').contains(&digit))
+                && fraction.len() == 3
+                && fraction.bytes().all(|byte| byte.is_ascii_digit())
+        })
+}

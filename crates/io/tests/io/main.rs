@@ -1,0 +1,52 @@
+//! Tests of the public API, on files that they make themselves.
+
+mod movie;
+mod npy;
+mod output;
+mod picture;
+mod table_errors;
+mod table_read;
+mod table_write;
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
+use corpuscle_io::Result;
+use corpuscle_io::table::{self, Table};
+use tempfile::TempDir;
+
+fn folder() -> TempDir {
+    TempDir::new().unwrap()
+}
+
+fn names_in(folder: impl AsRef<Path>) -> Vec<String> {
+    let entries = fs::read_dir(folder).unwrap();
+    let mut names: Vec<_> = entries
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect();
+    names.sort();
+    names
+}
+
+fn read_table(content: impl AsRef<[u8]>) -> Result<Table> {
+    let folder = folder();
+    let path = folder.path().join("bodies.txt");
+    fs::write(&path, content).unwrap();
+    table::read(path)
+}
+
+fn gzip(text: &str) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+    encoder.write_all(text.as_bytes()).unwrap();
+    encoder.finish().unwrap()
+}
+
+#[track_caller]
+fn assert_fails<T: std::fmt::Debug>(result: Result<T>, expected: &str) {
+    let message = result.unwrap_err().to_string();
+    assert!(
+        message.contains(expected),
+        "{expected:?} is not in {message:?}"
+    );
+}

@@ -1,0 +1,158 @@
+use corpuscle_io::table::Table;
+
+use crate::{gzip, read_table};
+
+const ROWS: &str = "0.5 1 2 3 4 5 6\n0 -1.5 -2 -3 -4 -5 -6.25\n";
+
+fn bodies() -> Table {
+    let positions = vec![[1.0, 2.0, 3.0], [-1.5, -2.0, -3.0]];
+    let velocities = vec![[4.0, 5.0, 6.0], [-4.0, -5.0, -6.25]];
+    Table::new(vec![0.5, 0.0], positions, velocities).unwrap()
+}
+
+#[track_caller]
+fn assert_reads(content: impl AsRef<[u8]>) {
+    let text = String::from_utf8_lossy(content.as_ref());
+    let table = read_table(&content).unwrap_or_else(|error| panic!("{text:?}: {error}"));
+    assert_eq!(table, bodies(), "{text:?}");
+}
+
+fn each_row(before: &str, after: &str) -> String {
+    ROWS.lines()
+        .map(|row| format!("{before}{row}{after}\n"))
+        .collect()
+}
+
+#[test]
+fn separators_and_line_ends() {
+    for separator in [
+        " ", "   ", "\t", "\t\t", ",", ", ", " , ", ";", "; ", "|", " | ",
+    ] {
+        for end in ["\n", "\r\n", "\r"] {
+            for header in ["", "m x y z vx vy vz\n"] {
+                let text = format!("{header}{ROWS}").replace(' ', separator);
+                assert_reads(text.replace('\n', end).trim_end());
+                assert_reads(text.replace('\n', &format!("{separator}{end}{separator}{end}{end}")));
+            }
+        }
+    }
+    assert_reads(each_row("\"", "\"").replace(' ', "\",\""));
+    assert_reads(format!(
+        "| m | x | y | z | vx | vy | vz |\n|-|-|-|-|-|-|-|\n{}",
+        each_row(" ", " ").replace(' ', "|")
+    ));
+}
+
+#[test]
+fn encodings_and_compression() {
+    let marked = format!("\u{feff}{ROWS}");
+    assert_reads(&marked);
+    assert_reads(
+        marked
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect::<Vec<_>>(),
+    );
+    assert_reads([b"# Andr\xe9\n", ROWS.as_bytes()].concat());
+    assert_reads(gzip(&marked));
+    assert_reads([gzip(&ROWS[..20]), gzip(&ROWS[20..])].concat());
+}
+
+#[test]
+fn leading_ids() {
+    for id in ["-1 ", "7 ", "-1.000e+00 "] {
+        assert_reads(each_row(id, ""));
+    }
+}
+
+#[test]
+fn four_columns_start_at_rest() {
+    let expected = Table::new(vec![2.0], vec![[3.0, 4.0, 5.0]], vec![[0.0; 3]]).unwrap();
+    for text in [
+        "2 3 4 5",
+        "x y z m\n3 4 5 2",
+        "m,x,y,z,rho,h,T\n2,3,4,5,6,7,8",
+    ] {
+        assert_eq!(read_table(text).unwrap(), expected);
+    }
+}
+
+#[test]
+fn titles_counts_and_comments() {
+    for above in [
+        "Two bodies\n\n",
+        "Run 42\n2024-01-05 12:00\n",
+        "2\n",
+        "N = 2\n",
+        "1024 bodies in a cold uniform sphere\n",
+        "Plummer sphere with equal mass star particles\n",
+        "# x y z in kpc\n% one\n! two\n// three\n",
+        "# mass, position x y z, velocity vx vy vz\n",
+        "# 1 2 3 4 5 6 7\n",
+        "# mass x y z and velocity components\n",
+        "m x y z vx vy vz\nkg m m m m/s m/s m/s\n",
+    ] {
+        assert_reads(format!("{above}{ROWS}# end"));
+    }
+    assert_reads(each_row("", " # star, 1"));
+    assert_reads(each_row("", "#star"));
+    assert_reads(each_row("", " ! star"));
+}
+
+#[test]
+fn a_header_decides_the_order() {
+    let rows = "1 2 3 4 5 6 0.5\n-1.5 -2 -3 -4 -5 -6.25 0\n";
+    for header in [
+        "x y z vx vy vz m",
+        "# X Y Z VX VY VZ Mass",
+        "A title\n#x,y,z,vx,vy,vz,m\n# x y z in kpc",
+        "# columns: x y z vx vy vz m",
+        "# 1:x 2:y 3:z 4:vx 5:vy 6:vz 7:m",
+        "\"pos x\" \"pos y\" \"pos z\" 'v_x' 'v_y' 'v_z' \"mass\"",
+        "x [kpc] y [kpc] z [kpc] vx(km / s) vy(km / s) vz(km / s) m [1e10 Msun]",
+        "x_kpc y_kpc z_kpc vx_km_s vy_kms vz_km/s mass/Msun",
+        "pos_x pos_y pos_z\txvel yvel zvel\tmasses",
+    ] {
+        assert_reads(format!("{header}\n{rows}"));
+    }
+}
+
+#[test]
+fn a_header_allows_extra_columns() {
+    let names = "m x y z vx vy vz";
+    assert_reads(format!("{names} eps\n{}", each_row("", " nan")));
+    assert_reads(format!(
+        "name {names}\n{}",
+        each_row("\"M 31 \"\"#2\"\"\" ", "")
+    ));
+    for separator in [" ", ",", "\t"] {
+        assert_reads(format!(" {names}\n{}", each_row("0 ", "")).replace(' ', separator));
+    }
+    for separator in [",", "\t"] {
+        let text = format!("name {names} note\n{}", each_row("M_31 ", " "));
+        assert_reads(text.replace(' ', separator).replace('_', " "));
+    }
+}
+
+#[test]
+fn decimal_commas() {
+    for separator in [";", "\t", " ", "|"] {
+        assert_reads(ROWS.replace('.', ",").replace(' ', separator));
+    }
+    assert_reads(each_row("\"", "\"").replace('.', ",").replace(' ', "\",\""));
+    assert_eq!(
+        read_table("1,234;0;0;0\n0,5;0;0;0").unwrap().masses,
+        [1.234, 0.5]
+    );
+}
+
+#[test]
+fn number_spellings() {
+    let table = read_table("1.0D+00 1.0-100 -2.5+101 +.5 1d-100 \u{2212}2 3.").unwrap();
+    let expected = Table::new(
+        vec![1.0],
+        vec![[1e-100, -2.5e101, 0.5]],
+        vec![[1e-100, -2.0, 3.0]],
+    );
+    assert_eq!(table, expected.unwrap());
+}
