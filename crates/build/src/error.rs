@@ -1,0 +1,67 @@
+use std::path::{Path, PathBuf};
+use std::{fmt, io};
+
+/// Why a kernel crate could not be compiled.
+#[derive(thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The source of the standard library is not installed.
+    #[error(
+        "GPU kernels are compiled against the source of Rust's standard library, which is not \
+         at {}.\nTo install it, run:\n\n    rustup component add rust-src\n\n\
+         Or, without rustup:\n\n    \
+         micromamba create -y -p \"$PWD/rust-src\" -c conda-forge --no-deps rust-src={version}\n    \
+         export CORPUSCLE_RUST_SRC=\"$PWD/rust-src/lib/rustlib/src/rust/library\"\n",
+        expected.display()
+    )]
+    #[non_exhaustive]
+    MissingRustSrc {
+        /// Where it was looked for.
+        expected: PathBuf,
+        /// The compiler's version, which the source must match.
+        version: String,
+    },
+    /// The compiler refused the crate.
+    #[error("the kernel crate `{name}` does not compile for the GPU:\n\n{diagnostics}")]
+    #[non_exhaustive]
+    Compile {
+        /// The package's name.
+        name: String,
+        /// What cargo and rustc printed.
+        diagnostics: String,
+    },
+    /// The kernel crate's `Cargo.toml` does not describe a package.
+    #[error("{}: {reason}", path.display())]
+    #[non_exhaustive]
+    Manifest {
+        /// The manifest.
+        path: PathBuf,
+        /// What is wrong with it.
+        reason: String,
+    },
+    /// There is nowhere to build.
+    #[error("OUT_DIR is not set: call this from a build script, or name a `work_dir`")]
+    NoWorkDir,
+    /// A file or a program could not be used.
+    #[error("{}: {cause}", path.display())]
+    #[non_exhaustive]
+    Io {
+        /// The file or program.
+        path: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
+}
+
+// A build script's `?` and `unwrap` print with `Debug`; escaped diagnostics would be unreadable.
+impl fmt::Debug for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
+}
+
+/// Names the path in an I/O error.
+pub(crate) fn at(path: impl AsRef<Path>) -> impl FnOnce(io::Error) -> Error {
+    let path = path.as_ref().to_owned();
+    |cause| Error::Io { path, cause }
+}

@@ -1,0 +1,130 @@
+//! A generated crate that links the kernel crate into one module.
+//!
+//! It supplies the panic handler and the profile, and has its own target folder, so that the
+//! nested cargo neither waits on the outer build's lock nor writes into a registry checkout.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::error::{Error, at};
+
+const TARGET: &str = "nvptx64-nvidia-cuda";
+
+const SOURCE: &str = "#![no_std]
+#![feature(stdarch_nvptx)]
+extern crate kernels;
+
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo) -> ! {
+    // SAFETY: a trap ends the launch, and the host reports it.
+    unsafe { core::arch::nvptx::trap() }
+}
+";
+
+pub(crate) struct Wrapper {
+    folder: PathBuf,
+    kernel_name: String,
+    kernel_manifest: PathBuf,
+}
+
+impl Wrapper {
+    pub fn generate(parent: &Path, kernels: &Path, features: &[String]) -> Result<Self, Error> {
+        let kernels = kernels.canonicalize().map_err(at(kernels))?;
+        let kernel_manifest = kernels.join("Cargo.toml");
+        let kernel_name = package_name(&kernel_manifest)?;
+        let folder = std::path::absolute(parent.join(&kernel_name)).map_err(at(parent))?;
+        fs::create_dir_all(&folder).map_err(at(&folder))?;
+
+        let (name, features) = (kernel_name.as_str(), features.to_vec());
+        let path = kernels.to_string_lossy().into_owned();
+        let manifest = toml::toml! {
+            [workspace]
+            [package]
+            name = "ptx"
+            edition = "2024"
+            [lib]
+            path = "lib.rs"
+            crate-type = ["staticlib"]
+            [dependencies.kernels]
+            package = name
+            path = path
+            features = features
+            [profile.release]
+            lto = "fat"
+            codegen-units = 1
+            panic = "abort"
+        };
+        for (file, text) in [("Cargo.toml", &*manifest.to_string()), ("lib.rs", SOURCE)] {
+            let file = folder.join(file);
+            fs::write(&file, text).map_err(at(&file))?;
+        }
+
+        // Starting from the outer lock file gives both sides the same versions, hence layouts.
+        let outer_lock = (folder.ancestors().skip(1))
+            .chain(kernels.ancestors())
+            .map(|folder| folder.join("Cargo.lock"))
+            .find(|file| file.is_file());
+        if let Some(lock) = outer_lock {
+            // Not `fs::copy`, which would carry over a read-only mode.
+            let text = fs::read(&lock).map_err(at(&lock))?;
+            fs::write(folder.join("Cargo.lock"), text).map_err(at(&folder))?;
+        }
+        Ok(Self {
+            folder,
+            kernel_name,
+            kernel_manifest,
+        })
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Returns the PTX.
+    pub fn compile(&self, mut cargo: Command) -> Result<String, Error> {
+        let assembly = self.folder.join("module.s");
+        cargo
+            .current_dir(&self.folder)
+            .env("CARGO_BUILD_BUILD_DIR", "target")
+            .args(["rustc", "--quiet", "--release", "-Zbuild-std=core"])
+            .args(["--target", TARGET, "--target-dir", "target", "--"])
+            .arg(format!("--emit=asm={}", assembly.display()))
+            // LLVM unrolls little by itself, which leaves register arrays in local memory.
+            .arg("-Cllvm-args=-unroll-threshold=2500");
+        let output = cargo.output().map_err(at(cargo.get_program()))?;
+        if !output.status.success() {
+            return Err(Error::Compile {
+                name: self.kernel_name.clone(),
+                diagnostics: String::from_utf8_lossy(&output.stderr).into_owned(),
+            });
+        }
+        fs::read_to_string(&assembly).map_err(at(&assembly))
+    }
+
+    /// The files that the last compilation read, from cargo's Makefile-style list.
+    pub fn sources(&self) -> Result<Vec<PathBuf>, Error> {
+        let list = self
+            .folder
+            .join(format!("target/{TARGET}/release/libptx.d"));
+        let rule = fs::read_to_string(&list).map_err(at(&list))?;
+        let sources = (rule.trim_end().replace("\\ ", "\0").split(' ').skip(1))
+            .map(|word| self.folder.join(word.replace('\0', " ")))
+            .filter(|file| !file.starts_with(&self.folder))
+            .chain([self.kernel_manifest.clone()])
+            .collect();
+        Ok(sources)
+    }
+}
+
+fn package_name(manifest: &Path) -> Result<String, Error> {
+    let refuse = |reason: &str| Error::Manifest {
+        path: manifest.to_owned(),
+        reason: reason.to_owned(),
+    };
+    let text = fs::read_to_string(manifest).map_err(at(manifest))?;
+    let table = (text.parse::<toml::Table>()).map_err(|error| refuse(error.message()))?;
+    let name = table.get("package").and_then(|package| package.get("name"));
+    let name = name.and_then(toml::Value::as_str).map(str::to_owned);
+    name.ok_or_else(|| refuse("there is no [package] with a name"))
+}

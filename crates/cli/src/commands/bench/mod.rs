@@ -1,0 +1,130 @@
+mod workloads;
+
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::Args;
+use corpuscle::{Device, Gravity, Mandelbrot, Real};
+use rayon::prelude::*;
+use serde_json::json;
+
+use super::Job;
+use crate::context::Context;
+use crate::values::usage_error;
+
+const ROWS: [(&str, Workload); 4] = [
+    ("gravity/1048576", Workload::Gravity(1 << 20)),
+    ("gravity/102400", Workload::Gravity(102_400)),
+    ("gravity/10240", Workload::Gravity(10_240)),
+    ("mandelbrot", Workload::Mandelbrot),
+];
+
+/// A row is repeated for about this long, but at least three times.
+const TIME_PER_ROW: Duration = Duration::from_secs(1);
+
+/// Beside a run this long, warming up counts for nothing.
+const LONG_RUN: Duration = Duration::from_secs(20);
+
+#[derive(Clone, Copy)]
+enum Workload {
+    Gravity(usize),
+    Mandelbrot,
+}
+
+#[derive(Args)]
+pub struct Bench {
+    /// Run only the rows whose names start with this, such as `gravity`; a whole name runs that row
+    #[arg(default_value = "")]
+    prefix: String,
+    /// Time gravity in its reproducible mode
+    #[arg(long)]
+    reproducible: bool,
+}
+
+impl Job for Bench {
+    fn run<T: Real>(&self, context: &mut Context) -> Result<()> {
+        let is_whole_name = ROWS.iter().any(|(name, _)| *name == self.prefix);
+        let wanted = |name: &str| {
+            if is_whole_name {
+                name == self.prefix
+            } else {
+                name.starts_with(&self.prefix)
+            }
+        };
+        let (mut rows, mut lines) = (Vec::new(), Vec::new());
+        for (name, workload) in ROWS.into_iter().filter(|(name, _)| wanted(name)) {
+            eprintln!("running {name}");
+            let (ms, error) = match workload {
+                Workload::Gravity(count) => {
+                    gravity::<T>(&context.device, count, self.reproducible)?
+                }
+                Workload::Mandelbrot => mandelbrot::<T>(&context.device)?,
+            };
+            rows.push(json!({ "name": name, "ms": ms, "error": error }));
+            lines.push(format!("{name:<26}{ms:>12.4} ms   error {error:.1e}"));
+        }
+        if rows.is_empty() {
+            let names = ROWS.map(|(name, _)| name).join(", ");
+            usage_error(format!(
+                "no row starts with `{}`; the rows are {names}",
+                self.prefix
+            ));
+        }
+        context.report_rows("results", rows, lines);
+        Ok(())
+    }
+}
+
+/// The median time of `work` on the device's clock, after a warm-up.
+fn median_ms(device: &Device, mut work: impl FnMut() -> corpuscle::Result<()>) -> Result<f64> {
+    let warm_up = device.measure(&mut work)?;
+    let mut times = Vec::new();
+    if warm_up > LONG_RUN {
+        times.push(warm_up);
+    }
+    while warm_up <= LONG_RUN
+        && (times.len() < 3 || (times.len() < 201 && times.iter().sum::<Duration>() < TIME_PER_ROW))
+    {
+        times.push(device.measure(&mut work)?);
+    }
+    times.sort();
+    Ok(times[times.len() / 2].as_secs_f64() * 1e3)
+}
+
+fn gravity<T: Real>(device: &Device, count: usize, reproducible: bool) -> Result<(f64, f64)> {
+    let on_host = workloads::bodies::<T>(count);
+    let bodies = device.upload(&on_host)?;
+    let mut accelerations = device.zeros::<[T; 3]>(count)?;
+    let gravity = Gravity::direct().softening(workloads::SOFTENING_SQUARED.sqrt());
+    let mut plan = gravity.reproducible(reproducible).plan(device, count)?;
+    let ms = median_ms(device, || plan.run(bodies.view(), accelerations.view_mut()))?;
+    Ok((
+        ms,
+        workloads::gravity_error(&on_host, &accelerations.to_vec()?),
+    ))
+}
+
+/// The error is the share of pixels whose count differs from a plain `f64` loop's.
+fn mandelbrot<T: Real>(device: &Device) -> Result<(f64, f64)> {
+    const SIDE: usize = 8192;
+    let mut counts = device.zeros::<u32>(SIDE * SIDE)?;
+    let mut plan = Mandelbrot::new().size(SIDE, SIDE).plan::<T>(device)?;
+    let ms = median_ms(device, || plan.run(counts.view_mut()))?;
+
+    let counts = counts.to_vec()?;
+    let sample = (0..SIDE * SIDE).into_par_iter().step_by(61);
+    let checked = sample.len();
+    let wrong = sample.filter(|&pixel| {
+        let a = -2.0 + 3.0 * (pixel % SIDE) as f64 / SIDE as f64;
+        let b = -1.0 + 2.0 * (pixel / SIDE) as f64 / SIDE as f64;
+        let orbit = std::iter::successors(Some((a, b)), |(x, y)| {
+            Some((x * x - y * y + a, 2.0 * x * y + b))
+        });
+        orbit
+            .take(255)
+            .take_while(|(x, y)| x * x + y * y <= 4.0)
+            .count()
+            != counts[pixel] as usize
+    });
+    Ok((ms, wrong.count() as f64 / checked as f64))
+}

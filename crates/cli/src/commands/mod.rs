@@ -1,0 +1,33 @@
+//! One module for each command.
+
+pub mod bench;
+pub mod demo;
+pub mod forces;
+pub mod generate;
+pub mod mandelbrot;
+pub mod nbody;
+mod nbody_camera;
+
+use anyhow::Result;
+use corpuscle::Real;
+use corpuscle_io::npy;
+
+use crate::context::{Context, Precision};
+
+/// A command, written once for both precisions.
+pub trait Job {
+    fn run<T: Real + npy::Element>(&self, context: &mut Context) -> Result<()>;
+
+    fn execute(&self, mut context: Context) -> Result<()> {
+        match context.precision() {
+            Precision::F32 => self.in_precision::<f32>(&mut context)?,
+            Precision::F64 => self.in_precision::<f64>(&mut context)?,
+        }
+        context.finish()
+    }
+
+    fn in_precision<T: Real + npy::Element>(&self, context: &mut Context) -> Result<()> {
+        context.report("precision", T::NAME);
+        self.run::<T>(context)
+    }
+}

@@ -1,0 +1,159 @@
+//! What every command shares: its device, its timers and its report.
+
+use std::io::{self, Write};
+use std::str::FromStr;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use bytesize::ByteSize;
+use clap::{Args, ValueEnum};
+use corpuscle::Device;
+use serde_json::{Map, Value, json};
+
+#[derive(Args)]
+#[command(next_help_heading = "Common options")]
+pub struct Common {
+    /// Where to compute: auto, cpu, cuda, cuda:N or emulated
+    #[arg(long, global = true, default_value = "auto")]
+    device: DeviceChoice,
+    /// The type of positions and of the arithmetic
+    #[arg(long, global = true, default_value = "f32", ignore_case = true)]
+    precision: Precision,
+    /// The most memory to take on the device, such as 500MB or 2GiB
+    #[arg(long, global = true, value_name = "SIZE")]
+    memory_limit: Option<ByteSize>,
+    /// Report the time of each stage
+    #[arg(long, global = true)]
+    timings: bool,
+    /// Print the results as one JSON object
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Precision {
+    F32,
+    F64,
+}
+
+#[derive(Clone, Copy)]
+enum DeviceChoice {
+    Auto,
+    Cpu,
+    Cuda(usize),
+    Emulated,
+}
+
+impl FromStr for DeviceChoice {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.to_lowercase().as_str() {
+            "auto" => Ok(Self::Auto),
+            "cpu" => Ok(Self::Cpu),
+            "cuda" => Ok(Self::Cuda(0)),
+            "emulated" => Ok(Self::Emulated),
+            other => (other.strip_prefix("cuda:"))
+                .and_then(|index| index.parse().ok().map(Self::Cuda))
+                .ok_or("expected auto, cpu, cuda, cuda:N or emulated"),
+        }
+    }
+}
+
+pub struct Context {
+    pub device: Device,
+    common: Common,
+    report: Map<String, Value>,
+    /// Lines for people, printed instead of the report's lists.
+    lines: Vec<String>,
+    host_stages: Vec<(&'static str, Duration)>,
+}
+
+impl Context {
+    pub fn new(common: Common) -> Result<Self> {
+        let start = Instant::now();
+        let device = match common.device {
+            DeviceChoice::Auto => Device::auto()?,
+            DeviceChoice::Cpu => Device::cpu(),
+            DeviceChoice::Cuda(index) => Device::cuda(index)?,
+            DeviceChoice::Emulated => Device::emulated(0),
+        };
+        eprintln!("device: {device}");
+        if let (DeviceChoice::Auto, Some(advice)) = (common.device, Device::advice()) {
+            eprintln!("note: {advice}");
+        }
+        device.set_memory_limit(common.memory_limit.map(|limit| limit.as_u64()));
+        device.set_timers(common.timings);
+        Ok(Self {
+            device,
+            common,
+            report: Map::new(),
+            lines: Vec::new(),
+            host_stages: vec![("open the device", start.elapsed())],
+        })
+    }
+
+    pub fn precision(&self) -> Precision {
+        self.common.precision
+    }
+
+    pub fn report(&mut self, key: &str, value: impl Into<Value>) {
+        self.report.insert(key.to_owned(), value.into());
+    }
+
+    /// Reports a list, which people get as `lines`.
+    pub fn report_rows(&mut self, key: &str, rows: Vec<Value>, lines: Vec<String>) {
+        self.report(key, rows);
+        self.lines.extend(lines);
+    }
+
+    /// Times work that the host does once.
+    pub fn on_host<R>(&mut self, name: &'static str, work: impl FnOnce() -> R) -> R {
+        let start = Instant::now();
+        let result = work();
+        self.host_stages.push((name, start.elapsed()));
+        result
+    }
+
+    fn report_timings(&mut self) -> Result<()> {
+        let on_host = self
+            .host_stages
+            .iter()
+            .map(|&(name, total)| (name, 1, total));
+        let on_device = self.device.take_timings()?.into_iter();
+        let (rows, lines) = on_host
+            .chain(on_device.map(|timing| (timing.name, timing.calls, timing.total)))
+            .map(|(name, calls, total)| {
+                let ms = total.as_secs_f64() * 1e3;
+                let row = json!({ "name": name, "calls": calls, "ms": ms });
+                (row, format!("{name:<26}{ms:>12.3} ms{calls:>9} calls"))
+            })
+            .unzip();
+        self.report_rows("timings", rows, lines);
+        Ok(())
+    }
+
+    /// Prints the report on standard output.
+    pub fn finish(mut self) -> Result<()> {
+        if self.common.timings {
+            self.report_timings()?;
+        }
+        let mut out = io::stdout().lock();
+        if self.common.json {
+            self.report("device", self.device.to_string());
+            return Ok(writeln!(out, "{}", Value::Object(self.report))?);
+        }
+        for (key, value) in &self.report {
+            let label = key.replace('_', " ");
+            match value {
+                Value::Array(rows) if rows.iter().any(Value::is_object) => {}
+                Value::String(text) => writeln!(out, "{label:<26}{text}")?,
+                value => writeln!(out, "{label:<26}{value}")?,
+            }
+        }
+        Ok(self
+            .lines
+            .iter()
+            .try_for_each(|line| writeln!(out, "{line}"))?)
+    }
+}

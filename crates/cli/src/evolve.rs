@@ -1,0 +1,89 @@
+//! Runs a simulation with a progress bar, films it, and reports what it conserved.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context as _, Result};
+use corpuscle::leapfrog::Conserved;
+use corpuscle::{Real, Simulation};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::bodies::Reference;
+use crate::context::Context;
+use crate::film::Film;
+
+/// Steps are enqueued in batches that grow to about this long, so that waits are rare and the bar
+/// shows work done, not work queued.
+const BATCH_TIME: Duration = Duration::from_millis(50);
+
+pub fn evolve<T: Real>(
+    context: &mut Context,
+    simulation: &mut Simulation<T>,
+    steps: u64,
+    mut film: Option<Film>,
+    reference: Reference,
+) -> Result<()> {
+    let initial = simulation.conserved()?;
+    let template = "{wide_bar} {pos}/{len} steps, {per_sec}, {eta} left";
+    let bar = ProgressBar::new(steps).with_style(ProgressStyle::with_template(template)?);
+    let (mut batch, start) = (1, Instant::now());
+    loop {
+        let done = simulation.steps();
+        let mut stop = steps;
+        if let Some(film) = &mut film {
+            film.shoot_if_due(done, simulation.bodies().positions())?;
+            stop = film.next_step().unwrap_or(steps).min(steps);
+        }
+        if done == steps {
+            break;
+        }
+        let (batch_start, count) = (Instant::now(), batch.min(stop - done));
+        simulation.advance(count)?;
+        (context.device.synchronize()).with_context(|| format!("by step {}", done + count))?;
+        if count == batch && batch_start.elapsed() < BATCH_TIME {
+            batch *= 2;
+        }
+        bar.inc(count);
+    }
+    let seconds = start.elapsed().as_secs_f64();
+    bar.finish_and_clear();
+
+    context.report("steps", steps);
+    context.report("time", simulation.time());
+    context.report(
+        "steps_per_second",
+        if steps > 0 {
+            steps as f64 / seconds
+        } else {
+            0.0
+        },
+    );
+    let last = if steps > 0 {
+        simulation.conserved()?
+    } else {
+        initial
+    };
+    report_conserved(context, [initial, last], reference);
+    film.map_or(Ok(()), |film| film.finish(context))
+}
+
+fn report_conserved(context: &mut Context, [initial, last]: [Conserved; 2], reference: Reference) {
+    let unit = reference.mass_unit;
+    for (when, state) in [("initial", initial), ("final", last)] {
+        let (momentum, origin) = (state.momentum.map(|p| p * unit), reference.origin);
+        // About the file's origin: L + origin × p.
+        let angular_momentum = [(0, 1, 2), (1, 2, 0), (2, 0, 1)].map(|(x, y, z)| {
+            state.angular_momentum[x] * unit + origin[y] * momentum[z] - origin[z] * momentum[y]
+        });
+        context.report(&format!("energy_{when}"), state.energy * unit);
+        context.report(&format!("momentum_{when}"), momentum.to_vec());
+        context.report(
+            &format!("angular_momentum_{when}"),
+            angular_momentum.to_vec(),
+        );
+    }
+    // Not a number, and so null, if the initial energy is zero.
+    context.report(
+        "energy_drift",
+        (last.energy - initial.energy) / initial.energy.abs(),
+    );
+}

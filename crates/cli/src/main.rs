@@ -1,0 +1,62 @@
+//! The `corpuscle` command.
+
+mod bodies;
+mod commands;
+mod context;
+mod evolve;
+mod film;
+mod values;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use commands::{Job, bench, demo, forces, generate, mandelbrot, nbody};
+use context::{Common, Context};
+
+/// Particle computations on the GPU, with every kernel written in Rust.
+#[derive(Parser)]
+#[command(name = "corpuscle", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Collide two generated galaxies and make a movie of it
+    Demo(demo::Demo),
+    /// Evolve a table of bodies under gravity, and film it
+    Nbody(Box<nbody::Nbody>),
+    /// Compute each body's acceleration and potential
+    Forces(forces::Forces),
+    /// Write a table of generated initial conditions
+    Generate(generate::Generate),
+    /// Compute escape counts of the Mandelbrot set
+    Mandelbrot(mandelbrot::Mandelbrot),
+    /// Time the standard workloads, and check their results
+    Bench(bench::Bench),
+}
+
+fn run(Arguments { command, common }: Arguments) -> anyhow::Result<()> {
+    let context = Context::new(common)?;
+    match command {
+        Command::Demo(job) => job.execute(context),
+        Command::Nbody(job) => job.execute(context),
+        Command::Forces(job) => job.execute(context),
+        Command::Generate(job) => job.execute(context),
+        Command::Mandelbrot(job) => job.execute(context),
+        Command::Bench(job) => job.execute(context),
+    }
+}
+
+fn main() -> ExitCode {
+    match run(Arguments::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

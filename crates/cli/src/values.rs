@@ -1,0 +1,84 @@
+//! Parsers for the values of options. What they refuse is a usage error.
+
+use std::fmt::Display;
+use std::ops::Range;
+use std::path::PathBuf;
+
+use clap::CommandFactory;
+use clap::error::ErrorKind;
+
+pub fn finite(text: &str) -> Result<f64, String> {
+    let value = text
+        .trim()
+        .parse()
+        .ok()
+        .filter(|value: &f64| value.is_finite());
+    value.ok_or_else(|| format!("`{text}` is not a finite number"))
+}
+
+pub fn not_negative(text: &str) -> Result<f64, String> {
+    Some(finite(text)?)
+        .filter(|&value| value >= 0.0)
+        .ok_or("must not be negative".into())
+}
+
+pub fn positive(text: &str) -> Result<f64, String> {
+    Some(finite(text)?)
+        .filter(|&value| value > 0.0)
+        .ok_or("must be positive".into())
+}
+
+/// `N` numbers with commas between them.
+pub fn list<const N: usize>(text: &str) -> Result<[f64; N], String> {
+    let values: Vec<f64> = text.split(',').map(finite).collect::<Result<_, _>>()?;
+    values
+        .try_into()
+        .map_err(|_| format!("expected {N} numbers with commas between them"))
+}
+
+/// `FROM,TO`.
+pub fn interval(text: &str) -> Result<Range<f64>, String> {
+    list(text).map(|[from, to]| from..to)
+}
+
+/// `WxH`, or one number for a square.
+pub fn size(text: &str) -> Result<(usize, usize), String> {
+    let (width, height) = text.split_once(['x', 'X', '×']).unwrap_or((text, text));
+    let side = |text: &str| {
+        text.trim()
+            .parse::<u16>()
+            .ok()
+            .filter(|&side| side > 0)
+            .map(usize::from)
+    };
+    side(width)
+        .zip(side(height))
+        .ok_or("expected WxH or N, from 1 to 65535 pixels a side".into())
+}
+
+/// A parser of paths that end in one of `extensions`, in any letter case.
+pub fn file_of_type(
+    extensions: &'static [&'static str],
+) -> impl Fn(&str) -> Result<PathBuf, String> + Clone + Send + Sync {
+    move |text| {
+        let path = PathBuf::from(text);
+        let found = path.extension().unwrap_or_default();
+        if extensions
+            .iter()
+            .any(|known| found.eq_ignore_ascii_case(known))
+        {
+            return Ok(path);
+        }
+        Err(format!(
+            "the name must end in .{}",
+            extensions.join(" or .")
+        ))
+    }
+}
+
+/// Exits as clap does, for a misuse that its rules cannot express.
+pub fn usage_error(message: impl Display) -> ! {
+    crate::Arguments::command()
+        .error(ErrorKind::InvalidValue, message)
+        .exit()
+}

@@ -1,0 +1,125 @@
+//! Typed, owned device memory.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use bytemuck::Pod;
+use corpuscle_kernels::Ptr;
+
+use crate::device::Allocation;
+use crate::{Device, DeviceKind, Result, View, ViewMut};
+
+/// An array on a device. Dropping it frees the memory after the work already queued.
+pub struct Buffer<T> {
+    memory: Allocation,
+    len: usize,
+    element: PhantomData<T>,
+}
+
+/// The size of `len` elements, stopping at the largest number so that it is refused, not wrapped.
+pub(crate) fn bytes_of<T>(len: usize) -> u64 {
+    (len as u64).saturating_mul(size_of::<T>() as u64)
+}
+
+impl Device {
+    /// A buffer of `len` zeroed elements.
+    pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        let mut buffer = Buffer::scratch(self, len)?;
+        buffer.clear()?;
+        Ok(buffer)
+    }
+
+    /// A buffer with a copy of `values`. Waits.
+    pub fn upload<T: Pod>(&self, values: &[T]) -> Result<Buffer<T>> {
+        let mut buffer = Buffer::scratch(self, values.len())?;
+        buffer.view_mut().write(values)?;
+        Ok(buffer)
+    }
+}
+
+impl<T: Pod> Buffer<T> {
+    /// A buffer of garbage, which is poison on the emulated device.
+    pub(crate) fn scratch(device: &Device, len: usize) -> Result<Self> {
+        const { assert!(align_of::<T>() <= Allocation::ALIGN) };
+        Ok(Self {
+            memory: Allocation::new(device, bytes_of::<T>(len))?,
+            len,
+            element: PhantomData,
+        })
+    }
+
+    /// The first `len` elements of a scratch buffer, which is replaced if it is too short.
+    pub(crate) fn reserve(&mut self, len: usize) -> Result<Ptr<T>> {
+        if len > self.len {
+            let device = self.device().clone();
+            *self = Self::scratch(&device, 0)?;
+            *self = Self::scratch(&device, len)?;
+        }
+        Ok(Ptr::new(self.memory.address(), len, size_of::<T>()))
+    }
+
+    /// As [`reserve`](Self::reserve), for the `cpu` device's own loops.
+    pub(crate) fn reserve_slice(&mut self, len: usize) -> Result<&mut [T]> {
+        assert_eq!(self.device().kind(), DeviceKind::Cpu);
+        let start = self.reserve(len)?.address() as *mut T;
+        // SAFETY: host allocations are aligned, not null and initialized, and `self` is borrowed.
+        Ok(unsafe { std::slice::from_raw_parts_mut(start, len) })
+    }
+
+    pub(crate) fn ptr(&self) -> Ptr<T> {
+        Ptr::new(self.memory.address(), self.len, size_of::<T>())
+    }
+
+    pub(crate) fn bytes(&self) -> u64 {
+        bytes_of::<T>(self.len)
+    }
+
+    /// How many elements there are.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The device that holds them.
+    pub fn device(&self) -> &Device {
+        self.memory.device()
+    }
+
+    /// The elements, to read.
+    pub fn view(&self) -> View<'_, T> {
+        // SAFETY: the buffer owns the memory, and frees it in stream order.
+        unsafe { View::from_raw(self.device(), self.memory.address(), self.len) }
+    }
+
+    /// The elements, to write.
+    pub fn view_mut(&mut self) -> ViewMut<'_, T> {
+        // SAFETY: as in `view`, and the borrow is exclusive.
+        unsafe { ViewMut::from_raw(self.device(), self.memory.address(), self.len) }
+    }
+
+    /// Enqueues setting every byte to zero.
+    pub fn clear(&mut self) -> Result<()> {
+        self.memory.fill(0)
+    }
+
+    /// Copies the elements to the host. Waits.
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        self.view().to_vec()
+    }
+}
+
+impl<T: Pod> fmt::Debug for Buffer<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let element = std::any::type_name::<T>();
+        write!(
+            formatter,
+            "Buffer([{element}; {}] on {})",
+            self.len,
+            self.device()
+        )
+    }
+}

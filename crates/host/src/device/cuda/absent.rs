@@ -1,0 +1,52 @@
+//! Stands in for the GPU without the feature `cuda`. No value of these types can exist.
+
+use std::ffi::c_void;
+use std::time::Duration;
+
+use corpuscle_kernels::Ptr;
+
+use crate::{Error, Result};
+
+pub const PTX: &str = "";
+
+pub enum Cuda {}
+
+pub enum Event {}
+
+impl Cuda {
+    pub fn open(_index: usize) -> Result<Self> {
+        Err(Error::CudaNotBuilt)
+    }
+
+    pub unsafe fn borrow(_context: *mut c_void, _stream: *mut c_void) -> Result<Self> {
+        Err(Error::CudaNotBuilt)
+    }
+}
+
+macro_rules! never_called {
+    ($type:ty: $($($word:ident)+ $(<$t:ident>)? ($($argument:ty),*) -> $result:ty;)*) => {
+        impl $type {
+            $(pub $($word)+ $(<$t>)? (&self, $(_: $argument),*) -> $result { match *self {} })*
+        }
+    };
+}
+
+never_called! { Cuda:
+    fn name() -> String;
+    fn multiprocessors() -> usize;
+    fn total_bytes() -> u64;
+    fn fault_word() -> u64;
+    fn take_fault() -> Result<u64>;
+    fn event() -> Result<Event>;
+    fn allocate(usize) -> Result<u64>;
+    unsafe fn free(u64) -> ();
+    unsafe fn fill(u64, usize, u8) -> Result<()>;
+    unsafe fn download<T>(Ptr<T>, &mut [T]) -> Result<()>;
+    unsafe fn upload<T>(Ptr<T>, &[T]) -> Result<()>;
+    unsafe fn launch<K>(&str, &str, u32, &K) -> Result<()>;
+}
+
+never_called! { Event:
+    fn record() -> Result<()>;
+    fn since(&Event) -> Result<Duration>;
+}

@@ -1,0 +1,157 @@
+//! A context and a stream, owned or borrowed, over `cust`'s raw bindings.
+//!
+//! `cust`'s own `Stream` cannot wrap a caller's handle, and its `Context` changes the thread's
+//! current context for good.
+
+use std::ffi::CStr;
+use std::ptr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use cust::sys::{self, CUresult};
+
+use crate::{Error, Result};
+
+/// Calls a driver function and names it in the error.
+macro_rules! driver {
+    ($call:ident($($argument:expr),* $(,)?)) => {
+        $crate::device::cuda::driver::check(stringify!($call), cust::sys::$call($($argument),*))
+    };
+}
+pub(super) use driver;
+
+/// From `CUDA_ERROR_ASSERT` to `CUDA_ERROR_LAUNCH_FAILED`, these outlast the call.
+const STICKY_ERRORS: [i32; 9] = [700, 702, 710, 714, 715, 716, 717, 718, 719];
+
+pub fn check(call: &'static str, result: CUresult) -> Result<()> {
+    let code = result as i32;
+    if code == 0 {
+        return Ok(());
+    }
+    let mut text = ptr::null();
+    // SAFETY: the driver leaves null or a static C string.
+    let reason = unsafe {
+        sys::cuGetErrorString(result, &mut text);
+        (!text.is_null()).then(|| CStr::from_ptr(text).to_string_lossy())
+    };
+    let reason = reason.unwrap_or("no description".into()).into_owned();
+    if STICKY_ERRORS.contains(&code) {
+        return Err(Error::ContextLost { reason });
+    }
+    Err(Error::Cuda { call, code, reason })
+}
+
+pub struct Queue {
+    context: sys::CUcontext,
+    pub stream: sys::CUstream,
+    /// The device whose primary context this holds, along with a stream of its own.
+    owned: Option<sys::CUdevice>,
+}
+
+// SAFETY: the driver's handles may be used from any thread, and at once.
+unsafe impl Send for Queue {}
+// SAFETY: as above.
+unsafe impl Sync for Queue {}
+
+impl Queue {
+    pub fn open(device: sys::CUdevice) -> Result<Self> {
+        let (mut context, mut stream) = (ptr::null_mut(), ptr::null_mut());
+        // SAFETY: writes one handle.
+        unsafe { driver!(cuDevicePrimaryCtxRetain(&mut context, device))? };
+        let owned = Some(device);
+        let mut queue = Self {
+            context,
+            stream,
+            owned,
+        };
+        let flags = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
+        // SAFETY: writes one handle.
+        queue.with(|| unsafe { driver!(cuStreamCreate(&mut stream, flags)) })?;
+        queue.stream = stream;
+        Ok(queue)
+    }
+
+    /// # Safety
+    /// The stream belongs to the context, and both outlive the queue.
+    pub unsafe fn borrow(context: sys::CUcontext, stream: sys::CUstream) -> Self {
+        Self {
+            context,
+            stream,
+            owned: None,
+        }
+    }
+
+    /// Runs `work` with the context current, and leaves the thread's own as it was.
+    pub fn with<R>(&self, work: impl FnOnce() -> Result<R>) -> Result<R> {
+        // SAFETY: the context outlives `self`.
+        unsafe { driver!(cuCtxPushCurrent_v2(self.context))? };
+        let result = work();
+        // SAFETY: undoes the push above.
+        let popped = unsafe { driver!(cuCtxPopCurrent_v2(&mut ptr::null_mut())) };
+        result.and_then(|value| popped.map(|()| value))
+    }
+
+    pub fn wait(&self) -> Result<()> {
+        // SAFETY: the stream outlives `self`.
+        self.with(|| unsafe { driver!(cuStreamSynchronize(self.stream)) })
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        let Some(device) = self.owned else { return };
+        // SAFETY: `open` made both, and nothing else holds them. A drop cannot report errors.
+        unsafe {
+            if !self.stream.is_null() {
+                let _ = self.with(|| driver!(cuStreamDestroy_v2(self.stream)));
+            }
+            sys::cuDevicePrimaryCtxRelease_v2(device);
+        }
+    }
+}
+
+/// A point in a queue's stream.
+pub struct Event {
+    queue: Arc<Queue>,
+    handle: sys::CUevent,
+}
+
+// SAFETY: the driver's handles may be used from any thread.
+unsafe impl Send for Event {}
+
+impl Event {
+    pub fn new(queue: &Arc<Queue>) -> Result<Self> {
+        let mut handle = ptr::null_mut();
+        // SAFETY: writes one handle.
+        queue.with(|| unsafe { driver!(cuEventCreate(&mut handle, 0)) })?;
+        let queue = Arc::clone(queue);
+        Ok(Self { queue, handle })
+    }
+
+    pub fn record(&self) -> Result<()> {
+        // SAFETY: both handles are live and of one context.
+        (self.queue).with(|| unsafe { driver!(cuEventRecord(self.handle, self.queue.stream)) })
+    }
+
+    /// Waits for this event.
+    pub fn since(&self, start: &Self) -> Result<Duration> {
+        let mut milliseconds = 0.0;
+        // SAFETY: both events are live.
+        self.queue.with(|| unsafe {
+            driver!(cuEventSynchronize(self.handle))?;
+            driver!(cuEventElapsedTime(
+                &mut milliseconds,
+                start.handle,
+                self.handle
+            ))
+        })?;
+        Ok(Duration::try_from_secs_f32(milliseconds / 1e3).unwrap_or_default())
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        // SAFETY: nothing else holds the handle.
+        let _ = (self.queue).with(|| unsafe { driver!(cuEventDestroy_v2(self.handle)) });
+    }
+}

@@ -1,0 +1,127 @@
+//! GPU memory, allocated, freed and copied in stream order.
+
+use std::ffi::c_void;
+
+use bytemuck::Pod;
+use corpuscle_kernels::Ptr;
+use cust::sys::{self, CUmemorytype, CUresult};
+
+use super::Cuda;
+use super::driver::{check, driver};
+use crate::{Error, Result};
+
+impl Cuda {
+    pub fn allocate(&self, bytes: usize) -> Result<u64> {
+        let (mut address, mut free, mut total) = (0, 0, 0);
+        // SAFETY: the calls write only to these variables.
+        self.queue.with(|| unsafe {
+            let result = if self.has_pools {
+                sys::cuMemAllocAsync(&mut address, bytes, self.queue.stream)
+            } else {
+                sys::cuMemAlloc_v2(&mut address, bytes)
+            };
+            if result != CUresult::CUDA_ERROR_OUT_OF_MEMORY {
+                return check("cuMemAlloc", result).map(|()| address);
+            }
+            driver!(cuMemGetInfo_v2(&mut free, &mut total))?;
+            Err(Error::OutOfMemory {
+                device: self.name(),
+                needed: bytes as u64,
+                available: free as u64,
+                limited: false,
+            })
+        })
+    }
+
+    /// # Safety
+    /// `address` came from `allocate`, and no more work on it will be enqueued.
+    pub unsafe fn free(&self, address: u64) {
+        // SAFETY: the caller's promise. This fails only with the context, which the next call reports.
+        let _ = self.queue.with(|| unsafe {
+            if self.has_pools {
+                return driver!(cuMemFreeAsync(address, self.queue.stream));
+            }
+            driver!(cuStreamSynchronize(self.queue.stream))?;
+            driver!(cuMemFree_v2(address))
+        });
+    }
+
+    /// # Safety
+    /// The range is live and writable.
+    pub unsafe fn fill(&self, address: u64, bytes: usize, byte: u8) -> Result<()> {
+        let stream = self.queue.stream;
+        // SAFETY: the caller's promise.
+        (self.queue).with(|| unsafe { driver!(cuMemsetD8Async(address, byte, bytes, stream)) })
+    }
+
+    /// # Safety
+    /// `from` is live, and as long as `to`.
+    pub unsafe fn download<T: Pod>(&self, from: Ptr<T>, to: &mut [T]) -> Result<()> {
+        let (bytes, host, stream) = (size_of_val(to), to.as_mut_ptr().cast(), self.queue.stream);
+        // SAFETY: the caller's promise, and the wait keeps `to` borrowed until the copy ends.
+        self.queue.with(|| unsafe {
+            match from.stride() == size_of::<T>() {
+                _ if bytes == 0 => Ok(()),
+                true => driver!(cuMemcpyDtoHAsync_v2(host, from.address(), bytes, stream)),
+                false => driver!(cuMemcpy2DAsync_v2(
+                    &strided(from, host, Toward::Host),
+                    stream
+                )),
+            }
+        })?;
+        self.queue.wait()
+    }
+
+    /// # Safety
+    /// `to` is live and writable, and as long as `from`.
+    pub unsafe fn upload<T: Pod>(&self, to: Ptr<T>, from: &[T]) -> Result<()> {
+        let (bytes, stream) = (size_of_val(from), self.queue.stream);
+        let host = from.as_ptr().cast_mut().cast();
+        // SAFETY: the caller's promise, and the wait keeps `from` borrowed until the copy ends.
+        self.queue.with(|| unsafe {
+            match to.stride() == size_of::<T>() {
+                _ if bytes == 0 => Ok(()),
+                true => driver!(cuMemcpyHtoDAsync_v2(to.address(), host, bytes, stream)),
+                false => driver!(cuMemcpy2DAsync_v2(
+                    &strided(to, host, Toward::Device),
+                    stream
+                )),
+            }
+        })?;
+        self.queue.wait()
+    }
+}
+
+enum Toward {
+    Host,
+    Device,
+}
+
+/// A copy with one row for each element, which leaves the bytes between them alone.
+fn strided<T: Pod>(device: Ptr<T>, host: *mut c_void, toward: Toward) -> sys::CUDA_MEMCPY2D {
+    let on_host = (CUmemorytype::CU_MEMORYTYPE_HOST, size_of::<T>());
+    let on_device = (CUmemorytype::CU_MEMORYTYPE_DEVICE, device.stride());
+    let (source, destination) = match toward {
+        Toward::Host => (on_device, on_host),
+        Toward::Device => (on_host, on_device),
+    };
+    // Of each side's three addresses the driver reads the one that its memory type names.
+    sys::CUDA_MEMCPY2D {
+        srcXInBytes: 0,
+        srcY: 0,
+        srcMemoryType: source.0,
+        srcHost: host,
+        srcDevice: device.address(),
+        srcArray: std::ptr::null_mut(),
+        srcPitch: source.1,
+        dstXInBytes: 0,
+        dstY: 0,
+        dstMemoryType: destination.0,
+        dstHost: host,
+        dstDevice: device.address(),
+        dstArray: std::ptr::null_mut(),
+        dstPitch: destination.1,
+        WidthInBytes: size_of::<T>(),
+        Height: device.len(),
+    }
+}

@@ -1,0 +1,148 @@
+//! Loads each kernel on its first launch, so that nobody waits for the driver to compile others.
+
+use std::any::{TypeId, type_name};
+use std::collections::HashMap;
+use std::ffi::{CString, c_void};
+use std::ptr;
+
+use corpuscle_kernels::Kernel;
+use cust::sys::{self, CUjit_option};
+
+use super::Cuda;
+use super::driver::driver;
+use crate::device::lock;
+use crate::{Error, Result};
+
+#[derive(Default)]
+pub struct Functions(HashMap<TypeId, (sys::CUmodule, sys::CUfunction)>);
+
+// SAFETY: the driver's handles may be used from any thread.
+unsafe impl Send for Functions {}
+
+impl Cuda {
+    /// # Safety
+    /// As for [`Device::launch`](crate::Device::launch).
+    pub unsafe fn launch<K: Kernel>(
+        &self,
+        ptx: &str,
+        entry: &str,
+        blocks: u32,
+        kernel: &K,
+    ) -> Result<()> {
+        self.queue.with(|| {
+            let function = self.function::<K>(ptx, entry)?;
+            let mut arguments = [ptr::from_ref(kernel).cast_mut().cast::<c_void>()];
+            // SAFETY: the entry's one parameter is a `K`, which the driver copies now; the rest
+            // is the caller's promise.
+            unsafe {
+                driver!(cuLaunchKernel(
+                    function,
+                    blocks,
+                    1,
+                    1,
+                    K::BLOCK,
+                    1,
+                    1,
+                    K::SHARED_BYTES,
+                    self.queue.stream,
+                    arguments.as_mut_ptr(),
+                    ptr::null_mut(),
+                ))
+            }
+        })
+    }
+
+    fn function<K: Kernel>(&self, ptx: &str, entry: &str) -> Result<sys::CUfunction> {
+        let mut functions = lock(&self.functions);
+        if let Some(&(_, function)) = functions.0.get(&TypeId::of::<K>()) {
+            return Ok(function);
+        }
+        let fail = |reason| Error::Kernel {
+            kernel: type_name::<K>(),
+            reason,
+        };
+        let (Some(Ok(source)), Ok(name)) = (
+            only_entry(ptx, entry).map(CString::new),
+            CString::new(entry),
+        ) else {
+            return Err(fail(format!("the module's PTX has no entry `{entry}`")));
+        };
+
+        let mut log = [0u8; 4096];
+        let mut options = [
+            CUjit_option::CU_JIT_ERROR_LOG_BUFFER,
+            CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
+        ];
+        let mut values = [log.as_mut_ptr().cast(), log.len() as *mut c_void];
+        let (mut module, mut function) = (ptr::null_mut(), ptr::null_mut());
+        // SAFETY: the strings end in NUL, and each option has its value.
+        unsafe {
+            let (options, values) = (options.as_mut_ptr(), values.as_mut_ptr());
+            let loaded = driver!(cuModuleLoadDataEx(
+                &mut module,
+                source.as_ptr().cast(),
+                2,
+                options,
+                values
+            ));
+            loaded.map_err(
+                |error| match String::from_utf8_lossy(&log).split('\0').next() {
+                    Some("") | None => error,
+                    Some(log) => fail(format!("{error}\n{log}")),
+                },
+            )?;
+            driver!(cuModuleGetFunction(&mut function, module, name.as_ptr()))
+                .inspect_err(|_| _ = sys::cuModuleUnload(module))?;
+        }
+        functions.0.insert(TypeId::of::<K>(), (module, function));
+        Ok(function)
+    }
+
+    pub(super) fn unload_modules(&mut self) {
+        for (_, (module, _)) in lock(&self.functions).0.drain() {
+            // SAFETY: the module was loaded in this context, and its handle is gone from the map.
+            let _ = self
+                .queue
+                .with(|| unsafe { driver!(cuModuleUnload(module)) });
+        }
+    }
+}
+
+/// The module with every entry but `name` cut out, if it has that entry.
+fn only_entry(ptx: &str, name: &str) -> Option<String> {
+    let (mut kept, mut found, mut cutting) = (String::new(), false, false);
+    for line in ptx.split_inclusive('\n') {
+        if let Some(signature) = line.strip_prefix(".visible .entry ") {
+            cutting = signature.split('(').next() != Some(name);
+            found |= !cutting;
+        }
+        if !cutting {
+            kept += line;
+        }
+        cutting &= line.trim_end() != "}";
+    }
+    found.then_some(kept)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::only_entry;
+
+    #[test]
+    fn every_export_is_cut_out_alone() {
+        let ptx = super::super::PTX;
+        let entries = ptx
+            .lines()
+            .filter_map(|line| line.strip_prefix(".visible .entry "));
+        let names: Vec<_> = entries.map(|line| line.trim_end_matches('(')).collect();
+        assert_eq!(names.len(), corpuscle_kernels::builtin::EXPORTS.len());
+        for name in names {
+            let module = only_entry(ptx, name).unwrap();
+            assert_eq!(module.matches(".entry").count(), 1);
+            assert_eq!(module.matches(".maxntid").count(), 1);
+            assert_eq!(module.matches('{').count(), module.matches('}').count());
+            assert!(module.contains(".version") && module.contains(&format!("{name}(")));
+        }
+        assert_eq!(only_entry(ptx, "mandelbrot"), None);
+    }
+}

@@ -1,0 +1,58 @@
+//! Carries what kernels find wrong with their data to the host's next wait.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use corpuscle_kernels::Ptr;
+use corpuscle_kernels::fault::{Fault, Faults, LAST_TURN, NO_FAULT};
+
+use super::{Device, lock};
+use crate::{Error, Result};
+
+pub(super) struct FaultWord {
+    /// The word of the `cpu` and `emulated` devices; a GPU has its own.
+    on_host: Box<AtomicU64>,
+    turn: u64,
+}
+
+impl Default for FaultWord {
+    fn default() -> Self {
+        let on_host = Box::new(AtomicU64::new(NO_FAULT));
+        Self { on_host, turn: 0 }
+    }
+}
+
+impl Device {
+    /// Where the next launch reports.
+    pub(crate) fn faults(&self) -> Faults {
+        let mut state = lock(&self.0.faults);
+        state.turn = (state.turn + 1).min(LAST_TURN);
+        let on_host = state.on_host.as_ptr() as u64;
+        let address = self.gpu().map_or(on_host, |cuda| cuda.fault_word());
+        Faults {
+            word: Ptr::new(address, 1, size_of::<u64>()),
+            turn: state.turn,
+        }
+    }
+
+    /// Waits, and clears the word.
+    pub(super) fn take_fault(&self) -> Result<()> {
+        let mut state = lock(&self.0.faults);
+        state.turn = 0;
+        let word = match self.gpu() {
+            Some(cuda) => cuda.take_fault()?,
+            None => state.on_host.swap(NO_FAULT, Ordering::Relaxed),
+        };
+        let Some((fault, index)) = Fault::decode(word) else {
+            return Ok(());
+        };
+        let quantity = match fault {
+            Fault::Position => "position",
+            Fault::Mass => "mass",
+            Fault::Velocity => "velocity",
+            Fault::TargetPosition => "target position",
+            Fault::Value => "value",
+            Fault::Field => return Err(Error::Overflow { index }),
+        };
+        Err(Error::NonFinite { quantity, index })
+    }
+}

@@ -1,0 +1,113 @@
+//! Type-checked launches.
+
+use std::any::type_name;
+use std::ops::Range;
+
+use corpuscle_kernels::{Each, Export, ForEach, Kernel, emulator};
+use rayon::prelude::*;
+
+use super::{Backend, Device, DeviceKind, cuda, lock};
+use crate::{Error, Result};
+
+/// A kernel crate, as its PTX and its list of exports. The driver compiles each kernel on its
+/// first launch.
+#[derive(Clone, Copy, Debug)]
+pub struct Module {
+    ptx: &'static str,
+    exports: &'static [Export],
+}
+
+pub(crate) static BUILTIN: Module = Module::new(cuda::PTX, corpuscle_kernels::builtin::EXPORTS);
+
+impl Module {
+    /// `ptx` is what `corpuscle-build` made of the crate, and may be empty if no GPU is used.
+    /// `exports` is the constant `EXPORTS` that `export_kernels!` defines in it.
+    pub const fn new(ptx: &'static str, exports: &'static [Export]) -> Self {
+        Self { ptx, exports }
+    }
+
+    fn entry_of<K: Kernel>(&self) -> Result<&'static str> {
+        Export::name_of::<K>(self.exports)
+            .ok_or_else(|| failure::<K>("it is not listed in `export_kernels!`".to_owned()))
+    }
+}
+
+fn failure<K>(reason: String) -> Error {
+    let kernel = type_name::<K>();
+    Error::Kernel { kernel, reason }
+}
+
+/// Few enough for an even load, and enough to be worth a thread's waking.
+const ELEMENTS_PER_CPU_TASK: usize = 4096;
+
+/// Beyond this many blocks for each multiprocessor, threads take several elements each.
+const MOST_BLOCKS_PER_MULTIPROCESSOR: usize = 256;
+
+impl Device {
+    /// Enqueues `blocks` blocks of `kernel`, on `cuda` or `emulated`.
+    ///
+    /// # Safety
+    /// The kernel is sound for these arguments, its pointers stay live on this device until it
+    /// has run, and the module's PTX was built from the same source as its exports.
+    pub unsafe fn launch<K: Kernel>(&self, module: &Module, blocks: u32, kernel: &K) -> Result<()> {
+        const {
+            assert!(K::BLOCK > 0 && K::BLOCK <= 1024 && K::BLOCK.is_multiple_of(32));
+            assert!(K::SHARED_BYTES <= 48 << 10);
+        }
+        let entry = module.entry_of::<K>()?;
+        match &self.0.backend {
+            Backend::Cpu => Err(failure::<K>(
+                "the cpu device has no thread blocks; use `for_each`, or the emulated device"
+                    .into(),
+            )),
+            _ if blocks == 0 => Ok(()),
+            // SAFETY: the caller's promise.
+            Backend::Cuda(cuda) => unsafe { cuda.launch(module.ptx, entry, blocks, kernel) },
+            Backend::Emulated(order) => {
+                let seed = lock(order).u64(..);
+                // SAFETY: the caller's promise.
+                unsafe { emulator::launch(kernel, blocks, seed) }.map_err(failure::<K>)
+            }
+        }
+    }
+
+    /// Enqueues `kernel` on each of its elements. The module lists it as `Each<K>`.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch).
+    pub unsafe fn for_each<K: ForEach>(&self, module: &Module, kernel: &K) -> Result<()> {
+        if self.kind() != DeviceKind::Cpu {
+            let blocks = kernel.count().div_ceil(Each::<K>::BLOCK as usize);
+            let most = match self.kind() {
+                DeviceKind::Cuda => MOST_BLOCKS_PER_MULTIPROCESSOR * self.multiprocessors(),
+                _ => self.multiprocessors(),
+            };
+            // SAFETY: the caller's promise.
+            return unsafe { self.launch(module, blocks.min(most) as u32, &Each(*kernel)) };
+        }
+        module.entry_of::<Each<K>>()?;
+        let run = |indices: Range<usize>| {
+            // A copy, which the compiler knows that the kernel's stores cannot change.
+            let kernel = *kernel;
+            // Compiled for this processor, the kernel gets fused multiply-adds.
+            pulp::Arch::new().dispatch(
+                #[inline(always)]
+                move || {
+                    for index in indices {
+                        // SAFETY: the caller's promise; the tasks' indices are disjoint.
+                        unsafe { kernel.element(index) }
+                    }
+                },
+            );
+        };
+        emulator::catch(|| cpu_tasks(kernel.count()).for_each(run)).map_err(failure::<K>)
+    }
+}
+
+/// `0..count` in pieces that do not depend on the number of threads.
+pub(crate) fn cpu_tasks(count: usize) -> impl IndexedParallelIterator<Item = Range<usize>> {
+    (0..count.div_ceil(ELEMENTS_PER_CPU_TASK))
+        .into_par_iter()
+        .map(move |task| task * ELEMENTS_PER_CPU_TASK)
+        .map(move |start| start..count.min(start + ELEMENTS_PER_CPU_TASK))
+}

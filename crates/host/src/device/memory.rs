@@ -1,0 +1,181 @@
+//! Allocation, its limit, and copies.
+
+use std::alloc::{self, Layout};
+use std::sync::LazyLock;
+
+use bytemuck::Pod;
+use corpuscle_kernels::Ptr;
+use corpuscle_kernels::emulator::POISON;
+use sysinfo::System;
+
+use super::{Device, DeviceKind, lock};
+use crate::{Error, Result};
+
+/// The system grants more than it has and kills the process later, so ask what there is.
+static HOST_BYTES: LazyLock<u64> = LazyLock::new(|| {
+    let mut system = System::new();
+    system.refresh_memory();
+    let container = system.cgroup_limits().map(|limits| limits.total_memory);
+    Some(container.unwrap_or(system.total_memory()))
+        .filter(|&bytes| bytes > 0)
+        .unwrap_or(isize::MAX as u64)
+});
+
+pub(crate) fn host_out_of_memory(needed: u64) -> Error {
+    Error::OutOfMemory {
+        device: "the host".to_owned(),
+        needed,
+        available: *HOST_BYTES,
+        limited: false,
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Budget {
+    limit: Option<u64>,
+    in_use: u64,
+}
+
+impl Device {
+    /// Caps the bytes that buffers and plans on this device may hold together.
+    pub fn set_memory_limit(&self, bytes: Option<u64>) {
+        lock(&self.0.budget).limit = bytes;
+    }
+
+    /// The bytes that buffers and plans on this device hold.
+    pub fn memory_in_use(&self) -> u64 {
+        lock(&self.0.budget).in_use
+    }
+
+    /// Refuses at once, without allocating, if `bytes` more cannot fit under the limit or in the
+    /// whole of the device's memory.
+    pub fn check_memory(&self, bytes: u64) -> Result<()> {
+        self.check_budget(&lock(&self.0.budget), bytes)
+    }
+
+    fn check_budget(&self, budget: &Budget, needed: u64) -> Result<()> {
+        let capacity = self
+            .gpu()
+            .map_or_else(|| *HOST_BYTES, |cuda| cuda.total_bytes());
+        let limit = budget.limit.filter(|&limit| limit < capacity);
+        let available = limit.unwrap_or(capacity).saturating_sub(budget.in_use);
+        if needed <= available {
+            return Ok(());
+        }
+        Err(Error::OutOfMemory {
+            device: self.to_string(),
+            needed,
+            available,
+            limited: limit.is_some(),
+        })
+    }
+
+    /// Returns when `to` is filled.
+    ///
+    /// # Safety
+    /// `from` is live on this device, readable and as long as `to`.
+    pub(crate) unsafe fn download<T: Pod>(&self, from: Ptr<T>, to: &mut [T]) -> Result<()> {
+        if let Some(cuda) = self.gpu() {
+            // SAFETY: the caller's promise.
+            return unsafe { cuda.download(from, to) };
+        }
+        for (index, value) in to.iter_mut().enumerate() {
+            // SAFETY: the caller's promise.
+            *value = unsafe { from.read(index) };
+        }
+        Ok(())
+    }
+
+    /// Returns when `from` has been read.
+    ///
+    /// # Safety
+    /// `to` is live on this device, exclusive and as long as `from`.
+    pub(crate) unsafe fn upload_to<T: Pod>(&self, to: Ptr<T>, from: &[T]) -> Result<()> {
+        if let Some(cuda) = self.gpu() {
+            // SAFETY: the caller's promise.
+            return unsafe { cuda.upload(to, from) };
+        }
+        for (index, value) in from.iter().enumerate() {
+            // SAFETY: the caller's promise.
+            unsafe { to.write(index, *value) };
+        }
+        Ok(())
+    }
+}
+
+/// Untyped memory, counted against its device's budget.
+pub(crate) struct Allocation {
+    device: Device,
+    address: u64,
+    bytes: usize,
+}
+
+impl Allocation {
+    /// What CUDA guarantees.
+    pub const ALIGN: usize = 256;
+
+    pub fn new(device: &Device, bytes: u64) -> Result<Self> {
+        let mut budget = lock(&device.0.budget);
+        device.check_budget(&budget, bytes)?;
+        let address = match device.gpu() {
+            _ if bytes == 0 => Self::ALIGN as u64,
+            Some(cuda) => cuda.allocate(bytes as usize)?,
+            None => Self::on_host(bytes as usize).ok_or_else(|| host_out_of_memory(bytes))?,
+        };
+        budget.in_use += bytes;
+        drop(budget);
+        let mut allocation = Self {
+            device: device.clone(),
+            address,
+            bytes: bytes as usize,
+        };
+        if device.kind() == DeviceKind::Emulated {
+            allocation.fill(POISON)?;
+        }
+        Ok(allocation)
+    }
+
+    fn on_host(bytes: usize) -> Option<u64> {
+        let layout = Layout::from_size_align(bytes, Self::ALIGN).ok()?;
+        // SAFETY: the size is not zero.
+        let start = unsafe { alloc::alloc_zeroed(layout) };
+        (!start.is_null()).then_some(start as u64)
+    }
+
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    pub fn address(&self) -> u64 {
+        self.address
+    }
+
+    pub fn fill(&mut self, byte: u8) -> Result<()> {
+        // SAFETY: the range is this allocation, which is borrowed exclusively.
+        unsafe {
+            match self.device.gpu() {
+                _ if self.bytes == 0 => {}
+                Some(cuda) => cuda.fill(self.address, self.bytes, byte)?,
+                None => (self.address as *mut u8).write_bytes(byte, self.bytes),
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        lock(&self.device.0.budget).in_use -= self.bytes as u64;
+        // SAFETY: `new` made this allocation, with this layout, and nothing borrows it any more.
+        unsafe {
+            match self.device.gpu() {
+                _ if self.bytes == 0 => {}
+                Some(cuda) => cuda.free(self.address),
+                None => alloc::dealloc(
+                    self.address as *mut u8,
+                    Layout::from_size_align_unchecked(self.bytes, Self::ALIGN),
+                ),
+            }
+        }
+    }
+}

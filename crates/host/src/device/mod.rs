@@ -1,0 +1,172 @@
+//! Where work runs.
+
+#[cfg_attr(feature = "cuda", path = "cuda/mod.rs")]
+#[cfg_attr(not(feature = "cuda"), path = "cuda/absent.rs")]
+mod cuda;
+mod faults;
+mod launch;
+mod memory;
+mod timers;
+
+use std::ffi::c_void;
+use std::fmt;
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use cuda::Cuda;
+use faults::FaultWord;
+pub use launch::Module;
+pub(crate) use launch::{BUILTIN, cpu_tasks};
+use memory::Budget;
+pub(crate) use memory::{Allocation, host_out_of_memory};
+use timers::Timers;
+pub use timers::Timing;
+
+use crate::{Error, Result};
+
+/// A GPU with a stream, the CPU's cores, or the emulator. Clones are cheap and the same device.
+#[derive(Clone)]
+pub struct Device(Arc<State>);
+
+struct State {
+    backend: Backend,
+    name: String,
+    budget: Mutex<Budget>,
+    faults: Mutex<FaultWord>,
+    timers: Mutex<Timers>,
+}
+
+enum Backend {
+    Cuda(Box<Cuda>),
+    Cpu,
+    /// Draws each launch's order of threads.
+    Emulated(Mutex<fastrand::Rng>),
+}
+
+/// The kinds of [`Device`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DeviceKind {
+    /// An NVIDIA GPU.
+    Cuda,
+    /// The host's cores and vector units.
+    Cpu,
+    /// The GPU's kernels, run slowly and checked on the host.
+    Emulated,
+}
+
+/// Nothing under these locks is left half-done by a panic, so poisoning means nothing.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Device {
+    /// The first GPU if this build and machine have one, else the CPU. A GPU that is there but
+    /// unusable is an error. See also [`advice`](Self::advice).
+    pub fn auto() -> Result<Self> {
+        match Self::cuda(0) {
+            Err(Error::CudaNotBuilt | Error::NoDevice { .. }) => Ok(Self::cpu()),
+            result => result,
+        }
+    }
+
+    /// GPU `index`, in its primary context and on a stream of its own.
+    pub fn cuda(index: usize) -> Result<Self> {
+        Ok(Self::on_gpu(Cuda::open(index)?))
+    }
+
+    /// The caller's `CUcontext` and `CUstream` (null for the default stream). The context is
+    /// pushed and popped around each call, all work goes to this stream, and neither is destroyed.
+    ///
+    /// # Safety
+    /// The stream belongs to the context, and both outlive the device and all made from it.
+    pub unsafe fn borrow_cuda(context: *mut c_void, stream: *mut c_void) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        Ok(Self::on_gpu(unsafe { Cuda::borrow(context, stream)? }))
+    }
+
+    /// The host's cores, through rayon's current thread pool. Its work is done when a call returns.
+    pub fn cpu() -> Self {
+        let name = format!("cpu ({} threads)", rayon::current_num_threads());
+        Self::new(Backend::Cpu, name)
+    }
+
+    /// For tests: runs the source of the GPU's kernels on the host, with blocks and threads in an
+    /// order drawn from `seed`. A divergent barrier or an access out of bounds is an error.
+    pub fn emulated(seed: u64) -> Self {
+        let order = Mutex::new(fastrand::Rng::with_seed(seed));
+        Self::new(Backend::Emulated(order), format!("emulated (seed {seed})"))
+    }
+
+    fn on_gpu(cuda: Cuda) -> Self {
+        let name = cuda.name();
+        Self::new(Backend::Cuda(Box::new(cuda)), name)
+    }
+
+    fn new(backend: Backend, name: String) -> Self {
+        Self(Arc::new(State {
+            backend,
+            name,
+            budget: Mutex::default(),
+            faults: Mutex::default(),
+            timers: Mutex::default(),
+        }))
+    }
+
+    /// Which kind of device this is.
+    pub fn kind(&self) -> DeviceKind {
+        match self.0.backend {
+            Backend::Cuda(_) => DeviceKind::Cuda,
+            Backend::Cpu => DeviceKind::Cpu,
+            Backend::Emulated(_) => DeviceKind::Emulated,
+        }
+    }
+
+    /// How to get at the GPU, if this machine has one and this build cannot use it.
+    pub fn advice() -> Option<&'static str> {
+        let driver_files = ["/dev/nvidiactl", "/usr/lib/wsl/lib/libcuda.so.1"];
+        let has_gpu = driver_files.iter().any(|file| Path::new(file).exists());
+        (has_gpu && !cfg!(feature = "cuda")).then_some(
+            "this machine has an NVIDIA GPU, but this build cannot use it: \
+             build with the cargo feature `cuda` (`--features cuda`)",
+        )
+    }
+
+    /// Waits for all queued work, and returns the first error that it found in its data.
+    pub fn synchronize(&self) -> Result<()> {
+        self.take_fault()
+    }
+
+    fn gpu(&self) -> Option<&Cuda> {
+        match &self.0.backend {
+            Backend::Cuda(cuda) => Some(cuda),
+            _ => None,
+        }
+    }
+
+    /// How many blocks it takes to put one on each multiprocessor.
+    pub(crate) fn multiprocessors(&self) -> usize {
+        // More than one, so that the emulator can vary their order.
+        self.gpu().map_or(3, Cuda::multiprocessors)
+    }
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Device {}
+
+impl fmt::Display for Device {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(&self.0.name)
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Device({self})")
+    }
+}

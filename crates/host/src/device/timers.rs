@@ -1,0 +1,111 @@
+//! Named timers, read from the device's own clock.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use super::cuda::Event;
+use super::{Device, lock};
+use crate::Result;
+
+/// Past this many unread spans the oldest is waited for, which bounds the events held.
+const MOST_PENDING: usize = 4096;
+
+/// The time spent in one stage.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Timing {
+    /// Such as `"gravity/sum"`.
+    pub name: &'static str,
+    /// How often the stage ran.
+    pub calls: u64,
+    /// The sum over those calls.
+    pub total: Duration,
+}
+
+#[derive(Default)]
+pub(super) struct Timers {
+    enabled: bool,
+    pending: VecDeque<(&'static str, Span)>,
+    totals: Vec<Timing>,
+}
+
+enum Span {
+    Host(Duration),
+    Gpu(Event, Event),
+}
+
+impl Span {
+    /// Waits for the span to end.
+    fn duration(&self) -> Result<Duration> {
+        match self {
+            Self::Host(duration) => Ok(*duration),
+            Self::Gpu(start, end) => end.since(start),
+        }
+    }
+}
+
+impl Timers {
+    fn settle(&mut self, leave_pending: usize) -> Result<()> {
+        let due = self.pending.len().saturating_sub(leave_pending);
+        for (name, span) in self.pending.drain(..due) {
+            let total = span.duration()?;
+            match self.totals.iter_mut().find(|timing| timing.name == name) {
+                Some(timing) => {
+                    (timing.calls, timing.total) = (timing.calls + 1, timing.total + total)
+                }
+                None => self.totals.push(Timing {
+                    name,
+                    calls: 1,
+                    total,
+                }),
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Device {
+    /// Turns the timers of all stages on or off. They start off, and cost a few microseconds each.
+    pub fn set_timers(&self, enabled: bool) {
+        lock(&self.0.timers).enabled = enabled;
+    }
+
+    /// Runs `work`, and if timers are on, counts what it enqueues toward the stage `name`.
+    pub fn stage<R>(&self, name: &'static str, work: impl FnOnce() -> Result<R>) -> Result<R> {
+        if !lock(&self.0.timers).enabled {
+            return work();
+        }
+        let (result, span) = self.span(work)?;
+        let mut timers = lock(&self.0.timers);
+        timers.pending.push_back((name, span));
+        timers.settle(MOST_PENDING)?;
+        Ok(result)
+    }
+
+    /// The stages timed since the last call, in the order of their first run. Waits.
+    pub fn take_timings(&self) -> Result<Vec<Timing>> {
+        self.synchronize()?;
+        let mut timers = lock(&self.0.timers);
+        timers.settle(0)?;
+        Ok(std::mem::take(&mut timers.totals))
+    }
+
+    /// How long the device takes over what `work` enqueues. Waits.
+    pub fn measure(&self, work: impl FnOnce() -> Result<()>) -> Result<Duration> {
+        let ((), span) = self.span(work)?;
+        self.synchronize()?;
+        span.duration()
+    }
+
+    fn span<R>(&self, work: impl FnOnce() -> Result<R>) -> Result<(R, Span)> {
+        let Some(cuda) = self.gpu() else {
+            let start = Instant::now();
+            return Ok((work()?, Span::Host(start.elapsed())));
+        };
+        let (start, end) = (cuda.event()?, cuda.event()?);
+        start.record()?;
+        let result = work()?;
+        end.record()?;
+        Ok((result, Span::Gpu(start, end)))
+    }
+}

@@ -1,0 +1,174 @@
+use std::fmt::Debug;
+
+/// The result of a call into this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. The device stays usable after any but [`Error::ContextLost`].
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A GPU was asked for in a build without the feature `cuda`.
+    #[error(
+        "this build cannot use a GPU: build it with the cargo feature `cuda` (`--features cuda`)"
+    )]
+    CudaNotBuilt,
+    /// There is no such GPU.
+    #[error("there is no CUDA device {index}: the driver finds {found}")]
+    #[non_exhaustive]
+    NoDevice {
+        /// The one asked for.
+        index: usize,
+        /// How many there are.
+        found: usize,
+    },
+    /// The NVIDIA driver is too old.
+    #[error(
+        "the NVIDIA driver supports CUDA {}.{}, but {}.{} is needed: update the driver",
+        found.0, found.1, needed.0, needed.1
+    )]
+    #[non_exhaustive]
+    DriverTooOld {
+        /// The driver's CUDA version, major and minor.
+        found: (u32, u32),
+        /// The oldest that works.
+        needed: (u32, u32),
+    },
+    /// The GPU is too old.
+    #[error("the {name} has compute capability {}.{}, but 7.5 is needed", found.0, found.1)]
+    #[non_exhaustive]
+    DeviceTooOld {
+        /// The card's name.
+        name: String,
+        /// Its compute capability, major and minor.
+        found: (u32, u32),
+    },
+    /// The device has too little memory left, or too little under its memory limit.
+    #[error(
+        "out of memory on {device}: {needed} bytes are needed and {available} are {}",
+        if *limited { "left under the memory limit" } else { "available" }
+    )]
+    #[non_exhaustive]
+    OutOfMemory {
+        /// The device's name.
+        device: String,
+        /// Bytes that the request needs.
+        needed: u64,
+        /// Bytes that it could have had.
+        available: u64,
+        /// Whether the memory limit was the obstacle.
+        limited: bool,
+    },
+    /// A setting or an argument is outside its range.
+    #[error("{name} must be {requirement}, but it is {value}")]
+    #[non_exhaustive]
+    InvalidArgument {
+        /// Which one.
+        name: &'static str,
+        /// What was given.
+        value: String,
+        /// What is allowed.
+        requirement: String,
+    },
+    /// Two arrays that go together differ in length.
+    #[error("there are {found} {name}, but {expected} are needed")]
+    #[non_exhaustive]
+    LengthMismatch {
+        /// The array at fault.
+        name: &'static str,
+        /// Its length.
+        found: usize,
+        /// The length of the others.
+        expected: usize,
+    },
+    /// A view belongs to another device than the plan.
+    #[error("the {name} are on another device ({found}) than the plan ({expected})")]
+    #[non_exhaustive]
+    WrongDevice {
+        /// The view at fault.
+        name: &'static str,
+        /// Its device.
+        found: String,
+        /// The plan's device.
+        expected: String,
+    },
+    /// Input is infinite or NaN.
+    #[error("the {quantity} of particle {index} is not finite")]
+    #[non_exhaustive]
+    NonFinite {
+        /// Such as `"position"` or `"mass"`.
+        quantity: &'static str,
+        /// The first such particle.
+        index: usize,
+    },
+    /// Finite input gave a result that the precision cannot hold.
+    #[error(
+        "the gravity at particle {index} is too large for this precision: \
+         use more softening, other units or f64"
+    )]
+    #[non_exhaustive]
+    Overflow {
+        /// The first such particle.
+        index: usize,
+    },
+    /// A kernel is not in its module, or failed on the `cpu` or `emulated` device.
+    #[error("the kernel {kernel} failed: {reason}")]
+    #[non_exhaustive]
+    Kernel {
+        /// The kernel's type.
+        kernel: &'static str,
+        /// What happened.
+        reason: String,
+    },
+    /// A kernel trapped or touched memory that it may not.
+    #[error(
+        "a GPU kernel failed ({reason}), and the CUDA context is lost until the process ends; \
+         run the kernel on the emulated device to find the cause"
+    )]
+    #[non_exhaustive]
+    ContextLost {
+        /// The driver's words.
+        reason: String,
+    },
+    /// Any other refusal by the driver.
+    #[error("{call} failed with CUDA error {code}: {reason}")]
+    #[non_exhaustive]
+    Cuda {
+        /// The driver function.
+        call: &'static str,
+        /// Its `CUresult`.
+        code: i32,
+        /// The driver's words.
+        reason: String,
+    },
+    /// An error of the caller's, from a force added to a [`Simulation`](crate::Simulation).
+    #[error(transparent)]
+    Custom(Box<dyn std::error::Error + Send + Sync>),
+}
+
+/// Refuses `value` unless it is `valid`.
+pub(crate) fn require(
+    valid: bool,
+    name: &'static str,
+    value: impl Debug,
+    requirement: impl ToString,
+) -> Result<()> {
+    if valid {
+        return Ok(());
+    }
+    Err(Error::InvalidArgument {
+        name,
+        value: format!("{value:?}"),
+        requirement: requirement.to_string(),
+    })
+}
+
+pub(crate) fn require_len(name: &'static str, found: usize, expected: usize) -> Result<()> {
+    if found == expected {
+        return Ok(());
+    }
+    Err(Error::LengthMismatch {
+        name,
+        found,
+        expected,
+    })
+}

@@ -1,0 +1,145 @@
+//! Gravitational accelerations and potentials, summed over all pairs.
+//!
+//! With r² = |xⱼ − x|² + ε², the acceleration at x is G Σ mⱼ (xⱼ − x)/r³, and the potential per
+//! unit mass is −G Σ mⱼ/r. A body has no effect on itself, nor, when ε = 0, on anything at its own
+//! position.
+
+mod cpu;
+mod cpu_leaf;
+mod gpu;
+mod operands;
+mod plan;
+mod simd;
+
+pub use operands::{Field, PointMasses};
+pub use plan::GravityPlan;
+
+use crate::buffer::bytes_of;
+use crate::error::require;
+use crate::{Body, Buffer, Device, Real, Result};
+
+/// How to compute gravity.
+#[derive(Clone, Debug, PartialEq)]
+#[must_use]
+pub struct Gravity {
+    softening: f64,
+    gravity_constant: f64,
+    reproducible: bool,
+}
+
+impl Gravity {
+    /// The sum over all pairs, with G = 1 and no softening.
+    pub fn direct() -> Self {
+        Self {
+            softening: 0.0,
+            gravity_constant: 1.0,
+            reproducible: false,
+        }
+    }
+
+    /// The Plummer softening length ε.
+    pub fn softening(self, softening: f64) -> Self {
+        Self { softening, ..self }
+    }
+
+    /// G, in the units of the data.
+    pub fn gravity_constant(self, gravity_constant: f64) -> Self {
+        Self {
+            gravity_constant,
+            ..self
+        }
+    }
+
+    /// Gives the same bits on every run on one kind of device. A GPU then evaluates each pair
+    /// twice; the CPU is reproducible anyway.
+    pub fn reproducible(self, reproducible: bool) -> Self {
+        Self {
+            reproducible,
+            ..self
+        }
+    }
+
+    /// The bytes that [`plan`](Self::plan) takes on the device.
+    pub fn scratch_bytes<T: Real>(&self, device: &Device, bodies: usize) -> u64 {
+        GravityPlan::<T>::bytes_needed(self, device, bodies, None)
+    }
+
+    /// The bytes that a plan needs for [`GravityPlan::run_at`].
+    pub fn scratch_bytes_at<T: Real>(
+        &self,
+        device: &Device,
+        sources: usize,
+        targets: usize,
+    ) -> u64 {
+        GravityPlan::<T>::bytes_needed(self, device, sources, Some(targets))
+    }
+
+    /// Prepares for up to `bodies` bodies. The plan grows if it is given more.
+    pub fn plan<T: Real>(&self, device: &Device, bodies: usize) -> Result<GravityPlan<T>> {
+        let (softening, constant) = (self.softening, self.gravity_constant);
+        let usable = softening.is_finite() && softening >= 0.0;
+        require(
+            usable,
+            "the softening",
+            softening,
+            "finite and not negative",
+        )?;
+        require(
+            constant.is_finite(),
+            "the gravity constant",
+            constant,
+            "finite",
+        )?;
+        GravityPlan::new(self, device, bodies)
+    }
+
+    /// Uploads, plans, runs and returns the accelerations. Waits.
+    pub fn accelerations<T: Real>(
+        &self,
+        device: &Device,
+        bodies: &[Body<T>],
+    ) -> Result<Vec<[T; 3]>> {
+        let (mut plan, bodies, mut accelerations) = self.prepare(device, bodies, 0)?;
+        plan.run(bodies.view(), accelerations.view_mut())?;
+        accelerations.to_vec()
+    }
+
+    /// Uploads, plans, runs and returns the accelerations and the potentials. Waits.
+    pub fn field<T: Real>(
+        &self,
+        device: &Device,
+        bodies: &[Body<T>],
+    ) -> Result<(Vec<[T; 3]>, Vec<T>)> {
+        let count = bodies.len();
+        let (mut plan, bodies, mut accelerations) =
+            self.prepare(device, bodies, bytes_of::<T>(count))?;
+        let mut potentials = Buffer::<T>::scratch(device, count)?;
+        plan.run(
+            bodies.view(),
+            (accelerations.view_mut(), potentials.view_mut()),
+        )?;
+        Ok((accelerations.to_vec()?, potentials.to_vec()?))
+    }
+
+    fn prepare<T: Real>(
+        &self,
+        device: &Device,
+        bodies: &[Body<T>],
+        more_bytes: u64,
+    ) -> Result<Prepared<T>> {
+        let count = bodies.len();
+        let arrays = bytes_of::<Body<T>>(count) + bytes_of::<[T; 3]>(count) + more_bytes;
+        device.check_memory(
+            self.scratch_bytes::<T>(device, count)
+                .saturating_add(arrays),
+        )?;
+        Ok((
+            self.plan(device, count)?,
+            device.upload(bodies)?,
+            Buffer::scratch(device, count)?,
+        ))
+    }
+}
+
+/// A plan, the bodies, and room for their accelerations.
+type Prepared<T> = (GravityPlan<T>, Buffer<Body<T>>, Buffer<[T; 3]>);

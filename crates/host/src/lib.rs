@@ -1,0 +1,45 @@
+//! Particle computations on the GPU, with every kernel written in Rust.
+//!
+//! ```
+//! use corpuscle::{Body, Device, Gravity};
+//!
+//! let device = Device::auto()?;
+//! let bodies = device.upload(&[Body::new([0.0, 0.0, 0.0], 4.0f32), Body::new([2.0, 0.0, 0.0], 1.0)])?;
+//! let mut accelerations = device.zeros::<[f32; 3]>(bodies.len())?;
+//!
+//! let mut gravity = Gravity::direct().softening(0.001).plan(&device, bodies.len())?;
+//! gravity.run(bodies.view(), accelerations.view_mut())?; // enqueues
+//! let accelerations = accelerations.to_vec()?; // waits
+//!
+//! assert!((accelerations[1][0] + 1.0).abs() < 1e-5);
+//! # Ok::<(), corpuscle::Error>(())
+//! ```
+//!
+//! Every job has this shape. Its settings ([`Gravity`], [`Mandelbrot`], [`Renderer`]) say how
+//! many bytes it needs and make a *plan* on a [`Device`]. The plan owns its scratch memory, and
+//! its `run` enqueues work on [`View`]s. Only calls that say so wait for the device, and they
+//! return the errors that the queued work found.
+//!
+//! The `cuda` device needs the cargo feature `cuda`.
+
+mod buffer;
+mod device;
+mod error;
+pub mod gravity;
+pub mod leapfrog;
+pub mod mandelbrot;
+pub mod models;
+pub mod reduce;
+pub mod render;
+mod view;
+
+pub use buffer::Buffer;
+pub use corpuscle_kernels::Real;
+pub use corpuscle_kernels::gravity::Body;
+pub use device::{Device, DeviceKind, Module, Timing};
+pub use error::{Error, Result};
+pub use gravity::Gravity;
+pub use leapfrog::{Leapfrog, Simulation};
+pub use mandelbrot::Mandelbrot;
+pub use render::Renderer;
+pub use view::{View, ViewMut};

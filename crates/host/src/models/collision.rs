@@ -1,0 +1,74 @@
+use glam::{DQuat, DVec3};
+
+use super::galaxy::{self, BULGE, HALO, MASS, SOFTENING};
+use super::random::Random;
+use super::{Model, Particle, center, check_count};
+use crate::error::require;
+use crate::render::Population;
+use crate::{Real, Result};
+
+const SEPARATION: f64 = 26.0;
+
+/// Of the parabola that two point masses would follow.
+const PERICENTER: f64 = 4.0;
+
+/// Each disk's tilt from the orbit's plane, and the bearing of its hinge, in degrees. Both spin
+/// the way of the orbit, which is what raises long tails.
+const TILTS: [(f64, f64); 2] = [(15.0, 0.0), (40.0, 60.0)];
+
+/// Turns the orbit so that the tails come to lie across a picture in the xy plane.
+const BEARING_DEGREES: f64 = 0.0;
+
+/// Two equal spiral galaxies, each a disk, a bulge and a dark halo, falling together in the xy
+/// plane. They pass near t = 20, grow tails some 30 disk scale lengths long, and merge near t = 70.
+///
+/// Of the `count` bodies (at least 32), both disks come first, then the bulges, then the halos.
+pub fn collision<T: Real>(count: usize, seed: u64) -> Result<Model<T>> {
+    require(count >= 32, "the number of bodies", count, "at least 32")?;
+    check_count(count)?;
+    let (bulge, halo) = (count / 32, count / 6);
+    let disks = count - 2 * (bulge + halo);
+    let mut random = Random::new(seed);
+    let mut parts: [Vec<Particle>; 3] = Default::default();
+
+    for (index, disk) in [disks / 2, disks - disks / 2].into_iter().enumerate() {
+        let (tilt, bearing) = TILTS[index];
+        let spin = DQuat::from_rotation_z(bearing.to_radians())
+            * DQuat::from_rotation_x(tilt.to_radians());
+        let side = if index == 0 { -0.5 } else { 0.5 };
+        let (position, velocity) = relative_orbit();
+        let turn = DQuat::from_rotation_z(BEARING_DEGREES.to_radians());
+        let galaxy = [
+            galaxy::disk(disk, &mut random),
+            BULGE.sample(bulge, &mut random),
+            HALO.sample(halo, &mut random),
+        ];
+        for (all, mut part) in parts.iter_mut().zip(galaxy) {
+            center(&mut part);
+            all.extend(part.into_iter().map(|particle| Particle {
+                mass: particle.mass,
+                position: turn * (spin * particle.position + side * position),
+                velocity: turn * (spin * particle.velocity + side * velocity),
+            }));
+        }
+    }
+
+    let stars = disks + 2 * bulge;
+    let populations = vec![
+        Population::luminous(0..disks),
+        Population::luminous(disks..stars).color([70, 48, 14]),
+        Population::dark(stars..count),
+    ];
+    Ok(Model::new(parts.concat(), populations, SOFTENING, 0.08))
+}
+
+/// The second galaxy's position and velocity as seen from the first; the pericenter is on +x.
+fn relative_orbit() -> (DVec3, DVec3) {
+    let anomaly = -(2.0 * PERICENTER / SEPARATION - 1.0).acos();
+    let (sine, cosine) = anomaly.sin_cos();
+    let speed = (MASS / PERICENTER).sqrt();
+    (
+        SEPARATION * DVec3::new(cosine, sine, 0.0),
+        speed * DVec3::new(-sine, 1.0 + cosine, 0.0),
+    )
+}

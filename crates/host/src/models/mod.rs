@@ -1,0 +1,79 @@
+//! Initial conditions, in units with G = 1. The same count and seed give the same bodies.
+
+mod collision;
+mod galaxy;
+mod plummer;
+mod random;
+
+pub use collision::collision;
+use glam::DVec3;
+pub use plummer::plummer;
+
+use crate::buffer::bytes_of;
+use crate::render::Population;
+use crate::{Body, Device, Real, Result};
+
+/// Bodies whose center of mass rests at the origin.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Model<T> {
+    /// Positions and masses.
+    pub bodies: Vec<Body<T>>,
+    /// One for each body.
+    pub velocities: Vec<[T; 3]>,
+    /// The model's parts, for a [`Renderer`](crate::Renderer).
+    pub populations: Vec<Population>,
+    /// A softening length that suits the model.
+    pub softening: f64,
+    /// A time step that suits that softening.
+    pub dt: f64,
+}
+
+#[derive(Clone, Copy)]
+struct Particle {
+    mass: f64,
+    position: DVec3,
+    velocity: DVec3,
+}
+
+/// Refuses a count that the host cannot hold, first as particles and then as a model.
+fn check_count(count: usize) -> Result<()> {
+    Device::cpu().check_memory(bytes_of::<[Particle; 3]>(count))
+}
+
+/// Brings the center of mass to rest at the origin.
+fn center(particles: &mut [Particle]) {
+    let mass: f64 = particles.iter().map(|particle| particle.mass).sum();
+    let mean = |of: fn(&Particle) -> DVec3| {
+        particles
+            .iter()
+            .map(|p| of(p) * (p.mass / mass))
+            .sum::<DVec3>()
+    };
+    let (position, velocity) = (mean(|p| p.position), mean(|p| p.velocity));
+    for particle in particles {
+        particle.position -= position;
+        particle.velocity -= velocity;
+    }
+}
+
+impl<T: Real> Model<T> {
+    fn new(
+        mut particles: Vec<Particle>,
+        populations: Vec<Population>,
+        softening: f64,
+        dt: f64,
+    ) -> Self {
+        center(&mut particles);
+        let narrow = |vector: DVec3| vector.to_array().map(T::from_f64);
+        Self {
+            bodies: (particles.iter())
+                .map(|p| Body::new(narrow(p.position), T::from_f64(p.mass)))
+                .collect(),
+            velocities: particles.iter().map(|p| narrow(p.velocity)).collect(),
+            populations,
+            softening,
+            dt,
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! How a range of bodies looks.
+
+use std::ops::Range;
+
+use crate::Result;
+use crate::error::require;
+
+/// The widest glow, as a standard deviation in pixels.
+const WIDEST_GLOW: f64 = 12.0;
+
+/// The standard deviation of a body's core, in pixels.
+const CORE: f64 = 0.45;
+
+/// Gaussians are cut at three standard deviations.
+pub(super) const MOST_TAPS: usize = 2 * (3.0 * WIDEST_GLOW) as usize + 1;
+
+/// A range of bodies that are drawn alike.
+#[derive(Clone, Debug, PartialEq)]
+#[must_use]
+pub struct Population {
+    pub(super) bodies: Range<usize>,
+    pub(super) color: [u8; 3],
+    pub(super) look: Look,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Look {
+    /// The share of a body's light in its glow; the rest is in its core.
+    pub glow: f64,
+    /// The glow's width, in mean distances between bodies spread evenly over the picture.
+    spread: f64,
+    /// Where brightness turns from linear to logarithmic, relative to that even spread.
+    pub faintest: f64,
+    /// The doublings of density from there to the full color.
+    pub octaves: f64,
+}
+
+impl Population {
+    /// Stars: sharp, blue-white points.
+    pub fn luminous(bodies: Range<usize>) -> Self {
+        let look = Look {
+            glow: 0.45,
+            spread: 0.7,
+            faintest: 0.35,
+            octaves: 8.5,
+        };
+        Self {
+            bodies,
+            color: [140, 180, 255],
+            look,
+        }
+    }
+
+    /// Dark matter: a dim, red haze.
+    pub fn dark(bodies: Range<usize>) -> Self {
+        let look = Look {
+            glow: 0.98,
+            spread: 1.8,
+            faintest: 0.7,
+            octaves: 16.0,
+        };
+        Self {
+            bodies,
+            color: [255, 40, 30],
+            look,
+        }
+    }
+
+    /// Another color, as red, green and blue.
+    pub fn color(self, color: [u8; 3]) -> Self {
+        Self { color, ..self }
+    }
+
+    /// The indices of the bodies.
+    pub fn bodies(&self) -> Range<usize> {
+        self.bodies.clone()
+    }
+
+    pub(super) fn check(&self, bodies: usize) -> Result<()> {
+        let fits = self.bodies.start <= self.bodies.end && self.bodies.end <= bodies;
+        require(
+            fits,
+            "a population",
+            &self.bodies,
+            format_args!("within 0..{bodies}"),
+        )
+    }
+
+    /// The weights of the core and of the glow along one axis; each sums to 1.
+    pub(super) fn taps(&self, pixels: usize) -> Vec<[f32; 2]> {
+        let spacing = (pixels as f64 / self.bodies.len() as f64).sqrt();
+        let glow = (self.look.spread * spacing).clamp(1.5, WIDEST_GLOW);
+        let reach = (3.0 * glow) as i32;
+        let gaussians =
+            |at: i32| [CORE, glow].map(|width| (-0.5 * (f64::from(at) / width).powi(2)).exp());
+        let totals = [0, 1].map(|part| (-reach..=reach).map(|at| gaussians(at)[part]).sum::<f64>());
+        (-reach..=reach)
+            .map(|at| [0, 1].map(|part| (gaussians(at)[part] / totals[part]) as f32))
+            .collect()
+    }
+}

@@ -1,0 +1,198 @@
+//! Borrowed, possibly strided device memory.
+
+use std::marker::PhantomData;
+use std::ops::{Bound, RangeBounds};
+
+use bytemuck::Pod;
+use corpuscle_kernels::Ptr;
+
+use crate::buffer::bytes_of;
+use crate::error::{require, require_len};
+use crate::{Device, Error, Result};
+
+/// Evenly spaced elements on a device, to read.
+#[derive(Clone, Copy, Debug)]
+pub struct View<'a, T> {
+    device: &'a Device,
+    ptr: Ptr<T>,
+}
+
+/// Evenly spaced elements on a device, to read and write.
+#[derive(Debug)]
+pub struct ViewMut<'a, T> {
+    view: View<'a, T>,
+    exclusive: PhantomData<&'a mut T>,
+}
+
+impl<'a, T: Pod> View<'a, T> {
+    /// `len` elements of the caller's own memory: a `CUdeviceptr` on `cuda`, else a host address.
+    /// For one member of the caller's structs, go on with [`field`](Self::field).
+    ///
+    /// # Safety
+    /// The memory is aligned for `T`, initialized, and belongs to the device's context. It stays
+    /// live until the work enqueued on it has *finished*, which may be after the borrow ends, and
+    /// until then is written only in the order of the device's stream.
+    pub unsafe fn from_raw(device: &'a Device, address: u64, len: usize) -> Self {
+        let ptr = Ptr::new(address, len, size_of::<T>());
+        Self { device, ptr }
+    }
+
+    /// How many elements there are.
+    pub fn len(&self) -> usize {
+        self.ptr.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.ptr.is_empty()
+    }
+
+    /// The device that holds them.
+    pub fn device(&self) -> &'a Device {
+        self.device
+    }
+
+    /// What a kernel's argument struct takes. The kernel must only read through it.
+    pub fn ptr(&self) -> Ptr<T> {
+        self.ptr
+    }
+
+    /// The elements in `range`.
+    pub fn slice(self, range: impl RangeBounds<usize>) -> Result<Self> {
+        let start = match range.start_bound() {
+            Bound::Included(&start) => start,
+            Bound::Excluded(start) => start.saturating_add(1),
+            Bound::Unbounded => 0,
+        };
+        let end = match range.end_bound() {
+            Bound::Included(end) => end.saturating_add(1),
+            Bound::Excluded(&end) => end,
+            Bound::Unbounded => self.len(),
+        };
+        let fits = start <= end && end <= self.len();
+        require(
+            fits,
+            "the range",
+            start..end,
+            format_args!("within 0..{}", self.len()),
+        )?;
+        let address = self.ptr.address() + (start * self.ptr.stride()) as u64;
+        let ptr = Ptr::new(address, end - start, self.ptr.stride());
+        Ok(Self { ptr, ..self })
+    }
+
+    /// The `U` that lies `offset` bytes into each element: see [`std::mem::offset_of`]. With
+    /// offset 0 this also reads a `glam::Vec3` or `Vec4` as `[f32; 3]`.
+    pub fn field<U: Pod>(self, offset: usize) -> Result<View<'a, U>> {
+        let inside = offset.saturating_add(size_of::<U>()) <= size_of::<T>();
+        let address = self.ptr.address().wrapping_add(offset as u64);
+        let aligned = (address | self.ptr.stride() as u64).is_multiple_of(align_of::<U>() as u64);
+        let requirement = format_args!(
+            "aligned for a {} that ends within the element's {} bytes",
+            std::any::type_name::<U>(),
+            size_of::<T>()
+        );
+        require(inside && aligned, "the field's offset", offset, requirement)?;
+        Ok(self.known_field(offset))
+    }
+
+    /// As [`field`](Self::field), for an `offset_of!` a member of type `U`.
+    pub(crate) fn known_field<U: Pod>(self, offset: usize) -> View<'a, U> {
+        View {
+            device: self.device,
+            ptr: Ptr::new(
+                self.ptr.address() + offset as u64,
+                self.len(),
+                self.ptr.stride(),
+            ),
+        }
+    }
+
+    /// Copies the elements to the host. Waits.
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        let mut values = bytemuck::allocation::try_zeroed_vec(self.len())
+            .map_err(|()| crate::device::host_out_of_memory(bytes_of::<T>(self.len())))?;
+        // SAFETY: a view is live and readable, and `values` is as long.
+        unsafe { self.device.download(self.ptr, &mut values)? };
+        self.device.synchronize()?;
+        Ok(values)
+    }
+
+    /// The pointer, if the view has `len` elements on `device`.
+    pub(crate) fn checked(
+        &self,
+        name: &'static str,
+        device: &Device,
+        len: usize,
+    ) -> Result<Ptr<T>> {
+        if self.device != device {
+            return Err(Error::WrongDevice {
+                name,
+                found: self.device.to_string(),
+                expected: device.to_string(),
+            });
+        }
+        require_len(name, self.len(), len)?;
+        Ok(self.ptr)
+    }
+}
+
+impl<'a, T: Pod> ViewMut<'a, T> {
+    fn new(view: View<'a, T>) -> Self {
+        let exclusive = PhantomData;
+        Self { view, exclusive }
+    }
+
+    /// `len` elements of the caller's own memory.
+    ///
+    /// # Safety
+    /// As for [`View::from_raw`]. Also, the memory is writable, and no view passed to the same
+    /// call shares a byte of an element with this one.
+    pub unsafe fn from_raw(device: &'a Device, address: u64, len: usize) -> Self {
+        // SAFETY: the caller's promise.
+        Self::new(unsafe { View::from_raw(device, address, len) })
+    }
+
+    /// How many elements there are.
+    pub fn len(&self) -> usize {
+        self.view.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.view.is_empty()
+    }
+
+    /// What a kernel's argument struct takes.
+    pub fn ptr(&mut self) -> Ptr<T> {
+        self.view.ptr
+    }
+
+    /// The same elements, to read.
+    pub fn view(&self) -> View<'_, T> {
+        self.view
+    }
+
+    /// The same elements, for a call that would otherwise consume this view.
+    pub fn view_mut(&mut self) -> ViewMut<'_, T> {
+        ViewMut::new(self.view)
+    }
+
+    /// See [`View::slice`].
+    pub fn slice(self, range: impl RangeBounds<usize>) -> Result<Self> {
+        self.view.slice(range).map(Self::new)
+    }
+
+    /// See [`View::field`].
+    pub fn field<U: Pod>(self, offset: usize) -> Result<ViewMut<'a, U>> {
+        self.view.field(offset).map(ViewMut::new)
+    }
+
+    /// Overwrites the elements with as many `values` from the host. Waits.
+    pub fn write(&mut self, values: &[T]) -> Result<()> {
+        require_len("values", values.len(), self.len())?;
+        // SAFETY: this view is live and exclusive, and `values` is as long.
+        unsafe { self.view.device.upload_to(self.view.ptr, values)? };
+        self.view.device.synchronize()
+    }
+}

@@ -1,0 +1,172 @@
+//! The instructions behind `arch` on the GPU.
+//!
+//! Barriers and shuffles are LLVM intrinsics, not `asm!`: only intrinsics are marked convergent,
+//! which keeps LLVM from duplicating them across a branch.
+
+use core::arch::{asm, global_asm};
+
+use crate::Kernel;
+
+#[path = "gpu_memory.rs"]
+mod memory;
+pub use memory::{load, store};
+
+const ALL_LANES: u32 = u32::MAX;
+
+unsafe extern "C" {
+    #[link_name = "llvm.nvvm.read.ptx.sreg.tid.x"]
+    safe fn tid() -> u32;
+    #[link_name = "llvm.nvvm.read.ptx.sreg.ctaid.x"]
+    safe fn ctaid() -> u32;
+    #[link_name = "llvm.nvvm.read.ptx.sreg.ntid.x"]
+    safe fn ntid() -> u32;
+    #[link_name = "llvm.nvvm.read.ptx.sreg.nctaid.x"]
+    safe fn nctaid() -> u32;
+    #[link_name = "llvm.nvvm.barrier.cta.sync.aligned.all"]
+    fn barrier(name: u32);
+    #[link_name = "llvm.nvvm.bar.warp.sync"]
+    fn warp_barrier(lanes: u32);
+    #[link_name = "llvm.nvvm.shfl.sync.idx.i32"]
+    fn shuffle_word(lanes: u32, value: u32, source: u32, last_lane: u32) -> u32;
+    #[link_name = "llvm.nvvm.membar.gl"]
+    safe fn membar();
+    #[link_name = "llvm.nvvm.rsqrt.approx.ftz.f"]
+    safe fn rsqrt_f32(value: f32) -> f32;
+    #[link_name = "llvm.nvvm.lg2.approx.ftz.f"]
+    safe fn lg2_f32(value: f32) -> f32;
+    #[link_name = "llvm.nvvm.rsqrt.approx.ftz.d"]
+    safe fn rough_rsqrt_f64(value: f64) -> f64;
+}
+
+global_asm!(".extern .shared .align 16 .b8 corpuscle_shared[];");
+
+/// The body of every PTX entry.
+///
+/// # Safety
+/// As for [`Kernel::run`].
+#[inline(always)]
+pub unsafe fn enter<K: Kernel>(kernel: &K) {
+    // SAFETY: a comment, which corpuscle-build moves to the entry's header; the caller's promise.
+    unsafe {
+        asm!(
+            "// launch bounds: .maxntid {} .minnctapersm {}",
+            const K::BLOCK,
+            const K::RESIDENT_BLOCKS,
+            options(nomem, nostack),
+        );
+        kernel.run();
+    }
+}
+
+#[inline(always)]
+pub fn thread_index() -> u32 {
+    tid()
+}
+
+#[inline(always)]
+pub fn block_index() -> u32 {
+    ctaid()
+}
+
+#[inline(always)]
+pub fn block_size() -> u32 {
+    ntid()
+}
+
+#[inline(always)]
+pub fn grid_size() -> u32 {
+    nctaid()
+}
+
+#[inline(always)]
+pub unsafe fn sync_block() {
+    // SAFETY: the caller promises that the whole block arrives.
+    unsafe { barrier(0) }
+}
+
+#[inline(always)]
+pub unsafe fn sync_warp() {
+    // SAFETY: the caller promises that the whole warp arrives.
+    unsafe { warp_barrier(ALL_LANES) }
+}
+
+#[inline(always)]
+pub unsafe fn shuffle(words: &mut [u32], source: u32) {
+    for word in words {
+        // SAFETY: the caller promises that the whole warp arrives.
+        *word = unsafe { shuffle_word(ALL_LANES, *word, source, 31) };
+    }
+}
+
+#[inline(always)]
+pub fn device_fence() {
+    membar();
+}
+
+#[inline(always)]
+pub fn shared_memory(_bytes_used: usize) -> u64 {
+    let address: u32;
+    // SAFETY: only takes an address.
+    unsafe {
+        asm!("mov.u32 {}, corpuscle_shared;", out(reg32) address, options(pure, nomem, nostack));
+    }
+    address.into()
+}
+
+#[inline(always)]
+pub unsafe fn fetch_add_u32(to: *mut u32, value: u32) -> u32 {
+    let old;
+    // SAFETY: the caller promises a live element of global memory.
+    unsafe {
+        asm!(
+            "atom.global.add.u32 {}, [{}], {};",
+            out(reg32) old,
+            in(reg64) to,
+            in(reg32) value,
+            options(nostack),
+        );
+    }
+    old
+}
+
+macro_rules! reduction {
+    ($name:ident, $type:ty, $instruction:literal) => {
+        #[inline(always)]
+        pub unsafe fn $name(to: *mut $type, value: $type) {
+            // SAFETY: the caller promises a live element of global memory.
+            unsafe { asm!($instruction, in(reg64) to, in(reg64) value, options(nostack)) }
+        }
+    };
+}
+
+reduction!(add_u64, u64, "red.global.add.u64 [{}], {};");
+reduction!(min_u64, u64, "red.global.min.u64 [{}], {};");
+reduction!(add_f64, f64, "red.global.add.f64 [{}], {};");
+
+#[inline(always)]
+pub fn mul_add_f32(a: f32, b: f32, c: f32) -> f32 {
+    core::intrinsics::fmaf32(a, b, c)
+}
+
+#[inline(always)]
+pub fn mul_add_f64(a: f64, b: f64, c: f64) -> f64 {
+    core::intrinsics::fmaf64(a, b, c)
+}
+
+#[inline(always)]
+pub fn inverse_sqrt_f32(value: f32) -> f32 {
+    rsqrt_f32(value)
+}
+
+/// The hardware gives 20 bits; one third-order step, y(1 + e/2 + 3e²/8), triples them.
+#[inline(always)]
+pub fn inverse_sqrt_f64(value: f64) -> f64 {
+    let rough = rough_rsqrt_f64(value);
+    let error = mul_add_f64(-value, rough * rough, 1.0);
+    mul_add_f64(rough * error, mul_add_f64(error, 0.375, 0.5), rough)
+}
+
+#[inline(always)]
+pub fn log2_f32(value: f32) -> f32 {
+    lg2_f32(value)
+}

@@ -1,0 +1,109 @@
+//! What stands behind `arch` on the CPU and in the emulator.
+
+use core::panic::Location;
+use core::sync::atomic::Ordering::{Relaxed, SeqCst};
+use core::sync::atomic::{AtomicU32, AtomicU64, fence};
+use std::format;
+
+use crate::emulator::fail;
+pub use crate::emulator::thread::{
+    block_index, block_size, grid_size, shared_memory, shuffle, sync_block, sync_warp, thread_index,
+};
+
+#[inline(always)]
+#[track_caller]
+pub fn check_access<T>(address_and_stride: u64, index: usize, len: usize) {
+    #[cold]
+    #[track_caller]
+    fn refuse(index: usize, len: usize) -> ! {
+        let place = Location::caller();
+        fail(if index < len {
+            format!("misaligned access at {place}")
+        } else {
+            format!("index {index} is out of bounds for {len} elements at {place}")
+        })
+    }
+    if index >= len || !address_and_stride.is_multiple_of(align_of::<T>() as u64) {
+        refuse(index, len);
+    }
+}
+
+#[inline(always)]
+#[track_caller]
+pub fn check_window(dense: bool, end: usize, len: usize) {
+    if !dense || end > len {
+        let place = Location::caller();
+        fail(format!(
+            "a window up to {end} is out of bounds for {len} elements, or they have gaps, at {place}"
+        ));
+    }
+}
+
+#[inline(always)]
+pub unsafe fn load<T>(from: *mut T, _shared: bool) -> T {
+    // SAFETY: the caller promises a live element that nothing writes meanwhile.
+    unsafe { from.read() }
+}
+
+#[inline(always)]
+pub unsafe fn store<T>(to: *mut T, _shared: bool, value: T) {
+    // SAFETY: the caller promises a live element that nothing touches meanwhile.
+    unsafe { to.write(value) }
+}
+
+#[inline(always)]
+pub fn device_fence() {
+    fence(SeqCst);
+}
+
+#[inline(always)]
+pub unsafe fn fetch_add_u32(to: *mut u32, value: u32) -> u32 {
+    // SAFETY: the caller promises a live element that only atomics touch.
+    unsafe { AtomicU32::from_ptr(to) }.fetch_add(value, Relaxed)
+}
+
+#[inline(always)]
+pub unsafe fn add_u64(to: *mut u64, value: u64) {
+    // SAFETY: the caller promises a live element that only atomics touch.
+    unsafe { AtomicU64::from_ptr(to) }.fetch_add(value, Relaxed);
+}
+
+#[inline(always)]
+pub unsafe fn min_u64(to: *mut u64, value: u64) {
+    // SAFETY: the caller promises a live element that only atomics touch.
+    unsafe { AtomicU64::from_ptr(to) }.fetch_min(value, Relaxed);
+}
+
+#[inline(always)]
+pub unsafe fn add_f64(to: *mut f64, value: f64) {
+    // SAFETY: the caller promises a live element that only atomics touch.
+    let bits = unsafe { AtomicU64::from_ptr(to.cast()) };
+    bits.update(Relaxed, Relaxed, |old| {
+        (f64::from_bits(old) + value).to_bits()
+    });
+}
+
+#[inline(always)]
+pub fn mul_add_f32(a: f32, b: f32, c: f32) -> f32 {
+    a.mul_add(b, c)
+}
+
+#[inline(always)]
+pub fn mul_add_f64(a: f64, b: f64, c: f64) -> f64 {
+    a.mul_add(b, c)
+}
+
+#[inline(always)]
+pub fn inverse_sqrt_f32(value: f32) -> f32 {
+    1.0 / value.sqrt()
+}
+
+#[inline(always)]
+pub fn inverse_sqrt_f64(value: f64) -> f64 {
+    1.0 / value.sqrt()
+}
+
+#[inline(always)]
+pub fn log2_f32(value: f32) -> f32 {
+    value.log2()
+}

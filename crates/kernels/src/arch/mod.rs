@@ -1,0 +1,194 @@
+//! What a kernel can ask of the hardware: its place in the grid, barriers, shuffles, shared
+//! memory and atomics. Grids and blocks have one dimension.
+//!
+//! Off the GPU the same calls reach the emulator, and panic outside an emulated launch. Pointers
+//! and atomics work anywhere.
+
+#[cfg_attr(target_arch = "nvptx64", path = "gpu.rs")]
+#[cfg_attr(not(target_arch = "nvptx64"), path = "host.rs")]
+pub(crate) mod backend;
+mod ptr;
+
+#[cfg(target_arch = "nvptx64")]
+#[doc(hidden)]
+pub use backend::enter;
+pub use ptr::{Global, Ptr, Shared, Space};
+
+/// At the top of a loop's body, keeps the assembler from unrolling that loop.
+#[inline(always)]
+pub(crate) fn keep_loop_rolled() {
+    // SAFETY: a directive, not an instruction.
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        core::arch::asm!(".pragma \"nounroll\";", options(nomem, nostack));
+    }
+}
+
+/// The thread's place in the grid, and barriers.
+pub mod thread {
+    use super::backend;
+
+    /// This thread's index in its block.
+    #[inline(always)]
+    pub fn thread_idx_x() -> u32 {
+        backend::thread_index()
+    }
+
+    /// This block's index in the grid.
+    #[inline(always)]
+    pub fn block_idx_x() -> u32 {
+        backend::block_index()
+    }
+
+    /// Threads in a block.
+    #[inline(always)]
+    pub fn block_dim_x() -> u32 {
+        backend::block_size()
+    }
+
+    /// Blocks in the grid.
+    #[inline(always)]
+    pub fn grid_dim_x() -> u32 {
+        backend::grid_size()
+    }
+
+    /// This thread's share of `0..count`, such that neighbors in a warp get neighboring indices.
+    #[inline(always)]
+    pub fn grid_stride(count: usize) -> impl Iterator<Item = usize> {
+        let block = block_dim_x() as usize;
+        let step = grid_dim_x() as usize * block;
+        let mut next = block_idx_x() as usize * block + thread_idx_x() as usize;
+        // `step_by` would cost a 64-bit division.
+        core::iter::from_fn(move || {
+            let index = next;
+            next += step;
+            (index < count).then_some(index)
+        })
+    }
+
+    /// Waits for the whole block, and makes its earlier writes visible within it.
+    ///
+    /// # Safety
+    /// Every thread of the block reaches this same call.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub unsafe fn sync_threads() {
+        // SAFETY: the caller's promise.
+        unsafe { backend::sync_block() }
+    }
+
+    /// Orders this thread's earlier memory accesses before its later ones, for the whole device.
+    #[inline(always)]
+    pub fn device_fence() {
+        backend::device_fence();
+    }
+}
+
+/// Exchange within a warp.
+pub mod warp {
+    use bytemuck::Pod;
+
+    use super::backend;
+
+    /// Threads in a warp.
+    pub const SIZE: u32 = 32;
+
+    /// This thread's index in its warp.
+    #[inline(always)]
+    pub fn lane_id() -> u32 {
+        backend::thread_index() % SIZE
+    }
+
+    /// This warp's index in its block. Unlike `thread_idx_x() / 32`, the assembler knows that the
+    /// lanes agree on it, and so does not guard against divergence in what it steers.
+    ///
+    /// # Safety
+    /// Every lane of the warp reaches this same call.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub unsafe fn index_in_block() -> u32 {
+        // SAFETY: the caller's promise.
+        unsafe { shuffle(backend::thread_index() / SIZE, 0) }
+    }
+
+    /// Waits for the whole warp, and makes its earlier writes visible within it.
+    ///
+    /// # Safety
+    /// Every lane of the warp reaches this same call.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub unsafe fn sync_warp() {
+        // SAFETY: the caller's promise.
+        unsafe { backend::sync_warp() }
+    }
+
+    /// The `value` that lane `source % 32` passes. `T` is a whole number of 32-bit words.
+    ///
+    /// # Safety
+    /// Every lane of the warp reaches this same call.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub unsafe fn shuffle<T: Pod>(mut value: T, source: u32) -> T {
+        const { assert!(size_of::<T>().is_multiple_of(4) && align_of::<T>() >= 4) };
+        let words = bytemuck::cast_slice_mut(core::slice::from_mut(&mut value));
+        // SAFETY: the caller's promise.
+        unsafe { backend::shuffle(words, source) };
+        value
+    }
+}
+
+/// The block's shared memory.
+pub mod shared {
+    use bytemuck::Pod;
+
+    use super::{Ptr, Shared, backend};
+
+    /// `len` elements, `byte_offset` into the kernel's [`SHARED_BYTES`](crate::Kernel::SHARED_BYTES),
+    /// which start 16-byte aligned and hold garbage.
+    #[inline(always)]
+    pub fn array<T: Pod>(byte_offset: usize, len: usize) -> Ptr<T, Shared> {
+        let start = backend::shared_memory(byte_offset + len * size_of::<T>());
+        Ptr::new(start + byte_offset as u64, len, size_of::<T>())
+    }
+}
+
+/// Indivisible updates of global memory, with no ordering against other accesses.
+///
+/// # Safety
+/// For each: the element is live and in bounds, and only atomics touch it meanwhile.
+#[allow(clippy::missing_safety_doc, reason = "stated once for the module")]
+pub mod atomic {
+    use super::{Ptr, backend};
+
+    /// Adds `value`, wrapping, and returns what was there.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub unsafe fn fetch_add_u32(to: Ptr<u32>, index: usize, value: u32) -> u32 {
+        // SAFETY: the caller's promise.
+        unsafe { backend::fetch_add_u32(to.element(index), value) }
+    }
+
+    /// Adds `value`, wrapping.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub unsafe fn add_u64(to: Ptr<u64>, index: usize, value: u64) {
+        // SAFETY: the caller's promise.
+        unsafe { backend::add_u64(to.element(index), value) }
+    }
+
+    /// Keeps the smaller of `value` and what was there.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub unsafe fn min_u64(to: Ptr<u64>, index: usize, value: u64) {
+        // SAFETY: the caller's promise.
+        unsafe { backend::min_u64(to.element(index), value) }
+    }
+
+    /// Adds `value`. The rounding of a sum depends on the order in which threads arrive.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub unsafe fn add_f64(to: Ptr<f64>, index: usize, value: f64) {
+        // SAFETY: the caller's promise.
+        unsafe { backend::add_f64(to.element(index), value) }
+    }
+}

@@ -1,0 +1,193 @@
+//! Moves the sum into units in which 1/r³ stays within range, and the result back out.
+//!
+//! The factors are powers of two, so they change no digit.
+
+use super::Body;
+use crate::fault::{Fault, Faults, all_finite};
+use crate::kernel::arguments;
+use crate::reduce::Reduction;
+use crate::{Ptr, Real};
+
+/// The largest coordinate lands near 2²⁰. In `f32`, m/r³ is then a normal number for separations
+/// down to 2⁻⁶² of it, and for masses down to 2⁻⁵⁷ of the largest at any separation.
+const LENGTH_EXPONENT: i32 = 20;
+
+/// With ε² below 2⁻⁸⁰ in these units, 1/ε³ may overflow.
+const LEAST_SAFE_SOFTENING_SQUARED: f64 = 1.0 / (1u128 << 80) as f64;
+
+arguments! {
+    /// What lengths and masses are multiplied by, and ε² after that.
+    pub struct Units {
+        pub length: f64,
+        pub mass: f64,
+        pub softening_squared: f64,
+    }
+}
+
+impl Units {
+    /// Whether the softening alone keeps bodies at one position from giving ∞ · 0.
+    #[inline(always)]
+    pub fn softened(&self) -> bool {
+        self.softening_squared >= LEAST_SAFE_SOFTENING_SQUARED
+    }
+
+    /// Target `index` as a massless body. Past the end, copies of the last pad the tiles.
+    ///
+    /// # Safety
+    /// `targets` is live and not empty, and nothing writes through it meanwhile.
+    #[inline(always)]
+    pub unsafe fn target<T: Real>(&self, targets: Ptr<[T; 3]>, index: usize) -> Body<T> {
+        // SAFETY: the caller's promise.
+        let position = unsafe { targets.read(index.min(targets.len() - 1)) };
+        Body::new(self.position(position), T::ZERO)
+    }
+
+    #[inline(always)]
+    fn position<T: Real>(&self, [x, y, z]: [T; 3]) -> [T; 3] {
+        let factor = T::from_f64(self.length);
+        [x * factor, y * factor, z * factor]
+    }
+}
+
+/// The power of two that takes `largest` to between 2^`exponent` and twice that.
+#[inline(always)]
+fn factor<T: Real>(largest: f64, exponent: i32) -> f64 {
+    const BIAS: i32 = 1023;
+    let found = (largest.to_bits() >> 52) as i32 - BIAS;
+    let shift = if largest > 0.0 { exponent - found } else { 0 };
+    f64::from_bits(((shift.clamp(-T::EXPONENT_RANGE, T::EXPONENT_RANGE) + BIAS) as u64) << 52)
+}
+
+arguments! {
+    /// Bodies in the caller's memory and units.
+    pub struct Sources<T: Real> {
+        pub positions: Ptr<[T; 3]>,
+        pub masses: Ptr<T>,
+    }
+}
+
+impl<T: Real> Sources<T> {
+    /// Body `index` in `units`. Past the end, a massless copy of the last body pads the tiles.
+    ///
+    /// # Safety
+    /// The pointers are live and not empty, and nothing writes through them meanwhile.
+    #[inline(always)]
+    pub unsafe fn body(&self, index: usize, units: &Units) -> Body<T> {
+        let present = index.min(self.masses.len() - 1);
+        // SAFETY: the caller's promise.
+        let (position, mass) = unsafe { (self.positions.read(present), self.masses.read(present)) };
+        let mass = mass * T::from_f64(units.mass);
+        Body {
+            position: units.position(position),
+            mass: if index == present { mass } else { T::ZERO },
+        }
+    }
+}
+
+arguments! {
+    /// Checks the input, and picks the units from its largest length and mass.
+    pub struct Survey<T: Real> {
+        pub sources: Sources<T>,
+        /// Empty if they are the sources.
+        pub targets: Ptr<[T; 3]>,
+        pub softening: f64,
+        pub units: Ptr<Units>,
+        pub faults: Faults,
+    }
+}
+
+#[inline(always)]
+fn larger<T: Real>(largest: T, value: T) -> T {
+    let size = if value < T::ZERO { -value } else { value };
+    if size > largest { size } else { largest }
+}
+
+impl<T: Real> Reduction for Survey<T> {
+    /// The largest coordinate and the largest mass.
+    type Value = [T; 2];
+    const IDENTITY: [T; 2] = [T::ZERO; 2];
+
+    #[inline(always)]
+    fn count(&self) -> usize {
+        self.sources.masses.len().max(self.targets.len())
+    }
+
+    #[inline(always)]
+    unsafe fn element(&self, index: usize) -> [T; 2] {
+        let [mut length, mut heaviest] = Self::IDENTITY;
+        // SAFETY: each read is checked against its length.
+        unsafe {
+            if index < self.sources.masses.len() {
+                let position = self.sources.positions.read(index);
+                let mass = self.sources.masses.read(index);
+                self.faults
+                    .require(all_finite(position), Fault::Position, index);
+                self.faults.require(mass.is_finite(), Fault::Mass, index);
+                length = position.into_iter().fold(length, larger);
+                heaviest = larger(heaviest, mass);
+            }
+            if index < self.targets.len() {
+                let position = self.targets.read(index);
+                self.faults
+                    .require(all_finite(position), Fault::TargetPosition, index);
+                length = position.into_iter().fold(length, larger);
+            }
+        }
+        [length, heaviest]
+    }
+
+    #[inline(always)]
+    fn merge(a: [T; 2], b: [T; 2]) -> [T; 2] {
+        [larger(a[0], b[0]), larger(a[1], b[1])]
+    }
+
+    #[inline(always)]
+    unsafe fn finish(&self, [length, mass]: [T; 2]) {
+        let length = factor::<T>(length.to_f64().max(self.softening), LENGTH_EXPONENT);
+        let softening = self.softening * length;
+        let units = Units {
+            length,
+            mass: factor::<T>(mass.to_f64(), -1),
+            softening_squared: softening * softening,
+        };
+        // SAFETY: one thread gets here.
+        unsafe { self.units.write(0, units) }
+    }
+}
+
+arguments! {
+    /// Where results go, in the caller's units. Either pointer may be empty.
+    pub struct Outputs<T: Real> {
+        pub accelerations: Ptr<[T; 3]>,
+        pub potentials: Ptr<T>,
+        pub gravity_constant: f64,
+        pub faults: Faults,
+    }
+}
+
+impl<T: Real> Outputs<T> {
+    /// Stores a target's acceleration and potential, from its total pull in `units`.
+    ///
+    /// # Safety
+    /// The pointers are live, and no other thread stores this target.
+    #[inline(always)]
+    pub unsafe fn store(&self, target: usize, [x, y, z, depth]: [f64; 4], units: &Units) {
+        let per_length = self.gravity_constant / units.mass * units.length;
+        let restore = |sum: f64| T::from_f64(sum * per_length * units.length);
+        // SAFETY: the caller's promise.
+        unsafe {
+            if !self.accelerations.is_empty() {
+                let acceleration = [restore(x), restore(y), restore(z)];
+                self.faults
+                    .require(all_finite(acceleration), Fault::Field, target);
+                self.accelerations.write(target, acceleration);
+            }
+            if !self.potentials.is_empty() {
+                let potential = T::from_f64(0.0 - depth * per_length);
+                self.faults
+                    .require(potential.is_finite(), Fault::Field, target);
+                self.potentials.write(target, potential);
+            }
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! What a kernel is, and how it gets an entry in the PTX.
+
+use core::any::TypeId;
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::arch::thread;
+
+/// Code that the threads of a block run together. `self` is the launch's one argument.
+///
+/// It runs on `cuda` and `emulated`. Work with no cooperation between threads is simpler as a
+/// [`ForEach`], which runs on `cpu` too.
+pub trait Kernel: Pod {
+    /// Threads in a block: a multiple of 32, at most 1024.
+    const BLOCK: u32;
+    /// Blocks that must fit on a multiprocessor at once, which limits a thread's registers.
+    const RESIDENT_BLOCKS: u32 = 1;
+    /// Bytes of shared memory for each block, at most 48 KiB.
+    const SHARED_BYTES: u32 = 0;
+
+    /// The work of one thread.
+    ///
+    /// # Safety
+    /// Only a launch calls this. Every pointer in `self` is live on the device, and nothing
+    /// outside the launch touches what it writes or writes what it reads.
+    unsafe fn run(&self);
+}
+
+/// Work on elements that do not depend on each other, on any device.
+pub trait ForEach: Pod + Sync {
+    /// How many elements there are.
+    fn count(&self) -> usize;
+
+    /// The work on one element.
+    ///
+    /// # Safety
+    /// As for [`Kernel::run`]; it is called once for each index below [`count`](Self::count).
+    unsafe fn element(&self, index: usize);
+}
+
+/// The [`Kernel`] that runs a [`ForEach`]: the type to list in [`export_kernels!`](crate::export_kernels).
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Each<K>(pub K);
+
+impl<K: ForEach> Kernel for Each<K> {
+    const BLOCK: u32 = 256;
+
+    #[inline(always)]
+    unsafe fn run(&self) {
+        for index in thread::grid_stride(self.0.count()) {
+            // SAFETY: the grid's strides visit each index once.
+            unsafe { self.0.element(index) }
+        }
+    }
+}
+
+/// Ties a kernel's type to the name of its PTX entry. Made by [`export_kernels!`](crate::export_kernels).
+#[derive(Clone, Copy, Debug)]
+pub struct Export {
+    name: &'static str,
+    kernel: TypeId,
+}
+
+impl Export {
+    #[doc(hidden)]
+    pub const fn new<K: Kernel>(name: &'static str) -> Self {
+        let kernel = TypeId::of::<K>();
+        Self { name, kernel }
+    }
+
+    /// The name under which `K` is listed.
+    pub fn name_of<K: Kernel>(exports: &[Self]) -> Option<&'static str> {
+        let is_k = |export: &&Self| export.kernel == TypeId::of::<K>();
+        exports.iter().find(is_k).map(|export| export.name)
+    }
+}
+
+/// Lists a crate's kernels as `entry_name: Type`.
+///
+/// Compiled for the GPU, each becomes an entry of the PTX. On the host the list becomes the
+/// constant `EXPORTS`, through which a launch finds the entry by its argument's type.
+#[macro_export]
+#[cfg_attr(target_arch = "nvptx64", allow_internal_unstable(abi_ptx))]
+macro_rules! export_kernels {
+    ($($name:ident: $kernel:ty),* $(,)?) => {
+        /// This crate's kernels.
+        pub const EXPORTS: &[$crate::Export] =
+            &[$($crate::Export::new::<$kernel>(stringify!($name))),*];
+
+        $(
+            #[cfg(target_arch = "nvptx64")]
+            #[unsafe(no_mangle)]
+            unsafe extern "ptx-kernel" fn $name(kernel: $kernel) {
+                // SAFETY: the host's launch answers for the kernel's contract.
+                unsafe { $crate::arch::enter(&kernel) }
+            }
+        )*
+    };
+}
+
+/// Plain data that fills whole 64-bit words, so that a struct of such fields has no padding.
+///
+/// # Safety
+/// The size is a multiple of 8 and the alignment at most 8.
+pub unsafe trait Words: Pod + Sync {}
+
+// SAFETY: one word.
+unsafe impl Words for u64 {}
+// SAFETY: one word.
+unsafe impl Words for f64 {}
+// SAFETY: an array adds neither padding nor alignment.
+unsafe impl<W: Words, const N: usize> Words for [W; N] {}
+
+/// Declares a `#[repr(C)]` Pod struct. Unlike bytemuck's derive it allows generics, as it rules
+/// out padding by taking only fields that are [`Words`].
+macro_rules! arguments {
+    (
+        $(#[$meta:meta])*
+        pub struct $name:ident $(<$t:ident: $bound:ident $(, const $flag:ident: bool)*>)? {
+            $($(#[$field_meta:meta])* pub $field:ident: $type:ty,)*
+        }
+    ) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy)]
+        #[repr(C)]
+        pub struct $name $(<$t: $bound $(, const $flag: bool)*>)? {
+            $($(#[$field_meta])* pub $field: $type,)*
+        }
+
+        // SAFETY: every field is Pod, by the bounds on the next impl.
+        unsafe impl $(<$t: $bound $(, const $flag: bool)*>)? bytemuck::Zeroable
+            for $name $(<$t $(, $flag)*>)? {}
+        // SAFETY: `repr(C)` puts no padding between or after whole words.
+        unsafe impl $(<$t: $bound $(, const $flag: bool)*>)? bytemuck::Pod
+            for $name $(<$t $(, $flag)*>)? where $($type: $crate::kernel::Words,)* {}
+        // SAFETY: the fields are whole words.
+        unsafe impl $(<$t: $bound $(, const $flag: bool)*>)? $crate::kernel::Words
+            for $name $(<$t $(, $flag)*>)? where $($type: $crate::kernel::Words,)* {}
+    };
+}
+pub(crate) use arguments;

@@ -1,0 +1,51 @@
+//! The `no_std` physics and GPU kernels of Corpuscle, and what it takes to write your own.
+//!
+//! A kernel is an argument struct that implements [`ForEach`] (independent elements) or
+//! [`Kernel`] (threads that cooperate through [`arch`]). [`export_kernels!`] lists the ones that
+//! go into the PTX. The source of the `mandelbrot` module is the first lesson.
+//!
+//! The hidden modules serve the `corpuscle` crate alone and may change in any release.
+
+#![no_std]
+#![cfg_attr(
+    target_arch = "nvptx64",
+    feature(
+        abi_ptx,
+        allow_internal_unstable,
+        asm_experimental_arch,
+        core_intrinsics,
+        link_llvm_intrinsics
+    ),
+    allow(internal_features)
+)]
+
+#[cfg(not(target_arch = "nvptx64"))]
+extern crate std;
+
+pub mod arch;
+mod kernel;
+mod real;
+
+#[doc(hidden)]
+pub mod builtin;
+#[cfg(not(target_arch = "nvptx64"))]
+#[doc(hidden)]
+pub mod emulator;
+#[doc(hidden)]
+pub mod fault;
+#[doc(hidden)]
+pub mod gravity;
+#[doc(hidden)]
+pub mod leapfrog;
+#[doc(hidden)]
+pub mod mandelbrot;
+#[doc(hidden)]
+pub mod reduce;
+#[doc(hidden)]
+pub mod render;
+
+pub use arch::Ptr;
+pub use kernel::{Each, Export, ForEach, Kernel};
+#[doc(hidden)]
+pub use real::Number;
+pub use real::Real;

@@ -1,0 +1,99 @@
+//! The number types that the physics is written over.
+
+use core::fmt::{Debug, Display};
+use core::ops::{Add, Div, Mul, Neg, Sub};
+
+use bytemuck::Pod;
+
+use crate::arch::backend;
+
+/// Arithmetic that scalars and the CPU's SIMD vectors share, so that a formula is written once.
+pub trait Number: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> {
+    /// `self * factor + term`, rounded once. rustc never fuses the two by itself.
+    fn mul_add(self, factor: Self, term: Self) -> Self;
+    /// `1 / sqrt(self)` to about two units in the last place, for a positive normal number.
+    fn inverse_sqrt(self) -> Self;
+    /// As [`inverse_sqrt`](Self::inverse_sqrt), but 0 below the smallest normal number.
+    fn inverse_sqrt_or_zero(self) -> Self;
+}
+
+/// `f32` or `f64`.
+pub trait Real:
+    Number
+    + Div<Output = Self>
+    + Neg<Output = Self>
+    + PartialOrd
+    + Pod
+    + Debug
+    + Display
+    + Send
+    + Sync
+    + sealed::Sealed
+{
+    /// 0.
+    const ZERO: Self;
+    /// `"f32"` or `"f64"`.
+    const NAME: &'static str;
+    /// 2 to this power, and its inverse, are normal numbers.
+    #[doc(hidden)]
+    const EXPONENT_RANGE: i32;
+
+    /// The nearest value.
+    fn from_f64(value: f64) -> Self;
+    /// The same value.
+    fn to_f64(self) -> f64;
+    /// Neither infinite nor NaN.
+    fn is_finite(self) -> bool;
+}
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+macro_rules! real {
+    ($type:ident, $mul_add:ident, $inverse_sqrt:ident) => {
+        impl sealed::Sealed for $type {}
+
+        impl Number for $type {
+            #[inline(always)]
+            fn mul_add(self, factor: Self, term: Self) -> Self {
+                backend::$mul_add(self, factor, term)
+            }
+
+            #[inline(always)]
+            fn inverse_sqrt(self) -> Self {
+                backend::$inverse_sqrt(self)
+            }
+
+            #[inline(always)]
+            fn inverse_sqrt_or_zero(self) -> Self {
+                let root = self.inverse_sqrt();
+                if self < Self::MIN_POSITIVE { 0.0 } else { root }
+            }
+        }
+
+        impl Real for $type {
+            const ZERO: Self = 0.0;
+            const NAME: &'static str = stringify!($type);
+            const EXPONENT_RANGE: i32 = $type::MAX_EXP - 2;
+
+            #[inline(always)]
+            fn from_f64(value: f64) -> Self {
+                value as Self
+            }
+
+            #[inline(always)]
+            fn to_f64(self) -> f64 {
+                self.into()
+            }
+
+            #[inline(always)]
+            fn is_finite(self) -> bool {
+                $type::is_finite(self)
+            }
+        }
+    };
+}
+
+real!(f32, mul_add_f32, inverse_sqrt_f32);
+real!(f64, mul_add_f64, inverse_sqrt_f64);
