@@ -67,7 +67,10 @@ fn escape_count<T: Real>(c: [T; 2], limit: u32) -> u32 {
     // Testing costs as much as iterating, and a z that has left never returns. So run ahead in
     // batches, which the compiler unrolls, and step singly only through the last.
     while limit - count >= BATCH {
-        let ahead = (0..BATCH).fold(z, |z, _| iterate(z, c));
+        let mut ahead = z;
+        for _ in 0..BATCH {
+            ahead = iterate(ahead, c);
+        }
         if !bounded(ahead) {
             break;
         }

@@ -96,7 +96,7 @@ impl Blur {
             // SAFETY: the caller's promise.
             let weight = unsafe { self.taps.read(tap as usize) };
             let value = sample((at + tap).saturating_sub(taps / 2).min(len - 1));
-            sum = [0, 1].map(|part| backend::mul_add_f32(weight[part], value[part], sum[part]));
+            sum = [sum[0] + weight[0] * value[0], sum[1] + weight[1] * value[1]];
         }
         sum
     }
@@ -140,6 +140,8 @@ arguments! {
         pub gains: [f64; 2],
         pub octaves: f64,
         pub color: [f64; 3],
+        /// 1 to fade out behind the light that is already there, else 0.
+        pub recedes: f64,
         pub light: Ptr<[f32; 3]>,
     }
 }
@@ -159,8 +161,10 @@ impl ForEach for Shade {
             let sample = |at| self.blurred.read((at * columns + column) as usize);
             let [core, glow] = self.blur.along(row, self.rows as u32, sample);
             let density = core * self.gains[0] as f32 + glow * self.gains[1] as f32;
-            let level = backend::log2_f32(1.0 + density) / self.octaves as f32;
             let light = self.light.read(pixel);
+            let clear = (1.0 - self.recedes as f32 * light[0].max(light[1]).max(light[2])).max(0.0);
+            let level =
+                backend::log2_f32(1.0 + density) / self.octaves as f32 * clear * clear * clear;
             self.light.write(
                 pixel,
                 [0, 1, 2].map(|c| light[c] + level * self.color[c] as f32),

@@ -15,7 +15,7 @@ const STEPS: u64 = 1000;
 const STEPS_PER_FRAME: u64 = 10;
 
 /// Disk scale lengths across the picture.
-const VIEW_WIDTH: f64 = 64.0;
+const VIEW_WIDTH: f64 = 60.0;
 
 #[derive(Args)]
 pub struct Demo {

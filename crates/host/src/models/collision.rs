@@ -17,10 +17,10 @@ const PERICENTER: f64 = 4.0;
 const TILTS: [(f64, f64); 2] = [(15.0, 0.0), (40.0, 60.0)];
 
 /// Turns the orbit so that the tails come to lie across a picture in the xy plane.
-const BEARING_DEGREES: f64 = 0.0;
+const BEARING_DEGREES: f64 = -95.0;
 
 /// Two equal spiral galaxies, each a disk, a bulge and a dark halo, falling together in the xy
-/// plane. They pass near t = 20, grow tails some 30 disk scale lengths long, and merge near t = 70.
+/// plane. They pass near t = 20, grow tails some 30 disk scale lengths long, and merge near t = 75.
 ///
 /// Of the `count` bodies (at least 32), both disks come first, then the bulges, then the halos.
 pub fn collision<T: Real>(count: usize, seed: u64) -> Result<Model<T>> {
@@ -56,7 +56,7 @@ pub fn collision<T: Real>(count: usize, seed: u64) -> Result<Model<T>> {
     let stars = disks + 2 * bulge;
     let populations = vec![
         Population::luminous(0..disks),
-        Population::luminous(disks..stars).color([70, 48, 14]),
+        Population::luminous(disks..stars).color([78, 42, 0]),
         Population::dark(stars..count),
     ];
     Ok(Model::new(parts.concat(), populations, SOFTENING, 0.08))

@@ -77,7 +77,17 @@ impl Sphere {
                 velocity,
             }
         };
-        (0..count).map(draw).collect()
+        // Mirrored pairs put the center of mass on the cusp, which shot noise would not.
+        let mirrored = |p: Particle| Particle {
+            position: -p.position,
+            velocity: -p.velocity,
+            ..p
+        };
+        (0..count)
+            .map(draw)
+            .flat_map(|p| [p, mirrored(p)])
+            .take(count)
+            .collect()
     }
 }
 

@@ -38,10 +38,11 @@ impl RenderPlan {
         bodies: usize,
     ) -> Result<Self> {
         let pixels = settings.columns * settings.rows;
-        let layers = (populations.iter())
+        let mut layers: Vec<(Population, _)> = (populations.iter())
             .filter(|population| !population.bodies.is_empty())
             .map(|population| Ok((population.clone(), device.upload(&population.taps(pixels))?)))
             .collect::<Result<_>>()?;
+        layers.sort_by_key(|(population, _)| population.look.recedes);
         Ok(Self {
             settings: settings.clone(),
             axes,
@@ -131,6 +132,7 @@ impl RenderPlan {
             gains: [gain * (1.0 - look.glow), gain * look.glow],
             octaves: look.octaves,
             color: population.color.map(|channel| f64::from(channel) / 255.0),
+            recedes: look.recedes.into(),
             light: self.light.ptr(),
         };
         // SAFETY: `draw` checked the positions, and the rest are this plan's buffers of one size.

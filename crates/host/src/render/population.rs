@@ -29,10 +29,14 @@ pub(super) struct Look {
     pub glow: f64,
     /// The glow's width, in mean distances between bodies spread evenly over the picture.
     spread: f64,
+    /// The most that this width may be, in pixels.
+    widest: f64,
     /// Where brightness turns from linear to logarithmic, relative to that even spread.
     pub faintest: f64,
     /// The doublings of density from there to the full color.
     pub octaves: f64,
+    /// Whether it shows only where the other populations leave the picture dark.
+    pub recedes: bool,
 }
 
 impl Population {
@@ -41,23 +45,27 @@ impl Population {
         let look = Look {
             glow: 0.45,
             spread: 0.7,
-            faintest: 0.35,
-            octaves: 8.5,
+            widest: 3.5,
+            faintest: 0.3,
+            octaves: 9.5,
+            recedes: false,
         };
         Self {
             bodies,
-            color: [140, 180, 255],
+            color: [135, 178, 255],
             look,
         }
     }
 
-    /// Dark matter: a dim, red haze.
+    /// Dark matter: a dim, red haze behind the stars.
     pub fn dark(bodies: Range<usize>) -> Self {
         let look = Look {
-            glow: 0.98,
-            spread: 1.8,
+            glow: 0.99,
+            spread: 2.5,
+            widest: WIDEST_GLOW,
             faintest: 0.7,
-            octaves: 16.0,
+            octaves: 13.0,
+            recedes: true,
         };
         Self {
             bodies,
@@ -89,7 +97,7 @@ impl Population {
     /// The weights of the core and of the glow along one axis; each sums to 1.
     pub(super) fn taps(&self, pixels: usize) -> Vec<[f32; 2]> {
         let spacing = (pixels as f64 / self.bodies.len() as f64).sqrt();
-        let glow = (self.look.spread * spacing).clamp(1.5, WIDEST_GLOW);
+        let glow = (self.look.spread * spacing).clamp(1.5, self.look.widest);
         let reach = (3.0 * glow) as i32;
         let gaussians =
             |at: i32| [CORE, glow].map(|width| (-0.5 * (f64::from(at) / width).powi(2)).exp());

@@ -1,0 +1,44 @@
+//! A force of your own, written once for the GPU and the CPU.
+
+#![no_std]
+
+use bytemuck::{Pod, Zeroable};
+use corpuscle_kernels::{Each, ForEach, Ptr, export_kernels};
+use glam::Vec3;
+
+/// Adds the pull of a galaxy with a flat rotation curve: Φ = v² ln(r² + core²)/2.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct FlatRotation {
+    /// Of the bodies.
+    pub positions: Ptr<[f32; 3]>,
+    /// As many as there are positions.
+    pub accelerations: Ptr<[f32; 3]>,
+    /// v, the circular speed far outside the core.
+    pub speed: f32,
+    /// The core's radius.
+    pub core: f32,
+}
+
+impl ForEach for FlatRotation {
+    fn count(&self) -> usize {
+        self.positions.len()
+    }
+
+    unsafe fn element(&self, body: usize) {
+        // On the GPU a panic is a trap, which costs the CUDA context.
+        assert!(self.core >= 0.0, "a negative core radius");
+        // SAFETY: the positions are only read, and this call alone touches this acceleration.
+        unsafe {
+            let position = Vec3::from(self.positions.read(body));
+            let strength =
+                self.speed * self.speed / (position.length_squared() + self.core * self.core);
+            let sum = Vec3::from(self.accelerations.read(body)) - strength * position;
+            self.accelerations.write(body, sum.into());
+        }
+    }
+}
+
+export_kernels! {
+    flat_rotation: Each<FlatRotation>,
+}

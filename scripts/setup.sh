@@ -1,0 +1,84 @@
+# Sourced by the other scripts. What it installs goes under .tools/ in this checkout, with one
+# exception: without micromamba, a GPU build runs `rustup component add rust-src`.
+# shellcheck shell=bash
+
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+tools=$root/.tools
+features=()
+
+fail() {
+    echo "error: $*" >&2
+    exit 1
+}
+
+have() { command -v "$1" >/dev/null; }
+
+# conda_install FOLDER ARGUMENTS...: conda-forge packages into .tools/FOLDER, once.
+conda_install() {
+    local prefix=$tools/$1
+    shift
+    [ -e "$prefix/.complete" ] && return
+    have micromamba || fail "micromamba is needed to install: $*"
+    echo "installing into $prefix: $*" >&2
+    rm -rf "$prefix"
+    micromamba create --yes --quiet --root-prefix "$tools/mamba" --prefix "$prefix" \
+        --override-channels --channel conda-forge "$@" >&2 && touch "$prefix/.complete"
+}
+
+need_rust() {
+    have cc || fail "a C compiler (cc) is needed, as Rust links with it"
+    local minor
+    minor=$(rustc --version 2>/dev/null | cut -d. -f2) || true
+    [ "${minor:-0}" -ge 95 ] && return
+    have micromamba || fail "Rust 1.95 or later is needed: see https://rustup.rs"
+    conda_install rust rust=1.95
+    export PATH=$tools/rust/bin:$PATH
+}
+
+need_rust_src() {
+    local library=lib/rustlib/src/rust/library version
+    [ -d "${CORPUSCLE_RUST_SRC:-$(rustc --print sysroot)/$library}/core" ] && return
+    version=$(rustc --version | cut -d' ' -f2)
+    if have micromamba && conda_install "rust-src-$version" --no-deps "rust-src=$version"; then
+        export CORPUSCLE_RUST_SRC=$tools/rust-src-$version/$library
+    else
+        have rustup || fail "GPU kernels need Rust's rust-src; install rustup or micromamba"
+        echo "running: rustup component add rust-src" >&2
+        rustup component add rust-src
+    fi
+}
+
+# Prints the path of NVIDIA's driver library, if there is one.
+driver_library() {
+    local folders folder
+    IFS=: read -ra folders <<<"${LD_LIBRARY_PATH:-}:/usr/lib/wsl/lib"
+    for folder in "${folders[@]}"; do
+        [ -e "$folder/libcuda.so.1" ] && realpath "$folder/libcuda.so.1" && return
+    done
+    { PATH=$PATH:/sbin:/usr/sbin ldconfig -p 2>/dev/null || true; } |
+        awk '$1 == "libcuda.so.1" && /64/ && !found++ { print $NF }'
+}
+
+has_gpu() { [ -e /dev/nvidiactl ] || [ -e /dev/dxg ] && [ -n "$(driver_library)" ]; }
+
+# Turns on the feature `cuda`. It links against the driver, or else against NVIDIA's stub of it;
+# no CUDA toolkit is needed.
+use_cuda() {
+    need_rust_src
+    local library lib64=$tools/cuda/lib64
+    mkdir -p "$lib64"
+    if has_gpu; then
+        library=$(driver_library)
+    else
+        conda_install driver-stub --no-deps cuda-driver-dev_linux-64=12
+        library=$tools/driver-stub/targets/x86_64-linux/lib/stubs/libcuda.so
+        export LD_LIBRARY_PATH=$lib64${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+    fi
+    ln -sf "$library" "$lib64/libcuda.so"
+    ln -sf "$library" "$lib64/libcuda.so.1"
+    export CUDA_LIBRARY_PATH=$tools/cuda
+    features=(--features cuda)
+}
+
+need_rust

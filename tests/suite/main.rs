@@ -1,0 +1,40 @@
+//! The library's tests. Each runs on every device; those named `on_gpu` are ignored unless asked
+//! for, and so are those in `real_files`.
+
+/// Turns each `fn name(&Device)` into the tests `name::on_cpu`, `::emulated` and `::on_gpu`.
+macro_rules! on_every_device {
+    ($($name:ident),* $(,)?) => {$(
+        mod $name {
+            use corpuscle::Device;
+
+            #[test]
+            fn on_cpu() -> corpuscle::Result<()> {
+                super::$name(&Device::cpu())
+            }
+
+            #[test]
+            fn emulated() -> corpuscle::Result<()> {
+                super::$name(&Device::emulated(stringify!($name).len() as u64))
+            }
+
+            #[test]
+            #[ignore = "needs a GPU"]
+            fn on_gpu() -> corpuscle::Result<()> {
+                super::$name(&Device::cuda(0)?)
+            }
+        }
+    )*};
+}
+
+#[cfg(feature = "cuda")]
+mod borrowing;
+mod devices;
+mod emulator;
+mod gravity;
+mod gravity_extremes;
+mod leapfrog;
+mod mandelbrot;
+mod models;
+mod real_files;
+mod reference;
+mod render;
