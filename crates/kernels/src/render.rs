@@ -84,7 +84,7 @@ arguments! {
 }
 
 impl Blur {
-    /// Convolves `sample` at `at` along a line of `len` pixels, whose ends repeat outward.
+    /// Convolves `sample` at `at` along a line of `len` pixels, mirrored at its ends.
     ///
     /// # Safety
     /// The taps are live.
@@ -95,7 +95,8 @@ impl Blur {
         for tap in 0..taps {
             // SAFETY: the caller's promise.
             let weight = unsafe { self.taps.read(tap as usize) };
-            let value = sample((at + tap).saturating_sub(taps / 2).min(len - 1));
+            let from = (at + tap).abs_diff(taps / 2);
+            let value = sample(from.min((2 * (len - 1)).saturating_sub(from)));
             sum = [sum[0] + weight[0] * value[0], sum[1] + weight[1] * value[1]];
         }
         sum

@@ -157,7 +157,8 @@ impl<T: Real> GravityPlan<T> {
         unsafe {
             device.stage("gravity/survey", || self.survey.run(survey))?;
             match &mut self.sum {
-                Sum::Cpu(sum) => device.stage("gravity/sum", || sum.run(&job)),
+                // Inside the pool, its threads do not fall asleep between the phases.
+                Sum::Cpu(sum) => device.stage("gravity/sum", || rayon::scope(|_| sum.run(&job))),
                 Sum::Gpu(sum) => sum.run(device, &job),
             }
         }
