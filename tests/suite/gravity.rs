@@ -13,6 +13,7 @@ on_every_device!(
     random_systems_match_brute_force,
     separate_targets_match_brute_force,
     two_bodies_follow_newton,
+    a_pair_uses_the_larger_of_its_softenings,
     forces_sum_to_zero,
     reproducible_mode_repeats_its_bits,
     strided_views_of_the_callers_structs,
@@ -152,6 +153,67 @@ fn two_bodies_follow_newton(device: &Device) -> Result<()> {
         &vec![(1.2 * DVec3::Y, -10.0), (-0.48 * DVec3::Y, -4.0)],
         "by hand",
     );
+    Ok(())
+}
+
+fn a_pair_uses_the_larger_of_its_softenings(device: &Device) -> Result<()> {
+    let bodies = cloud::<f64>(700, 1);
+    let layouts = [
+        vec![(400..650, 0.3), (0..100, 0.0), (100..101, 0.3)],
+        vec![(5..700, 0.2), (9..9, 7.0)],
+    ];
+    for ranges in layouts {
+        let own = |index: usize| {
+            ranges
+                .iter()
+                .find(|(range, _)| range.contains(&index))
+                .map_or(0.05, |found| found.1)
+        };
+        let total = |target: usize, softening: f64, skip: Option<usize>| {
+            let others = (0..bodies.len()).filter(|&source| Some(source) != skip);
+            let pulls = others.map(|source| {
+                reference::at(
+                    bodies[target].position,
+                    &bodies[source..=source],
+                    None,
+                    softening.max(own(source)),
+                )
+            });
+            pulls.fold((DVec3::ZERO, 0.0), |sum, pull| {
+                (sum.0 + pull.0, sum.1 + pull.1)
+            })
+        };
+        let gravity = Gravity::direct()
+            .softening(0.05)
+            .softening_by_range(ranges.clone());
+        let exact = (0..700)
+            .map(|body| total(body, own(body), Some(body)))
+            .collect();
+        assert_field(&gravity.field(device, &bodies)?, &exact, "by range");
+
+        let (sources, mut found) = (device.upload(&bodies)?, device.zeros::<[f64; 3]>(700)?);
+        let mut plan = gravity.plan(device, 700)?;
+        plan.run_at(sources.view(), sources.view().positions(), found.view_mut())?;
+        assert_accelerations(
+            &found.to_vec()?,
+            &(0..700).map(|at| total(at, 0.0, None)).collect(),
+            "at targets",
+        );
+        assert_eq!(
+            plan.scratch_bytes(),
+            gravity.scratch_bytes::<f64>(device, 700)
+        );
+    }
+    for ranges in [
+        [(0..5, 0.1), (4..6, 0.2)],
+        [(0..5, 0.1), (5..701, 0.2)],
+        [(0..5, 0.1), (5..6, -1.0)],
+    ] {
+        let result = Gravity::direct()
+            .softening_by_range(ranges)
+            .field(device, &bodies);
+        assert!(matches!(result, Err(Error::InvalidArgument { .. })));
+    }
     Ok(())
 }
 

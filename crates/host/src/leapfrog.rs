@@ -31,12 +31,22 @@ use crate::{Body, Buffer, Device, Gravity, Real, Result, View, ViewMut};
 pub struct Leapfrog {
     gravity: Gravity,
     dt: f64,
+    first_step: u64,
 }
 
 impl Leapfrog {
     /// Steps of `dt`, which may be negative, under the bodies' own `gravity`.
     pub fn new(gravity: Gravity, dt: f64) -> Self {
-        Self { gravity, dt }
+        Self {
+            gravity,
+            dt,
+            first_step: 0,
+        }
+    }
+
+    /// Resumes a run: the step count, and with it the time, starts here instead of at 0.
+    pub fn first_step(self, first_step: u64) -> Self {
+        Self { first_step, ..self }
     }
 
     /// The bytes that a simulation of `bodies` bodies takes on the device.
@@ -48,7 +58,7 @@ impl Leapfrog {
         arrays.saturating_add(tally).saturating_add(gravity)
     }
 
-    /// Copies the initial state to the device, at time 0. Waits.
+    /// Copies the initial state to the device. Waits.
     pub fn start<T: Real>(
         &self,
         device: &Device,
@@ -75,7 +85,7 @@ impl Leapfrog {
             tally: Reducer::new(device)?,
             totals: Buffer::scratch(device, 1)?,
             dt: self.dt,
-            steps: 0,
+            steps: self.first_step,
         })
     }
 }
@@ -145,7 +155,7 @@ impl<T: Real> Simulation<T> {
                 self.accelerate()?;
             }
             self.kick_and_drift(self.bodies.view().positions().ptr())?;
-            self.steps += 1;
+            self.steps = self.steps.saturating_add(1);
             self.accelerate()?;
             self.kick_and_drift(Ptr::EMPTY)?;
         }

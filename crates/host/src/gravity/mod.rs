@@ -10,9 +10,13 @@ mod gpu;
 mod operands;
 mod plan;
 mod simd;
+mod softening;
+
+use std::ops::Range;
 
 pub use operands::{Field, PointMasses};
 pub use plan::GravityPlan;
+use softening::Softening;
 
 use crate::buffer::bytes_of;
 use crate::error::require;
@@ -22,7 +26,7 @@ use crate::{Body, Buffer, Device, Real, Result};
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Gravity {
-    softening: f64,
+    softening: Softening,
     gravity_constant: f64,
     reproducible: bool,
 }
@@ -31,15 +35,26 @@ impl Gravity {
     /// The sum over all pairs, with G = 1 and no softening.
     pub fn direct() -> Self {
         Self {
-            softening: 0.0,
+            softening: Softening::default(),
             gravity_constant: 1.0,
             reproducible: false,
         }
     }
 
     /// The Plummer softening length ε.
-    pub fn softening(self, softening: f64) -> Self {
-        Self { softening, ..self }
+    pub fn softening(mut self, softening: f64) -> Self {
+        self.softening.default = softening;
+        self
+    }
+
+    /// Gives ranges of bodies, which may not overlap, softening lengths of their own. A pair uses
+    /// the larger of its two, and a separate target has none. Pairs across ranges take twice as long.
+    pub fn softening_by_range(
+        mut self,
+        lengths: impl IntoIterator<Item = (Range<usize>, f64)>,
+    ) -> Self {
+        self.softening.set_ranges(lengths);
+        self
     }
 
     /// G, in the units of the data.
@@ -76,14 +91,8 @@ impl Gravity {
 
     /// Prepares for up to `bodies` bodies. The plan grows if it is given more.
     pub fn plan<T: Real>(&self, device: &Device, bodies: usize) -> Result<GravityPlan<T>> {
-        let (softening, constant) = (self.softening, self.gravity_constant);
-        let usable = softening.is_finite() && softening >= 0.0;
-        require(
-            usable,
-            "the softening",
-            softening,
-            "finite and not negative",
-        )?;
+        self.softening.check()?;
+        let constant = self.gravity_constant;
         require(
             constant.is_finite(),
             "the gravity constant",

@@ -1,5 +1,7 @@
 //! Checks a request, picks its units, and hands it to the device's own sum.
 
+use std::ops::Range;
+
 use corpuscle_kernels::Ptr;
 use corpuscle_kernels::gravity::{Outputs, Sources, Survey, Units};
 
@@ -57,7 +59,7 @@ impl<T: Real> GravityPlan<T> {
         sources: usize,
         targets: Option<usize>,
     ) -> u64 {
-        let Ok(shape) = Shape::new(settings, sources, targets) else {
+        let Ok(shape) = Shape::largest(settings, sources, targets) else {
             return u64::MAX;
         };
         Self::fixed_bytes(device)
@@ -68,7 +70,7 @@ impl<T: Real> GravityPlan<T> {
     }
 
     pub(super) fn new(settings: &Gravity, device: &Device, bodies: usize) -> Result<Self> {
-        let shape = Shape::new(settings, bodies, None)?;
+        let shape = Shape::largest(settings, bodies, None)?;
         device.check_memory(Self::bytes_needed(settings, device, bodies, None))?;
         Ok(Self {
             settings: settings.clone(),
@@ -115,7 +117,7 @@ impl<T: Real> GravityPlan<T> {
         targets: Option<View<'_, [T; 3]>>,
         field: Field<'_, T>,
     ) -> Result<()> {
-        let device = self.units.device();
+        let device = &self.units.device().clone();
         let sources = sources.checked(device)?;
         let shape = Shape::new(
             &self.settings,
@@ -131,36 +133,107 @@ impl<T: Real> GravityPlan<T> {
             return Ok(());
         }
 
-        let units = self.units.ptr();
-        let survey = Survey {
-            sources,
-            targets,
-            softening: self.settings.softening,
-            units,
-            faults: device.faults(),
-        };
         let outputs = Outputs {
             accelerations,
             potentials,
             gravity_constant: self.settings.gravity_constant,
+            adds: 0,
+            first_target: 0,
             faults: device.faults(),
         };
-        let job = Job {
+        let whole = Job {
             shape,
             sources,
             targets,
-            units,
+            units: self.units.ptr(),
             outputs,
         };
-        // SAFETY: the views are on this device and of the shape's lengths, and the outputs are
-        // exclusive.
+        // SAFETY: the views are on this device and of the shape's lengths, the outputs are
+        // exclusive, and a part of a job is within it.
         unsafe {
-            device.stage("gravity/survey", || self.survey.run(survey))?;
+            if self.settings.softening.is_uniform() {
+                return self.sum(device, whole, self.settings.softening.default);
+            }
+            let pieces = self.settings.softening.pieces(shape.sources)?;
+            // Names a bad particle by its index in the whole.
+            self.survey(device, &whole, 0.0)?;
+            let separate = [(0..count, 0.0)];
+            for (targets, own) in if shape.targets.is_some() {
+                &separate
+            } else {
+                &pieces[..]
+            } {
+                for (sources, theirs) in &pieces {
+                    self.sum(device, whole.part(targets, sources), own.max(*theirs))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// The job's pointers are live on `device`.
+    unsafe fn survey(&mut self, device: &Device, job: &Job<T>, softening: f64) -> Result<()> {
+        let Job {
+            sources,
+            targets,
+            units,
+            ..
+        } = *job;
+        let survey = Survey {
+            sources,
+            targets,
+            softening,
+            units,
+            faults: device.faults(),
+        };
+        // SAFETY: the caller's promise.
+        device.stage("gravity/survey", || unsafe { self.survey.run(survey) })
+    }
+
+    /// # Safety
+    /// The job's pointers are live on `device`, its outputs are exclusive, and it has a target.
+    unsafe fn sum(&mut self, device: &Device, mut job: Job<T>, softening: f64) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.survey(device, &job, softening)?;
+            job.outputs.faults = device.faults();
             match &mut self.sum {
                 // Inside the pool, its threads do not fall asleep between the phases.
                 Sum::Cpu(sum) => device.stage("gravity/sum", || rayon::scope(|_| sum.run(&job))),
                 Sum::Gpu(sum) => sum.run(device, &job),
             }
+        }
+    }
+}
+
+impl<T: Real> Job<T> {
+    /// The pull of some of the sources on some of the targets. Parts after a target's first add to it.
+    fn part(&self, targets: &Range<usize>, sources: &Range<usize>) -> Self {
+        let (shape, points) = match self.shape.targets {
+            None if targets == sources => (None, Ptr::EMPTY),
+            None => (Some(targets.len()), self.sources.positions),
+            Some(_) => (Some(targets.len()), self.targets),
+        };
+        Self {
+            shape: Shape {
+                sources: sources.len(),
+                targets: shape,
+                ..self.shape
+            },
+            sources: Sources {
+                positions: self.sources.positions.part(sources.clone()),
+                masses: self.sources.masses.part(sources.clone()),
+            },
+            targets: points.part(targets.clone()),
+            units: self.units,
+            outputs: Outputs {
+                accelerations: self.outputs.accelerations.part(targets.clone()),
+                potentials: self.outputs.potentials.part(targets.clone()),
+                adds: (sources.start > 0).into(),
+                first_target: targets.start as u64,
+                ..self.outputs
+            },
         }
     }
 }
@@ -191,6 +264,12 @@ impl Shape {
             targets,
             reproducible,
         })
+    }
+
+    /// A shape whose scratch memory serves every part of such a sum.
+    fn largest(settings: &Gravity, sources: usize, targets: Option<usize>) -> Result<Self> {
+        let across_ranges = (!settings.softening.is_uniform()).then_some(sources);
+        Self::new(settings, sources, targets.or(across_ranges))
     }
 
     pub fn target_count(self) -> usize {

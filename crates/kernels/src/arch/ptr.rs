@@ -91,6 +91,17 @@ impl<T: Pod, S: Space> Ptr<T, S> {
         self.stride as usize
     }
 
+    /// The elements in `range`, or as many of them as there are.
+    #[inline(always)]
+    pub fn part(self, range: core::ops::Range<usize>) -> Self {
+        let (start, end) = (range.start.min(self.len()), range.end.min(self.len()));
+        Self::new(
+            self.address + start as u64 * self.stride,
+            end.saturating_sub(start),
+            self.stride(),
+        )
+    }
+
     /// The `len` elements from `start` on, of a pointer whose elements lie side by side. The stride
     /// is then a constant, so constant indices cost no instructions and no registers.
     #[inline(always)]

@@ -161,6 +161,10 @@ arguments! {
         pub accelerations: Ptr<[T; 3]>,
         pub potentials: Ptr<T>,
         pub gravity_constant: f64,
+        /// 1 to add to what is there, 0 to overwrite it.
+        pub adds: u64,
+        /// The caller's index of target 0.
+        pub first_target: u64,
         pub faults: Faults,
     }
 }
@@ -173,19 +177,31 @@ impl<T: Real> Outputs<T> {
     #[inline(always)]
     pub unsafe fn store(&self, target: usize, [x, y, z, depth]: [f64; 4], units: &Units) {
         let per_length = self.gravity_constant / units.mass * units.length;
-        let restore = |sum: f64| T::from_f64(sum * per_length * units.length);
+        let (adds, index) = (self.adds == 1, self.first_target as usize + target);
         // SAFETY: the caller's promise.
         unsafe {
             if !self.accelerations.is_empty() {
-                let acceleration = [restore(x), restore(y), restore(z)];
+                let mut acceleration = if adds {
+                    self.accelerations.read(target)
+                } else {
+                    [T::ZERO; 3]
+                };
+                for (total, sum) in acceleration.iter_mut().zip([x, y, z]) {
+                    *total = T::from_f64(total.to_f64() + sum * per_length * units.length);
+                }
                 self.faults
-                    .require(all_finite(acceleration), Fault::Field, target);
+                    .require(all_finite(acceleration), Fault::Field, index);
                 self.accelerations.write(target, acceleration);
             }
             if !self.potentials.is_empty() {
-                let potential = T::from_f64(0.0 - depth * per_length);
+                let before = if adds {
+                    self.potentials.read(target)
+                } else {
+                    T::ZERO
+                };
+                let potential = T::from_f64(before.to_f64() - depth * per_length);
                 self.faults
-                    .require(potential.is_finite(), Fault::Field, target);
+                    .require(potential.is_finite(), Fault::Field, index);
                 self.potentials.write(target, potential);
             }
         }
