@@ -35,6 +35,8 @@ mod gravity_extremes;
 mod leapfrog;
 mod mandelbrot;
 mod models;
+mod projection;
+mod projection_reference;
 mod real_files;
 mod reference;
 mod render;

@@ -100,14 +100,22 @@ pub enum Error {
         /// The first such particle.
         index: usize,
     },
+    /// A support radius is outside the range that can be drawn.
+    #[error("the support radius of particle {index} is {problem}")]
+    #[non_exhaustive]
+    Radius {
+        /// The first such particle.
+        index: usize,
+        /// What is wrong with it.
+        problem: &'static str,
+    },
     /// Finite input gave a result that the precision cannot hold.
-    #[error(
-        "the gravity at particle {index} is too large for this precision: \
-         use more softening, other units or f64"
-    )]
+    #[error("{result} {index} is too large for this precision: use f64 or other units")]
     #[non_exhaustive]
     Overflow {
-        /// The first such particle.
+        /// Such as `"the gravity at particle"`.
+        result: &'static str,
+        /// The first such particle or pixel.
         index: usize,
     },
     /// A kernel is not in its module, or failed on the `cpu` or `emulated` device.

@@ -15,7 +15,7 @@
 //! # Ok::<(), corpuscle::Error>(())
 //! ```
 //!
-//! Every job has this shape. Its settings ([`Gravity`], [`Mandelbrot`], [`Renderer`]) say how
+//! Every job has this shape. Its settings ([`Gravity`], [`Projection`], [`Renderer`]) say how
 //! many bytes it needs and make a *plan* on a [`Device`]. The plan owns its scratch memory, and
 //! its `run` enqueues work on [`View`]s. Only calls that say so wait for the device, and they
 //! return the errors that the queued work found.
@@ -29,6 +29,7 @@ pub mod gravity;
 pub mod leapfrog;
 pub mod mandelbrot;
 pub mod models;
+pub mod projection;
 pub mod reduce;
 pub mod render;
 mod view;
@@ -41,5 +42,6 @@ pub use error::{Error, Result};
 pub use gravity::Gravity;
 pub use leapfrog::{Leapfrog, Simulation};
 pub use mandelbrot::Mandelbrot;
+pub use projection::Projection;
 pub use render::Renderer;
 pub use view::{View, ViewMut};

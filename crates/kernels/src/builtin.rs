@@ -6,6 +6,7 @@ use crate::Each;
 use crate::gravity::{Pack, Sum, Survey, Unpack};
 use crate::leapfrog::{KickDrift, Tally};
 use crate::mandelbrot::Escape;
+use crate::projection::{Classify, Gather, Heaviest, Refine, Resolve};
 use crate::reduce::{Reduce, Summarize};
 use crate::render::{BlurRows, Develop, Shade, Splat};
 
@@ -30,6 +31,16 @@ crate::export_kernels! {
     leapfrog_tally_f64: Reduce<Tally<f64>>,
     mandelbrot_f32: Each<Escape<f32>>,
     mandelbrot_f64: Each<Escape<f64>>,
+    projection_heaviest_f32: Reduce<Heaviest<f32>>,
+    projection_heaviest_f64: Reduce<Heaviest<f64>>,
+    projection_classify_f32: Each<Classify<f32>>,
+    projection_classify_f64: Each<Classify<f64>>,
+    projection_gather_8: Gather<8>,
+    projection_gather_16: Gather<16>,
+    projection_gather_32: Gather<32>,
+    projection_refine: Each<Refine>,
+    projection_resolve_f32: Each<Resolve<f32>>,
+    projection_resolve_f64: Each<Resolve<f64>>,
     reduce_summarize_f32: Reduce<Summarize<f32>>,
     reduce_summarize_f64: Reduce<Summarize<f64>>,
     render_splat_f32: Each<Splat<f32>>,

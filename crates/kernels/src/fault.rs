@@ -13,7 +13,7 @@ const INDEX_BITS: u32 = 40;
 /// The last place in the order of launches. Any later launch shares it.
 pub const LAST_TURN: u64 = (1 << (64 - INDEX_BITS - KIND_BITS)) - 1;
 
-/// What was not finite.
+/// What was not finite, or else out of range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
     Position,
@@ -21,18 +21,28 @@ pub enum Fault {
     Velocity,
     TargetPosition,
     Value,
-    /// A result, from finite input.
+    Radius,
+    Weight,
+    NegativeRadius,
+    VastRadius,
+    /// Results, from finite input.
     Field,
+    Pixel,
 }
 
 impl Fault {
-    const ALL: [Self; 6] = [
+    const ALL: [Self; 11] = [
         Self::Position,
         Self::Mass,
         Self::Velocity,
         Self::TargetPosition,
         Self::Value,
+        Self::Radius,
+        Self::Weight,
+        Self::NegativeRadius,
+        Self::VastRadius,
         Self::Field,
+        Self::Pixel,
     ];
 
     /// The fault in a word, and the index of its particle.

@@ -40,6 +40,8 @@ pub mod leapfrog;
 #[doc(hidden)]
 pub mod mandelbrot;
 #[doc(hidden)]
+pub mod projection;
+#[doc(hidden)]
 pub mod reduce;
 #[doc(hidden)]
 pub mod render;

@@ -51,7 +51,32 @@ impl Device {
             Fault::Velocity => "velocity",
             Fault::TargetPosition => "target position",
             Fault::Value => "value",
-            Fault::Field => return Err(Error::Overflow { index }),
+            Fault::Radius => "support radius",
+            Fault::Weight => "weight",
+            Fault::NegativeRadius => {
+                return Err(Error::Radius {
+                    index,
+                    problem: "negative",
+                });
+            }
+            Fault::VastRadius => {
+                return Err(Error::Radius {
+                    index,
+                    problem: "over 10^10 pixels, 8 periodic boxes, or for a slice half a box",
+                });
+            }
+            Fault::Field => {
+                return Err(Error::Overflow {
+                    result: "the gravity at particle",
+                    index,
+                });
+            }
+            Fault::Pixel => {
+                return Err(Error::Overflow {
+                    result: "the density in pixel",
+                    index,
+                });
+            }
         };
         Err(Error::NonFinite { quantity, index })
     }

@@ -13,6 +13,19 @@ use crate::{Device, Result};
 /// The longest side that a GIF can have.
 const LONGEST_SIDE: usize = u16::MAX as usize;
 
+/// Unit vectors to the right and up, the second made perpendicular to the first.
+pub(crate) fn orthonormal(right: [f64; 3], up: [f64; 3]) -> Result<[DVec3; 2]> {
+    let first = DVec3::from(right).normalize_or_zero();
+    let second = first.cross(up.into()).cross(first).normalize_or_zero();
+    require(
+        second != DVec3::ZERO,
+        "the axes",
+        (right, up),
+        "finite and not parallel",
+    )?;
+    Ok([first, second])
+}
+
 /// A camera with parallel projection, and the populations that it sees.
 ///
 /// Brightness is logarithmic in the number of bodies on a pixel, on a scale that is the same in
@@ -107,15 +120,8 @@ impl Renderer {
             "finite",
         )?;
 
-        let right = DVec3::from(self.right).normalize_or_zero();
-        let up = right.cross(self.up.into()).cross(right).normalize_or_zero();
-        require(
-            up != DVec3::ZERO,
-            "the axes",
-            (self.right, self.up),
-            "finite and not parallel",
-        )?;
-        let axes = [right, up].map(|axis| (axis * self.pixels_per_unit).into());
+        let axes =
+            orthonormal(self.right, self.up)?.map(|axis| (axis * self.pixels_per_unit).into());
 
         let everything = [Population::luminous(0..bodies)];
         let populations = if self.populations.is_empty() {

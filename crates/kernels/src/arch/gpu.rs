@@ -154,6 +154,11 @@ pub fn mul_add_f64(a: f64, b: f64, c: f64) -> f64 {
 }
 
 #[inline(always)]
+pub fn floor_f64(value: f64) -> f64 {
+    core::intrinsics::floorf64(value)
+}
+
+#[inline(always)]
 pub fn inverse_sqrt_f32(value: f32) -> f32 {
     rsqrt_f32(value)
 }

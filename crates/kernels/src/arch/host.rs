@@ -94,6 +94,11 @@ pub fn mul_add_f64(a: f64, b: f64, c: f64) -> f64 {
 }
 
 #[inline(always)]
+pub fn floor_f64(value: f64) -> f64 {
+    value.floor()
+}
+
+#[inline(always)]
 pub fn inverse_sqrt_f32(value: f32) -> f32 {
     1.0 / value.sqrt()
 }

@@ -1,0 +1,143 @@
+//! Writes a round footprint F(x, y) as Σₖ uₖ(x) u_{K−1−k}(y), with no factor negative.
+//!
+//! Each term is confined to a rectangle inscribed in the support, so the sum is zero outside it.
+//! The factors are fitted by the multiplicative updates of non-negative matrix factorization.
+
+use std::f64::consts::FRAC_PI_2;
+
+use corpuscle_kernels::projection::{INTERVALS, Node, TERMS_PER_PASS};
+
+/// Samples from the center to the edge.
+const SAMPLES: usize = 64;
+
+const ITERATIONS: usize = 250;
+
+/// The running integrals are multiples of this, so that the drawing loop's arithmetic on them is
+/// exact enough never to give a negative pixel.
+const QUANTUM: f64 = 1.0 / (1 << 23) as f64;
+
+/// A footprint of unit weight and unit support.
+pub(super) struct Shape {
+    /// Indexed `[pass][node]`.
+    pub nodes: Vec<Node>,
+    /// Its standard deviation along an axis.
+    pub spread: f64,
+}
+
+type Samples = [f64; SAMPLES];
+
+fn place(sample: usize) -> f64 {
+    (sample as f64 + 0.5) / SAMPLES as f64
+}
+
+fn fit(terms: usize, profile: impl Fn(f64) -> f64) -> Vec<Samples> {
+    let target: Vec<Samples> = (0..SAMPLES)
+        .map(|i| std::array::from_fn(|j| profile(place(i).hypot(place(j)))))
+        .collect();
+    // The rectangles' corners lie on the circle, at even angles between these.
+    let flattest = if terms == TERMS_PER_PASS { 0.35 } else { 0.22 };
+    let start = |term: usize| {
+        let half_width =
+            (flattest + (FRAC_PI_2 - 2.0 * flattest) * term as f64 / (terms - 1) as f64).cos();
+        std::array::from_fn(|i| {
+            (1.0 - (place(i) / half_width).powi(2)).max(0.0) * target[i][0].sqrt()
+        })
+    };
+    let mut factors: Vec<Samples> = (0..terms).map(start).collect();
+
+    for _ in 0..ITERATIONS {
+        let partners: Vec<Samples> = factors.iter().rev().copied().collect();
+        let totals: Vec<f64> = partners
+            .iter()
+            .map(|partner| partner.iter().sum())
+            .collect();
+        for (i, target) in target.iter().enumerate() {
+            let mut ratio = [f64::MIN_POSITIVE.sqrt(); SAMPLES];
+            for (factor, partner) in factors.iter().zip(&partners) {
+                ratio
+                    .iter_mut()
+                    .zip(partner)
+                    .for_each(|(sum, partner)| *sum += factor[i] * partner);
+            }
+            ratio
+                .iter_mut()
+                .zip(target)
+                .for_each(|(sum, target)| *sum = target / *sum);
+            for ((factor, partner), total) in factors.iter_mut().zip(&partners).zip(&totals) {
+                let gain: f64 = ratio
+                    .iter()
+                    .zip(partner)
+                    .map(|(ratio, partner)| ratio * partner)
+                    .sum();
+                // The root, because a factor stands on both sides of the product.
+                factor[i] *= (gain / total).sqrt();
+            }
+        }
+    }
+    factors
+}
+
+/// A factor's weight in each interval of the table, by linear interpolation.
+fn intervals(factor: &Samples) -> Vec<f64> {
+    let sample = |index: usize| factor.get(index).copied().unwrap_or(0.0);
+    let interval = |index: usize| {
+        let at = (interval_middle(index).abs() * SAMPLES as f64 - 0.5).max(0.0);
+        sample(at as usize) * (1.0 - at.fract()) + sample(at as usize + 1) * at.fract()
+    };
+    (0..INTERVALS).map(interval).collect()
+}
+
+fn interval_middle(index: usize) -> f64 {
+    (2 * index + 1) as f64 / INTERVALS as f64 - 1.0
+}
+
+impl Shape {
+    /// `profile` gives the footprint at a distance from its center, up to a constant factor.
+    pub fn new(passes: usize, profile: impl Fn(f64) -> f64) -> Self {
+        let terms = passes * TERMS_PER_PASS;
+        let mut factors: Vec<Vec<f64>> = fit(terms, profile).iter().map(intervals).collect();
+        let totals: Vec<f64> = factors.iter().map(|factor| factor.iter().sum()).collect();
+        let weights: Vec<f64> = totals
+            .iter()
+            .zip(totals.iter().rev())
+            .map(|(a, b)| a * b)
+            .collect();
+        let whole: f64 = weights.iter().sum();
+
+        let mut variance = 0.0;
+        for ((factor, total), weight) in factors.iter_mut().zip(totals).zip(weights) {
+            let root = (weight / whole).sqrt();
+            for (index, value) in factor.iter_mut().enumerate() {
+                *value *= root / total;
+                variance += *value * root * interval_middle(index).powi(2);
+            }
+        }
+
+        let mut nodes = Vec::new();
+        for pass in 0..passes {
+            // Each pass holds two factors and their partners.
+            let chosen = [
+                2 * pass,
+                2 * pass + 1,
+                terms - 2 - 2 * pass,
+                terms - 1 - 2 * pass,
+            ];
+            let rounded = |sums: [f64; 4]| sums.map(|sum| (sum / QUANTUM).round() * QUANTUM);
+            let mut sums = [0.0; 4];
+            for index in 0..=INTERVALS {
+                let below = rounded(sums);
+                sums =
+                    [0, 1, 2, 3].map(|k| sums[k] + factors[chosen[k]].get(index).unwrap_or(&0.0));
+                let above = rounded(sums);
+                nodes.push(Node {
+                    middles: [0, 1, 2, 3].map(|k| (0.5 * (below[k] + above[k])) as f32),
+                    rises: [0, 1, 2, 3].map(|k| (above[k] - below[k]) as f32),
+                });
+            }
+        }
+        Self {
+            nodes,
+            spread: variance.sqrt(),
+        }
+    }
+}

@@ -1,0 +1,208 @@
+//! Checks a projection's settings, and lays out its camera, levels and classes.
+
+use corpuscle_kernels::projection::{Camera, Class, Level};
+use glam::DVec3;
+
+use super::Projection;
+use crate::Result;
+use crate::error::require;
+use crate::render::orthonormal;
+
+/// Keeps pixel indices and sort keys within 32 bits.
+const LONGEST_SIDE: usize = 1 << 15;
+
+/// With these, a support may be 10¹⁰ pixels wide.
+const LEVELS: usize = 31;
+
+/// Beyond these the number of periodic images, and the time, would run away.
+const MOST_BOXES_IN_VIEW: f64 = 64.0;
+const MOST_BOXES_IN_A_RADIUS: f64 = 8.0;
+
+/// Levels suit round footprints, so more oblong pixels are drawn as several squarer ones.
+const MOST_OBLONG: f64 = 1.13;
+
+/// `[reach, cell, window side, windows]`, with 2·reach + cell + 1 ≤ side · windows. The last in
+/// use also serves every coarser level. The exact mode has the larger two, which leave a particle
+/// on a level where it spans four times as many pixels.
+const SIZES: [[u64; 4]; 5] = [
+    [2, 3, 8, 1],
+    [6, 3, 16, 1],
+    [13, 5, 32, 1],
+    [27, 9, 32, 2],
+    [59, 9, 32, 4],
+];
+
+pub(super) struct Layout {
+    pub camera: Camera,
+    pub subpixels: [u64; 2],
+    /// The distance between periodic images along the map's axes, in pixels of level 0, or 0.
+    pub periods: [f64; 2],
+    pub levels: Vec<Level>,
+    pub classes: Vec<Class>,
+    /// The number of keys that particles in view can have.
+    pub keys: u64,
+    /// The pixels of all levels.
+    pub sums: usize,
+}
+
+impl Layout {
+    pub fn new(settings: &Projection) -> Result<Self> {
+        let (pixels, extent) = (settings.pixels, settings.extent());
+        let fits = |side: &usize| (1..=LONGEST_SIDE).contains(side);
+        require(
+            pixels.iter().all(fits),
+            "the map's size",
+            pixels,
+            "1 to 32768 pixels a side",
+        )?;
+        let usable = |length: f64| (1e-100..1e100).contains(&length);
+        require(
+            extent.into_iter().all(usable),
+            "the width and height",
+            extent,
+            "finite and positive",
+        )?;
+        require(
+            settings.depth > 0.0,
+            "the depth",
+            settings.depth,
+            "positive",
+        )?;
+        require(
+            DVec3::from(settings.center).is_finite(),
+            "the center",
+            settings.center,
+            "finite",
+        )?;
+        let [right, up] = orthonormal(settings.right, settings.up)?;
+        let axes = [right, up, right.cross(up)];
+
+        let subpixels = subpixels(extent[0] / pixels[0] as f64 / (extent[1] / pixels[1] as f64));
+        let size = [0, 1].map(|axis| pixels[axis].saturating_mul(subpixels[axis]));
+        require(
+            size.iter().all(fits),
+            "the size of a map with square pixels",
+            size,
+            "at most 32768 a side",
+        )?;
+        let scales = [0, 1].map(|axis| size[axis] as f64 / extent[axis]);
+        let scale = scales[0].max(scales[1]);
+
+        let mut layout = Self {
+            camera: Camera {
+                center: settings.center,
+                axes: axes.map(Into::into),
+                periods: [0.0; 3],
+                inverse_periods: [0.0; 3],
+                scales,
+                scale,
+                middle: size.map(|side| 0.5 * side as f64),
+                half_depth: 0.5 * settings.depth,
+                largest_radius: (10u64 << (LEVELS - 1)) as f64 / scale,
+            },
+            subpixels: subpixels.map(|count| count as u64),
+            periods: [0.0; 2],
+            levels: Vec::new(),
+            classes: Vec::new(),
+            keys: 0,
+            sums: 0,
+        };
+        if let Some(sides) = settings.periodic_box {
+            require(
+                sides.into_iter().all(usable),
+                "the periodic box",
+                sides,
+                "finite and positive",
+            )?;
+            layout.wrap(settings, sides.into(), axes)?;
+        }
+        layout.stack(size, if settings.exact { &SIZES } else { &SIZES[..3] });
+        Ok(layout)
+    }
+
+    fn wrap(&mut self, settings: &Projection, sides: DVec3, axes: [DVec3; 3]) -> Result<()> {
+        let camera = &mut self.camera;
+        (camera.periods, camera.inverse_periods) = (sides.into(), sides.recip().into());
+        if axes
+            .iter()
+            .any(|axis| axis.abs().cmpgt(DVec3::ZERO).bitmask().count_ones() > 1)
+        {
+            return Ok(());
+        }
+        let [across, down, deep] = axes.map(|axis| axis.abs().dot(sides));
+        self.periods = [across * camera.scales[0], down * camera.scales[1]];
+        let boxes = [settings.extent()[0] / across, settings.extent()[1] / down];
+        let bounded =
+            (0..2).all(|axis| boxes[axis] <= MOST_BOXES_IN_VIEW && self.periods[axis] > 0.99);
+        require(
+            bounded,
+            "the number of periodic boxes across the view",
+            boxes,
+            "at most 64, and at most one a pixel",
+        )?;
+
+        camera.largest_radius = camera
+            .largest_radius
+            .min(MOST_BOXES_IN_A_RADIUS * across.min(down));
+        if settings.slice {
+            // Only the nearest image in depth is cut.
+            camera.largest_radius = camera.largest_radius.min(0.5 * deep);
+        }
+        if settings.depth >= deep {
+            // Rounding must not lose a particle on the box's face.
+            camera.half_depth = f64::INFINITY;
+        }
+        Ok(())
+    }
+
+    fn stack(&mut self, size: [usize; 2], sizes: &[[u64; 4]]) {
+        for index in 0..LEVELS {
+            let margin = if index == 0 { 0 } else { 2 };
+            let level = Level {
+                scale: 0.5f64.powi(index as i32),
+                margin,
+                size: size.map(|side| side.div_ceil(1 << index) as u64 + 2 * margin),
+                offset: self.sums as u64,
+            };
+            self.sums += level.pixels();
+            self.levels.push(level);
+            for &[reach, cell, window_side, windows] in
+                &sizes[if index == 0 { 0 } else { sizes.len() - 1 }..]
+            {
+                let cells = level.size.map(|side| (side + 2 * reach) / cell + 1);
+                self.classes.push(Class {
+                    level,
+                    reach,
+                    cell,
+                    cells,
+                    first_key: self.keys,
+                    window_side,
+                    windows,
+                });
+                self.keys += cells[0] * cells[1];
+            }
+        }
+    }
+
+    /// The keys of the classes with windows of `side`.
+    pub fn key_range(&self, side: usize) -> [u64; 2] {
+        let first_from = |side: u64| self.classes.iter().find(|class| class.window_side >= side);
+        [side, side + 1]
+            .map(|side| first_from(side as u64).map_or(self.keys, |class| class.first_key))
+    }
+}
+
+/// Into how many columns and rows to cut a pixel of this width over height.
+fn subpixels(aspect: f64) -> [usize; 2] {
+    let oblong = aspect.max(aspect.recip());
+    let cuts = |short: usize| ((oblong * short as f64).round() as usize, short);
+    let square = |&(long, short): &(usize, usize)| {
+        (oblong * short as f64 / long as f64).ln().abs() <= MOST_OBLONG.ln()
+    };
+    let (long, short) = (1..4).map(cuts).find(square).unwrap_or(cuts(4));
+    if aspect > 1.0 {
+        [long, short]
+    } else {
+        [short, long]
+    }
+}

@@ -1,0 +1,19 @@
+//! SPH maps.
+//!
+//! A particle's footprint is written as a few separable, non-negative terms. Each factor is kept
+//! as its running integral, so a pixel's share is a product of two differences: exact for any
+//! ratio of support to pixel, and summing to one.
+//!
+//! [`Classify`] gives each particle a key from its size and place; large ones go to a coarser
+//! level of a pyramid. After a sort, particles with one key fit one small window, which [`Gather`]
+//! sums in registers. [`Refine`] brings the pyramid down to the map, and [`Resolve`] stores it.
+
+mod classify;
+mod gather;
+mod pyramid;
+mod window;
+
+pub use classify::{Camera, Classify, Heaviest, Particles, Record, SECTIONS};
+pub use gather::{Gather, WARPS_PER_BLOCK};
+pub use pyramid::{Class, Level, Refine, Resolve};
+pub use window::{Draw, Factor, INTERVALS, Node, Span, TASK, TERMS_PER_PASS};

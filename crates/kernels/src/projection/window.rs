@@ -1,0 +1,269 @@
+//! What the GPU's and the CPU's drawing loops share: runs of particles, the windows that a run is
+//! drawn into, and a particle's factors along one axis.
+
+use core::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+
+use super::{Class, Record};
+use crate::arch::atomic;
+use crate::arch::backend::floor_f64;
+use crate::kernel::arguments;
+use crate::{Number, Ptr};
+
+/// The sorted particles that a warp takes. It also bounds the length of any sum in `f32`.
+pub const TASK: usize = 256;
+
+/// Term k of a pass is factor k along x times factor 3 − k along y.
+pub const TERMS_PER_PASS: usize = 4;
+
+/// A table has this many intervals across the support's diameter, and a last node for its end.
+pub const INTERVALS: usize = 512;
+
+/// The factors' running integrals at the middle of an interval, and their rise across it.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(16))]
+pub struct Node {
+    pub middles: [f32; TERMS_PER_PASS],
+    pub rises: [f32; TERMS_PER_PASS],
+}
+
+arguments! {
+    pub struct Draw {
+        /// Sorted.
+        pub keys: Ptr<u32>,
+        /// Each key's record.
+        pub order: Ptr<u32>,
+        pub records: Ptr<Record>,
+        /// The keys to draw, which belong to classes with one size of window.
+        pub key_range: [u64; 2],
+        pub classes: Ptr<Class>,
+        /// Indexed `[shape][pass][node]`.
+        pub nodes: Ptr<Node>,
+        pub passes: u64,
+        pub spreads: Ptr<f32>,
+        /// Each axis's pixels per length, over the larger of the two.
+        pub aspect: [f64; 2],
+        /// The distance between periodic images in pixels of level 0, or 0; and its inverse.
+        pub periods: [f64; 2],
+        pub inverse_periods: [f64; 2],
+        pub unit: Ptr<[f64; 2]>,
+        pub sums: Ptr<f64>,
+    }
+}
+
+/// A window's extent along one axis.
+#[derive(Clone, Copy)]
+pub struct Span {
+    /// Its first pixel in the level.
+    pub start: i32,
+    /// That pixel's lower edge in the block of windows.
+    first_edge: f32,
+    /// What this periodic image adds to a record's position.
+    shift: f32,
+}
+
+/// A particle's factors along one axis.
+#[derive(Clone, Copy)]
+pub struct Factor {
+    nodes: Ptr<Node>,
+    first_edge: f32,
+    center: f32,
+    nodes_per_pixel: f32,
+}
+
+impl Draw {
+    /// Takes the next run of equal keys to draw off the front of `task`, with its class and cell.
+    ///
+    /// # Safety
+    /// The pointers are live, and `task` is within the keys.
+    #[inline(always)]
+    pub unsafe fn next_run(&self, task: &mut Range<u32>) -> Option<(Range<u32>, Class, [u32; 2])> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let [low, high] = self.key_range.map(|key| key as u32);
+            task.start = self.first_from(low, task.clone());
+            if task.start == task.end {
+                return None;
+            }
+            let key = self.keys.read(task.start as usize);
+            if key >= high {
+                return None;
+            }
+            let run = task.start..self.first_from(key + 1, task.clone());
+            task.start = run.end;
+
+            let mut which = 0;
+            while which + 1 < self.classes.len()
+                && self.classes.read(which + 1).first_key as u32 <= key
+            {
+                which += 1;
+            }
+            let class = self.classes.read(which);
+            let (cell, columns) = (key - class.first_key as u32, (class.cells[0] as u32).max(1));
+            Some((run, class, [cell % columns, cell / columns]))
+        }
+    }
+
+    /// The first place in `range` whose key is at least `key`, or its end.
+    ///
+    /// # Safety
+    /// The keys are live, and `range` is within them.
+    #[inline(always)]
+    unsafe fn first_from(&self, key: u32, Range { mut start, mut end }: Range<u32>) -> u32 {
+        // SAFETY: the caller's promise.
+        let below = |index: u32| unsafe { self.keys.read(index as usize) } < key;
+        // Most searches end at one of the two ends.
+        if start == end || !below(start) {
+            return start;
+        }
+        if below(end - 1) {
+            return end;
+        }
+        while start < end {
+            let middle = start + (end - start) / 2;
+            if below(middle) {
+                start = middle + 1
+            } else {
+                end = middle
+            }
+        }
+        start
+    }
+
+    /// The windows along `axis` that the particles of `cell`, and their images, may touch.
+    #[inline(always)]
+    pub fn spans(
+        &self,
+        class: &Class,
+        cell: u32,
+        axis: usize,
+    ) -> impl Iterator<Item = Span> + use<> {
+        let (side, windows) = (class.window_side as i32, class.windows as i32);
+        let size = class.level.size[axis] as i32;
+        let corner = f64::from(cell as i32 * class.cell as i32 - 2 * class.reach as i32);
+        let period = self.periods[axis] * class.level.scale;
+        let images_within = |distance: f64| {
+            floor_f64(distance * self.inverse_periods[axis] / class.level.scale) as i32
+        };
+        let (mut image, last) = match period > 0.0 {
+            true => (
+                -images_within(corner + f64::from(side * windows)),
+                images_within(f64::from(size) - corner),
+            ),
+            false => (0, 0),
+        };
+        let mut window = 0;
+        core::iter::from_fn(
+            #[inline(always)]
+            move || {
+                while image <= last {
+                    let moved = corner + f64::from(image) * period;
+                    let span = Span {
+                        start: floor_f64(moved) as i32 + window * side,
+                        first_edge: (window * side) as f32,
+                        shift: (moved - floor_f64(moved)) as f32,
+                    };
+                    (image, window) = if window + 1 < windows {
+                        (image, window + 1)
+                    } else {
+                        (image + 1, 0)
+                    };
+                    if span.start < size && span.start + side > 0 {
+                        return Some(span);
+                    }
+                }
+                None
+            },
+        )
+    }
+
+    /// `aspect` is that of the span's axis, and `blur` that of the level.
+    ///
+    /// # Safety
+    /// The tables are live.
+    #[inline(always)]
+    pub unsafe fn factor(
+        &self,
+        record: &Record,
+        position: f32,
+        span: Span,
+        aspect: f32,
+        blur: f32,
+        pass: usize,
+    ) -> Factor {
+        let spread = record.spread() * aspect;
+        // SAFETY: the caller's promise, and a record's shape is one of the table's.
+        let at_unit_support = unsafe { self.spreads.read(record.shape()) };
+        let table = record.shape() * self.passes as usize + pass;
+        Factor {
+            nodes: self.nodes.window(table * (INTERVALS + 1), INTERVALS + 1),
+            first_edge: span.first_edge,
+            center: position + span.shift,
+            nodes_per_pixel: (INTERVALS / 2) as f32
+                * at_unit_support
+                * (spread * spread - blur).inverse_sqrt(),
+        }
+    }
+
+    /// Adds `weight` to the pixel at `place` in the level, if there is one.
+    ///
+    /// # Safety
+    /// The sums are live, and only atomics touch them.
+    #[inline(always)]
+    pub unsafe fn add(&self, class: &Class, place: [i32; 2], weight: f32, unit: f64) {
+        let [column, row] = [place[0] as u32, place[1] as u32];
+        if weight != 0.0 && column < class.level.size[0] as u32 && row < class.level.size[1] as u32
+        {
+            // SAFETY: the caller's promise, and the pixel is in the level.
+            unsafe {
+                atomic::add_f64(
+                    self.sums,
+                    class.level.index(column, row),
+                    f64::from(weight) * unit,
+                )
+            }
+        }
+    }
+}
+
+impl Factor {
+    /// The factors' integrals up to the lower edge of the window's pixel `edge`. They never fall
+    /// from one edge to the next, even by rounding.
+    ///
+    /// # Safety
+    /// The table is live.
+    #[inline(always)]
+    pub unsafe fn below(&self, edge: f32) -> [f32; TERMS_PER_PASS] {
+        // Adding 1.5 · 2²³ rounds to an integer and leaves it in the low bits.
+        const ROUNDER: f32 = 12_582_912.0;
+        const HALF: f32 = (INTERVALS / 2) as f32;
+        let offset = (edge + self.first_edge) - self.center;
+        #[allow(
+            clippy::manual_clamp,
+            reason = "`clamp` would let a NaN through to the index"
+        )]
+        let at = Number::mul_add(offset, self.nodes_per_pixel, HALF - 0.5)
+            .max(-0.5)
+            .min(2.0 * HALF - 0.5);
+        let rounded = at + ROUNDER;
+        // SAFETY: the caller's promise; the index is at most `INTERVALS`.
+        let Node { middles, rises } =
+            unsafe { self.nodes.read((rounded.to_bits() % 1024) as usize) };
+        let within = at - (rounded - ROUNDER);
+        [
+            Number::mul_add(rises[0], within, middles[0]),
+            Number::mul_add(rises[1], within, middles[1]),
+            Number::mul_add(rises[2], within, middles[2]),
+            Number::mul_add(rises[3], within, middles[3]),
+        ]
+    }
+
+    /// The pixels of a window of `side` that the support may touch.
+    #[inline(always)]
+    pub fn pixels(&self, side: usize) -> Range<usize> {
+        let center = self.center - self.first_edge;
+        let radius = (INTERVALS / 2) as f32 / self.nodes_per_pixel + 1e-3;
+        ((center - radius) as usize).min(side)..((center + radius + 1.0) as usize).min(side)
+    }
+}
