@@ -11,7 +11,9 @@
 //! # Ok::<(), corpuscle_io::Error>(())
 //! ```
 
+mod color_map;
 mod error;
+pub mod figure;
 pub mod movie;
 pub mod npy;
 mod output;

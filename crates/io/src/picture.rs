@@ -1,47 +1,19 @@
 //! Still pictures: PNG, BMP and PPM.
 
 use std::path::Path;
-use std::{array, fmt, io};
+use std::{fmt, io};
 
 use image::codecs::bmp::BmpEncoder;
 use image::codecs::png::PngEncoder;
 use image::codecs::pnm::{PnmEncoder, PnmSubtype, SampleEncoding};
 use image::{ExtendedColorType, ImageEncoder, ImageError};
 
+pub use crate::color_map::ColorMap;
 use crate::output::{has_extension, write_file};
 use crate::{Error, Result};
 
 /// PNG and BMP store a side as a signed 32-bit number.
 const LONGEST_SIDE: usize = i32::MAX as usize;
-
-/// How levels from 0 to 1 become colors.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum ColorMap {
-    /// Near black through purple and pink to cream.
-    #[default]
-    Magma,
-    /// Near black through purple and orange to yellow.
-    Inferno,
-    /// Dark purple through green to yellow.
-    Viridis,
-    /// Black to white.
-    Gray,
-}
-
-impl ColorMap {
-    /// The maps are defined by 256 colors, which is also what a GIF frame holds without loss.
-    fn colors(self) -> [[u8; 3]; 256] {
-        let gradient = match self {
-            Self::Magma => colorous::MAGMA,
-            Self::Inferno => colorous::INFERNO,
-            Self::Viridis => colorous::VIRIDIS,
-            // colorous::GREYS is not linear, and runs from white to black.
-            Self::Gray => return array::from_fn(|level| [level as u8; 3]),
-        };
-        array::from_fn(|level| gradient.eval_rational(level, 256).into_array())
-    }
-}
 
 /// A picture's file format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -120,7 +92,11 @@ impl Picture {
         Self::from_bottom_up(width, height, pixels)
     }
 
-    fn from_bottom_up(width: usize, height: usize, mut pixels: Vec<[u8; 3]>) -> Result<Self> {
+    pub(crate) fn from_bottom_up(
+        width: usize,
+        height: usize,
+        mut pixels: Vec<[u8; 3]>,
+    ) -> Result<Self> {
         let needed = width * height;
         if pixels.len() != needed {
             let given = if pixels.len() > needed {
@@ -144,6 +120,11 @@ impl Picture {
             height: height as u32,
             pixels,
         })
+    }
+
+    /// The width and height in pixels.
+    pub fn size(&self) -> [usize; 2] {
+        [self.width as usize, self.height as usize]
     }
 
     /// Saves the picture in the [`Format`] that the extension of `path` stands for.
@@ -182,7 +163,7 @@ impl fmt::Debug for Picture {
 }
 
 /// Checks a picture's size and makes room for its pixels.
-fn reserve(width: usize, height: usize) -> Result<Vec<[u8; 3]>> {
+pub(crate) fn reserve(width: usize, height: usize) -> Result<Vec<[u8; 3]>> {
     if ![width, height]
         .iter()
         .all(|side| (1..=LONGEST_SIDE).contains(side))

@@ -1,5 +1,7 @@
 //! Tests of the public API, on files that they make themselves.
 
+mod figure;
+mod figure_scale;
 mod movie;
 mod npy;
 mod output;

@@ -1,0 +1,63 @@
+//! Pictures of maps, plain or with axes and a color bar.
+//!
+//! A map is a slice indexed `[vertical][horizontal]` with both ascending, so row 0 is the bottom of
+//! the picture. NaN marks an empty pixel, which is drawn black.
+//!
+//! ```no_run
+//! use corpuscle_io::figure::{self, Labels, Scale};
+//! use corpuscle_io::picture::ColorMap;
+//!
+//! let map = [1.0, 30.0, 0.0, 900.0];
+//! let scale = Scale::auto(&map, None, None)?;
+//! let labels = Labels::new([-50.0..50.0, -50.0..50.0])
+//!     .length_unit("kpc")
+//!     .quantity("column density [M☉ / pc²]");
+//! figure::annotated(2, 2, &map, &scale, ColorMap::Magma, &labels)?.save("gas.png")?;
+//! # Ok::<(), corpuscle_io::Error>(())
+//! ```
+
+mod labels;
+mod layout;
+mod map;
+mod numerals;
+mod page;
+mod scale;
+mod survey;
+mod text;
+mod ticks;
+
+pub use labels::Labels;
+pub use scale::Scale;
+
+use crate::Result;
+use crate::picture::{ColorMap, Picture};
+use map::Map;
+
+/// Colors a map, with one picture pixel for each map pixel.
+pub fn plain(
+    width: usize,
+    height: usize,
+    values: &[f64],
+    scale: &Scale,
+    colors: ColorMap,
+) -> Result<Picture> {
+    Map::new(width, height, values)?.paint([width, height], scale, colors)
+}
+
+/// Draws a map with axes, a color bar, a scale bar and the title, if there is one.
+///
+/// The map takes the shape of its extent, except that the shorter side is stretched to at least a
+/// fifth of the longer. The longer side is enlarged to at least 800 pixels without smoothing, or
+/// averaged down to at most 8192.
+pub fn annotated(
+    width: usize,
+    height: usize,
+    values: &[f64],
+    scale: &Scale,
+    colors: ColorMap,
+    labels: &Labels,
+) -> Result<Picture> {
+    let map = Map::new(width, height, values)?;
+    labels.check()?;
+    layout::compose(&map, scale, colors, labels)?.print()
+}
