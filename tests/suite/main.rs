@@ -35,6 +35,7 @@ mod gravity_extremes;
 mod leapfrog;
 mod mandelbrot;
 mod models;
+mod primitives;
 mod real_files;
 mod reference;
 mod render;

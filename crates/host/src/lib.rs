@@ -23,6 +23,7 @@
 //! The `cuda` device needs the cargo feature `cuda`.
 
 mod buffer;
+pub mod compact;
 mod device;
 mod error;
 pub mod gravity;
@@ -31,6 +32,8 @@ pub mod mandelbrot;
 pub mod models;
 pub mod reduce;
 pub mod render;
+pub mod scan;
+pub mod sort;
 mod view;
 
 pub use buffer::Buffer;

@@ -135,6 +135,24 @@ impl<'a, T: Pod> View<'a, T> {
         require_len(name, self.len(), len)?;
         Ok(self.ptr)
     }
+
+    /// As [`checked`](Self::checked), if the elements also lie side by side.
+    pub(crate) fn checked_dense(
+        &self,
+        name: &'static str,
+        device: &Device,
+        len: usize,
+    ) -> Result<Ptr<T>> {
+        let ptr = self.checked(name, device, len)?;
+        let size = size_of::<T>();
+        require(
+            len <= 1 || ptr.stride() == size,
+            name,
+            format_args!("a view with a stride of {} bytes", ptr.stride()),
+            format_args!("contiguous, with a stride of {size} bytes"),
+        )?;
+        Ok(Ptr::new(ptr.address(), len, size))
+    }
 }
 
 impl<'a, T: Pod> ViewMut<'a, T> {

@@ -3,13 +3,18 @@
 #![cfg(any(not(target_arch = "nvptx64"), feature = "builtin-entries"))]
 
 use crate::Each;
+use crate::compact::{ListFlags, PackFlags};
 use crate::gravity::{Pack, Sum, Survey, Unpack};
 use crate::leapfrog::{KickDrift, Tally};
 use crate::mandelbrot::Escape;
 use crate::reduce::{Reduce, Summarize};
 use crate::render::{BlurRows, Develop, Shade, Splat};
+use crate::scan::{ScanRows, ScanTiles, SumTiles};
+use crate::sort::{CountDigits, Duplicate, Scatter};
 
 crate::export_kernels! {
+    compact_pack: PackFlags,
+    compact_list: ListFlags,
     gravity_survey_f32: Reduce<Survey<f32>>,
     gravity_survey_f64: Reduce<Survey<f64>>,
     gravity_pack_f32: Each<Pack<f32>>,
@@ -37,4 +42,16 @@ crate::export_kernels! {
     render_blur_rows: Each<BlurRows>,
     render_shade: Each<Shade>,
     render_develop: Each<Develop>,
+    scan_sum_u32: SumTiles<u32>,
+    scan_sum_u64: SumTiles<u64>,
+    scan_rows_u32: ScanRows<u32>,
+    scan_rows_u64: ScanRows<u64>,
+    scan_tiles_u32: ScanTiles<u32>,
+    scan_tiles_u64: ScanTiles<u64>,
+    sort_count_u32: CountDigits<u32>,
+    sort_count_u64: CountDigits<u64>,
+    sort_scatter_u32: Scatter<u32>,
+    sort_scatter_u64: Scatter<u64>,
+    sort_duplicate_u32: Each<Duplicate<u32>>,
+    sort_duplicate_u64: Each<Duplicate<u64>>,
 }

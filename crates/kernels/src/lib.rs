@@ -28,6 +28,8 @@ mod real;
 
 #[doc(hidden)]
 pub mod builtin;
+#[doc(hidden)]
+pub mod compact;
 #[cfg(not(target_arch = "nvptx64"))]
 #[doc(hidden)]
 pub mod emulator;
@@ -43,6 +45,10 @@ pub mod mandelbrot;
 pub mod reduce;
 #[doc(hidden)]
 pub mod render;
+#[doc(hidden)]
+pub mod scan;
+#[doc(hidden)]
+pub mod sort;
 
 pub use arch::Ptr;
 pub use kernel::{Each, Export, ForEach, Kernel};

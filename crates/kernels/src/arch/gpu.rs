@@ -28,6 +28,8 @@ unsafe extern "C" {
     fn warp_barrier(lanes: u32);
     #[link_name = "llvm.nvvm.shfl.sync.idx.i32"]
     fn shuffle_word(lanes: u32, value: u32, source: u32, last_lane: u32) -> u32;
+    #[link_name = "llvm.nvvm.vote.ballot.sync"]
+    fn vote(lanes: u32, yes: bool) -> u32;
     #[link_name = "llvm.nvvm.membar.gl"]
     safe fn membar();
     #[link_name = "llvm.nvvm.rsqrt.approx.ftz.f"]
@@ -99,6 +101,12 @@ pub unsafe fn shuffle(words: &mut [u32], source: u32) {
 }
 
 #[inline(always)]
+pub unsafe fn ballot(yes: bool) -> u32 {
+    // SAFETY: the caller promises that the whole warp arrives.
+    unsafe { vote(ALL_LANES, yes) }
+}
+
+#[inline(always)]
 pub fn device_fence() {
     membar();
 }
@@ -127,6 +135,12 @@ pub unsafe fn fetch_add_u32(to: *mut u32, value: u32) -> u32 {
         );
     }
     old
+}
+
+#[inline(always)]
+pub unsafe fn increment_shared(counter: *mut u32) {
+    // SAFETY: the caller promises a live element of shared memory.
+    unsafe { asm!("red.shared.add.u32 [{}], 1;", in(reg32) counter as u32, options(nostack)) }
 }
 
 macro_rules! reduction {

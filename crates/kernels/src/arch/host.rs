@@ -7,7 +7,8 @@ use std::format;
 
 use crate::emulator::fail;
 pub use crate::emulator::thread::{
-    block_index, block_size, grid_size, shared_memory, shuffle, sync_block, sync_warp, thread_index,
+    ballot, block_index, block_size, grid_size, shared_memory, shuffle, sync_block, sync_warp,
+    thread_index,
 };
 
 #[inline(always)]
@@ -60,6 +61,12 @@ pub fn device_fence() {
 pub unsafe fn fetch_add_u32(to: *mut u32, value: u32) -> u32 {
     // SAFETY: the caller promises a live element that only atomics touch.
     unsafe { AtomicU32::from_ptr(to) }.fetch_add(value, Relaxed)
+}
+
+#[inline(always)]
+pub unsafe fn increment_shared(counter: *mut u32) {
+    // SAFETY: the caller promises a live element, and a block's threads take turns.
+    unsafe { *counter = (*counter).wrapping_add(1) }
 }
 
 #[inline(always)]

@@ -122,6 +122,23 @@ pub mod warp {
         unsafe { backend::sync_warp() }
     }
 
+    /// Bit i is the `yes` that lane i passes.
+    ///
+    /// # Safety
+    /// Every lane of the warp reaches this same call.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub unsafe fn ballot(yes: bool) -> u32 {
+        // SAFETY: the caller's promise.
+        unsafe { backend::ballot(yes) }
+    }
+
+    /// The bits of a [`ballot`] that belong to the lanes before this one.
+    #[inline(always)]
+    pub fn lanes_before() -> u32 {
+        (1 << lane_id()) - 1
+    }
+
     /// The `value` that lane `source % 32` passes. `T` is a whole number of 32-bit words.
     ///
     /// # Safety
@@ -149,6 +166,17 @@ pub mod shared {
     pub fn array<T: Pod>(byte_offset: usize, len: usize) -> Ptr<T, Shared> {
         let start = backend::shared_memory(byte_offset + len * size_of::<T>());
         Ptr::new(start + byte_offset as u64, len, size_of::<T>())
+    }
+
+    /// Adds one, indivisibly and wrapping.
+    ///
+    /// # Safety
+    /// The element is in bounds, and only this function touches it meanwhile.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub unsafe fn increment(counters: Ptr<u32, Shared>, index: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { backend::increment_shared(counters.element(index)) }
     }
 }
 

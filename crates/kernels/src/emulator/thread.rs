@@ -55,6 +55,8 @@ pub(super) struct Block {
     /// Each thread's last two shuffled values: a lane may offer its next before a slower lane
     /// has fetched this one.
     offers: Vec<[Vec<u32>; 2]>,
+    /// Each warp's last two ballots, for the same reason.
+    votes: Vec<[u32; 2]>,
 }
 
 impl Block {
@@ -66,6 +68,7 @@ impl Block {
             shared: vec![SharedLine([POISON; 16]); shared_bytes.div_ceil(16) as usize],
             shared_bytes: shared_bytes as usize,
             offers: vec![Default::default(); size as usize],
+            votes: vec![[0; 2]; (size / warp::SIZE) as usize],
         }
     }
 }
@@ -75,6 +78,7 @@ struct Context<'a> {
     index: u32,
     yielder: &'a Yielder<(), Stop>,
     shuffles: Cell<usize>,
+    ballots: Cell<usize>,
 }
 
 impl Context<'_> {
@@ -105,6 +109,7 @@ impl<'a> Thread<'a> {
                 index,
                 yielder,
                 shuffles: Cell::new(0),
+                ballots: Cell::new(0),
             };
             context.make_current();
             body();
@@ -195,4 +200,19 @@ pub unsafe fn shuffle(words: &mut [u32], source: u32) {
         context.wait(Stop::Warp(place));
         words.copy_from_slice(&context.block.borrow().offers[source as usize][turn]);
     });
+}
+
+#[track_caller]
+pub unsafe fn ballot(yes: bool) -> u32 {
+    let place = Location::caller();
+    with_context(|context| {
+        let turn = context.ballots.replace(context.ballots.get() + 1) % 2;
+        let (team, lane) = (context.index / warp::SIZE, context.index % warp::SIZE);
+        {
+            let votes = &mut context.block.borrow_mut().votes[team as usize][turn];
+            *votes = *votes & !(1 << lane) | u32::from(yes) << lane;
+        }
+        context.wait(Stop::Warp(place));
+        context.block.borrow().votes[team as usize][turn]
+    })
 }
