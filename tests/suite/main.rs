@@ -35,6 +35,7 @@ mod gravity_extremes;
 mod leapfrog;
 mod mandelbrot;
 mod models;
+mod primitives;
 mod projection;
 mod projection_reference;
 mod real_files;
