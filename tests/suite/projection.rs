@@ -86,7 +86,8 @@ fn one_particle_of_any_size_meets_the_error_limits(device: &Device) -> Result<()
             .plan::<f64>(device, 1)?;
         let (mut map, mut worst) = (device.zeros::<f64>(side * side)?, (0.0, 0.0));
         for radius in [
-            0.05, 0.7, 1.99, 2.1, 5.9, 6.2, 12.9, 13.1, 19.0, 26.3, 53.0, 58.0, 60.0, 70.0,
+            0.05, 0.7, 1.99, 2.1, 5.9, 6.2, 12.9, 13.1, 19.0, 22.0, 26.3, 28.0, 53.0, 58.0, 60.0,
+            70.0,
         ] {
             let one = blob(
                 dvec3(random.f64(), random.f64(), 0.4 * radius * random.f64()),

@@ -64,7 +64,7 @@ unsafe fn stage<const SIDE: usize>(
 )]
 unsafe fn window<const SIDE: usize>(draw: &Draw, run: Range<u32>, class: &Class, spans: [Span; 2]) {
     let mut sums = [[0f32; SIDE]; SIDE];
-    let blur = class.level.blur() as f32;
+    let (aspect, blurs) = (class.aspect, class.level.blurs);
     // SAFETY: the caller's promise.
     unsafe {
         // Fetched in a loop of their own, the scattered records' cache misses overlap.
@@ -78,16 +78,16 @@ unsafe fn window<const SIDE: usize>(draw: &Draw, run: Range<u32>, class: &Class,
                     record,
                     record.position[0],
                     spans[0],
-                    draw.aspect[0] as f32,
-                    blur,
+                    aspect[0],
+                    blurs[0],
                     pass,
                 );
                 let y = draw.factor(
                     record,
                     record.position[1],
                     spans[1],
-                    draw.aspect[1] as f32,
-                    blur,
+                    aspect[1],
+                    blurs[1],
                     pass,
                 );
                 let (columns, rows) = (x.pixels(SIDE), y.pixels(SIDE));

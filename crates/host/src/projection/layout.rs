@@ -22,14 +22,14 @@ const MOST_BOXES_IN_A_RADIUS: f64 = 8.0;
 const MOST_OBLONG: f64 = 1.13;
 
 /// `[reach, cell, window side, windows]`, with 2·reach + cell + 1 ≤ side · windows. The last in
-/// use also serves every coarser level. The exact mode has the larger two, which leave a particle
-/// on a level where it spans four times as many pixels.
-const SIZES: [[u64; 4]; 5] = [
+/// use also serves every coarser level, and the larger it is, the less refinement shows.
+const SIZES: [[u32; 4]; 6] = [
     [2, 3, 8, 1],
     [6, 3, 16, 1],
     [13, 5, 32, 1],
     [27, 9, 32, 2],
     [59, 9, 32, 4],
+    [123, 9, 32, 8],
 ];
 
 pub(super) struct Layout {
@@ -40,7 +40,7 @@ pub(super) struct Layout {
     pub levels: Vec<Level>,
     pub classes: Vec<Class>,
     /// The number of keys that particles in view can have.
-    pub keys: u64,
+    pub keys: u32,
     /// The pixels of all levels.
     pub sums: usize,
 }
@@ -116,7 +116,14 @@ impl Layout {
             )?;
             layout.wrap(settings, sides.into(), axes)?;
         }
-        layout.stack(size, if settings.exact { &SIZES } else { &SIZES[..3] });
+        // Slices have few particles, so they take larger windows instead of sharpened shapes.
+        let sizes = match (settings.slice, settings.exact) {
+            (false, false) => 3,
+            (true, false) => 4,
+            (false, true) => 5,
+            (true, true) => 6,
+        };
+        layout.stack(size, &SIZES[..sizes]);
         Ok(layout)
     }
 
@@ -155,15 +162,17 @@ impl Layout {
         Ok(())
     }
 
-    fn stack(&mut self, size: [usize; 2], sizes: &[[u64; 4]]) {
+    fn stack(&mut self, size: [usize; 2], sizes: &[[u32; 4]]) {
+        let mut level = Level {
+            scales: [1.0; 2],
+            blurs: [0.0; 2],
+            margins: [0; 2],
+            size: size.map(|side| side as u32),
+            offset: 0,
+        };
         for index in 0..LEVELS {
-            let margin = if index == 0 { 0 } else { 2 };
-            let level = Level {
-                scale: 0.5f64.powi(index as i32),
-                margin,
-                size: size.map(|side| side.div_ceil(1 << index) as u64 + 2 * margin),
-                offset: self.sums as u64,
-            };
+            let per_length = [0, 1].map(|axis| level.scales[axis] * self.camera.scales[axis]);
+            let most = per_length[0].max(per_length[1]);
             self.sums += level.pixels();
             self.levels.push(level);
             for &[reach, cell, window_side, windows] in
@@ -172,6 +181,8 @@ impl Layout {
                 let cells = level.size.map(|side| (side + 2 * reach) / cell + 1);
                 self.classes.push(Class {
                     level,
+                    shrink: (most / self.camera.scale) as f32,
+                    aspect: per_length.map(|own| (own / most) as f32),
                     reach,
                     cell,
                     cells,
@@ -181,14 +192,50 @@ impl Layout {
                 });
                 self.keys += cells[0] * cells[1];
             }
+            if self.camera.largest_radius * most < 0.9 * f64::from(self.top_reach()) {
+                return;
+            }
+            level = self.coarser(level, size, 0.5f64.powi(index as i32 + 1));
         }
+    }
+
+    /// The level after `fine`, at about `scale`.
+    fn coarser(&self, fine: Level, view: [usize; 2], scale: f64) -> Level {
+        let mut level = Level {
+            offset: self.sums as u64,
+            ..fine
+        };
+        for (axis, period) in self.periods.into_iter().enumerate() {
+            // With a whole number of pixels to a period, all images are drawn alike, and so what
+            // leaves the box on one side is exactly what enters on the other.
+            let scale = if period > 0.0 {
+                ((period * scale).floor().max(1.0) / period).min(1.0)
+            } else {
+                scale
+            };
+            let ratio = scale / fine.scales[axis];
+            level.scales[axis] = scale;
+            // The coarse pixel's own width stays, in place of the fine one's, and the spline adds 1/4.
+            level.blurs[axis] = (1.0 / 3.0 + f64::from(fine.blurs[axis]) * ratio * ratio) as f32;
+            level.margins[axis] = (f64::from(fine.margins[axis]) * ratio).ceil() as u32 + 2;
+            level.size[axis] = (view[axis] as f64 * scale).ceil() as u32 + 2 * level.margins[axis];
+        }
+        level
+    }
+
+    /// The largest support radius on a coarse level, in its pixels.
+    pub fn top_reach(&self) -> u32 {
+        self.classes.last().map_or(0, |class| class.reach)
     }
 
     /// The keys of the classes with windows of `side`.
     pub fn key_range(&self, side: usize) -> [u64; 2] {
-        let first_from = |side: u64| self.classes.iter().find(|class| class.window_side >= side);
-        [side, side + 1]
-            .map(|side| first_from(side as u64).map_or(self.keys, |class| class.first_key))
+        let first_from = |side: u32| self.classes.iter().find(|class| class.window_side >= side);
+        [side, side + 1].map(|side| {
+            first_from(side as u32)
+                .map_or(self.keys, |class| class.first_key)
+                .into()
+        })
     }
 }
 

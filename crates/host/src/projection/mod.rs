@@ -7,6 +7,7 @@ mod cpu;
 mod factors;
 mod layout;
 mod plan;
+mod profile;
 mod sph_kernel;
 mod tables;
 

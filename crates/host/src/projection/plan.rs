@@ -63,7 +63,7 @@ impl<T: Real> ProjectionPlan<T> {
         device.check_memory(Self::bytes_needed(settings, &layout, device, particles))?;
         Ok(Self {
             settings: settings.clone(),
-            tables: Tables::new(settings, device)?,
+            tables: Tables::new(settings, layout.top_reach(), device)?,
             classes: device.upload(&layout.classes)?,
             heaviest: Reducer::new(device)?,
             unit: Buffer::scratch(device, 1)?,
@@ -144,9 +144,10 @@ impl<T: Real> ProjectionPlan<T> {
             camera,
             sections: self.tables.sections.ptr(),
             spreads: self.tables.spreads.ptr(),
+            sharpening: self.tables.sharpening,
             classes: self.classes.ptr(),
             unit: self.unit.ptr(),
-            hidden: self.layout.keys,
+            hidden: self.layout.keys.into(),
             keys: self.keys.reserve(count)?,
             records: self.records.reserve(count)?,
             faults: device.faults(),
@@ -160,9 +161,9 @@ impl<T: Real> ProjectionPlan<T> {
             nodes: self.tables.nodes.ptr(),
             passes: self.tables.passes as u64,
             spreads: classify.spreads,
-            aspect: camera.scales.map(|scale| scale / camera.scale),
+
             periods: self.layout.periods,
-            inverse_periods: self.layout.periods.map(f64::recip),
+
             unit: classify.unit,
             sums,
         };
@@ -260,7 +261,16 @@ impl<T: Real> ProjectionPlan<T> {
                     .filter(|sums| !sums.is_empty())
                 {
                     for &[fine, coarse] in self.layout.levels.array_windows().rev() {
-                        device.for_each(&BUILTIN, &Refine { coarse, fine, sums })?;
+                        let ratios = [0, 1].map(|axis| coarse.scales[axis] / fine.scales[axis]);
+                        device.for_each(
+                            &BUILTIN,
+                            &Refine {
+                                coarse,
+                                fine,
+                                ratios,
+                                sums,
+                            },
+                        )?;
                     }
                 }
                 device.for_each(&BUILTIN, &resolve)?;

@@ -4,6 +4,7 @@ use corpuscle_kernels::projection::{INTERVALS, Node, SECTIONS};
 use rayon::prelude::*;
 
 use super::factors::Shape;
+use super::profile::Profile;
 use super::{Projection, SphKernel};
 use crate::buffer::bytes_of;
 use crate::{Buffer, Device, Result};
@@ -14,7 +15,14 @@ pub(super) struct Tables {
     pub spreads: Buffer<f32>,
     pub nodes: Buffer<Node>,
     pub passes: usize,
+    pub sharpening: f64,
 }
+
+/// The shapes of a projection: the plain one, and ever sharper ones.
+const SHARPNESSES: usize = 5;
+
+/// The blur of a level far above level 0: 1/3 · (1 + 1/4 + 1/16 + …).
+const MOST_BLUR: f64 = 4.0 / 9.0;
 
 /// The numbers of passes, shapes and sections.
 fn counts(settings: &Projection) -> (usize, usize, usize) {
@@ -22,7 +30,7 @@ fn counts(settings: &Projection) -> (usize, usize, usize) {
     if settings.slice {
         (passes, 16 * passes * passes, SECTIONS + 1)
     } else {
-        (passes, 1, 1)
+        (passes, SHARPNESSES, 1)
     }
 }
 
@@ -44,7 +52,9 @@ impl Tables {
         bytes_of::<Node>(shapes * passes * (INTERVALS + 1)) + bytes_of::<f32>(shapes + 2 * sections)
     }
 
-    pub fn new(settings: &Projection, device: &Device) -> Result<Self> {
+    /// `reach` is the largest support radius on a coarse level, in its pixels.
+    pub fn new(settings: &Projection, reach: u32, device: &Device) -> Result<Self> {
+        let mut sharpening = 0.0;
         let ((passes, shapes, sections), kernel) = (counts(settings), settings.kernel);
         let (shapes, sections): (Vec<Shape>, Vec<_>) = if settings.slice {
             let cut = |shape: usize| {
@@ -61,8 +71,15 @@ impl Tables {
             )
         } else {
             let spread = (kernel.moment(4, 0.0) / kernel.moment(2, 0.0) / 3.0).sqrt();
+            sharpening =
+                (shapes - 1) as f64 / MOST_BLUR * (0.5 * f64::from(reach) * spread).powi(2);
+            let column = Profile::sample(|r| kernel.column(r));
+            let sharpened = |shape: usize| {
+                let profile = column.sharpened(spread, shape as f64 / sharpening);
+                Shape::new(passes, |r| profile.at(r))
+            };
             (
-                vec![Shape::new(passes, |r| kernel.column(r))],
+                (0..shapes).into_par_iter().map(sharpened).collect(),
                 vec![[1.0, spread as f32]],
             )
         };
@@ -81,6 +98,7 @@ impl Tables {
                     .collect::<Vec<_>>(),
             )?,
             passes,
+            sharpening,
         })
     }
 }

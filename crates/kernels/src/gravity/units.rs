@@ -181,14 +181,15 @@ impl<T: Real> Outputs<T> {
         // SAFETY: the caller's promise.
         unsafe {
             if !self.accelerations.is_empty() {
-                let mut acceleration = if adds {
+                let before = if adds {
                     self.accelerations.read(target)
                 } else {
                     [T::ZERO; 3]
                 };
-                for (total, sum) in acceleration.iter_mut().zip([x, y, z]) {
-                    *total = T::from_f64(total.to_f64() + sum * per_length * units.length);
-                }
+                let add = |before: T, sum: f64| {
+                    T::from_f64(before.to_f64() + sum * per_length * units.length)
+                };
+                let acceleration = [add(before[0], x), add(before[1], y), add(before[2], z)];
                 self.faults
                     .require(all_finite(acceleration), Fault::Field, index);
                 self.accelerations.write(target, acceleration);

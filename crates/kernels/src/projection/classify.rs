@@ -131,16 +131,17 @@ impl Camera {
     /// The nearest image of `position`, from the center along the camera's axes.
     #[inline(always)]
     fn view<T: Real>(&self, position: [T; 3]) -> [f64; 3] {
-        let mut seen = [0.0; 3];
-        for axis in 0..3 {
+        let nearest = |axis: usize| {
             let offset = position[axis].to_f64() - self.center[axis];
-            let nearest =
-                offset - self.periods[axis] * floor_f64(offset * self.inverse_periods[axis] + 0.5);
-            for (seen, direction) in seen.iter_mut().zip(self.axes) {
-                *seen += nearest * direction[axis];
-            }
-        }
-        seen
+            offset - self.periods[axis] * floor_f64(offset * self.inverse_periods[axis] + 0.5)
+        };
+        let (x, y, z) = (nearest(0), nearest(1), nearest(2));
+        let along = |[a, b, c]: [f64; 3]| a * x + b * y + c * z;
+        [
+            along(self.axes[0]),
+            along(self.axes[1]),
+            along(self.axes[2]),
+        ]
     }
 }
 
@@ -151,8 +152,11 @@ arguments! {
         /// A unit kernel's weight and spread: one entry for its projection, or for slices
         /// `SECTIONS + 1` from its center to its edge.
         pub sections: Ptr<[f32; 2]>,
-        /// The spread of each shape at unit support. For slices they stand for equal steps in depth.
+        /// The spread of each shape at unit support. A slice's shapes stand for equal steps in depth.
+        /// A projection's are sharpened against equal steps in a level's blur over the spread squared.
         pub spreads: Ptr<f32>,
+        /// Shapes per unit of that ratio; 0 for a slice.
+        pub sharpening: f64,
         /// By ascending size.
         pub classes: Ptr<Class>,
         pub unit: Ptr<[f64; 2]>,
@@ -213,6 +217,17 @@ impl<T: Real> Classify<T> {
         None
     }
 
+    /// The cell along one axis, and the place in that cell's block of windows.
+    #[inline(always)]
+    fn locate<const AXIS: usize>(&self, class: &Class, from_center: f64) -> Option<(u32, f32)> {
+        let pixel = from_center * self.camera.scales[AXIS] + self.camera.middle[AXIS];
+        let at =
+            pixel * class.level.scales[AXIS] + f64::from(class.level.margins[AXIS] + class.reach);
+        let cell = at as u32 / class.cell.max(1);
+        let place = at - f64::from(cell) * f64::from(class.cell) + f64::from(class.reach);
+        (at >= 0.0 && cell < class.cells[AXIS]).then_some((cell, place as f32))
+    }
+
     /// # Safety
     /// As for [`ForEach::element`].
     #[inline(always)]
@@ -225,64 +240,49 @@ impl<T: Real> Classify<T> {
                 particles.radii.read(index).to_f64(),
             );
             let weight = particles.weight(index);
-            let checks = [
-                (all_finite(position), Fault::Position),
-                (support.is_finite(), Fault::Radius),
-                (
-                    weight.is_finite(),
-                    if particles.values.is_empty() {
-                        Fault::Weight
-                    } else {
-                        Fault::Value
-                    },
-                ),
-                (support >= 0.0, Fault::NegativeRadius),
-                (support <= self.camera.largest_radius, Fault::VastRadius),
-            ];
-            for (sound, fault) in checks {
-                if !sound {
-                    self.faults
-                        .require(false, fault, particles.first as usize + index);
-                    return None;
-                }
+            let sound = all_finite(position)
+                & weight.is_finite()
+                & (0.0..=self.camera.largest_radius).contains(&support);
+            if !sound {
+                let fault = match () {
+                    () if !all_finite(position) => Fault::Position,
+                    () if !support.is_finite() => Fault::Radius,
+                    () if support < 0.0 => Fault::NegativeRadius,
+                    () if weight.is_finite() => Fault::VastRadius,
+                    () if particles.values.is_empty() => Fault::Weight,
+                    () => Fault::Value,
+                };
+                self.faults
+                    .require(false, fault, particles.first as usize + index);
+                return None;
             }
 
             let seen = self.camera.view(position);
             let footprint = self.footprint(seen[2], support)?;
-            let spread_at_unit_support = f64::from(self.spreads.read(footprint.shape));
+            let (spread, at_unit_support) =
+                (footprint.spread as f32, self.spreads.read(footprint.shape));
             let mut which = 0;
             while which + 1 < self.classes.len() {
-                let Class { reach, level, .. } = self.classes.read(which);
-                if footprint.spread * level.scale
-                    <= f64::from(reach as u32) * spread_at_unit_support
-                {
+                let Class { reach, shrink, .. } = self.classes.read(which);
+                if spread * shrink <= reach as f32 * at_unit_support {
                     break;
                 }
                 which += 1;
             }
             let class = self.classes.read(which);
+            let (column, x) = self.locate::<0>(&class, seen[0])?;
+            let (row, y) = self.locate::<1>(&class, seen[1])?;
 
-            let (reach, side) = (f64::from(class.reach as u32), class.cell as u32);
-            let (mut cell, mut position) = ([0; 2], [0.0; 2]);
-            for axis in 0..2 {
-                let pixel = seen[axis] * self.camera.scales[axis] + self.camera.middle[axis];
-                let at = pixel * class.level.scale + (f64::from(class.level.margin as u32) + reach);
-                if !(at >= 0.0 && at < f64::from(class.cells[axis] as u32 * side)) {
-                    return None;
-                }
-                cell[axis] = at as u32 / side;
-                position[axis] = (at - f64::from(cell[axis] * side) + reach) as f32;
-            }
-            let spread = ((footprint.spread * class.level.scale) as f32).max(LEAST_SPREAD);
+            let spread = (spread * class.shrink).max(LEAST_SPREAD);
+            let sharper = class.level.blurs[0] * self.sharpening as f32 / (spread * spread) + 0.5;
+            let shape =
+                (footprint.shape as u32 + sharper as u32).min(self.spreads.len() as u32 - 1);
             let record = Record {
-                position,
+                position: [x, y],
                 weight: (weight * self.unit.read(0)[1] * footprint.share) as f32,
-                spread_and_shape: spread.to_bits() & !SHAPE_MASK | footprint.shape as u32,
+                spread_and_shape: spread.to_bits() & !SHAPE_MASK | shape,
             };
-            Some((
-                class.first_key as u32 + cell[1] * class.cells[0] as u32 + cell[0],
-                record,
-            ))
+            Some((class.first_key + row * class.cells[0] + column, record))
         }
     }
 }

@@ -76,13 +76,12 @@ impl<const SIDE: usize> Gather<SIDE> {
     ) {
         let (draw, lane) = (&self.0, warp::lane_id());
         let is_x = lane as usize % Self::LANES_PER_PARTICLE < Self::SEGMENTS;
-        let (span, aspect) = if is_x {
-            (spans[0], draw.aspect[0])
-        } else {
-            (spans[1], draw.aspect[1])
+        let (span, aspect, blur) = match is_x {
+            true => (spans[0], class.aspect[0], class.level.blurs[0]),
+            false => (spans[1], class.aspect[1], class.level.blurs[1]),
         };
         let first_edge = (lane as usize % Self::SEGMENTS * SEGMENT) as f32;
-        let blur = class.level.blur() as f32;
+
         let mut sums = [[0.0; 4]; 8];
 
         // SAFETY: the records and tables are only read. A lane writes its own segment, with a
@@ -103,8 +102,7 @@ impl<const SIDE: usize> Gather<SIDE> {
                         } else {
                             (record.position[1], 1.0)
                         };
-                        let factor =
-                            draw.factor(&record, position, span, aspect as f32, blur, pass);
+                        let factor = draw.factor(&record, position, span, aspect, blur, pass);
                         let mut below = factor.below(first_edge);
                         warp::sync_warp();
                         for pixel in 0..SEGMENT {

@@ -1,64 +1,101 @@
 //! The grids that particles are drawn on: the map itself, and levels of ever larger pixels.
 
+use bytemuck::{Pod, Zeroable};
+
+use crate::arch::backend::floor_f64;
 use crate::fault::{Fault, Faults};
-use crate::kernel::arguments;
+use crate::kernel::{Words, arguments};
 use crate::{ForEach, Ptr, Real};
 
-arguments! {
-    /// A grid of summed weights, indexed `[row][column]`. Pairs are (horizontal, vertical).
-    pub struct Level {
-        /// Its pixels per pixel of level 0: 1, 1/2, 1/4 and so on.
-        pub scale: f64,
-        /// Pixels around the view, which refinement reads.
-        pub margin: u64,
-        /// With the margins.
-        pub size: [u64; 2],
-        /// Where it starts among the sums.
-        pub offset: u64,
-    }
+/// A grid of summed weights, indexed `[row][column]`. Pairs are (horizontal, vertical).
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Level {
+    /// Its pixels per pixel of level 0: 1, about 1/2, about 1/4 and so on.
+    pub scales: [f64; 2],
+    /// The variance, in its own pixels squared, that refinement down to level 0 adds to a
+    /// footprint. Particles are drawn that much narrower.
+    pub blurs: [f32; 2],
+    /// Pixels on either side of the view, which refinement reads.
+    pub margins: [u32; 2],
+    /// With the margins.
+    pub size: [u32; 2],
+    /// Where it starts among the sums.
+    pub offset: u64,
 }
+
+// SAFETY: six words.
+unsafe impl Words for Level {}
 
 impl Level {
     #[inline(always)]
     pub fn pixels(&self) -> usize {
-        (self.size[0] * self.size[1]) as usize
+        self.size[0] as usize * self.size[1] as usize
     }
 
     #[inline(always)]
     pub fn index(&self, column: u32, row: u32) -> usize {
-        (self.offset + u64::from(row) * self.size[0] + u64::from(column)) as usize
-    }
-
-    /// The variance, in its own pixels squared, that refinement down to level 0 adds to a
-    /// footprint. Particles are drawn that much narrower.
-    #[inline(always)]
-    pub fn blur(&self) -> f64 {
-        (1.0 - self.scale * self.scale) * (1.0 / 3.0)
+        self.offset as usize + (row * self.size[0] + column) as usize
     }
 }
 
-arguments! {
-    /// Particles of like size. They are binned into square cells, and all the footprints of a
-    /// cell fit a block of `windows` × `windows` windows. Lengths are in the level's pixels.
-    pub struct Class {
-        pub level: Level,
-        /// The largest support radius. The cells start this far outside the level.
-        pub reach: u64,
-        pub cell: u64,
-        pub cells: [u64; 2],
-        pub first_key: u64,
-        pub window_side: u64,
-        pub windows: u64,
-    }
+/// Particles of like size. They are binned into square cells, and all the footprints of a cell
+/// fit a block of `windows` × `windows` windows. Lengths are in the level's pixels.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Class {
+    pub level: Level,
+    /// The largest of the level's pixels per length, over the same for level 0.
+    pub shrink: f32,
+    /// Each axis's pixels per length, over the larger of the two.
+    pub aspect: [f32; 2],
+    /// The largest support radius. The cells start this far outside the level.
+    pub reach: u32,
+    pub cell: u32,
+    pub cells: [u32; 2],
+    pub first_key: u32,
+    pub window_side: u32,
+    pub windows: u32,
 }
 
 arguments! {
-    /// Adds a level to the next finer one by linear interpolation, which is never negative and
-    /// hands out exactly each coarse pixel's weight.
+    /// Adds a level to the next finer one. Each coarse pixel's weight is spread as a quadratic
+    /// B-spline, which is never negative and hands out exactly that weight.
     pub struct Refine {
         pub coarse: Level,
         pub fine: Level,
+        /// A fine pixel's sides in coarse pixels, at most 1.
+        pub ratios: [f64; 2],
         pub sums: Ptr<f64>,
+    }
+}
+
+/// The integral of the quadratic B-spline from its center to `x`.
+#[inline(always)]
+fn spline_integral(x: f64) -> f64 {
+    let (distance, tail) = (x.abs(), (1.5 - x.abs()).max(0.0));
+    let inner = distance * (0.75 - distance * distance * (1.0 / 3.0));
+    (if distance < 0.5 {
+        inner
+    } else {
+        0.5 - tail * tail * tail * (1.0 / 6.0)
+    })
+    .copysign(x)
+}
+
+impl Refine {
+    /// The first of the four coarse pixels that may reach fine pixel `index`, and their shares.
+    #[inline(always)]
+    fn parents<const AXIS: usize>(&self, index: u32) -> (u32, [f64; 4]) {
+        let from_edge = f64::from(index) - f64::from(self.fine.margins[AXIS]);
+        let low = from_edge * self.ratios[AXIS] + f64::from(self.coarse.margins[AXIS]);
+        let first = floor_f64(low) - 1.0;
+        let mut shares = [0.0; 4];
+        for (parent, share) in shares.iter_mut().enumerate() {
+            let low = low - (first + parent as f64 + 0.5);
+            *share = (spline_integral(low + self.ratios[AXIS]) - spline_integral(low)).max(0.0);
+        }
+        (first as u32, shares)
     }
 }
 
@@ -70,24 +107,25 @@ impl ForEach for Refine {
 
     #[inline(always)]
     unsafe fn element(&self, pixel: usize) {
-        let columns = self.fine.size[0] as u32;
-        let (column, row) = (pixel as u32 % columns, pixel as u32 / columns);
-        // The coarse pixel that holds a fine one, and its nearer neighbor.
-        let parents = |fine: u32| {
-            let at = fine + 2 * self.coarse.margin as u32 - self.fine.margin as u32;
-            (at / 2, at / 2 + 2 * (at % 2) - 1)
-        };
-        let ((near_x, far_x), (near_y, far_y)) = (parents(column), parents(row));
+        let (column, row) = (
+            pixel as u32 % self.fine.size[0],
+            pixel as u32 / self.fine.size[0],
+        );
+        let ((first_x, across), (first_y, down)) =
+            (self.parents::<0>(column), self.parents::<1>(row));
+        let index = self.fine.index(column, row);
         // SAFETY: the coarse level is only read, within its margins; this call alone touches this
         // fine pixel.
         unsafe {
-            let coarse = |column, row| self.sums.read(self.coarse.index(column, row));
-            let along = |row| 0.375 * coarse(near_x, row) + 0.125 * coarse(far_x, row);
-            let index = self.fine.index(column, row);
-            self.sums.write(
-                index,
-                self.sums.read(index) + 0.375 * along(near_y) + 0.125 * along(far_y),
-            );
+            let mut sum = self.sums.read(index);
+            for (y, down) in down.iter().enumerate() {
+                let coarse = self
+                    .sums
+                    .window(self.coarse.index(first_x, first_y + y as u32), 4);
+                let near = across[0] * coarse.read(0) + across[1] * coarse.read(1);
+                sum += down * (near + (across[2] * coarse.read(2) + across[3] * coarse.read(3)));
+            }
+            self.sums.write(index, sum);
         }
     }
 }

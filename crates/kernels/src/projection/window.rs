@@ -42,11 +42,10 @@ arguments! {
         pub nodes: Ptr<Node>,
         pub passes: u64,
         pub spreads: Ptr<f32>,
-        /// Each axis's pixels per length, over the larger of the two.
-        pub aspect: [f64; 2],
-        /// The distance between periodic images in pixels of level 0, or 0; and its inverse.
+
+        /// The distance between periodic images in pixels of level 0, or 0.
         pub periods: [f64; 2],
-        pub inverse_periods: [f64; 2],
+
         pub unit: Ptr<[f64; 2]>,
         pub sums: Ptr<f64>,
     }
@@ -94,13 +93,11 @@ impl Draw {
             task.start = run.end;
 
             let mut which = 0;
-            while which + 1 < self.classes.len()
-                && self.classes.read(which + 1).first_key as u32 <= key
-            {
+            while which + 1 < self.classes.len() && self.classes.read(which + 1).first_key <= key {
                 which += 1;
             }
             let class = self.classes.read(which);
-            let (cell, columns) = (key - class.first_key as u32, (class.cells[0] as u32).max(1));
+            let (cell, columns) = (key - class.first_key, class.cells[0].max(1));
             Some((run, class, [cell % columns, cell / columns]))
         }
     }
@@ -142,10 +139,8 @@ impl Draw {
         let (side, windows) = (class.window_side as i32, class.windows as i32);
         let size = class.level.size[axis] as i32;
         let corner = f64::from(cell as i32 * class.cell as i32 - 2 * class.reach as i32);
-        let period = self.periods[axis] * class.level.scale;
-        let images_within = |distance: f64| {
-            floor_f64(distance * self.inverse_periods[axis] / class.level.scale) as i32
-        };
+        let period = self.periods[axis] * class.level.scales[axis];
+        let images_within = |distance: f64| floor_f64(distance / period) as i32;
         let (mut image, last) = match period > 0.0 {
             true => (
                 -images_within(corner + f64::from(side * windows)),
@@ -178,7 +173,7 @@ impl Draw {
         )
     }
 
-    /// `aspect` is that of the span's axis, and `blur` that of the level.
+    /// `position`, `aspect` and `blur` are those of the span's axis.
     ///
     /// # Safety
     /// The tables are live.
@@ -192,7 +187,9 @@ impl Draw {
         blur: f32,
         pass: usize,
     ) -> Factor {
-        let spread = record.spread() * aspect;
+        let variance = (record.spread() * aspect) * (record.spread() * aspect);
+        // The floor matters only across a periodic box of a pixel or two, which is even anyway.
+        let narrowed = (variance - blur).max(0.25 * variance);
         // SAFETY: the caller's promise, and a record's shape is one of the table's.
         let at_unit_support = unsafe { self.spreads.read(record.shape()) };
         let table = record.shape() * self.passes as usize + pass;
@@ -200,9 +197,7 @@ impl Draw {
             nodes: self.nodes.window(table * (INTERVALS + 1), INTERVALS + 1),
             first_edge: span.first_edge,
             center: position + span.shift,
-            nodes_per_pixel: (INTERVALS / 2) as f32
-                * at_unit_support
-                * (spread * spread - blur).inverse_sqrt(),
+            nodes_per_pixel: (INTERVALS / 2) as f32 * at_unit_support * narrowed.inverse_sqrt(),
         }
     }
 
@@ -213,8 +208,7 @@ impl Draw {
     #[inline(always)]
     pub unsafe fn add(&self, class: &Class, place: [i32; 2], weight: f32, unit: f64) {
         let [column, row] = [place[0] as u32, place[1] as u32];
-        if weight != 0.0 && column < class.level.size[0] as u32 && row < class.level.size[1] as u32
-        {
+        if weight != 0.0 && column < class.level.size[0] && row < class.level.size[1] {
             // SAFETY: the caller's promise, and the pixel is in the level.
             unsafe {
                 atomic::add_f64(
