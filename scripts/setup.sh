@@ -36,6 +36,23 @@ need_rust() {
     export PATH=$tools/rust/bin:$PATH
 }
 
+# HDF5 is built from source, which takes CMake 3.26.
+need_cmake() {
+    local major minor
+    IFS=. read -r major minor _ < <("${CMAKE:-cmake}" --version 2>/dev/null | awk 'NR == 1 { print $3 }') || true
+    [ $((${major:-0} * 100 + ${minor:-0})) -ge 326 ] && return
+    local prefix=$tools/cmake
+    if [ ! -e "$prefix/.complete" ] && ! { have micromamba && conda_install cmake "cmake>=3.26"; }; then
+        echo "installing into $prefix: cmake from PyPI" >&2
+        rm -rf "$prefix"
+        { python3 -m venv "$prefix" && "$prefix/bin/pip" install --quiet "cmake>=3.26" >&2; } ||
+            fail "CMake 3.26 or later is needed; install it, micromamba or Python's venv"
+        touch "$prefix/.complete"
+    fi
+    # The build reads this variable. On the PATH, the folder's other programs would hide the user's.
+    export CMAKE=$prefix/bin/cmake
+}
+
 need_rust_src() {
     local library=lib/rustlib/src/rust/library version
     [ -d "${CORPUSCLE_RUST_SRC:-$(rustc --print sysroot)/$library}/core" ] && return
@@ -82,3 +99,4 @@ use_cuda() {
 }
 
 need_rust
+need_cmake

@@ -62,6 +62,16 @@ pub enum Error {
         problem: String,
     },
 
+    /// A snapshot is damaged, contradicts itself, or lacks what was asked for.
+    #[error("{path}: {problem}")]
+    #[non_exhaustive]
+    Snapshot {
+        /// The file, or the part of the snapshot, at fault.
+        path: PathBuf,
+        /// The dataset or value at fault.
+        problem: String,
+    },
+
     /// What was to be written does not suit the file's format.
     #[error("cannot write {path}: {problem}")]
     #[non_exhaustive]
@@ -104,6 +114,11 @@ impl Error {
             line,
             problem,
         }
+    }
+
+    pub(crate) fn snapshot(path: &Path, problem: impl Into<String>) -> Self {
+        let (path, problem) = (path.to_owned(), problem.into());
+        Self::Snapshot { path, problem }
     }
 
     pub(crate) fn unsuitable(path: &Path, problem: impl Into<String>) -> Self {

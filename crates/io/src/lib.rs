@@ -1,4 +1,4 @@
-//! Particle tables, arrays, pictures and movies for Corpuscle.
+//! Snapshots, particle tables, arrays, pictures and movies for Corpuscle.
 //!
 //! This crate knows file formats and nothing of devices: plain slices go in and out. Every file is
 //! written under a temporary name and then renamed, so a failed run never leaves half a file.
@@ -12,10 +12,13 @@
 //! ```
 
 mod error;
+mod hdf;
+pub mod map;
 pub mod movie;
 pub mod npy;
 mod output;
 pub mod picture;
+pub mod snapshot;
 pub mod table;
 
 pub use error::{Error, Result};

@@ -67,6 +67,11 @@ impl PendingFile {
         })
     }
 
+    /// For libraries that insist on opening the file themselves.
+    pub(crate) fn temporary_path(&self) -> &Path {
+        &self.temporary
+    }
+
     pub(crate) fn commit(self) -> io::Result<()> {
         drop(self.file.into_inner()?);
         Ok(self.temporary.persist(self.destination)?)

@@ -1,0 +1,60 @@
+//! Opening and creating HDF5 files.
+
+pub(crate) mod attributes;
+
+use std::io;
+use std::path::Path;
+
+use hdf5::{Dataset, File, Group, H5Type};
+
+use crate::Result;
+use crate::output::write_file;
+
+/// Enough for the chunks that hold one row of vectors, even if each has a single column.
+const CACHED_CHUNKS: usize = 4;
+
+/// Opens a file for reading datasets from front to back.
+///
+/// HDF5 inflates a chunk anew for every read unless it fits the cache, and AREPO makes one chunk
+/// of a whole dataset. So the cache is limited by the number of chunks and not by their size.
+/// Locks are off, as many cluster file systems lack them.
+pub(crate) fn open(path: &Path) -> hdf5::Result<File> {
+    File::with_options()
+        .with_fapl(|access| {
+            access
+                .chunk_cache(CACHED_CHUNKS, isize::MAX as usize, 1.0)
+                .file_locking(false)
+        })
+        .open(path)
+}
+
+/// Puts the file that `fill` makes at `path`, or changes nothing.
+pub(crate) fn write(path: &Path, fill: impl FnOnce(&File) -> hdf5::Result<()>) -> Result<()> {
+    write_file(path, |pending| {
+        let attempt = || {
+            let file = File::with_options()
+                .with_fapl(|access| access.file_locking(false))
+                .create(pending.temporary_path())?;
+            fill(&file)?;
+            file.flush()?;
+            file.close()
+        };
+        attempt().map_err(|error| io::Error::other(error.to_string()))
+    })
+}
+
+/// Writes `values` as a dataset, in C order.
+pub(crate) fn write_dataset<T: H5Type>(
+    group: &Group,
+    name: &str,
+    shape: &[usize],
+    values: &[T],
+) -> hdf5::Result<Dataset> {
+    // Without time stamps, equal contents make equal files.
+    let builder = group.new_dataset::<T>().obj_track_times(false);
+    let dataset = builder.shape(shape).create(name)?;
+    if !values.is_empty() {
+        dataset.write_raw(values)?;
+    }
+    Ok(dataset)
+}

@@ -1,0 +1,81 @@
+//! Two-dimensional maps as HDF5 files.
+
+use std::path::Path;
+
+use crate::hdf::attributes::{write_list, write_scalar, write_text};
+use crate::{Error, Result, hdf};
+
+const VERSION_ATTRIBUTE: &str = "CorpuscleMapVersion";
+const FORMAT_VERSION: u32 = 1;
+
+/// A value that describes a map.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Attribute {
+    /// One number.
+    Number(f64),
+    /// A list of numbers.
+    Numbers(Vec<f64>),
+    /// A UTF-8 string.
+    Text(String),
+}
+
+/// A type that a map can hold: `f32` or `f64`. The trait is sealed.
+pub trait Element: sealed::Typed {}
+
+impl Element for f32 {}
+impl Element for f64 {}
+
+mod sealed {
+    // An enum rather than a supertrait from hdf5, which would become part of the public API.
+    pub enum Values<'a> {
+        Single(&'a [f32]),
+        Double(&'a [f64]),
+    }
+
+    pub trait Typed: Sized {
+        fn typed(values: &[Self]) -> Values<'_>;
+    }
+
+    impl Typed for f32 {
+        fn typed(values: &[Self]) -> Values<'_> {
+            Values::Single(values)
+        }
+    }
+
+    impl Typed for f64 {
+        fn typed(values: &[Self]) -> Values<'_> {
+            Values::Double(values)
+        }
+    }
+}
+
+/// Writes `values`, row by row, as the dataset `/map` of shape `[rows, columns]`, and puts
+/// `attributes` on that dataset.
+///
+/// Fails unless the shape holds exactly as many values as are given.
+pub fn write_hdf5<T: Element>(
+    path: impl AsRef<Path>,
+    shape: [usize; 2],
+    values: &[T],
+    attributes: &[(&str, Attribute)],
+) -> Result<()> {
+    let path = path.as_ref();
+    if shape[0].checked_mul(shape[1]) != Some(values.len()) {
+        let given = values.len();
+        let problem = format!("the shape {shape:?} does not fit the {given} values given");
+        return Err(Error::unsuitable(path, problem));
+    }
+    hdf::write(path, |file| {
+        write_scalar(file, VERSION_ATTRIBUTE, FORMAT_VERSION)?;
+        let map = match T::typed(values) {
+            sealed::Values::Single(values) => hdf::write_dataset(file, "map", &shape, values),
+            sealed::Values::Double(values) => hdf::write_dataset(file, "map", &shape, values),
+        }?;
+        attributes.iter().try_for_each(|(name, value)| match value {
+            Attribute::Number(number) => write_scalar(&map, name, *number),
+            Attribute::Numbers(numbers) => write_list(&map, name, numbers),
+            Attribute::Text(text) => write_text(&map, name, text),
+        })
+    })
+}

@@ -1,0 +1,39 @@
+//! Gadget's binary formats 1 and 2.
+
+mod block;
+mod header;
+mod layout;
+mod records;
+
+use std::path::Path;
+
+pub use block::Block;
+pub use records::Dialect;
+
+use super::part::Part;
+use crate::{Error, Result};
+use header::BinaryHeader;
+use records::Records;
+
+/// The number of particle types.
+const TYPES: usize = 6;
+
+pub fn read_part(path: &Path, dialect: Dialect) -> Result<Part> {
+    let mut records = Records::open(path, dialect)?;
+    let stored = BinaryHeader::parse(&records.header()?, dialect)
+        .map_err(|problem| Error::snapshot(path, problem))?;
+    let mut notes = Vec::new();
+    let header = stored.describe(dialect, &mut notes);
+    let blocks = records.blocks(&layout::usual_order(&stored))?;
+    let groups = layout::groups(&stored, blocks, dialect, &mut notes)
+        .map_err(|problem| Error::snapshot(path, problem))?;
+    Ok(Part {
+        path: path.to_owned(),
+        header,
+        kernel_gamma: Some(1.0),
+        part_count: stored.part_count,
+        claimed_totals: stored.totals.to_vec(),
+        groups,
+        notes,
+    })
+}

@@ -1,0 +1,114 @@
+//! What a snapshot needs besides to continue its run bit for bit.
+
+use hdf5::File;
+
+use super::{Format, Snapshot};
+use crate::hdf::attributes::{Attributes, write_list, write_scalar};
+use crate::{Error, Result, hdf};
+
+const GROUP: &str = "Checkpoint";
+const FORMAT_VERSION: u32 = 1;
+
+/// The state of an N-body run beyond the masses, velocities and IDs of its snapshot.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Checkpoint {
+    /// The steps taken.
+    pub step: u64,
+    /// The length of a step.
+    pub time_step: f64,
+    /// The time at step 0.
+    pub start_time: f64,
+    /// G in the snapshot's units.
+    pub gravity_constant: f64,
+    /// The softening length of each type that has particles, in ascending order of type.
+    pub softening: Vec<f64>,
+    /// Whether the run computes in `f32`.
+    pub single_precision: bool,
+    /// Whether the run sums its forces in a fixed order.
+    pub reproducible: bool,
+    /// The mass that the run counts as 1.
+    pub mass_unit: f64,
+    /// The point that the run counts positions from.
+    pub origin: [f64; 3],
+    /// Every particle's position relative to `origin`, in ascending order of type. The snapshot's
+    /// own coordinates have been rounded by adding the two.
+    pub offsets: Vec<[f64; 3]>,
+}
+
+impl Checkpoint {
+    pub(super) fn check_lengths(&self, types: usize, particles: u64) -> Result<(), String> {
+        let (lengths, offsets) = (self.softening.len(), self.offsets.len());
+        if lengths == types && offsets as u64 == particles {
+            return Ok(());
+        }
+        Err(format!(
+            "the checkpoint has {lengths} softening lengths and {offsets} offsets, for {types} \
+             types and {particles} particles"
+        ))
+    }
+
+    pub(super) fn write(&self, file: &File) -> hdf5::Result<()> {
+        let group = file.create_group(GROUP)?;
+        write_scalar(&group, "Version", FORMAT_VERSION)?;
+        write_scalar(&group, "Step", self.step)?;
+        write_scalar(&group, "TimeStep", self.time_step)?;
+        write_scalar(&group, "StartTime", self.start_time)?;
+        write_scalar(&group, "GravityConstant", self.gravity_constant)?;
+        write_list(&group, "Softening", &self.softening)?;
+        write_scalar(&group, "SinglePrecision", i32::from(self.single_precision))?;
+        write_scalar(&group, "Reproducible", i32::from(self.reproducible))?;
+        write_scalar(&group, "MassUnit", self.mass_unit)?;
+        write_list(&group, "Origin", &self.origin)?;
+        let shape = [self.offsets.len(), 3];
+        hdf::write_dataset(&group, "Offsets", &shape, self.offsets.as_flattened()).map(drop)
+    }
+}
+
+pub fn read(snapshot: &Snapshot) -> Result<Option<Checkpoint>> {
+    if snapshot.header.format != Format::GadgetHdf5 {
+        return Ok(None);
+    }
+    let attempt = || {
+        let file = hdf::open(snapshot.path())?;
+        (file.link_exists(GROUP).then(|| read_group(&file, snapshot))).transpose()
+    };
+    attempt().map_err(|error| Error::snapshot(snapshot.path(), format!("{GROUP}: {error}")))
+}
+
+fn read_group(file: &File, snapshot: &Snapshot) -> hdf5::Result<Checkpoint> {
+    let group = file.group(GROUP)?;
+    let attributes = Attributes::of(&group);
+    let lacking = |name: &str| format!("{name} is missing or damaged");
+    let number = |name| attributes.number(name).ok_or_else(|| lacking(name));
+    let version = number("Version")?;
+    if version != f64::from(FORMAT_VERSION) {
+        return Err(
+            format!("this has format version {version}; a newer Corpuscle reads it").into(),
+        );
+    }
+    let particles = (snapshot.types.iter()).fold(0, |sum, of| of.count.saturating_add(sum));
+    let offsets = (group.dataset("Offsets").ok())
+        .filter(|offsets| offsets.shape() == [particles as usize, 3])
+        .and_then(|offsets| offsets.read_raw::<f64>().ok())
+        .filter(|offsets| offsets.iter().all(|offset| offset.is_finite()))
+        .ok_or_else(|| lacking("Offsets"))?;
+    let checkpoint = Checkpoint {
+        step: (group.attr("Step").and_then(|step| step.read_scalar()))
+            .map_err(|_| lacking("Step"))?,
+        time_step: number("TimeStep")?,
+        start_time: number("StartTime")?,
+        gravity_constant: number("GravityConstant")?,
+        softening: attributes.numbers("Softening").unwrap_or_default(),
+        single_precision: number("SinglePrecision")? != 0.0,
+        reproducible: number("Reproducible")? != 0.0,
+        mass_unit: number("MassUnit")?,
+        origin: (attributes
+            .numbers("Origin")
+            .and_then(|origin| origin.try_into().ok()))
+        .ok_or_else(|| lacking("Origin"))?,
+        offsets: offsets.as_chunks().0.to_vec(),
+    };
+    checkpoint.check_lengths(snapshot.types.len(), particles)?;
+    Ok(checkpoint)
+}

@@ -1,0 +1,99 @@
+//! Reads rows of an HDF5 dataset.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use hdf5::dataset::Layout;
+use hdf5::types::TypeDescriptor;
+use hdf5::{Dataset, H5Type, Hyperslab, SliceOrIndex};
+
+use super::storage;
+use crate::hdf;
+
+/// A dataset that is opened on first use and stays open, and with it its cache of chunks.
+pub struct Reader {
+    path: PathBuf,
+    name: String,
+    dataset: Option<Dataset>,
+    /// A virtual dataset keeps a cache for every source it has touched. Reopening it after as
+    /// many rows as a source has keeps those few.
+    rows_per_opening: Option<u64>,
+    opened_at: u64,
+}
+
+impl Reader {
+    pub fn new(path: &Path, name: String) -> Self {
+        Self {
+            path: path.to_owned(),
+            name,
+            dataset: None,
+            rows_per_opening: None,
+            opened_at: 0,
+        }
+    }
+
+    /// `columns` is a single column or all of them.
+    pub fn numbers(&mut self, rows: Range<u64>, columns: Range<usize>) -> hdf5::Result<Vec<f64>> {
+        let dataset = self.open_at(rows.start)?;
+        // HDF5's own conversion is several times slower.
+        if dataset.dtype()?.is::<f32>() {
+            let values = read::<f32>(dataset, rows, columns)?;
+            return Ok(values.into_iter().map(f64::from).collect());
+        }
+        read(dataset, rows, columns)
+    }
+
+    /// `None` unless the dataset holds integers. Negative ones wrap, and so stay distinct.
+    pub fn integers(&mut self, rows: Range<u64>) -> hdf5::Result<Option<Vec<u64>>> {
+        let dataset = self.open_at(rows.start)?;
+        match dataset.dtype()?.to_descriptor() {
+            Ok(TypeDescriptor::Float(_)) => Ok(None),
+            Ok(TypeDescriptor::Integer(_)) => {
+                let signed = read::<i64>(dataset, rows, 0..1)?;
+                Ok(Some(signed.into_iter().map(i64::cast_unsigned).collect()))
+            }
+            _ => read(dataset, rows, 0..1).map(Some),
+        }
+    }
+
+    fn open_at(&mut self, row: u64) -> hdf5::Result<&Dataset> {
+        let fresh = (self.rows_per_opening).is_none_or(|rows| row - self.opened_at < rows);
+        if let Some(dataset) = self.dataset.take().filter(|_| fresh) {
+            return Ok(self.dataset.insert(dataset));
+        }
+        let dataset = hdf::open(&self.path)?.dataset(&self.name)?;
+        if self.rows_per_opening.is_none() && dataset.layout() == Layout::Virtual {
+            self.rows_per_opening = Some(storage::longest_source(&self.path, &dataset)?);
+        }
+        self.opened_at = row;
+        Ok(self.dataset.insert(dataset))
+    }
+}
+
+fn read<T: H5Type>(
+    dataset: &Dataset,
+    rows: Range<u64>,
+    columns: Range<usize>,
+) -> hdf5::Result<Vec<T>> {
+    let rows = rows.start as usize..rows.end as usize;
+    let expected = rows.len().saturating_mul(columns.len());
+    // From the last axis to the first; the columns of a tensor are counted in C order.
+    let (mut slices, mut column) = (Vec::new(), columns.start);
+    for &extent in dataset.shape().iter().skip(1).rev() {
+        let index = column % extent.max(1);
+        let range = if columns.len() == 1 {
+            index..index + 1
+        } else {
+            0..extent
+        };
+        slices.push(SliceOrIndex::from(range));
+        column /= extent.max(1);
+    }
+    slices.push(rows.into());
+    slices.reverse();
+    let array = dataset.read_slice::<T, _, ndarray::IxDyn>(Hyperslab::from(slices))?;
+    if array.len() != expected {
+        return Err("its shape has changed since the snapshot was opened".into());
+    }
+    Ok(array.into_raw_vec_and_offset().0)
+}

@@ -1,0 +1,149 @@
+//! Snapshots of Gadget, GIZMO, AREPO, SWIFT and EAGLE, in HDF5 or Gadget's binary formats.
+//!
+//! Values stay in the file's units, with no factors of a or h.
+//!
+//! ```no_run
+//! use corpuscle_io::snapshot::{Request, Snapshot};
+//!
+//! let snapshot = Snapshot::open("snapdir_099")?;
+//! let request = Request::new().smoothing_lengths().field("Density");
+//! for gas in snapshot.chunks(0, &request)? {
+//!     println!("{} particles", gas?.len());
+//! }
+//! # Ok::<(), corpuscle_io::Error>(())
+//! ```
+
+mod binary;
+mod checkpoint;
+mod chunks;
+mod column;
+mod hdf5;
+mod header;
+mod locate;
+mod names;
+mod open;
+mod part;
+mod particles;
+mod plan;
+mod region;
+mod request;
+mod writer;
+
+use std::path::Path;
+
+pub use checkpoint::Checkpoint;
+pub use header::{Cosmology, Format, Header, Kernel, Units};
+pub use locate::is_snapshot;
+pub use particles::Particles;
+pub use request::Request;
+pub use writer::Writer;
+
+use crate::{Error, Result};
+use chunks::Chunks;
+use part::{Group, Part};
+use plan::Plan;
+
+/// The state of a simulation, in one file or many. It holds no particles and no open files.
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    header: Header,
+    /// Support radius over stored smoothing length, if the file tells.
+    kernel_gamma: Option<f64>,
+    /// At least one.
+    parts: Vec<Part>,
+    types: Vec<ParticleType>,
+    notes: Vec<String>,
+}
+
+/// A type of particle that a snapshot holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ParticleType {
+    /// The N of `PartTypeN`: by custom 0 is gas, 1 dark matter, 4 stars and 5 black holes.
+    pub index: usize,
+    /// The number of particles, over all parts.
+    pub count: u64,
+    /// Whether smoothing lengths are stored or follow from cell volumes. Reading them may still
+    /// take a [`Request::kernel_gamma`].
+    pub has_smoothing_lengths: bool,
+}
+
+impl Snapshot {
+    /// Opens a snapshot, given any of its parts, their base name or their folder.
+    ///
+    /// Fails if a part is missing or cut short, or if the parts or their datasets disagree.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        open::open(path.as_ref())
+    }
+
+    /// What the file says about the run.
+    pub fn header(&self) -> &Header {
+        &self.header
+    }
+
+    /// The types that have particles, in ascending order.
+    pub fn types(&self) -> &[ParticleType] {
+        &self.types
+    }
+
+    /// Every assumption that was made about the file, as sentences to show to the user.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// The summed mass of a type, which takes a pass over its masses.
+    pub fn total_mass(&self, particle_type: usize) -> Result<f64> {
+        let mut total = 0.0;
+        for (part, group) in self.groups(particle_type)? {
+            total += plan::masses(part, group)?.sum(group.count)?;
+        }
+        Ok(total)
+    }
+
+    /// The names that [`Request::field`] takes for a type; none if the type is absent.
+    pub fn field_names(&self, particle_type: usize) -> Vec<String> {
+        let first = (self.parts.iter()).find_map(|part| part.group(particle_type));
+        first.map(Group::names).unwrap_or_default()
+    }
+
+    /// Reads a type piece by piece, in the order of the file. No piece is empty, and the first
+    /// error is the last item.
+    ///
+    /// Fails at once if the type or anything requested is missing from any part.
+    pub fn chunks(
+        &self,
+        particle_type: usize,
+        request: &Request,
+    ) -> Result<impl Iterator<Item = Result<Particles>> + Send + use<>> {
+        request.check()?;
+        let region = request.region_in(&self.header)?;
+        let plans = (self.groups(particle_type)?.into_iter())
+            .map(|(part, group)| Plan::new(self, part, group, request))
+            .collect::<Result<_>>()?;
+        Ok(Chunks::new(plans, request.chunk_len, region))
+    }
+
+    /// The state to resume from, if this snapshot was written with [`Writer::checkpoint`].
+    pub fn checkpoint(&self) -> Result<Option<Checkpoint>> {
+        checkpoint::read(self)
+    }
+
+    fn path(&self) -> &Path {
+        &self.parts[0].path
+    }
+
+    /// The parts that hold a type, of which there must be some.
+    fn groups(&self, particle_type: usize) -> Result<Vec<(&Part, &Group)>> {
+        let groups: Vec<_> = (self.parts.iter())
+            .filter_map(|part| Some((part, part.group(particle_type)?)))
+            .collect();
+        if groups.is_empty() {
+            let present: Vec<_> = self.types.iter().map(|present| present.index).collect();
+            let problem = format!(
+                "there are no particles of type {particle_type}; the types present are {present:?}"
+            );
+            return Err(Error::snapshot(self.path(), problem));
+        }
+        Ok(groups)
+    }
+}

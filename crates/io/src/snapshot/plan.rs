@@ -1,0 +1,169 @@
+//! Which datasets of a part answer a request.
+
+use std::f64::consts::PI;
+use std::ops::Range;
+
+use super::column::{Column, Scalars};
+use super::part::{Entry, Group, Part};
+use super::{Request, Snapshot, names};
+use crate::{Error, Result};
+
+/// As in the MARTINI code. About 16 cells then overlap at any point, which hides the mesh.
+pub const SUPPORT_PER_CELL_RADIUS: f64 = 2.5;
+
+/// The columns to read from one part.
+pub struct Plan {
+    pub count: u64,
+    pub positions: Column,
+    pub masses: Scalars,
+    pub velocities: Option<Column>,
+    pub ids: Option<Column>,
+    pub support: Option<Support>,
+    pub fields: Vec<Scalars>,
+}
+
+impl Plan {
+    pub fn new(snapshot: &Snapshot, part: &Part, group: &Group, request: &Request) -> Result<Self> {
+        let column = |names, width| Column::whole(part, group, require(part, group, names)?, width);
+        let support = || Support::new(snapshot, part, group, request);
+        Ok(Self {
+            count: group.count,
+            positions: column(names::POSITIONS, 3)?,
+            masses: masses(part, group)?,
+            velocities: (request.velocities.then(|| column(names::VELOCITIES, 3))).transpose()?,
+            ids: request.ids.then(|| column(names::IDS, 1)).transpose()?,
+            support: request.smoothing_lengths.then(support).transpose()?,
+            fields: (request.fields.iter())
+                .map(|name| field(part, group, name))
+                .collect::<Result<_>>()?,
+        })
+    }
+}
+
+pub fn masses(part: &Part, group: &Group) -> Result<Scalars> {
+    match (group.find(names::MASSES), group.table_mass) {
+        (Some(entry), _) => Column::whole(part, group, entry, 1).map(Scalars::Stored),
+        (None, Some(mass)) => Ok(Scalars::Constant(mass)),
+        (None, None) => Err(lacking(part, group, "Masses and no mass in the MassTable")),
+    }
+}
+
+fn require<'a>(part: &Part, group: &'a Group, names: &[&str]) -> Result<&'a Entry> {
+    (group.find(names)).ok_or_else(|| lacking(part, group, names[0]))
+}
+
+fn lacking(part: &Part, group: &Group, what: &str) -> Error {
+    let (index, known) = (group.particle_type, group.names().join(", "));
+    Error::snapshot(
+        &part.path,
+        format!("type {index} has no {what}; it has {known}"),
+    )
+}
+
+fn field(part: &Part, group: &Group, request: &str) -> Result<Scalars> {
+    let indexed = (request.rsplit_once(':'))
+        .filter(|_| group.find(&[request]).is_none())
+        .and_then(|(name, digits)| Some((name, Some(digits.parse::<usize>().ok()?))));
+    let (name, index) = indexed.unwrap_or((request, None));
+    let synonyms = names::synonyms(name);
+    let Some(entry) = group.find(&[name]).or_else(|| group.find(synonyms)) else {
+        if synonyms == names::MASSES && index.is_none() {
+            return masses(part, group);
+        }
+        return Err(lacking(part, group, &format!("field `{name}`")));
+    };
+    match index.or((entry.width == 1).then_some(0)) {
+        Some(index) if index < entry.width => Ok(Scalars::Stored(Column::new(
+            part,
+            group,
+            entry,
+            index..index + 1,
+        ))),
+        _ => {
+            let (label, width) = (group.label(entry), entry.width);
+            let last = width.saturating_sub(1);
+            let problem =
+                format!("{label} has {width} columns; ask for one of {name}:0 to {name}:{last}");
+            Err(Error::snapshot(&part.path, problem))
+        }
+    }
+}
+
+/// The entry that tells how large particles are.
+pub enum Size<'a> {
+    Length(&'a Entry),
+    Volume(&'a Entry),
+    Density(&'a Entry),
+}
+
+impl<'a> Size<'a> {
+    pub fn of(group: &'a Group) -> Option<Self> {
+        // The density of any other type is that of the gas around it.
+        let of_gas = |names| group.find(names).filter(|_| group.particle_type == 0);
+        (group.find(names::SMOOTHING_LENGTHS).map(Self::Length))
+            .or_else(|| of_gas(names::VOLUMES).map(Self::Volume))
+            .or_else(|| of_gas(names::DENSITIES).map(Self::Density))
+    }
+}
+
+/// A column, and how to turn it into support radii.
+pub struct Support {
+    column: Column,
+    /// From a stored value, the particle's mass and the number of dimensions.
+    radius: fn(f64, f64, usize) -> f64,
+    factor: f64,
+    dimensions: usize,
+}
+
+impl Support {
+    fn new(snapshot: &Snapshot, part: &Part, group: &Group, request: &Request) -> Result<Self> {
+        let cell_factor = Some(SUPPORT_PER_CELL_RADIUS);
+        let (entry, radius, factor): (_, fn(f64, f64, usize) -> f64, _) = match Size::of(group) {
+            Some(Size::Length(entry)) => (entry, |length, _, _| length, snapshot.kernel_gamma),
+            Some(Size::Volume(entry)) => (entry, |volume, _, n| ball(volume, n), cell_factor),
+            Some(Size::Density(entry)) => (entry, |rho, mass, n| ball(mass / rho, n), cell_factor),
+            None if group.particle_type == 0 => {
+                let what = "SmoothingLength, nor a Volume or Density to derive one from";
+                return Err(lacking(part, group, what));
+            }
+            None => return Err(lacking(part, group, "SmoothingLength")),
+        };
+        let factor = request.kernel_gamma.or(factor).ok_or_else(|| {
+            let problem = format!(
+                "{} holds SWIFT's smoothing lengths, but no HydroScheme gives the kernel gamma \
+                 that turns them into support radii; give it (1.825742 for the cubic spline, \
+                 2.018932 for the quartic, 1.936492 for Wendland C2)",
+                group.label(entry)
+            );
+            Error::snapshot(&part.path, problem)
+        })?;
+        Ok(Self {
+            column: Column::whole(part, group, entry, 1)?,
+            radius,
+            factor,
+            dimensions: snapshot.header.dimensions.unwrap_or(3),
+        })
+    }
+
+    pub fn read(&mut self, rows: Range<u64>, masses: &[f64]) -> Result<Vec<f64>> {
+        let mut values = self.column.read(rows.clone())?;
+        for ((value, &mass), row) in values.iter_mut().zip(masses).zip(rows) {
+            let support = self.factor * (self.radius)(*value, mass, self.dimensions);
+            if !(support.is_finite() && support >= 0.0) {
+                let problem = format!("is {value}, which gives no smoothing length,");
+                return Err(self.column.error_at(row, &problem));
+            }
+            *value = support;
+        }
+        Ok(values)
+    }
+}
+
+/// The radius of a ball of this volume.
+fn ball(volume: f64, dimensions: usize) -> f64 {
+    match dimensions {
+        1 => volume / 2.0,
+        2 => (volume / PI).sqrt(),
+        _ => (volume * (3.0 / (4.0 * PI))).cbrt(),
+    }
+}
