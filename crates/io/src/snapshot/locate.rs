@@ -112,6 +112,7 @@ fn with_base_name(path: &Path) -> Vec<PathBuf> {
         let name = Name::of(file);
         let rest = wanted.strip_prefix(&name.base);
         rest.is_some_and(|rest| rest.is_empty() || rest == name.extension)
+            || file.file_stem() == path.file_name() && !name.extension.is_empty()
     });
     files
 }

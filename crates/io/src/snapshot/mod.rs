@@ -66,6 +66,10 @@ pub struct ParticleType {
     /// Whether smoothing lengths are stored or follow from cell volumes. Reading them may still
     /// take a [`Request::kernel_gamma`].
     pub has_smoothing_lengths: bool,
+    /// Whether velocities are stored.
+    pub has_velocities: bool,
+    /// Whether IDs are stored.
+    pub has_ids: bool,
 }
 
 impl Snapshot {

@@ -92,6 +92,8 @@ fn count_types(parts: &[Part]) -> Result<Vec<ParticleType>> {
                 index,
                 count: 0,
                 has_smoothing_lengths: Size::of(group).is_some(),
+                has_velocities: group.find(names::VELOCITIES).is_some(),
+                has_ids: group.find(names::IDS).is_some(),
             });
             total.count = (total.count.checked_add(group.count)).ok_or_else(|| {
                 Error::snapshot(&part.path, format!("type {index} has over 2^64 particles"))

@@ -1,9 +1,11 @@
 //! Tests of the public API, on files that they make themselves.
 
+mod map;
 mod movie;
 mod npy;
 mod output;
 mod picture;
+mod snapshot;
 mod table_errors;
 mod table_read;
 mod table_write;

@@ -112,6 +112,7 @@ fn read_group(file: &File, particle_type: usize, table_mass: Option<f64>) -> hdf
         .group(&name)
         .and_then(|group| list_shapes(&group, "", &mut shapes)))
     .map_err(|error| format!("cannot read {name}: {error}"))?;
+    shapes.sort();
     let positions = shapes.iter().find(|(name, _)| name == names::POSITIONS[0]);
     let mut count = 0;
     if let Some((first, shape)) = positions.or(shapes.first()) {

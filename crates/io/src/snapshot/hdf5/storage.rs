@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use hdf5::Dataset;
 use hdf5::dataset::Layout;
+use hdf5::{Dataset, Selection, SliceOrIndex};
 
 use crate::hdf;
 
@@ -34,7 +34,7 @@ pub fn longest_source(path: &Path, dataset: &Dataset) -> hdf5::Result<u64> {
     let shape = dataset.shape();
     let (mut mapped, mut longest) = (0_usize, 0);
     for mapping in dataset.dcpl()?.get_virtual_map()? {
-        let size = product(mapping.vds_selection.out_shape(&shape)?);
+        let size = selected(&mapping.vds_selection, &shape);
         if size == 0 {
             continue;
         }
@@ -64,6 +64,20 @@ pub fn longest_source(path: &Path, dataset: &Dataset) -> hdf5::Result<u64> {
         return Err(format!("its shape is {shape:?}, but its sources hold {mapped} values").into());
     }
     Ok(longest as u64)
+}
+
+/// The number of values in a selection. `Selection::out_shape` refuses the blocks that HDF5 reports.
+fn selected(selection: &Selection, shape: &[usize]) -> usize {
+    let along = |(slice, &extent): (&SliceOrIndex, &usize)| match *slice {
+        SliceOrIndex::Index(_) => 1,
+        SliceOrIndex::SliceCount { count, block, .. } => count.saturating_mul(block),
+        _ => extent,
+    };
+    match selection {
+        Selection::All => product(shape.iter().copied()),
+        Selection::Points(points) => points.nrows(),
+        Selection::Hyperslab(slices) => product(slices.iter().zip(shape).map(along)),
+    }
 }
 
 fn product(factors: impl IntoIterator<Item = usize>) -> usize {

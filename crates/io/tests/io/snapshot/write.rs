@@ -1,0 +1,101 @@
+//! Written snapshots and checkpoints.
+
+use corpuscle_io::snapshot::{
+    Checkpoint, Cosmology, Header, Kernel, Particles, Request, Snapshot, Units, Writer,
+};
+
+use super::{counts, positions, read};
+use crate::{assert_fails, folder, names_in};
+
+fn three_particles() -> Particles {
+    let mut particles = Particles::default();
+    particles.positions = positions(0..3);
+    particles.masses = vec![1.0, 2.0, 0.0];
+    particles
+}
+
+#[test]
+fn what_is_written_comes_back() {
+    let folder = folder();
+    let path = folder.path().join("snap.hdf5");
+    let (mut header, mut cosmology) = (Header::default(), Cosmology::default());
+    (cosmology.scale_factor, cosmology.redshift) = (0.25, 3.0);
+    cosmology.hubble_parameter = Some(0.7);
+    (header.time, header.cosmology) = (Some(0.25), Some(cosmology));
+    (header.box_size, header.periodic) = (Some([1.0, 2.0, 3.0]), Some(true));
+    (header.units, header.gravity_constant) = (Some(Units::GADGET), Some(43007.1));
+    (header.dimensions, header.kernel) = (Some(3), Some(Kernel::WendlandC6));
+    let mut gas = three_particles();
+    (gas.velocities, gas.ids) = (positions(5..8), vec![9, 8, u64::MAX]);
+    (gas.smoothing_lengths, gas.fields) = (vec![0.5; 3], vec![vec![4.0; 3]]);
+    for single in [false, true] {
+        let writer = Writer::new(&header)
+            .single_precision(single)
+            .field_names(&["Density"]);
+        let types = [
+            (0, &gas),
+            (2, &Particles::default()),
+            (6, &three_particles()),
+        ];
+        writer.write(&path, &types).unwrap();
+        let snapshot = Snapshot::open(&path).unwrap();
+        assert_eq!((snapshot.header(), snapshot.notes()), (&header, &[][..]));
+        assert_eq!(counts(&snapshot), [(0, 3), (6, 3)]);
+        let request = Request::new()
+            .velocities()
+            .ids()
+            .smoothing_lengths()
+            .field("Density");
+        assert_eq!(read(&snapshot, 0, request).unwrap(), gas);
+        assert_eq!(
+            read(&snapshot, 6, Request::new().ids()).unwrap().ids,
+            [4, 5, 6]
+        );
+        assert_eq!(snapshot.checkpoint().unwrap(), None);
+    }
+    Writer::new(&header).write(&path, &[]).unwrap();
+    assert_eq!(counts(&Snapshot::open(&path).unwrap()), []);
+}
+
+#[test]
+fn a_checkpoint_comes_back_and_newer_versions_are_refused() {
+    let folder = folder();
+    let path = folder.path().join("checkpoint.hdf5");
+    let mut checkpoint = Checkpoint::default();
+    (checkpoint.step, checkpoint.time_step) = (u64::MAX - 1, 0.1);
+    (checkpoint.softening, checkpoint.offsets) = (vec![0.3], positions(7..10));
+    (checkpoint.origin, checkpoint.reproducible) = ([0.1, 0.2, 0.3], true);
+    for (group, name) in [
+        ("Checkpoint", "Version"),
+        ("Header", "CorpuscleSnapshotVersion"),
+    ] {
+        let header = Header::default();
+        let writer = Writer::new(&header).checkpoint(&checkpoint);
+        writer.write(&path, &[(1, &three_particles())]).unwrap();
+        let read_back = || Snapshot::open(&path)?.checkpoint();
+        assert_eq!(read_back().unwrap().as_ref(), Some(&checkpoint));
+        (hdf5::File::open_rw(&path).and_then(|file| file.group(group)?.attr(name)))
+            .and_then(|version| version.write_scalar(&2))
+            .unwrap();
+        assert_fails(read_back(), "format version 2");
+    }
+}
+
+#[test]
+fn unsuitable_particles_leave_no_file() {
+    let folder = folder();
+    let header = Header::default();
+    let writer = Writer::new(&header).single_precision(true);
+    let write = |types: &[(usize, &Particles)]| writer.write(folder.path().join("snap"), types);
+    let mut particles = three_particles();
+    assert_fails(write(&[(1, &particles), (1, &particles)]), "must ascend");
+    assert_fails(write(&[(usize::MAX, &particles)]), "below 256");
+    particles.positions[2][0] = 1e300;
+    assert_fails(
+        write(&[(1, &particles)]),
+        "Coordinates is 1e300 for particle 2",
+    );
+    particles.velocities = positions(0..2);
+    assert_fails(write(&[(1, &particles)]), "3 positions, but 2 Velocities");
+    assert!(names_in(&folder).is_empty());
+}
