@@ -11,7 +11,9 @@
 //! # Ok::<(), corpuscle_io::Error>(())
 //! ```
 
+mod color_map;
 mod error;
+pub mod figure;
 mod hdf;
 pub mod map;
 pub mod movie;

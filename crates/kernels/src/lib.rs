@@ -28,6 +28,8 @@ mod real;
 
 #[doc(hidden)]
 pub mod builtin;
+#[doc(hidden)]
+pub mod compact;
 #[cfg(not(target_arch = "nvptx64"))]
 #[doc(hidden)]
 pub mod emulator;
@@ -40,9 +42,15 @@ pub mod leapfrog;
 #[doc(hidden)]
 pub mod mandelbrot;
 #[doc(hidden)]
+pub mod projection;
+#[doc(hidden)]
 pub mod reduce;
 #[doc(hidden)]
 pub mod render;
+#[doc(hidden)]
+pub mod scan;
+#[doc(hidden)]
+pub mod sort;
 
 pub use arch::Ptr;
 pub use kernel::{Each, Export, ForEach, Kernel};

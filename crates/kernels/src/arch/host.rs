@@ -7,7 +7,8 @@ use std::format;
 
 use crate::emulator::fail;
 pub use crate::emulator::thread::{
-    block_index, block_size, grid_size, shared_memory, shuffle, sync_block, sync_warp, thread_index,
+    ballot, block_index, block_size, grid_size, shared_memory, shuffle, sync_block, sync_warp,
+    thread_index,
 };
 
 #[inline(always)]
@@ -63,6 +64,12 @@ pub unsafe fn fetch_add_u32(to: *mut u32, value: u32) -> u32 {
 }
 
 #[inline(always)]
+pub unsafe fn increment_shared(counter: *mut u32) {
+    // SAFETY: the caller promises a live element, and a block's threads take turns.
+    unsafe { *counter = (*counter).wrapping_add(1) }
+}
+
+#[inline(always)]
 pub unsafe fn add_u64(to: *mut u64, value: u64) {
     // SAFETY: the caller promises a live element that only atomics touch.
     unsafe { AtomicU64::from_ptr(to) }.fetch_add(value, Relaxed);
@@ -91,6 +98,11 @@ pub fn mul_add_f32(a: f32, b: f32, c: f32) -> f32 {
 #[inline(always)]
 pub fn mul_add_f64(a: f64, b: f64, c: f64) -> f64 {
     a.mul_add(b, c)
+}
+
+#[inline(always)]
+pub fn floor_f64(value: f64) -> f64 {
+    value.floor()
 }
 
 #[inline(always)]
