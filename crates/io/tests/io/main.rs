@@ -2,10 +2,12 @@
 
 mod figure;
 mod figure_scale;
+mod map;
 mod movie;
 mod npy;
 mod output;
 mod picture;
+mod snapshot;
 mod table_errors;
 mod table_read;
 mod table_write;
