@@ -58,6 +58,28 @@ pub(crate) fn first_in_rows(items: usize) -> usize {
     own / LANES * LANES * items + own % LANES
 }
 
+/// Calls `visit(row, first + row * step)` for each of `N` rows where that is less than `len`, the
+/// length of a tile. Whole tiles, as all but the last are, skip the comparisons.
+#[inline(always)]
+pub(crate) fn for_each_within<const N: usize>(
+    first: usize,
+    step: usize,
+    len: usize,
+    mut visit: impl FnMut(usize, usize),
+) {
+    if len == N * BLOCK {
+        for row in 0..N {
+            visit(row, first + row * step);
+        }
+    } else {
+        for row in 0..N {
+            if ((first + row * step) as u32) < len as u32 {
+                visit(row, first + row * step);
+            }
+        }
+    }
+}
+
 /// This thread's items of a tile, as in [`first_in_rows`], with `padding` past the tile's end.
 ///
 /// # Safety
@@ -65,14 +87,11 @@ pub(crate) fn first_in_rows(items: usize) -> usize {
 #[inline(always)]
 pub(crate) unsafe fn read_rows<T: Pod, const N: usize>(tile: Ptr<T>, padding: T) -> [T; N] {
     let first = first_in_rows(N);
-    let left = tile.len() as i32 - first as i32;
     let mut items = [padding; N];
-    for (row, item) in items.iter_mut().enumerate() {
-        if ((row * LANES) as i32) < left {
-            // SAFETY: the caller's promise, and the index is within the tile.
-            *item = unsafe { tile.read(first + row * LANES) };
-        }
-    }
+    for_each_within::<N>(first, LANES, tile.len(), |row, index| {
+        // SAFETY: the caller's promise, and the index is within the tile.
+        items[row] = unsafe { tile.read(index) };
+    });
     items
 }
 
@@ -151,13 +170,9 @@ unsafe fn scan_tile<V: Pod + Into<T>, T: Unsigned>(from: Ptr<V>, to: Ptr<T>, off
         }
         warp::sync_warp();
 
-        let left = to.len() as i32 - first as i32;
-        for row in 0..ITEMS {
-            let sum = staged.read(first + row * LANES);
-            if ((row * LANES) as i32) < left {
-                to.write(first + row * LANES, sum);
-            }
-        }
+        for_each_within::<ITEMS>(first, LANES, to.len(), |_, index| {
+            to.write(index, staged.read(index));
+        });
         total
     }
 }

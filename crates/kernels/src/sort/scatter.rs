@@ -4,7 +4,9 @@
 use super::{Counts, DIGIT_BITS, NARROW_ITEMS, Pass, RADIX, TILES_PER_GROUP, WIDE_ITEMS, tile_len};
 use crate::arch::{Shared, shared, thread, warp};
 use crate::kernel::arguments;
-use crate::scan::{BLOCK, LANES, Unsigned, WARPS, block_sums, first_in_rows, read_rows, tile_of};
+use crate::scan::{
+    BLOCK, LANES, Unsigned, WARPS, block_sums, first_in_rows, for_each_within, read_rows, tile_of,
+};
 use crate::{Kernel, Ptr};
 
 arguments! {
@@ -101,17 +103,13 @@ impl<K: Unsigned> Scatter<K> {
 
             let sorted_keys = pass.sorted_keys.window(0, pass.keys.len());
             let sorted_values = pass.sorted_values.window(0, pass.keys.len());
-            let left = own_keys.len() as i32 - own as i32;
-            for row in 0..ITEMS {
-                let slot = row * BLOCK + own;
+            for_each_within::<ITEMS>(own, BLOCK, own_keys.len(), |_, slot| {
                 let (key, value) = (stage.keys.read(slot), stage.values.read(slot));
                 let place = stage.slot_to_place.read(pass.digit.of(key));
                 let place = place.wrapping_add(slot as u32) as usize;
-                if ((row * BLOCK) as i32) < left {
-                    sorted_keys.write(place, key);
-                    sorted_values.write(place, value);
-                }
-            }
+                sorted_keys.write(place, key);
+                sorted_values.write(place, value);
+            });
         }
     }
 
@@ -184,9 +182,9 @@ unsafe fn take_slot(cursors: Ptr<u32, Shared>, digit: usize) -> usize {
         // A ballot for each bit costs the same however the digits are spread.
         let mut peers = u32::MAX;
         for bit in 0..DIGIT_BITS {
-            let set = digit as u32 & 1 << bit != 0;
-            let votes = warp::ballot(set);
-            peers &= if set { votes } else { !votes };
+            let clear = digit as u32 & 1 << bit == 0;
+            let votes = warp::ballot(clear);
+            peers &= if clear { votes } else { !votes };
         }
         let slot = cursors.read(digit) + (peers & warp::lanes_before()).count_ones();
         warp::sync_warp();

@@ -1,3 +1,4 @@
+mod primitives;
 mod workloads;
 
 use std::time::Duration;
@@ -8,15 +9,22 @@ use corpuscle::{Device, Gravity, Mandelbrot, Real};
 use rayon::prelude::*;
 use serde_json::json;
 
+use self::primitives::Primitive;
 use super::Job;
 use crate::context::Context;
 use crate::values::usage_error;
 
-const ROWS: [(&str, Workload); 4] = [
+const ROWS: [(&str, Workload); 10] = [
     ("gravity/1048576", Workload::Gravity(1 << 20)),
     ("gravity/102400", Workload::Gravity(102_400)),
     ("gravity/10240", Workload::Gravity(10_240)),
     ("mandelbrot", Workload::Mandelbrot),
+    ("scan/u32", Workload::Primitive(Primitive::Scan32)),
+    ("scan/u64", Workload::Primitive(Primitive::Scan64)),
+    ("sort/u32", Workload::Primitive(Primitive::Sort32)),
+    ("sort/u64", Workload::Primitive(Primitive::Sort64)),
+    ("sort/skewed", Workload::Primitive(Primitive::SortSkewed)),
+    ("compact", Workload::Primitive(Primitive::Compact)),
 ];
 
 /// A row is repeated for about this long, but at least three times.
@@ -29,6 +37,7 @@ const LONG_RUN: Duration = Duration::from_secs(20);
 enum Workload {
     Gravity(usize),
     Mandelbrot,
+    Primitive(Primitive),
 }
 
 #[derive(Args)]
@@ -59,6 +68,7 @@ impl Job for Bench {
                     gravity::<T>(&context.device, count, self.reproducible)?
                 }
                 Workload::Mandelbrot => mandelbrot::<T>(&context.device)?,
+                Workload::Primitive(primitive) => primitive.measure(&context.device)?,
             };
             rows.push(json!({ "name": name, "ms": ms, "error": error }));
             lines.push(format!("{name:<26}{ms:>12.4} ms   error {error:.1e}"));

@@ -8,12 +8,17 @@ pub const SOFTENING_SQUARED: f64 = 1e-5;
 /// How many bodies' accelerations are checked.
 const SAMPLES: usize = 2048;
 
-/// The k-th output of SplitMix64 from seed 0, in [0, 1).
-fn uniform(k: u64) -> f32 {
+/// The k-th output of SplitMix64 from seed 0.
+pub fn random_bits(k: u64) -> u64 {
     let mut z = (k + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
     z = (z ^ z >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
     z = (z ^ z >> 27).wrapping_mul(0x94D0_49BB_1331_11EB);
-    ((z ^ z >> 31) >> 40) as f32 / (1 << 24) as f32
+    z ^ z >> 31
+}
+
+/// The same, in [0, 1).
+fn uniform(k: u64) -> f32 {
+    (random_bits(k) >> 40) as f32 / (1 << 24) as f32
 }
 
 /// Unequal masses, spread evenly over the unit cube.
