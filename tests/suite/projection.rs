@@ -90,7 +90,7 @@ fn one_particle_of_any_size_meets_the_error_limits(device: &Device) -> Result<()
             70.0,
         ] {
             let one = blob(
-                dvec3(random.f64(), random.f64(), 0.4 * radius * random.f64()),
+                dvec3(random.f64(), random.f64(), 0.9 * radius * random.f64()),
                 radius,
                 1.0,
             );

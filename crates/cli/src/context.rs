@@ -115,6 +115,10 @@ impl Context {
         result
     }
 
+    pub fn add_host_stage(&mut self, name: &'static str, total: Duration) {
+        self.host_stages.push((name, total));
+    }
+
     fn report_timings(&mut self) -> Result<()> {
         let on_host = self
             .host_stages

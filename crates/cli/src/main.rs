@@ -31,6 +31,8 @@ enum Command {
     Nbody(Box<nbody::Nbody>),
     /// Compute each body's acceleration and potential
     Forces(forces::Forces),
+    /// Draw an SPH map of a snapshot
+    Project(Box<commands::project::Project>),
     /// Write a table of generated initial conditions
     Generate(generate::Generate),
     /// Compute escape counts of the Mandelbrot set
@@ -45,6 +47,7 @@ fn run(Arguments { command, common }: Arguments) -> anyhow::Result<()> {
         Command::Demo(job) => job.execute(context),
         Command::Nbody(job) => job.execute(context),
         Command::Forces(job) => job.execute(context),
+        Command::Project(job) => job.execute(context),
         Command::Generate(job) => job.execute(context),
         Command::Mandelbrot(job) => job.execute(context),
         Command::Bench(job) => job.execute(context),

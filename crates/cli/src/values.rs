@@ -7,6 +7,25 @@ use std::path::PathBuf;
 use clap::CommandFactory;
 use clap::error::ErrorKind;
 
+/// A line of sight.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Axis {
+    X,
+    Y,
+    Z,
+}
+
+impl Axis {
+    /// The horizontal and the vertical coordinate.
+    pub fn across(self) -> [usize; 2] {
+        match self {
+            Self::X => [1, 2],
+            Self::Y => [2, 0],
+            Self::Z => [0, 1],
+        }
+    }
+}
+
 pub fn finite(text: &str) -> Result<f64, String> {
     let value = text
         .trim()

@@ -206,11 +206,11 @@ impl<'a, T: Pod> ViewMut<'a, T> {
         self.view.field(offset).map(ViewMut::new)
     }
 
-    /// Overwrites the elements with as many `values` from the host. Waits.
+    /// Overwrites the elements with as many `values` from the host. Waits, but leaves the
+    /// errors of earlier work for the call that fetches its results.
     pub fn write(&mut self, values: &[T]) -> Result<()> {
         require_len("values", values.len(), self.len())?;
         // SAFETY: this view is live and exclusive, and `values` is as long.
-        unsafe { self.view.device.upload_to(self.view.ptr, values)? };
-        self.view.device.synchronize()
+        unsafe { self.view.device.upload_to(self.view.ptr, values) }
     }
 }

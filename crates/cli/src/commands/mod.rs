@@ -7,6 +7,7 @@ pub mod generate;
 pub mod mandelbrot;
 pub mod nbody;
 mod nbody_camera;
+pub mod project;
 
 use anyhow::Result;
 use corpuscle::Real;

@@ -21,6 +21,7 @@ pub(super) unsafe fn draw<const SIDE: usize>(draw: &Draw) {
                 // SAFETY: the caller's promise, and the task is within the keys.
                 || unsafe {
                     while let Some((run, class, cell)) = draw.next_run(&mut task) {
+                        let class = draw.classes.read(class);
                         for y in draw.spans(&class, cell[1], 1) {
                             for x in draw.spans(&class, cell[0], 0) {
                                 window::<SIDE>(draw, run.clone(), &class, [x, y]);

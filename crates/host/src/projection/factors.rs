@@ -6,11 +6,16 @@
 use std::f64::consts::FRAC_PI_2;
 
 use corpuscle_kernels::projection::{INTERVALS, Node, TERMS_PER_PASS};
+use rayon::prelude::*;
 
 /// Samples from the center to the edge.
 const SAMPLES: usize = 64;
 
-const ITERATIONS: usize = 250;
+/// Of the fit, from scratch and from the factors of a similar footprint.
+const ITERATIONS: [usize; 2] = [250, 25];
+
+/// The fits that follow one from scratch, and share its thread.
+const CHAIN: usize = 16;
 
 /// The running integrals are multiples of this, so that the drawing loop's arithmetic on them is
 /// exact enough never to give a negative pixel.
@@ -30,7 +35,8 @@ fn place(sample: usize) -> f64 {
     (sample as f64 + 0.5) / SAMPLES as f64
 }
 
-fn fit(terms: usize, profile: impl Fn(f64) -> f64) -> Vec<Samples> {
+/// Improves `factors`, or starts them if they are empty.
+fn fit(factors: &mut Vec<Samples>, terms: usize, profile: impl Fn(f64) -> f64) {
     let target: Vec<Samples> = (0..SAMPLES)
         .map(|i| std::array::from_fn(|j| profile(place(i).hypot(place(j)))))
         .collect();
@@ -43,9 +49,12 @@ fn fit(terms: usize, profile: impl Fn(f64) -> f64) -> Vec<Samples> {
             (1.0 - (place(i) / half_width).powi(2)).max(0.0) * target[i][0].sqrt()
         })
     };
-    let mut factors: Vec<Samples> = (0..terms).map(start).collect();
+    let iterations = ITERATIONS[usize::from(!factors.is_empty())];
+    if factors.is_empty() {
+        factors.extend((0..terms).map(start));
+    }
 
-    for _ in 0..ITERATIONS {
+    for _ in 0..iterations {
         let partners: Vec<Samples> = factors.iter().rev().copied().collect();
         let totals: Vec<f64> = partners
             .iter()
@@ -64,17 +73,22 @@ fn fit(terms: usize, profile: impl Fn(f64) -> f64) -> Vec<Samples> {
                 .zip(target)
                 .for_each(|(sum, target)| *sum = target / *sum);
             for ((factor, partner), total) in factors.iter_mut().zip(&partners).zip(&totals) {
-                let gain: f64 = ratio
+                // Eight sums side by side, which the compiler may vectorize.
+                let mut gains = [0.0; 8];
+                for (ratio, partner) in ratio
+                    .as_chunks::<8>()
+                    .0
                     .iter()
-                    .zip(partner)
-                    .map(|(ratio, partner)| ratio * partner)
-                    .sum();
+                    .zip(partner.as_chunks::<8>().0)
+                {
+                    gains = std::array::from_fn(|lane| gains[lane] + ratio[lane] * partner[lane]);
+                }
+                let gain: f64 = gains.iter().sum();
                 // The root, because a factor stands on both sides of the product.
                 factor[i] *= (gain / total).sqrt();
             }
         }
     }
-    factors
 }
 
 /// A factor's weight in each interval of the table, by linear interpolation.
@@ -92,10 +106,31 @@ fn interval_middle(index: usize) -> f64 {
 }
 
 impl Shape {
-    /// `profile` gives the footprint at a distance from its center, up to a constant factor.
-    pub fn new(passes: usize, profile: impl Fn(f64) -> f64) -> Self {
-        let terms = passes * TERMS_PER_PASS;
-        let mut factors: Vec<Vec<f64>> = fit(terms, profile).iter().map(intervals).collect();
+    /// `profile(index, distance)` gives each of `count` footprints up to a constant factor.
+    /// Neighbors are alike, so each fit starts from the one before.
+    pub fn series(
+        count: usize,
+        passes: usize,
+        profile: impl Fn(usize, f64) -> f64 + Sync,
+    ) -> Vec<Self> {
+        let (terms, profile) = (passes * TERMS_PER_PASS, &profile);
+        let chain = |first: usize| {
+            let mut factors = Vec::new();
+            (first..count.min(first + CHAIN)).map(move |index| {
+                fit(&mut factors, terms, |distance| profile(index, distance));
+                Self::new(passes, &factors)
+            })
+        };
+        (0..count)
+            .into_par_iter()
+            .step_by(CHAIN)
+            .flat_map_iter(chain)
+            .collect()
+    }
+
+    fn new(passes: usize, factors: &[Samples]) -> Self {
+        let terms = factors.len();
+        let mut factors: Vec<Vec<f64>> = factors.iter().map(intervals).collect();
         let totals: Vec<f64> = factors.iter().map(|factor| factor.iter().sum()).collect();
         let weights: Vec<f64> = totals
             .iter()

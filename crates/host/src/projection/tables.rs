@@ -28,7 +28,7 @@ const MOST_BLUR: f64 = 4.0 / 9.0;
 fn counts(settings: &Projection) -> (usize, usize, usize) {
     let passes = if settings.exact { 2 } else { 1 };
     if settings.slice {
-        (passes, 16 * passes * passes, SECTIONS + 1)
+        (passes, 32 * passes * passes, SECTIONS + 1)
     } else {
         (passes, SHARPNESSES, 1)
     }
@@ -57,29 +57,22 @@ impl Tables {
         let mut sharpening = 0.0;
         let ((passes, shapes, sections), kernel) = (counts(settings), settings.kernel);
         let (shapes, sections): (Vec<Shape>, Vec<_>) = if settings.slice {
-            let cut = |shape: usize| {
+            let cut = |shape: usize, r: f64| {
                 let depth_squared = ((shape as f64 + 0.5) / shapes as f64).powi(2);
-                Shape::new(passes, |r| {
-                    kernel.at((depth_squared + (1.0 - depth_squared) * r * r).sqrt())
-                })
+                kernel.at((depth_squared + (1.0 - depth_squared) * r * r).sqrt())
             };
             let sections =
                 (0..sections).map(|index| section(kernel, index as f64 / SECTIONS as f64));
-            (
-                (0..shapes).into_par_iter().map(cut).collect(),
-                sections.collect(),
-            )
+            (Shape::series(shapes, passes, cut), sections.collect())
         } else {
             let spread = (kernel.moment(4, 0.0) / kernel.moment(2, 0.0) / 3.0).sqrt();
             sharpening =
                 (shapes - 1) as f64 / MOST_BLUR * (0.5 * f64::from(reach) * spread).powi(2);
             let column = Profile::sample(|r| kernel.column(r));
-            let sharpened = |shape: usize| {
-                let profile = column.sharpened(spread, shape as f64 / sharpening);
-                Shape::new(passes, |r| profile.at(r))
-            };
+            let sharpened = |shape: usize| column.sharpened(spread, shape as f64 / sharpening);
+            let profiles: Vec<_> = (0..shapes).into_par_iter().map(sharpened).collect();
             (
-                (0..shapes).into_par_iter().map(sharpened).collect(),
+                Shape::series(shapes, passes, |shape, r| profiles[shape].at(r)),
                 vec![[1.0, spread as f32]],
             )
         };

@@ -12,7 +12,7 @@ use crate::{ForEach, Ptr, Real};
 /// The intervals of [`Classify::sections`].
 pub const SECTIONS: usize = 256;
 
-const SHAPE_MASK: u32 = 63;
+const SHAPE_MASK: u32 = 127;
 
 /// A point mass is drawn this small, in pixels, so one exactly on a pixel's edge is halved.
 const LEAST_SPREAD: f32 = 1.0 / (1u64 << 32) as f32;
@@ -24,7 +24,7 @@ pub struct Record {
     /// From the corner of its cell's block of windows.
     pub position: [f32; 2],
     pub weight: f32,
-    /// The bits of an `f32`, whose last six give way to the shape.
+    /// The bits of an `f32`, whose last seven give way to the shape.
     spread_and_shape: u32,
 }
 

@@ -8,7 +8,7 @@ use core::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{Class, Draw, Record, Span, TASK, TERMS_PER_PASS};
+use super::{Draw, Record, Span, TASK, TERMS_PER_PASS};
 use crate::arch::{Shared, keep_loop_rolled, shared, thread, warp};
 use crate::{Kernel, Number, Ptr};
 
@@ -48,9 +48,10 @@ impl<const SIDE: usize> Kernel for Gather<SIDE> {
             let count = draw.keys.len();
             let mut task = start.min(count) as u32..(start + TASK).min(count) as u32;
             while let Some((run, class, cell)) = draw.next_run(&mut task) {
-                for y in draw.spans(&class, cell[1], 1) {
-                    for x in draw.spans(&class, cell[0], 0) {
-                        self.window(run.clone(), &class, [x, y], staged);
+                // Reading the class anew each time frees its registers for the inner loop.
+                for y in draw.spans(&draw.classes.read(class), cell[1], 1) {
+                    for x in draw.spans(&draw.classes.read(class), cell[0], 0) {
+                        self.window(run.clone(), class, [x, y], staged);
                     }
                 }
             }
@@ -70,11 +71,13 @@ impl<const SIDE: usize> Gather<SIDE> {
     unsafe fn window(
         &self,
         run: Range<u32>,
-        class: &Class,
+        which: usize,
         spans: [Span; 2],
         staged: Ptr<Terms, Shared>,
     ) {
         let (draw, lane) = (&self.0, warp::lane_id());
+        // SAFETY: the classes are only read.
+        let class = unsafe { draw.classes.read(which) };
         let is_x = lane as usize % Self::LANES_PER_PARTICLE < Self::SEGMENTS;
         let (span, aspect, blur) = match is_x {
             true => (spans[0], class.aspect[0], class.level.blurs[0]),
@@ -123,7 +126,7 @@ impl<const SIDE: usize> Gather<SIDE> {
                 }
             }
 
-            let unit = draw.unit.read(0)[0];
+            let (class, unit) = (&draw.classes.read(which), draw.unit.read(0)[0]);
             let corner = [
                 spans[0].start + lane as i32 % 8,
                 spans[1].start + lane as i32 / 8,

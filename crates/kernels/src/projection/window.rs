@@ -72,12 +72,13 @@ pub struct Factor {
 }
 
 impl Draw {
-    /// Takes the next run of equal keys to draw off the front of `task`, with its class and cell.
+    /// Takes the next run of equal keys to draw off the front of `task`, with its class's index
+    /// and its cell.
     ///
     /// # Safety
     /// The pointers are live, and `task` is within the keys.
     #[inline(always)]
-    pub unsafe fn next_run(&self, task: &mut Range<u32>) -> Option<(Range<u32>, Class, [u32; 2])> {
+    pub unsafe fn next_run(&self, task: &mut Range<u32>) -> Option<(Range<u32>, usize, [u32; 2])> {
         // SAFETY: the caller's promise.
         unsafe {
             let [low, high] = self.key_range.map(|key| key as u32);
@@ -98,7 +99,7 @@ impl Draw {
             }
             let class = self.classes.read(which);
             let (cell, columns) = (key - class.first_key, class.cells[0].max(1));
-            Some((run, class, [cell % columns, cell / columns]))
+            Some((run, which, [cell % columns, cell / columns]))
         }
     }
 

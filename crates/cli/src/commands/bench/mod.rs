@@ -1,4 +1,5 @@
 mod primitives;
+mod projection;
 mod workloads;
 
 use std::time::Duration;
@@ -14,11 +15,32 @@ use super::Job;
 use crate::context::Context;
 use crate::values::usage_error;
 
-const ROWS: [(&str, Workload); 10] = [
+const ROWS: [(&str, Workload); 13] = [
     ("gravity/1048576", Workload::Gravity(1 << 20)),
     ("gravity/102400", Workload::Gravity(102_400)),
     ("gravity/10240", Workload::Gravity(10_240)),
     ("mandelbrot", Workload::Mandelbrot),
+    (
+        "projection",
+        Workload::Projection {
+            side: 2048,
+            exact: false,
+        },
+    ),
+    (
+        "projection/256",
+        Workload::Projection {
+            side: 256,
+            exact: false,
+        },
+    ),
+    (
+        "projection/exact",
+        Workload::Projection {
+            side: 2048,
+            exact: true,
+        },
+    ),
     ("scan/u32", Workload::Primitive(Primitive::Scan32)),
     ("scan/u64", Workload::Primitive(Primitive::Scan64)),
     ("sort/u32", Workload::Primitive(Primitive::Sort32)),
@@ -37,6 +59,7 @@ const LONG_RUN: Duration = Duration::from_secs(20);
 enum Workload {
     Gravity(usize),
     Mandelbrot,
+    Projection { side: usize, exact: bool },
     Primitive(Primitive),
 }
 
@@ -68,6 +91,9 @@ impl Job for Bench {
                     gravity::<T>(&context.device, count, self.reproducible)?
                 }
                 Workload::Mandelbrot => mandelbrot::<T>(&context.device)?,
+                Workload::Projection { side, exact } => {
+                    projection::measure::<T>(&context.device, side, exact)?
+                }
                 Workload::Primitive(primitive) => primitive.measure(&context.device)?,
             };
             rows.push(json!({ "name": name, "ms": ms, "error": error }));

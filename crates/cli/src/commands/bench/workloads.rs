@@ -17,7 +17,7 @@ pub fn random_bits(k: u64) -> u64 {
 }
 
 /// The same, in [0, 1).
-fn uniform(k: u64) -> f32 {
+pub fn uniform(k: u64) -> f32 {
     (random_bits(k) >> 40) as f32 / (1 << 24) as f32
 }
 

@@ -1,0 +1,129 @@
+//! The `projection` rows: 2²⁴ particles of a Plummer sphere, in a view 10 scale radii wide.
+
+use std::f64::consts::PI;
+
+use anyhow::Result;
+use corpuscle::projection::Particles;
+use corpuscle::{Device, Projection, Real};
+use rayon::prelude::*;
+
+use super::median_ms;
+use super::workloads::uniform;
+
+const COUNT: usize = 1 << 24;
+const WIDTH: f64 = 10.0;
+
+/// The error is summed over this many pixels a side, spread evenly over the map.
+const CHECKED: usize = 64;
+
+/// x, y, z, a support radius that holds 48 neighbors, and the mass.
+fn particle(index: usize) -> [f32; 5] {
+    let [mass, height, turn] = [0, 1, 2].map(|part| f64::from(uniform(3 * index as u64 + part)));
+    let root = ((mass + 0.5f64.powi(25)) * 0.985_185).cbrt();
+    let (radius, cosine) = (root / (1.0 - root * root).sqrt(), 2.0 * height - 1.0);
+    let (ring, angle) = (radius * (1.0 - cosine * cosine).sqrt(), 2.0 * PI * turn);
+    let support = (48.0 / COUNT as f64).cbrt() * (1.0 + radius * radius).powf(5.0 / 6.0);
+    [
+        ring * angle.cos(),
+        ring * angle.sin(),
+        radius * cosine,
+        support,
+        1.0 / COUNT as f64,
+    ]
+    .map(|value| value as f32)
+}
+
+/// The time, and the relative L1 error against an oversampled `f64` sum.
+pub fn measure<T: Real>(device: &Device, side: usize, exact: bool) -> Result<(f64, f64)> {
+    let gas: Vec<_> = (0..COUNT).into_par_iter().map(particle).collect();
+    let rows = device.upload(
+        &gas.par_iter()
+            .map(|row| row.map(|value| T::from_f64(value.into())))
+            .collect::<Vec<_>>(),
+    )?;
+    let column = |index: usize| rows.view().field::<T>(index * size_of::<T>());
+    let particles = Particles::new(rows.view().field(0)?, column(3)?, column(4)?);
+    let mut map = device.zeros::<T>(side * side)?;
+    let mut plan = Projection::new(side, side, WIDTH)
+        .exact(exact)
+        .plan(device, COUNT)?;
+    let ms = median_ms(device, || plan.run(particles, map.view_mut()))?;
+
+    let (map, step) = (map.to_vec()?, side / CHECKED);
+    let expected = reference(&gas, side);
+    let found = |index: usize| map[(index / CHECKED * side + index % CHECKED) * step].to_f64();
+    let miss: f64 = expected
+        .iter()
+        .enumerate()
+        .map(|(index, exact)| (found(index) - exact).abs())
+        .sum();
+    Ok((ms, miss / expected.iter().sum::<f64>()))
+}
+
+/// The cubic spline's integral along the line of sight, by distance squared.
+fn column_table() -> Vec<f64> {
+    let spline = |q: f64| {
+        8.0 / PI
+            * if q < 0.5 {
+                1.0 - 6.0 * q * q * (1.0 - q)
+            } else {
+                2.0 * (1.0 - q).max(0.0).powi(3)
+            }
+    };
+    let column = |index: u32| {
+        (0..400)
+            .map(|z| {
+                spline((f64::from(index) / 4096.0 + ((f64::from(z) + 0.5) / 400.0).powi(2)).sqrt())
+            })
+            .sum::<f64>()
+            / 200.0
+    };
+    (0..4098).map(column).collect()
+}
+
+/// The checked pixels, by two-point Gauss quadrature on panels of at most a quarter of the support.
+fn reference(gas: &[[f32; 5]], side: usize) -> Vec<f64> {
+    let (table, pixel, pitch) = (column_table(), WIDTH / side as f64, WIDTH / CHECKED as f64);
+    let add = |mut sums: Vec<f64>, row: &[f32; 5]| {
+        let [x, y, _, support, mass] = row.map(f64::from);
+        // Each checked pixel that the support overlaps, with that overlap in units of the support.
+        let overlaps = |center: f64| {
+            let center = center + 0.5 * WIDTH;
+            let first = ((center - support - pixel) / pitch).ceil().max(0.0) as usize;
+            let end = ((center + support) / pitch).ceil().min(CHECKED as f64) as usize;
+            (first..end).map(move |index| {
+                let edges = [0.0, pixel].map(|edge| {
+                    ((index as f64 * pitch + edge - center) / support).clamp(-1.0, 1.0)
+                });
+                let points = 2 * (4.0 * (edges[1] - edges[0])).ceil().max(1.0) as usize;
+                let weight = (edges[1] - edges[0]) / points as f64;
+                let place = move |k: usize| {
+                    edges[0] + weight * ((k | 1) as f64 + [-1.0, 1.0][k % 2] / 3f64.sqrt())
+                };
+                (index, weight, (0..points).map(place))
+            })
+        };
+        for (row, height, ys) in overlaps(y) {
+            for (column, width, xs) in overlaps(x) {
+                let places = ys
+                    .clone()
+                    .flat_map(|y| xs.clone().map(move |x| 4096.0 * (x * x + y * y).min(1.0)));
+                let sum: f64 = places
+                    .map(|at| {
+                        table[at as usize]
+                            + (at - f64::from(at as u32))
+                                * (table[at as usize + 1] - table[at as usize])
+                    })
+                    .sum();
+                sums[row * CHECKED + column] += mass * sum * width * height / (pixel * pixel);
+            }
+        }
+        sums
+    };
+    let empty = || vec![0.0; CHECKED * CHECKED];
+    let merge = |a: Vec<f64>, b: Vec<f64>| a.iter().zip(b).map(|(a, b)| a + b).collect();
+    gas.par_iter()
+        .with_min_len(1 << 16)
+        .fold(empty, add)
+        .reduce(empty, merge)
+}

@@ -1,0 +1,263 @@
+//! A map as a picture, a figure or an array.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use clap::{Args, ValueEnum};
+use corpuscle::Real;
+use corpuscle_io::figure::{self, Labels, Scale};
+use corpuscle_io::map::{self, Attribute};
+use corpuscle_io::picture::{ColorMap, Picture};
+use corpuscle_io::snapshot::{Format, Header};
+use corpuscle_io::{check_writable, npy};
+use glam::DVec3;
+
+use super::view::View;
+use crate::context::Context;
+use crate::values;
+
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct Output {
+    /// A picture (.png, .bmp, .ppm) or the map itself (.npy, .hdf5, .h5); may be repeated
+    #[arg(short, long, value_name = "FILE", required = true)]
+    #[arg(value_parser = values::file_of_type(&["png", "bmp", "ppm", "npy", "hdf5", "h5"]))]
+    output: Vec<PathBuf>,
+    /// The color scale; auto is log unless the values are negative or close together
+    #[arg(long, default_value = "auto", ignore_case = true)]
+    scale: ScaleKind,
+    /// The value at the bottom of the color scale [default: chosen from the map]
+    #[arg(long, value_parser = values::finite, allow_hyphen_values = true)]
+    min: Option<f64>,
+    /// The value at its top
+    #[arg(long, value_parser = values::finite, allow_hyphen_values = true)]
+    max: Option<f64>,
+    /// magma, inferno, viridis, plasma, cividis, turbo, cubehelix, blue-red or gray
+    #[arg(
+        long,
+        value_name = "NAME",
+        default_value = "magma",
+        visible_alias = "cmap"
+    )]
+    color_map: ColorMap,
+    /// Frame the picture with axes, a scale bar and a color bar
+    #[arg(long)]
+    figure: bool,
+    /// The figure's title
+    #[arg(long, value_name = "TEXT", requires = "figure")]
+    title: Option<String>,
+    /// The color bar's label [default: the quantity, in the file's units]
+    #[arg(long, value_name = "TEXT", requires = "figure")]
+    label: Option<String>,
+    /// The name of the file's unit of length, for the axes
+    #[arg(long, value_name = "TEXT", requires = "figure")]
+    length_unit: Option<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ScaleKind {
+    Auto,
+    Log,
+    Linear,
+}
+
+/// What a map shows.
+pub struct Subject<'a> {
+    pub header: &'a Header,
+    pub view: &'a View,
+    pub weight: Option<&'a str>,
+    pub field: Option<&'a str>,
+}
+
+const LENGTHS_IN_CM: [(&str, f64); 7] = [
+    ("cm", 1.0),
+    ("m", 1e2),
+    ("km", 1e5),
+    ("au", 1.496e13),
+    ("pc", 3.0857e18),
+    ("kpc", 3.0857e21),
+    ("Mpc", 3.0857e24),
+];
+const MASSES_IN_G: [(&str, f64); 4] = [
+    ("g", 1.0),
+    ("kg", 1e3),
+    ("M☉", 1.989e33),
+    ("10¹⁰ M☉", 1.989e43),
+];
+
+impl Subject<'_> {
+    /// The names of the file's units of length and mass, if they are usual ones.
+    fn unit_names(&self) -> Option<(String, String)> {
+        let units = self.header.units.as_ref()?;
+        let name = |known: &[(&'static str, f64)], size: f64| {
+            known
+                .iter()
+                .find(|unit| (size / unit.1 - 1.0).abs() < 2e-3)
+                .map(|unit| unit.0)
+        };
+        let (length, mass) = (
+            name(&LENGTHS_IN_CM, units.length_cm)?,
+            name(&MASSES_IN_G, units.mass_g)?,
+        );
+        Some(match self.header.cosmology {
+            None => (length.to_owned(), mass.to_owned()),
+            // SWIFT alone stores no factors of h.
+            Some(_) if self.header.format == Format::Swift => {
+                (format!("c{length}"), mass.to_owned())
+            }
+            Some(_) => (format!("c{length}/h"), format!("{mass}/h")),
+        })
+    }
+
+    fn quantity(&self) -> String {
+        let (name, power) = if self.view.slice {
+            ("density", '³')
+        } else {
+            ("column density", '²')
+        };
+        match (self.field, self.weight, self.unit_names()) {
+            (Some(field), weight, _) => format!(
+                "{field}, weighted by {} [code units]",
+                weight.unwrap_or("mass")
+            ),
+            (None, Some(weight), _) => format!("{name} of {weight} [code units]"),
+            (None, None, Some((length, mass))) if length.contains('/') => {
+                format!("{name} [({mass}) / ({length}){power}]")
+            }
+            (None, None, Some((length, mass))) => format!("{name} [{mass} / {length}{power}]"),
+            (None, None, None) => format!("{name} [code units]"),
+        }
+    }
+
+    fn attributes(&self) -> Vec<(&'static str, Attribute)> {
+        let view = self.view;
+        let mut attributes = vec![
+            ("quantity", Attribute::Text(self.quantity())),
+            ("center", Attribute::Numbers(view.center.into())),
+            ("extent", Attribute::Numbers(view.extent.into())),
+            ("right", Attribute::Numbers(view.axes[0].to_array().into())),
+            ("up", Attribute::Numbers(view.axes[1].to_array().into())),
+        ];
+        let units = self.header.units.as_ref();
+        let numbers = [
+            ("pixel_area", Some(view.projection().pixel_area())),
+            ("depth", Some(view.depth).filter(|depth| depth.is_finite())),
+            ("time", self.header.time),
+            ("unit_length_in_cm", units.map(|units| units.length_cm)),
+            ("unit_mass_in_g", units.map(|units| units.mass_g)),
+        ];
+        attributes.extend(
+            numbers
+                .into_iter()
+                .filter_map(|(name, number)| Some((name, Attribute::Number(number?)))),
+        );
+        attributes
+    }
+}
+
+fn is_one_of(path: &Path, extensions: &[&str]) -> bool {
+    extensions.iter().any(|known| {
+        path.extension()
+            .is_some_and(|found| found.eq_ignore_ascii_case(known))
+    })
+}
+
+impl Output {
+    pub fn check(&self) -> Result<()> {
+        Ok(self.output.iter().try_for_each(check_writable)?)
+    }
+
+    fn labels(&self, subject: &Subject) -> Labels {
+        let view = subject.view;
+        // Along a coordinate axis the ticks are the file's coordinates; else they count from the center.
+        let along = |axis: usize| DVec3::AXES.iter().position(|&unit| unit == view.axes[axis]);
+        let range = |axis: usize| {
+            let middle = along(axis).map_or(0.0, |index| view.center[index]);
+            middle - 0.5 * view.extent[axis]..middle + 0.5 * view.extent[axis]
+        };
+        let name = |axis: usize| {
+            along(axis).map_or(["horizontal offset", "vertical offset"][axis], |index| {
+                ["x", "y", "z"][index]
+            })
+        };
+        let unit = self
+            .length_unit
+            .clone()
+            .or(subject.unit_names().map(|names| names.0));
+        let labels = Labels::new([range(0), range(1)])
+            .axes(name(0), name(1))
+            .length_unit(unit.as_deref().unwrap_or("code units"))
+            .quantity(&self.label.clone().unwrap_or_else(|| subject.quantity()));
+        self.title
+            .as_deref()
+            .into_iter()
+            .fold(labels, Labels::title)
+    }
+
+    fn picture(&self, subject: &Subject, values: &[f64]) -> Result<Picture> {
+        let scale = match self.scale {
+            ScaleKind::Auto => Scale::auto(values, self.min, self.max),
+            ScaleKind::Log => Scale::log(values, self.min, self.max),
+            ScaleKind::Linear => Scale::linear(values, self.min, self.max),
+        }?;
+        let ([columns, rows], [min, max]) = (subject.view.pixels, scale.limits());
+        eprintln!(
+            "colors: {} from {min:.3e} to {max:.3e}",
+            if scale.is_log() { "log" } else { "linear" }
+        );
+        Ok(match self.figure {
+            true => figure::annotated(
+                columns,
+                rows,
+                values,
+                &scale,
+                self.color_map,
+                &self.labels(subject),
+            )?,
+            false => figure::plain(columns, rows, values, &scale, self.color_map)?,
+        })
+    }
+
+    pub fn write<T: Real + npy::Element>(
+        &self,
+        context: &mut Context,
+        subject: &Subject,
+        values: &[f64],
+    ) -> Result<()> {
+        let shape = [subject.view.pixels[1], subject.view.pixels[0]];
+        for path in &self.output {
+            context.on_host("write", || -> Result<()> {
+                if !is_one_of(path, &["npy", "hdf5", "h5"]) {
+                    return Ok(self.picture(subject, values)?.save(path)?);
+                }
+                let peak = values
+                    .iter()
+                    .fold(0f64, |peak, value| peak.max(value.abs()));
+                let kept = (T::from_f64(peak).to_f64() - peak).abs() <= 1e-7 * peak;
+                ensure!(
+                    kept,
+                    "the map reaches {peak:e}, which {} cannot hold: use --precision f64",
+                    T::NAME
+                );
+                let narrowed: Vec<T> = values.iter().copied().map(T::from_f64).collect();
+                match is_one_of(path, &["npy"]) {
+                    true => Ok(npy::write(path, &shape, &narrowed)?),
+                    false => Ok(map::write_hdf5(
+                        path,
+                        shape,
+                        &narrowed,
+                        &subject.attributes(),
+                    )?),
+                }
+            })?;
+        }
+        context.report(
+            "outputs",
+            self.output
+                .iter()
+                .map(|path| path.to_string_lossy())
+                .collect::<Vec<_>>(),
+        );
+        Ok(())
+    }
+}
