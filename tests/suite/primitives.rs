@@ -214,12 +214,20 @@ fn long_arrays_come_out_right(device: &Device) -> Result<()> {
     check_scan::<u64>(device, &values)?;
     let len = match device.kind() {
         DeviceKind::Emulated => 70_001,
-        _ => 1_000_003,
+        _ => 1_200_007,
     };
     check_compaction(device, &values[..len])?;
     let keys = draw(len, |random| random.u64(..) >> random.u32(..64));
     check_sort::<u32>(device, &keys, 0..20)?;
     check_sort::<u64>(device, &keys, 0..16)
+}
+
+/// So many groups of tiles that each thread of the scan between them takes several batches.
+#[test]
+#[ignore = "needs a GPU"]
+fn twenty_million_keys_on_gpu() -> Result<()> {
+    let keys = draw(20_000_003, |random| random.u64(..));
+    check_sort::<u32>(&Device::cuda(0)?, &keys, 0..9)
 }
 
 fn plans_hold_what_they_say_and_grow(device: &Device) -> Result<()> {

@@ -10,7 +10,7 @@ use crate::mandelbrot::Escape;
 use crate::reduce::{Reduce, Summarize};
 use crate::render::{BlurRows, Develop, Shade, Splat};
 use crate::scan::{ScanRows, ScanTiles, SumTiles};
-use crate::sort::{CountDigits, Duplicate, Scatter};
+use crate::sort::{CountDigits, Duplicate, ScanGroups, Scatter};
 
 crate::export_kernels! {
     compact_pack: PackFlags,
@@ -50,6 +50,7 @@ crate::export_kernels! {
     scan_tiles_u64: ScanTiles<u64>,
     sort_count_u32: CountDigits<u32>,
     sort_count_u64: CountDigits<u64>,
+    sort_offsets: ScanGroups,
     sort_scatter_u32: Scatter<u32>,
     sort_scatter_u64: Scatter<u64>,
     sort_duplicate_u32: Each<Duplicate<u32>>,

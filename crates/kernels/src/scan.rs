@@ -72,8 +72,9 @@ pub(crate) fn for_each_within<const N: usize>(
             visit(row, first + row * step);
         }
     } else {
+        let left = (len as u32).saturating_sub(first as u32);
         for row in 0..N {
-            if ((first + row * step) as u32) < len as u32 {
+            if ((row * step) as u32) < left {
                 visit(row, first + row * step);
             }
         }

@@ -2,11 +2,11 @@
 
 use corpuscle_kernels::Ptr;
 use corpuscle_kernels::sort::{
-    CountDigits, Counts, Pass, RADIX, Scatter, TILES_PER_GROUP, tile_len,
+    CountDigits, Counts, Pass, RADIX, ScanGroups, Scatter, TILES_PER_GROUP, tile_len,
 };
 
 use crate::device::BUILTIN;
-use crate::scan::{Unsigned, scan_rows};
+use crate::scan::Unsigned;
 use crate::{Device, Result};
 
 fn groups<K>(len: usize) -> usize {
@@ -35,7 +35,6 @@ pub(super) unsafe fn run<K: Unsigned>(
         totals: scratch.window(0, RADIX),
         by_group: scratch.window(RADIX, groups * RADIX),
         in_group: scratch.window((1 + groups) * RADIX, groups * TILES_PER_GROUP * RADIX),
-        groups: groups as u64,
     };
     let (count, scatter) = (
         CountDigits {
@@ -51,7 +50,7 @@ pub(super) unsafe fn run<K: Unsigned>(
             device.launch(&BUILTIN, groups as u32, &count)
         })?;
         device.stage("sort/offsets", || {
-            scan_rows(device, counts.by_group, counts.totals)
+            device.launch(&BUILTIN, ScanGroups::BLOCKS, &ScanGroups { counts })
         })?;
         device.stage("sort/scatter", || {
             device.launch(&BUILTIN, tiles as u32, &scatter)

@@ -24,6 +24,22 @@ pub(crate) fn keep_loop_rolled() {
     }
 }
 
+/// `value`, which LLVM takes for a new one: what was derived from it is derived again, and not
+/// held in registers meanwhile.
+#[inline(always)]
+pub(crate) fn opaque(value: u32) -> u32 {
+    #[cfg(target_arch = "nvptx64")]
+    let value = {
+        let copy;
+        // SAFETY: only copies a register.
+        unsafe {
+            core::arch::asm!("mov.b32 {}, {};", out(reg32) copy, in(reg32) value, options(nomem, nostack));
+        }
+        copy
+    };
+    value
+}
+
 /// The thread's place in the grid, and barriers.
 pub mod thread {
     use super::backend;

@@ -67,8 +67,7 @@ impl<K: Unsigned> CountDigits<K> {
                 in_group.write(tile * RADIX + own, count);
                 count += histograms.read(tile * RADIX + own);
             }
-            let groups = self.counts.groups as usize;
-            self.counts.by_group.write(own * groups + group, count);
+            self.counts.by_group.write(group * RADIX + own, count);
         }
     }
 }

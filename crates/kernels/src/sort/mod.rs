@@ -1,11 +1,14 @@
 //! A stable radix sort, least significant digit first. A pass is three launches, so that no block
-//! waits for another: [`CountDigits`], a scan of the counts, and [`Scatter`].
+//! waits for another: [`CountDigits`], [`ScanGroups`] and [`Scatter`].
 
 mod count;
+mod offsets;
 mod scatter;
+mod sectors;
 
 use bytemuck::{Pod, Zeroable};
 pub use count::CountDigits;
+pub use offsets::ScanGroups;
 pub use scatter::Scatter;
 
 use crate::kernel::{Words, arguments};
@@ -21,10 +24,12 @@ const _: () = assert!(RADIX == BLOCK);
 /// Tiles are counted in groups, which shortens the scan between them.
 pub const TILES_PER_GROUP: usize = 4;
 
-const NARROW_ITEMS: usize = 16;
-const WIDE_ITEMS: usize = 12;
+// A thread's keys, if 32 and if 64 bits wide: as many as its registers and the block's shared
+// memory hold, but odd, or keys that count upward would all be staged in one bank.
+const NARROW_ITEMS: usize = 33;
+const WIDE_ITEMS: usize = 17;
 
-/// The keys that one block scatters: with their values, they fill its shared memory.
+/// The keys that one block scatters. The more they are, the longer the runs that it writes.
 pub const fn tile_len<K>() -> usize {
     BLOCK
         * if size_of::<K>() == 4 {
@@ -71,9 +76,8 @@ arguments! {
     pub struct Counts {
         /// In the earlier tiles of the same group, as `[tile][digit]`, for whole groups.
         pub in_group: Ptr<u32>,
-        /// In each group, and after the scan in all earlier ones, as `[digit][group]`.
+        /// In each group, and after the scan in all earlier ones, as `[group][digit]`.
         pub by_group: Ptr<u32>,
-        pub groups: u64,
         /// In all, after the scan.
         pub totals: Ptr<u32>,
     }

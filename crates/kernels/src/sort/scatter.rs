@@ -1,12 +1,13 @@
 //! The last launch of a pass: sorts each tile in shared memory, so that the keys of a digit leave
 //! for their place side by side.
 
-use super::{Counts, DIGIT_BITS, NARROW_ITEMS, Pass, RADIX, TILES_PER_GROUP, WIDE_ITEMS, tile_len};
-use crate::arch::{Shared, shared, thread, warp};
-use crate::kernel::arguments;
-use crate::scan::{
-    BLOCK, LANES, Unsigned, WARPS, block_sums, first_in_rows, for_each_within, read_rows, tile_of,
+use super::sectors::{FIRST_SLOT, MARGINS, NOWHERE, View, turns};
+use super::{
+    Counts, DIGIT_BITS, Digit, NARROW_ITEMS, Pass, RADIX, TILES_PER_GROUP, WIDE_ITEMS, tile_len,
 };
+use crate::arch::{Shared, opaque, shared, thread, warp};
+use crate::kernel::arguments;
+use crate::scan::{BLOCK, LANES, Unsigned, WARPS, block_sums, first_in_rows, read_rows, tile_of};
 use crate::{Kernel, Ptr};
 
 arguments! {
@@ -24,16 +25,16 @@ struct Stage<K> {
     cursors: Ptr<u32, Shared>,
     /// For each digit, what to add to a slot to get the place in the output.
     slot_to_place: Ptr<u32, Shared>,
-    values: Ptr<u32, Shared>,
     keys: Ptr<K, Shared>,
+    /// In the same memory as the keys, after they have left.
+    values: Ptr<u32, Shared>,
 }
 
 impl<K: Unsigned> Stage<K> {
     const CURSORS: usize = WARPS * size_of::<u64>();
     const SLOT_TO_PLACE: usize = Self::CURSORS + WARPS * RADIX * size_of::<u32>();
-    const VALUES: usize = Self::SLOT_TO_PLACE + RADIX * size_of::<u32>();
-    const KEYS: usize = Self::VALUES + tile_len::<K>() * size_of::<u32>();
-    const BYTES: usize = Self::KEYS + tile_len::<K>() * size_of::<K>();
+    const TILE: usize = Self::SLOT_TO_PLACE + RADIX * size_of::<u32>();
+    const BYTES: usize = Self::TILE + (tile_len::<K>() + MARGINS) * size_of::<K>();
 
     #[inline(always)]
     fn new() -> Self {
@@ -41,15 +42,15 @@ impl<K: Unsigned> Stage<K> {
             warp_totals: shared::array(0, WARPS),
             cursors: shared::array(Self::CURSORS, WARPS * RADIX),
             slot_to_place: shared::array(Self::SLOT_TO_PLACE, RADIX),
-            values: shared::array(Self::VALUES, tile_len::<K>()),
-            keys: shared::array(Self::KEYS, tile_len::<K>()),
+            keys: shared::array(Self::TILE, tile_len::<K>() + MARGINS),
+            values: shared::array(Self::TILE, tile_len::<K>() + MARGINS),
         }
     }
 }
 
 impl<K: Unsigned> Kernel for Scatter<K> {
     const BLOCK: u32 = BLOCK as u32;
-    const RESIDENT_BLOCKS: u32 = 4;
+    const RESIDENT_BLOCKS: u32 = 2;
     const SHARED_BYTES: u32 = Stage::<K>::BYTES as u32;
 
     #[inline(always)]
@@ -57,8 +58,8 @@ impl<K: Unsigned> Kernel for Scatter<K> {
         // SAFETY: the launch's promise.
         unsafe {
             match size_of::<K>() {
-                4 => self.scatter_tile::<NARROW_ITEMS>(),
-                _ => self.scatter_tile::<WIDE_ITEMS>(),
+                4 => self.scatter_tile::<NARROW_ITEMS, { turns(NARROW_ITEMS) }>(),
+                _ => self.scatter_tile::<WIDE_ITEMS, { turns(WIDE_ITEMS) }>(),
             }
         }
     }
@@ -68,7 +69,7 @@ impl<K: Unsigned> Scatter<K> {
     /// # Safety
     /// As for [`Kernel::run`], and the counts are those of these keys.
     #[inline(always)]
-    unsafe fn scatter_tile<const ITEMS: usize>(&self) {
+    unsafe fn scatter_tile<const ITEMS: usize, const TURNS: usize>(&self) {
         let (tile, own) = (
             thread::block_idx_x() as usize,
             thread::thread_idx_x() as usize,
@@ -89,27 +90,43 @@ impl<K: Unsigned> Scatter<K> {
             for key in keys {
                 shared::increment(cursors, pass.digit.of(key));
             }
-            let values = self.read_values::<ITEMS>(tile);
             thread::sync_threads();
             place_digits(&stage, counted);
             thread::sync_threads();
 
-            for row in 0..ITEMS {
-                let slot = take_slot(cursors, pass.digit.of(keys[row]));
-                stage.keys.write(slot, keys[row]);
-                stage.values.write(slot, values[row]);
+            let mut slots = [0; ITEMS];
+            // In halves, as LLVM will not unroll so long a loop whole.
+            for row in 0..ITEMS / 2 {
+                slots[row] = stage_key(&stage, cursors, pass.digit, keys[row]);
             }
+            for row in ITEMS / 2..ITEMS {
+                slots[row] = stage_key(&stage, cursors, pass.digit, keys[row]);
+            }
+            let values = self.read_values::<ITEMS>(tile);
             thread::sync_threads();
 
+            let mut places = [NOWHERE; TURNS];
+            let view = View::new(own_keys.len());
             let sorted_keys = pass.sorted_keys.window(0, pass.keys.len());
+            for (turn, place) in places.iter_mut().enumerate() {
+                let key = stage.keys.read(view.slot(turn));
+                *place = view.place(turn, stage.slot_to_place.read(pass.digit.of(key)));
+                if *place != NOWHERE {
+                    sorted_keys.write(*place as usize, key);
+                }
+            }
+            thread::sync_threads();
+            for row in 0..ITEMS {
+                stage.values.write(slots[row] as usize, values[row]);
+            }
+            thread::sync_threads();
             let sorted_values = pass.sorted_values.window(0, pass.keys.len());
-            for_each_within::<ITEMS>(own, BLOCK, own_keys.len(), |_, slot| {
-                let (key, value) = (stage.keys.read(slot), stage.values.read(slot));
-                let place = stage.slot_to_place.read(pass.digit.of(key));
-                let place = place.wrapping_add(slot as u32) as usize;
-                sorted_keys.write(place, key);
-                sorted_values.write(place, value);
-            });
+            for (turn, place) in places.into_iter().map(opaque).enumerate() {
+                let value = stage.values.read(view.slot(turn));
+                if place < sorted_values.len() as u32 {
+                    sorted_values.write(place as usize, value);
+                }
+            }
         }
     }
 
@@ -120,7 +137,7 @@ impl<K: Unsigned> Scatter<K> {
     #[inline(always)]
     unsafe fn counted(&self, tile: usize) -> (u32, u32) {
         let (counts, digit) = (&self.counts, thread::thread_idx_x() as usize);
-        let group = digit * counts.groups as usize + tile / TILES_PER_GROUP;
+        let group = tile / TILES_PER_GROUP * RADIX + digit;
         // SAFETY: the counts are only read.
         unsafe {
             let earlier = counts.by_group.read(group) + counts.in_group.read(tile * RADIX + digit);
@@ -159,7 +176,10 @@ unsafe fn place_digits<K: Unsigned>(stage: &Stage<K>, (earlier, total): (u32, u3
         // Two scans for the barrier of one; neither half can overflow.
         let both = u64::from(total) << 32 | u64::from(in_tile);
         let (smaller, _) = block_sums(both, stage.warp_totals);
-        let (first_slot, first_place) = (smaller as u32, (smaller >> 32) as u32 + earlier);
+        let (first_slot, first_place) = (
+            FIRST_SLOT + smaller as u32,
+            (smaller >> 32) as u32 + earlier,
+        );
         for (warp, before) in before_warp.into_iter().enumerate() {
             stage
                 .cursors
@@ -171,21 +191,22 @@ unsafe fn place_digits<K: Unsigned>(stage: &Stage<K>, (earlier, total): (u32, u3
     }
 }
 
-/// Hands out the next slots of each digit, in the order of the lanes.
+/// Puts each lane's key in the next slot of its digit, in the order of the lanes, and returns
+/// that slot.
 ///
 /// # Safety
 /// The whole warp calls this, and the cursors are its own.
 #[inline(always)]
-unsafe fn take_slot(cursors: Ptr<u32, Shared>, digit: usize) -> usize {
+unsafe fn stage_key<K: Unsigned>(
+    stage: &Stage<K>,
+    cursors: Ptr<u32, Shared>,
+    digit: Digit,
+    key: K,
+) -> u32 {
+    let digit = digit.of(key);
     // SAFETY: one lane writes each cursor, with a barrier on each side.
     unsafe {
-        // A ballot for each bit costs the same however the digits are spread.
-        let mut peers = u32::MAX;
-        for bit in 0..DIGIT_BITS {
-            let clear = digit as u32 & 1 << bit == 0;
-            let votes = warp::ballot(clear);
-            peers &= if clear { votes } else { !votes };
-        }
+        let peers = lanes_with(digit as u32);
         let slot = cursors.read(digit) + (peers & warp::lanes_before()).count_ones();
         warp::sync_warp();
         let is_last_peer = peers & !warp::lanes_before() << 1 == 0;
@@ -193,6 +214,29 @@ unsafe fn take_slot(cursors: Ptr<u32, Shared>, digit: usize) -> usize {
             cursors.write(digit, slot + 1);
         }
         warp::sync_warp();
-        slot as usize
+        stage.keys.write(slot as usize, key);
+        slot
+    }
+}
+
+/// The lanes that pass the same digit, as bits. It costs the same however the digits are spread,
+/// unlike the `match` instruction, whose time grows with the number of different ones.
+///
+/// # Safety
+/// The whole warp calls this.
+#[inline(always)]
+unsafe fn lanes_with(digit: u32) -> u32 {
+    const HALF: u32 = DIGIT_BITS / 2;
+    // Each lane finds the lanes whose low half, and those whose high half, is the same as the low
+    // bits of its own number. That takes one operation a bit, and a digit's lanes two look-ups.
+    let mut halves = [u32::MAX; 2];
+    // SAFETY: the caller's promise.
+    unsafe {
+        for bit in 0..DIGIT_BITS {
+            let clear = warp::ballot(digit & 1 << bit == 0);
+            let invert = (warp::lane_id() >> (bit % HALF) & 1).wrapping_neg();
+            halves[(bit / HALF) as usize] &= clear ^ invert;
+        }
+        warp::shuffle(halves[0], digit) & warp::shuffle(halves[1], digit >> HALF)
     }
 }

@@ -17,8 +17,8 @@ const SORTED: usize = 1 << 24;
 /// Several times what a GPU's cache holds.
 const SCANNED: usize = 1 << 26;
 
-/// Few, as the keys are uploaded afresh for each.
-const SORT_RUNS: usize = 9;
+/// Few, as each has its own copy of the input: keys that are already sorted would flatter it.
+const SORT_RUNS: usize = 5;
 
 #[derive(Clone, Copy)]
 pub enum Primitive {
@@ -90,13 +90,13 @@ fn sort<K: Unsigned + Ord>(
     key: fn(u64) -> K,
 ) -> Result<(f64, f64)> {
     let (unsorted, indices) = (draw(SORTED, key), Vec::from_iter(0..SORTED as u32));
-    let (mut keys, mut values) = (device.zeros(SORTED)?, device.zeros(SORTED)?);
+    let mut copies = Vec::new();
+    for _ in 0..=SORT_RUNS {
+        copies.push((device.upload(&unsorted)?, device.upload(&indices)?));
+    }
     let mut plan = SortPlan::new(device, SORTED)?;
     let mut times = Vec::new();
-    for _ in 0..=SORT_RUNS {
-        // Keys left sorted by the last run would flatter this one.
-        keys.view_mut().write(&unsorted)?;
-        values.view_mut().write(&indices)?;
+    for (keys, values) in &mut copies {
         times
             .push(device.measure(|| call(&mut plan, keys.view_mut(), values.view_mut(), 0..bits))?);
     }
@@ -106,6 +106,7 @@ fn sort<K: Unsigned + Ord>(
 
     let mut expected: Vec<_> = unsorted.into_iter().zip(indices).collect();
     expected.par_sort_unstable();
+    let (keys, values) = &copies[SORT_RUNS];
     let found = keys.to_vec()?.into_iter().zip(values.to_vec()?);
     Ok((ms, share_wrong(found, &expected)))
 }
