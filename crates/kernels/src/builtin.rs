@@ -11,7 +11,7 @@ use crate::projection::{Classify, Gather, Heaviest, Refine, Resolve};
 use crate::reduce::{Reduce, Summarize};
 use crate::render::{BlurRows, Develop, Shade, Splat};
 use crate::scan::{ScanRows, ScanTiles, SumTiles};
-use crate::sort::{CountDigits, Duplicate, Scatter};
+use crate::sort::{CountDigits, Duplicate, ScanGroups, Scatter};
 
 crate::export_kernels! {
     compact_pack: PackFlags,
@@ -61,6 +61,7 @@ crate::export_kernels! {
     scan_tiles_u64: ScanTiles<u64>,
     sort_count_u32: CountDigits<u32>,
     sort_count_u64: CountDigits<u64>,
+    sort_offsets: ScanGroups,
     sort_scatter_u32: Scatter<u32>,
     sort_scatter_u64: Scatter<u64>,
     sort_duplicate_u32: Each<Duplicate<u32>>,
