@@ -1,6 +1,7 @@
 //! Opening and creating HDF5 files.
 
 pub(crate) mod attributes;
+pub(crate) mod sources;
 
 use std::io;
 use std::path::Path;

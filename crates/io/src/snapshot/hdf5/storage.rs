@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use hdf5::Dataset;
 use hdf5::dataset::Layout;
-use hdf5::{Dataset, Selection, SliceOrIndex};
 
 use crate::hdf;
 
@@ -33,17 +33,17 @@ pub fn check_complete(path: &Path, dataset: &Dataset) -> hdf5::Result<()> {
 pub fn longest_source(path: &Path, dataset: &Dataset) -> hdf5::Result<u64> {
     let shape = dataset.shape();
     let (mut mapped, mut longest) = (0_usize, 0);
-    for mapping in dataset.dcpl()?.get_virtual_map()? {
-        let size = selected(&mapping.vds_selection, &shape);
+    for mapping in hdf::sources::of(dataset)? {
+        let size = mapping.values;
         if size == 0 {
             continue;
         }
-        let (name, inner) = (Path::new(&mapping.src_filename), &mapping.src_dataset);
+        let (name, inner) = (Path::new(&mapping.file), &mapping.dataset);
         // HDF5 also looks beside the virtual file for a source that has been moved.
         let beside = path.with_file_name(name);
         let moved = path.with_file_name(name.file_name().unwrap_or_default());
         let places = [&*beside, &*moved, name];
-        let source_path = match mapping.src_filename.as_str() {
+        let source_path = match mapping.file.as_str() {
             "." => path,
             _ => places
                 .into_iter()
@@ -64,20 +64,6 @@ pub fn longest_source(path: &Path, dataset: &Dataset) -> hdf5::Result<u64> {
         return Err(format!("its shape is {shape:?}, but its sources hold {mapped} values").into());
     }
     Ok(longest as u64)
-}
-
-/// The number of values in a selection. `Selection::out_shape` refuses the blocks that HDF5 reports.
-fn selected(selection: &Selection, shape: &[usize]) -> usize {
-    let along = |(slice, &extent): (&SliceOrIndex, &usize)| match *slice {
-        SliceOrIndex::Index(_) => 1,
-        SliceOrIndex::SliceCount { count, block, .. } => count.saturating_mul(block),
-        _ => extent,
-    };
-    match selection {
-        Selection::All => product(shape.iter().copied()),
-        Selection::Points(points) => points.nrows(),
-        Selection::Hyperslab(slices) => product(slices.iter().zip(shape).map(along)),
-    }
 }
 
 fn product(factors: impl IntoIterator<Item = usize>) -> usize {
