@@ -1,55 +1,34 @@
-//! From a table on disk to bodies of the working precision, and back.
+//! From a file to bodies of the working precision, and back.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use clap::{Args, ValueEnum};
+use clap::Args;
 use corpuscle::{Body, Gravity, Real};
-use corpuscle_io::table::{self, Table};
+use corpuscle_io::snapshot::Checkpoint;
+use corpuscle_io::table::Table;
 
 use crate::context::Context;
-use crate::values;
+use crate::force_law::{ForceLaw, ForceOptions};
+use crate::input::{Input, Source};
 
 /// The input and the force law, for `nbody` and `forces`.
 #[derive(Args)]
 pub struct System {
-    /// A table of `m x y z vx vy vz`, plain or gzipped
-    file: PathBuf,
-    /// The Plummer softening length
-    #[arg(long, value_name = "E", value_parser = values::not_negative, allow_hyphen_values = true)]
-    #[arg(required_unless_present = "softening_squared")]
-    softening: Option<f64>,
-    /// The square of the softening length, instead of --softening
-    #[arg(long, value_name = "E2", value_parser = values::not_negative, allow_hyphen_values = true)]
-    #[arg(conflicts_with = "softening")]
-    softening_squared: Option<f64>,
-    /// G in the file's units [default: 1]
-    #[arg(long, value_name = "G", value_parser = values::not_negative, allow_hyphen_values = true)]
-    gravity_constant: Option<f64>,
-    /// How to sum the forces
-    #[arg(long, default_value = "direct", ignore_case = true)]
-    method: Method,
+    /// A snapshot (any part, the base name or the folder), or a table of `m x y z vx vy vz`
+    pub file: PathBuf,
+    #[command(flatten)]
+    force: ForceOptions,
     /// Keep each K-th body, at K times the mass
     #[arg(long, value_name = "K", default_value = "1")]
     pub every: NonZeroUsize,
-    /// Give the same bits on every run, at some cost in speed on a GPU
-    #[arg(long)]
-    reproducible: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Method {
-    /// Over all pairs
-    Direct,
-}
-
-/// A table, narrowed to `T`.
+/// The bodies of a file, narrowed to `T`.
 pub struct Loaded<T> {
-    /// The bodies that were kept, as read.
-    pub table: Table,
-    /// The number of rows in the file.
-    pub rows: usize,
+    pub input: Input,
+    pub law: ForceLaw,
     pub bodies: Vec<Body<T>>,
     pub velocities: Vec<[T; 3]>,
     pub gravity: Gravity,
@@ -111,10 +90,32 @@ fn median_point(points: &[[f64; 3]]) -> [f64; 3] {
 }
 
 impl System {
-    pub fn load<T: Real>(&self, context: &mut Context) -> Result<Loaded<T>> {
-        let table = context.on_host("read", || table::read(&self.file))?;
-        let (rows, table) = (table.len(), table.thinned(self.every));
-        let reference = Reference::of::<T>(&table);
+    pub fn open(&self, context: &mut Context) -> Result<Source> {
+        context.on_host("open", || Source::open(&self.file))
+    }
+
+    /// With `resumed`, the bodies get the very bits that its run had.
+    pub fn load<T: Real>(
+        &self,
+        context: &mut Context,
+        source: Source,
+        resumed: Option<&Checkpoint>,
+    ) -> Result<Loaded<T>> {
+        let input = context.on_host("read", || source.read(self.every))?;
+        drop(source);
+        if let Some(header) = &input.header
+            && (header.periodic == Some(true) || header.cosmology.is_some())
+        {
+            eprintln!("note: forces are those of open space, with no periodic images or expansion");
+        }
+        let table = &input.table;
+        let reference = resumed.map_or_else(
+            || Reference::of::<T>(table),
+            |run| Reference {
+                origin: run.origin,
+                mass_unit: run.mass_unit,
+            },
+        );
         let narrow = |index: usize, vector: [f64; 3]| {
             let narrowed = vector.map(T::from_f64);
             ensure!(
@@ -128,7 +129,11 @@ impl System {
         };
         let (mut bodies, mut velocities) = (Vec::new(), Vec::new());
         for index in 0..table.len() {
-            let position = narrow(index, reference.inward(table.positions[index]))?;
+            let offset = resumed.map(|run| run.offsets[index]);
+            let position = narrow(
+                index,
+                offset.unwrap_or(reference.inward(table.positions[index])),
+            )?;
             bodies.push(Body::new(
                 position,
                 T::from_f64(table.masses[index] / reference.mass_unit),
@@ -136,31 +141,16 @@ impl System {
             velocities.push(narrow(index, table.velocities[index])?);
         }
 
-        let constant = self.gravity_constant.unwrap_or(1.0);
-        match self.gravity_constant {
-            Some(_) => eprintln!("G = {constant:?}, from --gravity-constant"),
-            None => eprintln!("G = 1, as a table has no units; --gravity-constant sets another"),
-        }
-        let softening = self
-            .softening
-            .or(self.softening_squared.map(f64::sqrt))
-            .unwrap_or(0.0);
-        let gravity = match self.method {
-            Method::Direct => Gravity::direct(),
-        };
-        let gravity = gravity
-            .softening(softening)
-            .gravity_constant(constant * reference.mass_unit)
-            .reproducible(self.reproducible);
+        let law = self.force.settle(&input, resumed)?;
         context.report("particles", table.len());
         context.report("total_mass", table.masses.iter().sum::<f64>() + 0.0);
-        context.report("gravity_constant", constant);
+        context.report("gravity_constant", law.gravity_constant);
         Ok(Loaded {
-            table,
-            rows,
+            gravity: law.gravity(&input, reference.mass_unit),
+            input,
+            law,
             bodies,
             velocities,
-            gravity,
             reference,
         })
     }

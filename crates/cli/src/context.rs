@@ -148,6 +148,13 @@ impl Context {
             match value {
                 Value::Array(rows) if rows.iter().any(Value::is_object) => {}
                 Value::String(text) => writeln!(out, "{label:<26}{text}")?,
+                Value::Null => writeln!(out, "{label:<26}-")?,
+                Value::Object(entries) => {
+                    writeln!(out, "{label}")?;
+                    for (key, value) in entries {
+                        writeln!(out, "  {:<24}{value}", key.replace('_', " "))?;
+                    }
+                }
                 value => writeln!(out, "{label:<26}{value}")?,
             }
         }

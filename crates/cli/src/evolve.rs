@@ -1,4 +1,4 @@
-//! Runs a simulation with a progress bar, films it, and reports what it conserved.
+//! Runs a simulation with a progress bar, films and records it, and reports what it conserved.
 
 use std::time::{Duration, Instant};
 
@@ -10,35 +10,44 @@ use indicatif::{ProgressBar, ProgressStyle};
 use crate::bodies::Reference;
 use crate::context::Context;
 use crate::film::Film;
+use crate::recorder::Recorder;
 
 /// Steps are enqueued in batches that grow to about this long, so that waits are rare and the bar
 /// shows work done, not work queued.
 const BATCH_TIME: Duration = Duration::from_millis(50);
 
+/// Takes `steps` more steps. The film counts them from here, the recorder from step 0.
 pub fn evolve<T: Real>(
     context: &mut Context,
     simulation: &mut Simulation<T>,
     steps: u64,
     mut film: Option<Film>,
+    recorder: Option<&Recorder<T>>,
     reference: Reference,
 ) -> Result<()> {
+    let first = simulation.steps();
     let initial = simulation.conserved()?;
     let template = "{wide_bar} {pos}/{len} steps, {per_sec}, {eta} left";
     let bar = ProgressBar::new(steps).with_style(ProgressStyle::with_template(template)?);
     let (mut batch, start) = (1, Instant::now());
     loop {
-        let done = simulation.steps();
+        let done = simulation.steps() - first;
         let mut stop = steps;
         if let Some(film) = &mut film {
             film.shoot_if_due(done, simulation.bodies().positions())?;
             stop = film.next_step().unwrap_or(steps).min(steps);
+        }
+        if let Some(recorder) = recorder {
+            recorder.record_if_due(simulation)?;
+            stop = (recorder.next_step(first + done)).map_or(stop, |next| stop.min(next - first));
         }
         if done == steps {
             break;
         }
         let (batch_start, count) = (Instant::now(), batch.min(stop - done));
         simulation.advance(count)?;
-        (context.device.synchronize()).with_context(|| format!("by step {}", done + count))?;
+        (context.device.synchronize())
+            .with_context(|| format!("by step {}", first + done + count))?;
         if count == batch && batch_start.elapsed() < BATCH_TIME {
             batch *= 2;
         }
@@ -47,7 +56,7 @@ pub fn evolve<T: Real>(
     let seconds = start.elapsed().as_secs_f64();
     bar.finish_and_clear();
 
-    context.report("steps", steps);
+    context.report("steps", simulation.steps());
     context.report("time", simulation.time());
     context.report(
         "steps_per_second",

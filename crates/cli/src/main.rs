@@ -5,12 +5,15 @@ mod commands;
 mod context;
 mod evolve;
 mod film;
+mod force_law;
+mod input;
+mod recorder;
 mod values;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use commands::{Job, bench, demo, forces, generate, mandelbrot, nbody};
+use commands::{Job, bench, demo, forces, generate, info, mandelbrot, nbody};
 use context::{Common, Context};
 
 /// Particle computations on the GPU, with every kernel written in Rust.
@@ -27,7 +30,9 @@ struct Arguments {
 enum Command {
     /// Collide two generated galaxies and make a movie of it
     Demo(demo::Demo),
-    /// Evolve a table of bodies under gravity, and film it
+    /// Summarize a snapshot or a table
+    Info(info::Info),
+    /// Evolve a snapshot or a table of bodies under gravity, and film it
     Nbody(Box<nbody::Nbody>),
     /// Compute each body's acceleration and potential
     Forces(forces::Forces),
@@ -43,6 +48,7 @@ fn run(Arguments { command, common }: Arguments) -> anyhow::Result<()> {
     let context = Context::new(common)?;
     match command {
         Command::Demo(job) => job.execute(context),
+        Command::Info(job) => job.execute(context),
         Command::Nbody(job) => job.execute(context),
         Command::Forces(job) => job.execute(context),
         Command::Generate(job) => job.execute(context),

@@ -71,6 +71,7 @@ impl Job for Demo {
             &mut simulation,
             self.steps,
             Some(film),
+            None,
             Reference::NONE,
         )
     }

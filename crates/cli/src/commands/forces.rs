@@ -22,7 +22,8 @@ pub struct Forces {
 impl Job for Forces {
     fn run<T: Real + npy::Element>(&self, context: &mut Context) -> Result<()> {
         check_writable(&self.output)?;
-        let loaded = self.system.load::<T>(context)?;
+        let source = self.system.open(context)?;
+        let loaded = self.system.load::<T>(context, source, None)?;
         let (accelerations, potentials) = loaded.gravity.field(&context.device, &loaded.bodies)?;
         let rows = accelerations.into_iter().zip(potentials);
         let rows: Vec<[T; 4]> = rows

@@ -4,6 +4,7 @@ pub mod bench;
 pub mod demo;
 pub mod forces;
 pub mod generate;
+pub mod info;
 pub mod mandelbrot;
 pub mod nbody;
 mod nbody_camera;

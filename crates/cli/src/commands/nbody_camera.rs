@@ -9,6 +9,7 @@ use corpuscle::Renderer;
 use corpuscle::render::Population;
 
 use crate::bodies::{Loaded, quantile};
+use crate::input::Input;
 use crate::values;
 
 #[derive(Args)]
@@ -37,6 +38,7 @@ pub struct Camera {
     )]
     split: Option<usize>,
     /// Draw these indices of the file, as START..END[:luminous|dark][:RRGGBB]; may be repeated
+    /// [default: a color for each particle type]
     #[arg(long, value_name = "RANGE", requires = "output")]
     population: Vec<Selection>,
 }
@@ -95,8 +97,31 @@ impl FromStr for Selection {
     }
 }
 
+/// Gadget's types: gas, halo, disk, bulge, stars, black holes. Any further ones are dark too.
+fn selections_by_type(input: &Input, every: NonZeroUsize) -> Vec<Selection> {
+    let in_file = |kept: usize| kept.saturating_mul(every.get()).min(input.rows);
+    let selections = input.types.iter().map(|(index, bodies)| {
+        let (dark, color) = match index {
+            0 => (false, Some([70, 230, 170])),
+            1 => (true, None),
+            2 => (false, None),
+            3 => (false, Some([255, 190, 110])),
+            4 => (false, Some([255, 240, 190])),
+            5 => (false, Some([255, 110, 255])),
+            _ => (true, Some([150, 70, 255])),
+        };
+        Selection {
+            start: in_file(bodies.start),
+            end: Some(in_file(bodies.end)),
+            dark,
+            color,
+        }
+    });
+    selections.collect()
+}
+
 impl Camera {
-    fn selections(&self) -> Vec<Selection> {
+    fn selections(&self, input: &Input, every: NonZeroUsize) -> Vec<Selection> {
         let all = Selection::default();
         match self.split {
             Some(split) => vec![
@@ -110,8 +135,9 @@ impl Camera {
                     ..all
                 },
             ],
-            None if self.population.is_empty() => vec![all],
-            None => self.population.clone(),
+            None if !self.population.is_empty() => self.population.clone(),
+            None if input.types.len() > 1 => selections_by_type(input, every),
+            None => vec![all],
         }
     }
 
@@ -122,18 +148,18 @@ impl Camera {
         (columns, rows): (usize, usize),
     ) -> Result<Renderer> {
         let (mut populations, mut luminous) = (Vec::new(), Vec::new());
-        for selection in self.selections() {
-            let (start, end) = (selection.start, selection.end.unwrap_or(loaded.rows));
+        for selection in self.selections(&loaded.input, every) {
+            let (start, end) = (selection.start, selection.end.unwrap_or(loaded.input.rows));
             ensure!(
-                start <= end && end <= loaded.rows,
+                start <= end && end <= loaded.input.rows,
                 "the population {start}..{end} is not within the file's {} bodies",
-                loaded.rows
+                loaded.input.rows
             );
             let kept = start.div_ceil(every.get())..end.div_ceil(every.get());
             let population = if selection.dark {
                 Population::dark(kept)
             } else {
-                luminous.extend_from_slice(&loaded.table.positions[kept.clone()]);
+                luminous.extend_from_slice(&loaded.input.table.positions[kept.clone()]);
                 Population::luminous(kept)
             };
             populations.push(
@@ -150,7 +176,7 @@ impl Camera {
             Axis::Z => (0, 1),
         };
         let subjects = if luminous.is_empty() {
-            &loaded.table.positions
+            &loaded.input.table.positions
         } else {
             &luminous
         };

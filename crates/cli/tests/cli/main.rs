@@ -3,6 +3,7 @@
 mod failures;
 mod gravity;
 mod pictures;
+mod snapshots;
 
 use std::path::PathBuf;
 use std::process::{Command, Output};
