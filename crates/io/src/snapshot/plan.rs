@@ -106,11 +106,17 @@ impl<'a> Size<'a> {
     }
 }
 
+#[derive(Clone, Copy)]
+enum Stored {
+    Length,
+    Volume,
+    Density,
+}
+
 /// A column, and how to turn it into support radii.
 pub struct Support {
     column: Column,
-    /// From a stored value, the particle's mass and the number of dimensions.
-    radius: fn(f64, f64, usize) -> f64,
+    stored: Stored,
     factor: f64,
     dimensions: usize,
 }
@@ -118,10 +124,10 @@ pub struct Support {
 impl Support {
     fn new(snapshot: &Snapshot, part: &Part, group: &Group, request: &Request) -> Result<Self> {
         let cell_factor = Some(SUPPORT_PER_CELL_RADIUS);
-        let (entry, radius, factor): (_, fn(f64, f64, usize) -> f64, _) = match Size::of(group) {
-            Some(Size::Length(entry)) => (entry, |length, _, _| length, snapshot.kernel_gamma),
-            Some(Size::Volume(entry)) => (entry, |volume, _, n| ball(volume, n), cell_factor),
-            Some(Size::Density(entry)) => (entry, |rho, mass, n| ball(mass / rho, n), cell_factor),
+        let (entry, stored, factor) = match Size::of(group) {
+            Some(Size::Length(entry)) => (entry, Stored::Length, snapshot.kernel_gamma),
+            Some(Size::Volume(entry)) => (entry, Stored::Volume, cell_factor),
+            Some(Size::Density(entry)) => (entry, Stored::Density, cell_factor),
             None if group.particle_type == 0 => {
                 let what = "SmoothingLength, nor a Volume or Density to derive one from";
                 return Err(lacking(part, group, what));
@@ -139,7 +145,7 @@ impl Support {
         })?;
         Ok(Self {
             column: Column::whole(part, group, entry, 1)?,
-            radius,
+            stored,
             factor,
             dimensions: snapshot.header.dimensions.unwrap_or(3),
         })
@@ -148,7 +154,12 @@ impl Support {
     pub fn read(&mut self, rows: Range<u64>, masses: &[f64]) -> Result<Vec<f64>> {
         let mut values = self.column.read(rows.clone())?;
         for ((value, &mass), row) in values.iter_mut().zip(masses).zip(rows) {
-            let support = self.factor * (self.radius)(*value, mass, self.dimensions);
+            let radius = match self.stored {
+                Stored::Length => *value,
+                Stored::Volume => ball(*value, self.dimensions),
+                Stored::Density => ball(mass / *value, self.dimensions),
+            };
+            let support = self.factor * radius;
             if !(support.is_finite() && support >= 0.0) {
                 let problem = format!("is {value}, which gives no smoothing length,");
                 return Err(self.column.error_at(row, &problem));

@@ -33,7 +33,7 @@ impl Request {
             smoothing_lengths: false,
             kernel_gamma: None,
             fields: Vec::new(),
-            chunk_len: 1 << 18,
+            chunk_len: 1 << 16,
             bounds: None,
             periodic: None,
         }
@@ -73,7 +73,8 @@ impl Request {
         self
     }
 
-    /// Sets the most particles in a chunk; by default 2¹⁸.
+    /// Sets the most particles in a chunk; by default 2¹⁶. Much longer ones are slower to
+    /// read, as the allocator fetches fresh pages for each.
     pub fn chunk_len(mut self, chunk_len: usize) -> Self {
         self.chunk_len = chunk_len;
         self

@@ -10,6 +10,9 @@ use hdf5::{Dataset, H5Type, Hyperslab, SliceOrIndex};
 use super::storage;
 use crate::hdf;
 
+/// Rows are widened in pieces that stay in the processor's cache.
+const PIECE_ROWS: u64 = 1 << 14;
+
 /// A dataset that is opened on first use and stays open, and with it its cache of chunks.
 pub struct Reader {
     path: PathBuf,
@@ -35,12 +38,17 @@ impl Reader {
     /// `columns` is a single column or all of them.
     pub fn numbers(&mut self, rows: Range<u64>, columns: Range<usize>) -> hdf5::Result<Vec<f64>> {
         let dataset = self.open_at(rows.start)?;
-        // HDF5's own conversion is several times slower.
-        if dataset.dtype()?.is::<f32>() {
-            let values = read::<f32>(dataset, rows, columns)?;
-            return Ok(values.into_iter().map(f64::from).collect());
+        if !dataset.dtype()?.is::<f32>() {
+            return read(dataset, rows, columns);
         }
-        read(dataset, rows, columns)
+        // HDF5's own conversion is several times slower.
+        let mut values = Vec::with_capacity((rows.end - rows.start) as usize * columns.len());
+        for start in rows.clone().step_by(PIECE_ROWS as usize) {
+            let piece = start..rows.end.min(start.saturating_add(PIECE_ROWS));
+            let narrow = read::<f32>(dataset, piece, columns.clone())?;
+            values.extend(narrow.into_iter().map(f64::from));
+        }
+        Ok(values)
     }
 
     /// `None` unless the dataset holds integers. Negative ones wrap, and so stay distinct.
