@@ -30,11 +30,14 @@ pub(crate) fn open(path: &Path) -> hdf5::Result<File> {
 }
 
 /// Puts the file that `fill` makes at `path`, or changes nothing.
+///
+/// Nothing written here has a time stamp, so that equal contents make equal files.
 pub(crate) fn write(path: &Path, fill: impl FnOnce(&File) -> hdf5::Result<()>) -> Result<()> {
     write_file(path, |pending| {
         let attempt = || {
             let file = File::with_options()
                 .with_fapl(|access| access.file_locking(false))
+                .with_fcpl(|creation| creation.obj_track_times(false))
                 .create(pending.temporary_path())?;
             fill(&file)?;
             file.flush()?;
@@ -44,6 +47,12 @@ pub(crate) fn write(path: &Path, fill: impl FnOnce(&File) -> hdf5::Result<()>) -
     })
 }
 
+pub(crate) fn create_group(file: &File, name: &str) -> hdf5::Result<Group> {
+    file.create_group_builder()
+        .obj_track_times(false)
+        .create(name)
+}
+
 /// Writes `values` as a dataset, in C order.
 pub(crate) fn write_dataset<T: H5Type>(
     group: &Group,
@@ -51,7 +60,6 @@ pub(crate) fn write_dataset<T: H5Type>(
     shape: &[usize],
     values: &[T],
 ) -> hdf5::Result<Dataset> {
-    // Without time stamps, equal contents make equal files.
     let builder = group.new_dataset::<T>().obj_track_times(false);
     let dataset = builder.shape(shape).create(name)?;
     if !values.is_empty() {

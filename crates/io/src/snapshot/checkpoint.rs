@@ -49,7 +49,7 @@ impl Checkpoint {
     }
 
     pub(super) fn write(&self, file: &File) -> hdf5::Result<()> {
-        let group = file.create_group(GROUP)?;
+        let group = hdf::create_group(file, GROUP)?;
         write_scalar(&group, "Version", FORMAT_VERSION)?;
         write_scalar(&group, "Step", self.step)?;
         write_scalar(&group, "TimeStep", self.time_step)?;

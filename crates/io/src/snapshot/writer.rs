@@ -73,10 +73,10 @@ impl<'a> Writer<'a> {
         (self.check(types)).map_err(|problem| Error::unsuitable(path, problem))?;
         hdf::write(path, |file| {
             self.write_header(file, types)?;
-            self.write_parameters(&file.create_group("Parameters")?)?;
+            self.write_parameters(&hdf::create_group(file, "Parameters")?)?;
             let mut first_id = 1;
             for (index, particles) in types.iter().filter(|(_, particles)| !particles.is_empty()) {
-                let group = file.create_group(&format!("PartType{index}"))?;
+                let group = hdf::create_group(file, &format!("PartType{index}"))?;
                 self.write_particles(&group, particles, first_id)?;
                 first_id += particles.len() as u64;
             }
@@ -147,7 +147,7 @@ impl<'a> Writer<'a> {
     }
 
     fn write_header(&self, file: &File, types: &[(usize, &Particles)]) -> hdf5::Result<()> {
-        let (group, header) = (file.create_group("Header")?, self.header);
+        let (group, header) = (hdf::create_group(file, "Header")?, self.header);
         let slots = types
             .last()
             .map_or(0, |(index, _)| index + 1)

@@ -99,3 +99,20 @@ fn unsuitable_particles_leave_no_file() {
     assert_fails(write(&[(1, &particles)]), "3 positions, but 2 Velocities");
     assert!(names_in(&folder).is_empty());
 }
+
+#[test]
+fn equal_contents_make_equal_files() {
+    let folder = folder();
+    let path = folder.path().join("snap.hdf5");
+    let bytes = || {
+        let types = [(1, &three_particles())];
+        Writer::new(&Header::default())
+            .write(&path, &types)
+            .unwrap();
+        std::fs::read(&path).unwrap()
+    };
+    let first = bytes();
+    // HDF5's time stamps count seconds.
+    std::thread::sleep(std::time::Duration::from_millis(1100));
+    assert!(first == bytes());
+}
