@@ -37,7 +37,7 @@ impl Kernel for Reverse {
             match self.mistake {
                 NO_BARRIER => {}
                 HALF_A_BARRIER if own < 32 => {}
-                HALF_A_SHUFFLE if own % 2 == 0 => _ = warp::shuffle(own, 0),
+                HALF_A_SHUFFLE if own.is_multiple_of(2) => _ = warp::shuffle(own, 0),
                 TICKETS => {
                     return self
                         .out

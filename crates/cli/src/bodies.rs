@@ -12,6 +12,7 @@ use corpuscle_io::table::Table;
 use crate::context::Context;
 use crate::force_law::{ForceLaw, ForceOptions};
 use crate::input::{Input, Source};
+use crate::rounding;
 
 /// The input and the force law, for `nbody` and `forces`.
 #[derive(Args)]
@@ -85,7 +86,7 @@ pub fn quantile(values: impl Iterator<Item = f64>, fraction: f64) -> f64 {
 }
 
 /// Unlike the mean, it stays with the crowd when one body is far away.
-fn median_point(points: &[[f64; 3]]) -> [f64; 3] {
+pub fn median_point(points: &[[f64; 3]]) -> [f64; 3] {
     [0, 1, 2].map(|axis| quantile(points.iter().map(|point| point[axis]), 0.5))
 }
 
@@ -139,6 +140,13 @@ impl System {
                 T::from_f64(table.masses[index] / reference.mass_unit),
             ));
             velocities.push(narrow(index, table.velocities[index])?);
+        }
+
+        if let Some(loss) = rounding::loss(table, &bodies, reference) {
+            eprintln!(
+                "warning: rounding to {} {loss}: use --precision f64",
+                T::NAME
+            );
         }
 
         let law = self.force.settle(&input, resumed)?;

@@ -23,11 +23,17 @@ pub struct Stock {
     #[arg(long, default_value = "png", ignore_case = true)]
     frame_format: FrameFormat,
     /// Frames a second in the GIF
-    #[arg(long, default_value_t = 20.0, value_parser = values::positive)]
+    #[arg(long, default_value_t = 20.0, value_parser = frame_rate)]
     fps: f64,
     /// Above 1 brightens the frames, below 1 dims them
     #[arg(long, default_value_t = 1.0, value_parser = values::positive)]
     exposure: f64,
+}
+
+fn frame_rate(text: &str) -> Result<f64, String> {
+    Some(values::finite(text)?)
+        .filter(|rate| (0.01..=50.0).contains(rate))
+        .ok_or("a GIF plays 0.01 to 50 frames a second".into())
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -36,10 +42,11 @@ enum FrameFormat {
     Bmp,
 }
 
-/// Frames at steps 0, `interval`, 2·`interval` and so on, up to `frames` of them.
+/// Up to `frames` frames from step 0 on, with `intervals` of them to every `steps` steps.
 #[derive(Clone, Copy)]
 pub struct Cadence {
-    pub interval: u64,
+    pub steps: u64,
+    pub intervals: u64,
     pub frames: u64,
 }
 
@@ -78,9 +85,13 @@ impl Stock {
 
 impl Film {
     pub fn next_step(&self) -> Option<u64> {
-        self.shot
-            .checked_mul(self.cadence.interval)
-            .filter(|_| self.shot < self.cadence.frames)
+        let Cadence {
+            steps,
+            intervals,
+            frames,
+        } = self.cadence;
+        let step = u128::from(self.shot) * u128::from(steps) / u128::from(intervals);
+        step.try_into().ok().filter(|_| self.shot < frames)
     }
 
     pub fn shoot_if_due<T: Real>(&mut self, step: u64, positions: View<'_, [T; 3]>) -> Result<()> {

@@ -8,6 +8,7 @@ mod film;
 mod force_law;
 mod input;
 mod recorder;
+mod rounding;
 mod values;
 
 use std::process::ExitCode;

@@ -66,11 +66,13 @@ impl Leapfrog {
         velocities: &[[T; 3]],
     ) -> Result<Simulation<T>> {
         let count = bodies.len();
+        let dt = T::from_f64(self.dt);
+        let usable = dt.is_finite() && (dt != T::ZERO || self.dt == 0.0);
         require(
-            T::from_f64(self.dt).is_finite(),
+            usable,
             "the time step",
             self.dt,
-            "finite",
+            format_args!("within the range of {}", T::NAME),
         )?;
         require_len("velocities", velocities.len(), count)?;
         device.check_memory(self.scratch_bytes::<T>(device, count))?;

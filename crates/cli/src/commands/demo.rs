@@ -50,7 +50,8 @@ impl Job for Demo {
         let renderer = Renderer::new(columns, rows, columns as f64 / VIEW_WIDTH)
             .populations(model.populations);
         let cadence = Cadence {
-            interval: STEPS_PER_FRAME,
+            steps: STEPS_PER_FRAME,
+            intervals: 1,
             frames: u64::MAX,
         };
         let film = self

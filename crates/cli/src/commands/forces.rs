@@ -2,10 +2,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use corpuscle::Real;
+
 use corpuscle_io::{check_writable, npy};
 
-use super::Job;
+use super::{Job, Scalar};
 use crate::bodies::System;
 use crate::context::Context;
 use crate::values;
@@ -20,7 +20,7 @@ pub struct Forces {
 }
 
 impl Job for Forces {
-    fn run<T: Real + npy::Element>(&self, context: &mut Context) -> Result<()> {
+    fn run<T: Scalar>(&self, context: &mut Context) -> Result<()> {
         check_writable(&self.output)?;
         let source = self.system.open(context)?;
         let loaded = self.system.load::<T>(context, source, None)?;

@@ -41,6 +41,19 @@ impl Job for Mandelbrot {
     fn run<T: Real>(&self, context: &mut Context) -> Result<()> {
         check_writable(&self.output)?;
         let (width, height) = (self.width.get(), self.height.get());
+        let resolves = |range: &Range<f64>, pixels: usize| {
+            let (far, step) = (
+                range.start.abs().max(range.end.abs()),
+                (range.end - range.start).abs() / pixels as f64,
+            );
+            T::from_f64(far + step / 2.0) != T::from_f64(far)
+        };
+        if !resolves(&self.real, width) || !resolves(&self.imaginary, height) {
+            eprintln!(
+                "warning: neighboring pixels are too close for {} to tell apart",
+                T::NAME
+            );
+        }
         let counts = corpuscle::Mandelbrot::new()
             .size(width, height)
             .iterations(self.iterations)

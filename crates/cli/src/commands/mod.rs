@@ -12,13 +12,19 @@ pub mod project;
 
 use anyhow::Result;
 use corpuscle::Real;
-use corpuscle_io::npy;
+use corpuscle_io::{map, npy};
 
 use crate::context::{Context, Precision};
 
+/// `f32` or `f64`, with all that commands need of them.
+pub trait Scalar: Real + npy::Element + map::Element {}
+
+impl Scalar for f32 {}
+impl Scalar for f64 {}
+
 /// A command, written once for both precisions.
 pub trait Job {
-    fn run<T: Real + npy::Element>(&self, context: &mut Context) -> Result<()>;
+    fn run<T: Scalar>(&self, context: &mut Context) -> Result<()>;
 
     fn execute(&self, mut context: Context) -> Result<()> {
         match context.precision() {
@@ -28,7 +34,7 @@ pub trait Job {
         context.finish()
     }
 
-    fn in_precision<T: Real + npy::Element>(&self, context: &mut Context) -> Result<()> {
+    fn in_precision<T: Scalar>(&self, context: &mut Context) -> Result<()> {
         context.report("precision", T::NAME);
         self.run::<T>(context)
     }

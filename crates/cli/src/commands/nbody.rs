@@ -56,17 +56,26 @@ impl Nbody {
     /// The number of steps left after `first_step`, and when to draw.
     fn timetable(&self, first_step: u64) -> (u64, Cadence) {
         let steps = self.steps.map(|steps| steps.saturating_sub(first_step));
-        let frames = self.frames.map(NonZeroU64::get);
-        let interval = match (self.steps_per_frame, steps.unwrap_or(0), frames) {
-            (Some(interval), ..) => interval.get(),
-            (None, steps, Some(frames)) => steps / (frames - 1).max(1),
-            (None, steps, None) => steps.div_ceil(DEFAULT_INTERVALS),
+        let frames = self.frames.map_or(u64::MAX, NonZeroU64::get);
+        let (span, intervals) = match self.steps_per_frame {
+            Some(interval) => (interval.get(), 1),
+            None => {
+                // Spread evenly, with the last frame on the last step.
+                let span = steps.unwrap_or(0).max(1);
+                (
+                    span,
+                    self.frames
+                        .map_or(DEFAULT_INTERVALS, |_| frames - 1)
+                        .clamp(1, span),
+                )
+            }
         };
         let cadence = Cadence {
-            interval: interval.max(1),
-            frames: frames.unwrap_or(u64::MAX),
+            steps: span,
+            intervals,
+            frames,
         };
-        let steps = steps.unwrap_or((cadence.frames - 1).saturating_mul(interval));
+        let steps = steps.unwrap_or((frames - 1).saturating_mul(span));
         (steps.min(u64::MAX - first_step), cadence)
     }
 

@@ -4,13 +4,13 @@ use std::num::NonZeroUsize;
 use std::str::FromStr;
 
 use anyhow::{Result, ensure};
-use clap::{Args, ValueEnum};
+use clap::Args;
 use corpuscle::Renderer;
 use corpuscle::render::Population;
 
 use crate::bodies::{Loaded, quantile};
 use crate::input::Input;
-use crate::values;
+use crate::values::{self, Axis};
 
 #[derive(Args)]
 #[command(next_help_heading = "Movie")]
@@ -41,13 +41,6 @@ pub struct Camera {
     /// [default: a color for each particle type]
     #[arg(long, value_name = "RANGE", requires = "output")]
     population: Vec<Selection>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Axis {
-    X,
-    Y,
-    Z,
 }
 
 /// A population as the user names it, by indices into the whole file.
@@ -170,11 +163,7 @@ impl Camera {
             );
         }
 
-        let (right, up) = match self.axis {
-            Axis::X => (1, 2),
-            Axis::Y => (2, 0),
-            Axis::Z => (0, 1),
-        };
+        let [right, up] = self.axis.across();
         let subjects = if luminous.is_empty() {
             &loaded.input.table.positions
         } else {

@@ -96,6 +96,41 @@ fn thinning_a_generated_sphere_keeps_its_mass_and_energy() {
 }
 
 #[test]
+fn what_f32_loses_is_said() {
+    let desk = Desk::new();
+    for (table, words) in [
+        (
+            "1 0 0 0\n1 1e-3 0 0\n1 1e6 0 0\n1 1e6 1 0\n1 1e6 2 0\n",
+            "to one position",
+        ),
+        (
+            "1 0 0 0\n1 1.03 0 0\n1 1e6 0 0\n1 1e6 1 0\n1 1e6 2 0\n",
+            "blurs the distances",
+        ),
+        ("1e30 0 0 0\n1e-20 1 0 0\n", "without mass"),
+        ("1 -.5 0 0 1e6 -.7 0\n1 .5 0 0 1e6 .7 0\n", "bulk velocity"),
+    ] {
+        desk.write("t.txt", table);
+        let said = |precision| {
+            String::from_utf8(
+                desk.run(&format!(
+                    "forces t.txt --softening 0 -o f.npy --precision {precision}"
+                ))
+                .stderr,
+            )
+            .unwrap()
+        };
+        assert!(
+            said("f32").contains(words) && !said("f64").contains("warning"),
+            "{words}"
+        );
+    }
+    desk.json("generate collision --bodies 3000 -o t.txt");
+    let said = desk.run("forces t.txt --softening 0 -o f.npy").stderr;
+    assert!(!String::from_utf8(said).unwrap().contains("warning"));
+}
+
+#[test]
 fn no_bodies_are_no_error() {
     let desk = Desk::new();
     desk.json("generate plummer --bodies 0 -o none.txt");

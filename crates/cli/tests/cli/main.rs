@@ -2,6 +2,7 @@
 
 mod failures;
 mod gravity;
+mod maps;
 mod pictures;
 mod snapshots;
 

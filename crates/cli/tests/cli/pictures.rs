@@ -83,6 +83,21 @@ fn the_view_finds_bodies_far_from_the_origin() {
 }
 
 #[test]
+fn a_number_of_frames_spans_the_whole_run() {
+    let desk = Desk::new();
+    desk.write("one.txt", "1 0 0 0 1 0 0\n");
+    let report = desk.json("nbody one.txt --steps 19 --frames 11 --dt 1 --softening 0 --size 61x1 --pixels-per-unit 1 -o out");
+    assert_eq!(report["frames"], 11);
+    let last = image::open(desk.path("out/frame_0010.png"))
+        .unwrap()
+        .into_rgb8();
+    assert_eq!(
+        (0..61).max_by_key(|&column| last[(column, 0)][0]),
+        Some(30 + 19)
+    );
+}
+
+#[test]
 fn the_demo_needs_no_file() {
     let desk = Desk::new();
     let report = desk.json("demo --bodies 600 --steps 25 --size 64x48");

@@ -133,6 +133,9 @@ impl Device {
     }
 
     /// Waits for all queued work, and returns the first error that it found in its data.
+    ///
+    /// The error is returned once, to whoever waits first, here or in a call that fetches results.
+    /// Threads that need their own errors need their own devices.
     pub fn synchronize(&self) -> Result<()> {
         self.take_fault()
     }

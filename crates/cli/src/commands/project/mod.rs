@@ -8,15 +8,15 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail, ensure};
 use clap::{Args, ValueEnum};
-use corpuscle::Real;
+
 use corpuscle::projection::SphKernel;
-use corpuscle_io::npy;
+
 use corpuscle_io::snapshot::{self, Request, Snapshot};
 
 use self::output::Output;
 use self::stream::Source;
 use self::view::ViewOptions;
-use super::Job;
+use super::{Job, Scalar};
 use crate::context::Context;
 use crate::values;
 
@@ -167,7 +167,7 @@ impl Project {
 }
 
 impl Job for Project {
-    fn run<T: Real + npy::Element>(&self, context: &mut Context) -> Result<()> {
+    fn run<T: Scalar>(&self, context: &mut Context) -> Result<()> {
         self.output.check()?;
         let snapshot = context.on_host("open", || Snapshot::open(&self.file))?;
         snapshot

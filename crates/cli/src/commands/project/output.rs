@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
-use corpuscle::Real;
+
 use corpuscle_io::figure::{self, Labels, Scale};
 use corpuscle_io::map::{self, Attribute};
 use corpuscle_io::picture::{ColorMap, Picture};
@@ -13,6 +13,7 @@ use corpuscle_io::{check_writable, npy};
 use glam::DVec3;
 
 use super::view::View;
+use crate::commands::Scalar;
 use crate::context::Context;
 use crate::values;
 
@@ -218,7 +219,7 @@ impl Output {
         })
     }
 
-    pub fn write<T: Real + npy::Element>(
+    pub fn write<T: Scalar>(
         &self,
         context: &mut Context,
         subject: &Subject,

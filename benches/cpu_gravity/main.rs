@@ -3,10 +3,10 @@
 //! `particular` picks its vector instructions at compile time, so give it this processor's:
 //!
 //! ```text
-//! RUSTFLAGS=-Ctarget-cpu=native cargo bench --bench cpu_gravity
+//! RUSTFLAGS=-Ctarget-cpu=native cargo run --release --package cpu_gravity
 //! ```
 
-#[path = "../crates/cli/src/commands/bench/workloads.rs"]
+#[path = "../../crates/cli/src/commands/bench/workloads.rs"]
 mod workloads;
 
 use std::time::Instant;
