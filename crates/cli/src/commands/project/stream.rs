@@ -15,8 +15,11 @@ use rayon::prelude::*;
 use super::view::View;
 use crate::context::Context;
 
-const LONGEST_CHUNK: usize = 1 << 20;
-const SHORTEST_CHUNK: usize = 1 << 10;
+/// Reading is fastest in chunks that stay in the cache, and drawing in batches so large that many
+/// particles share each window.
+const CHUNK: usize = 1 << 16;
+const LONGEST_BATCH: usize = 1 << 24;
+const SHORTEST_BATCH: usize = 1 << 10;
 
 /// Which particles to draw, and with what.
 pub struct Source<'a> {
@@ -130,7 +133,7 @@ impl Source<'_> {
     }
 
     /// As long as fits the device's memory beside the maps.
-    fn chunk_len<T: Real>(
+    fn batch_len<T: Real>(
         &self,
         device: &Device,
         projection: &Projection,
@@ -141,8 +144,8 @@ impl Source<'_> {
                 .scratch_bytes::<T>(device, len)
                 .saturating_add(map_bytes + (len * size_of::<Row<T>>()) as u64)
         };
-        let mut len = (self.count() as usize).clamp(1, LONGEST_CHUNK);
-        while len > SHORTEST_CHUNK && device.check_memory(bytes(len)).is_err() {
+        let mut len = (self.count() as usize).clamp(1, LONGEST_BATCH);
+        while len > SHORTEST_BATCH && device.check_memory(bytes(len)).is_err() {
             len /= 2;
         }
         len
@@ -156,12 +159,12 @@ impl Source<'_> {
     ) -> Result<Maps> {
         let (device, pixels) = (&context.device.clone(), view.pixels[0] * view.pixels[1]);
         let mean_pixels = if self.mean { pixels } else { 0 };
-        let len = self.chunk_len::<T>(
+        let len = self.batch_len::<T>(
             device,
             projection,
             ((pixels + mean_pixels) * size_of::<f64>()) as u64,
         );
-        let mut request = self.request.clone().chunk_len(len);
+        let mut request = self.request.clone().chunk_len(len.min(CHUNK));
         // The reader knows only the file's own box and radii.
         let header = self.snapshot.header();
         if self.radius.is_none()
@@ -179,7 +182,7 @@ impl Source<'_> {
         let (mut units, mut drawn) = (Units::default(), 0);
         let [mut waiting, mut narrowing] = [Duration::ZERO; 2];
         let (densities, means) = thread::scope(|scope| -> Result<_> {
-            let (sender, receiver) = mpsc::sync_channel(1);
+            let (sender, receiver) = mpsc::sync_channel(8);
             scope.spawn(move || {
                 chunks
                     .into_iter()
@@ -192,6 +195,16 @@ impl Source<'_> {
                 device.zeros::<f64>(mean_pixels)?,
             );
 
+            let (mut staged, mean) = (0, self.mean);
+            let mut draw = |rows: corpuscle::View<Row<T>>| {
+                let column = |index: usize| rows.field::<T>(index * size_of::<T>());
+                let particles = Particles::new(rows.field(0)?, column(3)?, column(4)?);
+                plan.add(if mean {
+                    particles.values(column(5)?)
+                } else {
+                    particles
+                })
+            };
             let (bar, mut idle_since) = (ProgressBar::new(self.count()), Instant::now());
             for chunk in receiver {
                 let (chunk, arrived) = (chunk?, Instant::now());
@@ -200,23 +213,21 @@ impl Source<'_> {
                     waiting + (arrived - idle_since),
                     narrowing + arrived.elapsed(),
                 );
-                for rows in rows.chunks(len) {
-                    device.stage("upload", || {
-                        staging.view_mut().slice(..rows.len())?.write(rows)
-                    })?;
-                    let rows = staging.view().slice(..rows.len())?;
-                    let column = |index: usize| rows.field::<T>(index * size_of::<T>());
-                    let particles = Particles::new(rows.field(0)?, column(3)?, column(4)?);
-                    plan.add(if self.mean {
-                        particles.values(column(5)?)
-                    } else {
-                        particles
-                    })?;
+                if staged + rows.len() > len {
+                    draw(staging.view().slice(..std::mem::take(&mut staged))?)?;
                 }
+                device.stage("upload", || {
+                    staging
+                        .view_mut()
+                        .slice(staged..staged + rows.len())?
+                        .write(&rows)
+                })?;
+                staged += rows.len();
                 drawn += rows.len();
                 bar.set_position(chunk.first_index);
                 idle_since = Instant::now();
             }
+            draw(staging.view().slice(..staged)?)?;
             bar.finish_and_clear();
             match self.mean {
                 true => plan.finish_with_mean(densities.view_mut(), means.view_mut())?,
