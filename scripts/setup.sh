@@ -95,6 +95,7 @@ use_cuda() {
     ln -sf "$library" "$lib64/libcuda.so"
     ln -sf "$library" "$lib64/libcuda.so.1"
     export CUDA_LIBRARY_PATH=$tools/cuda
+    # shellcheck disable=SC2034 # read by the scripts that source this one
     features=(--features cuda)
 }
 

@@ -164,10 +164,10 @@ fn real_files_keep_their_gas_or_are_refused_as_flat() {
             );
         }
     }
-    for file in [
-        "hdf5/swift_2019_sodshock_2d.hdf5",
-        "hdf5/gizmo_soundwave_ics.hdf5",
+    for (file, words) in [
+        ("hdf5/swift_2019_sodshock_2d.hdf5", "a 2-D run"),
+        ("hdf5/gizmo_soundwave_ics.hdf5", "a 1-D run"),
     ] {
-        assert!(String::from_utf8_lossy(&run("project -o m.png", file).stderr).contains("2-D run"));
+        assert!(String::from_utf8_lossy(&run("project -o m.png", file).stderr).contains(words));
     }
 }

@@ -31,7 +31,7 @@ pub struct Gather<const SIDE: usize>(pub Draw);
 
 impl<const SIDE: usize> Kernel for Gather<SIDE> {
     const BLOCK: u32 = WARPS_PER_BLOCK as u32 * warp::SIZE;
-    const RESIDENT_BLOCKS: u32 = if SIDE == 32 { 3 } else { 4 };
+    const RESIDENT_BLOCKS: u32 = if SIDE == 16 { 4 } else { 3 };
     const SHARED_BYTES: u32 = Self::BLOCK * (SEGMENT_STRIDE * size_of::<Terms>()) as u32;
 
     #[inline(always)]
