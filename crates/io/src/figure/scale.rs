@@ -10,6 +10,9 @@ const OUTLIER_RATIO: f64 = 30.0;
 /// The share of the positive values that may lie below a chosen logarithmic scale.
 const FAINT_SHARE: f64 = 0.005;
 
+/// In a map with empty pixels, a chosen scale starts at most this far below the median.
+const RIM_RATIO: f64 = 10.0;
+
 /// How the values of a map become levels from 0 to 1.
 ///
 /// A limit that is not given is chosen from the map's finite values, ignoring up to 32 extreme
@@ -158,7 +161,14 @@ fn log_range(values: &[f64]) -> Option<[f64; 2]> {
     let positive = || finite(values).filter(|&value| value > 0.0);
     let peak = Peak::of(positive())?;
     let low = quantile(positive(), peak.count, FAINT_SHARE)?;
-    Some([low, peak.below(peak.shoulder() * OUTLIER_RATIO)])
+    // Where the particles end, their skirts fade into empty pixels, and are no part of the picture.
+    let has_rim = peak.count < values.len();
+    let rim = if has_rim {
+        quantile(positive(), peak.count, 0.5)? / RIM_RATIO
+    } else {
+        0.0
+    };
+    Some([low.max(rim), peak.below(peak.shoulder() * OUTLIER_RATIO)])
 }
 
 fn linear_range(values: &[f64]) -> Option<[f64; 2]> {

@@ -97,3 +97,14 @@ fn bad_limits_are_refused() {
     );
     assert_fails(Scale::auto(&[1.0], None, Some(f64::NAN)), "NaN");
 }
+
+#[test]
+fn a_fading_rim_does_not_wash_out_the_interior() {
+    let rim = (0..200).map(|pixel| 0.9f64.powi(pixel));
+    let map: Vec<f64> = rim
+        .chain([0.0; 100])
+        .chain([2.0; 600])
+        .chain([8.0; 100])
+        .collect();
+    assert_eq!(Scale::log(&map, None, None).unwrap().limits(), [0.1, 8.0]);
+}
