@@ -26,11 +26,11 @@ const MOST_BLUR: f64 = 4.0 / 9.0;
 
 /// The numbers of passes, shapes and sections.
 fn counts(settings: &Projection) -> (usize, usize, usize) {
-    let passes = if settings.exact { 2 } else { 1 };
-    if settings.slice {
-        (passes, 32 * passes * passes, SECTIONS + 1)
-    } else {
-        (passes, SHARPNESSES, 1)
+    match (settings.slice, settings.exact) {
+        (false, false) => (1, SHARPNESSES, 1),
+        (false, true) => (2, SHARPNESSES, 1),
+        (true, false) => (1, 32, SECTIONS + 1),
+        (true, true) => (3, 128, SECTIONS + 1),
     }
 }
 

@@ -10,7 +10,7 @@ use crate::reduce::Reduction;
 use crate::{ForEach, Ptr, Real};
 
 /// The intervals of [`Classify::sections`].
-pub const SECTIONS: usize = 256;
+pub const SECTIONS: usize = 2048;
 
 const SHAPE_MASK: u32 = 127;
 
