@@ -1,4 +1,4 @@
-//! The gas of a snapshot as a 1024² picture of its box:
+//! The gas of a snapshot as a 1024² picture of its periodic box, with the cubic spline:
 //! `cargo run --release --example project_snapshot [--features cuda] -- SNAPSHOT`.
 
 use anyhow::Context;
