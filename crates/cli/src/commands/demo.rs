@@ -84,7 +84,7 @@ fn affordable_bodies<T: Real>(device: &Device) -> Result<usize> {
     let seconds = if device.kind() == DeviceKind::Cuda {
         20.0
     } else {
-        25.0
+        15.0
     };
     let step_seconds = seconds / STEPS as f64;
     let mut count = 1024;
