@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
 use clap::error::ErrorKind;
@@ -75,17 +75,21 @@ pub fn size(text: &str) -> Result<(usize, usize), String> {
         .ok_or("expected WxH or N, from 1 to 65535 pixels a side".into())
 }
 
-/// A parser of paths that end in one of `extensions`, in any letter case.
+/// Whether `path` ends in one of `extensions`, in any letter case.
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    let found = path.extension().unwrap_or_default();
+    extensions
+        .iter()
+        .any(|known| found.eq_ignore_ascii_case(known))
+}
+
+/// A parser of paths that end in one of `extensions`.
 pub fn file_of_type(
     extensions: &'static [&'static str],
 ) -> impl Fn(&str) -> Result<PathBuf, String> + Clone + Send + Sync {
     move |text| {
         let path = PathBuf::from(text);
-        let found = path.extension().unwrap_or_default();
-        if extensions
-            .iter()
-            .any(|known| found.eq_ignore_ascii_case(known))
-        {
+        if has_extension(&path, extensions) {
             return Ok(path);
         }
         Err(format!(

@@ -61,11 +61,7 @@ impl Job for Mandelbrot {
             .counts::<T>(&context.device)?;
 
         context.on_host("write", || {
-            if self
-                .output
-                .extension()
-                .is_some_and(|end| end.eq_ignore_ascii_case("npy"))
-            {
+            if values::has_extension(&self.output, &["npy"]) {
                 return npy::write(&self.output, &[height, width], &counts);
             }
             // The set itself is black; around it, brightness is logarithmic in the count.

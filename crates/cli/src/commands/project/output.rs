@@ -1,6 +1,6 @@
 //! A map as a picture, a figure or an array.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
@@ -15,7 +15,7 @@ use glam::DVec3;
 use super::view::View;
 use crate::commands::Scalar;
 use crate::context::Context;
-use crate::values;
+use crate::values::{self, has_extension};
 
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
@@ -156,13 +156,6 @@ impl Subject<'_> {
     }
 }
 
-fn is_one_of(path: &Path, extensions: &[&str]) -> bool {
-    extensions.iter().any(|known| {
-        path.extension()
-            .is_some_and(|found| found.eq_ignore_ascii_case(known))
-    })
-}
-
 impl Output {
     pub fn check(&self) -> Result<()> {
         Ok(self.output.iter().try_for_each(check_writable)?)
@@ -228,7 +221,7 @@ impl Output {
         let shape = [subject.view.pixels[1], subject.view.pixels[0]];
         for path in &self.output {
             context.on_host("write", || -> Result<()> {
-                if !is_one_of(path, &["npy", "hdf5", "h5"]) {
+                if !has_extension(path, &["npy", "hdf5", "h5"]) {
                     return Ok(self.picture(subject, values)?.save(path)?);
                 }
                 let peak = values
@@ -241,7 +234,7 @@ impl Output {
                     T::NAME
                 );
                 let narrowed: Vec<T> = values.iter().copied().map(T::from_f64).collect();
-                match is_one_of(path, &["npy"]) {
+                match has_extension(path, &["npy"]) {
                     true => Ok(npy::write(path, &shape, &narrowed)?),
                     false => Ok(map::write_hdf5(
                         path,
