@@ -70,6 +70,12 @@ impl<T: Pod> Buffer<T> {
         Ptr::new(self.memory.address(), self.len, size_of::<T>())
     }
 
+    /// The first `len` elements, or as many as there are.
+    pub(crate) fn first(&self, len: usize) -> View<'_, T> {
+        // SAFETY: as in `view`.
+        unsafe { View::from_raw(self.device(), self.memory.address(), len.min(self.len)) }
+    }
+
     pub(crate) fn bytes(&self) -> u64 {
         bytes_of::<T>(self.len)
     }

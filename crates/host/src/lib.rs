@@ -24,11 +24,13 @@
 
 mod buffer;
 pub mod compact;
+pub mod deposit;
 mod device;
 mod error;
 pub mod gravity;
 pub mod leapfrog;
 pub mod mandelbrot;
+pub mod mesh;
 pub mod models;
 pub mod projection;
 pub mod reduce;
@@ -40,11 +42,13 @@ mod view;
 pub use buffer::Buffer;
 pub use corpuscle_kernels::Real;
 pub use corpuscle_kernels::gravity::Body;
+pub use deposit::Deposit;
 pub use device::{Device, DeviceKind, Module, Timing};
 pub use error::{Error, Result};
 pub use gravity::Gravity;
 pub use leapfrog::{Leapfrog, Simulation};
 pub use mandelbrot::Mandelbrot;
+pub use mesh::{Gather, Mesh, Scheme};
 pub use projection::Projection;
 pub use render::Renderer;
 pub use view::{View, ViewMut};

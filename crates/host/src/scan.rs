@@ -63,7 +63,21 @@ impl<T: Unsigned> ScanPlan<T> {
         let values = values.checked_dense("values", device, len)?;
         let sums = sums.view().checked_dense("sums", device, len)?;
         let total = total.view().checked_dense("totals", device, 1)?;
-        let tile_offsets = self.tile_offsets.reserve(len.div_ceil(TILE))?;
+        // SAFETY: the views are checked, and the outputs exclusive.
+        unsafe { self.run_unchecked(values, sums, total) }
+    }
+
+    /// # Safety
+    /// All are live on the plan's device and contiguous, and the outputs exclusive. There are as
+    /// many sums as values, at most 2^31, and one total.
+    pub(crate) unsafe fn run_unchecked(
+        &mut self,
+        values: Ptr<u32>,
+        sums: Ptr<T>,
+        total: Ptr<T>,
+    ) -> Result<()> {
+        let device = &self.tile_offsets.device().clone();
+        let tile_offsets = self.tile_offsets.reserve(values.len().div_ceil(TILE))?;
         let sum = SumTiles {
             values,
             tile_totals: tile_offsets,
@@ -74,7 +88,7 @@ impl<T: Unsigned> ScanPlan<T> {
             sums,
         };
         let (on_cpu, tiles) = (device.kind() == DeviceKind::Cpu, tile_offsets.len());
-        // SAFETY: the views are checked, the outputs exclusive, and each tile has an offset.
+        // SAFETY: the caller's promise, and each tile has an offset.
         unsafe {
             device.stage("scan/sum", || match on_cpu {
                 true => sum_on_cpu(sum),

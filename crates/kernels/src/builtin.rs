@@ -4,9 +4,13 @@
 
 use crate::Each;
 use crate::compact::{ListFlags, PackFlags};
+use crate::deposit::{
+    self, Canvas, Count, FindCrowds, Paint, PaintCrowds, Particles, Place, Records,
+};
 use crate::gravity::{Pack, Sum, Survey, Unpack};
 use crate::leapfrog::{KickDrift, Tally};
 use crate::mandelbrot::Escape;
+use crate::mesh::{self, CellKeys, CellStarts, Sample};
 use crate::projection::{Classify, Gather, Heaviest, Refine, Resolve};
 use crate::reduce::{Reduce, Summarize};
 use crate::render::{BlurRows, Develop, Shade, Splat};
@@ -16,6 +20,43 @@ use crate::sort::{CountDigits, Duplicate, ScanGroups, Scatter};
 crate::export_kernels! {
     compact_pack: PackFlags,
     compact_list: ListFlags,
+    deposit_heaviest_f32: Reduce<deposit::Heaviest<f32>>,
+    deposit_survey_f32: deposit::Survey<Particles<f32>>,
+    deposit_count_f32: Count<Particles<f32>>,
+    deposit_count_again_f32: Count<Records<f32>>,
+    deposit_place_f32: Place<Particles<f32>>,
+    deposit_place_again_f32: Place<Records<f32>>,
+    deposit_heaviest_f64: Reduce<deposit::Heaviest<f64>>,
+    deposit_survey_f64: deposit::Survey<Particles<f64>>,
+    deposit_count_f64: Count<Particles<f64>>,
+    deposit_count_again_f64: Count<Records<f64>>,
+    deposit_place_f64: Place<Particles<f64>>,
+    deposit_place_again_f64: Place<Records<f64>>,
+    deposit_find_crowds: Each<FindCrowds>,
+    deposit_ngp_f32: Paint<Canvas<f32>, 1, false>,
+    deposit_ngp_crowds_f32: PaintCrowds<Canvas<f32>, 1, false>,
+    deposit_ngp_weighted_f32: Paint<Canvas<f32>, 1, true>,
+    deposit_ngp_crowds_weighted_f32: PaintCrowds<Canvas<f32>, 1, true>,
+    deposit_ngp_f64: Paint<Canvas<f64>, 1, true>,
+    deposit_ngp_crowds_f64: PaintCrowds<Canvas<f64>, 1, true>,
+    deposit_cic_f32: Paint<Canvas<f32>, 2, false>,
+    deposit_cic_crowds_f32: PaintCrowds<Canvas<f32>, 2, false>,
+    deposit_cic_weighted_f32: Paint<Canvas<f32>, 2, true>,
+    deposit_cic_crowds_weighted_f32: PaintCrowds<Canvas<f32>, 2, true>,
+    deposit_cic_f64: Paint<Canvas<f64>, 2, true>,
+    deposit_cic_crowds_f64: PaintCrowds<Canvas<f64>, 2, true>,
+    deposit_tsc_f32: Paint<Canvas<f32>, 3, false>,
+    deposit_tsc_crowds_f32: PaintCrowds<Canvas<f32>, 3, false>,
+    deposit_tsc_weighted_f32: Paint<Canvas<f32>, 3, true>,
+    deposit_tsc_crowds_weighted_f32: PaintCrowds<Canvas<f32>, 3, true>,
+    deposit_tsc_f64: Paint<Canvas<f64>, 3, true>,
+    deposit_tsc_crowds_f64: PaintCrowds<Canvas<f64>, 3, true>,
+    deposit_pcs_f32: Paint<Canvas<f32>, 4, false>,
+    deposit_pcs_crowds_f32: PaintCrowds<Canvas<f32>, 4, false>,
+    deposit_pcs_weighted_f32: Paint<Canvas<f32>, 4, true>,
+    deposit_pcs_crowds_weighted_f32: PaintCrowds<Canvas<f32>, 4, true>,
+    deposit_pcs_f64: Paint<Canvas<f64>, 4, true>,
+    deposit_pcs_crowds_f64: PaintCrowds<Canvas<f64>, 4, true>,
     gravity_survey_f32: Reduce<Survey<f32>>,
     gravity_survey_f64: Reduce<Survey<f64>>,
     gravity_pack_f32: Each<Pack<f32>>,
@@ -36,6 +77,17 @@ crate::export_kernels! {
     leapfrog_tally_f64: Reduce<Tally<f64>>,
     mandelbrot_f32: Each<Escape<f32>>,
     mandelbrot_f64: Each<Escape<f64>>,
+    mesh_cell_keys_f32: Each<CellKeys<f32>>,
+    mesh_cell_keys_f64: Each<CellKeys<f64>>,
+    mesh_cell_starts: Each<CellStarts>,
+    mesh_gather_ngp_f32: Each<mesh::Gather<Sample<f32>, 1>>,
+    mesh_gather_ngp_f64: Each<mesh::Gather<Sample<f64>, 1>>,
+    mesh_gather_cic_f32: Each<mesh::Gather<Sample<f32>, 2>>,
+    mesh_gather_cic_f64: Each<mesh::Gather<Sample<f64>, 2>>,
+    mesh_gather_tsc_f32: Each<mesh::Gather<Sample<f32>, 3>>,
+    mesh_gather_tsc_f64: Each<mesh::Gather<Sample<f64>, 3>>,
+    mesh_gather_pcs_f32: Each<mesh::Gather<Sample<f32>, 4>>,
+    mesh_gather_pcs_f64: Each<mesh::Gather<Sample<f64>, 4>>,
     projection_heaviest_f32: Reduce<Heaviest<f32>>,
     projection_heaviest_f64: Reduce<Heaviest<f64>>,
     projection_classify_f32: Each<Classify<f32>>,

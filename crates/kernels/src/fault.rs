@@ -25,13 +25,16 @@ pub enum Fault {
     Weight,
     NegativeRadius,
     VastRadius,
+    Distance,
+    Sample,
     /// Results, from finite input.
     Field,
     Pixel,
+    Node,
 }
 
 impl Fault {
-    const ALL: [Self; 11] = [
+    const ALL: [Self; 14] = [
         Self::Position,
         Self::Mass,
         Self::Velocity,
@@ -41,8 +44,11 @@ impl Fault {
         Self::Weight,
         Self::NegativeRadius,
         Self::VastRadius,
+        Self::Distance,
+        Self::Sample,
         Self::Field,
         Self::Pixel,
+        Self::Node,
     ];
 
     /// The fault in a word, and the index of its particle.

@@ -30,6 +30,8 @@ mod real;
 pub mod builtin;
 #[doc(hidden)]
 pub mod compact;
+#[doc(hidden)]
+pub mod deposit;
 #[cfg(not(target_arch = "nvptx64"))]
 #[doc(hidden)]
 pub mod emulator;
@@ -41,6 +43,8 @@ pub mod gravity;
 pub mod leapfrog;
 #[doc(hidden)]
 pub mod mandelbrot;
+#[doc(hidden)]
+pub mod mesh;
 #[doc(hidden)]
 pub mod projection;
 #[doc(hidden)]

@@ -53,6 +53,19 @@ impl Device {
             Fault::Value => "value",
             Fault::Radius => "support radius",
             Fault::Weight => "weight",
+            Fault::Sample => "gathered value",
+            Fault::Distance => {
+                return Err(Error::Overflow {
+                    result: "the number of periodic boxes out to particle",
+                    index,
+                });
+            }
+            Fault::Node => {
+                return Err(Error::Overflow {
+                    result: "the weight on node",
+                    index,
+                });
+            }
             Fault::NegativeRadius => {
                 return Err(Error::Radius {
                     index,

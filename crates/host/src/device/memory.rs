@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use bytemuck::Pod;
 use corpuscle_kernels::Ptr;
 use corpuscle_kernels::emulator::POISON;
+use rayon::prelude::*;
 use sysinfo::System;
 
 use super::{Device, DeviceKind, lock};
@@ -68,6 +69,31 @@ impl Device {
             available,
             limited: limit.is_some(),
         })
+    }
+
+    /// Enqueues setting every byte of the elements to zero.
+    ///
+    /// # Safety
+    /// They are live on this device, contiguous and exclusive.
+    pub(crate) unsafe fn clear<T: Pod>(&self, elements: Ptr<T>) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.fill(elements.address(), elements.len() * size_of::<T>(), 0) }
+    }
+
+    /// # Safety
+    /// The range is live on this device and exclusive.
+    unsafe fn fill(&self, address: u64, bytes: usize, byte: u8) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self.gpu() {
+                _ if bytes == 0 => {}
+                Some(cuda) => cuda.fill(address, bytes, byte)?,
+                None => std::slice::from_raw_parts_mut(address as *mut u8, bytes)
+                    .par_chunks_mut(1 << 22)
+                    .for_each(|part| part.fill(byte)),
+            }
+        }
+        Ok(())
     }
 
     /// Returns when `to` is filled.
@@ -152,14 +178,7 @@ impl Allocation {
 
     pub fn fill(&mut self, byte: u8) -> Result<()> {
         // SAFETY: the range is this allocation, which is borrowed exclusively.
-        unsafe {
-            match self.device.gpu() {
-                _ if self.bytes == 0 => {}
-                Some(cuda) => cuda.fill(self.address, self.bytes, byte)?,
-                None => (self.address as *mut u8).write_bytes(byte, self.bytes),
-            }
-        }
-        Ok(())
+        unsafe { self.device.fill(self.address, self.bytes, byte) }
     }
 }
 

@@ -143,19 +143,37 @@ pub unsafe fn increment_shared(counter: *mut u32) {
     unsafe { asm!("red.shared.add.u32 [{}], 1;", in(reg32) counter as u32, options(nostack)) }
 }
 
+#[inline(always)]
+pub unsafe fn fetch_add_shared(counter: *mut u32, value: u32) -> u32 {
+    let old;
+    // SAFETY: the caller promises a live element of shared memory.
+    unsafe {
+        asm!(
+            "atom.shared.add.u32 {}, [{}], {};",
+            out(reg32) old,
+            in(reg32) counter as u32,
+            in(reg32) value,
+            options(nostack),
+        );
+    }
+    old
+}
+
 macro_rules! reduction {
-    ($name:ident, $type:ty, $instruction:literal) => {
+    ($name:ident, $type:ty, $class:ident, $instruction:literal) => {
         #[inline(always)]
         pub unsafe fn $name(to: *mut $type, value: $type) {
             // SAFETY: the caller promises a live element of global memory.
-            unsafe { asm!($instruction, in(reg64) to, in(reg64) value, options(nostack)) }
+            unsafe { asm!($instruction, in(reg64) to, in($class) value, options(nostack)) }
         }
     };
 }
 
-reduction!(add_u64, u64, "red.global.add.u64 [{}], {};");
-reduction!(min_u64, u64, "red.global.min.u64 [{}], {};");
-reduction!(add_f64, f64, "red.global.add.f64 [{}], {};");
+reduction!(add_u32, u32, reg32, "red.global.add.u32 [{}], {};");
+reduction!(add_u64, u64, reg64, "red.global.add.u64 [{}], {};");
+reduction!(min_u64, u64, reg64, "red.global.min.u64 [{}], {};");
+reduction!(add_f32, f32, reg32, "red.global.add.f32 [{}], {};");
+reduction!(add_f64, f64, reg64, "red.global.add.f64 [{}], {};");
 
 #[inline(always)]
 pub fn mul_add_f32(a: f32, b: f32, c: f32) -> f32 {

@@ -64,9 +64,30 @@ pub unsafe fn fetch_add_u32(to: *mut u32, value: u32) -> u32 {
 }
 
 #[inline(always)]
-pub unsafe fn increment_shared(counter: *mut u32) {
+pub unsafe fn add_u32(to: *mut u32, value: u32) {
+    // SAFETY: the caller's promise.
+    unsafe { fetch_add_u32(to, value) };
+}
+
+#[inline(always)]
+pub unsafe fn fetch_add_shared(counter: *mut u32, value: u32) -> u32 {
     // SAFETY: the caller promises a live element, and a block's threads take turns.
-    unsafe { *counter = (*counter).wrapping_add(1) }
+    unsafe { counter.replace((*counter).wrapping_add(value)) }
+}
+
+#[inline(always)]
+pub unsafe fn increment_shared(counter: *mut u32) {
+    // SAFETY: the caller's promise.
+    unsafe { fetch_add_shared(counter, 1) };
+}
+
+#[inline(always)]
+pub unsafe fn add_f32(to: *mut f32, value: f32) {
+    // SAFETY: the caller promises a live element that only atomics touch.
+    let bits = unsafe { AtomicU32::from_ptr(to.cast()) };
+    bits.update(Relaxed, Relaxed, |old| {
+        (f32::from_bits(old) + value).to_bits()
+    });
 }
 
 #[inline(always)]

@@ -187,12 +187,23 @@ pub mod shared {
     /// Adds one, indivisibly and wrapping.
     ///
     /// # Safety
-    /// The element is in bounds, and only this function touches it meanwhile.
+    /// The element is in bounds, and only atomics touch it meanwhile.
     #[inline(always)]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub unsafe fn increment(counters: Ptr<u32, Shared>, index: usize) {
         // SAFETY: the caller's promise.
         unsafe { backend::increment_shared(counters.element(index)) }
+    }
+
+    /// Adds `value`, indivisibly and wrapping, and returns what was there.
+    ///
+    /// # Safety
+    /// The element is in bounds, and only atomics touch it meanwhile.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub unsafe fn fetch_add(counters: Ptr<u32, Shared>, index: usize, value: u32) -> u32 {
+        // SAFETY: the caller's promise.
+        unsafe { backend::fetch_add_shared(counters.element(index), value) }
     }
 }
 
@@ -203,6 +214,7 @@ pub mod shared {
 #[allow(clippy::missing_safety_doc, reason = "stated once for the module")]
 pub mod atomic {
     use super::{Ptr, backend};
+    use crate::Real;
 
     /// Adds `value`, wrapping, and returns what was there.
     #[inline(always)]
@@ -210,6 +222,14 @@ pub mod atomic {
     pub unsafe fn fetch_add_u32(to: Ptr<u32>, index: usize, value: u32) -> u32 {
         // SAFETY: the caller's promise.
         unsafe { backend::fetch_add_u32(to.element(index), value) }
+    }
+
+    /// Adds `value`, wrapping.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub unsafe fn add_u32(to: Ptr<u32>, index: usize, value: u32) {
+        // SAFETY: the caller's promise.
+        unsafe { backend::add_u32(to.element(index), value) }
     }
 
     /// Adds `value`, wrapping.
@@ -234,5 +254,19 @@ pub mod atomic {
     pub unsafe fn add_f64(to: Ptr<f64>, index: usize, value: f64) {
         // SAFETY: the caller's promise.
         unsafe { backend::add_f64(to.element(index), value) }
+    }
+
+    /// As [`add_f64`], in either precision. A GPU takes a subnormal `f32` for zero.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub unsafe fn add_real<T: Real>(to: Ptr<T>, index: usize, value: T) {
+        let (to, value) = (to.element(index), value.to_f64());
+        // SAFETY: the caller's promise, and the size tells which of the two `T` is.
+        unsafe {
+            match size_of::<T>() {
+                4 => backend::add_f32(to.cast(), value as f32),
+                _ => backend::add_f64(to.cast(), value),
+            }
+        }
     }
 }

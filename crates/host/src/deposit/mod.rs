@@ -1,0 +1,83 @@
+//! Particles to mesh.
+
+mod cpu;
+mod gpu;
+mod plan;
+mod tiles;
+
+pub use plan::DepositPlan;
+
+use crate::{Buffer, Device, Mesh, Real, Result, Scheme};
+
+/// Shares out particles' weights among the nodes of a mesh.
+///
+/// ```
+/// use corpuscle::{Deposit, Device, Mesh, Scheme};
+///
+/// let deposit = Deposit::new(Mesh::new([4], [8.0]), Scheme::Cic);
+/// let mesh = deposit.values(&Device::auto()?, &[[2.5f32], [7.0]], Some(&[4.0, 1.0]))?;
+/// assert_eq!(mesh, [0.5, 3.0, 1.0, 0.5]);
+/// # Ok::<(), corpuscle::Error>(())
+/// ```
+///
+/// Within a call the shares are summed as integers, tile by tile, so a node never stops counting
+/// however many particles it gets. Each share is rounded to 2⁻⁶⁰ of the call's largest weight, or
+/// to 2⁻²³ for `f32` particles without weights.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[must_use]
+pub struct Deposit<const D: usize> {
+    mesh: Mesh<D>,
+    scheme: Scheme,
+    reproducible: bool,
+}
+
+impl<const D: usize> Deposit<D> {
+    /// Deposits on `mesh` with the shares of `scheme`.
+    pub fn new(mesh: Mesh<D>, scheme: Scheme) -> Self {
+        Self {
+            mesh,
+            scheme,
+            reproducible: false,
+        }
+    }
+
+    /// Gives the same bits in every run, and for any order of the particles within a call.
+    /// Otherwise a GPU may round differently the nodes that several tiles share.
+    pub fn reproducible(self, reproducible: bool) -> Self {
+        Self {
+            reproducible,
+            ..self
+        }
+    }
+
+    /// The bytes that [`plan`](Self::plan) takes on the device; `u64::MAX` if it would refuse.
+    pub fn scratch_bytes<T: Real>(&self, device: &Device, particles: usize) -> u64 {
+        DepositPlan::<T, D>::bytes_needed(self, device, particles).unwrap_or(u64::MAX)
+    }
+
+    /// Prepares for so many particles at a time, with or without weights. The plan grows if it is
+    /// given more, up to 2^31.
+    pub fn plan<T: Real>(&self, device: &Device, particles: usize) -> Result<DepositPlan<T, D>> {
+        DepositPlan::new(self, device, particles)
+    }
+
+    /// Uploads, plans, runs and returns the weight on each node. Without `weights` all are 1. Waits.
+    pub fn values<T: Real>(
+        &self,
+        device: &Device,
+        positions: &[[T; D]],
+        weights: Option<&[T]>,
+    ) -> Result<Vec<T>> {
+        self.mesh.check()?;
+        let mut values = Buffer::scratch(device, self.mesh.node_count())?;
+        let mut plan = self.plan(device, positions.len())?;
+        let positions = device.upload(positions)?;
+        let weights = weights.map(|weights| device.upload(weights)).transpose()?;
+        plan.run(
+            positions.view(),
+            weights.as_ref().map(Buffer::view),
+            values.view_mut(),
+        )?;
+        values.to_vec()
+    }
+}

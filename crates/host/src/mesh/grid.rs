@@ -1,0 +1,86 @@
+//! A mesh and its particles as the kernels see them: in three dimensions, the leading ones flat.
+
+use std::array;
+
+use corpuscle_kernels::Ptr;
+use corpuscle_kernels::mesh::{Axis, Grid, Points, fraction_bits};
+
+use super::{Mesh, Scheme};
+use crate::{Device, Real, Result, View};
+
+impl<const D: usize> Mesh<D> {
+    /// The cells within which particles touch the same nodes.
+    pub(crate) fn grid<T>(&self, scheme: Scheme) -> Grid {
+        let order = scheme.order();
+        let mut grid = self.shifted_grid(order, order as f64 / 2.0);
+        if scheme == Scheme::Ngp && size_of::<T>() == 4 {
+            // Makes the rounding of the fraction go down, so that it never changes the node.
+            for (index, axis) in grid.axes.iter_mut().enumerate() {
+                axis.shift -= 0.5f64.powi(fraction_bits::<T>(index) as i32 + 1);
+            }
+        }
+        grid
+    }
+
+    /// The cells that run from each node to the next.
+    pub(super) fn cell_grid(&self) -> Grid {
+        self.shifted_grid(1, 0.0)
+    }
+
+    fn shifted_grid(&self, reach: usize, shift: f64) -> Grid {
+        let flat = Axis {
+            cells: 1,
+            limit: 1,
+            nodes: 1,
+            reach: 1,
+            ..bytemuck::Zeroable::zeroed()
+        };
+        let axes = array::from_fn(|index| {
+            let Some(axis) = (index + D).checked_sub(3) else {
+                return flat;
+            };
+            let (nodes, size, reach) = (self.nodes[axis] as u64, self.size[axis], reach as u64);
+            let open = Axis {
+                origin: self.origin[axis],
+                scale: nodes as f64 / size,
+                shift,
+                cells: nodes + reach - 1,
+                limit: nodes + reach - 1,
+                nodes,
+                reach,
+                ..flat
+            };
+            if !self.periodic {
+                return open;
+            }
+            Axis {
+                shift: shift % nodes as f64,
+                period: size,
+                inverse_period: 1.0 / size,
+                cells: nodes,
+                limit: 2 * nodes,
+                ..open
+            }
+        });
+        Grid { axes }
+    }
+}
+
+/// The positions on `grid`, if they are on `device`.
+pub(crate) fn points<T: Real, const D: usize>(
+    grid: Grid,
+    device: &Device,
+    positions: View<'_, [T; D]>,
+) -> Result<Points<T>> {
+    let all = positions.checked("positions", device, positions.len())?;
+    let coordinates = array::from_fn(|index| {
+        let offset = (index + D).saturating_sub(3) * size_of::<T>();
+        Ptr::new(all.address() + offset as u64, all.len(), all.stride())
+    });
+    Ok(Points {
+        grid,
+        coordinates,
+        first: 0,
+        faults: device.faults(),
+    })
+}

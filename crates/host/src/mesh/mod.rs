@@ -1,0 +1,146 @@
+//! Regular meshes: reading them at particles, and finding the particles in their cells. The way
+//! from particles to a mesh is [`Deposit`](crate::Deposit).
+
+mod cell_index;
+mod gather;
+mod grid;
+
+pub use cell_index::CellIndex;
+pub use gather::Gather;
+pub(crate) use grid::points;
+
+use crate::Result;
+use crate::error::require;
+
+/// Nodes at regular intervals in `D` dimensions: 1, 2 or 3.
+///
+/// Along each axis node i sits at origin + i · size / nodes. Arrays of nodes are indexed
+/// `[x][y][z]`, with the last axis fastest.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[must_use]
+pub struct Mesh<const D: usize> {
+    nodes: [usize; D],
+    size: [f64; D],
+    origin: [f64; D],
+    periodic: bool,
+}
+
+impl<const D: usize> Mesh<D> {
+    /// A periodic mesh whose first node is at zero.
+    pub fn new(nodes: [usize; D], size: [f64; D]) -> Self {
+        const { assert!(D >= 1 && D <= 3, "a mesh has 1, 2 or 3 dimensions") };
+        Self {
+            nodes,
+            size,
+            origin: [0.0; D],
+            periodic: true,
+        }
+    }
+
+    /// As [`new`](Self::new), and the same along every axis.
+    pub fn cubic(nodes: usize, side: f64) -> Self {
+        Self::new([nodes; D], [side; D])
+    }
+
+    /// Moves the first node. The origin is subtracted from positions in `f64`.
+    pub fn with_origin(self, origin: [f64; D]) -> Self {
+        Self { origin, ..self }
+    }
+
+    /// Whether space wraps round. If not, the mesh is a window on open space: a share that falls
+    /// beyond its outermost nodes is left out, and a field is zero there.
+    pub fn with_periodic(self, periodic: bool) -> Self {
+        Self { periodic, ..self }
+    }
+
+    /// The nodes along each axis.
+    pub fn nodes(&self) -> [usize; D] {
+        self.nodes
+    }
+
+    /// The sides of the box.
+    pub fn size(&self) -> [f64; D] {
+        self.size
+    }
+
+    /// Where the first node is.
+    pub fn origin(&self) -> [f64; D] {
+        self.origin
+    }
+
+    /// Whether space wraps round.
+    pub fn is_periodic(&self) -> bool {
+        self.periodic
+    }
+
+    /// The distance from node to node along each axis.
+    pub fn spacing(&self) -> [f64; D] {
+        std::array::from_fn(|axis| self.size[axis] / self.nodes[axis] as f64)
+    }
+
+    /// How many nodes there are in all; `usize::MAX` if more.
+    pub fn node_count(&self) -> usize {
+        self.nodes.into_iter().fold(1, usize::saturating_mul)
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        let counted = self.nodes.iter().all(|nodes| (1..=1 << 29).contains(nodes));
+        require(
+            counted && self.node_count() <= 1 << 36,
+            "the mesh's nodes",
+            self.nodes,
+            "from 1 to 2^29 along each axis, and at most 2^36 in all",
+        )?;
+        let sized = self.size.iter().all(|side| (1e-290..=1e290).contains(side));
+        require(
+            sized,
+            "the mesh's size",
+            self.size,
+            "positive, from 1e-290 to 1e290",
+        )?;
+        let placed = self.origin.iter().all(|at| at.is_finite());
+        require(placed, "the mesh's origin", self.origin, "finite")
+    }
+}
+
+/// How a particle is shared among the nodes around it: the B-splines of order 1 to 4.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Scheme {
+    /// Nearest grid point. Halfway between two nodes, the upper one.
+    Ngp,
+    /// Cloud in cell: linear.
+    Cic,
+    /// Triangular-shaped cloud: quadratic.
+    Tsc,
+    /// Piecewise cubic spline.
+    Pcs,
+}
+
+impl Scheme {
+    /// The nodes that a particle touches along each axis.
+    pub fn order(self) -> usize {
+        match self {
+            Self::Ngp => 1,
+            Self::Cic => 2,
+            Self::Tsc => 3,
+            Self::Pcs => 4,
+        }
+    }
+}
+
+/// Evaluates `$body` with the scheme's order as the constant `$order`.
+macro_rules! with_order {
+    ($scheme:expr, $order:ident => $body:expr) => {
+        $crate::mesh::with_order!($scheme, $order => $body; Ngp 1, Cic 2, Tsc 3, Pcs 4)
+    };
+    ($scheme:expr, $order:ident => $body:expr; $($name:ident $value:literal),*) => {
+        match $scheme {
+            $($crate::Scheme::$name => {
+                const $order: usize = $value;
+                $body
+            })*
+        }
+    };
+}
+pub(crate) use with_order;

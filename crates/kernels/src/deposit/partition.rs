@@ -1,0 +1,316 @@
+//! Groups particles by bin: count, sum the counts, place. The order within a bin is arbitrary.
+//!
+//! A block needs one global atomic, and writes one contiguous run, for each bin in its chunk.
+//! Particles that come in no spatial order would make runs of one, so they are first grouped into
+//! coarse bins by the same kernels. [`Survey`] decides that on the device, so nobody waits.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::chunk::{BLOCK, CHUNK, Chunks, ITEMS, SLOTS, Table};
+use super::{NOWHERE, Records, Source, record_words};
+use crate::arch::{atomic, shared, thread};
+use crate::kernel::arguments;
+use crate::scan::{WARPS, block_sums};
+use crate::{Kernel, Ptr};
+
+arguments! {
+    /// Where a launch groups to, and whether it runs at all.
+    pub struct Route {
+        /// What [`Survey`] found.
+        pub runs: Ptr<u32>,
+        /// The launch does nothing unless that lies within these, inclusive.
+        pub wanted: [u64; 2],
+        /// A bin is a tile without so many low bits.
+        pub shift: u64,
+        /// For each bin: its count, or where its next particle goes.
+        pub counters: Ptr<u32>,
+    }
+}
+
+impl Route {
+    /// # Safety
+    /// `runs` is live, and nothing writes it meanwhile.
+    #[inline(always)]
+    unsafe fn is_taken(&self) -> bool {
+        // SAFETY: the caller's promise.
+        let runs = u64::from(unsafe { self.runs.read(0) });
+        (self.wanted[0] <= runs) & (runs <= self.wanted[1])
+    }
+}
+
+arguments! {
+    /// Adds up how many runs some chunks would make if they went straight to their tiles.
+    pub struct Survey<S: Source> {
+        pub chunks: Chunks<S>,
+        pub runs: Ptr<u32>,
+    }
+}
+
+impl<S: Source> Kernel for Survey<S> {
+    const BLOCK: u32 = BLOCK as u32;
+    const SHARED_BYTES: u32 = Table::BYTES as u32;
+
+    #[inline(always)]
+    unsafe fn run(&self) {
+        // SAFETY: all threads take the same chunks, and only atomics touch the sum.
+        unsafe {
+            self.chunks.for_each(
+                #[inline(always)]
+                |first, len| {
+                    let (tiles, _) = self.chunks.read::<false>(first, len);
+                    let table = Table::new(0);
+                    let mut runs = table.count(&tiles).1.count_ones();
+                    Table::own_slots(|_, slot| runs += u32::from(table.counts.read(slot) != 0));
+                    atomic::add_u32(self.runs, 0, runs);
+                    thread::sync_threads();
+                },
+            );
+        }
+    }
+}
+
+arguments! {
+    /// Adds each bin's particles to its counter.
+    pub struct Count<S: Source> {
+        pub chunks: Chunks<S>,
+        pub route: Route,
+    }
+}
+
+impl<S: Source> Kernel for Count<S> {
+    const BLOCK: u32 = BLOCK as u32;
+    const RESIDENT_BLOCKS: u32 = if size_of::<S::Real>() == 4 { 4 } else { 2 };
+    const SHARED_BYTES: u32 = Table::BYTES as u32;
+
+    #[inline(always)]
+    unsafe fn run(&self) {
+        let (table, counters) = (Table::new(self.route.shift), self.route.counters);
+        // SAFETY: all threads take the same route and chunks, and only atomics touch the counters.
+        // After the last barrier a thread keeps to its own slots until the next chunk's first.
+        unsafe {
+            if !self.route.is_taken() {
+                return;
+            }
+            self.chunks.for_each(
+                #[inline(always)]
+                |first, len| {
+                    let (tiles, _) = self.chunks.read::<false>(first, len);
+                    let (_, strays) = table.count(&tiles);
+                    if strays != 0 {
+                        for (item, &tile) in tiles.iter().enumerate() {
+                            if strays >> item & 1 == 1 {
+                                shared::fetch_add(table.counts, table.slot(tile), u32::MAX);
+                                atomic::add_u32(counters, (tile >> table.shift) as usize, 1);
+                            }
+                        }
+                    }
+                    thread::sync_threads();
+                    Table::own_slots(|_, slot| match table.counts.read(slot) {
+                        0 => {}
+                        count => atomic::add_u32(counters, table.owners.read(slot) as usize, count),
+                    });
+                },
+            );
+        }
+    }
+}
+
+/// Writes each particle where its bin's counter points, and advances that.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Place<S: Source> {
+    pub chunks: Chunks<S>,
+    pub route: Route,
+    pub to: Records<S::Real>,
+}
+
+// SAFETY: every field is Pod.
+unsafe impl<S: Source> Zeroable for Place<S> {}
+// SAFETY: the fields are whole words, so `repr(C)` puts no padding between or after them.
+unsafe impl<S: Source> Pod for Place<S> {}
+
+const WARP_TOTALS_AT: usize = Table::BYTES;
+const TILES_AT: usize = WARP_TOTALS_AT + 4 * WARPS;
+const STAGE_AT: usize = TILES_AT + 4 * CHUNK;
+
+impl<S: Source> Kernel for Place<S> {
+    const BLOCK: u32 = BLOCK as u32;
+    const RESIDENT_BLOCKS: u32 = if size_of::<S::Real>() == 4 { 3 } else { 1 };
+    const SHARED_BYTES: u32 = (STAGE_AT + 8 * CHUNK) as u32;
+
+    #[inline(always)]
+    unsafe fn run(&self) {
+        // SAFETY: all threads take the same route and chunks.
+        unsafe {
+            if self.route.is_taken() {
+                self.chunks.for_each(
+                    #[inline(always)]
+                    |first, len| self.place(first, len),
+                );
+            }
+        }
+    }
+}
+
+impl<S: Source> Place<S> {
+    /// Sorts a chunk in shared memory, bin by bin and then the strays, so that neighboring threads
+    /// write neighboring records.
+    ///
+    /// # Safety
+    /// The whole block calls this, and the counters leave room for what [`Count`] found.
+    #[inline(always)]
+    unsafe fn place(&self, first: usize, len: usize) {
+        let (table, counters) = (Table::new(self.route.shift), self.route.counters);
+        let (own, sorted_tiles) = (
+            thread::thread_idx_x() as usize,
+            shared::array::<u32>(TILES_AT, CHUNK),
+        );
+        // SAFETY: each item has its own place in the chunk and in the output, and a barrier
+        // follows each phase that writes shared memory.
+        unsafe {
+            let (tiles, records) = self.chunks.read::<true>(first, len);
+            let (mut places, strays, stray_count) = rank(&table, &tiles);
+
+            // The counts become the slots' starts in the chunk, and the owners their offsets from
+            // there to the output.
+            let (mut counts, mut offsets, mut sum) = ([0; SLOTS / BLOCK], [0; SLOTS / BLOCK], 0);
+            Table::own_slots(|turn, slot| {
+                counts[turn] = table.counts.read(slot);
+                sum += counts[turn];
+                if counts[turn] != 0 {
+                    offsets[turn] = atomic::fetch_add_u32(
+                        counters,
+                        table.owners.read(slot) as usize,
+                        counts[turn],
+                    );
+                }
+            });
+            let (own_start, grouped) = block_sums(sum, shared::array(WARP_TOTALS_AT, WARPS));
+            let mut start = own_start;
+            Table::own_slots(|turn, slot| {
+                table.counts.write(slot, start);
+                start += counts[turn];
+            });
+            thread::sync_threads();
+
+            for item in 0..ITEMS {
+                let start = table.counts.read(table.slot(tiles[item]));
+                places[item] += if strays >> item & 1 == 1 {
+                    grouped
+                } else {
+                    start
+                };
+                if tiles[item] == NOWHERE {
+                    places[item] = NOWHERE;
+                } else {
+                    sorted_tiles.write(places[item] as usize, tiles[item]);
+                }
+            }
+            stage(&places, |item| records[item][0]);
+            start = own_start;
+            Table::own_slots(|turn, slot| {
+                table.owners.write(slot, offsets[turn].wrapping_sub(start));
+                start += counts[turn];
+            });
+            thread::sync_threads();
+
+            let mut targets = [NOWHERE; ITEMS];
+            for (item, target) in targets.iter_mut().enumerate() {
+                let place = (own + item * BLOCK) as u32;
+                if place < grouped + stray_count {
+                    let tile = sorted_tiles.read(place as usize);
+                    *target = match place < grouped {
+                        true => table.owners.read(table.slot(tile)).wrapping_add(place),
+                        false => atomic::fetch_add_u32(counters, (tile >> table.shift) as usize, 1),
+                    };
+                    if !self.to.tiles.is_empty() {
+                        self.to.tiles.window(*target as usize, 1).write(0, tile);
+                    }
+                }
+            }
+            emit(&targets, self.to.words[0]);
+            for word in 1..record_words::<S::Real>() {
+                thread::sync_threads();
+                stage(&places, |item| records[item][word]);
+                thread::sync_threads();
+                emit(&targets, self.to.words[word]);
+            }
+            let weights = self.chunks.source.weights();
+            if !weights.is_empty() {
+                let mut own_weights = [S::Real::zeroed(); ITEMS];
+                for (item, weight) in own_weights.iter_mut().enumerate() {
+                    *weight = weights.read(first + (own + item * BLOCK).min(len - 1));
+                }
+                thread::sync_threads();
+                stage(&places, |item| own_weights[item]);
+                thread::sync_threads();
+                emit(&targets, self.to.weights);
+            }
+        }
+    }
+}
+
+/// Each item's rank in its slot or among the strays, a bit for each stray, and the block's number
+/// of strays. The table's counts leave the strays out.
+///
+/// # Safety
+/// As for [`Table::count`].
+#[inline(always)]
+unsafe fn rank(table: &Table, tiles: &[u32; ITEMS]) -> ([u32; ITEMS], u32, u32) {
+    // SAFETY: all threads read the same number of strays, and barriers part the phases.
+    unsafe {
+        let (mut ranks, strays) = table.count(tiles);
+        let mut next_stray = 0;
+        if strays != 0 {
+            next_stray = shared::fetch_add(table.counts, SLOTS, strays.count_ones());
+        }
+        thread::sync_threads();
+        let stray_count = table.counts.read(SLOTS);
+        if stray_count != 0 {
+            Table::own_slots(|_, slot| table.counts.write(slot, 0));
+            thread::sync_threads();
+            for item in 0..ITEMS {
+                if strays >> item & 1 == 1 {
+                    ranks[item] = next_stray;
+                    next_stray += 1;
+                } else if tiles[item] != NOWHERE {
+                    ranks[item] = shared::fetch_add(table.counts, table.slot(tiles[item]), 1);
+                }
+            }
+            thread::sync_threads();
+        }
+        (ranks, strays, stray_count)
+    }
+}
+
+/// Puts each item's `value` at its place in the chunk.
+///
+/// # Safety
+/// The block's places differ, and nothing reads the stage meanwhile.
+#[inline(always)]
+unsafe fn stage<V: Pod>(places: &[u32; ITEMS], value: impl Fn(usize) -> V) {
+    for (item, &place) in places.iter().enumerate() {
+        if place != NOWHERE {
+            // SAFETY: the caller's promise.
+            unsafe { shared::array(STAGE_AT, CHUNK).write(place as usize, value(item)) };
+        }
+    }
+}
+
+/// Copies this thread's part of the stage to its `targets`.
+///
+/// # Safety
+/// The grid's targets differ, and nothing writes the stage meanwhile.
+#[inline(always)]
+unsafe fn emit<V: Pod>(targets: &[u32; ITEMS], to: Ptr<V>) {
+    let staged = shared::array::<V>(STAGE_AT, CHUNK);
+    for (item, &target) in targets.iter().enumerate() {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let value = staged.read(thread::thread_idx_x() as usize + item * BLOCK);
+            if target != NOWHERE {
+                to.window(target as usize, 1).write(0, value);
+            }
+        }
+    }
+}

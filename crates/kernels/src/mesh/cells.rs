@@ -1,0 +1,78 @@
+//! The two ends of a cell index. The sort between them is the shared one.
+
+use super::Points;
+use crate::kernel::arguments;
+use crate::{ForEach, Ptr, Real};
+
+arguments! {
+    /// Each particle's cell, z fastest; one past the last for a particle in none.
+    pub struct CellKeys<T: Real> {
+        pub points: Points<T>,
+        pub keys: Ptr<u32>,
+    }
+}
+
+impl<T: Real> ForEach for CellKeys<T> {
+    #[inline(always)]
+    fn count(&self) -> usize {
+        self.keys.len()
+    }
+
+    #[inline(always)]
+    unsafe fn element(&self, index: usize) {
+        let [x, y, z] = &self.points.grid.axes;
+        let (x, y, z) = (x.cells as u32, y.cells as u32, z.cells as u32);
+        // SAFETY: the positions are only read, and each call has its own key.
+        unsafe {
+            let spot = self
+                .points
+                .locate::<f64>(self.points.position(index), index);
+            let key = spot.map_or(x * y * z, |spot| {
+                (spot.cell[0] * y + spot.cell[1]) * z + spot.cell[2]
+            });
+            self.keys.write(index, key);
+        }
+    }
+}
+
+/// The index of the first of the `ascending` that is at least `value`; their number if none is.
+///
+/// # Safety
+/// They are live, and nothing writes them meanwhile.
+#[inline(always)]
+pub unsafe fn first_reaching(ascending: Ptr<u32>, value: u32) -> usize {
+    let (mut low, mut high) = (0, ascending.len());
+    while low < high {
+        let middle = (low + high) / 2;
+        // SAFETY: the caller's promise.
+        match unsafe { ascending.read(middle) } < value {
+            true => low = middle + 1,
+            false => high = middle,
+        }
+    }
+    low
+}
+
+arguments! {
+    /// Where each key begins among the sorted ones.
+    pub struct CellStarts {
+        pub keys: Ptr<u32>,
+        pub starts: Ptr<u32>,
+    }
+}
+
+impl ForEach for CellStarts {
+    #[inline(always)]
+    fn count(&self) -> usize {
+        self.starts.len()
+    }
+
+    #[inline(always)]
+    unsafe fn element(&self, cell: usize) {
+        // SAFETY: the keys are only read, and each call has its own start.
+        unsafe {
+            self.starts
+                .write(cell, first_reaching(self.keys, cell as u32) as u32)
+        }
+    }
+}

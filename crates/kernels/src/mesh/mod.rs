@@ -1,0 +1,9 @@
+//! Where particles lie on a mesh, and reading a mesh at their positions.
+
+mod cells;
+mod gather;
+mod grid;
+
+pub use cells::{CellKeys, CellStarts, first_reaching};
+pub use gather::{Gather, Sample};
+pub use grid::{Axis, Grid, Points, Spot, fraction_bits, spline};
