@@ -28,12 +28,15 @@ macro_rules! on_every_device {
 
 #[cfg(feature = "cuda")]
 mod borrowing;
+mod deposit;
 mod devices;
 mod emulator;
 mod gravity;
 mod gravity_extremes;
 mod leapfrog;
 mod mandelbrot;
+mod mesh;
+mod mesh_reference;
 mod models;
 mod primitives;
 mod projection;
