@@ -51,8 +51,7 @@ unsafe fn each_record<T: Real>(
         move || {
             for index in indices {
                 // SAFETY: the caller's promise.
-                let (tile, record) =
-                    unsafe { particles.decode(particles.fetch::<true>(index), index) };
+                let (tile, record) = unsafe { particles.locate(index) };
                 if tile != NOWHERE {
                     visit(index, tile as usize, record);
                 }
@@ -235,9 +234,15 @@ unsafe fn sum_records<T: Real, S: Sum, const ORDER: usize, const WIDE: bool>(
             move || {
                 for index in records {
                     let (record, weight) = (all.read(index), units.weight(all.weights, index));
-                    tiling.spread::<T, ORDER, WIDE>(&grid, record, weight, |node, share| {
-                        nodes[node as usize] += S::of(share);
-                    });
+                    tiling.spread::<T, ORDER>(
+                        &grid,
+                        record,
+                        weight,
+                        #[inline(always)]
+                        |patch| {
+                            patch.each::<WIDE>(|_, node, share| nodes[node] += S::of(share));
+                        },
+                    );
                 }
             },
         );
@@ -260,20 +265,17 @@ unsafe fn add_to_mesh<T: Real, S: Sum, const WIDE: bool>(
         ..
     } = canvas;
     let [_, y, z] = tiling.sides.map(|side| side as usize);
-    let distinct = tiling.distinct(grid).map(|side| side as usize);
-    if distinct.iter().product::<usize>() != sums.len() {
+    if tiling.overlaps_itself() {
         for node in 0..sums.len() {
-            let first = (node / z / y % distinct[0] * y + node / z % y % distinct[1]) * z
-                + node % z % distinct[2];
             let sum = std::mem::take(&mut sums[node]);
-            sums[first] += sum;
+            sums[tiling.first_twin(node as u32) as usize] += sum;
         }
     }
     // Along each axis, the nodes that exist: where they are in the tile, and in the mesh.
     let [planes, rows, columns] = [0, 1, 2].map(|index| {
         let (axis, corner) = (&grid.axes[index], tile[index] << tiling.bits[index]);
-        let nodes =
-            (0..distinct[index]).map(|step| (step, axis.node(corner, step as u32) as usize));
+        let nodes = (0..tiling.distinct[index] as usize)
+            .map(|step| (step, axis.node(corner, step as u32) as usize));
         nodes
             .filter(|&(_, node)| node < axis.nodes as usize)
             .collect::<Vec<_>>()

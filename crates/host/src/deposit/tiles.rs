@@ -8,10 +8,17 @@ use corpuscle_kernels::mesh::Grid;
 /// The largest tiles that fit, as near to cubes as the grid allows. Along an axis with several,
 /// a tile has at least four cells, so it shares nodes only with the tiles beside it.
 pub(super) fn tiling(grid: &Grid, order: usize) -> Tiling {
-    let with = |bits: [u64; 3]| Tiling {
-        bits,
-        sides: array::from_fn(|axis| (1 << bits[axis]) + grid.axes[axis].reach - 1),
-        tiles: array::from_fn(|axis| grid.axes[axis].cells.div_ceil(1 << bits[axis])),
+    let with = |bits: [u64; 3]| {
+        let sides = array::from_fn(|axis| (1 << bits[axis]) + grid.axes[axis].reach - 1);
+        Tiling {
+            bits,
+            sides,
+            distinct: array::from_fn(|axis| match grid.axes[axis].period == 0.0 {
+                true => sides[axis],
+                false => sides[axis].min(grid.axes[axis].nodes),
+            }),
+            tiles: array::from_fn(|axis| grid.axes[axis].cells.div_ceil(1 << bits[axis])),
+        }
     };
     let mut tiling = with([0; 3]);
     for axis in [2, 1, 0].repeat(TILE_BITS as usize) {

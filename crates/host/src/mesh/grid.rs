@@ -6,6 +6,7 @@ use corpuscle_kernels::Ptr;
 use corpuscle_kernels::mesh::{Axis, Grid, Points, fraction_bits};
 
 use super::{Mesh, Scheme};
+use crate::error::require;
 use crate::{Device, Real, Result, View};
 
 impl<const D: usize> Mesh<D> {
@@ -73,6 +74,12 @@ pub(crate) fn points<T: Real, const D: usize>(
     positions: View<'_, [T; D]>,
 ) -> Result<Points<T>> {
     let all = positions.checked("positions", device, positions.len())?;
+    require(
+        all.stride() < 1 << 32,
+        "the positions' stride",
+        all.stride(),
+        "under 2^32 bytes",
+    )?;
     let coordinates = array::from_fn(|index| {
         let offset = (index + D).saturating_sub(3) * size_of::<T>();
         Ptr::new(all.address() + offset as u64, all.len(), all.stride())

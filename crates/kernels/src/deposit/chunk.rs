@@ -16,6 +16,12 @@ pub(super) const ITEMS: usize = 12;
 pub const CHUNK: usize = BLOCK * ITEMS;
 pub const SLOTS: usize = 1024;
 
+/// This thread's index. What follows from it is worked out anew, not held in registers across chunks.
+#[inline(always)]
+pub(super) fn own() -> u32 {
+    crate::arch::opaque(thread::thread_idx_x())
+}
+
 arguments! {
     /// The chunks that a launch works on. Its blocks take them in turn.
     pub struct Chunks<S: Source> {
@@ -52,7 +58,7 @@ impl<S: Source> Chunks<S> {
         first: usize,
         len: usize,
     ) -> ([u32; ITEMS], [Record; ITEMS]) {
-        let (own, last) = (thread::thread_idx_x(), len as u32 - 1);
+        let (own, last) = (own(), len as u32 - 1);
         let place = |item: usize| own + (item * BLOCK) as u32;
         // Reading the last again, and not branching, lets all the loads start at once.
         let index = |item: usize| (first as u32 + place(item).min(last)) as usize;
@@ -64,9 +70,18 @@ impl<S: Source> Chunks<S> {
                 *raw = self.source.fetch::<WHOLE>(index(item));
             }
             for item in 0..ITEMS {
-                (tiles[item], records[item]) = self.source.decode(raw[item], index(item));
-                if place(item) > last {
-                    tiles[item] = NOWHERE;
+                (tiles[item], records[item]) = self.source.decode(raw[item]);
+            }
+            if len < CHUNK
+                || (!S::DECODED && tiles.iter().fold(0, |most, &tile| tile.max(most)) == NOWHERE)
+            {
+                for item in 0..ITEMS {
+                    let place = self::own() + (item * BLOCK) as u32;
+                    if place > last {
+                        tiles[item] = NOWHERE;
+                    } else if !S::DECODED && tiles[item] == NOWHERE {
+                        (tiles[item], records[item]) = self.source.locate(first + place as usize);
+                    }
                 }
             }
         }
@@ -107,8 +122,9 @@ impl Table {
     /// Calls `visit(turn, slot)` for each of the slots that this thread looks after.
     #[inline(always)]
     pub fn own_slots(mut visit: impl FnMut(usize, usize)) {
+        let own = own() as usize;
         for turn in 0..SLOTS / BLOCK {
-            visit(turn, thread::thread_idx_x() as usize + turn * BLOCK);
+            visit(turn, own + turn * BLOCK);
         }
     }
 

@@ -16,4 +16,4 @@ pub use paint::{CROWD, Canvas, FindCrowds, Groups, Paint, PaintCrowds, TileSet, 
 pub use partition::{Count, Place, Route, Survey};
 pub use records::{NOWHERE, Particles, Record, Records, Source, record_words};
 pub use sums::{Heaviest, Total, Units};
-pub use tiles::{TILE_BITS, Tiling, most_nodes};
+pub use tiles::{Patch, TILE_BITS, Tiling, most_nodes};

@@ -7,7 +7,7 @@ use core::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{Records, Tiling, Total, Units, most_nodes};
+use super::{Patch, Records, Tiling, Total, Units, most_nodes};
 use crate::arch::{Shared, atomic, keep_loop_rolled, shared, thread};
 use crate::fault::{Fault, Faults};
 use crate::kernel::arguments;
@@ -136,9 +136,9 @@ struct Tile<'a, T: Real, const ORDER: usize, const WIDE: bool> {
     units: Units<WIDE>,
 }
 
-/// A thread for each column of a full tile.
+/// A thread for every two columns of a full tile.
 const fn block_size(order: usize) -> u32 {
-    ((15 + order) * (15 + order)).next_multiple_of(32) as u32
+    ((15 + order) * (15 + order)).next_multiple_of(64) as u32 / 2
 }
 
 /// Calls `visit` on this thread's share of `0..count`.
@@ -189,6 +189,29 @@ impl<'a, T: Real, const ORDER: usize, const WIDE: bool> Tile<'a, T, ORDER, WIDE>
     }
 
     #[inline(always)]
+    unsafe fn add_patch(self, patch: Patch<T, ORDER>) {
+        // SAFETY: only atomics touch the nodes until the barrier.
+        unsafe {
+            if WIDE {
+                return patch.each::<WIDE>(|_, node, share| self.add(node as u32, share));
+            }
+            // A narrow share seldom carries, so one test does for the patch.
+            let (mut before, mut most) = ([[0; ORDER]; ORDER], 0);
+            patch.each::<WIDE>(|[b, c], node, share| {
+                before[b][c] = shared::fetch_add(self.words, node, share.low);
+                most = most.max(before[b][c]);
+            });
+            if most > u32::MAX - Units::<WIDE>::PER_WEIGHT as u32 {
+                patch.each::<WIDE>(|[b, c], node, share| {
+                    if before[b][c].checked_add(share.low).is_none() {
+                        shared::increment(self.words, Self::PLANE + node);
+                    }
+                });
+            }
+        }
+    }
+
+    #[inline(always)]
     unsafe fn read(self, node: u32) -> Total {
         // SAFETY: nothing writes the node until the barrier.
         Total::from_planes(Self::PLANES, |plane| unsafe {
@@ -223,9 +246,13 @@ impl<'a, T: Real, const ORDER: usize, const WIDE: bool> Tile<'a, T, ORDER, WIDE>
                 ahead[2] = fetch(index + 3 * step);
             }
             // SAFETY: a record's nodes lie in its tile.
-            tiling.spread::<T, ORDER, WIDE>(grid, record, weight, |node, share| unsafe {
-                self.add(node, share)
-            });
+            tiling.spread(
+                grid,
+                record,
+                weight,
+                #[inline(always)]
+                |patch| unsafe { self.add_patch(patch) },
+            );
             index += step;
         }
     }
@@ -265,12 +292,10 @@ impl<'a, T: Real, const ORDER: usize, const WIDE: bool> Tile<'a, T, ORDER, WIDE>
 
     /// Where a tile wraps round onto itself, adds each node to the first that is the same.
     #[inline(always)]
-    unsafe fn fold(self, distinct: [u32; 3]) {
-        let [_, y, z] = self.canvas.tiling.sides.map(|side| (side as u32).max(1));
-        let [a, b, c] = distinct.map(|side| side.max(1));
+    unsafe fn fold(self) {
         // SAFETY: the nodes that are read are not among those that are added to.
         share_out(self.canvas.tiling.nodes(), ORDER, |node| unsafe {
-            let first = (node / z / y % a * y + node / z % y % b) * z + node % z % c;
+            let first = self.canvas.tiling.first_twin(node);
             if first != node {
                 self.add(first, self.read(node));
             }
@@ -278,7 +303,7 @@ impl<'a, T: Real, const ORDER: usize, const WIDE: bool> Tile<'a, T, ORDER, WIDE>
     }
 
     #[inline(always)]
-    unsafe fn add_to_mesh(self, tile: [u32; 3], distinct: [u32; 3]) {
+    unsafe fn add_to_mesh(self, tile: [u32; 3]) {
         let Canvas {
             grid,
             tiling,
@@ -287,11 +312,19 @@ impl<'a, T: Real, const ORDER: usize, const WIDE: bool> Tile<'a, T, ORDER, WIDE>
             ..
         } = self.canvas;
         let [x, y, z] = &grid.axes;
+        let distinct = tiling.distinct.map(|side| side as u32);
         let corner = |axis: usize| tile[axis] << tiling.bits[axis];
         let (row, columns) = (
             (tiling.sides[2] as u32).max(1),
             tiling.sides[1] as u32 * tiling.sides[2] as u32,
         );
+        // The planes that exist, and the mesh's plane of the first.
+        let (lead, last) = (x.reach as u32 - 1, x.nodes as u32 - 1);
+        let planes = match x.period == 0.0 {
+            true => lead.saturating_sub(corner(0))..distinct[0].min(x.cells as u32 - corner(0)),
+            false => 0..distinct[0],
+        };
+        let (first, plane) = (x.node(corner(0), planes.start), y.nodes * z.nodes);
         share_out(columns as usize, ORDER, |column| {
             let (b, c) = (column / row, column % row);
             let (j, k) = (y.node(corner(1), b), z.node(corner(2), c));
@@ -302,20 +335,22 @@ impl<'a, T: Real, const ORDER: usize, const WIDE: bool> Tile<'a, T, ORDER, WIDE>
             {
                 return;
             }
-            let (in_plane, plane) = (u64::from(j) * z.nodes + u64::from(k), y.nodes * z.nodes);
-            for a in 0..distinct[0] {
+            let (in_plane, mut i) = (u64::from(j) * z.nodes + u64::from(k), first);
+            for a in planes.clone() {
+                keep_loop_rolled();
                 // SAFETY: the node exists, and only atomics touch the mesh.
                 unsafe {
-                    let (i, total) = (x.node(corner(0), a), self.read(a * columns + column));
-                    if (i < x.nodes as u32) & !total.is_zero() {
-                        let (node, value) = (
-                            (u64::from(i) * plane + in_plane) as usize,
-                            self.units.value::<T>(total),
-                        );
+                    let (node, total) = (
+                        (u64::from(i) * plane + in_plane) as usize,
+                        self.read(a * columns + column),
+                    );
+                    if !total.is_zero() {
+                        let value = self.units.value::<T>(total);
                         faults.require(!WIDE || value.is_finite(), Fault::Node, node);
                         atomic::add_real(mesh.window(node, 1), 0, value);
                     }
                 }
+                i = if i == last { 0 } else { i + 1 };
             }
         });
     }
@@ -373,7 +408,6 @@ impl<T: Real, const ORDER: usize, const WIDE: bool> Kernel for Paint<Canvas<T>, 
     #[inline(always)]
     unsafe fn run(&self) {
         let Canvas {
-            grid,
             tiling,
             groups,
             set,
@@ -385,7 +419,7 @@ impl<T: Real, const ORDER: usize, const WIDE: bool> Kernel for Paint<Canvas<T>, 
             let mut next = groups.records(0, tiling.index(tile));
             let (sums, mut painted) = (Tile::<T, ORDER, WIDE>::cleared(&self.0), false);
             thread::sync_threads();
-            for batch in 1..=groups.batches as u32 {
+            for batch in 1..groups.batches as u32 + 1 {
                 keep_loop_rolled();
                 let records = next;
                 next = groups.records(batch.min(groups.batches as u32 - 1), tiling.index(tile));
@@ -399,12 +433,11 @@ impl<T: Real, const ORDER: usize, const WIDE: bool> Kernel for Paint<Canvas<T>, 
                 return;
             }
             thread::sync_threads();
-            let distinct = tiling.distinct(grid);
-            if (distinct[0] * distinct[1] * distinct[2]) as usize != tiling.nodes() {
-                sums.fold(distinct);
+            if tiling.overlaps_itself() {
+                sums.fold();
                 thread::sync_threads();
             }
-            sums.add_to_mesh(tile, distinct);
+            sums.add_to_mesh(tile);
         }
     }
 }

@@ -6,7 +6,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::chunk::{BLOCK, CHUNK, Chunks, ITEMS, SLOTS, Table};
+use super::chunk::{BLOCK, CHUNK, Chunks, ITEMS, SLOTS, Table, own};
 use super::{NOWHERE, Records, Source, record_words};
 use crate::arch::{atomic, shared, thread};
 use crate::kernel::arguments;
@@ -161,10 +161,7 @@ impl<S: Source> Place<S> {
     #[inline(always)]
     unsafe fn place(&self, first: usize, len: usize) {
         let (table, counters) = (Table::new(self.route.shift), self.route.counters);
-        let (own, sorted_tiles) = (
-            thread::thread_idx_x() as usize,
-            shared::array::<u32>(TILES_AT, CHUNK),
-        );
+        let sorted_tiles = shared::array::<u32>(TILES_AT, CHUNK);
         // SAFETY: each item has its own place in the chunk and in the output, and a barrier
         // follows each phase that writes shared memory.
         unsafe {
@@ -214,7 +211,7 @@ impl<S: Source> Place<S> {
             });
             thread::sync_threads();
 
-            let mut targets = [NOWHERE; ITEMS];
+            let (own, mut targets) = (own() as usize, [NOWHERE; ITEMS]);
             for (item, target) in targets.iter_mut().enumerate() {
                 let place = (own + item * BLOCK) as u32;
                 if place < grouped + stray_count {
@@ -303,11 +300,11 @@ unsafe fn stage<V: Pod>(places: &[u32; ITEMS], value: impl Fn(usize) -> V) {
 /// The grid's targets differ, and nothing writes the stage meanwhile.
 #[inline(always)]
 unsafe fn emit<V: Pod>(targets: &[u32; ITEMS], to: Ptr<V>) {
-    let staged = shared::array::<V>(STAGE_AT, CHUNK);
+    let (own, staged) = (own() as usize, shared::array::<V>(STAGE_AT, CHUNK));
     for (item, &target) in targets.iter().enumerate() {
         // SAFETY: the caller's promise.
         unsafe {
-            let value = staged.read(thread::thread_idx_x() as usize + item * BLOCK);
+            let value = staged.read(own + item * BLOCK);
             if target != NOWHERE {
                 to.window(target as usize, 1).write(0, value);
             }

@@ -21,6 +21,8 @@ pub const NOWHERE: u32 = u32::MAX;
 pub trait Source: Words {
     type Real: Real;
     type Raw: Pod;
+    /// Whether [`decode`](Self::decode) always does.
+    const DECODED: bool;
 
     /// # Safety
     /// For these three: the source is live, nothing writes it meanwhile, and `index` is in bounds.
@@ -30,9 +32,12 @@ pub trait Source: Words {
     #[allow(clippy::missing_safety_doc, reason = "stated for `count`")]
     unsafe fn fetch<const WHOLE: bool>(&self, index: usize) -> Self::Raw;
 
-    /// The tile, and the place in it.
+    /// The tile and the place in it, or [`NOWHERE`] if that takes [`locate`](Self::locate).
+    fn decode(&self, raw: Self::Raw) -> (u32, Record);
+
+    /// The tile and the place in it, for any particle.
     #[allow(clippy::missing_safety_doc, reason = "stated for `count`")]
-    unsafe fn decode(&self, raw: Self::Raw, index: usize) -> (u32, Record);
+    unsafe fn locate(&self, index: usize) -> (u32, Record);
 
     /// Empty if all are 1.
     fn weights(&self) -> Ptr<Self::Real>;
@@ -50,6 +55,7 @@ arguments! {
 impl<T: Real> Source for Particles<T> {
     type Real = T;
     type Raw = [T; 3];
+    const DECODED: bool = false;
 
     #[inline(always)]
     unsafe fn count(&self) -> usize {
@@ -63,9 +69,16 @@ impl<T: Real> Source for Particles<T> {
     }
 
     #[inline(always)]
-    unsafe fn decode(&self, position: [T; 3], index: usize) -> (u32, Record) {
+    fn decode(&self, position: [T; 3]) -> (u32, Record) {
+        let (spot, near) = self.points.locate_near::<T>(position);
+        let (tile, record) = self.tiling.pack::<T>(spot);
+        (if near { tile } else { NOWHERE }, record)
+    }
+
+    #[inline(always)]
+    unsafe fn locate(&self, index: usize) -> (u32, Record) {
         // SAFETY: the caller's promise.
-        match unsafe { self.points.locate::<T>(position, index) } {
+        match unsafe { self.points.locate::<T>(self.points.position(index), index) } {
             Some(spot) => self.tiling.pack::<T>(spot),
             None => (NOWHERE, [0; 3]),
         }
@@ -106,6 +119,7 @@ impl<T: Real> Records<T> {
 impl<T: Real> Source for Records<T> {
     type Real = T;
     type Raw = [u64; 4];
+    const DECODED: bool = true;
 
     #[inline(always)]
     unsafe fn count(&self) -> usize {
@@ -123,8 +137,14 @@ impl<T: Real> Source for Records<T> {
     }
 
     #[inline(always)]
-    unsafe fn decode(&self, [tile, x, y, z]: [u64; 4], _: usize) -> (u32, Record) {
+    fn decode(&self, [tile, x, y, z]: [u64; 4]) -> (u32, Record) {
         (tile as u32, [x, y, z])
+    }
+
+    #[inline(always)]
+    unsafe fn locate(&self, index: usize) -> (u32, Record) {
+        // SAFETY: the caller's promise.
+        self.decode(unsafe { self.fetch::<true>(index) })
     }
 
     #[inline(always)]

@@ -55,7 +55,7 @@ pub struct Units<const WIDE: bool> {
 
 impl<const WIDE: bool> Units<WIDE> {
     pub const PLANES: usize = if WIDE { 3 } else { 2 };
-    const PER_WEIGHT: f64 = (1u64 << if WIDE { 60 } else { 23 }) as f64;
+    pub const PER_WEIGHT: f64 = (1u64 << if WIDE { 60 } else { 23 }) as f64;
 
     /// # Safety
     /// `heaviest` is live and was written by [`Heaviest`], or is empty if there are no weights.

@@ -21,6 +21,8 @@ arguments! {
         pub bits: [u64; 3],
         /// which touch so many nodes.
         pub sides: [u64; 3],
+/// Of which so many are different nodes of the mesh.
+pub distinct: [u64; 3],
         pub tiles: [u64; 3],
     }
 }
@@ -37,6 +39,21 @@ impl Tiling {
         (self.tiles[0] * self.tiles[1] * self.tiles[2]) as usize
     }
 
+    /// Whether a tile wraps round the box onto itself.
+    #[inline(always)]
+    pub fn overlaps_itself(&self) -> bool {
+        let along = |axis: usize| self.distinct[axis] as u32 != self.sides[axis] as u32;
+        along(0) | along(1) | along(2)
+    }
+
+    /// The first of a tile's nodes that is the same node of the mesh as this one.
+    #[inline(always)]
+    pub fn first_twin(&self, node: u32) -> u32 {
+        let [_, y, z] = self.sides.map(|side| (side as u32).max(1));
+        let [a, b, c] = self.distinct.map(|side| (side as u32).max(1));
+        (node / z / y % a * y + node / z % y % b) * z + node % z % c
+    }
+
     /// Nodes in a tile.
     #[inline(always)]
     pub fn nodes(&self) -> usize {
@@ -46,16 +63,6 @@ impl Tiling {
     #[inline(always)]
     pub fn index(&self, [x, y, z]: [u32; 3]) -> u32 {
         (x * self.tiles[1] as u32 + y) * self.tiles[2] as u32 + z
-    }
-
-    /// Along each axis, how many of a tile's nodes are different nodes of the mesh.
-    #[inline(always)]
-    pub fn distinct(&self, grid: &Grid) -> [u32; 3] {
-        let along = |axis: usize| match grid.axes[axis].period == 0.0 {
-            true => self.sides[axis] as u32,
-            false => self.sides[axis].min(grid.axes[axis].nodes) as u32,
-        };
-        [along(0), along(1), along(2)]
     }
 
     /// The spot's tile, and its place there: the cell in the top bits of the first word, and the
@@ -79,14 +86,14 @@ impl Tiling {
         (self.index(tile), record)
     }
 
-    /// Calls `add(node in the tile, share)` for each node that a record touches.
+    /// Calls `visit` for each plane of nodes that a record touches.
     #[inline(always)]
-    pub fn spread<T: Real, const ORDER: usize, const WIDE: bool>(
+    pub fn spread<T: Real, const ORDER: usize>(
         &self,
         grid: &Grid,
         record: Record,
         weight: T,
-        mut add: impl FnMut(u32, Total),
+        mut visit: impl FnMut(Patch<T, ORDER>),
     ) {
         let shares = |axis: usize| {
             let fraction = match size_of::<T>() {
@@ -105,15 +112,47 @@ impl Tiling {
         let first = (cell >> (y_bits + z_bits)) * plane
             + (cell >> z_bits & ((1 << y_bits) - 1)) * row
             + (cell & ((1 << z_bits) - 1));
-        let reaches = |axis: usize, step: usize| step == 0 || grid.axes[axis].reach as u32 > 1;
+        let flat = |axis: usize| grid.axes[axis].reach as u32 == 1;
         for (a, x) in x.into_iter().enumerate() {
-            for (b, y) in y.into_iter().enumerate() {
-                if reaches(0, a) & reaches(1, b) {
-                    let (start, share) =
-                        (first + a as u32 * plane + b as u32 * row, weight * x * y);
-                    for (c, z) in z.into_iter().enumerate() {
-                        add(start + c as u32, Units::<WIDE>::product(share, z));
-                    }
+            if a == 0 || !flat(0) {
+                visit(Patch {
+                    first: first + a as u32 * plane,
+                    row,
+                    one_row: flat(1),
+                    weight: weight * x,
+                    y,
+                    z,
+                });
+            }
+        }
+    }
+}
+
+/// A particle's shares in one plane of a tile.
+#[derive(Clone, Copy)]
+pub struct Patch<T, const ORDER: usize> {
+    first: u32,
+    /// Nodes from one row to the next.
+    row: u32,
+    one_row: bool,
+    weight: T,
+    y: [T; ORDER],
+    z: [T; ORDER],
+}
+
+impl<T: Real, const ORDER: usize> Patch<T, ORDER> {
+    /// Calls `add(row and column in the patch, node in the tile, share)` for each node.
+    #[inline(always)]
+    pub fn each<const WIDE: bool>(self, mut add: impl FnMut([usize; 2], usize, Total)) {
+        for (b, y) in self.y.into_iter().enumerate() {
+            if b == 0 || !self.one_row {
+                let start = (self.first + b as u32 * self.row) as usize;
+                for (c, z) in self.z.into_iter().enumerate() {
+                    add(
+                        [b, c],
+                        start + c,
+                        Units::<WIDE>::product(self.weight * y, z),
+                    );
                 }
             }
         }

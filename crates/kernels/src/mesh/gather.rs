@@ -23,9 +23,9 @@ arguments! {
 pub struct Gather<S, const ORDER: usize>(pub S);
 
 #[inline(always)]
-fn component<T: Real>(of: Ptr<T>, index: u64) -> Ptr<T> {
+fn component<T: Real>(of: Ptr<T>, index: usize) -> Ptr<T> {
     Ptr::new(
-        of.address() + index * size_of::<T>() as u64,
+        of.address() + (index * size_of::<T>()) as u64,
         of.len(),
         of.stride(),
     )
@@ -34,11 +34,11 @@ fn component<T: Real>(of: Ptr<T>, index: u64) -> Ptr<T> {
 impl<T: Real, const ORDER: usize> ForEach for Gather<Sample<T>, ORDER> {
     #[inline(always)]
     fn count(&self) -> usize {
-        self.0.points.count()
+        self.0.points.count() * self.0.components as usize
     }
 
     #[inline(always)]
-    unsafe fn element(&self, index: usize) {
+    unsafe fn element(&self, element: usize) {
         let Sample {
             points,
             field,
@@ -46,12 +46,16 @@ impl<T: Real, const ORDER: usize> ForEach for Gather<Sample<T>, ORDER> {
             components,
         } = &self.0;
         let [x, y, z] = &points.grid.axes;
+        let (index, which) = match *components as usize {
+            0 | 1 => (element, 0),
+            components => (element / components, element % components),
+        };
+        let (field, values) = (component(*field, which), component(*values, which));
         // SAFETY: the positions and the field are only read, at nodes that exist, and each call
-        // has its own values.
+        // has its own value.
         unsafe {
             let Some(spot) = points.locate::<T>(points.position(index), index) else {
-                return (0..*components)
-                    .for_each(|which| component(*values, which).write(index, T::ZERO));
+                return values.write(index, T::ZERO);
             };
             let along = |axis: usize| {
                 let grid = &points.grid.axes[axis];
@@ -65,28 +69,25 @@ impl<T: Real, const ORDER: usize> ForEach for Gather<Sample<T>, ORDER> {
             };
             let ((x_nodes, x_shares), (y_nodes, y_shares), (z_nodes, z_shares)) =
                 (along(0), along(1), along(2));
-            for which in 0..*components {
-                crate::arch::keep_loop_rolled();
-                let (field, mut sum) = (component(*field, which), T::ZERO);
-                for a in 0..ORDER {
-                    for b in 0..ORDER {
-                        let exists = (x_nodes[a] < x.nodes as u32) & (y_nodes[b] < y.nodes as u32);
-                        let row = (u64::from(x_nodes[a]) * y.nodes + u64::from(y_nodes[b]))
-                            .wrapping_mul(z.nodes);
-                        let mut row_sum = T::ZERO;
-                        for c in 0..ORDER {
-                            let value = match exists & (z_nodes[c] < z.nodes as u32) {
-                                true => field.read((row + u64::from(z_nodes[c])) as usize),
-                                false => T::ZERO,
-                            };
-                            row_sum = value.mul_add(z_shares[c], row_sum);
-                        }
-                        sum = row_sum.mul_add(x_shares[a] * y_shares[b], sum);
+            let mut sum = T::ZERO;
+            for a in 0..ORDER {
+                for b in 0..ORDER {
+                    let exists = (x_nodes[a] < x.nodes as u32) & (y_nodes[b] < y.nodes as u32);
+                    let row = (u64::from(x_nodes[a]) * y.nodes + u64::from(y_nodes[b]))
+                        .wrapping_mul(z.nodes);
+                    let mut row_sum = T::ZERO;
+                    for c in 0..ORDER {
+                        let value = match exists & (z_nodes[c] < z.nodes as u32) {
+                            true => field.read((row + u64::from(z_nodes[c])) as usize),
+                            false => T::ZERO,
+                        };
+                        row_sum = value.mul_add(z_shares[c], row_sum);
                     }
+                    sum = row_sum.mul_add(x_shares[a] * y_shares[b], sum);
                 }
-                points.faults.require(sum.is_finite(), Fault::Sample, index);
-                component(*values, which).write(index, sum);
             }
+            points.faults.require(sum.is_finite(), Fault::Sample, index);
+            values.write(index, sum);
         }
     }
 }

@@ -166,7 +166,7 @@ arguments! {
     /// Particles on a grid.
     pub struct Points<T: Real> {
         pub grid: Grid,
-        /// For an axis that the mesh lacks, any other coordinate.
+        /// For an axis that the mesh lacks, any other coordinate. They share a stride below 2^32.
         pub coordinates: [Ptr<T>; 3],
         /// The caller's index of the first.
         pub first: u64,
@@ -184,9 +184,25 @@ impl<T: Real> Points<T> {
     /// The coordinates are live, and `index` is in bounds.
     #[inline(always)]
     pub unsafe fn position(&self, index: usize) -> [T; 3] {
-        let [x, y, z] = self.coordinates;
+        // Known to be 32 bits, the stride makes an address in one instruction.
+        let stride = self.coordinates[0].stride() as u32 as usize;
         // SAFETY: the caller's promise.
-        unsafe { [x.read(index), y.read(index), z.read(index)] }
+        let read =
+            |axis: Ptr<T>| unsafe { Ptr::<T>::new(axis.address(), axis.len(), stride).read(index) };
+        let [x, y, z] = self.coordinates;
+        [read(x), read(y), read(z)]
+    }
+
+    #[inline(always)]
+    fn offsets(&self, position: [T; 3]) -> [f64; 3] {
+        let along = |axis: usize| position[axis].to_f64() - self.grid.axes[axis].origin;
+        [along(0), along(1), along(2)]
+    }
+
+    /// What [`locate`](Self::locate) finds for most particles, with no branch, and whether this is one.
+    #[inline(always)]
+    pub fn locate_near<P>(&self, position: [T; 3]) -> (Spot, bool) {
+        self.grid.spot::<P>(self.offsets(position))
     }
 
     /// The spot of particle `index` to the precision `P`; none if it touches no node of an open
@@ -196,16 +212,11 @@ impl<T: Real> Points<T> {
     /// The fault word is live.
     #[inline(always)]
     pub unsafe fn locate<P>(&self, position: [T; 3], index: usize) -> Option<Spot> {
-        let [x, y, z] = &self.grid.axes;
-        let offsets = [
-            position[0].to_f64() - x.origin,
-            position[1].to_f64() - y.origin,
-            position[2].to_f64() - z.origin,
-        ];
-        let (spot, near) = self.grid.spot::<P>(offsets);
+        let (spot, near) = self.locate_near::<P>(position);
         if near {
             return Some(spot);
         }
+        let ([x, y, z], offsets) = (&self.grid.axes, self.offsets(position));
         let wrapped = [
             x.wrapped(offsets[0]),
             y.wrapped(offsets[1]),
