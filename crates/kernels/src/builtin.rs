@@ -5,7 +5,7 @@
 use crate::Each;
 use crate::compact::{ListFlags, PackFlags};
 use crate::deposit::{
-    self, Canvas, Count, FindCrowds, Paint, PaintCrowds, Particles, Place, Records,
+    self, Canvas, Count, FindCrowds, LONG, Paint, PaintCrowds, Particles, Place, Records, SHORT,
 };
 use crate::gravity::{Pack, Sum, Survey, Unpack};
 use crate::leapfrog::{KickDrift, Tally};
@@ -24,14 +24,16 @@ crate::export_kernels! {
     deposit_survey_f32: deposit::Survey<Particles<f32>>,
     deposit_count_f32: Count<Particles<f32>>,
     deposit_count_again_f32: Count<Records<f32>>,
-    deposit_place_f32: Place<Particles<f32>>,
-    deposit_place_again_f32: Place<Records<f32>>,
+    deposit_place_f32: Place<Particles<f32>, SHORT>,
+    deposit_place_coarsely_f32: Place<Particles<f32>, LONG>,
+    deposit_place_again_f32: Place<Records<f32>, LONG>,
     deposit_heaviest_f64: Reduce<deposit::Heaviest<f64>>,
     deposit_survey_f64: deposit::Survey<Particles<f64>>,
     deposit_count_f64: Count<Particles<f64>>,
     deposit_count_again_f64: Count<Records<f64>>,
-    deposit_place_f64: Place<Particles<f64>>,
-    deposit_place_again_f64: Place<Records<f64>>,
+    deposit_place_f64: Place<Particles<f64>, SHORT>,
+    deposit_place_coarsely_f64: Place<Particles<f64>, LONG>,
+    deposit_place_again_f64: Place<Records<f64>, LONG>,
     deposit_find_crowds: Each<FindCrowds>,
     deposit_ngp_f32: Paint<Canvas<f32>, 1, false>,
     deposit_ngp_crowds_f32: PaintCrowds<Canvas<f32>, 1, false>,

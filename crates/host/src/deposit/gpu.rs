@@ -2,8 +2,8 @@
 
 use corpuscle_kernels::Ptr;
 use corpuscle_kernels::deposit::{
-    CHUNK, CROWD, Canvas, Chunks, Count, FindCrowds, Groups, Paint, PaintCrowds, Particles, Place,
-    Records, Route, SLOTS, Source, Survey, TileSet, slot_words,
+    CROWD, Canvas, Chunks, Count, FindCrowds, Groups, LONG, Paint, PaintCrowds, Particles, Place,
+    Records, Route, SHORT, SLOTS, Source, Survey, TileSet, chunk_len, slot_words,
 };
 
 use super::plan::Arena;
@@ -19,13 +19,14 @@ const BATCHES: [usize; 2] = [2, 8];
 /// A smaller batch would not be worth its launches.
 const SMALLEST_BATCH: usize = 1 << 18;
 
+const CHUNK: usize = chunk_len(LONG);
 const SURVEYED_CHUNKS: usize = 64;
 
 /// With more runs than this in a chunk, grouping twice is faster than once.
 const MOST_RUNS: usize = CHUNK / 5;
 
 /// Few enough that a launch with nothing to do ends at once.
-const MOST_BLOCKS_PER_MULTIPROCESSOR: usize = 24;
+const MOST_BLOCKS_PER_MULTIPROCESSOR: usize = 48;
 
 /// How the records of one call lie in memory.
 struct Layout<T: Real> {
@@ -226,15 +227,15 @@ impl Scratch {
                 })?;
                 step.count("deposit/count coarsely", particles, first)?;
                 scan_rows(device, first.counters, coarse.filled)?;
-                step.place("deposit/place coarsely", particles, first, coarse)?;
+                step.place::<_, LONG>("deposit/place coarsely", particles, first, coarse)?;
                 step.count("deposit/count", coarse, second(tile_counts))?;
             }
             step.count("deposit/count", particles, direct(tile_counts))?;
             self.scan.run_unchecked(tile_counts, ends, coarse.filled)?;
             if two_steps {
-                step.place("deposit/place", coarse, second(ends), records)?;
+                step.place::<_, LONG>("deposit/place", coarse, second(ends), records)?;
             }
-            step.place("deposit/place", particles, direct(ends), records)
+            step.place::<_, SHORT>("deposit/place", particles, direct(ends), records)
         }
     }
 }
@@ -261,17 +262,17 @@ impl Step<'_> {
         })
     }
 
-    unsafe fn place<S: Source>(
+    unsafe fn place<S: Source, const ITEMS: usize>(
         &self,
         name: &'static str,
         source: S,
         route: Route,
         to: Records<S::Real>,
     ) -> Result<()> {
-        let kernel = Place {
+        let kernel = Place::<S, ITEMS> {
             chunks: Chunks {
                 source,
-                step: CHUNK as u64,
+                step: chunk_len(ITEMS) as u64,
             },
             route,
             to,

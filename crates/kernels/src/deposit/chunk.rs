@@ -11,9 +11,15 @@ use crate::arch::{Shared, shared, thread};
 use crate::kernel::arguments;
 pub(super) use crate::scan::BLOCK;
 
-/// Particles for each thread.
-pub(super) const ITEMS: usize = 12;
-pub const CHUNK: usize = BLOCK * ITEMS;
+/// Particles for each thread. Long chunks make long runs, which unordered particles need; with
+/// short ones more blocks fit on a multiprocessor.
+pub const LONG: usize = 12;
+pub const SHORT: usize = 8;
+
+pub const fn chunk_len(items: usize) -> usize {
+    BLOCK * items
+}
+
 pub const SLOTS: usize = 1024;
 
 /// This thread's index. What follows from it is worked out anew, not held in registers across chunks.
@@ -26,7 +32,7 @@ arguments! {
     /// The chunks that a launch works on. Its blocks take them in turn.
     pub struct Chunks<S: Source> {
         pub source: S,
-        /// From the start of one to the next: [`CHUNK`], or more for a sample.
+        /// From the start of one to the next: their length, or more for a sample.
         pub step: u64,
     }
 }
@@ -37,13 +43,13 @@ impl<S: Source> Chunks<S> {
     /// # Safety
     /// The source is live.
     #[inline(always)]
-    pub(super) unsafe fn for_each(&self, mut work: impl FnMut(usize, usize)) {
+    pub(super) unsafe fn for_each<const ITEMS: usize>(&self, mut work: impl FnMut(usize, usize)) {
         // SAFETY: the caller's promise.
         let (count, step) = (unsafe { self.source.count() }, self.step as usize);
         let mut first = thread::block_idx_x() as usize * step;
         while first < count {
             crate::arch::keep_loop_rolled();
-            work(first, CHUNK.min(count - first));
+            work(first, chunk_len(ITEMS).min(count - first));
             first += thread::grid_dim_x() as usize * step;
         }
     }
@@ -53,7 +59,7 @@ impl<S: Source> Chunks<S> {
     /// # Safety
     /// The source is live, and has these particles.
     #[inline(always)]
-    pub(super) unsafe fn read<const WHOLE: bool>(
+    pub(super) unsafe fn read<const ITEMS: usize, const WHOLE: bool>(
         &self,
         first: usize,
         len: usize,
@@ -72,7 +78,7 @@ impl<S: Source> Chunks<S> {
             for item in 0..ITEMS {
                 (tiles[item], records[item]) = self.source.decode(raw[item]);
             }
-            if len < CHUNK
+            if len < chunk_len(ITEMS)
                 || (!S::DECODED && tiles.iter().fold(0, |most, &tile| tile.max(most)) == NOWHERE)
             {
                 for item in 0..ITEMS {
@@ -134,7 +140,7 @@ impl Table {
     /// # Safety
     /// The whole block calls this, after a barrier that ends all other use of the table.
     #[inline(always)]
-    pub unsafe fn count(&self, tiles: &[u32; ITEMS]) -> ([u32; ITEMS], u32) {
+    pub unsafe fn count<const ITEMS: usize>(&self, tiles: &[u32; ITEMS]) -> ([u32; ITEMS], u32) {
         let (mut ranks, mut strays) = ([0; ITEMS], 0);
         // SAFETY: barriers part the clearing, the counting and the reading. Rank 0 alone writes
         // its slot's owner.

@@ -11,7 +11,7 @@ mod records;
 mod sums;
 mod tiles;
 
-pub use chunk::{CHUNK, Chunks, SLOTS};
+pub use chunk::{Chunks, LONG, SHORT, SLOTS, chunk_len};
 pub use paint::{CROWD, Canvas, FindCrowds, Groups, Paint, PaintCrowds, TileSet, slot_words};
 pub use partition::{Count, Place, Route, Survey};
 pub use records::{NOWHERE, Particles, Record, Records, Source, record_words};

@@ -6,7 +6,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::chunk::{BLOCK, CHUNK, Chunks, ITEMS, SLOTS, Table, own};
+use super::chunk::{BLOCK, Chunks, LONG, SLOTS, Table, chunk_len, own};
 use super::{NOWHERE, Records, Source, record_words};
 use crate::arch::{atomic, shared, thread};
 use crate::kernel::arguments;
@@ -54,10 +54,10 @@ impl<S: Source> Kernel for Survey<S> {
     unsafe fn run(&self) {
         // SAFETY: all threads take the same chunks, and only atomics touch the sum.
         unsafe {
-            self.chunks.for_each(
+            self.chunks.for_each::<LONG>(
                 #[inline(always)]
                 |first, len| {
-                    let (tiles, _) = self.chunks.read::<false>(first, len);
+                    let (tiles, _) = self.chunks.read::<LONG, false>(first, len);
                     let table = Table::new(0);
                     let mut runs = table.count(&tiles).1.count_ones();
                     Table::own_slots(|_, slot| runs += u32::from(table.counts.read(slot) != 0));
@@ -79,7 +79,7 @@ arguments! {
 
 impl<S: Source> Kernel for Count<S> {
     const BLOCK: u32 = BLOCK as u32;
-    const RESIDENT_BLOCKS: u32 = if size_of::<S::Real>() == 4 { 4 } else { 2 };
+    const RESIDENT_BLOCKS: u32 = if size_of::<S::Real>() == 4 { 3 } else { 2 };
     const SHARED_BYTES: u32 = Table::BYTES as u32;
 
     #[inline(always)]
@@ -91,10 +91,10 @@ impl<S: Source> Kernel for Count<S> {
             if !self.route.is_taken() {
                 return;
             }
-            self.chunks.for_each(
+            self.chunks.for_each::<LONG>(
                 #[inline(always)]
                 |first, len| {
-                    let (tiles, _) = self.chunks.read::<false>(first, len);
+                    let (tiles, _) = self.chunks.read::<LONG, false>(first, len);
                     let (_, strays) = table.count(&tiles);
                     if strays != 0 {
                         for (item, &tile) in tiles.iter().enumerate() {
@@ -118,32 +118,35 @@ impl<S: Source> Kernel for Count<S> {
 /// Writes each particle where its bin's counter points, and advances that.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Place<S: Source> {
+pub struct Place<S: Source, const ITEMS: usize> {
     pub chunks: Chunks<S>,
     pub route: Route,
     pub to: Records<S::Real>,
 }
 
 // SAFETY: every field is Pod.
-unsafe impl<S: Source> Zeroable for Place<S> {}
+unsafe impl<S: Source, const ITEMS: usize> Zeroable for Place<S, ITEMS> {}
 // SAFETY: the fields are whole words, so `repr(C)` puts no padding between or after them.
-unsafe impl<S: Source> Pod for Place<S> {}
+unsafe impl<S: Source, const ITEMS: usize> Pod for Place<S, ITEMS> {}
 
 const WARP_TOTALS_AT: usize = Table::BYTES;
-const TILES_AT: usize = WARP_TOTALS_AT + 4 * WARPS;
-const STAGE_AT: usize = TILES_AT + 4 * CHUNK;
+const STAGE_AT: usize = WARP_TOTALS_AT + 4 * WARPS;
 
-impl<S: Source> Kernel for Place<S> {
+impl<S: Source, const ITEMS: usize> Kernel for Place<S, ITEMS> {
     const BLOCK: u32 = BLOCK as u32;
-    const RESIDENT_BLOCKS: u32 = if size_of::<S::Real>() == 4 { 3 } else { 1 };
-    const SHARED_BYTES: u32 = (STAGE_AT + 8 * CHUNK) as u32;
+    const RESIDENT_BLOCKS: u32 = match size_of::<S::Real>() {
+        4 if ITEMS < LONG => 3,
+        4 => 2,
+        _ => 1,
+    };
+    const SHARED_BYTES: u32 = (STAGE_AT + (8 + 4) * chunk_len(ITEMS)) as u32;
 
     #[inline(always)]
     unsafe fn run(&self) {
         // SAFETY: all threads take the same route and chunks.
         unsafe {
             if self.route.is_taken() {
-                self.chunks.for_each(
+                self.chunks.for_each::<ITEMS>(
                     #[inline(always)]
                     |first, len| self.place(first, len),
                 );
@@ -152,7 +155,7 @@ impl<S: Source> Kernel for Place<S> {
     }
 }
 
-impl<S: Source> Place<S> {
+impl<S: Source, const ITEMS: usize> Place<S, ITEMS> {
     /// Sorts a chunk in shared memory, bin by bin and then the strays, so that neighboring threads
     /// write neighboring records.
     ///
@@ -161,11 +164,11 @@ impl<S: Source> Place<S> {
     #[inline(always)]
     unsafe fn place(&self, first: usize, len: usize) {
         let (table, counters) = (Table::new(self.route.shift), self.route.counters);
-        let sorted_tiles = shared::array::<u32>(TILES_AT, CHUNK);
+        let sorted_tiles = shared::array::<u32>(STAGE_AT + 8 * chunk_len(ITEMS), chunk_len(ITEMS));
         // SAFETY: each item has its own place in the chunk and in the output, and a barrier
         // follows each phase that writes shared memory.
         unsafe {
-            let (tiles, records) = self.chunks.read::<true>(first, len);
+            let (tiles, records) = self.chunks.read::<ITEMS, true>(first, len);
             let (mut places, strays, stray_count) = rank(&table, &tiles);
 
             // The counts become the slots' starts in the chunk, and the owners their offsets from
@@ -253,7 +256,10 @@ impl<S: Source> Place<S> {
 /// # Safety
 /// As for [`Table::count`].
 #[inline(always)]
-unsafe fn rank(table: &Table, tiles: &[u32; ITEMS]) -> ([u32; ITEMS], u32, u32) {
+unsafe fn rank<const ITEMS: usize>(
+    table: &Table,
+    tiles: &[u32; ITEMS],
+) -> ([u32; ITEMS], u32, u32) {
     // SAFETY: all threads read the same number of strays, and barriers part the phases.
     unsafe {
         let (mut ranks, strays) = table.count(tiles);
@@ -285,11 +291,11 @@ unsafe fn rank(table: &Table, tiles: &[u32; ITEMS]) -> ([u32; ITEMS], u32, u32) 
 /// # Safety
 /// The block's places differ, and nothing reads the stage meanwhile.
 #[inline(always)]
-unsafe fn stage<V: Pod>(places: &[u32; ITEMS], value: impl Fn(usize) -> V) {
+unsafe fn stage<V: Pod, const ITEMS: usize>(places: &[u32; ITEMS], value: impl Fn(usize) -> V) {
     for (item, &place) in places.iter().enumerate() {
         if place != NOWHERE {
             // SAFETY: the caller's promise.
-            unsafe { shared::array(STAGE_AT, CHUNK).write(place as usize, value(item)) };
+            unsafe { shared::array(STAGE_AT, chunk_len(ITEMS)).write(place as usize, value(item)) };
         }
     }
 }
@@ -299,8 +305,11 @@ unsafe fn stage<V: Pod>(places: &[u32; ITEMS], value: impl Fn(usize) -> V) {
 /// # Safety
 /// The grid's targets differ, and nothing writes the stage meanwhile.
 #[inline(always)]
-unsafe fn emit<V: Pod>(targets: &[u32; ITEMS], to: Ptr<V>) {
-    let (own, staged) = (own() as usize, shared::array::<V>(STAGE_AT, CHUNK));
+unsafe fn emit<V: Pod, const ITEMS: usize>(targets: &[u32; ITEMS], to: Ptr<V>) {
+    let (own, staged) = (
+        own() as usize,
+        shared::array::<V>(STAGE_AT, chunk_len(ITEMS)),
+    );
     for (item, &target) in targets.iter().enumerate() {
         // SAFETY: the caller's promise.
         unsafe {
