@@ -109,6 +109,13 @@ pub enum Error {
         /// What is wrong with it.
         problem: &'static str,
     },
+    /// A particle's own cutoff cannot be used.
+    #[error("the cutoff of particle {index} is negative, not finite or too large to square")]
+    #[non_exhaustive]
+    Cutoff {
+        /// The first such particle.
+        index: usize,
+    },
     /// Finite input gave a result that the precision cannot hold.
     #[error("{result} {index} is too large for this precision: use f64 or other units")]
     #[non_exhaustive]

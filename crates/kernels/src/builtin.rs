@@ -7,6 +7,9 @@ use crate::compact::{ListFlags, PackFlags};
 use crate::deposit::{
     self, Canvas, Count, FindCrowds, LONG, Paint, PaintCrowds, Particles, Place, Records, SHORT,
 };
+use crate::columns::{Admit, FillHoles, PickRows};
+use crate::loops::ZeroTotal;
+use crate::neighbors::{Bounds, BuildLists, Census, CountEntries, FillEntries, Keys, Refresh, Wrap};
 use crate::gravity::{Pack, Sum, Survey, Unpack};
 use crate::leapfrog::{KickDrift, Tally};
 use crate::mandelbrot::Escape;
@@ -18,6 +21,9 @@ use crate::scan::{ScanRows, ScanTiles, SumTiles};
 use crate::sort::{CountDigits, Duplicate, ScanGroups, Scatter};
 
 crate::export_kernels! {
+    columns_admit: Each<Admit>,
+    columns_fill_holes: Each<FillHoles>,
+    columns_pick: Each<PickRows>,
     compact_pack: PackFlags,
     compact_list: ListFlags,
     deposit_heaviest_f32: Reduce<deposit::Heaviest<f32>>,
@@ -77,11 +83,28 @@ crate::export_kernels! {
     leapfrog_kick_drift_f64: Each<KickDrift<f64>>,
     leapfrog_tally_f32: Reduce<Tally<f32>>,
     leapfrog_tally_f64: Reduce<Tally<f64>>,
+    loops_zero_total: Each<ZeroTotal>,
     mandelbrot_f32: Each<Escape<f32>>,
     mandelbrot_f64: Each<Escape<f64>>,
     mesh_cell_keys_f32: Each<CellKeys<f32>>,
     mesh_cell_keys_f64: Each<CellKeys<f64>>,
     mesh_cell_starts: Each<CellStarts>,
+    neighbors_bounds_f32: Reduce<Bounds<f32>>,
+    neighbors_keys_f32: Each<Keys<f32>>,
+    neighbors_wrap_f32: Each<Wrap<f32>>,
+    neighbors_fill_f32: Each<FillEntries<f32>>,
+    neighbors_refresh_f32: Each<Refresh<f32>>,
+    neighbors_build_f32: Each<BuildLists<f32, false>>,
+    neighbors_build_excluding_f32: Each<BuildLists<f32, true>>,
+    neighbors_bounds_f64: Reduce<Bounds<f64>>,
+    neighbors_keys_f64: Each<Keys<f64>>,
+    neighbors_wrap_f64: Each<Wrap<f64>>,
+    neighbors_fill_f64: Each<FillEntries<f64>>,
+    neighbors_refresh_f64: Each<Refresh<f64>>,
+    neighbors_build_f64: Each<BuildLists<f64, false>>,
+    neighbors_build_excluding_f64: Each<BuildLists<f64, true>>,
+    neighbors_count: Each<CountEntries>,
+    neighbors_census: Reduce<Census>,
     mesh_gather_ngp_f32: Each<mesh::Gather<Sample<f32>, 1>>,
     mesh_gather_ngp_f64: Each<mesh::Gather<Sample<f64>, 1>>,
     mesh_gather_cic_f32: Each<mesh::Gather<Sample<f32>, 2>>,

@@ -7,7 +7,7 @@ use crate::kernel::arguments;
 /// The value of the device's fault word while all is well.
 pub const NO_FAULT: u64 = u64::MAX;
 
-const KIND_BITS: u32 = 4;
+const KIND_BITS: u32 = 5;
 const INDEX_BITS: u32 = 40;
 
 /// The last place in the order of launches. Any later launch shares it.
@@ -26,6 +26,7 @@ pub enum Fault {
     NegativeRadius,
     VastRadius,
     Distance,
+    Cutoff,
     Sample,
     /// Results, from finite input.
     Field,
@@ -34,7 +35,7 @@ pub enum Fault {
 }
 
 impl Fault {
-    const ALL: [Self; 14] = [
+    const ALL: [Self; 15] = [
         Self::Position,
         Self::Mass,
         Self::Velocity,
@@ -45,6 +46,7 @@ impl Fault {
         Self::NegativeRadius,
         Self::VastRadius,
         Self::Distance,
+Self::Cutoff,
         Self::Sample,
         Self::Field,
         Self::Pixel,

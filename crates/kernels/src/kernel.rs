@@ -17,6 +17,8 @@ pub trait Kernel: Pod {
     const RESIDENT_BLOCKS: u32 = 1;
     /// Bytes of shared memory for each block, at most 48 KiB.
     const SHARED_BYTES: u32 = 0;
+    /// A hash of what else the host and the PTX must agree on, besides the size and the above.
+    const LAYOUT: u64 = 0;
 
     /// The work of one thread.
     ///
@@ -24,6 +26,22 @@ pub trait Kernel: Pod {
     /// Only a launch calls this. Every pointer in `self` is live on the device, and nothing
     /// outside the launch touches what it writes or writes what it reads.
     unsafe fn run(&self);
+}
+
+/// FNV-1a, on words.
+pub(crate) const fn mix(words: &[u64]) -> u64 {
+    let (mut hash, mut index) = (0xcbf2_9ce4_8422_2325u64, 0);
+    while index < words.len() {
+        hash = (hash ^ words[index]).wrapping_mul(0x100_0000_01b3).rotate_left(29);
+        index += 1;
+    }
+    hash
+}
+
+/// What an entry of the PTX carries, for the host to compare with its own.
+#[doc(hidden)]
+pub const fn fingerprint<K: Kernel>() -> u64 {
+    mix(&[size_of::<K>() as u64, K::BLOCK as u64, K::SHARED_BYTES as u64, K::LAYOUT])
 }
 
 /// Work on elements that do not depend on each other, on any device.

@@ -1,6 +1,8 @@
 //! The `no_std` physics and GPU kernels of Corpuscle, and what it takes to write your own.
 //!
-//! A kernel is an argument struct that implements [`ForEach`] (independent elements) or
+//! For physics on particles and their neighbors, in safe Rust, see [`loops`].
+//!
+//! Below that, a kernel is an argument struct that implements [`ForEach`] (independent elements) or
 //! [`Kernel`] (threads that cooperate through [`arch`]). [`export_kernels!`] lists the ones that
 //! go into the PTX. The source of the `mandelbrot` module is the first lesson.
 //!
@@ -23,11 +25,14 @@
 extern crate std;
 
 pub mod arch;
+pub mod loops;
 mod kernel;
 mod real;
 
 #[doc(hidden)]
 pub mod builtin;
+#[doc(hidden)]
+pub mod columns;
 #[doc(hidden)]
 pub mod compact;
 #[doc(hidden)]
@@ -46,6 +51,8 @@ pub mod mandelbrot;
 #[doc(hidden)]
 pub mod mesh;
 #[doc(hidden)]
+pub mod neighbors;
+#[doc(hidden)]
 pub mod projection;
 #[doc(hidden)]
 pub mod reduce;
@@ -57,6 +64,8 @@ pub mod scan;
 pub mod sort;
 
 pub use arch::Ptr;
+#[doc(hidden)]
+pub use kernel::fingerprint;
 pub use kernel::{Each, Export, ForEach, Kernel};
 #[doc(hidden)]
 pub use real::Number;

@@ -24,6 +24,7 @@ pub trait Real:
     + Neg<Output = Self>
     + PartialOrd
     + Pod
+    + crate::loops::Accumulate
     + Debug
     + Display
     + Send
@@ -44,6 +45,10 @@ pub trait Real:
     fn to_f64(self) -> f64;
     /// Neither infinite nor NaN.
     fn is_finite(self) -> bool;
+    /// The square root, correctly rounded.
+    fn sqrt(self) -> Self;
+    /// `1 / self` to about one unit in the last place, where both are normal numbers.
+    fn reciprocal(self) -> Self;
 }
 
 mod sealed {
@@ -51,7 +56,7 @@ mod sealed {
 }
 
 macro_rules! real {
-    ($type:ident, $mul_add:ident, $inverse_sqrt:ident) => {
+    ($type:ident, $mul_add:ident, $inverse_sqrt:ident, $sqrt:ident, $reciprocal:ident) => {
         impl sealed::Sealed for $type {}
 
         impl Number for $type {
@@ -91,9 +96,19 @@ macro_rules! real {
             fn is_finite(self) -> bool {
                 $type::is_finite(self)
             }
+
+            #[inline(always)]
+            fn sqrt(self) -> Self {
+                backend::$sqrt(self)
+            }
+
+            #[inline(always)]
+            fn reciprocal(self) -> Self {
+                backend::$reciprocal(self)
+            }
         }
     };
 }
 
-real!(f32, mul_add_f32, inverse_sqrt_f32);
-real!(f64, mul_add_f64, inverse_sqrt_f64);
+real!(f32, mul_add_f32, inverse_sqrt_f32, sqrt_f32, reciprocal_f32);
+real!(f64, mul_add_f64, inverse_sqrt_f64, sqrt_f64, reciprocal_f64);

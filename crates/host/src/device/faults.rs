@@ -54,7 +54,10 @@ impl Device {
             Fault::Radius => "support radius",
             Fault::Weight => "weight",
             Fault::Sample => "gathered value",
-            Fault::Distance => {
+            Fault::Cutoff => {
+ return Err(Error::Cutoff { index });
+}
+Fault::Distance => {
                 return Err(Error::Overflow {
                     result: "the number of periodic boxes out to particle",
                     index,

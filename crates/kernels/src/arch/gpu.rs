@@ -34,7 +34,11 @@ unsafe extern "C" {
     safe fn membar();
     #[link_name = "llvm.nvvm.rsqrt.approx.ftz.f"]
     safe fn rsqrt_f32(value: f32) -> f32;
-    #[link_name = "llvm.nvvm.lg2.approx.ftz.f"]
+    #[link_name = "llvm.nvvm.rcp.approx.ftz.f"]
+    safe fn rcp_f32(value: f32) -> f32;
+    #[link_name = "llvm.nvvm.rcp.approx.ftz.d"]
+    safe fn rough_rcp_f64(value: f64) -> f64;
+#[link_name = "llvm.nvvm.lg2.approx.ftz.f"]
     safe fn lg2_f32(value: f32) -> f32;
     #[link_name = "llvm.nvvm.rsqrt.approx.ftz.d"]
     safe fn rough_rsqrt_f64(value: f64) -> f64;
@@ -48,7 +52,7 @@ global_asm!(".extern .shared .align 16 .b8 corpuscle_shared[];");
 /// As for [`Kernel::run`].
 #[inline(always)]
 pub unsafe fn enter<K: Kernel>(kernel: &K) {
-    // SAFETY: a comment, which corpuscle-build moves to the entry's header; the caller's promise.
+    // SAFETY: comments, for corpuscle-build and for the host; the caller's promise.
     unsafe {
         asm!(
             "// launch bounds: .maxntid {} .minnctapersm {}",
@@ -56,7 +60,8 @@ pub unsafe fn enter<K: Kernel>(kernel: &K) {
             const K::RESIDENT_BLOCKS,
             options(nomem, nostack),
         );
-        kernel.run();
+        asm!("// layout: {}", const crate::fingerprint::<K>(), options(nomem, nostack));
+kernel.run();
     }
 }
 
@@ -202,6 +207,21 @@ pub fn inverse_sqrt_f64(value: f64) -> f64 {
     let error = mul_add_f64(-value, rough * rough, 1.0);
     mul_add_f64(rough * error, mul_add_f64(error, 0.375, 0.5), rough)
 }
+
+#[inline(always)]
+pub fn reciprocal_f32(value: f32) -> f32 {
+    rcp_f32(value)
+}
+
+/// The hardware gives 20 bits; one third-order step, y(1 + e + e²), triples them.
+#[inline(always)]
+pub fn reciprocal_f64(value: f64) -> f64 {
+    let rough = rough_rcp_f64(value);
+    let error = mul_add_f64(-value, rough, 1.0);
+    mul_add_f64(rough, mul_add_f64(error, error, error), rough)
+}
+
+pub use core::intrinsics::{sqrtf32 as sqrt_f32, sqrtf64 as sqrt_f64};
 
 #[inline(always)]
 pub fn log2_f32(value: f32) -> f32 {

@@ -137,6 +137,26 @@ pub fn inverse_sqrt_f64(value: f64) -> f64 {
 }
 
 #[inline(always)]
+pub fn reciprocal_f32(value: f32) -> f32 {
+    1.0 / value
+}
+
+#[inline(always)]
+pub fn sqrt_f32(value: f32) -> f32 {
+    value.sqrt()
+}
+
+#[inline(always)]
+pub fn reciprocal_f64(value: f64) -> f64 {
+    1.0 / value
+}
+
+#[inline(always)]
+pub fn sqrt_f64(value: f64) -> f64 {
+    value.sqrt()
+}
+
+#[inline(always)]
 pub fn log2_f32(value: f32) -> f32 {
     value.log2()
 }

@@ -1,0 +1,61 @@
+//! Your own physics on a set of particles, in safe Rust.
+//!
+//! A [`ParticleKernel`] works on one particle, and a [`PairKernel`] sums over its neighbors. The
+//! kernel's own fields are its constants. Its associated types say what it does to each column or
+//! global value, as one of these or a tuple of them:
+//!
+//! | type | what it is given | what it may do |
+//! | --- | --- | --- |
+//! | [`Read`] | a column | read |
+//! | [`Write`] | a column | [`set`](Write::set) |
+//! | [`Update`] | a column | read and change |
+//! | [`Add`] | a column | `+=` |
+//! | [`Zeroed`] | a column | `+=`, starting from zero |
+//! | [`Constant`] | a global value | read |
+//! | [`Total`] | a global value | `+=`, starting from zero for the whole loop |
+//! | [`Table`] | a table | read any element |
+//! | [`Bins`] | a table of `f64` | add to any element |
+//!
+//! A kernel changes only its own particle, and sees its neighbors as they were before the loop. So
+//! there is nothing to race for.
+//!
+//! ```
+//! use corpuscle_kernels::loops::{Pair, PairKernel, PairLoop, Read, Write};
+//!
+//! #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+//! #[repr(C)]
+//! pub struct Screened { pub length: f32 }
+//!
+//! impl PairKernel for Screened {
+//!     type Real = f32;
+//!     type Own = Write<f32>; // the potential
+//!     type Other = Read<f32>; // the charge
+//!     type Sum = f32;
+//!
+//!     fn pair(&self, _: &Write<f32>, charge: &Read<f32>, pair: Pair<f32>) -> f32 {
+//!         **charge * (pair.inverse_distance() - 1.0 / self.length)
+//!     }
+//!
+//!     fn finish(&self, potential: &mut Write<f32>, sum: f32) {
+//!         potential.set(sum);
+//!     }
+//! }
+//!
+//! corpuscle_kernels::export_kernels! { screened: PairLoop<Screened> }
+//! ```
+
+mod access;
+mod columns;
+mod globals;
+mod pair;
+mod particle;
+
+#[doc(hidden)]
+pub use access::{Job, MOST_OTHERS, MOST_OWN, Slot, Totals, ZeroTotal};
+pub use access::{Access, Accumulate, ReadOnly};
+pub use columns::{Add, Read, Update, Write, Zeroed};
+pub use globals::{Bins, Constant, Table, Total};
+#[doc(hidden)]
+pub use pair::Neighborhood;
+pub use pair::{Pair, PairKernel, PairLoop};
+pub use particle::{ParticleKernel, ParticleLoop};

@@ -1,0 +1,15 @@
+//! Finding the particles near each particle.
+//!
+//! The box is cut into cells and ringed with ghost cells, each a copy of a cell inside. Every
+//! particle and every ghost is an *entry*, and entries are stored cell by cell with x fastest. So
+//! a search never wraps, and a row of cells is one range of entries.
+
+mod cells;
+mod entries;
+mod lists;
+mod search;
+
+pub use cells::{Bounds, Cells, Extent, Inputs, Keys, Wrap};
+pub use entries::{CountEntries, Entry, FillEntries, Refresh, Seat, Site};
+pub use lists::{BuildLists, Census, Lists, Quad, Row};
+pub use search::{Excluded, Search, SPARE_SITES};

@@ -1,0 +1,151 @@
+//! The walk over the cells around a particle.
+
+use core::ops::Range;
+
+use super::{Entry, Row, Seat, Site};
+use crate::arch::keep_loop_rolled;
+use crate::kernel::arguments;
+use crate::{Ptr, Real};
+
+/// Sites after the last entry's, so that a walk can load four at a time and a list has a filler.
+pub const SPARE_SITES: usize = 4;
+
+/// Covers the rounding of a seat's fractions and of the arithmetic on them, in cells.
+const SLACK: f32 = 1e-4;
+
+arguments! {
+    pub struct Search<T: Real> {
+        /// Where each cell of the padded grid starts among the entries, and where the last ends.
+        pub starts: Ptr<u32>,
+        pub entries: Ptr<Entry>,
+        /// Where the entries are now, with their cutoffs.
+        pub sites: Ptr<Site<T>>,
+        /// Where they were when the cells were filled, with the skin added.
+        pub listed_sites: Ptr<Site<T>>,
+        /// One of each for each particle, in the order of the cells.
+        pub rows: Ptr<Row>,
+        pub seats: Ptr<Seat>,
+        pub halo: [u64; 3],
+        /// From a cell to the next along y and along z.
+        pub steps: [u64; 2],
+        /// A cell's edges in units of the reach, turned so that the first lies along x and the
+        /// second in the plane of x and y: 1/a_x, b_x, b_y, c_x, c_y, c_z.
+        pub shape: [f64; 6],
+        /// Of the particles; empty if an id is an index.
+        pub ids: Ptr<u64>,
+        /// Pairs of ids, each both ways round, ascending.
+        pub exclusions: Ptr<[u64; 2]>,
+        /// 1 if a particle is its own neighbor.
+        pub with_self: u64,
+    }
+}
+
+/// The least and the greatest of `factor * x` for x from `low` to `low + 1`.
+#[inline(always)]
+fn scaled(low: f32, factor: f32) -> (f32, f32) {
+    let (a, b) = ((low - SLACK) * factor, (low + (1.0 + SLACK)) * factor);
+    (a.min(b), a.max(b))
+}
+
+/// The least square of a number from `low` to `high`.
+#[inline(always)]
+fn least_square(low: f32, high: f32) -> f32 {
+    let gap = low.max(-high).max(0.0);
+    gap * gap
+}
+
+impl<T: Real> Search<T> {
+    /// Calls `visit` with the entries of each row of cells that the sphere around a seat touches,
+    /// cut to the sphere's chord.
+    ///
+    /// # Safety
+    /// The starts are live, and the seat is one of this search's.
+    #[inline(always)]
+    pub unsafe fn walk(&self, seat: Seat, mut visit: impl FnMut(Range<u32>)) {
+        let [inverse_ax, bx, by, cx, cy, cz] = self.shape.map(|part| part as f32);
+        let [far_x, far_y, far_z] = self.halo.map(|cells| cells as i32);
+        let (starts, [x, y, z]) = (self.starts.window(0, self.starts.len()), seat.fraction);
+        for plane in -far_z..far_z + 1 {
+            keep_loop_rolled();
+            let rise = plane as f32 - z;
+            let (along_x, along_y, along_z) = (scaled(rise, cx), scaled(rise, cy), scaled(rise, cz));
+            let left = 1.0 - least_square(along_z.0, along_z.1);
+            for row in -far_y..far_y + 1 {
+                keep_loop_rolled();
+                let (sideways, across) = (scaled(row as f32 - y, bx), scaled(row as f32 - y, by));
+                let left = left - least_square(along_y.0 + across.0, along_y.1 + across.1);
+                if left <= 0.0 {
+                    continue;
+                }
+                let chord = (left + SLACK) * crate::Number::inverse_sqrt(left + SLACK);
+                // Counted from the first cell in reach, so that truncation rounds down.
+                let cell = |offset: f32, slack: f32| ((offset * inverse_ax + (x + far_x as f32 + slack)) as u32).min(2 * far_x as u32);
+                let first = cell(-chord - along_x.1 - sideways.1, -SLACK);
+                let last = cell(chord - along_x.0 - sideways.0, SLACK);
+                let start = seat.cell.wrapping_add_signed(plane * self.steps[1] as i32 + row * self.steps[0] as i32 - far_x);
+                // SAFETY: the halo keeps these cells within the padded grid.
+                visit(unsafe { starts.read((start + first) as usize)..starts.read((start + last + 1) as usize) });
+            }
+        }
+    }
+
+    /// The entries that a row must not pair with.
+    ///
+    /// # Safety
+    /// The search is live, and the row is one of its own.
+    #[inline(always)]
+    pub unsafe fn excluded(&self, row: Row) -> Excluded {
+        let mut excluded = Excluded {
+            entry: if self.with_self == 0 { row.entry } else { u32::MAX },
+            pairs: 0..0,
+        };
+        if !self.exclusions.is_empty() {
+            // SAFETY: the caller's promise.
+            unsafe {
+                let (id, all) = (self.id(row.source), 0..self.exclusions.len() as u32);
+                excluded.pairs = self.first_exclusion(all.clone(), 0, id)..self.first_exclusion(all, 0, id + 1);
+            }
+        }
+        excluded
+    }
+
+    /// Whether `entry` is an excluded particle, or a ghost of one.
+    ///
+    /// # Safety
+    /// The search is live, and the entry is one of its own.
+    #[inline(always)]
+    pub unsafe fn excludes_by_id(&self, excluded: &Excluded, entry: u32) -> bool {
+        // SAFETY: the caller's promise.
+        !excluded.pairs.is_empty() && unsafe {
+            let id = self.id(self.entries.read(entry as usize).source);
+            let place = self.first_exclusion(excluded.pairs.clone(), 1, id);
+            place < excluded.pairs.end && self.exclusions.read(place as usize)[1] == id
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn id(&self, source: u32) -> u64 {
+        // SAFETY: the caller promises a particle of a live search.
+        if self.ids.is_empty() { source.into() } else { unsafe { self.ids.read(source as usize) } }
+    }
+
+    /// The first of some exclusions whose id on `side` is at least `id`.
+    #[inline(always)]
+    unsafe fn first_exclusion(&self, mut among: Range<u32>, side: usize, id: u64) -> u32 {
+        while !among.is_empty() {
+            let middle = among.start.midpoint(among.end);
+            // SAFETY: the caller promises a range of live exclusions.
+            match unsafe { self.exclusions.read(middle as usize) }[side] < id {
+                true => among.start = middle + 1,
+                false => among.end = middle,
+            }
+        }
+        among.start
+    }
+}
+
+pub struct Excluded {
+    /// The row's own, unless it is its own neighbor.
+    pub entry: u32,
+    pairs: Range<u32>,
+}
