@@ -148,6 +148,15 @@ pub enum Error {
         /// The driver's words.
         reason: String,
     },
+    /// cuFFT refused a call on a plan that it had made.
+    #[error("{call} failed with cuFFT error {code}; set CORPUSCLE_CUFFT empty to do without cuFFT")]
+    #[non_exhaustive]
+    Fft {
+        /// The library's function.
+        call: &'static str,
+        /// Its `cufftResult`.
+        code: i32,
+    },
     /// An error of the caller's, from a force added to a [`Simulation`](crate::Simulation).
     #[error(transparent)]
     Custom(Box<dyn std::error::Error + Send + Sync>),

@@ -24,14 +24,18 @@
 
 mod buffer;
 pub mod compact;
+mod contrast;
 pub mod deposit;
 mod device;
 mod error;
+mod fft;
 pub mod gravity;
 pub mod leapfrog;
 pub mod mandelbrot;
 pub mod mesh;
+pub mod mesh_gravity;
 pub mod models;
+pub mod power;
 pub mod projection;
 pub mod reduce;
 pub mod render;
@@ -49,6 +53,8 @@ pub use gravity::Gravity;
 pub use leapfrog::{Leapfrog, Simulation};
 pub use mandelbrot::Mandelbrot;
 pub use mesh::{Gather, Mesh, Scheme};
+pub use mesh_gravity::MeshGravity;
+pub use power::PowerSpectrum;
 pub use projection::Projection;
 pub use render::Renderer;
 pub use view::{View, ViewMut};

@@ -4,6 +4,7 @@
 
 use crate::Each;
 use crate::compact::{ListFlags, PackFlags};
+use crate::contrast::{Center, Weigh};
 use crate::deposit::{
     self, Canvas, Count, FindCrowds, Paint, PaintCrowds, Particles, Place, Records,
 };
@@ -11,6 +12,8 @@ use crate::gravity::{Pack, Sum, Survey, Unpack};
 use crate::leapfrog::{KickDrift, Tally};
 use crate::mandelbrot::Escape;
 use crate::mesh::{self, CellKeys, CellStarts, Sample};
+use crate::mesh_gravity::{Differentiate, Rescale, Solve};
+use crate::power::{Arcs, Fold, Shift};
 use crate::projection::{Classify, Gather, Heaviest, Refine, Resolve};
 use crate::reduce::{Reduce, Summarize};
 use crate::render::{BlurRows, Develop, Shade, Splat};
@@ -20,6 +23,10 @@ use crate::sort::{CountDigits, Duplicate, ScanGroups, Scatter};
 crate::export_kernels! {
     compact_pack: PackFlags,
     compact_list: ListFlags,
+    contrast_weigh_f32: Reduce<Weigh<f32>>,
+    contrast_weigh_f64: Reduce<Weigh<f64>>,
+    contrast_center_f32: Each<Center<f32>>,
+    contrast_center_f64: Each<Center<f64>>,
     deposit_heaviest_f32: Reduce<deposit::Heaviest<f32>>,
     deposit_survey_f32: deposit::Survey<Particles<f32>>,
     deposit_count_f32: Count<Particles<f32>>,
@@ -88,6 +95,23 @@ crate::export_kernels! {
     mesh_gather_tsc_f64: Each<mesh::Gather<Sample<f64>, 3>>,
     mesh_gather_pcs_f32: Each<mesh::Gather<Sample<f32>, 4>>,
     mesh_gather_pcs_f64: Each<mesh::Gather<Sample<f64>, 4>>,
+    mesh_gravity_solve_f32: Each<Solve<f32>>,
+    mesh_gravity_solve_f64: Each<Solve<f64>>,
+    mesh_gravity_gradient_f32: Each<Differentiate<f32>>,
+    mesh_gravity_gradient_f64: Each<Differentiate<f64>>,
+    mesh_gravity_rescale_f32: Each<Rescale<f32>>,
+    mesh_gravity_rescale_f64: Each<Rescale<f64>>,
+    power_shift_f32: Each<Shift<f32>>,
+    power_shift_f64: Each<Shift<f64>>,
+    power_auto_f32: Each<Arcs<f32, false, false>>,
+    power_auto_f64: Each<Arcs<f64, false, false>>,
+    power_cross_f32: Each<Arcs<f32, false, true>>,
+    power_cross_f64: Each<Arcs<f64, false, true>>,
+    power_auto_interlaced_f32: Each<Arcs<f32, true, false>>,
+    power_auto_interlaced_f64: Each<Arcs<f64, true, false>>,
+    power_cross_interlaced_f32: Each<Arcs<f32, true, true>>,
+    power_cross_interlaced_f64: Each<Arcs<f64, true, true>>,
+    power_fold: Each<Fold>,
     projection_heaviest_f32: Reduce<Heaviest<f32>>,
     projection_heaviest_f64: Reduce<Heaviest<f64>>,
     projection_classify_f32: Each<Classify<f32>>,

@@ -31,10 +31,14 @@ pub enum Fault {
     Field,
     Pixel,
     Node,
+    NodeField,
 }
 
+// The highest kind belongs to `NO_FAULT`.
+const _: () = assert!(Fault::ALL.len() < 1 << KIND_BITS);
+
 impl Fault {
-    const ALL: [Self; 14] = [
+    const ALL: [Self; 15] = [
         Self::Position,
         Self::Mass,
         Self::Velocity,
@@ -49,6 +53,7 @@ impl Fault {
         Self::Field,
         Self::Pixel,
         Self::Node,
+        Self::NodeField,
     ];
 
     /// The fault in a word, and the index of its particle.

@@ -31,6 +31,8 @@ pub mod builtin;
 #[doc(hidden)]
 pub mod compact;
 #[doc(hidden)]
+pub mod contrast;
+#[doc(hidden)]
 pub mod deposit;
 #[cfg(not(target_arch = "nvptx64"))]
 #[doc(hidden)]
@@ -45,6 +47,10 @@ pub mod leapfrog;
 pub mod mandelbrot;
 #[doc(hidden)]
 pub mod mesh;
+#[doc(hidden)]
+pub mod mesh_gravity;
+#[doc(hidden)]
+pub mod power;
 #[doc(hidden)]
 pub mod projection;
 #[doc(hidden)]

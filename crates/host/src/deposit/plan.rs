@@ -49,7 +49,7 @@ impl<const D: usize> Deposit<D> {
 }
 
 impl<T: Real, const D: usize> DepositPlan<T, D> {
-    pub(super) fn bytes_needed(
+    pub(crate) fn bytes_needed(
         settings: &Deposit<D>,
         device: &Device,
         particles: usize,

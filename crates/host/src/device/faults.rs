@@ -84,6 +84,12 @@ impl Device {
                     index,
                 });
             }
+            Fault::NodeField => {
+                return Err(Error::Overflow {
+                    result: "the gravity at node",
+                    index,
+                });
+            }
             Fault::Pixel => {
                 return Err(Error::Overflow {
                     result: "the density in pixel",

@@ -147,6 +147,19 @@ impl Device {
         }
     }
 
+    /// Runs `work` on the GPU's `CUstream`, with its context current. Elsewhere it gets null.
+    pub(crate) fn with_stream<R>(&self, work: impl FnOnce(*mut c_void) -> Result<R>) -> Result<R> {
+        match self.gpu() {
+            Some(cuda) => cuda.with_stream(work),
+            None => work(std::ptr::null_mut()),
+        }
+    }
+
+    /// Waits for all queued work, and leaves its faults for [`synchronize`](Self::synchronize).
+    pub(crate) fn wait(&self) -> Result<()> {
+        self.gpu().map_or(Ok(()), Cuda::wait)
+    }
+
     /// How many blocks it takes to put one on each multiprocessor.
     pub(crate) fn multiprocessors(&self) -> usize {
         // More than one, so that the emulator can vary their order.

@@ -39,7 +39,11 @@ impl<'a, T: Real> From<(View<'a, [T; 3]>, View<'a, T>)> for PointMasses<'a, T> {
     }
 }
 
-impl<T: Real> PointMasses<'_, T> {
+impl<'a, T: Real> PointMasses<'a, T> {
+    pub(crate) fn views(self) -> (View<'a, [T; 3]>, View<'a, T>) {
+        (self.positions, self.masses)
+    }
+
     pub(crate) fn checked(&self, device: &Device) -> Result<Sources<T>> {
         let count = self.positions.len();
         Ok(Sources {
@@ -84,9 +88,13 @@ impl<'a, T: Real> From<(ViewMut<'a, [T; 3]>, ViewMut<'a, T>)> for Field<'a, T> {
     }
 }
 
-impl<T: Real> Field<'_, T> {
+impl<'a, T: Real> Field<'a, T> {
+    pub(crate) fn views(self) -> (Option<ViewMut<'a, [T; 3]>>, Option<ViewMut<'a, T>>) {
+        (self.accelerations, self.potentials)
+    }
+
     /// The accelerations and the potentials; what was not asked for is empty.
-    pub(super) fn checked(&self, device: &Device, targets: usize) -> Result<(Ptr<[T; 3]>, Ptr<T>)> {
+    pub(crate) fn checked(&self, device: &Device, targets: usize) -> Result<(Ptr<[T; 3]>, Ptr<T>)> {
         let (accelerations, potentials) = (self.accelerations.as_ref(), self.potentials.as_ref());
         Ok((
             accelerations.map_or(Ok(Ptr::EMPTY), |to| {

@@ -38,6 +38,8 @@ never_called! { Cuda:
     fn fault_word() -> u64;
     fn take_fault() -> Result<u64>;
     fn event() -> Result<Event>;
+    fn with_stream<R>(impl FnOnce(*mut c_void) -> Result<R>) -> Result<R>;
+    fn wait() -> Result<()>;
     fn allocate(usize) -> Result<u64>;
     unsafe fn free(u64) -> ();
     unsafe fn fill(u64, usize, u8) -> Result<()>;

@@ -110,6 +110,14 @@ impl Cuda {
         Event::new(&self.queue)
     }
 
+    pub fn with_stream<R>(&self, work: impl FnOnce(*mut c_void) -> Result<R>) -> Result<R> {
+        self.queue.with(|| work(self.queue.stream.cast()))
+    }
+
+    pub fn wait(&self) -> Result<()> {
+        self.queue.wait()
+    }
+
     pub fn fault_word(&self) -> u64 {
         self.fault_word
     }

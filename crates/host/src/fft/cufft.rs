@@ -1,0 +1,135 @@
+//! A cuFFT plan, in a device's context and on its stream.
+
+use std::ffi::{c_int, c_longlong, c_void};
+use std::ptr::null_mut;
+
+use super::Direction;
+use super::library::{Execute, Handle, Library, Status};
+use crate::{Device, Error, Real, Result};
+
+// The values of `cufftType`.
+const R2C: c_int = 0x2a;
+const C2R: c_int = 0x2c;
+const D2Z: c_int = 0x6a;
+const Z2D: c_int = 0x6c;
+
+fn check(call: &'static str, code: Status) -> Result<()> {
+    match code {
+        0 => Ok(()),
+        _ => Err(Error::Fft { call, code }),
+    }
+}
+
+/// One direction, out of place.
+pub(super) struct Plan {
+    library: &'static Library,
+    device: Device,
+    handle: Handle,
+    direction: Direction,
+    execute: Execute,
+    work_bytes: usize,
+}
+
+impl Plan {
+    /// `None` if this cuFFT cannot transform this shape on this card.
+    pub fn new<T: Real>(
+        library: &'static Library,
+        device: &Device,
+        [x, y, z]: [usize; 3],
+        direction: Direction,
+    ) -> Option<Self> {
+        // cuFFT is given no axis of one node. Only x and y can be left out, as z is the halved one.
+        if z == 1 {
+            return None;
+        }
+        let sizes = [x, y, z].into_iter().filter(|&size| size > 1);
+        let mut sizes: Vec<_> = sizes.map(|size| size as c_longlong).collect();
+        let (kind, execute) = match (size_of::<T>(), direction) {
+            (4, Direction::Forward) => (R2C, library.forward_f32),
+            (4, Direction::Inverse) => (C2R, library.inverse_f32),
+            (_, Direction::Forward) => (D2Z, library.forward_f64),
+            (_, Direction::Inverse) => (Z2D, library.inverse_f64),
+        };
+        let mut handle = 0;
+        // SAFETY: writes one handle.
+        let create = |_| check("cufftCreate", unsafe { (library.create)(&mut handle) });
+        device.with_stream(create).ok()?;
+        let mut plan = Self {
+            library,
+            device: device.clone(),
+            handle,
+            direction,
+            execute,
+            work_bytes: 0,
+        };
+        // SAFETY: the handle is live, there are `rank` sizes, and with one GPU one work size is
+        // written. Null embeddings ask for dense arrays. The plan keeps the stream's device alive.
+        let made = device.with_stream(|stream| unsafe {
+            let status = (library.set_auto_allocation)(handle, 0);
+            check("cufftSetAutoAllocation", status)?;
+            let status = (library.make_plan)(
+                handle,
+                sizes.len() as c_int,
+                sizes.as_mut_ptr(),
+                null_mut(),
+                1,
+                0,
+                null_mut(),
+                1,
+                0,
+                kind,
+                1,
+                &mut plan.work_bytes,
+            );
+            check("cufftMakePlanMany64", status)?;
+            check("cufftSetStream", (library.set_stream)(handle, stream))
+        });
+        made.is_ok().then_some(plan)
+    }
+
+    pub fn direction(&self) -> Direction {
+        self.direction
+    }
+
+    /// Never 0, so that the work area has a true address.
+    pub fn work_bytes(&self) -> usize {
+        self.work_bytes.max(1)
+    }
+
+    /// # Safety
+    /// `address` has [`work_bytes`](Self::work_bytes) on the device, which nothing else uses while
+    /// a transform runs.
+    pub unsafe fn set_work_area(&mut self, address: u64) -> Result<()> {
+        self.device.with_stream(|_| {
+            // SAFETY: the caller's promise.
+            let code = unsafe { (self.library.set_work_area)(self.handle, address as *mut c_void) };
+            check("cufftSetWorkArea", code)
+        })
+    }
+
+    /// Enqueues the transform, which may overwrite its input.
+    ///
+    /// # Safety
+    /// The work area is set and live, and `from` and `to` are separate allocations of the planned
+    /// size on the device.
+    pub unsafe fn run(&mut self, from: u64, to: u64) -> Result<()> {
+        let (name, execute) = self.execute;
+        self.device.with_stream(|_| {
+            // SAFETY: the caller's promise.
+            let code = unsafe { execute(self.handle, from as *mut c_void, to as *mut c_void) };
+            check(name, code)
+        })
+    }
+}
+
+impl Drop for Plan {
+    fn drop(&mut self) {
+        // Queued transforms still need the plan's tables. A drop cannot report errors.
+        let _ = self.device.wait();
+        let _ = self.device.with_stream(|_| {
+            // SAFETY: nothing else holds the handle.
+            let code = unsafe { (self.library.destroy)(self.handle) };
+            check("cufftDestroy", code)
+        });
+    }
+}
