@@ -5,9 +5,10 @@
 //! has the same order on every run.
 
 use crate::arch::backend::floor_f64;
+use crate::arch::thread;
 use crate::fault::{Fault, Faults, all_finite};
 use crate::kernel::arguments;
-use crate::{ForEach, Number, Ptr, Real};
+use crate::{ForEach, Kernel, Number, Ptr, Real};
 
 arguments! {
     /// Moves each particle along `axis` by `factor` times its velocity.
@@ -198,16 +199,13 @@ impl<T: Real, const INTERLACED: bool, const CROSS: bool> Arcs<T, INTERLACED, CRO
             }
         }
     }
-}
 
-impl<T: Real, const INTERLACED: bool, const CROSS: bool> ForEach for Arcs<T, INTERLACED, CROSS> {
+    /// Fills one element of the sums.
+    ///
+    /// # Safety
+    /// As for [`ForEach::element`], with an index for each element of the sums.
     #[inline(always)]
-    fn count(&self) -> usize {
-        self.shells.sums.len()
-    }
-
-    #[inline(always)]
-    unsafe fn element(&self, index: usize) {
+    pub unsafe fn walk(&self, index: usize) {
         let shells = (self.shells.nodes as usize / 2).max(1);
         let (row, shell) = (index / shells, index % shells + 1);
         let (x, mut y) = (row / ROWS_PER_PLANE, row % ROWS_PER_PLANE);
@@ -229,6 +227,19 @@ impl<T: Real, const INTERLACED: bool, const CROSS: bool> ForEach for Arcs<T, INT
         }
         // SAFETY: this call alone writes this element.
         unsafe { self.shells.sums.write(index, sums) }
+    }
+}
+
+impl<T: Real, const INTERLACED: bool, const CROSS: bool> Kernel for Arcs<T, INTERLACED, CROSS> {
+    /// Arcs differ widely in length, and a block holds its registers until its longest is done.
+    const BLOCK: u32 = 64;
+
+    #[inline(always)]
+    unsafe fn run(&self) {
+        for index in thread::grid_stride(self.shells.sums.len()) {
+            // SAFETY: the grid's strides visit each index once.
+            unsafe { self.walk(index) }
+        }
     }
 }
 

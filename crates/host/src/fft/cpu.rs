@@ -9,7 +9,6 @@ use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
 use rustfft::{Fft, FftNum, FftPlanner};
 
 use super::Direction;
-use crate::Real;
 
 /// Columns that are copied out together: whole cache lines of each row, and a tile that stays in
 /// the second-level cache.
@@ -18,14 +17,16 @@ const TILE_COLUMNS: usize = 16;
 /// Columns of the pass along x that make one task.
 const TASK_COLUMNS: usize = 32 * TILE_COLUMNS;
 
-/// Takes bytes, since a [`Real`] is not known to be an [`FftNum`].
+/// Takes bytes, since a [`Real`](crate::Real) is not known to be an [`FftNum`].
 pub(super) trait Transform: Send + Sync {
     /// Both slices are aligned and long enough, and `from` is left as garbage.
     fn run(&self, direction: Direction, from: &mut [u8], to: &mut [u8]);
 }
 
-pub(super) fn plan<T: Real>(nodes: [usize; 3]) -> Box<dyn Transform> {
-    match size_of::<T>() {
+/// Not generic, so that `rustfft`'s kernels are compiled once, and not in every caller's crate.
+#[inline(never)]
+pub(super) fn plan(nodes: [usize; 3], number_bytes: usize) -> Box<dyn Transform> {
+    match number_bytes {
         4 => Box::new(Passes::<f32>::new(nodes)),
         _ => Box::new(Passes::<f64>::new(nodes)),
     }

@@ -88,7 +88,10 @@ impl Blueprint {
             unsafe { plan.set_work_area(work.ptr().address())? };
         }
         Ok(Fft {
-            cpu: self.cufft.is_empty().then(|| cpu::plan::<T>(self.nodes)),
+            cpu: self
+                .cufft
+                .is_empty()
+                .then(|| cpu::plan(self.nodes, size_of::<T>())),
             blueprint: self,
             spare,
             _work: work,

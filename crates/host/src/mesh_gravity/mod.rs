@@ -2,7 +2,7 @@
 //!
 //! The masses are deposited, ∇²φ = 4πG(ρ − ρ̄) is solved by FFT, and φ and −∇φ are gathered with the
 //! same scheme. The force between two bodies is then equal and opposite, and a body exerts none on
-//! itself. It is that of Ewald's sum from a few cells on, and falls to zero within a cell or two.
+//! itself. It is that of Ewald's sum from about four cells on, and softened nearer in.
 //!
 //! The potential has a mean of zero over the box. Unlike that of [`Gravity`](crate::Gravity) it
 //! includes a body's own cloud and images, of the order of −Gm over the size of a cell.

@@ -3,7 +3,7 @@
 use std::f64::consts::{PI, TAU};
 
 use corpuscle_kernels::power::{Arcs, Fold, ROWS_PER_PLANE, Shells, Sums, Wave};
-use corpuscle_kernels::{ForEach, Ptr};
+use corpuscle_kernels::{Kernel, Ptr};
 use rayon::prelude::*;
 
 use super::{PowerSpectrum, Spectrum};
@@ -71,10 +71,10 @@ impl Bins {
         // SAFETY: the caller's promise, and the tables and the sums are of this mesh.
         unsafe {
             match (settings.interlace, settings.cross) {
-                (false, false) => run(device, &Arcs::<T, false, false> { shells }),
-                (false, true) => run(device, &Arcs::<T, false, true> { shells }),
-                (true, false) => run(device, &Arcs::<T, true, false> { shells }),
-                (true, true) => run(device, &Arcs::<T, true, true> { shells }),
+                (false, false) => walk::<T, false, false>(device, shells),
+                (false, true) => walk::<T, false, true>(device, shells),
+                (true, false) => walk::<T, true, false>(device, shells),
+                (true, true) => walk::<T, true, true>(device, shells),
             }?;
             let mut sums = shells.sums;
             for rows in [ROWS_HALFWAY, 1] {
@@ -127,15 +127,20 @@ impl Bins {
 }
 
 /// # Safety
-/// As for [`Device::for_each`].
-unsafe fn run(device: &Device, arcs: &impl ForEach) -> Result<()> {
+/// As for [`Device::launch`].
+unsafe fn walk<T: Real, const INTERLACED: bool, const CROSS: bool>(
+    device: &Device,
+    shells: Shells<T>,
+) -> Result<()> {
+    let (arcs, count) = (Arcs::<T, INTERLACED, CROSS> { shells }, shells.sums.len());
     if device.kind() != DeviceKind::Cpu {
+        let blocks = count.div_ceil(Arcs::<T, INTERLACED, CROSS>::BLOCK as usize);
         // SAFETY: the caller's promise.
-        return unsafe { device.for_each(&BUILTIN, arcs) };
+        return unsafe { device.launch(&BUILTIN, blocks as u32, &arcs) };
     }
-    // An arc is hundreds of modes, so the usual tasks would be too few for the cores.
-    let indices = (0..arcs.count()).into_par_iter().with_min_len(64);
+    // Neighboring arcs share cache lines, so they stay on one core.
+    let indices = (0..count).into_par_iter().with_min_len(64);
     // SAFETY: the caller's promise, and each index comes once.
-    indices.for_each(|index| unsafe { arcs.element(index) });
+    indices.for_each(|index| unsafe { arcs.walk(index) });
     Ok(())
 }
