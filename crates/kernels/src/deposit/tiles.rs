@@ -62,7 +62,9 @@ impl Tiling {
 
     #[inline(always)]
     pub fn index(&self, [x, y, z]: [u32; 3]) -> u32 {
-        (x * self.tiles[1] as u32 + y) * self.tiles[2] as u32 + z
+        // A particle outside the box comes here with a meaningless tile, which is then dropped.
+        let row = x.wrapping_mul(self.tiles[1] as u32).wrapping_add(y);
+        row.wrapping_mul(self.tiles[2] as u32).wrapping_add(z)
     }
 
     /// The spot's tile, and its place there: the cell in the top bits of the first word, and the
