@@ -7,6 +7,7 @@ mod evolve;
 mod film;
 mod force_law;
 mod input;
+mod memory;
 mod recorder;
 mod rounding;
 mod values;

@@ -1,3 +1,5 @@
+mod mesh;
+mod mesh_reference;
 mod primitives;
 mod projection;
 mod workloads;
@@ -10,12 +12,13 @@ use corpuscle::{Device, Gravity, Mandelbrot, Real};
 use rayon::prelude::*;
 use serde_json::json;
 
+use self::mesh::{Layout, MeshRow, Task};
 use self::primitives::Primitive;
 use super::Job;
 use crate::context::Context;
 use crate::values::usage_error;
 
-const ROWS: [(&str, Workload); 13] = [
+const ROWS: [(&str, Workload); 22] = [
     ("gravity/1048576", Workload::Gravity(1 << 20)),
     ("gravity/102400", Workload::Gravity(102_400)),
     ("gravity/10240", Workload::Gravity(10_240)),
@@ -41,6 +44,15 @@ const ROWS: [(&str, Workload); 13] = [
             exact: true,
         },
     ),
+    ("deposit/random", mesh(Task::Cic, Layout::Random, 512)),
+    ("deposit/lattice", mesh(Task::Cic, Layout::Lattice, 512)),
+    ("deposit/clumped", mesh(Task::Cic, Layout::Clumped, 512)),
+    ("deposit/tsc", mesh(Task::Tsc, Layout::Random, 512)),
+    ("deposit/weighted", mesh(Task::Weighted, Layout::Random, 512)),
+    (BY_NAME_ONLY, mesh(Task::Cic, Layout::Random, 1024)),
+    ("gather/random", mesh(Task::Gather, Layout::Random, 512)),
+    ("gather/lattice", mesh(Task::Gather, Layout::Lattice, 512)),
+    ("power", mesh(Task::Power, Layout::Random, 512)),
     ("scan/u32", Workload::Primitive(Primitive::Scan32)),
     ("scan/u64", Workload::Primitive(Primitive::Scan64)),
     ("sort/u32", Workload::Primitive(Primitive::Sort32)),
@@ -48,6 +60,9 @@ const ROWS: [(&str, Workload); 13] = [
     ("sort/skewed", Workload::Primitive(Primitive::SortSkewed)),
     ("compact", Workload::Primitive(Primitive::Compact)),
 ];
+
+/// This row takes tens of gigabytes.
+const BY_NAME_ONLY: &str = "deposit/1024";
 
 /// A row is repeated for about this long, but at least three times.
 const TIME_PER_ROW: Duration = Duration::from_secs(1);
@@ -60,7 +75,26 @@ enum Workload {
     Gravity(usize),
     Mandelbrot,
     Projection { side: usize, exact: bool },
+    Mesh(MeshRow),
     Primitive(Primitive),
+}
+
+const fn mesh(task: Task, layout: Layout, side: usize) -> Workload {
+    Workload::Mesh(MeshRow { task, layout, side })
+}
+
+struct Measured {
+    ms: f64,
+    error: f64,
+    /// Further figures, by their JSON keys.
+    extras: Vec<(&'static str, f64)>,
+}
+
+impl From<(f64, f64)> for Measured {
+    fn from((ms, error): (f64, f64)) -> Self {
+        let extras = Vec::new();
+        Self { ms, error, extras }
+    }
 }
 
 #[derive(Args)]
@@ -68,7 +102,7 @@ pub struct Bench {
     /// Run only the rows whose names start with this, such as `gravity`; a whole name runs that row
     #[arg(default_value = "")]
     prefix: String,
-    /// Time gravity in its reproducible mode
+    /// Time gravity, deposit and power in their reproducible modes
     #[arg(long)]
     reproducible: bool,
 }
@@ -80,29 +114,35 @@ impl Job for Bench {
             if is_whole_name {
                 name == self.prefix
             } else {
-                name.starts_with(&self.prefix)
+                name.starts_with(&self.prefix) && name != BY_NAME_ONLY
             }
         };
         let (mut rows, mut lines) = (Vec::new(), Vec::new());
         for (name, workload) in ROWS.into_iter().filter(|(name, _)| wanted(name)) {
             eprintln!("running {name}");
-            let (ms, error) = match workload {
-                Workload::Gravity(count) => {
-                    gravity::<T>(&context.device, count, self.reproducible)?
-                }
-                Workload::Mandelbrot => mandelbrot::<T>(&context.device)?,
+            let device = &context.device;
+            let Measured { ms, error, extras } = match workload {
+                Workload::Gravity(count) => gravity::<T>(device, count, self.reproducible)?.into(),
+                Workload::Mandelbrot => mandelbrot::<T>(device)?.into(),
                 Workload::Projection { side, exact } => {
-                    projection::measure::<T>(&context.device, side, exact)?
+                    projection::measure::<T>(device, side, exact)?.into()
                 }
-                Workload::Primitive(primitive) => primitive.measure(&context.device)?,
+                Workload::Mesh(row) => row.measure::<T>(device, self.reproducible)?,
+                Workload::Primitive(primitive) => primitive.measure(device)?.into(),
             };
-            rows.push(json!({ "name": name, "ms": ms, "error": error }));
-            lines.push(format!("{name:<26}{ms:>12.4} ms   error {error:.1e}"));
+            let mut row = json!({ "name": name, "ms": ms, "error": error });
+            let mut line = format!("{name:<26}{ms:>12.4} ms   error {error:.1e}");
+            for (key, value) in extras {
+                row[key] = value.into();
+                line += &format!("   {} {value:.8}", key.replace('_', " "));
+            }
+            rows.push(row);
+            lines.push(line);
         }
         if rows.is_empty() {
             let names = ROWS.map(|(name, _)| name).join(", ");
             usage_error(format!(
-                "no row starts with `{}`; the rows are {names}",
+                "no row starts with `{}`; the rows are {names}, and {BY_NAME_ONLY} needs its whole name",
                 self.prefix
             ));
         }

@@ -8,7 +8,7 @@ use corpuscle::{Device, Projection, Real};
 use rayon::prelude::*;
 
 use super::median_ms;
-use super::workloads::uniform;
+use super::workloads::plummer_point;
 
 const COUNT: usize = 1 << 24;
 const WIDTH: f64 = 10.0;
@@ -18,19 +18,9 @@ const CHECKED: usize = 64;
 
 /// x, y, z, a support radius that holds 48 neighbors, and the mass.
 fn particle(index: usize) -> [f32; 5] {
-    let [mass, height, turn] = [0, 1, 2].map(|part| f64::from(uniform(3 * index as u64 + part)));
-    let root = ((mass + 0.5f64.powi(25)) * 0.985_185).cbrt();
-    let (radius, cosine) = (root / (1.0 - root * root).sqrt(), 2.0 * height - 1.0);
-    let (ring, angle) = (radius * (1.0 - cosine * cosine).sqrt(), 2.0 * PI * turn);
+    let ([x, y, z], radius) = plummer_point(index);
     let support = (48.0 / COUNT as f64).cbrt() * (1.0 + radius * radius).powf(5.0 / 6.0);
-    [
-        ring * angle.cos(),
-        ring * angle.sin(),
-        radius * cosine,
-        support,
-        1.0 / COUNT as f64,
-    ]
-    .map(|value| value as f32)
+    [x, y, z, support, 1.0 / COUNT as f64]    .map(|value| value as f32)
 }
 
 /// The time, and the relative L1 error against an oversampled `f64` sum.

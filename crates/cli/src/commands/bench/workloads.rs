@@ -1,5 +1,7 @@
 //! The inputs of `benches/yardstick.cu`, and plain `f64` loops to check results against.
 
+use std::f64::consts::PI;
+
 use corpuscle::{Body, Real};
 use rayon::prelude::*;
 
@@ -19,6 +21,15 @@ pub fn random_bits(k: u64) -> u64 {
 /// The same, in [0, 1).
 pub fn uniform(k: u64) -> f32 {
     (random_bits(k) >> 40) as f32 / (1 << 24) as f32
+}
+
+/// A point of a Plummer sphere of scale radius 1 that is cut at 10, and its radius.
+pub fn plummer_point(index: usize) -> ([f64; 3], f64) {
+    let [mass, height, turn] = [0, 1, 2].map(|part| f64::from(uniform(3 * index as u64 + part)));
+    let root = ((mass + 0.5f64.powi(25)) * 0.985_185).cbrt();
+    let (radius, cosine) = (root / (1.0 - root * root).sqrt(), 2.0 * height - 1.0);
+    let (ring, angle) = (radius * (1.0 - cosine * cosine).sqrt(), 2.0 * PI * turn);
+    ([ring * angle.cos(), ring * angle.sin(), radius * cosine], radius)
 }
 
 /// Unequal masses, spread evenly over the unit cube.
