@@ -12,6 +12,7 @@
 //! ```
 
 mod color_map;
+pub mod csv;
 mod error;
 pub mod figure;
 mod hdf;

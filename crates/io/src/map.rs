@@ -1,14 +1,14 @@
-//! Two-dimensional maps as HDF5 files.
+//! Maps and meshes as HDF5 files.
 
 use std::path::Path;
 
 use crate::hdf::attributes::{write_list, write_scalar, write_text};
-use crate::{Error, Result, hdf};
+use crate::output::check_shape;
+use crate::{Result, hdf};
 
-const VERSION_ATTRIBUTE: &str = "CorpuscleMapVersion";
 const FORMAT_VERSION: u32 = 1;
 
-/// A value that describes a map.
+/// A value that describes a map or a mesh.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Attribute {
@@ -20,7 +20,7 @@ pub enum Attribute {
     Text(String),
 }
 
-/// A type that a map can hold: `f32` or `f64`. The trait is sealed.
+/// A type that a map or a mesh can hold: `f32` or `f64`. The trait is sealed.
 pub trait Element: sealed::Typed {}
 
 impl Element for f32 {}
@@ -60,17 +60,37 @@ pub fn write_hdf5<T: Element>(
     values: &[T],
     attributes: &[(&str, Attribute)],
 ) -> Result<()> {
-    let path = path.as_ref();
-    if shape[0].checked_mul(shape[1]) != Some(values.len()) {
-        let given = values.len();
-        let problem = format!("the shape {shape:?} does not fit the {given} values given");
-        return Err(Error::unsuitable(path, problem));
-    }
+    let names = ["map", "CorpuscleMapVersion"];
+    write_array(path.as_ref(), names, &shape, values, attributes)
+}
+
+/// Writes `values`, the last index fastest, as the dataset `/mesh` with so many `nodes` along each
+/// axis, and puts `attributes` on that dataset.
+///
+/// Fails unless there is exactly one value for each node.
+pub fn write_mesh_hdf5<T: Element>(
+    path: impl AsRef<Path>,
+    nodes: &[usize],
+    values: &[T],
+    attributes: &[(&str, Attribute)],
+) -> Result<()> {
+    let names = ["mesh", "CorpuscleMeshVersion"];
+    write_array(path.as_ref(), names, nodes, values, attributes)
+}
+
+fn write_array<T: Element>(
+    path: &Path,
+    [dataset, stamp]: [&str; 2],
+    shape: &[usize],
+    values: &[T],
+    attributes: &[(&str, Attribute)],
+) -> Result<()> {
+    check_shape(path, shape, values.len())?;
     hdf::write(path, |file| {
-        write_scalar(file, VERSION_ATTRIBUTE, FORMAT_VERSION)?;
+        write_scalar(file, stamp, FORMAT_VERSION)?;
         let map = match T::typed(values) {
-            sealed::Values::Single(values) => hdf::write_dataset(file, "map", &shape, values),
-            sealed::Values::Double(values) => hdf::write_dataset(file, "map", &shape, values),
+            sealed::Values::Single(values) => hdf::write_dataset(file, dataset, shape, values),
+            sealed::Values::Double(values) => hdf::write_dataset(file, dataset, shape, values),
         }?;
         attributes.iter().try_for_each(|(name, value)| match value {
             Attribute::Number(number) => write_scalar(&map, name, *number),

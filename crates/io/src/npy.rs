@@ -5,8 +5,8 @@ use std::path::Path;
 
 use npyz::WriterBuilder;
 
-use crate::output::write_file;
-use crate::{Error, Result};
+use crate::Result;
+use crate::output::{check_shape, write_file};
 
 /// A type that an array can hold: `f32`, `f64` or `u32`. The trait is sealed.
 pub trait Element: sealed::Encode {}
@@ -41,16 +41,7 @@ elements!(f32, f64, u32);
 /// Fails unless the shape holds exactly as many values as are given.
 pub fn write<T: Element>(path: impl AsRef<Path>, shape: &[usize], values: &[T]) -> Result<()> {
     let path = path.as_ref();
-    let capacity = shape
-        .iter()
-        .try_fold(1_usize, |product, &extent| product.checked_mul(extent));
-    if capacity != Some(values.len()) {
-        let problem = format!(
-            "the shape {shape:?} does not fit the {} values given",
-            values.len()
-        );
-        return Err(Error::unsuitable(path, problem));
-    }
+    check_shape(path, shape, values.len())?;
     let shape: Vec<u64> = shape.iter().map(|&extent| extent as u64).collect();
     write_file(path, |file| T::encode(file, &shape, values))
 }

@@ -30,6 +30,16 @@ pub(crate) fn write_file(
     attempt().map_err(|source| Error::write(path, source))
 }
 
+/// Refuses to write an array whose shape does not hold exactly the values `given`.
+pub(crate) fn check_shape(path: &Path, shape: &[usize], given: usize) -> Result<()> {
+    let capacity = (shape.iter()).try_fold(1_usize, |product, &extent| product.checked_mul(extent));
+    if capacity == Some(given) {
+        return Ok(());
+    }
+    let problem = format!("the shape {shape:?} does not fit the {given} values given");
+    Err(Error::unsuitable(path, problem))
+}
+
 /// Whether the name ends in `extension`, in any letter case.
 pub(crate) fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension()

@@ -17,14 +17,14 @@ const INK: [u8; 3] = [20; 3];
 const WHITE: [u8; 3] = [255; 3];
 
 #[derive(Clone, Copy, PartialEq)]
-enum Side {
+pub(super) enum Side {
     Left,
     Right,
     Bottom,
 }
 
-struct Layout {
-    page: Page,
+pub(super) struct Layout {
+    pub page: Page,
     typeface: Typeface,
     /// The height of a tick label in pixels. All else follows it, so any size prints alike.
     em: f32,
@@ -38,8 +38,7 @@ pub(super) fn compose(map: &Map, scale: &Scale, colors: ColorMap, labels: &Label
     let lengths = extent.map(|[low, high]| high - low);
     let size = panel_size(map.size, lengths);
     let em = size[0].max(size[1]) as f32 / 34.0;
-    let (page, typeface) = (Page::new(em as i64), Typeface::new()?);
-    let mut layout = Layout { page, typeface, em };
+    let mut layout = Layout::new(em)?;
 
     let panel = layout.framed([0, 0], map.paint(size, scale, colors)?);
     let names = labels.axis_labels();
@@ -50,11 +49,7 @@ pub(super) fn compose(map: &Map, scale: &Scale, colors: ColorMap, labels: &Label
     }
     layout.scale_bar(panel, lengths[0], &labels.length_unit);
     layout.color_bar(panel, scale, colors, &labels.quantity)?;
-    if !labels.title.is_empty() {
-        let line = layout.line(&labels.title, 1.3);
-        let place = [panel.size[0] / 2, -layout.ems(0.6)];
-        layout.text(line, place, [0.5, 1.0], INK);
-    }
+    layout.title(panel, &labels.title);
     Ok(layout.page)
 }
 
@@ -100,7 +95,12 @@ fn anchored(size: [i64; 2], place: [i64; 2], anchor: [f32; 2]) -> Area {
 }
 
 impl Layout {
-    fn ems(&self, count: f32) -> i64 {
+    pub fn new(em: f32) -> Result<Self> {
+        let (page, typeface) = (Page::new(em as i64), Typeface::new()?);
+        Ok(Self { page, typeface, em })
+    }
+
+    pub fn ems(&self, count: f32) -> i64 {
         (count * self.em).round() as i64
     }
 
@@ -117,7 +117,18 @@ impl Layout {
         self.page.put(area, Mark::Text(color, line));
     }
 
-    fn framed(&mut self, corner: [i64; 2], picture: Picture) -> Area {
+    pub fn label(&mut self, text: &str, place: [i64; 2], anchor: [f32; 2]) {
+        self.text(self.line(text, 1.0), place, anchor, INK);
+    }
+
+    pub fn title(&mut self, panel: Area, title: &str) {
+        if !title.is_empty() {
+            let place = [panel.size[0] / 2, -self.ems(0.6)];
+            self.text(self.line(title, 1.3), place, [0.5, 1.0], INK);
+        }
+    }
+
+    pub fn framed(&mut self, corner: [i64; 2], picture: Picture) -> Area {
         let size = picture.size().map(|side| side as i64);
         let area = Area { corner, size };
         self.page
@@ -127,7 +138,12 @@ impl Layout {
     }
 
     /// The test of whether tick labels along `side` stay clear of each other.
-    fn fits(&self, area: Area, side: Side, level: &dyn Fn(f64) -> f64) -> impl Fn(&Ticks) -> bool {
+    pub fn fits(
+        &self,
+        area: Area,
+        side: Side,
+        level: &dyn Fn(f64) -> f64,
+    ) -> impl Fn(&Ticks) -> bool {
         let room = move |label: &str| match side {
             Side::Bottom => self.typeface.width(label, self.em) + 1.2 * self.em,
             Side::Left | Side::Right => 1.8 * self.em,
@@ -144,7 +160,7 @@ impl Layout {
         }
     }
 
-    fn axis(
+    pub fn axis(
         &mut self,
         area: Area,
         side: Side,

@@ -1,4 +1,4 @@
-//! Pictures of maps, plain or with axes and a color bar.
+//! Pictures of maps, plain or with axes and a color bar, and [plots](LogPlot) of curves.
 //!
 //! A map is a slice indexed `[vertical][horizontal]` with both ascending, so row 0 is the bottom of
 //! the picture. NaN marks an empty pixel, which is drawn black.
@@ -21,12 +21,15 @@ mod layout;
 mod map;
 mod numerals;
 mod page;
+mod pen;
+mod plot;
 mod scale;
 mod survey;
 mod text;
 mod ticks;
 
 pub use labels::Labels;
+pub use plot::LogPlot;
 pub use scale::Scale;
 
 use crate::Result;

@@ -104,6 +104,15 @@ impl Snapshot {
         Ok(total)
     }
 
+    /// The least and the greatest mass of a type, which takes a pass over its masses.
+    pub fn mass_limits(&self, particle_type: usize) -> Result<[f64; 2]> {
+        let mut limits = [f64::INFINITY, f64::NEG_INFINITY];
+        for (part, group) in self.groups(particle_type)? {
+            limits = plan::masses(part, group)?.widen(group.count, limits)?;
+        }
+        Ok(limits)
+    }
+
     /// The names that [`Request::field`] takes for a type; none if the type is absent.
     pub fn field_names(&self, particle_type: usize) -> Vec<String> {
         let first = (self.parts.iter()).find_map(|part| part.group(particle_type));

@@ -2,7 +2,7 @@ use corpuscle_io::figure::{self, Labels, Scale};
 use corpuscle_io::picture::{ColorMap, Picture};
 use image::RgbImage;
 
-use crate::{assert_fails, folder};
+use crate::{assert_fails, pixels_of};
 
 const LOWEST: [u8; 3] = [68, 1, 84];
 const HIGHEST: [u8; 3] = [253, 231, 37];
@@ -11,10 +11,7 @@ fn draw(width: usize, values: &[f64], labels: &Labels) -> RgbImage {
     let scale = Scale::linear(values, None, None).unwrap();
     let height = values.len() / width;
     let picture = figure::annotated(width, height, values, &scale, ColorMap::Viridis, labels);
-    let folder = folder();
-    let path = folder.path().join("figure.ppm");
-    picture.unwrap().save(&path).unwrap();
-    image::open(path).unwrap().into_rgb8()
+    pixels_of(&picture.unwrap())
 }
 
 /// The top row, left column and length of the first of the longest level runs of `color`.

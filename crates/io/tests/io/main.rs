@@ -1,5 +1,6 @@
 //! Tests of the public API, on files that they make themselves.
 
+mod csv;
 mod figure;
 mod figure_scale;
 mod map;
@@ -7,6 +8,7 @@ mod movie;
 mod npy;
 mod output;
 mod picture;
+mod plot;
 mod snapshot;
 mod table_errors;
 mod table_read;
@@ -17,6 +19,7 @@ use std::io::Write;
 use std::path::Path;
 
 use corpuscle_io::Result;
+use corpuscle_io::picture::Picture;
 use corpuscle_io::table::{self, Table};
 use tempfile::TempDir;
 
@@ -31,6 +34,13 @@ fn names_in(folder: impl AsRef<Path>) -> Vec<String> {
         .collect();
     names.sort();
     names
+}
+
+fn pixels_of(picture: &Picture) -> image::RgbImage {
+    let folder = folder();
+    let path = folder.path().join("picture.ppm");
+    picture.save(&path).unwrap();
+    image::open(path).unwrap().into_rgb8()
 }
 
 fn read_table(content: impl AsRef<[u8]>) -> Result<Table> {

@@ -1,4 +1,4 @@
-use corpuscle_io::map::{Attribute, write_hdf5};
+use corpuscle_io::map::{Attribute, write_hdf5, write_mesh_hdf5};
 use hdf5::types::VarLenUnicode;
 
 use crate::{assert_fails, folder, names_in};
@@ -34,4 +34,22 @@ fn a_failed_map_leaves_no_file() {
     let twice = [("a", Attribute::Number(1.0)), ("a", Attribute::Number(2.0))];
     assert_fails(write_hdf5(&path, [1, 1], &[1.0], &twice), "cannot write");
     assert!(names_in(&folder).is_empty());
+}
+
+#[test]
+fn a_mesh_keeps_its_shape_and_is_stamped() {
+    let folder = folder();
+    let path = folder.path().join("mesh.hdf5");
+    let values: Vec<f64> = (0..24).map(f64::from).collect();
+    write_mesh_hdf5(&path, &[2, 3, 4], &values, &[]).unwrap();
+    assert_fails(
+        write_mesh_hdf5(&path, &[5, 5], &values, &[]),
+        "does not fit",
+    );
+    let file = hdf5::File::open(&path).unwrap();
+    let version = file.attr("CorpuscleMeshVersion").unwrap();
+    assert_eq!(version.read_scalar::<u32>().unwrap(), 1);
+    let mesh = file.dataset("mesh").unwrap();
+    assert_eq!(mesh.shape(), [2, 3, 4]);
+    assert_eq!(mesh.read_raw::<f64>().unwrap(), values);
 }

@@ -111,3 +111,19 @@ fn a_folder_with_none_or_several_is_refused() {
     );
     assert_fails(Snapshot::open(folder.path().join("other")), "cannot read");
 }
+
+#[test]
+fn mass_limits_span_all_parts() {
+    let folder = folder();
+    for (part, masses) in [[3.0, 0.5], [7.0, 4.0], [1.0, 2.0]].iter().enumerate() {
+        Fixture::new(folder.path().join(format!("snap.{part}.hdf5")))
+            .attribute("Header/NumFilesPerSnapshot", &[3])
+            .attribute("Header/MassTable", &[0.0, 9.0])
+            .scalars::<f64>("PartType0/Masses", masses)
+            .vectors("PartType0/Coordinates", &positions(0..2))
+            .vectors("PartType1/Coordinates", &positions(0..2));
+    }
+    let snapshot = Snapshot::open(&folder).unwrap();
+    assert_eq!(snapshot.mass_limits(0).unwrap(), [0.5, 7.0]);
+    assert_eq!(snapshot.mass_limits(1).unwrap(), [9.0; 2]);
+}
