@@ -10,19 +10,12 @@ import time
 import h5py
 import numpy as np
 from numpy.typing import NDArray
+from splitmix import uniform
 from swiftsimio.visualisation.projection_backends import backends_parallel, kernels
 
 COUNT = 1 << 24
 PIXELS = 2048
 WIDTH = 10.0
-
-
-def uniform(count: int) -> NDArray[np.float64]:
-    """The first outputs of SplitMix64 from seed 0, in [0, 1)."""
-    z = np.arange(1, count + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    z = (z ^ z >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    z = (z ^ z >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return ((z ^ z >> np.uint64(31)) >> np.uint64(40)).astype(np.float64) / 2**24
 
 
 def plummer() -> tuple[NDArray[np.float64], NDArray[np.float64]]:
