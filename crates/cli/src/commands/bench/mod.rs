@@ -48,7 +48,10 @@ const ROWS: [(&str, Workload); 22] = [
     ("deposit/lattice", mesh(Task::Cic, Layout::Lattice, 512)),
     ("deposit/clumped", mesh(Task::Cic, Layout::Clumped, 512)),
     ("deposit/tsc", mesh(Task::Tsc, Layout::Random, 512)),
-    ("deposit/weighted", mesh(Task::Weighted, Layout::Random, 512)),
+    (
+        "deposit/weighted",
+        mesh(Task::Weighted, Layout::Random, 512),
+    ),
     (BY_NAME_ONLY, mesh(Task::Cic, Layout::Random, 1024)),
     ("gather/random", mesh(Task::Gather, Layout::Random, 512)),
     ("gather/lattice", mesh(Task::Gather, Layout::Lattice, 512)),

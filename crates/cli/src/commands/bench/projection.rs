@@ -20,7 +20,7 @@ const CHECKED: usize = 64;
 fn particle(index: usize) -> [f32; 5] {
     let ([x, y, z], radius) = plummer_point(index);
     let support = (48.0 / COUNT as f64).cbrt() * (1.0 + radius * radius).powf(5.0 / 6.0);
-    [x, y, z, support, 1.0 / COUNT as f64]    .map(|value| value as f32)
+    [x, y, z, support, 1.0 / COUNT as f64].map(|value| value as f32)
 }
 
 /// The time, and the relative L1 error against an oversampled `f64` sum.

@@ -29,7 +29,10 @@ pub fn plummer_point(index: usize) -> ([f64; 3], f64) {
     let root = ((mass + 0.5f64.powi(25)) * 0.985_185).cbrt();
     let (radius, cosine) = (root / (1.0 - root * root).sqrt(), 2.0 * height - 1.0);
     let (ring, angle) = (radius * (1.0 - cosine * cosine).sqrt(), 2.0 * PI * turn);
-    ([ring * angle.cos(), ring * angle.sin(), radius * cosine], radius)
+    (
+        [ring * angle.cos(), ring * angle.sin(), radius * cosine],
+        radius,
+    )
 }
 
 /// Unequal masses, spread evenly over the unit cube.
