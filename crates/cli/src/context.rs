@@ -1,6 +1,7 @@
 //! What every command shares: its device, its timers and its report.
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::{Duration, Instant};
 
@@ -99,6 +100,11 @@ impl Context {
 
     pub fn report(&mut self, key: &str, value: impl Into<Value>) {
         self.report.insert(key.to_owned(), value.into());
+    }
+
+    pub fn report_outputs(&mut self, paths: &[PathBuf]) {
+        let names: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
+        self.report("outputs", names);
     }
 
     /// Reports a list, which people get as `lines`.

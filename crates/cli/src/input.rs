@@ -50,6 +50,11 @@ impl Source {
         }
     }
 
+    /// A table's says nothing.
+    pub fn header(&self) -> Header {
+        (self.snapshot().map(Snapshot::header).cloned()).unwrap_or_default()
+    }
+
     /// Bodies 0, K, 2K, ... at K times their mass, where K is `every`.
     pub fn read(&self, every: NonZeroUsize) -> Result<Input> {
         let mut input = Input {

@@ -8,14 +8,18 @@ mod film;
 mod force_law;
 mod input;
 mod memory;
+mod narrowing;
 mod recorder;
 mod rounding;
+mod selection;
+mod stream;
+mod units;
 mod values;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use commands::{Job, bench, demo, forces, generate, info, mandelbrot, nbody};
+use commands::{Job, bench, demo, deposit, forces, generate, info, mandelbrot, nbody, power};
 use context::{Common, Context};
 
 /// Particle computations on the GPU, with every kernel written in Rust.
@@ -40,6 +44,10 @@ enum Command {
     Forces(forces::Forces),
     /// Draw an SPH map of a snapshot
     Project(Box<commands::project::Project>),
+    /// Put the mass of particles on a mesh
+    Deposit(Box<deposit::Deposit>),
+    /// Measure the power spectrum of particles in a periodic box
+    Power(Box<power::Power>),
     /// Write a table of generated initial conditions
     Generate(generate::Generate),
     /// Compute escape counts of the Mandelbrot set
@@ -56,6 +64,8 @@ fn run(Arguments { command, common }: Arguments) -> anyhow::Result<()> {
         Command::Nbody(job) => job.execute(context),
         Command::Forces(job) => job.execute(context),
         Command::Project(job) => job.execute(context),
+        Command::Deposit(job) => job.execute(context),
+        Command::Power(job) => job.execute(context),
         Command::Generate(job) => job.execute(context),
         Command::Mandelbrot(job) => job.execute(context),
         Command::Bench(job) => job.execute(context),

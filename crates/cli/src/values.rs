@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
 use clap::error::ErrorKind;
+use corpuscle::Scheme;
 
 /// A line of sight.
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -24,6 +25,62 @@ impl Axis {
             Self::Z => [0, 1],
         }
     }
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum SchemeName {
+    /// Nearest grid point: one node
+    Ngp,
+    /// Cloud in cell: two nodes along each axis
+    Cic,
+    /// Triangular-shaped cloud: three
+    Tsc,
+    /// Piecewise cubic spline: four
+    Pcs,
+}
+
+impl SchemeName {
+    pub fn name(self) -> &'static str {
+        ["ngp", "cic", "tsc", "pcs"][self as usize]
+    }
+}
+
+impl From<SchemeName> for Scheme {
+    fn from(name: SchemeName) -> Self {
+        [Self::Ngp, Self::Cic, Self::Tsc, Self::Pcs][name as usize]
+    }
+}
+
+/// One value for all axes, or one for each of two or three.
+#[derive(Clone)]
+pub struct PerAxis<T>(Vec<T>);
+
+impl<T: Copy> PerAxis<T> {
+    /// How many there are, if each has its own value.
+    pub fn axes(&self) -> Option<usize> {
+        Some(self.0.len()).filter(|&len| len > 1)
+    }
+
+    pub fn along(&self, axes: usize) -> Vec<T> {
+        self.0.iter().copied().cycle().take(axes).collect()
+    }
+}
+
+/// A parser of up to three values with commas or `x` between them.
+pub fn per_axis<T>(
+    parse: fn(&str) -> Result<T, String>,
+) -> impl Fn(&str) -> Result<PerAxis<T>, String> + Clone + Send + Sync {
+    move |text| {
+        let values = text.split([',', 'x', 'X', '×']).map(parse);
+        Some(PerAxis(values.collect::<Result<_, _>>()?))
+            .filter(|values| values.0.len() <= 3)
+            .ok_or("expected at most three values".into())
+    }
+}
+
+pub fn nodes(text: &str) -> Result<usize, String> {
+    let nodes = text.trim().parse().ok().filter(|&nodes| nodes > 0);
+    nodes.ok_or_else(|| format!("`{text}` is not a positive whole number"))
 }
 
 pub fn finite(text: &str) -> Result<f64, String> {

@@ -2,12 +2,14 @@
 
 pub mod bench;
 pub mod demo;
+pub mod deposit;
 pub mod forces;
 pub mod generate;
 pub mod info;
 pub mod mandelbrot;
 pub mod nbody;
 mod nbody_camera;
+pub mod power;
 pub mod project;
 
 use anyhow::Result;

@@ -1,9 +1,12 @@
 //! The command, run as a user runs it.
 
+mod clouds;
+mod deposit;
 mod failures;
 mod gravity;
 mod maps;
 mod pictures;
+mod power;
 mod snapshots;
 
 use std::path::PathBuf;
@@ -69,4 +72,15 @@ fn assert_close(found: &Value, expected: f64, relative: f64) {
         (found - expected).abs() <= relative * expected.abs(),
         "{found} is not {expected}"
     );
+}
+
+#[track_caller]
+fn assert_fails(desk: &Desk, arguments: &str, code: i32, expected: &str) {
+    let output = desk.run(arguments);
+    let message = String::from_utf8_lossy(&output.stderr);
+    assert!(
+        message.contains(expected),
+        "{expected:?} is not in {message:?}"
+    );
+    assert_eq!(output.status.code(), Some(code), "{message}");
 }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use corpuscle_io::snapshot::{Cosmology, Header, Particles, Request, Snapshot, Units, Writer};
 use serde_json::json;
 
-use crate::{Desk, assert_close};
+use crate::{Desk, assert_close, assert_fails};
 
 /// Particles of mass 1 on the x axis, without velocities.
 fn on_axis(coordinates: &[f64]) -> Particles {
@@ -44,17 +44,6 @@ fn write_cloud(desk: &Desk, count: usize) {
     Writer::new(&header)
         .write(desk.path("cloud"), &types)
         .unwrap();
-}
-
-#[track_caller]
-fn assert_fails(desk: &Desk, arguments: &str, code: i32, expected: &str) {
-    let output = desk.run(arguments);
-    let message = String::from_utf8_lossy(&output.stderr);
-    assert!(
-        message.contains(expected),
-        "{expected:?} is not in {message:?}"
-    );
-    assert_eq!(output.status.code(), Some(code), "{message}");
 }
 
 #[test]

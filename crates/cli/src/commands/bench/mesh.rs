@@ -104,7 +104,7 @@ impl MeshRow {
             Deposit::new(Mesh::<3>::cubic(self.side, 1.0), scheme).reproducible(reproducible);
         memory::check(
             device,
-            deposit.scratch_bytes::<T>(device, count) + self.bytes::<T>(4 + usize::from(weighted)),
+            deposit.scratch_bytes::<T>(device, count).saturating_add(self.bytes::<T>(4 + usize::from(weighted))),
             self.bytes::<f32>(3) + self.bytes::<T>(1) + self.bytes::<f64>(1),
         )?;
 
@@ -165,7 +165,7 @@ impl MeshRow {
         let power = PowerSpectrum::new(self.side, 1.0).reproducible(reproducible);
         let scratch = power.scratch_bytes::<T>(device, count);
         // A GPU without cuFFT leaves a mesh and its transform to the host.
-        memory::check(device, scratch + self.bytes::<T>(3), self.bytes::<T>(2))?;
+        memory::check(device, scratch.saturating_add(self.bytes::<T>(3)), self.bytes::<T>(2))?;
         let positions = upload::<T, 3>(device, count, |index| self.point(index))?;
         let mut plan = power.plan::<T>(device, count)?;
         let mut error = f64::NAN;

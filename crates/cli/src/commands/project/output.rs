@@ -8,13 +8,14 @@ use clap::{Args, ValueEnum};
 use corpuscle_io::figure::{self, Labels, Scale};
 use corpuscle_io::map::{self, Attribute};
 use corpuscle_io::picture::{ColorMap, Picture};
-use corpuscle_io::snapshot::{Format, Header};
+use corpuscle_io::snapshot::Header;
 use corpuscle_io::{check_writable, npy};
 use glam::DVec3;
 
 use super::view::View;
 use crate::commands::Scalar;
 use crate::context::Context;
+use crate::units;
 use crate::values::{self, has_extension};
 
 #[derive(Args)]
@@ -70,53 +71,14 @@ pub struct Subject<'a> {
     pub field: Option<&'a str>,
 }
 
-const LENGTHS_IN_CM: [(&str, f64); 7] = [
-    ("cm", 1.0),
-    ("m", 1e2),
-    ("km", 1e5),
-    ("au", 1.496e13),
-    ("pc", 3.0857e18),
-    ("kpc", 3.0857e21),
-    ("Mpc", 3.0857e24),
-];
-const MASSES_IN_G: [(&str, f64); 4] = [
-    ("g", 1.0),
-    ("kg", 1e3),
-    ("M☉", 1.989e33),
-    ("10¹⁰ M☉", 1.989e43),
-];
-
 impl Subject<'_> {
-    /// The names of the file's units of length and mass, if they are usual ones.
-    fn unit_names(&self) -> Option<(String, String)> {
-        let units = self.header.units.as_ref()?;
-        let name = |known: &[(&'static str, f64)], size: f64| {
-            known
-                .iter()
-                .find(|unit| (size / unit.1 - 1.0).abs() < 2e-3)
-                .map(|unit| unit.0)
-        };
-        let (length, mass) = (
-            name(&LENGTHS_IN_CM, units.length_cm)?,
-            name(&MASSES_IN_G, units.mass_g)?,
-        );
-        Some(match self.header.cosmology {
-            None => (length.to_owned(), mass.to_owned()),
-            // SWIFT alone stores no factors of h.
-            Some(_) if self.header.format == Format::Swift => {
-                (format!("c{length}"), mass.to_owned())
-            }
-            Some(_) => (format!("c{length}/h"), format!("{mass}/h")),
-        })
-    }
-
     fn quantity(&self) -> String {
         let (name, power) = if self.view.slice {
             ("density", '³')
         } else {
             ("column density", '²')
         };
-        match (self.field, self.weight, self.unit_names()) {
+        match (self.field, self.weight, units::names(self.header)) {
             (Some(field), weight, _) => format!(
                 "{field}, weighted by {} [code units]",
                 weight.unwrap_or("mass")
@@ -138,20 +100,15 @@ impl Subject<'_> {
             ("extent", Attribute::Numbers(view.extent.into())),
             ("right", Attribute::Numbers(view.axes[0].to_array().into())),
             ("up", Attribute::Numbers(view.axes[1].to_array().into())),
+            (
+                "pixel_area",
+                Attribute::Number(view.projection().pixel_area()),
+            ),
         ];
-        let units = self.header.units.as_ref();
-        let numbers = [
-            ("pixel_area", Some(view.projection().pixel_area())),
-            ("depth", Some(view.depth).filter(|depth| depth.is_finite())),
-            ("time", self.header.time),
-            ("unit_length_in_cm", units.map(|units| units.length_cm)),
-            ("unit_mass_in_g", units.map(|units| units.mass_g)),
-        ];
-        attributes.extend(
-            numbers
-                .into_iter()
-                .filter_map(|(name, number)| Some((name, Attribute::Number(number?)))),
-        );
+        if view.depth.is_finite() {
+            attributes.push(("depth", Attribute::Number(view.depth)));
+        }
+        attributes.extend(units::attributes(self.header));
         attributes
     }
 }
@@ -177,7 +134,7 @@ impl Output {
         let unit = self
             .length_unit
             .clone()
-            .or(subject.unit_names().map(|names| names.0));
+            .or(units::names(subject.header).map(|names| names.0));
         let labels = Labels::new([range(0), range(1)])
             .axes(name(0), name(1))
             .length_unit(unit.as_deref().unwrap_or("code units"))
@@ -245,13 +202,7 @@ impl Output {
                 }
             })?;
         }
-        context.report(
-            "outputs",
-            self.output
-                .iter()
-                .map(|path| path.to_string_lossy())
-                .collect::<Vec<_>>(),
-        );
+        context.report_outputs(&self.output);
         Ok(())
     }
 }

@@ -1,25 +1,18 @@
-//! Feeds a snapshot to the device in chunks, reading the next while one is drawn.
-
-use std::sync::mpsc;
-use std::thread;
-use std::time::{Duration, Instant};
+//! Draws a snapshot batch by batch.
 
 use anyhow::{Result, ensure};
 use corpuscle::projection::Particles;
-use corpuscle::{Device, Projection, Real};
+use corpuscle::{Projection, Real};
 use corpuscle_io::snapshot::{self, Request, Snapshot};
 use glam::DVec3;
-use indicatif::ProgressBar;
 use rayon::prelude::*;
 
 use super::view::View;
 use crate::context::Context;
+use crate::stream::{Batches, unit_for};
 
-/// Reading is fastest in chunks that stay in the cache, and drawing in batches so large that many
-/// particles share each window.
-const CHUNK: usize = 1 << 16;
+/// Drawing is fastest in batches so large that many particles share each window.
 const LONGEST_BATCH: usize = 1 << 24;
-const SHORTEST_BATCH: usize = 1 << 10;
 
 /// Which particles to draw, and with what.
 pub struct Source<'a> {
@@ -52,7 +45,7 @@ impl Units {
             let largest = numbers
                 .iter()
                 .fold(0f64, |largest, number| largest.max(number.abs()));
-            self.0[which] = largest.is_normal().then(|| largest.log2().floor().exp2());
+            self.0[which] = unit_for(largest);
         }
         self.0[which].unwrap_or(1.0)
     }
@@ -132,25 +125,6 @@ impl Source<'_> {
         Ok(rows)
     }
 
-    /// As long as fits the device's memory beside the maps.
-    fn batch_len<T: Real>(
-        &self,
-        device: &Device,
-        projection: &Projection,
-        map_bytes: u64,
-    ) -> usize {
-        let bytes = |len: usize| {
-            projection
-                .scratch_bytes::<T>(device, len)
-                .saturating_add(map_bytes + (len * size_of::<Row<T>>()) as u64)
-        };
-        let mut len = (self.count() as usize).clamp(1, LONGEST_BATCH);
-        while len > SHORTEST_BATCH && device.check_memory(bytes(len)).is_err() {
-            len /= 2;
-        }
-        len
-    }
-
     pub fn draw<T: Real>(
         &self,
         context: &mut Context,
@@ -159,12 +133,13 @@ impl Source<'_> {
     ) -> Result<Maps> {
         let (device, pixels) = (&context.device.clone(), view.pixels[0] * view.pixels[1]);
         let mean_pixels = if self.mean { pixels } else { 0 };
-        let len = self.batch_len::<T>(
-            device,
-            projection,
-            ((pixels + mean_pixels) * size_of::<f64>()) as u64,
-        );
-        let mut request = self.request.clone().chunk_len(len.min(CHUNK));
+        let map_bytes = ((pixels + mean_pixels) * size_of::<f64>()) as u64;
+        let batches = Batches::fitting(device, self.count(), LONGEST_BATCH, |len| {
+            projection
+                .scratch_bytes::<T>(device, len)
+                .saturating_add(map_bytes + (len * size_of::<Row<T>>()) as u64)
+        });
+        let mut request = self.request.clone().chunk_len(batches.chunk_len());
         // The reader knows only the file's own box and radii.
         let header = self.snapshot.header();
         if self.radius.is_none()
@@ -179,64 +154,26 @@ impl Source<'_> {
         }
         let chunks = self.snapshot.chunks(self.particle_type, &request)?;
 
-        let (mut units, mut drawn) = (Units::default(), 0);
-        let [mut waiting, mut narrowing] = [Duration::ZERO; 2];
-        let (densities, means) = thread::scope(|scope| -> Result<_> {
-            let (sender, receiver) = mpsc::sync_channel(8);
-            scope.spawn(move || {
-                chunks
-                    .into_iter()
-                    .try_for_each(|chunk| sender.send(chunk).ok())
-            });
-            let mut plan = context.on_host("plan", || projection.plan::<T>(device, len))?;
-            let mut staging = device.zeros::<Row<T>>(len)?;
-            let (mut densities, mut means) = (
-                device.zeros::<f64>(pixels)?,
-                device.zeros::<f64>(mean_pixels)?,
-            );
-
-            let (mut staged, mean) = (0, self.mean);
-            let mut draw = |rows: corpuscle::View<Row<T>>| {
-                let column = |index: usize| rows.field::<T>(index * size_of::<T>());
-                let particles = Particles::new(rows.field(0)?, column(3)?, column(4)?);
-                plan.add(if mean {
-                    particles.values(column(5)?)
-                } else {
-                    particles
-                })
-            };
-            let (bar, mut idle_since) = (ProgressBar::new(self.count()), Instant::now());
-            for chunk in receiver {
-                let (chunk, arrived) = (chunk?, Instant::now());
-                let rows = self.narrow::<T>(&chunk, view, &mut units)?;
-                (waiting, narrowing) = (
-                    waiting + (arrived - idle_since),
-                    narrowing + arrived.elapsed(),
-                );
-                if staged + rows.len() > len {
-                    draw(staging.view().slice(..std::mem::take(&mut staged))?)?;
-                }
-                device.stage("upload", || {
-                    staging
-                        .view_mut()
-                        .slice(staged..staged + rows.len())?
-                        .write(&rows)
-                })?;
-                staged += rows.len();
-                drawn += rows.len();
-                bar.set_position(chunk.first_index);
-                idle_since = Instant::now();
-            }
-            draw(staging.view().slice(..staged)?)?;
-            bar.finish_and_clear();
-            match self.mean {
-                true => plan.finish_with_mean(densities.view_mut(), means.view_mut())?,
-                false => plan.finish(densities.view_mut())?,
-            }
-            Ok((densities.to_vec()?, means.to_vec()?))
+        let mut plan = context.on_host("plan", || projection.plan::<T>(device, batches.len))?;
+        let (mut densities, mut means) = (
+            device.zeros::<f64>(pixels)?,
+            device.zeros::<f64>(mean_pixels)?,
+        );
+        let mut units = Units::default();
+        let narrow = |chunk: &_| self.narrow::<T>(chunk, view, &mut units);
+        let drawn = batches.feed(context, chunks, narrow, |rows| {
+            let column = |index: usize| rows.field::<T>(index * size_of::<T>());
+            let particles = Particles::new(rows.field(0)?, column(3)?, column(4)?);
+            plan.add(match self.mean {
+                true => particles.values(column(5)?),
+                false => particles,
+            })
         })?;
-        context.add_host_stage("wait for the file", waiting);
-        context.add_host_stage("recenter and narrow", narrowing);
+        match self.mean {
+            true => plan.finish_with_mean(densities.view_mut(), means.view_mut())?,
+            false => plan.finish(densities.view_mut())?,
+        }
+        let (densities, means) = (densities.to_vec()?, means.to_vec()?);
         context.report("particles", self.count());
         context.report("particles_near_view", drawn);
 
