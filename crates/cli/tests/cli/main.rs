@@ -6,7 +6,6 @@ mod failures;
 mod gravity;
 mod maps;
 mod pictures;
-mod power;
 mod snapshots;
 
 use std::path::PathBuf;
