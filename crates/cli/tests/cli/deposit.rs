@@ -61,11 +61,11 @@ fn narrowing_loses_no_more_than_it_must() {
         header.dimensions = Some(1);
         write(&desk, "line", &header, &[(1, &particles)]);
         desk.json(&format!(
-            "deposit line --mesh 1000 --origin {origin} {options} -o m.npy"
+            "deposit line --mesh 20000 --origin {origin} {options} -o m.npy"
         ));
         let expected = deposit(
             &[&particles],
-            &[(1000, side, origin)],
+            &[(20_000, side, origin)],
             2,
             options.is_empty(),
         );
@@ -73,26 +73,26 @@ fn narrowing_loses_no_more_than_it_must() {
     };
     let single = |x: f64| f64::from(x as f32);
     for options in ["", "--open"] {
-        // Moving these by a box or by half of one would cost about 1e-5.
+        // Moving these by a box or by half of one would cost over 1e-4.
         check(
             cloud(3, 500, |u| single(67.77 * u)),
             67.77,
             0.0,
             options,
-            1e-6,
+            1e-5,
         );
-        check(cloud(4, 500, |u| single(5e4 * u)), 5e4, 0.0, options, 1e-6);
+        check(cloud(4, 500, |u| single(5e4 * u)), 5e4, 0.0, options, 1e-5);
         check(
             cloud(5, 500, |u| single(5e5 + 2e3 * u)),
             2e3,
             5e5,
             options,
-            1e-6,
+            1e-5,
         );
-        // Narrowed as they are, these would be off by up to 30 cells.
-        check(cloud(6, 500, |u| 1e9 + 1e3 * u), 1e3, 1e9, options, 2e-5);
+        // Narrowed as they are, these would be off by hundreds of cells.
+        check(cloud(6, 500, |u| 1e9 + 1e3 * u), 1e3, 1e9, options, 5e-4);
     }
-    check(cloud(7, 500, |u| 5e4 - 500.0 * u), 5e4, 0.0, "", 1e-6);
+    check(cloud(7, 500, |u| 5e4 - 500.0 * u), 5e4, 0.0, "", 1e-5);
 }
 
 #[test]
