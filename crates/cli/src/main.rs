@@ -19,7 +19,7 @@ mod values;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use commands::{Job, bench, demo, deposit, forces, generate, info, mandelbrot, nbody};
+use commands::{Job, bench, demo, deposit, forces, generate, info, mandelbrot, nbody, power};
 use context::{Common, Context};
 
 /// Particle computations on the GPU, with every kernel written in Rust.
@@ -46,6 +46,8 @@ enum Command {
     Project(Box<commands::project::Project>),
     /// Put the mass of particles on a mesh
     Deposit(Box<deposit::Deposit>),
+    /// Measure the power spectrum of particles in a periodic box
+    Power(Box<power::Power>),
     /// Write a table of generated initial conditions
     Generate(generate::Generate),
     /// Compute escape counts of the Mandelbrot set
@@ -63,6 +65,7 @@ fn run(Arguments { command, common }: Arguments) -> anyhow::Result<()> {
         Command::Forces(job) => job.execute(context),
         Command::Project(job) => job.execute(context),
         Command::Deposit(job) => job.execute(context),
+        Command::Power(job) => job.execute(context),
         Command::Generate(job) => job.execute(context),
         Command::Mandelbrot(job) => job.execute(context),
         Command::Bench(job) => job.execute(context),

@@ -9,10 +9,11 @@ pub mod info;
 pub mod mandelbrot;
 pub mod nbody;
 mod nbody_camera;
+pub mod power;
 pub mod project;
 
 use anyhow::Result;
-use corpuscle::Real;
+use corpuscle::{Device, DeviceKind, Real};
 use corpuscle_io::{map, npy};
 
 use crate::context::{Context, Precision};
@@ -22,6 +23,13 @@ pub trait Scalar: Real + npy::Element + map::Element {}
 
 impl Scalar for f32 {}
 impl Scalar for f64 {}
+
+/// Nothing moves to another device in silence.
+fn note_fft_on_host(device: &Device, fft_on_host: bool) {
+    if fft_on_host && device.kind() == DeviceKind::Cuda {
+        eprintln!("note: cuFFT could not be loaded, so the Fourier transforms ran on the CPU");
+    }
+}
 
 /// A command, written once for both precisions.
 pub trait Job {

@@ -113,14 +113,19 @@ fn an_open_mesh_says_what_it_left_out() {
 }
 
 #[test]
-fn the_file_decides_on_wrapping_unless_an_option_does() {
+fn wrapping_a_file_that_is_not_periodic_is_noted_unless_asked_for() {
     let desk = Desk::new();
     let mut header = periodic([1.0; 3]);
     header.periodic = Some(false);
     write(&desk, "open", &header, &[(1, &cloud(8, 10, |u| u))]);
-    for (options, expected) in [("", false), ("--periodic", true), ("--box 1", true)] {
-        let report = desk.json(&format!("deposit open --mesh 2 -o m.h5 {options}"));
-        assert_eq!(report["periodic"], expected);
+    for (options, noted) in [("", true), ("--periodic", false), ("--open", false)] {
+        let notes = desk
+            .run(&format!("deposit open --mesh 2 -o m.h5 {options}"))
+            .stderr;
+        assert_eq!(
+            String::from_utf8_lossy(&notes).contains("not periodic"),
+            noted
+        );
     }
     assert!(fs::read(desk.path("m.h5")).unwrap().starts_with(b"\x89HDF"));
 }

@@ -6,6 +6,7 @@ mod failures;
 mod gravity;
 mod maps;
 mod pictures;
+mod power;
 mod snapshots;
 
 use std::path::PathBuf;

@@ -1,7 +1,8 @@
 //! The `deposit`, `gather` and `power` rows: side³ particles and as many nodes in the unit box.
 
 use anyhow::Result;
-use corpuscle::{Buffer, Deposit, Device, Gather, Mesh, Real, Scheme};
+use corpuscle::power::Particles;
+use corpuscle::{Buffer, Deposit, Device, Gather, Mesh, PowerSpectrum, Real, Scheme};
 use rayon::prelude::*;
 
 use super::mesh_reference::{self, Spline};
@@ -29,6 +30,7 @@ pub enum Task {
     Weighted,
     /// CIC.
     Gather,
+    Power,
 }
 
 #[derive(Clone, Copy)]
@@ -61,6 +63,7 @@ impl MeshRow {
         match self.task {
             Task::Cic | Task::Tsc | Task::Weighted => self.deposit::<T>(device, reproducible),
             Task::Gather => self.gather::<T>(device),
+            Task::Power => self.power::<T>(device, reproducible),
         }
     }
 
@@ -101,7 +104,9 @@ impl MeshRow {
             Deposit::new(Mesh::<3>::cubic(self.side, 1.0), scheme).reproducible(reproducible);
         memory::check(
             device,
-            deposit.scratch_bytes::<T>(device, count).saturating_add(self.bytes::<T>(4 + usize::from(weighted))),
+            deposit
+                .scratch_bytes::<T>(device, count)
+                .saturating_add(self.bytes::<T>(4 + usize::from(weighted))),
             self.bytes::<f32>(3) + self.bytes::<T>(1) + self.bytes::<f64>(1),
         )?;
 
@@ -155,6 +160,32 @@ impl MeshRow {
         }));
         Ok((ms, error).into())
     }
+
+    /// The error is how far the mean power of all modes is from V/N, sample variance included.
+    fn power<T: Real>(self, device: &Device, reproducible: bool) -> Result<Measured> {
+        let count = self.count();
+        let power = PowerSpectrum::new(self.side, 1.0).reproducible(reproducible);
+        let scratch = power.scratch_bytes::<T>(device, count);
+        // A GPU without cuFFT leaves a mesh and its transform to the host.
+        memory::check(
+            device,
+            scratch.saturating_add(self.bytes::<T>(3)),
+            self.bytes::<T>(2),
+        )?;
+        let positions = upload::<T, 3>(device, count, |index| self.point(index))?;
+        let mut plan = power.plan::<T>(device, count)?;
+        let mut error = f64::NAN;
+        let ms = median_ms(device, || {
+            let spectrum = plan.run(Particles::new(positions.view()))?;
+            let bins = spectrum.power.iter().zip(&spectrum.modes);
+            let sum: f64 = bins.map(|(power, &modes)| power * modes as f64).sum();
+            let mean = sum / spectrum.modes.iter().sum::<u64>() as f64;
+            error = (mean * count as f64 - 1.0).abs();
+            Ok(())
+        })?;
+        crate::commands::note_fft_on_host(device, plan.fft_on_host());
+        Ok((ms, error).into())
+    }
 }
 
 #[cfg(test)]
@@ -168,6 +199,7 @@ mod tests {
             (Task::Tsc, Layout::Random, 1e-12),
             (Task::Weighted, Layout::Clumped, 1e-12),
             (Task::Gather, Layout::Random, 1e-12),
+            (Task::Power, Layout::Random, 0.05),
         ] {
             let side = 32;
             let row = MeshRow { task, layout, side };

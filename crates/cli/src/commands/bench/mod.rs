@@ -18,7 +18,7 @@ use super::Job;
 use crate::context::Context;
 use crate::values::usage_error;
 
-const ROWS: [(&str, Workload); 21] = [
+const ROWS: [(&str, Workload); 22] = [
     ("gravity/1048576", Workload::Gravity(1 << 20)),
     ("gravity/102400", Workload::Gravity(102_400)),
     ("gravity/10240", Workload::Gravity(10_240)),
@@ -55,6 +55,7 @@ const ROWS: [(&str, Workload); 21] = [
     (BY_NAME_ONLY, mesh(Task::Cic, Layout::Random, 1024)),
     ("gather/random", mesh(Task::Gather, Layout::Random, 512)),
     ("gather/lattice", mesh(Task::Gather, Layout::Lattice, 512)),
+    ("power", mesh(Task::Power, Layout::Random, 512)),
     ("scan/u32", Workload::Primitive(Primitive::Scan32)),
     ("scan/u64", Workload::Primitive(Primitive::Scan64)),
     ("sort/u32", Workload::Primitive(Primitive::Sort32)),

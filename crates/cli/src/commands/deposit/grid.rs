@@ -24,7 +24,7 @@ pub struct GridOptions {
     )]
     #[arg(value_parser = values::per_axis(values::finite))]
     origin: PerAxis<f64>,
-    /// Wrap space into the box, even if the file says that it is not periodic
+    /// Wrap space into the box; this is the default
     #[arg(long)]
     periodic: bool,
     /// Do not wrap: leave out what falls beyond the outermost nodes
@@ -58,14 +58,12 @@ impl GridOptions {
         let own = header.box_size.map(|sides| sides[..dimensions].to_vec());
         let asked = self.size.as_ref().map(|size| size.along(dimensions));
         let is_other_box = own.is_some() && asked.is_some() && asked != own;
-        let periodic =
-            self.periodic || !self.open && (asked.is_some() || header.periodic != Some(false));
         let size = (asked.or(own)).context(
             "the file has no box size: give --box L (with --open and --origin, if it is not periodic)",
         )?;
         if !self.open && !self.periodic {
-            if !periodic {
-                eprintln!("note: the mesh is open, as the file's box is; --periodic wraps it");
+            if header.periodic == Some(false) {
+                eprintln!("note: the file is not periodic, but the mesh is; --open does not wrap");
             } else if is_other_box {
                 eprintln!(
                     "note: space is wrapped into --box, not the file's; --open cuts out a region"
@@ -78,7 +76,7 @@ impl GridOptions {
             nodes: self.mesh.along(dimensions),
             size,
             origin: self.origin.along(dimensions),
-            periodic,
+            periodic: !self.open,
         })
     }
 }
