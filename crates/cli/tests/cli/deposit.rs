@@ -176,7 +176,12 @@ fn bad_requests_are_refused_and_write_nothing() {
         ("table --mesh 4", 1, "give --box"),
         ("table --mesh 4 --box 1 --type 0", 1, "present are [1]"),
         ("table --mesh 4 --box 1e60", 1, "--precision f64"),
-        ("table --mesh 30000 --box 1", 1, "bytes are needed"),
+        ("table --mesh 30000 --box 1", 1, "the mesh's nodes must be"),
+        (
+            "table --mesh 99 --box 1 --memory-limit 1MB",
+            1,
+            "are needed",
+        ),
         (
             "table --mesh 4 --box 1 -o absent/m.npy",
             1,

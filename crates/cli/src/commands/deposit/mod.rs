@@ -87,6 +87,10 @@ impl Deposit {
         };
         let longest = selection::longest_batch(node_count, self.reproducible);
         let batches = Batches::fitting(device, selection.count, longest, bytes);
+        if bytes(batches.len) == u64::MAX {
+            // The settings are refused, and planning says why.
+            deposit.plan::<T>(device, batches.len)?;
+        }
         memory::check(device, bytes(batches.len), mesh_bytes)?;
         if self.reproducible {
             selection::note_batches(batches, selection.count);

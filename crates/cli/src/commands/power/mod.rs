@@ -133,6 +133,10 @@ impl Power {
         };
         let longest = selection::longest_batch(nodes.pow(3), self.reproducible);
         let batches = Batches::fitting(device, count, longest, bytes);
+        if bytes(batches.len) == u64::MAX {
+            // The settings are refused, and planning says why.
+            power.plan::<T>(device, batches.len)?;
+        }
         device.check_memory(bytes(batches.len))?;
         if self.reproducible {
             selection::note_batches(batches, count);
