@@ -2,16 +2,18 @@
 
 pub mod bench;
 pub mod demo;
+pub mod deposit;
 pub mod forces;
 pub mod generate;
 pub mod info;
 pub mod mandelbrot;
 pub mod nbody;
 mod nbody_camera;
+pub mod power;
 pub mod project;
 
 use anyhow::Result;
-use corpuscle::Real;
+use corpuscle::{Device, DeviceKind, Real};
 use corpuscle_io::{map, npy};
 
 use crate::context::{Context, Precision};
@@ -21,6 +23,15 @@ pub trait Scalar: Real + npy::Element + map::Element {}
 
 impl Scalar for f32 {}
 impl Scalar for f64 {}
+
+/// Nothing moves to another device in silence.
+fn note_fft_on_host(device: &Device, fft_on_host: bool) {
+    if fft_on_host && device.kind() == DeviceKind::Cuda {
+        eprintln!(
+            "note: cuFFT is not available for this mesh, so the Fourier transforms ran on the CPU"
+        );
+    }
+}
 
 /// A command, written once for both precisions.
 pub trait Job {
