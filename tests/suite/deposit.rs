@@ -11,6 +11,8 @@ on_every_device!(
     large_boxes_keep_their_digits,
     a_lone_particle_is_within_the_bound,
     any_order_on_many_tiles,
+    unordered_on_many_tiles,
+    tiles_that_wrap_onto_themselves,
     crowds_and_strays,
     many_in_one_cell_are_all_counted,
     light_weights_beside_heavy_ones,
@@ -152,6 +154,47 @@ fn any_order_on_many_tiles(device: &Device) -> Result<()> {
         &positions,
         Some(&wild_weights(280_000, random)),
     )
+}
+
+/// The least that takes two steps.
+fn unordered_on_many_tiles(device: &Device) -> Result<()> {
+    let (mesh, random) = (Mesh::cubic(1500, 1.0), &mut Rng::with_seed(5));
+    let weights = wild_weights(6000, random);
+    check::<f64, 2>(
+        device,
+        mesh,
+        Scheme::Cic,
+        &scattered(&mesh, 6000, [0.0, 1.0], random),
+        Some(&weights),
+    )?;
+    check::<f32, 2>(
+        device,
+        mesh,
+        Scheme::Ngp,
+        &scattered(&mesh, 6000, [0.0, 1.0], random),
+        None,
+    )
+}
+
+fn tiles_that_wrap_onto_themselves(device: &Device) -> Result<()> {
+    let (mesh, random) = (Mesh::new([2, 17, 5], [1.0; 3]), &mut Rng::with_seed(6));
+    for scheme in SCHEMES {
+        check::<f32, 3>(
+            device,
+            mesh,
+            scheme,
+            &scattered(&mesh, 400, [0.0, 1.0], random),
+            None,
+        )?;
+        check::<f64, 3>(
+            device,
+            mesh,
+            scheme,
+            &scattered(&mesh, 400, [0.0, 1.0], random),
+            None,
+        )?;
+    }
+    Ok(())
 }
 
 /// Two tiles too full for one block, and a thin background whose tiles meet in the blocks' tables.

@@ -118,8 +118,10 @@ impl Scratch {
                     each_record(particles, part(index), move |index, tile, record| {
                         let place = row[tile] as usize;
                         row[tile] += 1;
-                        for word in 0..record_words::<T>() {
-                            records.words[word].write(place, record[word]);
+                        for (words, word) in
+                            records.words.iter().zip(record).take(record_words::<T>())
+                        {
+                            words.write(place, word);
                         }
                         if weighted {
                             records.weights.write(place, particles.weights.read(index));

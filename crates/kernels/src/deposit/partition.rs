@@ -229,6 +229,7 @@ impl<S: Source, const ITEMS: usize> Place<S, ITEMS> {
                 }
             }
             emit(&targets, self.to.words[0]);
+            #[allow(clippy::needless_range_loop, reason = "`records` is indexed by item")]
             for word in 1..record_words::<S::Real>() {
                 thread::sync_threads();
                 stage(&places, |item| records[item][word]);

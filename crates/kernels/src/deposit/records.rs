@@ -107,8 +107,8 @@ impl<T: Real> Records<T> {
     /// As for [`Ptr::read`].
     #[inline(always)]
     pub unsafe fn read(&self, index: usize) -> Record {
-        // SAFETY: the caller's promise.
         let word = |which: usize| match which < record_words::<T>() {
+            // SAFETY: the caller's promise.
             true => unsafe { self.words[which].window(index, 1).read(0) },
             false => 0,
         };

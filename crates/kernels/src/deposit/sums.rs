@@ -62,8 +62,8 @@ impl<const WIDE: bool> Units<WIDE> {
     #[inline(always)]
     pub unsafe fn new(heaviest: Ptr<[f64; 2]>) -> Self {
         let weighted = WIDE && !heaviest.is_empty();
-        // SAFETY: the caller's promise.
         let scales = if weighted {
+            // SAFETY: the caller's promise.
             unsafe { heaviest.read(0) }
         } else {
             [1.0; 2]
