@@ -32,10 +32,14 @@ pub enum Fault {
     Field,
     Pixel,
     Node,
+    NodeField,
 }
 
+// The highest kind belongs to `NO_FAULT`.
+const _: () = assert!(Fault::ALL.len() < 1 << KIND_BITS);
+
 impl Fault {
-    const ALL: [Self; 15] = [
+    const ALL: [Self; 17] = [
         Self::Position,
         Self::Mass,
         Self::Velocity,
@@ -51,6 +55,7 @@ Self::Cutoff,
         Self::Field,
         Self::Pixel,
         Self::Node,
+        Self::NodeField,
     ];
 
     /// The fault in a word, and the index of its particle.

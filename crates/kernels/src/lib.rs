@@ -36,6 +36,8 @@ pub mod columns;
 #[doc(hidden)]
 pub mod compact;
 #[doc(hidden)]
+pub mod contrast;
+#[doc(hidden)]
 pub mod deposit;
 #[cfg(not(target_arch = "nvptx64"))]
 #[doc(hidden)]
@@ -52,6 +54,10 @@ pub mod mandelbrot;
 pub mod mesh;
 #[doc(hidden)]
 pub mod neighbors;
+#[doc(hidden)]
+pub mod mesh_gravity;
+#[doc(hidden)]
+pub mod power;
 #[doc(hidden)]
 pub mod projection;
 #[doc(hidden)]

@@ -87,6 +87,12 @@ Fault::Distance => {
                     index,
                 });
             }
+            Fault::NodeField => {
+                return Err(Error::Overflow {
+                    result: "the gravity at node",
+                    index,
+                });
+            }
             Fault::Pixel => {
                 return Err(Error::Overflow {
                     result: "the density in pixel",
