@@ -58,6 +58,19 @@ impl<T: Pod> Buffer<T> {
         Ok(Ptr::new(self.memory.address(), len, size_of::<T>()))
     }
 
+    /// As [`reserve`](Self::reserve), with room to spare for a length that fluctuates.
+    pub(crate) fn reserve_amply(&mut self, len: usize) -> Result<Ptr<T>> {
+        if len > self.len {
+            self.reserve(len.saturating_add(len / 64 + 256))?;
+        }
+        self.reserve(len)
+    }
+
+    /// Enqueues setting every byte.
+    pub(crate) fn fill(&mut self, byte: u8) -> Result<()> {
+        self.memory.fill(byte)
+    }
+
     /// As [`reserve`](Self::reserve), for the `cpu` device's own loops.
     pub(crate) fn reserve_slice(&mut self, len: usize) -> Result<&mut [T]> {
         assert_eq!(self.device().kind(), DeviceKind::Cpu);
@@ -109,7 +122,7 @@ impl<T: Pod> Buffer<T> {
 
     /// Enqueues setting every byte to zero.
     pub fn clear(&mut self) -> Result<()> {
-        self.memory.fill(0)
+        self.fill(0)
     }
 
     /// Copies the elements to the host. Waits.

@@ -3,19 +3,21 @@
 #![cfg(any(not(target_arch = "nvptx64"), feature = "builtin-entries"))]
 
 use crate::Each;
+use crate::columns::{Admit, FillHoles, PickRows};
 use crate::compact::{ListFlags, PackFlags};
 use crate::contrast::{Center, Weigh};
 use crate::deposit::{
     self, Canvas, Count, FindCrowds, LONG, Paint, PaintCrowds, Particles, Place, Records, SHORT,
 };
-use crate::columns::{Admit, FillHoles, PickRows};
-use crate::loops::ZeroTotal;
-use crate::neighbors::{Bounds, BuildLists, Census, CountEntries, FillEntries, Keys, Refresh, Wrap};
 use crate::gravity::{Pack, Sum, Survey, Unpack};
 use crate::leapfrog::{KickDrift, Tally};
+use crate::loops::ZeroTotal;
 use crate::mandelbrot::Escape;
 use crate::mesh::{self, CellKeys, CellStarts, Sample};
 use crate::mesh_gravity::{Differentiate, Rescale, Solve};
+use crate::neighbors::{
+    Bounds, BuildLists, Census, CountEntries, FillEntries, Keys, Refresh, Wrap,
+};
 use crate::power::{Arcs, Fold, Shift};
 use crate::projection::{Classify, Gather, Heaviest, Refine, Resolve};
 use crate::reduce::{Reduce, Summarize};

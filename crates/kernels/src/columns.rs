@@ -9,7 +9,10 @@ use crate::{ForEach, Ptr};
 /// Both are live and contiguous, and nothing else touches the one row or writes the other.
 #[inline(always)]
 unsafe fn copy_row(source: Ptr<u32>, from: usize, target: Ptr<u32>, to: usize, words: usize) {
-    let (source, target) = (source.window(from * words, words), target.window(to * words, words));
+    let (source, target) = (
+        source.window(from * words, words),
+        target.window(to * words, words),
+    );
     for word in 0..words {
         // SAFETY: the caller's promise.
         unsafe { target.write(word, source.read(word)) };
@@ -35,7 +38,15 @@ impl ForEach for PickRows {
     #[inline(always)]
     unsafe fn element(&self, index: usize) {
         // SAFETY: the source is only read, and each call has its own row of the target.
-        unsafe { copy_row(self.source, self.rows.read(index) as usize, self.target, index, self.words as usize) }
+        unsafe {
+            copy_row(
+                self.source,
+                self.rows.read(index) as usize,
+                self.target,
+                index,
+                self.words as usize,
+            )
+        }
     }
 }
 
@@ -60,7 +71,11 @@ impl ForEach for Admit {
     #[inline(always)]
     unsafe fn element(&self, index: usize) {
         let words = 3 * self.words as usize;
-        let given = Ptr::new(self.given.part(index..index + 1).address(), words, size_of::<u32>());
+        let given = Ptr::new(
+            self.given.part(index..index + 1).address(),
+            words,
+            size_of::<u32>(),
+        );
         // SAFETY: the given positions are only read, and each call has its own row.
         unsafe {
             copy_row(given, 0, self.positions, index, words);
@@ -99,7 +114,10 @@ impl ForEach for FillHoles {
         let (end, row) = (self.staying as u32, self.staying as u32 + index as u32);
         // SAFETY: rows past the new end are only read, and each that stays has its own hole.
         unsafe {
-            let (holes, earlier) = (crate::mesh::first_reaching(self.leaving, end), crate::mesh::first_reaching(self.leaving, row));
+            let (holes, earlier) = (
+                crate::mesh::first_reaching(self.leaving, end),
+                crate::mesh::first_reaching(self.leaving, row),
+            );
             if earlier < self.leaving.len() && self.leaving.read(earlier) == row {
                 return;
             }

@@ -39,7 +39,7 @@ pub enum Fault {
 const _: () = assert!(Fault::ALL.len() < 1 << KIND_BITS);
 
 impl Fault {
-    const ALL: [Self; 17] = [
+    const ALL: [Self; 16] = [
         Self::Position,
         Self::Mass,
         Self::Velocity,
@@ -50,7 +50,7 @@ impl Fault {
         Self::NegativeRadius,
         Self::VastRadius,
         Self::Distance,
-Self::Cutoff,
+        Self::Cutoff,
         Self::Sample,
         Self::Field,
         Self::Pixel,

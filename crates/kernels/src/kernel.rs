@@ -32,7 +32,9 @@ pub trait Kernel: Pod {
 pub(crate) const fn mix(words: &[u64]) -> u64 {
     let (mut hash, mut index) = (0xcbf2_9ce4_8422_2325u64, 0);
     while index < words.len() {
-        hash = (hash ^ words[index]).wrapping_mul(0x100_0000_01b3).rotate_left(29);
+        hash = (hash ^ words[index])
+            .wrapping_mul(0x100_0000_01b3)
+            .rotate_left(29);
         index += 1;
     }
     hash
@@ -41,7 +43,12 @@ pub(crate) const fn mix(words: &[u64]) -> u64 {
 /// What an entry of the PTX carries, for the host to compare with its own.
 #[doc(hidden)]
 pub const fn fingerprint<K: Kernel>() -> u64 {
-    mix(&[size_of::<K>() as u64, K::BLOCK as u64, K::SHARED_BYTES as u64, K::LAYOUT])
+    mix(&[
+        size_of::<K>() as u64,
+        K::BLOCK as u64,
+        K::SHARED_BYTES as u64,
+        K::LAYOUT,
+    ])
 }
 
 /// Work on elements that do not depend on each other, on any device.

@@ -25,8 +25,8 @@
 extern crate std;
 
 pub mod arch;
-pub mod loops;
 mod kernel;
+pub mod loops;
 mod real;
 
 #[doc(hidden)]
@@ -53,9 +53,9 @@ pub mod mandelbrot;
 #[doc(hidden)]
 pub mod mesh;
 #[doc(hidden)]
-pub mod neighbors;
-#[doc(hidden)]
 pub mod mesh_gravity;
+#[doc(hidden)]
+pub mod neighbors;
 #[doc(hidden)]
 pub mod power;
 #[doc(hidden)]

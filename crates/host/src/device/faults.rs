@@ -55,9 +55,9 @@ impl Device {
             Fault::Weight => "weight",
             Fault::Sample => "gathered value",
             Fault::Cutoff => {
- return Err(Error::Cutoff { index });
-}
-Fault::Distance => {
+                return Err(Error::Cutoff { index });
+            }
+            Fault::Distance => {
                 return Err(Error::Overflow {
                     result: "the number of periodic boxes out to particle",
                     index,

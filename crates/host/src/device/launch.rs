@@ -26,10 +26,42 @@ impl Module {
         Self { ptx, exports }
     }
 
+    /// Tells modules apart.
+    pub(crate) fn identity(&self) -> usize {
+        self.ptx.as_ptr().addr() ^ self.exports.as_ptr().addr().rotate_left(32)
+    }
+
+    /// Refuses a kernel that is not listed, or that the PTX, if there is any, lays out otherwise.
+    pub(crate) fn check<K: Kernel>(&self) -> Result<()> {
+        let entry = self.entry_of::<K>()?;
+        if self.ptx.is_empty() {
+            Ok(())
+        } else {
+            check_layout::<K>(self.ptx, entry)
+        }
+    }
+
     fn entry_of<K: Kernel>(&self) -> Result<&'static str> {
         Export::name_of::<K>(self.exports)
             .ok_or_else(|| failure::<K>("it is not listed in `export_kernels!`".to_owned()))
     }
+}
+
+/// Each entry carries its kernel's fingerprint in a comment.
+pub(super) fn check_layout<K: Kernel>(ptx: &str, entry: &str) -> Result<()> {
+    let Some((_, body)) = ptx.split_once(&format!(".entry {entry}(")) else {
+        return Err(failure::<K>(format!(
+            "the module's PTX has no entry `{entry}`"
+        )));
+    };
+    let mut lines = body.lines().take_while(|line| *line != "}");
+    let found = lines.find_map(|line| line.trim().strip_prefix("// layout: "));
+    if found.and_then(|number| number.parse().ok()) == Some(corpuscle_kernels::fingerprint::<K>()) {
+        return Ok(());
+    }
+    Err(failure::<K>(format!(
+        "the PTX of `{entry}` lays out its data otherwise than this program does: build both from the same source"
+    )))
 }
 
 fn failure<K>(reason: String) -> Error {
@@ -100,7 +132,12 @@ impl Device {
                 },
             );
         };
-        emulator::catch(|| cpu_tasks(kernel.count()).for_each(run)).map_err(failure::<K>)
+        Self::catching::<K, _>(|| cpu_tasks(kernel.count()).for_each(run))
+    }
+
+    /// Runs the kernel `K`'s work on the host, and turns its panic into an error.
+    pub(crate) fn catching<K, R>(work: impl FnOnce() -> R) -> Result<R> {
+        emulator::catch(work).map_err(failure::<K>)
     }
 }
 

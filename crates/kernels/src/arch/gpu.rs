@@ -38,7 +38,7 @@ unsafe extern "C" {
     safe fn rcp_f32(value: f32) -> f32;
     #[link_name = "llvm.nvvm.rcp.approx.ftz.d"]
     safe fn rough_rcp_f64(value: f64) -> f64;
-#[link_name = "llvm.nvvm.lg2.approx.ftz.f"]
+    #[link_name = "llvm.nvvm.lg2.approx.ftz.f"]
     safe fn lg2_f32(value: f32) -> f32;
     #[link_name = "llvm.nvvm.rsqrt.approx.ftz.d"]
     safe fn rough_rsqrt_f64(value: f64) -> f64;
@@ -61,7 +61,7 @@ pub unsafe fn enter<K: Kernel>(kernel: &K) {
             options(nomem, nostack),
         );
         asm!("// layout: {}", const crate::fingerprint::<K>(), options(nomem, nostack));
-kernel.run();
+        kernel.run();
     }
 }
 

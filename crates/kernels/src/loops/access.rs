@@ -41,7 +41,9 @@ impl<V: Accumulate, const N: usize> Accumulate for [V; N] {
     }
 }
 
+/// Slots for a kernel's own data.
 pub const MOST_OWN: usize = 16;
+/// Slots for its neighbors' columns.
 pub const MOST_OTHERS: usize = 8;
 
 /// The numbers in all of a loop's [`Total`](super::Total)s, one after another.
@@ -49,6 +51,7 @@ pub type Totals = [f64; 32];
 
 arguments! {
     /// A column, a global value or a table.
+    #[doc(hidden)]
     pub struct Slot {
         pub address: u64,
         pub len: u64,
@@ -157,6 +160,7 @@ tuples! {
 
 arguments! {
     /// One run of a loop.
+    #[doc(hidden)]
     pub struct Job {
         /// The kernel's bytes.
         pub constants: [u64; 32],
@@ -172,11 +176,21 @@ arguments! {
 impl Job {
     /// Refuses, when compiled, a kernel that a job has no room for.
     pub(super) const fn check<K, Own: Access>() {
-        assert!(size_of::<K>() <= size_of::<[u64; 32]>(), "a kernel has at most 256 bytes of constants");
-        assert!(Own::SLOTS <= MOST_OWN, "a kernel has at most 16 columns, globals and tables");
-        assert!(Own::TOTALS * size_of::<f64>() <= size_of::<Totals>(), "a kernel's totals have at most 32 numbers");
+        assert!(
+            size_of::<K>() <= size_of::<[u64; 32]>(),
+            "a kernel has at most 256 bytes of constants"
+        );
+        assert!(
+            Own::SLOTS <= MOST_OWN,
+            "a kernel has at most 16 columns, globals and tables"
+        );
+        assert!(
+            Own::TOTALS * size_of::<f64>() <= size_of::<Totals>(),
+            "a kernel's totals have at most 32 numbers"
+        );
     }
 
+    /// The kernel, with its constants.
     #[inline(always)]
     pub fn kernel<K: Pod>(&self) -> K {
         bytemuck::pod_read_unaligned(&bytemuck::bytes_of(&self.constants)[..size_of::<K>()])
@@ -210,6 +224,7 @@ impl Job {
 
 arguments! {
     /// Zeroes a global value, unless the loop that sums into it is halted.
+    #[doc(hidden)]
     pub struct ZeroTotal {
         pub numbers: Ptr<f64>,
         pub halt: Ptr<u64>,

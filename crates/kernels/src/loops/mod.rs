@@ -50,9 +50,9 @@ mod globals;
 mod pair;
 mod particle;
 
+pub use access::{Access, Accumulate, ReadOnly};
 #[doc(hidden)]
 pub use access::{Job, MOST_OTHERS, MOST_OWN, Slot, Totals, ZeroTotal};
-pub use access::{Access, Accumulate, ReadOnly};
 pub use columns::{Add, Read, Update, Write, Zeroed};
 pub use globals::{Bins, Constant, Table, Total};
 #[doc(hidden)]

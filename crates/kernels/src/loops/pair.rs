@@ -46,7 +46,10 @@ impl<T: Real> Pair<T> {
     /// A pair at this separation, to test a kernel with.
     pub fn new(separation: [T; 3]) -> Self {
         let [x, y, z] = separation;
-        Self { separation, distance_squared: z.mul_add(z, y.mul_add(y, x * x)) }
+        Self {
+            separation,
+            distance_squared: z.mul_add(z, y.mul_add(y, x * x)),
+        }
     }
 
     /// r.
@@ -76,6 +79,7 @@ impl<T: Real> Pair<T> {
 }
 
 arguments! {
+    #[doc(hidden)]
     pub struct Neighborhood<T: Real> {
         pub job: Job,
         pub search: Search<T>,
@@ -113,14 +117,26 @@ impl<K: PairKernel> Subject<'_, K> {
     unsafe fn load(&self, entry: u32) -> (Site<K::Real>, K::Other) {
         let Neighborhood { search, others, .. } = self.around;
         // SAFETY: the caller's promise.
-        unsafe { (search.sites.window(entry as usize, 1).read(0), K::Other::load(others, entry as usize)) }
+        unsafe {
+            (
+                search.sites.window(entry as usize, 1).read(0),
+                K::Other::load(others, entry as usize),
+            )
+        }
     }
 
     #[inline(always)]
     fn add(&self, sum: &mut K::Sum, (site, other): &(Site<K::Real>, K::Other)) {
         if self.site.reaches(*site) {
             let (separation, distance_squared) = self.site.toward(*site);
-            *sum = sum.merge(self.kernel.pair(&self.own, other, Pair { separation, distance_squared }));
+            *sum = sum.merge(self.kernel.pair(
+                &self.own,
+                other,
+                Pair {
+                    separation,
+                    distance_squared,
+                },
+            ));
         }
     }
 
@@ -160,17 +176,23 @@ impl<K: PairKernel> Subject<'_, K> {
         // SAFETY: the caller's promise.
         unsafe {
             let excluded = search.excluded(row);
-            search.walk(search.seats.read(index), #[inline(always)] |entries| {
-                let mut entry = entries.start + part;
-                while entry < entries.end {
-                    keep_loop_rolled();
-                    let other = self.load(entry);
-                    if (entry != excluded.entry) & self.site.reaches(other.0) && !search.excludes_by_id(&excluded, entry) {
-                        self.add(&mut sum, &other);
+            search.walk(
+                search.seats.read(index),
+                #[inline(always)]
+                |entries| {
+                    let mut entry = entries.start + part;
+                    while entry < entries.end {
+                        keep_loop_rolled();
+                        let other = self.load(entry);
+                        if (entry != excluded.entry) & self.site.reaches(other.0)
+                            && !search.excludes_by_id(&excluded, entry)
+                        {
+                            self.add(&mut sum, &other);
+                        }
+                        entry += parts;
                     }
-                    entry += parts;
-                }
-            });
+                },
+            );
         }
         sum
     }
@@ -185,7 +207,10 @@ impl<K: PairKernel> PairLoop<K> {
     pub fn new(neighborhood: Neighborhood<K::Real>) -> Self {
         const {
             Job::check::<K, K::Own>();
-            assert!(K::Other::SLOTS <= MOST_OTHERS, "a kernel reads at most 8 columns of a neighbor");
+            assert!(
+                K::Other::SLOTS <= MOST_OTHERS,
+                "a kernel reads at most 8 columns of a neighbor"
+            );
         }
         Self(neighborhood, PhantomData)
     }
@@ -250,8 +275,16 @@ impl<K: PairKernel> Kernel for PairLoop<K> {
 
     #[inline(always)]
     unsafe fn run(&self) {
-        let Neighborhood { job, search, team_bits, .. } = &self.0;
-        let (thread, parts) = (thread::block_idx_x() * Self::BLOCK + thread::thread_idx_x(), 1 << *team_bits as u32);
+        let Neighborhood {
+            job,
+            search,
+            team_bits,
+            ..
+        } = &self.0;
+        let (thread, parts) = (
+            thread::block_idx_x() * Self::BLOCK + thread::thread_idx_x(),
+            1 << *team_bits as u32,
+        );
         let (index, part) = ((thread >> *team_bits as u32) as usize, thread & (parts - 1));
         let (mut row, mut sum, mut totals) = (Row::zeroed(), K::Sum::EMPTY, Totals::zeroed());
         // SAFETY: all threads agree on the halt and on the teams' size. A team's first thread

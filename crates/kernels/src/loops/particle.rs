@@ -46,7 +46,11 @@ impl<K: ParticleKernel> ParticleLoop<K> {
 
 impl<K: ParticleKernel> Kernel for ParticleLoop<K> {
     const BLOCK: u32 = 256;
-    const LAYOUT: u64 = mix(&[size_of::<K>() as u64, align_of::<K>() as u64, K::Own::LAYOUT]);
+    const LAYOUT: u64 = mix(&[
+        size_of::<K>() as u64,
+        align_of::<K>() as u64,
+        K::Own::LAYOUT,
+    ]);
 
     #[inline(always)]
     unsafe fn run(&self) {

@@ -54,7 +54,11 @@ impl<T: Real> Inputs<T> {
     #[inline(always)]
     pub unsafe fn id(&self, index: usize) -> u64 {
         // SAFETY: the caller's promise.
-        if self.ids.is_empty() { index as u64 } else { unsafe { self.ids.read(index) } }
+        if self.ids.is_empty() {
+            index as u64
+        } else {
+            unsafe { self.ids.read(index) }
+        }
     }
 
     /// Reports the particle, by its id, unless `sound`.
@@ -101,7 +105,10 @@ impl Cells {
 
     #[inline(always)]
     fn along(&self, offset: [f64; 3], axis: usize) -> Along {
-        let (place, count) = (dot(self.to_cells[axis], offset), self.counts[axis] as u32 as f64);
+        let (place, count) = (
+            dot(self.to_cells[axis], offset),
+            self.counts[axis] as u32 as f64,
+        );
         let mut turns = 0.0;
         if self.wraps[axis] != 0 && !(0.0..count).contains(&place) {
             turns = floor_f64((floor_f64(place) + 0.5) / count);
@@ -119,7 +126,11 @@ impl Cells {
     #[inline(always)]
     pub(super) fn locate(&self, [x, y, z]: [f64; 3]) -> [Along; 3] {
         let offset = [x - self.origin[0], y - self.origin[1], z - self.origin[2]];
-        [self.along(offset, 0), self.along(offset, 1), self.along(offset, 2)]
+        [
+            self.along(offset, 0),
+            self.along(offset, 1),
+            self.along(offset, 2),
+        ]
     }
 
     /// As [`locate`](Self::locate), and reports a particle that cannot be placed.
@@ -127,7 +138,11 @@ impl Cells {
     /// # Safety
     /// As for [`Inputs::position`].
     #[inline(always)]
-    unsafe fn locate_checked<T: Real>(&self, inputs: &Inputs<T>, index: usize) -> Option<[Along; 3]> {
+    unsafe fn locate_checked<T: Real>(
+        &self,
+        inputs: &Inputs<T>,
+        index: usize,
+    ) -> Option<[Along; 3]> {
         // SAFETY: the caller's promise.
         unsafe {
             let position = inputs.position(index);
@@ -135,7 +150,15 @@ impl Cells {
             // So that an image's number, and the difference of two, fit in 32 bits.
             let near = x.turns.abs() + y.turns.abs() + z.turns.abs() < f64::from(1 << 29);
             let finite = all_finite(position);
-            inputs.require(finite & near, if finite { Fault::Distance } else { Fault::Position }, index);
+            inputs.require(
+                finite & near,
+                if finite {
+                    Fault::Distance
+                } else {
+                    Fault::Position
+                },
+                index,
+            );
             (finite & near).then_some([x, y, z])
         }
     }
@@ -143,7 +166,10 @@ impl Cells {
     /// `position` plus so many of each box vector.
     #[inline(always)]
     pub fn shifted(&self, position: [f64; 3], image: [i32; 3]) -> [f64; 3] {
-        let (image, [a, b, c]) = ([image[0].into(), image[1].into(), image[2].into()], self.vectors);
+        let (image, [a, b, c]) = (
+            [image[0].into(), image[1].into(), image[2].into()],
+            self.vectors,
+        );
         let along = |axis: usize| position[axis] + dot(image, [a[axis], b[axis], c[axis]]);
         [along(0), along(1), along(2)]
     }
@@ -167,9 +193,18 @@ impl<T: Real> ForEach for Keys<T> {
     #[inline(always)]
     unsafe fn element(&self, index: usize) {
         let counts = self.cells.counts;
-        let key = |[x, y, z]: [Along; 3]| (z.cell * counts[1] as u32 + y.cell) * counts[0] as u32 + x.cell;
+        let key = |[x, y, z]: [Along; 3]| {
+            (z.cell * counts[1] as u32 + y.cell) * counts[0] as u32 + x.cell
+        };
         // SAFETY: the inputs are only read, and each call has its own key.
-        unsafe { self.keys.write(index, self.cells.locate_checked(&self.inputs, index).map_or(0, key)) }
+        unsafe {
+            self.keys.write(
+                index,
+                self.cells
+                    .locate_checked(&self.inputs, index)
+                    .map_or(0, key),
+            )
+        }
     }
 }
 
@@ -196,7 +231,10 @@ impl<T: Real> ForEach for Wrap<T> {
                 return;
             };
             let back = [-x.turns as i32, -y.turns as i32, -z.turns as i32];
-            let (position, mut image) = (self.cells.shifted(self.inputs.position(index), back), self.images.read(index));
+            let (position, mut image) = (
+                self.cells.shifted(self.inputs.position(index), back),
+                self.images.read(index),
+            );
             for axis in 0..3 {
                 self.inputs.coordinates[axis].write(index, T::from_f64(position[axis]));
                 image[axis] = image[axis].wrapping_sub(back[axis]);
@@ -243,19 +281,27 @@ impl<T: Real> Reduction for Bounds<T> {
         // SAFETY: the inputs are only read.
         unsafe {
             let (position, cutoff) = (self.inputs.position(index), self.inputs.cutoff(index));
-            self.inputs.require(all_finite(position), Fault::Position, index);
-            let sound = self.inputs.cutoffs.is_empty() || (cutoff >= 0.0 && T::from_f64(cutoff * cutoff).is_finite());
+            self.inputs
+                .require(all_finite(position), Fault::Position, index);
+            let sound = self.inputs.cutoffs.is_empty()
+                || (cutoff >= 0.0 && T::from_f64(cutoff * cutoff).is_finite());
             self.inputs.require(sound, Fault::Cutoff, index);
             let [a, b, c] = self.directions;
             let place = [dot(a, position), dot(b, position), dot(c, position)];
-            Extent { low: place, high: place, largest_cutoff: cutoff, sum_of_cutoffs: cutoff }
+            Extent {
+                low: place,
+                high: place,
+                largest_cutoff: cutoff,
+                sum_of_cutoffs: cutoff,
+            }
         }
     }
 
     #[inline(always)]
     fn merge(mut a: Extent, b: Extent) -> Extent {
         for axis in 0..3 {
-            (a.low[axis], a.high[axis]) = (a.low[axis].min(b.low[axis]), a.high[axis].max(b.high[axis]));
+            (a.low[axis], a.high[axis]) =
+                (a.low[axis].min(b.low[axis]), a.high[axis].max(b.high[axis]));
         }
         a.largest_cutoff = a.largest_cutoff.max(b.largest_cutoff);
         a.sum_of_cutoffs += b.sum_of_cutoffs;

@@ -74,14 +74,24 @@ impl Cells {
             match place.checked_sub(halo) {
                 Some(cell) if cell < count => (cell, 0),
                 Some(cell) => (cell % count, (cell / count) as i32),
-                None => (count - 1 - (halo - 1 - place) % count, -1 - ((halo - 1 - place) / count) as i32),
+                None => (
+                    count - 1 - (halo - 1 - place) % count,
+                    -1 - ((halo - 1 - place) / count) as i32,
+                ),
             }
         };
         let (wide, deep) = (self.padded(0).max(1), self.padded(1).max(1));
-        let (x, y, z) = (along(0, padded % wide), along(1, padded / wide % deep), along(2, padded / wide / deep));
+        let (x, y, z) = (
+            along(0, padded % wide),
+            along(1, padded / wide % deep),
+            along(2, padded / wide / deep),
+        );
         let filled = |axis: usize, turns: i32| (turns == 0) | (self.wraps[axis] != 0);
         let cell = (z.0 * self.counts[1] as u32 + y.0) * self.counts[0] as u32 + x.0;
-        ((filled(0, x.1) & filled(1, y.1) & filled(2, z.1)).then_some(cell), [x.1, y.1, z.1])
+        (
+            (filled(0, x.1) & filled(1, y.1) & filled(2, z.1)).then_some(cell),
+            [x.1, y.1, z.1],
+        )
     }
 }
 
@@ -105,8 +115,13 @@ impl ForEach for CountEntries {
     unsafe fn element(&self, padded: usize) {
         // SAFETY: the starts are only read, and each call has its own count.
         unsafe {
-            let count = |cell: u32| self.inner_starts.read(cell as usize + 1) - self.inner_starts.read(cell as usize);
-            self.counts.write(padded, self.cells.original(padded as u32).0.map_or(0, count));
+            let count = |cell: u32| {
+                self.inner_starts.read(cell as usize + 1) - self.inner_starts.read(cell as usize)
+            };
+            self.counts.write(
+                padded,
+                self.cells.original(padded as u32).0.map_or(0, count),
+            );
         }
     }
 }
@@ -143,14 +158,24 @@ impl<T: Real> ForEach for FillEntries<T> {
         unsafe {
             if entry >= self.entries.len() {
                 self.sites.write(entry, Site::new([f64::NAN; 3], 0.0));
-                return self.listed_sites.write(entry, Site::new([f64::NAN; 3], 0.0));
+                return self
+                    .listed_sites
+                    .write(entry, Site::new([f64::NAN; 3], 0.0));
             }
             let padded = first_reaching(self.starts, entry as u32 + 1) - 1;
             let (cell, turns) = self.cells.original(padded as u32);
-            let row = self.inner_starts.read(cell.unwrap_or(0) as usize) + (entry as u32 - self.starts.read(padded));
-            let source = if self.order.is_empty() { row } else { self.order.read(row as usize) };
+            let row = self.inner_starts.read(cell.unwrap_or(0) as usize)
+                + (entry as u32 - self.starts.read(padded));
+            let source = if self.order.is_empty() {
+                row
+            } else {
+                self.order.read(row as usize)
+            };
 
-            let (position, cutoff) = (self.inputs.position(source as usize), self.inputs.cutoff(source as usize));
+            let (position, cutoff) = (
+                self.inputs.position(source as usize),
+                self.inputs.cutoff(source as usize),
+            );
             let place = self.cells.locate(position);
             let image = |axis: usize| match self.cells.vectors[axis] {
                 [0.0, 0.0, 0.0] => 0,
@@ -160,11 +185,26 @@ impl<T: Real> ForEach for FillEntries<T> {
             let position = self.cells.shifted(position, image);
             self.entries.write(entry, Entry { source, image });
             self.sites.write(entry, Site::new(position, cutoff));
-            self.listed_sites.write(entry, Site::new(position, cutoff + self.margin));
+            self.listed_sites
+                .write(entry, Site::new(position, cutoff + self.margin));
             if turns[0] | turns[1] | turns[2] == 0 {
                 let fraction = [place[0].fraction, place[1].fraction, place[2].fraction];
-                self.rows.write(row as usize, Row { entry: entry as u32, source, neighbors: u32::MAX, unused: 0 });
-                self.seats.write(row as usize, Seat { cell: padded as u32, fraction });
+                self.rows.write(
+                    row as usize,
+                    Row {
+                        entry: entry as u32,
+                        source,
+                        neighbors: u32::MAX,
+                        unused: 0,
+                    },
+                );
+                self.seats.write(
+                    row as usize,
+                    Seat {
+                        cell: padded as u32,
+                        fraction,
+                    },
+                );
             }
         }
     }
@@ -198,14 +238,21 @@ impl<T: Real> ForEach for Refresh<T> {
         // SAFETY: each call has its own site, only atomics touch `halt`, and the rest is only read.
         unsafe {
             let (entry, listed) = (self.entries.read(index), self.listed_sites.read(index));
-            let (position, cutoff) = (self.inputs.position(entry.source as usize), self.inputs.cutoff(entry.source as usize));
+            let (position, cutoff) = (
+                self.inputs.position(entry.source as usize),
+                self.inputs.cutoff(entry.source as usize),
+            );
             let site = Site::new(self.cells.shifted(position, entry.image), cutoff);
             self.sites.write(index, site);
 
             let mut leeway = self.skin / 2.0;
             if !self.inputs.cutoffs.is_empty() {
                 let growth = cutoff + self.margin - listed.range_squared.sqrt().to_f64();
-                leeway = if cutoff >= 0.0 { leeway - growth.max(0.0) } else { -1.0 };
+                leeway = if cutoff >= 0.0 {
+                    leeway - growth.max(0.0)
+                } else {
+                    -1.0
+                };
             }
             // Written so that NaN fails.
             let holds = (leeway >= 0.0) & (listed.toward(site).1 <= T::from_f64(leeway * leeway));

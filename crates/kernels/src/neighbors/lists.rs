@@ -43,9 +43,16 @@ impl Lists {
         let (group, lane) = (row >> self.interleave, row & ((1 << self.interleave) - 1));
         let first = ((group * self.room as usize) << self.interleave) + lane;
         #[cfg(not(target_arch = "nvptx64"))]
-        assert!(self.room == 0 || first + ((self.room as usize - 1) << self.interleave) < self.quads.len());
+        assert!(
+            self.room == 0
+                || first + ((self.room as usize - 1) << self.interleave) < self.quads.len()
+        );
         let stride = (size_of::<Quad>() as u32) << self.interleave;
-        Ptr::new(self.quads.address() + (first * size_of::<Quad>()) as u64, self.room as usize, stride as usize)
+        Ptr::new(
+            self.quads.address() + (first * size_of::<Quad>()) as u64,
+            self.room as usize,
+            stride as usize,
+        )
     }
 
     /// Whether the row has a list.
@@ -75,7 +82,10 @@ impl<T: Real, const EXCLUDING: bool> ForEach for BuildLists<T, EXCLUDING> {
         // SAFETY: each call has its own row and list, and the rest is only read.
         unsafe {
             let mut row = search.rows.read(index);
-            let (own, excluded) = (search.listed_sites.read(row.entry as usize), search.excluded(row));
+            let (own, excluded) = (
+                search.listed_sites.read(row.entry as usize),
+                search.excluded(row),
+            );
             // Whole quads are stored, as single entries would each cost a memory transaction.
             let (mut latest, mut count) = ([0; 4], 0);
             let mut push = |entry: u32, wanted: bool| {
@@ -88,23 +98,35 @@ impl<T: Real, const EXCLUDING: bool> ForEach for BuildLists<T, EXCLUDING> {
                 }
                 count
             };
-            search.walk(search.seats.read(index), #[inline(always)] |entries| {
-                let mut first = entries.start;
-                while first < entries.end {
-                    keep_loop_rolled();
-                    let sites = search.listed_sites.window(first as usize, SPARE_SITES);
-                    let sites = [sites.read(0), sites.read(1), sites.read(2), sites.read(3)];
-                    for (step, site) in sites.into_iter().enumerate() {
-                        let entry = first + step as u32;
-                        let near = (entry < entries.end) & (entry != excluded.entry) & own.reaches(site);
-                        push(entry, near && !(EXCLUDING && search.excludes_by_id(&excluded, entry)));
+            search.walk(
+                search.seats.read(index),
+                #[inline(always)]
+                |entries| {
+                    let mut first = entries.start;
+                    while first < entries.end {
+                        keep_loop_rolled();
+                        let sites = search.listed_sites.window(first as usize, SPARE_SITES);
+                        let sites = [sites.read(0), sites.read(1), sites.read(2), sites.read(3)];
+                        for (step, site) in sites.into_iter().enumerate() {
+                            let entry = first + step as u32;
+                            let near = (entry < entries.end)
+                                & (entry != excluded.entry)
+                                & own.reaches(site);
+                            push(
+                                entry,
+                                near && !(EXCLUDING && search.excludes_by_id(&excluded, entry)),
+                            );
+                        }
+                        first += SPARE_SITES as u32;
                     }
-                    first += SPARE_SITES as u32;
-                }
-            });
+                },
+            );
             row.neighbors = push(0, false);
             for filled in 1..4 {
-                push(search.entries.len() as u32, (1..=filled).contains(&(row.neighbors % 4)));
+                push(
+                    search.entries.len() as u32,
+                    (1..=filled).contains(&(row.neighbors % 4)),
+                );
             }
             search.rows.write(index, row);
         }

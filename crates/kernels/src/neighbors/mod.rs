@@ -12,4 +12,4 @@ mod search;
 pub use cells::{Bounds, Cells, Extent, Inputs, Keys, Wrap};
 pub use entries::{CountEntries, Entry, FillEntries, Refresh, Seat, Site};
 pub use lists::{BuildLists, Census, Lists, Quad, Row};
-pub use search::{Excluded, Search, SPARE_SITES};
+pub use search::{Excluded, SPARE_SITES, Search};

@@ -68,7 +68,8 @@ impl<T: Real> Search<T> {
         for plane in -far_z..far_z + 1 {
             keep_loop_rolled();
             let rise = plane as f32 - z;
-            let (along_x, along_y, along_z) = (scaled(rise, cx), scaled(rise, cy), scaled(rise, cz));
+            let (along_x, along_y, along_z) =
+                (scaled(rise, cx), scaled(rise, cy), scaled(rise, cz));
             let left = 1.0 - least_square(along_z.0, along_z.1);
             for row in -far_y..far_y + 1 {
                 keep_loop_rolled();
@@ -79,12 +80,19 @@ impl<T: Real> Search<T> {
                 }
                 let chord = (left + SLACK) * crate::Number::inverse_sqrt(left + SLACK);
                 // Counted from the first cell in reach, so that truncation rounds down.
-                let cell = |offset: f32, slack: f32| ((offset * inverse_ax + (x + far_x as f32 + slack)) as u32).min(2 * far_x as u32);
+                let cell = |offset: f32, slack: f32| {
+                    ((offset * inverse_ax + (x + far_x as f32 + slack)) as u32)
+                        .min(2 * far_x as u32)
+                };
                 let first = cell(-chord - along_x.1 - sideways.1, -SLACK);
                 let last = cell(chord - along_x.0 - sideways.0, SLACK);
-                let start = seat.cell.wrapping_add_signed(plane * self.steps[1] as i32 + row * self.steps[0] as i32 - far_x);
+                let start = seat.cell.wrapping_add_signed(
+                    plane * self.steps[1] as i32 + row * self.steps[0] as i32 - far_x,
+                );
                 // SAFETY: the halo keeps these cells within the padded grid.
-                visit(unsafe { starts.read((start + first) as usize)..starts.read((start + last + 1) as usize) });
+                visit(unsafe {
+                    starts.read((start + first) as usize)..starts.read((start + last + 1) as usize)
+                });
             }
         }
     }
@@ -96,14 +104,19 @@ impl<T: Real> Search<T> {
     #[inline(always)]
     pub unsafe fn excluded(&self, row: Row) -> Excluded {
         let mut excluded = Excluded {
-            entry: if self.with_self == 0 { row.entry } else { u32::MAX },
+            entry: if self.with_self == 0 {
+                row.entry
+            } else {
+                u32::MAX
+            },
             pairs: 0..0,
         };
         if !self.exclusions.is_empty() {
             // SAFETY: the caller's promise.
             unsafe {
                 let (id, all) = (self.id(row.source), 0..self.exclusions.len() as u32);
-                excluded.pairs = self.first_exclusion(all.clone(), 0, id)..self.first_exclusion(all, 0, id + 1);
+                excluded.pairs =
+                    self.first_exclusion(all.clone(), 0, id)..self.first_exclusion(all, 0, id + 1);
             }
         }
         excluded
@@ -116,17 +129,22 @@ impl<T: Real> Search<T> {
     #[inline(always)]
     pub unsafe fn excludes_by_id(&self, excluded: &Excluded, entry: u32) -> bool {
         // SAFETY: the caller's promise.
-        !excluded.pairs.is_empty() && unsafe {
-            let id = self.id(self.entries.read(entry as usize).source);
-            let place = self.first_exclusion(excluded.pairs.clone(), 1, id);
-            place < excluded.pairs.end && self.exclusions.read(place as usize)[1] == id
-        }
+        !excluded.pairs.is_empty()
+            && unsafe {
+                let id = self.id(self.entries.read(entry as usize).source);
+                let place = self.first_exclusion(excluded.pairs.clone(), 1, id);
+                place < excluded.pairs.end && self.exclusions.read(place as usize)[1] == id
+            }
     }
 
     #[inline(always)]
     unsafe fn id(&self, source: u32) -> u64 {
         // SAFETY: the caller promises a particle of a live search.
-        if self.ids.is_empty() { source.into() } else { unsafe { self.ids.read(source as usize) } }
+        if self.ids.is_empty() {
+            source.into()
+        } else {
+            unsafe { self.ids.read(source as usize) }
+        }
     }
 
     /// The first of some exclusions whose id on `side` is at least `id`.

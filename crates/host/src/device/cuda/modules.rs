@@ -68,6 +68,7 @@ impl Cuda {
             return Err(fail(format!("the module's PTX has no entry `{entry}`")));
         };
 
+        crate::device::launch::check_layout::<K>(ptx, entry)?;
         let mut log = [0u8; 4096];
         let mut options = [
             CUjit_option::CU_JIT_ERROR_LOG_BUFFER,

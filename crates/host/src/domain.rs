@@ -1,0 +1,132 @@
+//! The space that particles live in.
+
+use glam::{DMat3, DVec3};
+
+use crate::Result;
+use crate::error::require;
+
+/// A box of three vectors from an origin, each axis periodic or open.
+///
+/// Particles may lie anywhere: along a periodic axis in any image of the box, and along an open one
+/// the box sets no bound and its vector is ignored. For two dimensions, leave the third axis open.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[must_use]
+pub struct Domain {
+    vectors: [[f64; 3]; 3],
+    origin: [f64; 3],
+    periodic: [bool; 3],
+}
+
+impl Domain {
+    /// All of space.
+    pub fn open() -> Self {
+        Self::triclinic([[0.0; 3]; 3]).with_periodic([false; 3])
+    }
+
+    /// A periodic box with these sides, from zero.
+    pub fn orthogonal(sides: impl Into<[f64; 3]>) -> Self {
+        Self::triclinic(DMat3::from_diagonal(sides.into().into()).to_cols_array_2d())
+    }
+
+    /// A periodic box with these three edges, from zero. They may point any way.
+    pub fn triclinic(vectors: [[f64; 3]; 3]) -> Self {
+        Self {
+            vectors,
+            origin: [0.0; 3],
+            periodic: [true; 3],
+        }
+    }
+
+    /// A periodic parallelogram in the plane of x and y, with z open.
+    pub fn planar([a, b]: [[f64; 2]; 2]) -> Self {
+        Self::triclinic([[a[0], a[1], 0.0], [b[0], b[1], 0.0], [0.0; 3]])
+            .with_periodic([true, true, false])
+    }
+
+    /// Moves the box's corner.
+    pub fn with_origin(self, origin: impl Into<[f64; 3]>) -> Self {
+        Self {
+            origin: origin.into(),
+            ..self
+        }
+    }
+
+    /// Along which of the three vectors space repeats.
+    pub fn with_periodic(self, periodic: [bool; 3]) -> Self {
+        Self { periodic, ..self }
+    }
+
+    /// The three edges.
+    pub fn vectors(&self) -> [[f64; 3]; 3] {
+        self.vectors
+    }
+
+    /// The corner that they start from.
+    pub fn origin(&self) -> [f64; 3] {
+        self.origin
+    }
+
+    /// Along which of them space repeats.
+    pub fn periodic(&self) -> [bool; 3] {
+        self.periodic
+    }
+
+    /// The volume that the three span.
+    pub fn volume(&self) -> f64 {
+        DMat3::from_cols_array_2d(&self.vectors).determinant().abs()
+    }
+
+    /// `position` plus so many of each periodic vector.
+    pub fn shifted(&self, position: [f64; 3], image: [i32; 3]) -> [f64; 3] {
+        let shift = |axis: usize| self.period(axis) * f64::from(image[axis]);
+        (DVec3::from(position) + (shift(0) + shift(1) + shift(2))).into()
+    }
+
+    /// Zero for an open axis.
+    pub(crate) fn period(&self, axis: usize) -> DVec3 {
+        if self.periodic[axis] {
+            self.vectors[axis].into()
+        } else {
+            DVec3::ZERO
+        }
+    }
+
+    /// The periodic vectors, and for each open axis a unit vector across all others; then the rows
+    /// that give a point's coordinates along these.
+    pub(crate) fn basis(&self) -> Result<([DVec3; 3], [DVec3; 3])> {
+        require(
+            DVec3::from(self.origin).is_finite(),
+            "the box's origin",
+            self.origin,
+            "finite",
+        )?;
+        let (mut basis, mut spanned) =
+            ([0, 1, 2].map(|axis| self.period(axis)), Vec::<DVec3>::new());
+        let across = |vector: DVec3, spanned: &[DVec3]| {
+            spanned
+                .iter()
+                .fold(vector, |rest, &unit| rest.reject_from_normalized(unit))
+        };
+        for axis in (0..3).filter(|&axis| self.periodic[axis]) {
+            let (length, rest) = (basis[axis].length(), across(basis[axis], &spanned));
+            require(
+                (1e-90..1e90).contains(&length) && rest.length() > 1e-9 * length,
+                "the box's periodic vectors",
+                self.vectors,
+                "finite, not zero, and not in one plane or line",
+            )?;
+            spanned.push(rest.normalize());
+        }
+        for axis in (0..3).filter(|&axis| !self.periodic[axis]) {
+            // Of equals the last wins, which is the axis's own.
+            let candidates = [2, 1, 0].map(|step| across(DVec3::AXES[(axis + step) % 3], &spanned));
+            let longer = |a: DVec3, b: DVec3| if b.length() >= a.length() { b } else { a };
+            basis[axis] = candidates.into_iter().fold(DVec3::ZERO, longer).normalize();
+            spanned.push(basis[axis]);
+        }
+        let rows = DMat3::from_cols(basis[0], basis[1], basis[2])
+            .inverse()
+            .transpose();
+        Ok((basis, [rows.x_axis, rows.y_axis, rows.z_axis]))
+    }
+}

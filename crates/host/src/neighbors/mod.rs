@@ -1,0 +1,115 @@
+//! Finding the pairs of particles within a cutoff.
+//!
+//! A pair is two distinct particles, or a particle and a periodic image (its own too), at a
+//! distance below the cutoff.
+
+mod layout;
+mod search;
+
+pub(crate) use layout::Layout;
+pub(crate) use search::{Finder, inputs};
+
+use crate::error::require;
+use crate::{Real, Result};
+
+/// How pairs are found. All give the same pairs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Strategy {
+    /// Tests every particle, and every image of it that is in reach.
+    AllPairs,
+    /// Tests the particles in nearby cells, and stores no lists.
+    Cells,
+    /// Lists those within the cutoff plus the skin, and tests the lists.
+    Verlet,
+}
+
+/// Which particles are neighbors, and how to find them.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[must_use]
+pub struct Neighbors {
+    cutoff: f64,
+    skin: Option<f64>,
+    strategy: Option<Strategy>,
+    subdivision: usize,
+    with_self: bool,
+}
+
+impl Neighbors {
+    /// Those at a distance below `cutoff`, which may be infinite in open space.
+    pub fn within(cutoff: f64) -> Self {
+        Self {
+            cutoff,
+            skin: None,
+            strategy: None,
+            subdivision: 2,
+            with_self: false,
+        }
+    }
+
+    /// How far beyond the cutoff a search looks, so that it holds until a particle has moved half
+    /// that. By default 16% of the cutoff; 0 is best for particles that do not move.
+    pub fn skin(self, skin: f64) -> Self {
+        Self {
+            skin: Some(skin),
+            ..self
+        }
+    }
+
+    /// By default [`Strategy::Verlet`], or [`Strategy::Cells`] where the lists would average over
+    /// 1000 entries or not fit in memory.
+    pub fn strategy(self, strategy: Strategy) -> Self {
+        Self {
+            strategy: Some(strategy),
+            ..self
+        }
+    }
+
+    /// Cells to the cutoff plus the skin, from 1 to 8; by default 2. Along x there are twice as
+    /// many, as a row of cells costs the same however it is cut.
+    pub fn subdivision(self, subdivision: usize) -> Self {
+        Self {
+            subdivision,
+            ..self
+        }
+    }
+
+    /// Makes each particle its own neighbor, at distance 0, as a density needs.
+    pub fn with_self(self, with_self: bool) -> Self {
+        Self { with_self, ..self }
+    }
+
+    /// The cutoff.
+    pub fn cutoff(&self) -> f64 {
+        self.cutoff
+    }
+
+    fn skin_or_default(&self) -> f64 {
+        self.skin.unwrap_or(0.16 * self.cutoff)
+    }
+
+    fn check<T: Real>(&self) -> Result<()> {
+        // Squares must be normal numbers.
+        let most = 2f64.powi(T::EXPONENT_RANGE / 2 - 2);
+        let valid = (1.0 / most..=most).contains(&self.cutoff) || self.cutoff == f64::INFINITY;
+        let range = format_args!(
+            "positive, and in {} from {:.0e} to {most:.0e}",
+            T::NAME,
+            1.0 / most
+        );
+        require(valid, "the cutoff", self.cutoff, range)?;
+        let skin = self.skin.unwrap_or(0.0);
+        require(
+            (0.0..=most).contains(&skin),
+            "the skin",
+            skin,
+            format_args!("from 0 to {most:.0e}"),
+        )?;
+        require(
+            (1..=8).contains(&self.subdivision),
+            "the subdivision",
+            self.subdivision,
+            "from 1 to 8",
+        )
+    }
+}

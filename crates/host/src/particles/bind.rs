@@ -1,0 +1,84 @@
+//! Which handle goes with which of a kernel's declared types.
+
+use corpuscle_kernels::loops::{Add, Bins, Constant, Read, Table, Total, Update, Write, Zeroed};
+
+use super::handles::Key;
+use super::{Column, Global, Lookup};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Use {
+    Reads,
+    Changes,
+    /// Zeroed before the loop.
+    Totals,
+}
+
+mod sealed {
+    pub trait Sealed<A> {
+        fn list(self, to: &mut Vec<(super::Key, super::Use)>);
+    }
+}
+
+/// Handles that fit a kernel's declared access `A`: a [`Column`], [`Global`] or [`Lookup`] of the
+/// same element, or a tuple of them in the same order.
+#[diagnostic::on_unimplemented(
+    message = "the kernel declares `{A}`, but is given `{Self}`",
+    note = "each declared type takes a handle of the same element, in the same order"
+)]
+pub trait Bind<A>: sealed::Sealed<A> {}
+
+pub(super) fn list<A>(handles: impl Bind<A>) -> Vec<(Key, Use)> {
+    let mut all = Vec::new();
+    handles.list(&mut all);
+    all
+}
+
+macro_rules! bind {
+    ($($handle:ident => $access:ident, $use:ident;)*) => {$(
+        impl<V> Bind<$access<V>> for $handle<V> {}
+        impl<V> sealed::Sealed<$access<V>> for $handle<V> {
+            fn list(self, to: &mut Vec<(Key, Use)>) {
+                to.push((self.0, Use::$use));
+            }
+        }
+    )*};
+}
+bind! {
+    Column => Read, Reads;
+    Column => Write, Changes;
+    Column => Update, Changes;
+    Column => Add, Changes;
+    Column => Zeroed, Changes;
+    Global => Constant, Reads;
+    Global => Total, Totals;
+    Lookup => Table, Reads;
+}
+
+impl Bind<Bins> for Lookup<f64> {}
+impl sealed::Sealed<Bins> for Lookup<f64> {
+    fn list(self, to: &mut Vec<(Key, Use)>) {
+        to.push((self.0, Use::Changes));
+    }
+}
+
+macro_rules! tuples {
+    ($(($($access:ident $handle:ident $index:tt),*))*) => {$(
+        impl<$($access, $handle: Bind<$access>),*> Bind<($($access,)*)> for ($($handle,)*) {}
+        impl<$($access, $handle: Bind<$access>),*> sealed::Sealed<($($access,)*)> for ($($handle,)*) {
+            fn list(self, _to: &mut Vec<(Key, Use)>) {
+                $(self.$index.list(_to);)*
+            }
+        }
+    )*};
+}
+tuples! {
+    ()
+    (A S 0)
+    (A S 0, B T 1)
+    (A S 0, B T 1, C U 2)
+    (A S 0, B T 1, C U 2, D V 3)
+    (A S 0, B T 1, C U 2, D V 3, E W 4)
+    (A S 0, B T 1, C U 2, D V 3, E W 4, F X 5)
+    (A S 0, B T 1, C U 2, D V 3, E W 4, F X 5, G Y 6)
+    (A S 0, B T 1, C U 2, D V 3, E W 4, F X 5, G Y 6, H Z 7)
+}

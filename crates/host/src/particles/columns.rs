@@ -1,0 +1,191 @@
+//! Making, reading and writing columns, global values and tables.
+
+use std::any::{TypeId, type_name};
+
+use bytemuck::Pod;
+use corpuscle_kernels::Ptr;
+use rayon::prelude::*;
+
+use super::handles::Key;
+use super::{Column, Global, IDS, Lookup, ParticleSet};
+use crate::error::{require, require_len};
+use crate::{Buffer, Real, Result, View, ViewMut};
+
+pub(super) struct Storage {
+    pub name: String,
+    element: TypeId,
+    /// The 32-bit words of an element.
+    pub words: usize,
+    /// How many elements, if not one for each particle.
+    pub fixed_len: Option<usize>,
+    pub buffer: Buffer<u32>,
+    /// Counts the writes, so that copies know when they are stale.
+    pub version: u64,
+}
+
+impl<T: Real> ParticleSet<T> {
+    /// A new column of zeros. `V` is plain data of whole 32-bit words.
+    pub fn add_column<V: Pod>(&mut self, name: &str) -> Result<Column<V>> {
+        self.add_storage::<V>(name, None).map(Column::new)
+    }
+
+    /// A new global value. Waits.
+    pub fn add_global<V: Pod>(&mut self, name: &str, value: V) -> Result<Global<V>> {
+        let global = Global::new(self.add_storage::<V>(name, Some(1))?);
+        self.set(global, value).map(|()| global)
+    }
+
+    /// A new table. Waits.
+    pub fn add_table<V: Pod>(&mut self, name: &str, values: &[V]) -> Result<Lookup<V>> {
+        let table = Lookup::new(self.add_storage::<V>(name, Some(values.len()))?);
+        self.table_mut(table)?.write(values).map(|()| table)
+    }
+
+    fn add_storage<V: Pod>(&mut self, name: &str, fixed_len: Option<usize>) -> Result<Key> {
+        const {
+            assert!(
+                size_of::<V>() > 0 && size_of::<V>().is_multiple_of(4),
+                "an element is whole 32-bit words"
+            );
+            assert!(align_of::<V>() <= crate::device::Allocation::ALIGN);
+        }
+        let unused = self.data.iter().all(|storage| storage.name != name);
+        require(unused, "the name", name, "new to the set")?;
+        let words = size_of::<V>() / 4;
+        self.data.push(Storage {
+            name: name.to_owned(),
+            element: TypeId::of::<V>(),
+            words,
+            fixed_len,
+            buffer: self
+                .device
+                .zeros(words.saturating_mul(fixed_len.unwrap_or(self.len)))?,
+            version: 0,
+        });
+        Ok(self.key(self.data.len() - 1))
+    }
+
+    /// The column of that name, which must hold `V`.
+    pub fn column<V: Pod>(&self, name: &str) -> Result<Column<V>> {
+        let fits =
+            |storage: &Storage| storage.fixed_len.is_none() && storage.element == TypeId::of::<V>();
+        let index = self
+            .data
+            .iter()
+            .position(|storage| storage.name == name && fits(storage));
+        let names: Vec<_> = self
+            .data
+            .iter()
+            .filter(|storage| fits(storage))
+            .map(|storage| &storage.name)
+            .collect();
+        require(
+            index.is_some(),
+            "the column",
+            name,
+            format_args!("one of those of {}, {names:?}", type_name::<V>()),
+        )?;
+        Ok(Column::new(self.key(index.unwrap_or_default())))
+    }
+
+    /// A column on the device, in the set's present order: see the view of [`ids`](Self::ids). Waits.
+    pub fn view<V: Pod>(&mut self, column: Column<V>) -> Result<View<'_, V>> {
+        self.elements(column.0)
+    }
+
+    /// As [`view`](Self::view), to write.
+    pub fn view_mut<V: Pod>(&mut self, column: Column<V>) -> Result<ViewMut<'_, V>> {
+        self.elements_mut(column.0)
+    }
+
+    /// A table on the device. Waits.
+    pub fn table<V: Pod>(&mut self, table: Lookup<V>) -> Result<View<'_, V>> {
+        self.elements(table.0)
+    }
+
+    /// As [`table`](Self::table), to write.
+    pub fn table_mut<V: Pod>(&mut self, table: Lookup<V>) -> Result<ViewMut<'_, V>> {
+        self.elements_mut(table.0)
+    }
+
+    /// A global value. Waits.
+    pub fn get<V: Pod>(&mut self, global: Global<V>) -> Result<V> {
+        Ok(self.elements(global.0)?.to_vec()?[0])
+    }
+
+    /// Overwrites a global value. Waits.
+    pub fn set<V: Pod>(&mut self, global: Global<V>, value: V) -> Result<()> {
+        self.elements_mut(global.0)?.write(&[value])
+    }
+
+    /// Copies a column to the host, in the order of the ids. Waits.
+    pub fn to_vec<V: Pod>(&mut self, column: Column<V>) -> Result<Vec<V>> {
+        let values = self.view(column)?.to_vec()?;
+        Ok(self
+            .rows_by_id()?
+            .into_iter()
+            .map(|row| values[row as usize])
+            .collect())
+    }
+
+    /// Overwrites a column with a value for each particle, in the order of the ids. Waits.
+    pub fn write<V: Pod>(&mut self, column: Column<V>, values: &[V]) -> Result<()> {
+        require_len("values", values.len(), self.len)?;
+        let mut stored = values.to_vec();
+        for (row, value) in self.rows_by_id()?.into_iter().zip(values) {
+            stored[row as usize] = *value;
+        }
+        self.view_mut(column)?.write(&stored)
+    }
+
+    fn rows_by_id(&mut self) -> Result<Vec<u32>> {
+        let mut rows: Vec<_> = self
+            .view(self.ids())?
+            .to_vec()?
+            .into_iter()
+            .zip(0..)
+            .collect();
+        rows.par_sort_unstable();
+        Ok(rows.into_iter().map(|(_, row)| row).collect())
+    }
+
+    fn elements<V: Pod>(&mut self, key: Key) -> Result<View<'_, V>> {
+        let index = self.index(key)?;
+        self.wait()?;
+        let all = self.ptr::<V>(index);
+        // SAFETY: a handle's type is its storage's, which this set owns and which is borrowed.
+        Ok(unsafe { View::from_raw(&self.device, all.address(), all.len()) })
+    }
+
+    fn elements_mut<V: Pod>(&mut self, key: Key) -> Result<ViewMut<'_, V>> {
+        let index = self.writable(key)?;
+        self.wait()?;
+        self.data[index].version += 1;
+        let all = self.ptr::<V>(index);
+        // SAFETY: as in `elements`, and the borrow is exclusive.
+        Ok(unsafe { ViewMut::from_raw(&self.device, all.address(), all.len()) })
+    }
+
+    pub(super) fn writable(&self, key: Key) -> Result<usize> {
+        let index = self.index(key)?;
+        require(index != IDS, "a column to change", "id", "any but the ids")?;
+        Ok(index)
+    }
+
+    pub(super) fn ptr<V: Pod>(&self, index: usize) -> Ptr<V> {
+        let Storage {
+            buffer, fixed_len, ..
+        } = &self.data[index];
+        Ptr::new(
+            buffer.ptr().address(),
+            fixed_len.unwrap_or(self.len),
+            size_of::<V>(),
+        )
+    }
+
+    /// Those of the data that have a row for each particle.
+    pub(super) fn columns(data: &mut [Storage]) -> impl Iterator<Item = &mut Storage> {
+        data.iter_mut()
+            .filter(|storage| storage.fixed_len.is_none())
+    }
+}

@@ -1,0 +1,204 @@
+//! Running users' kernels on a set.
+
+use bytemuck::{Pod, Zeroable};
+use corpuscle_kernels::Kernel;
+use corpuscle_kernels::loops::{
+    Access, Job, Neighborhood, PairKernel, PairLoop, ParticleKernel, ParticleLoop, Totals,
+};
+use rayon::prelude::*;
+
+use super::bind::{self, Use};
+use super::handles::Key;
+use super::queue::Command;
+use super::{Bind, NeighborSearch, ParticleSet};
+use crate::error::require;
+use crate::{Device, DeviceKind, Module, Real, Result};
+
+/// With fewer threads than this on a multiprocessor, several share a particle.
+const THREADS_WANTED: usize = 768;
+
+/// A task's worth of pair sums, which take far longer than other elements.
+const ROWS_PER_CPU_TASK: usize = 256;
+
+impl<T: Real> ParticleSet<T> {
+    /// Enqueues `kernel` on each particle. `own` has a handle for each of its declared types, and
+    /// `module` lists `ParticleLoop<K>`.
+    pub fn particle_loop<K: ParticleKernel>(
+        &mut self,
+        module: &Module,
+        kernel: K,
+        own: impl Bind<K::Own>,
+    ) -> Result<()> {
+        self.queue.check::<ParticleLoop<K>>(module)?;
+        let command = self.command(module, kernel, bind::list(own), launch_particles::<T, K>)?;
+        self.submit(command)
+    }
+
+    /// Enqueues `kernel` on each particle and its `neighbors`. `own` and `other` have a handle for
+    /// each of its declared types, and `module` lists `PairLoop<K>`. Waits if the search has to be
+    /// built, or is about due.
+    pub fn pair_loop<K: PairKernel<Real = T>>(
+        &mut self,
+        module: &Module,
+        neighbors: NeighborSearch,
+        kernel: K,
+        own: impl Bind<K::Own>,
+        other: impl Bind<K::Other>,
+    ) -> Result<()> {
+        self.queue.check::<PairLoop<K>>(module)?;
+        let others = bind::list(other)
+            .into_iter()
+            .map(|(key, _)| self.index(key));
+        let command = Command {
+            search: Some(self.index(neighbors.0)?),
+            others: others.collect::<Result<_>>()?,
+            ..self.command(module, kernel, bind::list(own), launch_pairs::<K>)?
+        };
+        self.submit(command)
+    }
+
+    fn command(
+        &self,
+        module: &Module,
+        kernel: impl Pod,
+        own: Vec<(Key, Use)>,
+        launch: unsafe fn(&Device, &Module, &Neighborhood<T>) -> Result<()>,
+    ) -> Result<Command<T>> {
+        let mut command = Command {
+            module: *module,
+            launch,
+            constants: [0; 32],
+            own: Vec::new(),
+            search: None,
+            others: Vec::new(),
+            age: 0,
+        };
+        bytemuck::bytes_of_mut(&mut command.constants)[..size_of_val(&kernel)]
+            .copy_from_slice(bytemuck::bytes_of(&kernel));
+        for (key, used) in own {
+            let index = if used == Use::Reads {
+                self.index(key)?
+            } else {
+                self.writable(key)?
+            };
+            let clashes = |&(earlier, how): &(usize, Use)| {
+                earlier == index && (how, used) != (Use::Reads, Use::Reads)
+            };
+            let alone = !command.own.iter().any(clashes);
+            require(
+                alone,
+                "what a kernel changes",
+                &self.data[index].name,
+                "given to it only once",
+            )?;
+            command.own.push((index, used));
+        }
+        Ok(command)
+    }
+}
+
+/// # Safety
+/// The job's slots are live on `device` and of the kernel's types.
+unsafe fn launch_particles<T: Real, K: ParticleKernel>(
+    device: &Device,
+    module: &Module,
+    around: &Neighborhood<T>,
+) -> Result<()> {
+    let (job, kernel) = (&around.job, ParticleLoop::<K>::new(around.job));
+    // SAFETY: the caller's promise, and each particle is visited once.
+    device.stage("loops/particles", || unsafe {
+        if device.kind() == DeviceKind::Cpu {
+            return on_cpu::<_, K::Own>(
+                job,
+                kernel,
+                4096,
+                #[inline(always)]
+                |kernel, index, totals| kernel.visit(index, totals),
+            );
+        }
+        let blocks = (job.particles as usize).div_ceil(ParticleLoop::<K>::BLOCK as usize);
+        device.launch(
+            module,
+            blocks.min(32 * device.multiprocessors()) as u32,
+            &kernel,
+        )
+    })
+}
+
+/// # Safety
+/// As for [`launch_particles`], and the neighborhood is that of the job's particles.
+unsafe fn launch_pairs<K: PairKernel>(
+    device: &Device,
+    module: &Module,
+    around: &Neighborhood<K::Real>,
+) -> Result<()> {
+    let (job, rows) = (&around.job, around.search.rows.len());
+    let team_bits = (THREADS_WANTED * device.multiprocessors() / rows)
+        .clamp(1, 8)
+        .next_power_of_two()
+        .ilog2();
+    let kernel = PairLoop::<K>::new(Neighborhood {
+        team_bits: team_bits.into(),
+        ..*around
+    });
+    // SAFETY: the caller's promise, and each row is visited once.
+    device.stage("loops/pairs", || unsafe {
+        if device.kind() == DeviceKind::Cpu {
+            return on_cpu::<_, K::Own>(
+                job,
+                kernel,
+                ROWS_PER_CPU_TASK,
+                #[inline(always)]
+                |kernel, index, totals| kernel.visit(index, totals),
+            );
+        }
+        device.launch(
+            module,
+            (rows << team_bits).div_ceil(PairLoop::<K>::BLOCK as usize) as u32,
+            &kernel,
+        )
+    })
+}
+
+/// Calls `visit` for each of the job's particles, and sums the totals in a fixed order.
+///
+/// # Safety
+/// The job is live on the host, and its slots are of the types of `Own`.
+unsafe fn on_cpu<L: Kernel + Sync, Own: Access>(
+    job: &Job,
+    kernel: L,
+    task_len: usize,
+    visit: impl Fn(&L, usize, &mut Totals) + Sync,
+) -> Result<()> {
+    // SAFETY: the caller's promise.
+    if unsafe { job.is_halted() } {
+        return Ok(());
+    }
+    let count = job.particles as usize;
+    let task = |task: usize| {
+        // A copy, which the compiler knows that the kernel's stores cannot change.
+        let (kernel, visit, mut totals) = (kernel, &visit, Totals::zeroed());
+        pulp::Arch::new().dispatch(
+            #[inline(always)]
+            move || {
+                for index in task * task_len..count.min((task + 1) * task_len) {
+                    visit(&kernel, index, &mut totals);
+                }
+                totals[..Own::TOTALS].to_vec()
+            },
+        )
+    };
+    let partials: Vec<_> = Device::catching::<L, _>(|| {
+        (0..count.div_ceil(task_len))
+            .into_par_iter()
+            .map(task)
+            .collect()
+    })?;
+    for totals in partials {
+        // SAFETY: the caller's promise, and the tasks are done.
+        Own::each_total(&job.own, &totals, &mut |place, sum| unsafe {
+            place.write(0, place.read(0) + sum)
+        });
+    }
+    Ok(())
+}

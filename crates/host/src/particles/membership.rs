@@ -1,0 +1,185 @@
+//! Adding, removing and reordering particles.
+
+use std::ops::Range;
+
+use corpuscle_kernels::Ptr;
+use corpuscle_kernels::columns::{Admit, AnyColumn, FillHoles, PickRows};
+use corpuscle_kernels::neighbors::Wrap;
+use corpuscle_kernels::sort::Duplicate;
+
+use super::{Column, IDS, IMAGES, POSITIONS, ParticleSet};
+use crate::compact::CompactPlan;
+use crate::device::BUILTIN;
+use crate::neighbors::{Finder, Layout};
+use crate::scan::require_indexable;
+use crate::{Buffer, Neighbors, Real, Result, View};
+
+impl<T: Real> ParticleSet<T> {
+    /// Adds particles from the host: see [`add_view`](Self::add_view).
+    pub fn add(&mut self, positions: &[[T; 3]]) -> Result<Range<usize>> {
+        self.add_view(self.device.upload(positions)?.view())
+    }
+
+    /// Adds particles with the next ids, and zero in the other columns. Returns their rows in
+    /// [`view_mut`](Self::view_mut), which hold until the next loop. Waits.
+    pub fn add_view(&mut self, positions: View<'_, [T; 3]>) -> Result<Range<usize>> {
+        let device = &self.device.clone();
+        let given = positions.checked("positions", device, positions.len())?;
+        let rows = self.len..self.len.saturating_add(given.len());
+        require_indexable(rows.end)?;
+        self.wait()?;
+        self.forget_searches();
+        for column in Self::columns(&mut self.data) {
+            let (kept, needed) = (rows.start * column.words, rows.end * column.words);
+            if needed > column.buffer.len() {
+                // Half as much again, so that adding one by one takes linear time.
+                let grown = Buffer::scratch(device, needed.max(kept + kept / 2))?;
+                let (from, to) = (column.buffer.ptr().part(0..kept), grown.ptr().part(0..kept));
+                // SAFETY: both are this set's, and equally long.
+                unsafe { device.for_each(&BUILTIN, &Duplicate { from, to })? };
+                column.buffer = grown;
+            }
+            // SAFETY: the rows are this set's.
+            unsafe { device.clear(column.buffer.ptr().part(kept..needed))? };
+        }
+        let words = size_of::<T>() / 4;
+        let admit = Admit {
+            given: Ptr::new(given.address(), given.len(), given.stride()),
+            words: words as u64,
+            positions: self.data[POSITIONS]
+                .buffer
+                .ptr()
+                .part(3 * words * rows.start..3 * words * rows.end),
+            ids: Ptr::new(
+                self.data[IDS].buffer.ptr().address(),
+                rows.end,
+                size_of::<u64>(),
+            )
+            .part(rows.clone()),
+            first_id: self.next_id,
+        };
+        // SAFETY: the view is checked, and the columns have these rows.
+        device.stage("particles/add", || unsafe {
+            device.for_each(&BUILTIN, &admit)
+        })?;
+        (self.len, self.next_id) = (rows.end, self.next_id + given.len() as u64);
+        self.rebuilds_to_sort = 0;
+        Ok(rows)
+    }
+
+    /// Removes the particles whose flag is not zero, and returns how many. Their ids are not used
+    /// again. Waits.
+    pub fn remove(&mut self, flags: Column<u32>) -> Result<usize> {
+        let (device, len) = (&self.device.clone(), self.len);
+        let (mut leaving, mut count) = (Buffer::scratch(device, len)?, Buffer::scratch(device, 1)?);
+        CompactPlan::new(device, len)?.run(
+            self.view(flags)?,
+            leaving.view_mut(),
+            count.view_mut(),
+        )?;
+        let count = count.to_vec()?[0] as usize;
+        if count == 0 {
+            return Ok(0);
+        }
+        let columns = Self::columns(&mut self.data).map(|column| AnyColumn {
+            data: column.buffer.ptr(),
+            words: column.words as u64,
+        });
+        let columns = device.upload(&columns.collect::<Vec<_>>())?;
+        let fill = FillHoles {
+            columns: columns.ptr(),
+            leaving: leaving.ptr().part(0..count),
+            staying: (len - count) as u64,
+        };
+        // SAFETY: the columns are this set's, and the rows that leave are among theirs.
+        device.stage("particles/remove", || unsafe {
+            device.for_each(&BUILTIN, &fill)
+        })?;
+        self.len -= count;
+        self.forget_searches();
+        Ok(count)
+    }
+
+    /// Stores the particles cell by cell, for cells of about this size, so that those near in space
+    /// are near in memory. A set with a search does that by itself now and then. Waits.
+    pub fn sort_in_space(&mut self, cell_size: f64) -> Result<()> {
+        let mut finder = Finder::new(
+            &self.device,
+            Neighbors::within(cell_size).skin(0.0).subdivision(1),
+        )?;
+        self.wait()?;
+        if !self.is_empty() {
+            // SAFETY: the inputs are this set's, and a sort's order has every row once.
+            unsafe {
+                finder.sort(&self.domain, &self.inputs(cell_size, None))?;
+                self.reorder(finder.order.ptr())?;
+            }
+        }
+        self.device.synchronize()
+    }
+
+    /// # Safety
+    /// No loop is waiting to be run again, and `order` is live and starts with every row once.
+    pub(super) unsafe fn reorder(&mut self, order: Ptr<u32>) -> Result<()> {
+        let (device, rows) = (&self.device.clone(), order.part(0..self.len));
+        let widest = Self::columns(&mut self.data)
+            .map(|column| column.words)
+            .max();
+        let spare = self.spare.reserve(widest.unwrap_or(0) * rows.len())?;
+        self.forget_searches();
+        device.stage("particles/sort", || {
+            for column in Self::columns(&mut self.data) {
+                let [source, target] =
+                    [column.buffer.ptr(), spare].map(|all| all.part(0..column.words * rows.len()));
+                // SAFETY: the caller's promise, and both are this set's.
+                unsafe {
+                    device.for_each(
+                        &BUILTIN,
+                        &PickRows {
+                            source,
+                            target,
+                            words: column.words as u64,
+                            rows,
+                        },
+                    )?;
+                    device.for_each(
+                        &BUILTIN,
+                        &Duplicate {
+                            from: target,
+                            to: source,
+                        },
+                    )?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Moves each particle into the box along its periodic axes, and counts that in its
+    /// [image](Self::images). Searches do not need it, but `f32` positions lose digits as they
+    /// wander. Waits.
+    pub fn wrap(&mut self) -> Result<()> {
+        self.wait()?;
+        self.forget_searches();
+        let wrap = Wrap {
+            inputs: self.inputs(0.0, None),
+            cells: Layout::whole(&self.domain)?,
+            images: self.ptr(IMAGES),
+        };
+        // SAFETY: the columns are this set's.
+        self.device.stage("particles/wrap", || unsafe {
+            self.device.for_each(&BUILTIN, &wrap)
+        })
+    }
+
+    /// Each position plus its [image](Self::images), in the order of the ids. Waits.
+    pub fn unwrapped_positions(&mut self) -> Result<Vec<[f64; 3]>> {
+        let both = self
+            .to_vec(self.positions())?
+            .into_iter()
+            .zip(self.to_vec(self.images())?);
+        Ok(both
+            .map(|(position, image)| self.domain.shifted(position.map(T::to_f64), image))
+            .collect())
+    }
+}

@@ -1,0 +1,166 @@
+//! A set of particles on a device, and loops of your own over it.
+//!
+//! Kernels are written with `corpuscle_kernels::loops`, in a `no_std` crate of their own.
+//!
+//! ```
+//! use corpuscle::{Device, Domain, ParticleSet};
+//!
+//! let mut particles = ParticleSet::<f32>::new(&Device::auto()?, Domain::orthogonal([10.0; 3]))?;
+//! let (charges, decayed) = (particles.add_column("charge")?, particles.add_column("decayed")?);
+//! particles.add(&[[1.0, 2.0, 3.0], [4.0, 5.0, 6.0], [7.0, 8.0, 9.0]])?;
+//! particles.write(charges, &[-1.0f32, 0.0, 1.0])?;
+//! particles.write(decayed, &[1, 0, 0])?;
+//! particles.remove(decayed)?;
+//! assert_eq!(particles.to_vec(particles.ids())?, [1, 2]);
+//! assert_eq!(particles.to_vec(charges)?, [0.0, 1.0]);
+//! # Ok::<(), corpuscle::Error>(())
+//! ```
+
+mod bind;
+mod columns;
+mod handles;
+mod loops;
+mod membership;
+mod queue;
+mod searches;
+
+use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+pub use bind::Bind;
+use columns::Storage;
+use handles::Key;
+pub use handles::{Column, Global, Lookup, NeighborSearch};
+use queue::Queue;
+use searches::Search;
+
+use crate::{Buffer, Device, Domain, Real, Result};
+
+/// The columns that every set has.
+const POSITIONS: usize = 0;
+const IDS: usize = 1;
+const IMAGES: usize = 2;
+
+/// Particles with positions in the precision `T`, any number of other columns, and global values.
+///
+/// Each particle gets an id when it is added, counting up from 0. The set keeps its particles in
+/// an order that suits its searches and changes it as it likes; [`to_vec`](Self::to_vec) and
+/// [`write`](Self::write) are in the order of the ids.
+///
+/// Loops are enqueued, and some wait in the set itself to be run again after a rebuild. So call
+/// [`wait`](Self::wait), not the device's, to know that they are done. Every call that reads or
+/// changes data does that first.
+pub struct ParticleSet<T: Real> {
+    /// Tells this set's handles from another's.
+    token: u64,
+    device: Device,
+    domain: Domain,
+    len: usize,
+    next_id: u64,
+    /// Columns, globals and tables.
+    data: Vec<Storage>,
+    searches: Vec<Search<T>>,
+    queue: Queue<T>,
+    /// Room for the widest column.
+    spare: Buffer<u32>,
+    /// Rebuilds until the particles are stored in spatial order again.
+    rebuilds_to_sort: u32,
+}
+
+impl<T: Real> ParticleSet<T> {
+    /// An empty set.
+    pub fn new(device: &Device, domain: Domain) -> Result<Self> {
+        static SETS: AtomicU64 = AtomicU64::new(0);
+        domain.basis()?;
+        let mut set = Self {
+            token: SETS.fetch_add(1, Ordering::Relaxed),
+            device: device.clone(),
+            domain,
+            len: 0,
+            next_id: 0,
+            data: Vec::new(),
+            searches: Vec::new(),
+            queue: Queue::new(device)?,
+            spare: Buffer::scratch(device, 0)?,
+            rebuilds_to_sort: 0,
+        };
+        set.add_column::<[T; 3]>("position")?;
+        set.add_column::<u64>("id")?;
+        set.add_column::<[i32; 3]>("image")?;
+        Ok(set)
+    }
+
+    /// How many particles there are.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The device that holds them.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// The space that they live in.
+    pub fn domain(&self) -> Domain {
+        self.domain
+    }
+
+    /// Changes the box, and leaves the positions as they are. Waits.
+    pub fn set_domain(&mut self, domain: Domain) -> Result<()> {
+        domain.basis()?;
+        self.wait()?;
+        self.domain = domain;
+        self.forget_searches();
+        Ok(())
+    }
+
+    /// The column `"position"`. Only [`wrap`](Self::wrap) moves particles into the box.
+    pub fn positions(&self) -> Column<[T; 3]> {
+        Column::new(self.key(POSITIONS))
+    }
+
+    /// The column `"id"`, which can only be read.
+    pub fn ids(&self) -> Column<u64> {
+        Column::new(self.key(IDS))
+    }
+
+    /// The column `"image"`: the box vectors that [`wrap`](Self::wrap) has taken off each position.
+    pub fn images(&self) -> Column<[i32; 3]> {
+        Column::new(self.key(IMAGES))
+    }
+
+    fn key(&self, index: usize) -> Key {
+        Key {
+            set: self.token,
+            index,
+        }
+    }
+
+    /// The index of one of this set's handles.
+    fn index(&self, key: Key) -> Result<usize> {
+        let found = format_args!("another set's");
+        crate::error::require(
+            key.set == self.token,
+            "a column, global, table or search",
+            found,
+            "this set's",
+        )?;
+        Ok(key.index)
+    }
+}
+
+impl<T: Real> fmt::Debug for ParticleSet<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names: Vec<_> = self.data.iter().map(|storage| &storage.name).collect();
+        write!(
+            formatter,
+            "ParticleSet({} with {names:?} on {})",
+            self.len, self.device
+        )
+    }
+}

@@ -1,0 +1,211 @@
+//! A set's neighbor searches, and the copies of columns that their pair loops read.
+//!
+//! A pair loop reads its neighbors from copies that have a row for each entry, ghost or not. A copy
+//! is refreshed when a loop needs it and its column has been written since.
+
+use std::collections::HashMap;
+
+use corpuscle_kernels::Ptr;
+use corpuscle_kernels::columns::PickRows;
+use corpuscle_kernels::loops::Slot;
+use corpuscle_kernels::neighbors::{Entry, Inputs};
+
+use super::{Column, IDS, NeighborSearch, POSITIONS, ParticleSet};
+use crate::device::BUILTIN;
+use crate::neighbors::{Finder, inputs};
+use crate::{Buffer, Neighbors, Real, Result};
+
+/// Between two sorts particles move about this many half skins, which leaves memory nearly in order.
+const REBUILDS_PER_SORT: u32 = 8;
+
+pub(super) struct Search<T: Real> {
+    pub finder: Finder<T>,
+    /// The column of each particle's own cutoff.
+    cutoffs: Option<usize>,
+    pub built: bool,
+    /// The versions of the positions and cutoffs that the sites hold.
+    sites_of: Option<[u64; 2]>,
+    /// For each column that has been read, the version that its copy holds.
+    copies: HashMap<usize, (Option<u64>, Buffer<u32>)>,
+    /// Refreshes since the last build, and how many the build before it lasted.
+    pub age: u32,
+    pub lifetime: u32,
+    builds: u64,
+}
+
+impl<T: Real> Search<T> {
+    pub fn forget_copies(&mut self) {
+        self.sites_of = None;
+        self.copies
+            .values_mut()
+            .for_each(|(version, _)| *version = None);
+    }
+}
+
+impl<T: Real> ParticleSet<T> {
+    /// A new search for pair loops. It is built when the first needs it, and again whenever a
+    /// particle has moved half the skin or the set has changed.
+    pub fn neighbors(&mut self, settings: Neighbors) -> Result<NeighborSearch> {
+        self.searches.push(Search {
+            finder: Finder::new(&self.device, settings)?,
+            cutoffs: None,
+            built: false,
+            sites_of: None,
+            copies: HashMap::new(),
+            age: 0,
+            lifetime: 0,
+            builds: 0,
+        });
+        Ok(NeighborSearch(self.key(self.searches.len() - 1)))
+    }
+
+    /// Gives each particle its own cutoff in this search: a pair is within the larger of its two.
+    /// The search's one cutoff then only sets the default skin. Cells are sized for the largest. Waits.
+    pub fn use_cutoffs(&mut self, search: NeighborSearch, cutoffs: Column<T>) -> Result<()> {
+        let cutoffs = self.index(cutoffs.0)?;
+        self.search_to_change(search)?.cutoffs = Some(cutoffs);
+        Ok(())
+    }
+
+    /// Keeps these pairs of ids, and their images, out of this search, in place of any earlier. Waits.
+    pub fn exclude(&mut self, search: NeighborSearch, pairs: &[[u64; 2]]) -> Result<()> {
+        let unknown = pairs.as_flattened().iter().find(|&&id| id >= self.next_id);
+        let given_out = format_args!("one of the {} that the set has given out", self.next_id);
+        crate::error::require(
+            unknown.is_none(),
+            "an excluded id",
+            unknown.unwrap_or(&0),
+            given_out,
+        )?;
+        self.search_to_change(search)?.finder.exclude(pairs)
+    }
+
+    /// Builds a search now, whether it needs it or not. Waits for all but its last stage.
+    pub fn rebuild(&mut self, search: NeighborSearch) -> Result<()> {
+        self.search_to_change(search)?;
+        if self.is_empty() {
+            Ok(())
+        } else {
+            self.build(search.0.index)
+        }
+    }
+
+    /// How often a search has been built. Waits.
+    pub fn rebuilds(&mut self, search: NeighborSearch) -> Result<u64> {
+        let index = self.index(search.0)?;
+        self.wait().map(|()| self.searches[index].builds)
+    }
+
+    fn search_to_change(&mut self, search: NeighborSearch) -> Result<&mut Search<T>> {
+        let index = self.index(search.0)?;
+        self.wait()?;
+        self.searches[index].built = false;
+        Ok(&mut self.searches[index])
+    }
+
+    /// For when rows have come, gone or moved.
+    pub(super) fn forget_searches(&mut self) {
+        self.searches
+            .iter_mut()
+            .for_each(|search| search.built = false);
+    }
+
+    pub(super) fn inputs(&self, cutoff: f64, cutoffs: Option<usize>) -> Inputs<T> {
+        Inputs {
+            cutoffs: cutoffs.map_or(Ptr::EMPTY, |column| self.ptr(column)),
+            ids: self.ptr(IDS),
+            ..inputs::<T, 3>(&self.device, self.ptr(POSITIONS), cutoff)
+        }
+    }
+
+    fn inputs_and_versions(&self, index: usize) -> (Inputs<T>, [u64; 2]) {
+        let Search {
+            finder, cutoffs, ..
+        } = &self.searches[index];
+        let versions =
+            [POSITIONS, cutoffs.unwrap_or(POSITIONS)].map(|column| self.data[column].version);
+        (self.inputs(finder.settings.cutoff(), *cutoffs), versions)
+    }
+
+    /// Waits. The set is not empty, and no loop is waiting to be run again.
+    pub(super) fn build(&mut self, index: usize) -> Result<()> {
+        let (inputs, versions) = self.inputs_and_versions(index);
+        let sorting = self.rebuilds_to_sort == 0;
+        // SAFETY: the inputs are this set's, and a sort's order has every row once.
+        unsafe {
+            self.searches[index].finder.sort(&self.domain, &inputs)?;
+            if sorting {
+                self.reorder(self.searches[index].finder.order.ptr())?;
+                self.rebuilds_to_sort = REBUILDS_PER_SORT * self.searches.len() as u32;
+            }
+            self.searches[index].finder.build(&inputs, sorting)?;
+        }
+        self.rebuilds_to_sort -= 1;
+        let search = &mut self.searches[index];
+        search.forget_copies();
+        (search.built, search.sites_of, search.age) = (true, Some(versions), 0);
+        search.builds += 1;
+        Ok(())
+    }
+
+    /// Enqueues refreshing a built search's sites if they are stale, and tells whether they were.
+    pub(super) fn refresh_sites(
+        &mut self,
+        index: usize,
+        halt: Ptr<u64>,
+        turn: u64,
+    ) -> Result<bool> {
+        let (inputs, versions) = self.inputs_and_versions(index);
+        let search = &mut self.searches[index];
+        if search.sites_of == Some(versions) {
+            return Ok(false);
+        }
+        // SAFETY: a search is forgotten when rows change.
+        unsafe { search.finder.refresh(&inputs, halt, turn)? };
+        (search.sites_of, search.age) = (Some(versions), search.age.saturating_add(1));
+        Ok(true)
+    }
+
+    /// A built search's copy of a column, whose refresh is enqueued if it is stale.
+    pub(super) fn copy_of(&mut self, index: usize, column: usize) -> Result<Slot> {
+        let (search, column_data, device) =
+            (&mut self.searches[index], &self.data[column], &self.device);
+        let (entries, len) = (
+            search.finder.search.entries,
+            search.finder.search.sites.len(),
+        );
+        let (version, copy) = match search.copies.entry(column) {
+            std::collections::hash_map::Entry::Occupied(known) => known.into_mut(),
+            std::collections::hash_map::Entry::Vacant(new) => {
+                new.insert((None, Buffer::scratch(device, 0)?))
+            }
+        };
+        if *version != Some(column_data.version) {
+            let words = column_data.words;
+            let target = copy.reserve_amply(len * words)?;
+            let rows = Ptr::new(
+                entries.address() + std::mem::offset_of!(Entry, source) as u64,
+                entries.len(),
+                entries.stride(),
+            );
+            let pick = PickRows {
+                source: column_data.buffer.ptr(),
+                target,
+                words: words as u64,
+                rows,
+            };
+            // SAFETY: an entry's source is a row of the column, and the copy has a row for each site.
+            device.stage("neighbors/copy", || unsafe {
+                if version.is_none() {
+                    device.clear(target.part(entries.len() * words..len * words))?;
+                }
+                device.for_each(&BUILTIN, &pick)
+            })?;
+            *version = Some(column_data.version);
+        }
+        Ok(Slot {
+            address: copy.ptr().address(),
+            len: len as u64,
+        })
+    }
+}
