@@ -1,6 +1,7 @@
 //! Reductions: many values on a device to a few on the host.
 
-use corpuscle_kernels::reduce::{BLOCK, Reduce, Reduction, Summarize};
+use corpuscle_kernels::Ptr;
+use corpuscle_kernels::reduce::{BLOCK, Moments, Reduce, Reduction, Summarize};
 use rayon::prelude::*;
 
 use crate::buffer::bytes_of;
@@ -19,22 +20,64 @@ pub struct Summary {
     pub min: f64,
     /// −∞ if there are no values.
     pub max: f64,
+    /// The root of the sum of the squares, which neither overflow nor vanish on the way.
+    pub l2_norm: f64,
+    /// The greatest magnitude: the L∞ norm. 0 if there are no values.
+    pub max_norm: f64,
 }
 
-/// The sum, the least and the greatest of `values`, which must be finite. Waits.
+impl Summary {
+    fn new(moments: Moments) -> Self {
+        let Moments { sum, min, max, .. } = moments;
+        Self {
+            sum,
+            min,
+            max,
+            l2_norm: moments.norms().into_iter().fold(0.0, f64::hypot),
+            max_norm: max.max(-min).max(0.0),
+        }
+    }
+}
+
+/// The sum, the extremes and the norms of `values`, which must be finite. Waits.
 pub fn summarize<T: Real>(values: View<'_, T>) -> Result<Summary> {
-    let device = values.device();
-    let summary = Buffer::scratch(device, 1)?;
-    let reduction = Summarize {
-        values: values.ptr(),
-        summary: summary.ptr(),
-        faults: device.faults(),
-    };
-    let mut reducer = Reducer::new(device)?;
-    // SAFETY: a view and a buffer of this device.
-    device.stage("reduce/summarize", || unsafe { reducer.run(reduction) })?;
-    let [sum, min, max] = summary.to_vec()?[0];
-    Ok(Summary { sum, min, max })
+    summarize_components(values.known_field::<[T; 1]>(0)).map(|[summary]| summary)
+}
+
+/// As [`summarize`], for each component of some vectors.
+pub fn summarize_components<T: Real, const N: usize>(
+    vectors: View<'_, [T; N]>,
+) -> Result<[Summary; N]> {
+    // SAFETY: there are no ids.
+    unsafe { summarize_named(vectors, Ptr::EMPTY) }
+}
+
+/// As [`summarize_components`]; an error names a vector by its id, if there are ids.
+///
+/// # Safety
+/// The ids are none, or are live on the vectors' device and as many.
+pub(crate) unsafe fn summarize_named<T: Real, const N: usize>(
+    vectors: View<'_, [T; N]>,
+    ids: Ptr<u64>,
+) -> Result<[Summary; N]> {
+    let device = vectors.device();
+    let (moments, mut reducer) = (Buffer::scratch(device, N)?, Reducer::new(device)?);
+    // One turn for all, so that the first vector at fault is named whatever the component.
+    let faults = device.faults();
+    for component in 0..N {
+        let reduction = Summarize {
+            values: vectors.known_field::<T>(component * size_of::<T>()).ptr(),
+            ids,
+            moments: moments.ptr().window(component, 1),
+            faults,
+        };
+        // SAFETY: the caller's promise, and a view and a buffer of this device.
+        device.stage("reduce/summarize", || unsafe { reducer.run(reduction) })?;
+    }
+    let moments = moments.to_vec()?;
+    Ok(std::array::from_fn(|component| {
+        Summary::new(moments[component])
+    }))
 }
 
 /// The scratch memory of a reduction, and its launch on every device.

@@ -107,18 +107,47 @@ unsafe fn block_total<R: Reduction>(mut value: R::Value) -> R::Value {
     value
 }
 
+/// 2^480 and 2^600. Squares of values above the first or below its inverse are summed apart, of
+/// values scaled by the second, so that none overflows or vanishes (Blue 1978).
+const EXTREME: f64 = f64::from_bits((1023 + 480) << 52);
+const RESCALE: f64 = f64::from_bits((1023 + 600) << 52);
+
 arguments! {
-    /// The sum, the least and the greatest of some values.
+    pub struct Moments {
+        pub sum: f64,
+        pub min: f64,
+        pub max: f64,
+        /// Of the tiny values, the ordinary ones and the vast ones.
+        pub squares: [f64; 3],
+    }
+}
+
+impl Moments {
+    /// The L2 norm of each of the three classes of values.
+    pub fn norms(&self) -> [f64; 3] {
+        let [tiny, ordinary, vast] = self.squares.map(Real::sqrt);
+        [tiny / RESCALE, ordinary, vast * RESCALE]
+    }
+}
+
+arguments! {
     pub struct Summarize<T: Real> {
         pub values: Ptr<T>,
-        pub summary: Ptr<[f64; 3]>,
+        /// What a fault calls each value; empty for its index.
+        pub ids: Ptr<u64>,
+        pub moments: Ptr<Moments>,
         pub faults: Faults,
     }
 }
 
 impl<T: Real> Reduction for Summarize<T> {
-    type Value = [f64; 3];
-    const IDENTITY: [f64; 3] = [0.0, f64::INFINITY, f64::NEG_INFINITY];
+    type Value = Moments;
+    const IDENTITY: Moments = Moments {
+        sum: 0.0,
+        min: f64::INFINITY,
+        max: f64::NEG_INFINITY,
+        squares: [0.0; 3],
+    };
 
     #[inline(always)]
     fn count(&self) -> usize {
@@ -126,23 +155,48 @@ impl<T: Real> Reduction for Summarize<T> {
     }
 
     #[inline(always)]
-    unsafe fn element(&self, index: usize) -> [f64; 3] {
-        // SAFETY: the values are only read.
-        unsafe {
+    unsafe fn element(&self, index: usize) -> Moments {
+        // SAFETY: the values and the ids are only read.
+        let value = unsafe {
             let value = self.values.read(index);
-            self.faults.require(value.is_finite(), Fault::Value, index);
-            [value.to_f64(); 3]
+            if !value.is_finite() {
+                let name = match self.ids.is_empty() {
+                    true => index,
+                    false => self.ids.read(index) as usize,
+                };
+                self.faults.require(false, Fault::Value, name);
+            }
+            value.to_f64()
+        };
+        let square = |value: f64| value * value;
+        let squares = match value.abs() {
+            _ if size_of::<T>() == 4 => [0.0, square(value), 0.0],
+            size if size < 1.0 / EXTREME => [square(value * RESCALE), 0.0, 0.0],
+            size if size > EXTREME => [0.0, 0.0, square(value * (1.0 / RESCALE))],
+            _ => [0.0, square(value), 0.0],
+        };
+        Moments {
+            sum: value,
+            min: value,
+            max: value,
+            squares,
         }
     }
 
     #[inline(always)]
-    fn merge(a: [f64; 3], b: [f64; 3]) -> [f64; 3] {
-        [a[0] + b[0], a[1].min(b[1]), a[2].max(b[2])]
+    fn merge(a: Moments, b: Moments) -> Moments {
+        let squares = |class: usize| a.squares[class] + b.squares[class];
+        Moments {
+            sum: a.sum + b.sum,
+            min: a.min.min(b.min),
+            max: a.max.max(b.max),
+            squares: [squares(0), squares(1), squares(2)],
+        }
     }
 
     #[inline(always)]
-    unsafe fn finish(&self, total: [f64; 3]) {
+    unsafe fn finish(&self, total: Moments) {
         // SAFETY: one thread gets here.
-        unsafe { self.summary.write(0, total) }
+        unsafe { self.moments.write(0, total) }
     }
 }

@@ -23,6 +23,7 @@ mod loops;
 mod membership;
 mod queue;
 mod searches;
+mod summaries;
 
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};

@@ -1,0 +1,26 @@
+//! Reductions over a set's columns.
+
+use super::{Column, IDS, ParticleSet};
+use crate::reduce::{Summary, summarize_named};
+use crate::{Real, Result};
+
+impl<T: Real> ParticleSet<T> {
+    /// The sum, the extremes and the norms of a column. A value that is not finite is an error
+    /// that names its particle's id. Waits.
+    pub fn summarize<V: Real>(&mut self, column: Column<V>) -> Result<Summary> {
+        // One number is laid out as an array of one.
+        self.summarize_components(Column::<[V; 1]>::new(column.0))
+            .map(|[summary]| summary)
+    }
+
+    /// As [`summarize`](Self::summarize), for each component of a column of vectors.
+    pub fn summarize_components<V: Real, const N: usize>(
+        &mut self,
+        column: Column<[V; N]>,
+    ) -> Result<[Summary; N]> {
+        // A rebuild that is still to come changes the order of the ids, but not their place.
+        let ids = self.ptr(IDS);
+        // SAFETY: the ids are this set's, one for each row of the column.
+        unsafe { summarize_named(self.view(column)?, ids) }
+    }
+}
