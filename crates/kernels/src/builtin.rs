@@ -18,6 +18,7 @@ use crate::mesh_gravity::{Differentiate, Rescale, Solve};
 use crate::neighbors::{
     Bounds, BuildLists, Census, CountEntries, FillEntries, Keys, Refresh, Wrap,
 };
+use crate::neighbors::{CountPairs, ListPairs};
 use crate::power::{Arcs, Fold, Shift};
 use crate::projection::{Classify, Gather, Heaviest, Refine, Resolve};
 use crate::reduce::{Reduce, Summarize};
@@ -128,6 +129,10 @@ crate::export_kernels! {
     mesh_gravity_gradient_f64: Each<Differentiate<f64>>,
     mesh_gravity_rescale_f32: Each<Rescale<f32>>,
     mesh_gravity_rescale_f64: Each<Rescale<f64>>,
+    pairs_count_f32: Each<CountPairs<f32>>,
+    pairs_count_f64: Each<CountPairs<f64>>,
+    pairs_list_f32: Each<ListPairs<f32>>,
+    pairs_list_f64: Each<ListPairs<f64>>,
     power_shift_f32: Each<Shift<f32>>,
     power_shift_f64: Each<Shift<f64>>,
     power_auto_f32: Arcs<f32, false, false>,

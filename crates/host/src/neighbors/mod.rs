@@ -1,13 +1,39 @@
 //! Finding the pairs of particles within a cutoff.
 //!
 //! A pair is two distinct particles, or a particle and a periodic image (its own too), at a
-//! distance below the cutoff.
+//! distance below the cutoff. [`Neighbors`] describes a search, for the pair loops of a
+//! [`ParticleSet`](crate::ParticleSet) or for lists of your own:
+//!
+//! ```
+//! use corpuscle::{Device, Domain, Neighbors};
+//!
+//! let (device, domain) = (Device::auto()?, Domain::orthogonal([10.0; 3]));
+//! let positions = [[0.5f32, 0.0, 0.0], [5.0, 0.0, 0.0], [9.5, 0.0, 0.0]];
+//! let listing = Neighbors::within(2.0).half_lists().with_shifts(true);
+//!
+//! let lists = listing.find(&device, domain, &positions)?;
+//! assert_eq!(lists.offsets, [0, 1, 1, 1]);
+//! assert_eq!((lists.indices[0], lists.shifts[0]), (2, [-1, 0, 0]));
+//!
+//! // A plan keeps its memory and its lists on the device.
+//! let (mut plan, positions) = (listing.plan(&device, domain)?, device.upload(&positions)?);
+//! assert_eq!(plan.count_pairs(positions.view())?, 1);
+//! plan.update(positions.view())?;
+//! assert_eq!(plan.indices().to_vec()?, [2]);
+//! # Ok::<(), corpuscle::Error>(())
+//! ```
 
 mod layout;
+mod listing;
+mod plan;
 mod search;
+mod tracker;
 
 pub(crate) use layout::Layout;
+pub use listing::{Listing, NeighborLists};
+pub use plan::NeighborPlan;
 pub(crate) use search::{Finder, inputs};
+pub use tracker::Occupancy;
 
 use crate::error::require;
 use crate::{Real, Result};

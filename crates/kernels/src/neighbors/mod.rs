@@ -7,9 +7,11 @@
 mod cells;
 mod entries;
 mod lists;
+mod pairs;
 mod search;
 
 pub use cells::{Bounds, Cells, Extent, Inputs, Keys, Wrap};
 pub use entries::{CountEntries, Entry, FillEntries, Refresh, Seat, Site};
 pub use lists::{BuildLists, Census, Lists, Quad, Row};
+pub use pairs::{CountPairs, ListPairs, Pairs};
 pub use search::{Excluded, SPARE_SITES, Search};
