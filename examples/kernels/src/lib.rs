@@ -2,6 +2,8 @@
 
 #![no_std]
 
+pub mod probes;
+
 use bytemuck::{Pod, Zeroable};
 use corpuscle_kernels::{Each, ForEach, Ptr, export_kernels};
 use glam::Vec3;
@@ -40,5 +42,9 @@ impl ForEach for FlatRotation {
 }
 
 export_kernels! {
+    probe_drift: corpuscle_kernels::loops::ParticleLoop<probes::Drift>,
+    probe_signature_f32: corpuscle_kernels::loops::PairLoop<probes::Signature<f32>>,
+    probe_signature_f64: corpuscle_kernels::loops::PairLoop<probes::Signature<f64>>,
+    probe_wander: corpuscle_kernels::loops::PairLoop<probes::Wander>,
     flat_rotation: Each<FlatRotation>,
 }

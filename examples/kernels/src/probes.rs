@@ -1,0 +1,127 @@
+//! Kernels for the tests of loops. Their results change if one pair is missed or seen twice.
+
+use core::marker::PhantomData;
+
+use bytemuck::{Pod, Zeroable};
+use corpuscle_kernels::Real;
+use corpuscle_kernels::loops::{
+    Add, Bins, Constant, Pair, PairKernel, ParticleKernel, Read, Table, Total, Update, Write,
+    Zeroed,
+};
+
+/// Mixes the bits of a number.
+pub fn scramble(number: u32) -> u32 {
+    let mixed = (number ^ number >> 15)
+        .wrapping_add(1)
+        .wrapping_mul(0x2c1b_3c6d);
+    mixed ^ mixed >> 13
+}
+
+/// Sums up each particle's neighbors.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Signature<T>(pub PhantomData<T>);
+
+/// What a neighbor adds to a [`Signature`]: 1, a whole number made from its id, and its separation.
+pub fn signature(id: u64, [x, y, z]: [f64; 3]) -> [f64; 5] {
+    [1.0, f64::from(scramble(id as u32)), x, y, z]
+}
+
+impl<T: Real> PairKernel for Signature<T> {
+    type Real = T;
+    type Own = Write<[f64; 5]>;
+    type Other = Read<u64>;
+    type Sum = [f64; 5];
+
+    fn pair(&self, _: &Self::Own, id: &Read<u64>, pair: Pair<T>) -> [f64; 5] {
+        let [x, y, z] = pair.separation;
+        signature(**id, [x.to_f64(), y.to_f64(), z.to_f64()])
+    }
+
+    fn finish(&self, own: &mut Self::Own, sum: [f64; 5]) {
+        own.set(sum);
+    }
+}
+
+/// A step that a particle's state decides, in whole 64ths so that the arithmetic is exact.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Gait {
+    /// The step along each axis is -2, -1, 0 or 1 times this.
+    pub stride: f32,
+    /// One particle in 64 goes this much further along each.
+    pub jump: f32,
+}
+
+impl Gait {
+    /// Moves a particle in this state.
+    pub fn advance(self, position: &mut [f32; 3], state: u32) {
+        assert!(self.stride >= 0.0, "a negative stride");
+        let jump = if state >> 26 == 0 { self.jump } else { 0.0 };
+        let step = |bits: u32| ((bits % 4) as f32 - 2.0) * self.stride + jump;
+        let [x, y, z] = *position;
+        *position = [x + step(state), y + step(state >> 2), z + step(state >> 4)];
+    }
+}
+
+/// A fused step with every kind of access: a particle's next state, and so its move, depend on the
+/// state and the distance of each neighbor, and on an earlier loop's totals.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Wander(pub Gait);
+
+/// What a neighbor adds to the state of a particle that [wanders](Wander).
+pub fn influence(state: u32, salt: u32, distance_squared: f32) -> u32 {
+    scramble(state ^ salt ^ (4096.0 * distance_squared) as u32)
+}
+
+impl PairKernel for Wander {
+    type Real = f32;
+    /// Position, state, all neighbors so far and those of this step; earlier totals, new ones,
+    /// four salts, and a histogram of r².
+    type Own = (
+        (Update<[f32; 3]>, Update<u32>, Add<u32>, Zeroed<u32>),
+        (Constant<[f64; 2]>, Total<[f64; 2]>, Table<u32>, Bins),
+    );
+    type Other = Read<u32>;
+    type Sum = [u32; 2];
+
+    fn pair(&self, own: &Self::Own, state: &Read<u32>, pair: Pair<f32>) -> [u32; 2] {
+        let (_, (_, _, salts, bins)) = own;
+        bins.add(pair.distance_squared as usize, 1.0);
+        let salt = salts.get(**state as usize % 5).unwrap_or(0);
+        [1, influence(**state, salt, pair.distance_squared)]
+    }
+
+    fn finish(&self, own: &mut Self::Own, [count, influences]: [u32; 2]) {
+        let ((position, state, so_far, now), (earlier, totals, _, _)) = own;
+        **state = scramble(**state ^ influences ^ earlier[1] as u32);
+        self.0.advance(position, **state);
+        *so_far += count;
+        *now += count;
+        *totals += [f64::from(count), f64::from(**state % 1024)];
+    }
+}
+
+/// Moves each particle, lets the cutoffs of a quarter of them grow, and sums the new cutoffs.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Drift {
+    /// How they move.
+    pub gait: Gait,
+    /// What is added to a cutoff.
+    pub growth: f32,
+}
+
+impl ParticleKernel for Drift {
+    /// Position, state, cutoff, and the sum.
+    type Own = (Update<[f32; 3]>, Read<u32>, Update<f32>, Total<f64>);
+
+    fn apply(&self, (position, state, cutoff, sum): &mut Self::Own) {
+        self.gait.advance(position, scramble(**state));
+        if state.is_multiple_of(4) {
+            **cutoff += self.growth;
+        }
+        *sum += f64::from(**cutoff);
+    }
+}
