@@ -11,6 +11,7 @@ use rayon::prelude::*;
 
 use super::plan::Arena;
 use crate::buffer::bytes_of;
+use crate::device::natively;
 use crate::{Buffer, Device, Real, Result};
 
 pub(super) struct Scratch {
@@ -28,12 +29,6 @@ fn record_bytes<T: Real>(count: usize) -> usize {
     let mut arena = Arena(0);
     arena.records::<T>(count, false, true);
     arena.0 as usize
-}
-
-/// Runs `work` compiled for this processor, which gives it fused multiply-adds.
-#[inline(always)]
-fn natively(work: impl FnOnce()) {
-    pulp::Arch::new().dispatch(work);
 }
 
 /// Calls `visit(index, tile, record)` for each of some particles that touches a node.

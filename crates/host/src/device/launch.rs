@@ -121,8 +121,7 @@ impl Device {
         let run = |indices: Range<usize>| {
             // A copy, which the compiler knows that the kernel's stores cannot change.
             let kernel = *kernel;
-            // Compiled for this processor, the kernel gets fused multiply-adds.
-            pulp::Arch::new().dispatch(
+            natively(
                 #[inline(always)]
                 move || {
                     for index in indices {
@@ -139,6 +138,13 @@ impl Device {
     pub(crate) fn catching<K, R>(work: impl FnOnce() -> R) -> Result<R> {
         emulator::catch(work).map_err(failure::<K>)
     }
+}
+
+/// Runs `work` compiled for this processor, which gives it SIMD and fused multiply-adds. That
+/// holds for what is inlined, so mark the closure `#[inline(always)]`.
+#[inline(always)]
+pub(crate) fn natively<R>(work: impl FnOnce() -> R) -> R {
+    pulp::Arch::new().dispatch(work)
 }
 
 /// `0..count` in pieces that do not depend on the number of threads.

@@ -16,7 +16,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use cuda::Cuda;
 use faults::FaultWord;
 pub use launch::Module;
-pub(crate) use launch::{BUILTIN, cpu_tasks};
+pub(crate) use launch::{BUILTIN, cpu_tasks, natively};
 use memory::Budget;
 pub(crate) use memory::{Allocation, host_out_of_memory};
 use timers::Timers;

@@ -3,6 +3,7 @@
 //! A pair is two distinct particles, or a particle and a periodic image (its own too), at a
 //! distance below the cutoff.
 
+mod cpu;
 mod layout;
 mod search;
 

@@ -8,7 +8,7 @@ use corpuscle_kernels::neighbors::{
     Quad, Refresh, Row, SPARE_SITES, Search, Seat, Site,
 };
 
-use super::{Layout, Neighbors, Strategy};
+use super::{Layout, Neighbors, Strategy, cpu};
 use crate::buffer::bytes_of;
 use crate::device::BUILTIN;
 use crate::reduce::Reducer;
@@ -253,6 +253,9 @@ impl<T: Real> Finder<T> {
         // SAFETY: the caller's promise.
         device.stage("neighbors/lists", || unsafe {
             match search.exclusions.is_empty() {
+                true if device.kind() == DeviceKind::Cpu => {
+                    cpu::build_lists(&BuildLists { search, lists })
+                }
                 true => device.for_each(&BUILTIN, &BuildLists::<T, false> { search, lists })?,
                 false => device.for_each(&BUILTIN, &BuildLists::<T, true> { search, lists })?,
             }

@@ -11,6 +11,7 @@ use super::bind::{self, Use};
 use super::handles::Key;
 use super::queue::Command;
 use super::{Bind, NeighborSearch, ParticleSet};
+use crate::device::natively;
 use crate::error::require;
 use crate::{Device, DeviceKind, Module, Real, Result};
 
@@ -178,11 +179,11 @@ unsafe fn on_cpu<L: Kernel + Sync, Own: Access>(
     let task = |task: usize| {
         // A copy, which the compiler knows that the kernel's stores cannot change.
         let (kernel, visit, mut totals) = (kernel, &visit, Totals::zeroed());
-        pulp::Arch::new().dispatch(
+        natively(
             #[inline(always)]
             move || {
                 for index in task * task_len..count.min((task + 1) * task_len) {
-                    visit(&kernel, index, &mut totals);
+                    (*visit)(&kernel, index, &mut totals);
                 }
                 totals[..Own::TOTALS].to_vec()
             },

@@ -221,6 +221,12 @@ pub fn reciprocal_f64(value: f64) -> f64 {
     mul_add_f64(rough, mul_add_f64(error, error, error), rough)
 }
 
+/// Of a positive normal number, to a few units in the last place.
+#[inline(always)]
+pub fn rough_sqrt(value: f32) -> f32 {
+    value * rsqrt_f32(value)
+}
+
 pub use core::intrinsics::{sqrtf32 as sqrt_f32, sqrtf64 as sqrt_f64};
 
 #[inline(always)]

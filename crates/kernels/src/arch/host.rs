@@ -156,6 +156,8 @@ pub fn sqrt_f64(value: f64) -> f64 {
     value.sqrt()
 }
 
+pub use sqrt_f32 as rough_sqrt;
+
 #[inline(always)]
 pub fn log2_f32(value: f32) -> f32 {
     value.log2()

@@ -127,6 +127,21 @@ impl<T: Pod, S: Space> Ptr<T, S> {
         unsafe { backend::load(self.element(index), S::SHARED) }
     }
 
+    /// The elements of a pointer to the host's memory, which lie side by side.
+    ///
+    /// # Safety
+    /// They are live and initialized, and nothing writes them while the slice is in use.
+    #[cfg(not(target_arch = "nvptx64"))]
+    #[doc(hidden)]
+    #[inline(always)]
+    pub unsafe fn as_slice<'a>(self) -> &'a [T] {
+        match self.len() {
+            0 => &[],
+            // SAFETY: the caller's promise; the window checks that there are no gaps.
+            len => unsafe { core::slice::from_raw_parts(self.window(0, len).element(0), len) },
+        }
+    }
+
     /// Stores an element.
     ///
     /// # Safety

@@ -48,6 +48,8 @@ mod access;
 mod columns;
 mod globals;
 mod pair;
+#[cfg(not(target_arch = "nvptx64"))]
+mod pair_cpu;
 mod particle;
 
 pub use access::{Access, Accumulate, ReadOnly};

@@ -103,11 +103,11 @@ unsafe impl<K: PairKernel> Zeroable for PairLoop<K> {}
 unsafe impl<K: PairKernel> Pod for PairLoop<K> {}
 
 /// A particle whose sum is under way.
-struct Subject<'a, K: PairKernel> {
+pub(super) struct Subject<'a, K: PairKernel> {
     kernel: K,
     own: K::Own,
     site: Site<K::Real>,
-    around: &'a Neighborhood<K::Real>,
+    pub around: &'a Neighborhood<K::Real>,
 }
 
 /// # Safety
@@ -125,18 +125,27 @@ impl<K: PairKernel> Subject<'_, K> {
         }
     }
 
+    /// What a neighbor contributes, if it is within the cutoff.
     #[inline(always)]
-    fn add(&self, sum: &mut K::Sum, (site, other): &(Site<K::Real>, K::Other)) {
-        if self.site.reaches(*site) {
-            let (separation, distance_squared) = self.site.toward(*site);
-            *sum = sum.merge(self.kernel.pair(
+    pub fn term(&self, site: Site<K::Real>, other: &K::Other) -> Option<K::Sum> {
+        let (separation, distance_squared) = self.site.toward(site);
+        match self.site.reaches(site) {
+            true => Some(self.kernel.pair(
                 &self.own,
                 other,
                 Pair {
                     separation,
                     distance_squared,
                 },
-            ));
+            )),
+            false => None,
+        }
+    }
+
+    #[inline(always)]
+    fn add(&self, sum: &mut K::Sum, (site, other): &(Site<K::Real>, K::Other)) {
+        if let Some(term) = self.term(*site, other) {
+            *sum = sum.merge(term);
         }
     }
 
@@ -252,12 +261,17 @@ impl<K: PairKernel> PairLoop<K> {
     }
 
     /// All the work on a row, for the CPU.
+    #[cfg(not(target_arch = "nvptx64"))]
     #[inline(always)]
     pub unsafe fn visit(&self, index: usize, totals: &mut Totals) {
         // SAFETY: the caller's promise.
         unsafe {
             let row = self.0.search.rows.read(index);
-            self.finish(row, self.sum(index, row, 0, 1), totals);
+            let sum = match self.0.lists.holds(row) {
+                true => self.subject(row).sum_in_batches(index, row),
+                false => self.subject(row).sum_cells(index, row, 0, 1),
+            };
+            self.finish(row, sum, totals);
         }
     }
 }

@@ -3,6 +3,7 @@
 use core::ops::Range;
 
 use super::{Entry, Row, Seat, Site};
+use crate::arch::backend::rough_sqrt;
 use crate::arch::keep_loop_rolled;
 use crate::kernel::arguments;
 use crate::{Ptr, Real};
@@ -40,18 +41,19 @@ arguments! {
     }
 }
 
-/// The least and the greatest of `factor * x` for x from `low` to `low + 1`.
+/// The least square of a number within `half` of `middle`.
 #[inline(always)]
-fn scaled(low: f32, factor: f32) -> (f32, f32) {
-    let (a, b) = ((low - SLACK) * factor, (low + (1.0 + SLACK)) * factor);
-    (a.min(b), a.max(b))
+fn least_square(middle: f32, half: f32) -> f32 {
+    let gap = middle.abs() - half;
+    if gap > 0.0 { gap * gap } else { 0.0 }
 }
 
-/// The least square of a number from `low` to `high`.
+/// The whole number at or below `value`, kept from 0 to `most`.
 #[inline(always)]
-fn least_square(low: f32, high: f32) -> f32 {
-    let gap = low.max(-high).max(0.0);
-    gap * gap
+fn floor_within(value: f32, most: f32) -> u32 {
+    let positive = if value > 0.0 { value } else { 0.0 };
+    // SAFETY: the comparisons leave a number from 0 to `most`, also of NaN.
+    unsafe { (if positive < most { positive } else { most }).to_int_unchecked() }
 }
 
 impl<T: Real> Search<T> {
@@ -65,27 +67,28 @@ impl<T: Real> Search<T> {
         let [inverse_ax, bx, by, cx, cy, cz] = self.shape.map(|part| part as f32);
         let [far_x, far_y, far_z] = self.halo.map(|cells| cells as i32);
         let (starts, [x, y, z]) = (self.starts.window(0, self.starts.len()), seat.fraction);
+        // How far a row of cells spreads about its middle line, along each turned axis.
+        let spread = |b: f32, c: f32| (0.5 + SLACK) * (b.abs() + c.abs());
+        let (half_x, half_y, half_z) = (spread(bx, cx), spread(by, cy), spread(0.0, cz));
+        // Along x cells are counted from the first in reach.
+        let (own_cell, last_cell) = (x + far_x as f32, 2.0 * far_x as f32);
         for plane in -far_z..far_z + 1 {
             keep_loop_rolled();
-            let rise = plane as f32 - z;
-            let (along_x, along_y, along_z) =
-                (scaled(rise, cx), scaled(rise, cy), scaled(rise, cz));
-            let left = 1.0 - least_square(along_z.0, along_z.1);
+            let rise = plane as f32 + (0.5 - z);
+            let left = 1.0 - least_square(rise * cz, half_z);
             for row in -far_y..far_y + 1 {
                 keep_loop_rolled();
-                let (sideways, across) = (scaled(row as f32 - y, bx), scaled(row as f32 - y, by));
-                let left = left - least_square(along_y.0 + across.0, along_y.1 + across.1);
+                let aside = row as f32 + (0.5 - y);
+                let left = left - least_square(aside * by + rise * cy, half_y);
                 if left <= 0.0 {
                     continue;
                 }
-                let chord = (left + SLACK) * crate::Number::inverse_sqrt(left + SLACK);
-                // Counted from the first cell in reach, so that truncation rounds down.
-                let cell = |offset: f32, slack: f32| {
-                    ((offset * inverse_ax + (x + far_x as f32 + slack)) as u32)
-                        .min(2 * far_x as u32)
-                };
-                let first = cell(-chord - along_x.1 - sideways.1, -SLACK);
-                let last = cell(chord - along_x.0 - sideways.0, SLACK);
+                let middle = own_cell - (aside * bx + rise * cx) * inverse_ax;
+                let half = (rough_sqrt(left + SLACK) + half_x) * inverse_ax + SLACK;
+                let (first, last) = (
+                    floor_within(middle - half, last_cell),
+                    floor_within(middle + half, last_cell),
+                );
                 let start = seat.cell.wrapping_add_signed(
                     plane * self.steps[1] as i32 + row * self.steps[0] as i32 - far_x,
                 );
