@@ -84,7 +84,8 @@ impl Layout {
             let count = counts[axis];
             let (edge, halo) = match periodic[axis] {
                 true => (1.0 / count, (reach * count / widths[axis]).ceil()),
-                false if one_cell => (widths[axis].max(1e-150), 0.0),
+                // In a thinner cell, rounding could put a particle far outside it.
+                false if one_cell => (widths[axis].max(reach.min(1e150)), 0.0),
                 false => (reach / cuts[axis], cuts[axis].min(count - 1.0)),
             };
             require(
