@@ -47,7 +47,8 @@ impl Layout {
         particles: usize,
     ) -> Result<Self> {
         let ((basis, rows), periodic) = (domain.basis()?, domain.periodic());
-        let margin = settings.skin_or_default() + rounding::<T>(domain, extent);
+        let skin = settings.skin_or_default();
+        let margin = skin + rounding::<T>(domain, basis, extent, extent.largest_cutoff + skin);
         let reach = extent.largest_cutoff + margin;
         // From face to face, which in a skewed box is less than the edge.
         let widths: [f64; 3] = array::from_fn(|axis| match periodic[axis] {
@@ -142,21 +143,24 @@ impl Layout {
 }
 
 /// More than the rounding of a ghost's position, of a distance and of a place among the cells.
-fn rounding<T: Real>(domain: &Domain, extent: &Extent) -> f64 {
+fn rounding<T: Real>(domain: &Domain, basis: [DVec3; 3], extent: &Extent, reach: f64) -> f64 {
     let epsilon = if size_of::<T>() == 4 {
         f32::EPSILON.into()
     } else {
         f64::EPSILON
     };
+    let origin = DVec3::from(domain.origin()).length();
+    // A ghost's coordinates are rounded only where a box vector adds to them.
+    let shifted = (0..3).fold(DVec3::ZERO, |sum, axis| sum + domain.period(axis).abs());
     let along = |axis: usize| match domain.periodic()[axis] {
-        true => epsilon * (domain.period(axis).length() + DVec3::from(domain.origin()).length()),
+        true => epsilon * (domain.period(axis).length() + origin),
         false => {
-            f64::EPSILON
-                * (extent.low[axis].abs().max(extent.high[axis].abs())
-                    + DVec3::from(domain.origin()).length())
+            let tilt = DVec3::select(shifted.cmpgt(DVec3::ZERO), basis[axis], DVec3::ZERO).length();
+            let farthest = extent.low[axis].abs().max(extent.high[axis].abs());
+            (f64::EPSILON + epsilon * tilt) * (farthest + origin)
         }
     };
-    (1e-5 * extent.largest_cutoff + 2.0 * (along(0) + along(1) + along(2))).max(1e-150)
+    (1e-5 * reach + 2.0 * (along(0) + along(1) + along(2))).max(1e-150)
 }
 
 /// Takes cells from the axis with the most to spare, until there are at most `most` in all.
