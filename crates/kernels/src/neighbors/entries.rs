@@ -254,8 +254,10 @@ impl<T: Real> ForEach for Refresh<T> {
                     -1.0
                 };
             }
-            // Written so that NaN fails.
-            let holds = (leeway >= 0.0) & (listed.toward(site).1 <= T::from_f64(leeway * leeway));
+            // Written so that NaN fails, and infinity too if the skin is infinite.
+            let moved = listed.toward(site).1;
+            let holds =
+                (leeway >= 0.0) & (moved <= T::from_f64(leeway * leeway)) & moved.is_finite();
             if !holds {
                 atomic::min_u64(self.halt, 0, self.turn);
             }
