@@ -169,7 +169,8 @@ impl<T: Real> ParticleSet<T> {
         // SAFETY: the columns are this set's.
         self.device.stage("particles/wrap", || unsafe {
             self.device.for_each(&BUILTIN, &wrap)
-        })
+        })?;
+        self.device.synchronize()
     }
 
     /// Each position plus its [image](Self::images), in the order of the ids. Waits.
