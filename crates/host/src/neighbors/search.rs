@@ -14,7 +14,7 @@ use crate::device::BUILTIN;
 use crate::reduce::Reducer;
 use crate::scan::{ScanPlan, require_indexable};
 use crate::sort::SortPlan;
-use crate::{Buffer, Device, DeviceKind, Domain, Real, Result};
+use crate::{Buffer, Device, DeviceKind, Domain, Error, Real, Result};
 
 /// With more neighbors than this on average, lists save too little for their memory.
 const LONGEST_DEFAULT_LISTS: f64 = 1000.0;
@@ -287,11 +287,20 @@ impl<T: Real> Finder<T> {
         };
         let len = rows.next_multiple_of(1 << interleave) * room;
         let more_bytes = bytes_of::<Quad>(len).saturating_sub(self.quads.bytes());
-        let unwise = mean > LONGEST_DEFAULT_LISTS || device.check_memory(more_bytes).is_err();
+        // Loops have yet to copy the columns that they read: allow as much as the sites take.
+        let fits = device
+            .check_memory(more_bytes.saturating_add(self.sites.bytes()))
+            .is_ok();
+        let unwise = mean > LONGEST_DEFAULT_LISTS || !fits;
         if room as u64 > self.lists.room && !(unwise && self.settings.strategy.is_none()) {
             self.lists = Lists::zeroed();
+            let quads = match self.quads.reserve(len) {
+                // Another program may hold what the device seemed to have.
+                Err(Error::OutOfMemory { .. }) if self.settings.strategy.is_none() => return Ok(()),
+                quads => quads?,
+            };
             self.lists = Lists {
-                quads: self.quads.reserve(len)?,
+                quads,
                 room: room as u64,
                 interleave,
             };
