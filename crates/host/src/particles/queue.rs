@@ -61,7 +61,8 @@ impl<T: Real> Queue<T> {
 }
 
 impl<T: Real> ParticleSet<T> {
-    /// Waits until every loop has run, and returns the first error that they found.
+    /// Waits until every loop has run, and returns the first error that they found. If that came
+    /// from rebuilding a search, the loop that needed it and all later ones have not run, and will not.
     pub fn wait(&mut self) -> Result<()> {
         self.settle()?;
         self.device.synchronize()
