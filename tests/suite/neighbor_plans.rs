@@ -1,7 +1,7 @@
 //! A plan of the stand-alone search over time, its cells, and what it refuses.
 
 use corpuscle::neighbors::{Listing, NeighborPlan};
-use corpuscle::{Device, DeviceKind, Domain, Error, Neighbors, Result};
+use corpuscle::{Device, Domain, Error, Neighbors, Result};
 use fastrand::Rng;
 use glam::{DMat3, DVec3};
 
@@ -149,11 +149,7 @@ fn lists_too_long_are_refused_with_their_bytes(device: &Device) -> Result<()> {
 }
 
 fn lists_beyond_32_bits_are_refused_without_counting_them(device: &Device) -> Result<()> {
-    let count = if device.kind() == DeviceKind::Emulated {
-        66_000
-    } else {
-        200_000
-    };
+    let count = 66_000;
     device.set_memory_limit(Some(1 << 30));
     let listing = Neighbors::within(1.0).full_lists();
     let error = listing

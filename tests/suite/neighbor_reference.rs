@@ -84,7 +84,11 @@ impl Case {
         let (mut pairs, count) = (BTreeMap::new(), self.positions.len());
         for (i, j) in (0..count).flat_map(|i| (0..count).map(move |j| (i, j))) {
             let apart = DVec3::from(self.positions[j]) - DVec3::from(self.positions[i]);
-            let (range, middle) = (cutoff(i).max(cutoff(j)), to_fractions * -apart);
+            let range = cutoff(i).max(cutoff(j));
+            if periodic == [false; 3] && apart.abs().max_element() > range + slack {
+                continue;
+            }
+            let middle = to_fractions * -apart;
             let turns = |axis: usize| {
                 let most = (range + slack) * inverse_metric.col(axis)[axis].sqrt() + 1e-6;
                 match periodic[axis] {

@@ -24,6 +24,8 @@ mod membership;
 mod queue;
 mod searches;
 mod summaries;
+#[cfg(doctest)]
+mod wrong_handles;
 
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};

@@ -51,6 +51,8 @@ mod pair;
 #[cfg(not(target_arch = "nvptx64"))]
 mod pair_cpu;
 mod particle;
+#[cfg(doctest)]
+mod wrong_access;
 
 pub use access::{Access, Accumulate, ReadOnly};
 #[doc(hidden)]
