@@ -64,6 +64,8 @@ pub(crate) struct Finder<T: Real> {
     rows: Buffer<Row>,
     seats: Buffer<Seat>,
     quads: Buffer<Quad>,
+    /// Used on the CPU alone.
+    site_arrays: Buffer<T>,
     bounds: (Reducer<Bounds<T>>, Buffer<Extent>),
     census: (Reducer<Census>, Buffer<[f64; 3]>),
 }
@@ -88,6 +90,7 @@ impl<T: Real> Finder<T> {
             rows: Buffer::scratch(device, 0)?,
             seats: Buffer::scratch(device, 0)?,
             quads: Buffer::scratch(device, 0)?,
+            site_arrays: Buffer::scratch(device, 0)?,
             bounds: (Reducer::new(device)?, Buffer::scratch(device, 1)?),
             census: (Reducer::new(device)?, Buffer::scratch(device, 1)?),
         })
@@ -254,7 +257,7 @@ impl<T: Real> Finder<T> {
         device.stage("neighbors/lists", || unsafe {
             match search.exclusions.is_empty() {
                 true if device.kind() == DeviceKind::Cpu => {
-                    cpu::build_lists(&BuildLists { search, lists })
+                    cpu::build_lists(&BuildLists { search, lists }, &mut self.site_arrays)?
                 }
                 true => device.for_each(&BUILTIN, &BuildLists::<T, false> { search, lists })?,
                 false => device.for_each(&BUILTIN, &BuildLists::<T, true> { search, lists })?,

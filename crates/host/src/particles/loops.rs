@@ -16,7 +16,7 @@ use crate::error::require;
 use crate::{Device, DeviceKind, Module, Real, Result};
 
 /// With fewer threads than this on a multiprocessor, several share a particle.
-const THREADS_WANTED: usize = 768;
+const THREADS_WANTED: usize = 512;
 
 /// A task's worth of pair sums, which take far longer than other elements.
 const ROWS_PER_CPU_TASK: usize = 256;
