@@ -22,7 +22,7 @@ pub trait ParticleKernel: Pod + Send + Sync {
 /// [`export_kernels!`](crate::export_kernels).
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(transparent)]
-pub struct ParticleLoop<K: Pod>(Job, PhantomData<K>);
+pub struct ParticleLoop<K>(Job, PhantomData<K>);
 
 #[doc(hidden)]
 impl<K: ParticleKernel> ParticleLoop<K> {

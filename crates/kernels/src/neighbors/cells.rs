@@ -53,10 +53,10 @@ impl<T: Real> Inputs<T> {
 
     #[inline(always)]
     pub unsafe fn id(&self, index: usize) -> u64 {
-        // SAFETY: the caller's promise.
         if self.ids.is_empty() {
             index as u64
         } else {
+            // SAFETY: the caller's promise.
             unsafe { self.ids.read(index) }
         }
     }

@@ -142,10 +142,10 @@ impl<T: Real> Search<T> {
 
     #[inline(always)]
     unsafe fn id(&self, source: u32) -> u64 {
-        // SAFETY: the caller promises a particle of a live search.
         if self.ids.is_empty() {
             source.into()
         } else {
+            // SAFETY: the caller promises a particle of a live search.
             unsafe { self.ids.read(source as usize) }
         }
     }
