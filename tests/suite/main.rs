@@ -45,6 +45,7 @@ mod neighbor_reference;
 mod pair_loops;
 mod particle_refusals;
 mod particle_sets;
+mod particle_twins;
 mod power;
 mod power_plans;
 mod power_reference;

@@ -9,7 +9,7 @@ use example_kernels::probes::{Drift, Gait, Signature};
 
 use crate::neighbor_plans::assert_refused;
 use crate::neighbor_reference::{KERNELS, PTX};
-use crate::pair_loops::{STILL, Twins, WALK};
+use crate::particle_twins::{STILL, Twins, WALK};
 
 on_every_device!(
     a_bad_position_or_cutoff_names_its_id,
