@@ -3,8 +3,6 @@
 The optional argument is the number of nodes a side. NUMBA_NUM_THREADS sets the threads.
 """
 
-import itertools
-import statistics
 import sys
 import time
 
@@ -28,29 +26,23 @@ def main() -> None:
     positions = random_positions(side)
     mesh = np.empty((side,) * 3, dtype=np.float32)
 
-    def milliseconds(threads: int, stripes: int | None, sort: bool) -> float:
+    def milliseconds(stripes: int | None, sort: bool) -> float:
         # In the peer's favor, neither zeroing the mesh nor wrapping is timed.
         mesh.fill(0)
         start = time.perf_counter()
-        tsc_parallel(
-            positions, mesh, 1.0, nthread=threads, wrap=False, npartition=stripes, sort=sort
-        )
+        tsc_parallel(positions, mesh, 1.0, wrap=False, npartition=stripes, sort=sort)
         return 1e3 * (time.perf_counter() - start)
 
-    # Its documentation suggests half of the threads, finer stripes than its default, and sorting.
-    most = numba.get_num_threads()
+    # Its documentation suggests finer stripes than its default, and sorting.
     finest = side // 2 if side % 4 == 0 else side // 6 * 2
-    settings = [
-        *itertools.product({most, max(most // 2, 1)}, [None, side // 8 * 2, finest], [False]),
-        (most, finest, True),
-    ]
-    milliseconds(most, finest, False)  # compiles
-    threads, stripes, sort = min(settings, key=lambda setting: milliseconds(*setting))
-    median = statistics.median(milliseconds(threads, stripes, sort) for _ in range(3))
-    print(
-        f"abacusutils tsc: {median:.0f} ms, mass kept {mesh.mean(dtype=float):.7f} "
-        f"({threads} of {most} threads, npartition={stripes}, sort={sort})"
-    )
+    milliseconds(finest, False)  # compiles
+    for stripes, sort in [(finest, False), (None, False), (side // 8 * 2, False), (finest, True)]:
+        best = min(milliseconds(stripes, sort) for _ in range(2))
+        print(
+            f"abacusutils tsc, npartition={stripes}, sort={sort}: {best:.0f} ms "
+            f"on {numba.get_num_threads()} threads, mass kept {mesh.mean(dtype=float):.7f}",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -229,7 +229,8 @@ unsafe fn sum_records<T: Real, S: Sum, const ORDER: usize, const WIDE: bool>(
             heaviest,
             ..
         } = *canvas;
-        let mut sums = vec![S::default(); tiling.nodes()];
+        // One more, for the zero that fills up the last row.
+        let mut sums = vec![S::default(); tiling.nodes() + 1];
         let (units, nodes) = (Units::<WIDE>::new(heaviest), sums.as_mut_slice());
         natively(
             #[inline(always)]
@@ -242,7 +243,19 @@ unsafe fn sum_records<T: Real, S: Sum, const ORDER: usize, const WIDE: bool>(
                         weight,
                         #[inline(always)]
                         |patch| {
-                            patch.each::<WIDE>(|_, node, share| nodes[node] += S::of(share));
+                            if WIDE || ORDER < 3 {
+                                return patch
+                                    .each::<WIDE>(|_, node, share| nodes[node] += S::of(share));
+                            }
+                            patch.each_row(
+                                #[inline(always)]
+                                |first, shares| {
+                                    for (sum, low) in nodes[first..first + 4].iter_mut().zip(shares)
+                                    {
+                                        *sum += S::of(Total { upper: 0, low });
+                                    }
+                                },
+                            );
                         },
                     );
                 }
@@ -268,7 +281,7 @@ unsafe fn add_to_mesh<T: Real, S: Sum, const WIDE: bool>(
     } = canvas;
     let [_, y, z] = tiling.sides.map(|side| side as usize);
     if tiling.overlaps_itself() {
-        for node in 0..sums.len() {
+        for node in 0..tiling.nodes() {
             let sum = std::mem::take(&mut sums[node]);
             sums[tiling.first_twin(node as u32) as usize] += sum;
         }

@@ -12,6 +12,9 @@ use sysinfo::System;
 use super::{Device, DeviceKind, lock};
 use crate::{Error, Result};
 
+#[cfg(target_os = "linux")]
+const HUGE_PAGE: usize = 2 << 20;
+
 /// The system grants more than it has and kills the process later, so ask what there is.
 static HOST_BYTES: LazyLock<u64> = LazyLock::new(|| {
     let mut system = System::new();
@@ -164,8 +167,26 @@ impl Allocation {
     fn on_host(bytes: usize) -> Option<u64> {
         let layout = Layout::from_size_align(bytes, Self::ALIGN).ok()?;
         // SAFETY: the size is not zero.
-        let start = unsafe { alloc::alloc_zeroed(layout) };
-        (!start.is_null()).then_some(start as u64)
+        let start = unsafe { alloc::alloc(layout) };
+        if start.is_null() {
+            return None;
+        }
+        // Scattered access to a large array is bound by page walks, unless the pages are huge.
+        #[cfg(target_os = "linux")]
+        if bytes >= 2 * HUGE_PAGE {
+            let skipped = start.align_offset(HUGE_PAGE);
+            // SAFETY: the range lies within the allocation, and advice changes none of its bytes.
+            unsafe {
+                libc::madvise(
+                    start.add(skipped).cast(),
+                    bytes - skipped,
+                    libc::MADV_HUGEPAGE,
+                )
+            };
+        }
+        // SAFETY: the range is the allocation.
+        unsafe { start.write_bytes(0, bytes) };
+        Some(start as u64)
     }
 
     pub fn device(&self) -> &Device {

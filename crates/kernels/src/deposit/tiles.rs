@@ -143,6 +143,21 @@ pub struct Patch<T, const ORDER: usize> {
 }
 
 impl<T: Real, const ORDER: usize> Patch<T, ORDER> {
+    /// Calls `add(first node, narrow shares)` for each row, filled up with zeros to the four that
+    /// the CPU adds at once.
+    #[inline(always)]
+    pub fn each_row(self, mut add: impl FnMut(usize, [u32; 4])) {
+        let mut z = [T::ZERO; 4];
+        z[..ORDER].copy_from_slice(&self.z);
+        for b in 0..if self.one_row { 1 } else { ORDER } {
+            let mut shares = [0; 4];
+            for c in 0..4 {
+                shares[c] = Units::<false>::product(self.weight * self.y[b], z[c]).low;
+            }
+            add((self.first + b as u32 * self.row) as usize, shares);
+        }
+    }
+
     /// Calls `add(row and column in the patch, node in the tile, share)` for each node.
     #[inline(always)]
     pub fn each<const WIDE: bool>(self, mut add: impl FnMut([usize; 2], usize, Total)) {
