@@ -33,6 +33,7 @@ mod fft;
 pub mod gravity;
 pub mod leapfrog;
 pub mod mandelbrot;
+pub mod md;
 pub mod mesh;
 pub mod mesh_gravity;
 pub mod models;

@@ -13,6 +13,7 @@ use crate::gravity::{Pack, Sum, Survey, Unpack};
 use crate::leapfrog::{KickDrift, Tally};
 use crate::loops::ZeroTotal;
 use crate::mandelbrot::Escape;
+use crate::md::{Buckingham, CountShells, LennardJones, MeasureLoop, MixedLoop, PureLoop};
 use crate::mesh::{self, CellKeys, CellStarts, Sample};
 use crate::mesh_gravity::{Differentiate, Rescale, Solve};
 use crate::neighbors::{
@@ -95,6 +96,20 @@ crate::export_kernels! {
     loops_zero_total: Each<ZeroTotal>,
     mandelbrot_f32: Each<Escape<f32>>,
     mandelbrot_f64: Each<Escape<f64>>,
+    md_lennard_jones_pure_f32: PureLoop<LennardJones<f32>>,
+    md_lennard_jones_pure_f64: PureLoop<LennardJones<f64>>,
+    md_lennard_jones_mixed_f32: MixedLoop<LennardJones<f32>>,
+    md_lennard_jones_mixed_f64: MixedLoop<LennardJones<f64>>,
+    md_lennard_jones_measure_f32: MeasureLoop<LennardJones<f32>>,
+    md_lennard_jones_measure_f64: MeasureLoop<LennardJones<f64>>,
+    md_buckingham_pure_f32: PureLoop<Buckingham<f32>>,
+    md_buckingham_pure_f64: PureLoop<Buckingham<f64>>,
+    md_buckingham_mixed_f32: MixedLoop<Buckingham<f32>>,
+    md_buckingham_mixed_f64: MixedLoop<Buckingham<f64>>,
+    md_buckingham_measure_f32: MeasureLoop<Buckingham<f32>>,
+    md_buckingham_measure_f64: MeasureLoop<Buckingham<f64>>,
+    md_shells_f32: crate::loops::PairLoop<CountShells<f32>>,
+    md_shells_f64: crate::loops::PairLoop<CountShells<f64>>,
     mesh_cell_keys_f32: Each<CellKeys<f32>>,
     mesh_cell_keys_f64: Each<CellKeys<f64>>,
     mesh_cell_starts: Each<CellStarts>,

@@ -27,6 +27,7 @@ extern crate std;
 pub mod arch;
 mod kernel;
 pub mod loops;
+pub mod md;
 mod real;
 
 #[doc(hidden)]

@@ -5,7 +5,7 @@ use core::ops::{Add, Div, Mul, Neg, Sub};
 
 use bytemuck::Pod;
 
-use crate::arch::backend;
+use crate::arch::backend::{self, exp_f32};
 
 /// Arithmetic that scalars and the CPU's SIMD vectors share, so that a formula is written once.
 pub trait Number: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> {
@@ -33,6 +33,8 @@ pub trait Real:
 {
     /// 0.
     const ZERO: Self;
+    /// 1.
+    const ONE: Self;
     /// `"f32"` or `"f64"`.
     const NAME: &'static str;
     /// 2 to this power, and its inverse, are normal numbers.
@@ -49,6 +51,9 @@ pub trait Real:
     fn sqrt(self) -> Self;
     /// `1 / self` to about one unit in the last place, where both are normal numbers.
     fn reciprocal(self) -> Self;
+    /// e to this power, to about 2 + |`self`| units in the last place. A result near either
+    /// end of the normal numbers may become 0 or infinite.
+    fn exp(self) -> Self;
 }
 
 mod sealed {
@@ -56,7 +61,7 @@ mod sealed {
 }
 
 macro_rules! real {
-    ($type:ident, $mul_add:ident, $inverse_sqrt:ident, $sqrt:ident, $reciprocal:ident) => {
+    ($type:ident, $mul_add:ident, $inverse_sqrt:ident, $sqrt:ident, $reciprocal:ident, $exp:ident) => {
         impl sealed::Sealed for $type {}
 
         impl Number for $type {
@@ -79,6 +84,7 @@ macro_rules! real {
 
         impl Real for $type {
             const ZERO: Self = 0.0;
+            const ONE: Self = 1.0;
             const NAME: &'static str = stringify!($type);
             const EXPONENT_RANGE: i32 = $type::MAX_EXP - 2;
 
@@ -106,9 +112,52 @@ macro_rules! real {
             fn reciprocal(self) -> Self {
                 backend::$reciprocal(self)
             }
+
+            #[inline(always)]
+            fn exp(self) -> Self {
+                $exp(self)
+            }
         }
     };
 }
 
-real!(f32, mul_add_f32, inverse_sqrt_f32, sqrt_f32, reciprocal_f32);
-real!(f64, mul_add_f64, inverse_sqrt_f64, sqrt_f64, reciprocal_f64);
+real!(
+    f32,
+    mul_add_f32,
+    inverse_sqrt_f32,
+    sqrt_f32,
+    reciprocal_f32,
+    exp_f32
+);
+real!(
+    f64,
+    mul_add_f64,
+    inverse_sqrt_f64,
+    sqrt_f64,
+    reciprocal_f64,
+    exp_f64
+);
+
+/// eˣ = 2ⁿ eʳ with |r| ≤ ln(2)/2, and the Taylor series of eʳ. No GPU has an instruction for it.
+#[inline(always)]
+fn exp_f64(x: f64) -> f64 {
+    use core::f64::consts::{LN_2, LOG2_E};
+    const INVERSE_FACTORIALS: [f64; 14] = {
+        let (mut terms, mut order) = ([1.0; 14], 1);
+        while order < 14 {
+            terms[order] = terms[order - 1] / order as f64;
+            order += 1;
+        }
+        terms
+    };
+    let power = backend::floor_f64(Number::mul_add(x, LOG2_E, 0.5));
+    let (rest, mut sum) = (Number::mul_add(power, -LN_2, x), INVERSE_FACTORIALS[13]);
+    for order in (0..13).rev() {
+        sum = Number::mul_add(sum, rest, INVERSE_FACTORIALS[order]);
+    }
+    match power {
+        ..-1022.0 => 0.0,
+        1024.0.. => f64::INFINITY,
+        _ => sum * f64::from_bits(((power as i64 + 1023) as u64) << 52),
+    }
+}

@@ -40,6 +40,8 @@ unsafe extern "C" {
     safe fn rough_rcp_f64(value: f64) -> f64;
     #[link_name = "llvm.nvvm.lg2.approx.ftz.f"]
     safe fn lg2_f32(value: f32) -> f32;
+    #[link_name = "llvm.nvvm.ex2.approx.ftz.f"]
+    safe fn ex2_f32(value: f32) -> f32;
     #[link_name = "llvm.nvvm.rsqrt.approx.ftz.d"]
     safe fn rough_rsqrt_f64(value: f64) -> f64;
 }
@@ -226,4 +228,9 @@ pub use core::intrinsics::{sqrtf32 as sqrt_f32, sqrtf64 as sqrt_f64};
 #[inline(always)]
 pub fn log2_f32(value: f32) -> f32 {
     lg2_f32(value)
+}
+
+#[inline(always)]
+pub fn exp_f32(value: f32) -> f32 {
+    ex2_f32(value * core::f32::consts::LOG2_E)
 }

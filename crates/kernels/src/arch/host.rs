@@ -160,3 +160,8 @@ pub fn sqrt_f64(value: f64) -> f64 {
 pub fn log2_f32(value: f32) -> f32 {
     value.log2()
 }
+
+#[inline(always)]
+pub fn exp_f32(value: f32) -> f32 {
+    value.exp()
+}

@@ -1,0 +1,241 @@
+//! The state of a simulation on the host, and ways to make one.
+
+use corpuscle_kernels::fault::all_finite;
+use corpuscle_kernels::md::gaussian_noise;
+use glam::DVec3;
+use rayon::prelude::*;
+
+use crate::error::{require, require_len};
+use crate::scan::require_indexable;
+use crate::{Device, Domain, Error, Real, Result};
+
+/// The tables grow with the square of this.
+const MOST_TYPES: usize = 1024;
+
+/// A crystal, as a rectangular cell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Lattice {
+    /// One atom in a cube.
+    SimpleCubic,
+    /// Two atoms in a cube.
+    BodyCentered,
+    /// Four atoms in a cube.
+    FaceCentered,
+    /// In the plane: one atom in a square.
+    Square,
+    /// In the plane: two atoms in a rectangle of 1 by √3.
+    Hexagonal,
+}
+
+impl Lattice {
+    /// The cell's proportions, and its atoms as fractions of its sides.
+    fn cell(self) -> ([f64; 3], &'static [[f64; 3]]) {
+        const FACES: &[[f64; 3]] = &[[0.0; 3], [0.5, 0.5, 0.0], [0.5, 0.0, 0.5], [0.0, 0.5, 0.5]];
+        match self {
+            Self::SimpleCubic => ([1.0; 3], &FACES[..1]),
+            Self::BodyCentered => ([1.0; 3], &[[0.0; 3], [0.5; 3]]),
+            Self::FaceCentered => ([1.0; 3], FACES),
+            Self::Square => ([1.0, 1.0, 0.0], &FACES[..1]),
+            Self::Hexagonal => ([1.0, 3f64.sqrt(), 0.0], &FACES[..2]),
+        }
+    }
+}
+
+/// Atoms in a box. An atom's index here is its id.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Atoms<T> {
+    /// The box.
+    pub domain: Domain,
+    /// Anywhere, within the box or not.
+    pub positions: Vec<[T; 3]>,
+    /// One for each atom.
+    pub velocities: Vec<[T; 3]>,
+    /// One for each atom: the box vectors to add to its position to undo the wrapping.
+    pub images: Vec<[i32; 3]>,
+    /// One for each atom, counted from 0.
+    pub types: Vec<u32>,
+    /// One for each type, of which there are at most 1024.
+    pub masses: Vec<f64>,
+    /// Whether space has two dimensions. Then z is open, and every z and its velocity are 0.
+    pub planar: bool,
+}
+
+impl<T: Real> Atoms<T> {
+    /// Atoms at rest in three dimensions, of one type with mass 1.
+    pub fn new(domain: Domain, positions: Vec<[T; 3]>) -> Self {
+        Self {
+            domain,
+            velocities: vec![[T::ZERO; 3]; positions.len()],
+            images: vec![[0; 3]; positions.len()],
+            types: vec![0; positions.len()],
+            masses: vec![1.0],
+            planar: false,
+            positions,
+        }
+    }
+
+    /// A periodic crystal of so many cells along x, y and z, with `density` atoms to the unit of
+    /// volume or area. A lattice in the plane has one cell along z.
+    pub fn lattice(lattice: Lattice, cells: [usize; 3], density: f64) -> Result<Self> {
+        let (shape, basis) = lattice.cell();
+        let planar = shape[2] == 0.0;
+        let usable = density > 0.0 && density.is_finite();
+        require(usable, "the density", density, "positive and finite")?;
+        let usable = !cells.contains(&0) && (!planar || cells[2] == 1);
+        require(
+            usable,
+            "the numbers of cells",
+            cells,
+            "at least 1, and in the plane 1 along z",
+        )?;
+        let count = cells.into_iter().fold(basis.len(), usize::saturating_mul);
+        require_indexable(count)?;
+        Device::cpu().check_memory(count as u64 * (size_of::<[T; 6]>() as u64 + 16))?;
+
+        let size = basis.len() as f64 / (density * shape[1]);
+        let sides = DVec3::from(shape) * if planar { size.sqrt() } else { size.cbrt() };
+        let position = |atom: usize| {
+            let cell = atom / basis.len();
+            let corner = [
+                cell / cells[2] / cells[1],
+                cell / cells[2] % cells[1],
+                cell % cells[2],
+            ];
+            let place =
+                DVec3::from(corner.map(|n| n as f64)) + DVec3::from(basis[atom % basis.len()]);
+            (place * sides).to_array().map(T::from_f64)
+        };
+        let domain = Domain::orthogonal(sides * DVec3::from(cells.map(|n| n as f64)));
+        let domain = domain.with_periodic([true, true, !planar]);
+        let positions = (0..count).into_par_iter().map(position).collect();
+        Ok(Self {
+            planar,
+            ..Self::new(domain, positions)
+        })
+    }
+
+    /// Draws velocities from Maxwell's distribution, takes out their net momentum, and scales them
+    /// to exactly this [temperature](super::Measurement::temperature). A lone atom is left at rest.
+    pub fn thermalize(&mut self, temperature: f64, seed: u64) -> Result<()> {
+        check_temperature::<T>(temperature)?;
+        self.check_types()?;
+        let axes = DVec3::new(1.0, 1.0, f64::from(!self.planar));
+        let mass = |atom: usize| self.masses[self.types[atom] as usize];
+        // No run reaches this step, so a thermostat may have the same seed.
+        let draw = |atom: usize| {
+            let noise = gaussian_noise(seed, atom as u64, u64::MAX).map(f64::from);
+            DVec3::from(noise) * axes / mass(atom).sqrt()
+        };
+        let atoms = 0..self.len();
+        let drawn: Vec<_> = atoms.clone().into_par_iter().map(draw).collect();
+        let momentum: DVec3 = atoms.clone().map(|atom| mass(atom) * drawn[atom]).sum();
+        let drift = momentum / atoms.clone().map(mass).sum::<f64>();
+        let twice_kinetic: f64 = atoms
+            .map(|atom| mass(atom) * drawn[atom].distance_squared(drift))
+            .sum();
+        let scale = match self.degrees_of_freedom() {
+            0 => 0.0,
+            degrees => (degrees as f64 * temperature / twice_kinetic).sqrt(),
+        };
+        let velocity = |drawn: &DVec3| ((drawn - drift) * scale).to_array().map(T::from_f64);
+        self.velocities = drawn.iter().map(velocity).collect();
+        Ok(())
+    }
+
+    /// How many atoms there are.
+    pub fn len(&self) -> usize {
+        self.positions.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.positions.is_empty()
+    }
+
+    /// Without those of the center of mass.
+    pub(super) fn degrees_of_freedom(&self) -> usize {
+        self.dimensions() * self.len().saturating_sub(1)
+    }
+
+    pub(super) fn dimensions(&self) -> usize {
+        3 - usize::from(self.planar)
+    }
+
+    /// Of the box, or its area, if it is periodic all round.
+    pub(super) fn volume(&self) -> Option<f64> {
+        let ([a, b, _], periodic) = (self.domain.vectors(), self.domain.periodic());
+        let area = (a[0] * b[1] - a[1] * b[0]).abs();
+        let volume = if self.planar {
+            area
+        } else {
+            self.domain.volume()
+        };
+        (periodic == [true, true, !self.planar]).then_some(volume)
+    }
+
+    fn check_types(&self) -> Result<()> {
+        let types = self.masses.len();
+        require_len("types of atoms", self.types.len(), self.len())?;
+        let range = format_args!("from 1 to {MOST_TYPES}");
+        require(
+            (1..=MOST_TYPES).contains(&types),
+            "the number of masses",
+            types,
+            range,
+        )?;
+        let most = 2f64.powi(T::EXPONENT_RANGE);
+        for mass in &self.masses {
+            let range = format_args!("positive, and within the range of {}", T::NAME);
+            require((1.0 / most..=most).contains(mass), "a mass", mass, range)?;
+        }
+        let highest = self.types.iter().max().map_or(0, |&kind| kind as usize);
+        let range = format_args!("less than the number of masses, {types}");
+        require(highest < types, "an atom's type", highest, range)
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        self.check_types()?;
+        require_len("velocities", self.velocities.len(), self.len())?;
+        require_len("images", self.images.len(), self.len())?;
+        require_finite("position", &self.positions)?;
+        require_finite("velocity", &self.velocities)?;
+        if self.planar {
+            let ([a, b, _], periodic) = (self.domain.vectors(), self.domain.periodic());
+            let flat = a[2] == 0.0 && b[2] == 0.0 && !periodic[2];
+            require(
+                flat,
+                "a planar box",
+                self.domain,
+                "in the plane of x and y, with z open",
+            )?;
+            for vector in self.positions.iter().chain(&self.velocities) {
+                require(
+                    vector[2] == T::ZERO,
+                    "a planar position or velocity",
+                    vector,
+                    "0 along z",
+                )?;
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn check_temperature<T: Real>(temperature: f64) -> Result<()> {
+    let usable = temperature >= 0.0 && T::from_f64(temperature).is_finite();
+    require(
+        usable,
+        "the temperature",
+        temperature,
+        "finite and not negative",
+    )
+}
+
+pub(super) fn require_finite<T: Real>(quantity: &'static str, vectors: &[[T; 3]]) -> Result<()> {
+    match vectors.iter().position(|&vector| !all_finite(vector)) {
+        Some(index) => Err(Error::NonFinite { quantity, index }),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,107 @@
+//! A force field on the device, behind a trait that hides the type of its potential.
+
+use bytemuck::bytes_of;
+use corpuscle_kernels::md::{Measure, Mixed, Motion, Pure, Step, Sums};
+
+use super::{ForceField, Potential, Truncation};
+use crate::particles::{Column, Global, Lookup, NeighborSearch};
+use crate::{Module, ParticleSet, Real, Result};
+
+pub(super) trait Loops<T: Real>: Send {
+    /// Enqueues the force, a kick to `velocities`, and the rest of `motion`.
+    fn step(
+        &self,
+        set: &mut ParticleSet<T>,
+        velocities: Column<[T; 3]>,
+        motion: Motion<T>,
+    ) -> Result<()>;
+
+    /// Waits.
+    fn sums(&self, set: &mut ParticleSet<T>, velocities: Column<[T; 3]>) -> Result<Sums>;
+}
+
+/// The handles for what [`Mixed`] declares.
+type Tables<T, P> = (Column<u32>, Lookup<T>, Lookup<P>, Lookup<[T; 3]>);
+
+pub(super) struct FieldLoops<P: Potential> {
+    module: Module,
+    search: NeighborSearch,
+    /// If a step can do without the tables.
+    pure: Option<Pure<P>>,
+    mixed: Mixed<P>,
+    tables: Tables<P::Real, P>,
+    sums: Global<Sums>,
+}
+
+impl<T: Real, P: Potential<Real = T>> FieldLoops<P> {
+    /// `table` is the field's, for as many types as there are masses.
+    pub fn new(
+        set: &mut ParticleSet<T>,
+        search: NeighborSearch,
+        field: &ForceField<P>,
+        table: &[(P, f64)],
+        types: Column<u32>,
+        masses: &[f64],
+    ) -> Result<Self> {
+        let (potential, mass) = (table[0].0, masses[0]);
+        // Without the tables, the search alone applies the cutoff.
+        let longest = field.cutoff();
+        let same = |(other, cutoff): &(P, f64)| {
+            bytes_of(other) == bytes_of(&potential) && *cutoff == longest
+        };
+        let alike = table.iter().all(same) && masses.iter().all(|&other| other == mass);
+        let end = |(potential, cutoff): &(P, f64)| field.truncation.end(potential, *cutoff);
+        let (potentials, ends): (Vec<_>, Vec<_>) =
+            table.iter().map(|entry| (entry.0, end(entry))).unzip();
+        let masses: Vec<_> = masses.iter().copied().map(T::from_f64).collect();
+        Ok(Self {
+            module: field.module,
+            search,
+            pure: (alike && field.truncation != Truncation::ForceShifted)
+                .then_some(Pure { mass, potential }),
+            mixed: Mixed::new(masses.len() as u32),
+            tables: (
+                types,
+                set.add_table("masses", &masses)?,
+                set.add_table("potentials", &potentials)?,
+                set.add_table("ends", &ends)?,
+            ),
+            sums: set.add_global("sums", Sums::default())?,
+        })
+    }
+}
+
+impl<T: Real, P: Potential<Real = T>> Loops<T> for FieldLoops<P> {
+    fn step(
+        &self,
+        set: &mut ParticleSet<T>,
+        velocities: Column<[T; 3]>,
+        motion: Motion<T>,
+    ) -> Result<()> {
+        let (module, positions, ids) = (&self.module, set.positions(), set.ids());
+        if let Some(species) = self.pure {
+            let own = (positions, velocities, ids, ());
+            return set.pair_loop(module, self.search, Step { motion, species }, own, ());
+        }
+        let (species, own) = (self.mixed, (positions, velocities, ids, self.tables));
+        set.pair_loop(
+            module,
+            self.search,
+            Step { motion, species },
+            own,
+            self.tables.0,
+        )
+    }
+
+    fn sums(&self, set: &mut ParticleSet<T>, velocities: Column<[T; 3]>) -> Result<Sums> {
+        let own = (velocities, self.sums, self.tables);
+        set.pair_loop(
+            &self.module,
+            self.search,
+            Measure(self.mixed),
+            own,
+            self.tables.0,
+        )?;
+        set.get(self.sums)
+    }
+}

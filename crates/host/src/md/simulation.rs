@@ -1,0 +1,260 @@
+//! Atoms in motion on a device.
+
+use std::fmt;
+
+use bytemuck::Zeroable;
+use corpuscle_kernels::md::Motion;
+
+use super::atoms::require_finite;
+use super::loops::{FieldLoops, Loops};
+use super::measurement::Invariants;
+use super::structure::Histograms;
+use super::tail::Tail;
+use super::{Atoms, Dynamics, ForceField, Measurement, Potential, Shell};
+use crate::error::require;
+use crate::particles::{Column, NeighborSearch};
+use crate::{Device, Neighbors, ParticleSet, Real, Result};
+
+/// A wrap costs a rebuild. In this many steps atoms stray too little to lose digits.
+const STEPS_PER_WRAP: u64 = 1024;
+
+/// Atoms in motion on a device, from [`Dynamics::start`].
+///
+/// Results are in the order of the [`Atoms`]. A run that blows up ends in
+/// [`Error::NonFinite`](crate::Error::NonFinite) or [`Error::Overflow`](crate::Error::Overflow),
+/// and its state is then of no use.
+pub struct Simulation<T: Real> {
+    set: ParticleSet<T>,
+    search: NeighborSearch,
+    loops: Box<dyn Loops<T>>,
+    velocities: Column<[T; 3]>,
+    types: Column<u32>,
+    /// Made when forces are first asked for, as no step needs it.
+    accelerations: Option<Column<[T; 3]>>,
+    histograms: Histograms,
+    masses: Vec<f64>,
+    system: Invariants,
+    motion: Motion<T>,
+    dt: f64,
+    steps: u64,
+    /// Whether the velocities lack the last step's closing half kick. The next step adds it to its
+    /// own, unless they are looked at first.
+    lagging: bool,
+}
+
+impl<T: Real> Simulation<T> {
+    pub(super) fn new<P: Potential<Real = T>>(
+        device: &Device,
+        dynamics: &Dynamics,
+        field: &ForceField<P>,
+        atoms: &Atoms<T>,
+    ) -> Result<Self> {
+        atoms.check()?;
+        let (motion, table) = (
+            dynamics.motion(atoms.planar)?,
+            field.table(atoms.masses.len() as u32)?,
+        );
+        let cutoff = field.cutoff();
+        let neighbors = dynamics.neighbors.unwrap_or(Neighbors::within(cutoff));
+        require(
+            neighbors.cutoff() == cutoff,
+            "the neighbors' cutoff",
+            neighbors.cutoff(),
+            format_args!("the force field's, {cutoff}"),
+        )?;
+        let mut set = ParticleSet::new(device, atoms.domain)?;
+        let search = set.neighbors(neighbors)?;
+        let tail = match field.tail_corrections {
+            true => Tail::of(&table, field.truncation, atoms)?,
+            false => Tail::default(),
+        };
+
+        let (velocities, types) = (set.add_column("velocity")?, set.add_column("type")?);
+        // Until the first loop, the rows are in the order given.
+        set.add(&atoms.positions)?;
+        set.view_mut(velocities)?.write(&atoms.velocities)?;
+        set.view_mut(types)?.write(&atoms.types)?;
+        set.view_mut(set.images())?.write(&atoms.images)?;
+        set.wrap()?;
+        let mut simulation = Self {
+            loops: Box::new(FieldLoops::new(
+                &mut set,
+                search,
+                field,
+                &table,
+                types,
+                &atoms.masses,
+            )?),
+            set,
+            search,
+            velocities,
+            types,
+            accelerations: None,
+            histograms: Histograms::default(),
+            masses: atoms.masses.clone(),
+            system: Invariants::new(atoms, tail),
+            motion,
+            dt: dynamics.dt,
+            steps: dynamics.first_step,
+            lagging: false,
+        };
+        simulation.measure().map(|_| simulation)
+    }
+
+    /// Enqueues so many steps, each one pair loop. Waits only around rebuilds of the neighbors.
+    pub fn advance(&mut self, steps: u64) -> Result<()> {
+        let left = u64::MAX - self.steps;
+        require(
+            steps <= left,
+            "the number of steps",
+            steps,
+            format_args!("at most {left}"),
+        )?;
+        for _ in 0..steps {
+            let motion = Motion {
+                kick: T::from_f64(if self.lagging { self.dt } else { self.dt / 2.0 }),
+                step: self.steps,
+                ..self.motion
+            };
+            self.loops.step(&mut self.set, self.velocities, motion)?;
+            (self.steps, self.lagging) = (self.steps + 1, true);
+            if self.steps.is_multiple_of(STEPS_PER_WRAP) {
+                self.set.wrap()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Waits until every step has run, and returns the first error that they found.
+    pub fn wait(&mut self) -> Result<()> {
+        self.set.wait()
+    }
+
+    /// Adds the acceleration times `time` to a column.
+    fn kick(&mut self, column: Column<[T; 3]>, time: f64) -> Result<()> {
+        let kick = T::from_f64(time);
+        self.loops.step(
+            &mut self.set,
+            column,
+            Motion {
+                kick,
+                ..Motion::zeroed()
+            },
+        )
+    }
+
+    /// Brings the velocities to the time of the positions.
+    fn level(&mut self) -> Result<()> {
+        if self.lagging {
+            self.kick(self.velocities, self.dt / 2.0)?;
+            self.lagging = false;
+        }
+        Ok(())
+    }
+
+    /// Energies, temperature and pressure. Takes up to two pair loops, and waits.
+    pub fn measure(&mut self) -> Result<Measurement> {
+        self.level()?;
+        let sums = self.loops.sums(&mut self.set, self.velocities)?;
+        let found = self.system.measurement(&sums);
+        if !sums.iter().all(|sum| sum.is_finite()) {
+            // These name the atom, if one alone is at fault.
+            self.forces()?;
+            self.atoms()?;
+            require(
+                false,
+                "the energy and the virial",
+                [found.energy, found.virial],
+                "finite",
+            )?;
+        }
+        Ok(found)
+    }
+
+    /// The force on each atom, without the thermostat's. Waits.
+    pub fn forces(&mut self) -> Result<Vec<[T; 3]>> {
+        let column = match self.accelerations {
+            Some(column) => column,
+            None => *self
+                .accelerations
+                .insert(self.set.add_column("acceleration")?),
+        };
+        let zeros = vec![[T::ZERO; 3]; self.len()];
+        self.set.view_mut(column)?.write(&zeros)?;
+        self.kick(column, 1.0)?;
+        let mut forces = self.set.to_vec(column)?;
+        for (force, kind) in forces.iter_mut().zip(self.set.to_vec(self.types)?) {
+            *force = force.map(|part| part * T::from_f64(self.masses[kind as usize]));
+        }
+        require_finite("force", &forces).map(|()| forces)
+    }
+
+    /// The present state. With [`steps`](Self::steps), it is all that it takes to resume. Positions
+    /// may have left the box since the last [`wrap`](Self::wrap). Waits.
+    pub fn atoms(&mut self) -> Result<Atoms<T>> {
+        self.level()?;
+        let atoms = Atoms {
+            domain: self.set.domain(),
+            positions: self.set.to_vec(self.set.positions())?,
+            velocities: self.set.to_vec(self.velocities)?,
+            images: self.set.to_vec(self.set.images())?,
+            types: self.set.to_vec(self.types)?,
+            masses: self.masses.clone(),
+            planar: self.system.dimensions == 2,
+        };
+        atoms.check().map(|()| atoms)
+    }
+
+    /// Moves the atoms into the box, as happens by itself at the start and every 1024 steps. Waits.
+    pub fn wrap(&mut self) -> Result<()> {
+        self.set.wrap()
+    }
+
+    /// Where each atom would be had it never been wrapped. Waits.
+    pub fn unwrapped_positions(&mut self) -> Result<Vec<[f64; 3]>> {
+        let positions = self.set.unwrapped_positions()?;
+        require_finite("position", &positions).map(|()| positions)
+    }
+
+    /// g(r) of all atoms at this instant, in shells of equal width out to `range`, which may pass the
+    /// cutoff. Each new range or number of shells keeps a search of its own on the device. Waits.
+    pub fn radial_distribution(&mut self, range: f64, shells: usize) -> Result<Vec<Shell>> {
+        self.histograms
+            .measure(&mut self.set, &self.system, range, shells)
+    }
+
+    /// How often the neighbors have been searched for. Waits.
+    pub fn rebuilds(&mut self) -> Result<u64> {
+        self.set.rebuilds(self.search)
+    }
+
+    /// The steps taken, from [`Dynamics::first_step`] on.
+    pub fn steps(&self) -> u64 {
+        self.steps
+    }
+
+    /// The steps times their length.
+    pub fn time(&self) -> f64 {
+        self.steps as f64 * self.dt
+    }
+
+    /// How many atoms there are.
+    pub fn len(&self) -> usize {
+        self.set.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.set.is_empty()
+    }
+}
+
+impl<T: Real> fmt::Debug for Simulation<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (len, steps, device) = (self.len(), self.steps, self.set.device());
+        write!(
+            formatter,
+            "Simulation({len} atoms at step {steps} on {device})"
+        )
+    }
+}

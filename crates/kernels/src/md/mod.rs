@@ -1,0 +1,87 @@
+//! Pair potentials, and the loops of molecular dynamics over them. `corpuscle::md` runs these.
+//!
+//! A potential of your own gets the same loops as the built-in ones:
+//!
+//! ```
+//! use corpuscle_kernels::loops::Pair;
+//! use corpuscle_kernels::md::{Interaction, Potential};
+//!
+//! /// U = strength/r⁴.
+//! #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+//! #[repr(C)]
+//! pub struct Soft { pub strength: f32 }
+//!
+//! impl Potential for Soft {
+//!     type Real = f32;
+//!
+//!     #[inline(always)]
+//!     fn at(&self, pair: Pair<f32>) -> Interaction<f32> {
+//!         let inverse = pair.inverse_distance_squared();
+//!         let energy = self.strength * inverse * inverse;
+//!         Interaction::new(energy, -4.0 * energy * inverse)
+//!     }
+//! }
+//!
+//! corpuscle_kernels::export_potentials! { soft: Soft }
+//! ```
+
+#[doc(hidden)]
+mod measure;
+mod noise;
+mod potentials;
+#[doc(hidden)]
+mod species;
+#[doc(hidden)]
+mod step;
+
+#[doc(hidden)]
+pub use measure::{CountShells, Measure, Sums};
+pub use noise::gaussian_noise;
+pub use potentials::{Buckingham, Interaction, LennardJones, Potential};
+#[doc(hidden)]
+pub use species::{Mixed, Pure, Species};
+#[doc(hidden)]
+pub use step::{Motion, Step};
+
+use crate::loops::PairLoop;
+
+#[doc(hidden)]
+pub type PureLoop<P> = PairLoop<Step<Pure<P>>>;
+#[doc(hidden)]
+pub type MixedLoop<P> = PairLoop<Step<Mixed<P>>>;
+#[doc(hidden)]
+pub type MeasureLoop<P> = PairLoop<Measure<P>>;
+
+/// Lists [`Potential`](crate::md::Potential)s as `name: Type`, as
+/// [`export_kernels!`](crate::export_kernels) lists kernels.
+///
+/// Each gets three entries in the PTX. On the host the list becomes the constant `POTENTIALS`.
+#[macro_export]
+#[cfg_attr(target_arch = "nvptx64", allow_internal_unstable(abi_ptx))]
+macro_rules! export_potentials {
+    (@entries $($name:ident $suffix:literal $kernel:ty),*) => {
+        /// The loops of this module's potentials.
+        pub const POTENTIALS: &[$crate::Export] =
+            &[$($crate::Export::new::<$kernel>(concat!(stringify!($name), $suffix))),*];
+
+        $(
+            #[cfg(target_arch = "nvptx64")]
+            const _: () = {
+                #[unsafe(export_name = concat!(stringify!($name), $suffix))]
+                unsafe extern "ptx-kernel" fn entry(kernel: $kernel) {
+                    // SAFETY: the host's launch answers for the kernel's contract.
+                    unsafe { $crate::arch::enter(&kernel) }
+                }
+            };
+        )*
+    };
+    ($($name:ident: $potential:ty),* $(,)?) => {
+        $crate::export_potentials! {
+            @entries $(
+                $name "_pure" $crate::md::PureLoop<$potential>,
+                $name "_mixed" $crate::md::MixedLoop<$potential>,
+                $name "_measure" $crate::md::MeasureLoop<$potential>
+            ),*
+        }
+    };
+}

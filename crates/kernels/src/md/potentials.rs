@@ -1,0 +1,92 @@
+//! What a pair potential is, and the built-in ones.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::Real;
+use crate::loops::Pair;
+
+/// An energy U(r) of two atoms. The fields are its coefficients: whole 32-bit words, at most 128
+/// bytes. Cutoffs, shifts, types and tail corrections are added by the loops.
+pub trait Potential: Pod + Send + Sync {
+    /// The precision of the simulation.
+    type Real: Real;
+
+    /// The interaction at this distance. Mark it `#[inline(always)]`: a step then drops the work
+    /// that only the energy needs.
+    fn at(&self, pair: Pair<Self::Real>) -> Interaction<Self::Real>;
+}
+
+/// The value of a [`Potential`] at one distance.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Interaction<T> {
+    /// U, of the whole pair.
+    pub energy: T,
+    /// (dU/dr)/r, which is negative where the atoms repel.
+    pub slope: T,
+}
+
+impl<T> Interaction<T> {
+    /// From U and (dU/dr)/r.
+    #[inline(always)]
+    pub fn new(energy: T, slope: T) -> Self {
+        Self { energy, slope }
+    }
+}
+
+/// U = 4ε((σ/r)¹² − (σ/r)⁶).
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct LennardJones<T>([T; 2]);
+
+impl<T: Real> LennardJones<T> {
+    /// From the depth of the well and the distance at which U is zero.
+    pub fn new(epsilon: f64, sigma: f64) -> Self {
+        let sixth = (sigma * sigma * sigma) * (sigma * sigma * sigma);
+        // The coefficients of r⁻¹⁴ and r⁻⁸ in the slope.
+        Self([-48.0 * epsilon * sixth * sixth, 24.0 * epsilon * sixth].map(T::from_f64))
+    }
+}
+
+impl<T: Real> Potential for LennardJones<T> {
+    type Real = T;
+
+    #[inline(always)]
+    fn at(&self, pair: Pair<T>) -> Interaction<T> {
+        let ([repulsion, attraction], inverse) = (self.0, pair.inverse_distance_squared());
+        let sixth = inverse * inverse * inverse;
+        let twelfths = repulsion.mul_add(sixth, attraction + attraction) * sixth;
+        Interaction::new(
+            twelfths * T::from_f64(-1.0 / 12.0),
+            repulsion.mul_add(sixth, attraction) * (sixth * inverse),
+        )
+    }
+}
+
+/// U = A exp(−r/ρ) − C/r⁶. It falls without bound at short range, inside its barrier.
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Buckingham<T>([T; 3]);
+
+impl<T: Real> Buckingham<T> {
+    /// From A, ρ and C.
+    pub fn new(a: f64, rho: f64, c: f64) -> Self {
+        Self([a, -1.0 / rho, 6.0 * c].map(T::from_f64))
+    }
+}
+
+impl<T: Real> Potential for Buckingham<T> {
+    type Real = T;
+
+    #[inline(always)]
+    fn at(&self, pair: Pair<T>) -> Interaction<T> {
+        let ([a, decay, six_c], inverse) = (self.0, pair.inverse_distance());
+        let (squared, rate) = (inverse * inverse, decay * inverse);
+        let repulsion = a * (rate * pair.distance_squared).exp();
+        let attraction = six_c * squared * (squared * squared);
+        Interaction::new(
+            attraction.mul_add(T::from_f64(-1.0 / 6.0), repulsion),
+            repulsion.mul_add(rate, attraction * squared),
+        )
+    }
+}

@@ -1,0 +1,94 @@
+//! Force, kick and drift in one loop.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::{Species, gaussian_noise};
+use crate::loops::{Accumulate, Pair, PairKernel, Read, Update};
+use crate::{Number, Real};
+
+/// What follows the force. With noise it is BAOAB (Leimkuhler and Matthews 2013), whose last half
+/// kick is merged into the next step's first.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
+pub struct Motion<T> {
+    /// The time for which the force acts.
+    pub kick: T,
+    /// The time for which atoms then move.
+    pub drift: T,
+    /// 1 − exp(−γ dt), the share of the velocity that friction takes. 0 for no thermostat.
+    pub loss: T,
+    /// √(kT (1 − exp(−2γ dt))) along each axis.
+    pub noise: [T; 3],
+    pub seed: u64,
+    pub step: u64,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C, packed)]
+pub struct Step<S: Species> {
+    pub motion: Motion<S::Real>,
+    pub species: S,
+}
+
+// SAFETY: both fields are Pod.
+unsafe impl<S: Species> Zeroable for Step<S> {}
+// SAFETY: both fields are Pod, and packed.
+unsafe impl<S: Species> Pod for Step<S> {}
+
+/// A vector and a factor that it has yet to be multiplied by, so that adding a pair's force takes
+/// three fused operations and not six. A running sum's factor is a constant 1, which costs nothing.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Scaled<T>([T; 4]);
+
+impl<T: Real> Accumulate for Scaled<T> {
+    const EMPTY: Self = Self([T::ZERO, T::ZERO, T::ZERO, T::ONE]);
+
+    #[inline(always)]
+    fn merge(self, Self(other): Self) -> Self {
+        let along = |axis: usize| other[axis].mul_add(other[3], self.0[axis] * self.0[3]);
+        Self([along(0), along(1), along(2), T::ONE])
+    }
+}
+
+impl<T: Real, S: Species<Real = T>> PairKernel for Step<S> {
+    type Real = T;
+    /// Position, velocity and id.
+    type Own = (Update<[T; 3]>, Update<[T; 3]>, Read<u64>, S::Own);
+    type Other = S::Other;
+    type Sum = Scaled<T>;
+
+    #[inline(always)]
+    fn pair(&self, own: &Self::Own, other: &S::Other, pair: Pair<T>) -> Scaled<T> {
+        let [x, y, z] = pair.separation;
+        Scaled([x, y, z, { self.species }.between(&own.3, other, pair).slope])
+    }
+
+    #[inline(always)]
+    fn finish(&self, (position, velocity, id, own): &mut Self::Own, Scaled(force): Scaled<T>) {
+        let (motion, mass) = (self.motion, { self.species }.mass(own));
+        let (drift, loss, noise) = (motion.drift, motion.loss, motion.noise);
+        let kick = motion.kick * mass.reciprocal() * force[3];
+        for axis in 0..3 {
+            velocity[axis] = force[axis].mul_add(kick, velocity[axis]);
+        }
+        let mut mean = **velocity;
+        if loss != T::ZERO {
+            let random = gaussian_noise(motion.seed, **id, motion.step);
+            for axis in 0..3 {
+                let push =
+                    noise[axis] * Number::inverse_sqrt(mass) * T::from_f64(random[axis].into());
+                let change = velocity[axis].mul_add(-loss, push);
+                // Half of the drift comes before the change, and half after.
+                mean[axis] = change.mul_add(T::from_f64(0.5), velocity[axis]);
+                velocity[axis] = velocity[axis] + change;
+            }
+        }
+        // A kick alone leaves the position as it is, even if the force is not finite.
+        if drift != T::ZERO {
+            for axis in 0..3 {
+                position[axis] = mean[axis].mul_add(drift, position[axis]);
+            }
+        }
+    }
+}
