@@ -2,6 +2,10 @@
 
 #![no_std]
 
+pub mod metal;
+pub mod potentials;
+pub mod sph;
+
 use bytemuck::{Pod, Zeroable};
 use corpuscle_kernels::{Each, ForEach, Ptr, export_kernels};
 use glam::Vec3;
