@@ -325,3 +325,14 @@ fn an_ideal_gas_has_no_structure(device: &Device) -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn the_exponential_matches_the_standard_one() {
+    for x in (-7000..=7000).map(|tenths| f64::from(tenths) / 10.0) {
+        let error = (Real::exp(x) / x.exp() - 1.0).abs();
+        assert!(error <= (2.0 + x.abs()) * f64::EPSILON, "{x}: {error:e}");
+    }
+    let extremes = [f64::NEG_INFINITY, -1e300, -800.0, 800.0, f64::INFINITY];
+    assert_eq!(extremes.map(Real::exp), extremes.map(f64::exp));
+    assert!(Real::exp(f64::NAN).is_nan());
+}

@@ -154,8 +154,9 @@ fn the_thermostat_heats_each_type_alike(device: &Device) -> Result<()> {
             .langevin(1.7, 200.0, 2)
             .start(device, &field, &atoms)?;
         let (mut by_type, mut overall) = ([0.0; 2], 0.0);
+        simulation.advance(2)?;
         for _ in 0..16 {
-            simulation.advance(4)?;
+            simulation.advance(2)?;
             overall += simulation.measure()?.temperature / 16.0;
             for (atom, velocity) in simulation.atoms()?.velocities.into_iter().enumerate() {
                 by_type[atom % 2] += atoms.masses[atom % 2] * wide(velocity).length_squared()

@@ -1,6 +1,7 @@
 //! The `no_std` physics and GPU kernels of Corpuscle, and what it takes to write your own.
 //!
-//! For physics on particles and their neighbors, in safe Rust, see [`loops`].
+//! For physics on particles and their neighbors, in safe Rust, see [`loops`]; for a pair
+//! potential, [`md`].
 //!
 //! Below that, a kernel is an argument struct that implements [`ForEach`] (independent elements) or
 //! [`Kernel`] (threads that cooperate through [`arch`]). [`export_kernels!`] lists the ones that
@@ -74,6 +75,4 @@ pub use arch::Ptr;
 #[doc(hidden)]
 pub use kernel::fingerprint;
 pub use kernel::{Each, Export, ForEach, Kernel};
-#[doc(hidden)]
-pub use real::Number;
-pub use real::Real;
+pub use real::{Number, Real};

@@ -1,9 +1,9 @@
 //! Pair potentials of your own, for examples/own_potential.rs.
 
 use bytemuck::{Pod, Zeroable};
-use corpuscle_kernels::Real;
 use corpuscle_kernels::loops::Pair;
 use corpuscle_kernels::md::{Interaction, Potential};
+use corpuscle_kernels::{Number, Real};
 
 /// U = depth ((1 − e)² − 1), with e = exp(−stiffness (r − length)).
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -48,8 +48,8 @@ impl Potential for TwelveSix {
     fn at(&self, pair: Pair<f32>) -> Interaction<f32> {
         let inverse = pair.inverse_distance_squared();
         let sixth = inverse * inverse * inverse;
-        // Products of constants are taken once, outside the loop.
-        let slope = 6.0 * self.attraction - 12.0 * self.repulsion * sixth;
+        // Products of constants are taken outside the loop, but rustc fuses nothing by itself.
+        let slope = Number::mul_add(-12.0 * self.repulsion, sixth, 6.0 * self.attraction);
         Interaction::new(
             (self.repulsion * sixth - self.attraction) * sixth,
             slope * sixth * inverse,
