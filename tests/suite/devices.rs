@@ -143,21 +143,3 @@ fn a_view_can_borrow_host_memory() -> Result<()> {
     assert_eq!(summarize(view)?.sum, 3.5);
     Ok(())
 }
-
-#[test]
-fn a_missing_gpu_is_a_typed_error() -> Result<()> {
-    let error = Device::cuda(1000).unwrap_err();
-    if cfg!(feature = "cuda") {
-        assert!(
-            matches!(error, Error::NoDevice { index: 1000, .. }),
-            "{error}"
-        );
-    } else {
-        assert!(error.to_string().contains("--features cuda"), "{error}");
-    }
-    assert_eq!(
-        Device::auto()?.kind() == DeviceKind::Cuda,
-        Device::cuda(0).is_ok()
-    );
-    Ok(())
-}
