@@ -162,3 +162,8 @@ pub use sqrt_f32 as rough_sqrt;
 pub fn log2_f32(value: f32) -> f32 {
     value.log2()
 }
+
+#[inline(always)]
+pub fn exp_f32(value: f32) -> f32 {
+    value.exp()
+}
