@@ -33,7 +33,7 @@ static SET_BITS: [[u32; 8]; 256] = {
 /// # Safety
 /// As for a launch of `job`, with pointers to host memory.
 pub(super) unsafe fn build_lists<T: Real>(
-    job: &BuildLists<T, false>,
+    job: &BuildLists<T>,
     scratch: &mut Buffer<T>,
 ) -> Result<()> {
     // SAFETY: the caller's promise.
@@ -88,10 +88,10 @@ fn reached<T: Real>(own: Site<T>, [x, y, z, ranges]: [&[T]; 4], first: usize) ->
 }
 
 /// # Safety
-/// As for an element of the job. `found` is scratch.
+/// As for [`build_lists`], and this call alone has the row. `found` is scratch.
 #[inline(always)]
 unsafe fn build_list<T: Real>(
-    BuildLists { search, lists }: &BuildLists<T, false>,
+    BuildLists { search, lists }: &BuildLists<T>,
     arrays: [&[T]; 4],
     index: usize,
     found: &mut Vec<u32>,
@@ -99,9 +99,9 @@ unsafe fn build_list<T: Real>(
     // SAFETY: the caller's promise.
     unsafe {
         let mut row = search.rows.read(index);
-        let (own, skipped, mut count) = (
+        let (own, excluded, mut count) = (
             search.listed_sites.read(row.entry as usize),
-            search.excluded(row).entry,
+            search.excluded(row),
             0,
         );
         search.walk(
@@ -113,12 +113,12 @@ unsafe fn build_list<T: Real>(
                     if found.len() < count + LANES + 4 {
                         found.resize(2 * (count + LANES), 0);
                     }
-                    let (left, own_lane) = (
-                        (entries.end - first).min(LANES as u32),
-                        skipped.wrapping_sub(first).min(31),
+                    let wanted = (1 << (entries.end - first).min(LANES as u32)) - 1;
+                    let bits = search.without(
+                        &excluded,
+                        first,
+                        reached(own, arrays, first as usize) & wanted,
                     );
-                    let bits =
-                        reached(own, arrays, first as usize) & ((1 << left) - 1) & !(1 << own_lane);
                     for (start, byte) in [(first, bits as u8), (first + 8, (bits >> 8) as u8)] {
                         // All eight are written, and the next overwrite those that are not wanted.
                         for (entry, place) in found[count..count + 8]

@@ -1,12 +1,12 @@
 //! The stages of a search: sort by cell, copy into the halo, list.
 
 use bytemuck::Zeroable;
-use corpuscle_kernels::Ptr;
 use corpuscle_kernels::mesh::CellStarts;
 use corpuscle_kernels::neighbors::{
     Bounds, BuildLists, Census, CountEntries, Entry, Extent, FillEntries, Inputs, Keys, Lists,
     Quad, Refresh, Row, SPARE_SITES, Search, Seat, Site,
 };
+use corpuscle_kernels::{Kernel, Ptr};
 
 use super::{Layout, Neighbors, Strategy, cpu};
 use crate::buffer::bytes_of;
@@ -255,12 +255,11 @@ impl<T: Real> Finder<T> {
         let (device, lists) = (&self.keys.device().clone(), self.lists);
         // SAFETY: the caller's promise.
         device.stage("neighbors/lists", || unsafe {
-            match search.exclusions.is_empty() {
-                true if device.kind() == DeviceKind::Cpu => {
-                    cpu::build_lists(&BuildLists { search, lists }, &mut self.site_arrays)?
-                }
-                true => device.for_each(&BUILTIN, &BuildLists::<T, false> { search, lists })?,
-                false => device.for_each(&BUILTIN, &BuildLists::<T, true> { search, lists })?,
+            let job = BuildLists { search, lists };
+            let blocks = search.rows.len().div_ceil(BuildLists::<T>::BLOCK as usize);
+            match device.kind() {
+                DeviceKind::Cpu => cpu::build_lists(&job, &mut self.site_arrays)?,
+                _ => device.launch(&BUILTIN, blocks as u32, &job)?,
             }
             self.census.0.run(Census {
                 rows: search.rows,

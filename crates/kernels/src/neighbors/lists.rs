@@ -3,11 +3,9 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{SPARE_SITES, Search};
-use crate::arch::keep_loop_rolled;
+use crate::Ptr;
 use crate::kernel::arguments;
 use crate::reduce::Reduction;
-use crate::{ForEach, Ptr, Real};
 
 /// A particle, as a thread of a pair loop starts on it.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -59,77 +57,6 @@ impl Lists {
     #[inline(always)]
     pub fn holds(&self, row: Row) -> bool {
         row.neighbors <= 4 * self.room as u32
-    }
-}
-
-arguments! {
-    /// Counts each row's neighbors, and lists them where there is room.
-    pub struct BuildLists<T: Real, const EXCLUDING: bool> {
-        pub search: Search<T>,
-        pub lists: Lists,
-    }
-}
-
-impl<T: Real, const EXCLUDING: bool> ForEach for BuildLists<T, EXCLUDING> {
-    #[inline(always)]
-    fn count(&self) -> usize {
-        self.search.rows.len()
-    }
-
-    #[inline(always)]
-    unsafe fn element(&self, index: usize) {
-        let (search, list, room) = (&self.search, self.lists.of(index), self.lists.room as u32);
-        // SAFETY: each call has its own row and list, and the rest is only read.
-        unsafe {
-            let mut row = search.rows.read(index);
-            let (own, excluded) = (
-                search.listed_sites.read(row.entry as usize),
-                search.excluded(row),
-            );
-            // Whole quads are stored, as single entries would each cost a memory transaction.
-            let (mut latest, mut count) = ([0; 4], 0);
-            let mut push = |entry: u32, wanted: bool| {
-                if wanted {
-                    latest = [latest[1], latest[2], latest[3], entry];
-                    count += 1;
-                }
-                if wanted & (count % 4 == 0) & (count <= 4 * room) {
-                    list.write((count / 4 - 1) as usize, Quad(latest));
-                }
-                count
-            };
-            search.walk(
-                search.seats.read(index),
-                #[inline(always)]
-                |entries| {
-                    let mut first = entries.start;
-                    while first < entries.end {
-                        keep_loop_rolled();
-                        let sites = search.listed_sites.window(first as usize, SPARE_SITES);
-                        let sites = [sites.read(0), sites.read(1), sites.read(2), sites.read(3)];
-                        for (step, site) in sites.into_iter().enumerate() {
-                            let entry = first + step as u32;
-                            let near = (entry < entries.end)
-                                & (entry != excluded.entry)
-                                & own.reaches(site);
-                            push(
-                                entry,
-                                near && !(EXCLUDING && search.excludes_by_id(&excluded, entry)),
-                            );
-                        }
-                        first += SPARE_SITES as u32;
-                    }
-                },
-            );
-            row.neighbors = push(0, false);
-            for filled in 1..4 {
-                push(
-                    search.entries.len() as u32,
-                    (1..=filled).contains(&(row.neighbors % 4)),
-                );
-            }
-            search.rows.write(index, row);
-        }
     }
 }
 

@@ -125,6 +125,24 @@ impl<T: Real> Search<T> {
         excluded
     }
 
+    /// `bits`, which stand for the entries from `first` on, without those that are excluded.
+    ///
+    /// # Safety
+    /// The search is live, and each bit that is set stands for one of its entries.
+    #[inline(always)]
+    pub unsafe fn without(&self, excluded: &Excluded, first: u32, mut bits: u32) -> u32 {
+        bits &= !1u32.unbounded_shl(excluded.entry.wrapping_sub(first));
+        let mut unchecked = if excluded.pairs.is_empty() { 0 } else { bits };
+        while unchecked != 0 {
+            keep_loop_rolled();
+            let place = unchecked.trailing_zeros();
+            // SAFETY: the caller's promise.
+            bits ^= u32::from(unsafe { self.excludes_by_id(excluded, first + place) }) << place;
+            unchecked &= unchecked - 1;
+        }
+        bits
+    }
+
     /// Whether `entry` is an excluded particle, or a ghost of one.
     ///
     /// # Safety
