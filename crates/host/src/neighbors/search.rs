@@ -253,10 +253,13 @@ impl<T: Real> Finder<T> {
     /// The search's entries are filled, and the lists have room for its rows.
     unsafe fn list(&mut self, search: Search<T>) -> Result<()> {
         let (device, lists) = (&self.keys.device().clone(), self.lists);
+        // The CPU's own build copies the sites, which must not be what runs it out of memory.
+        let in_simd =
+            device.kind() == DeviceKind::Cpu && device.check_memory(self.sites.bytes()).is_ok();
         // SAFETY: the caller's promise.
         device.stage("neighbors/lists", || unsafe {
             match search.exclusions.is_empty() {
-                true if device.kind() == DeviceKind::Cpu => {
+                true if in_simd => {
                     cpu::build_lists(&BuildLists { search, lists }, &mut self.site_arrays)?
                 }
                 true => device.for_each(&BUILTIN, &BuildLists::<T, false> { search, lists })?,
