@@ -227,8 +227,15 @@ impl<T: Real> Finder<T> {
             exclusions: self.exclusions.ptr(),
             with_self: self.settings.with_self.into(),
         };
-        let listed = matches!(self.settings.strategy, None | Some(Strategy::Verlet))
-            && self.settings.cutoff.is_finite();
+        // The CPU copies the sites to list them, which must leave as much again for the loops.
+        let cramped = device.kind() == DeviceKind::Cpu
+            && self.site_arrays.is_empty()
+            && device.check_memory(self.sites.bytes()).is_err();
+        let wanted = self
+            .settings
+            .strategy
+            .map_or(!cramped, |strategy| strategy == Strategy::Verlet);
+        let listed = wanted && self.settings.cutoff.is_finite();
         let counted = listed && previous_rows == count;
         if counted {
             self.make_room(count)?;
