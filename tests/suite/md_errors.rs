@@ -56,7 +56,10 @@ fn a_collision_is_an_error(device: &Device) -> Result<()> {
         let result = simulation
             .advance(steps)
             .and_then(|()| simulation.measure());
-        assert!(matches!(result, Err(Error::NonFinite { .. })), "{result:?}");
+        assert!(
+            matches!(result, Err(Error::NonFinite { index: 1, .. })),
+            "{result:?}"
+        );
         assert!(simulation.atoms().is_err());
     }
     Ok(())

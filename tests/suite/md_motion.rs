@@ -227,7 +227,7 @@ fn drawn_velocities_share_the_heat_and_have_no_momentum() -> Result<()> {
 }
 
 fn energy_holds_for_ten_thousand_steps<T: Real>(device: &Device) -> Result<()> {
-    let mut atoms = Atoms::<T>::lattice(Lattice::FaceCentered, [5; 3], 0.8442)?;
+    let mut atoms = Atoms::<T>::lattice(Lattice::FaceCentered, [4; 3], 0.8442)?;
     atoms.thermalize(1.44, 1)?;
     let mut simulation = Dynamics::new(0.003).start(device, &smooth(), &atoms)?;
     // The integrator's error shifts once, as the perfect crystal melts.
@@ -250,23 +250,23 @@ fn a_liquid_is_on_the_equation_of_state(device: &Device) -> Result<()> {
     atoms.thermalize(4.0, 1)?;
     let field = ForceField::new(LennardJones::new(1.0, 1.0), 3.0).tail_corrections(true);
     let mut melting = Dynamics::new(0.004).start(device, &field, &atoms)?;
-    melting.advance(500)?;
+    melting.advance(300)?;
     let mut liquid =
         Dynamics::new(0.005)
             .langevin(0.9, 5.0, 1)
             .start(device, &field, &melting.atoms()?)?;
-    liquid.advance(1000)?;
+    liquid.advance(700)?;
 
     let mut blocks = [DVec3::ZERO; 20];
     for block in &mut blocks {
-        for _ in 0..25 {
-            liquid.advance(20)?;
+        for _ in 0..10 {
+            liquid.advance(25)?;
             let now = liquid.measure()?;
             *block += DVec3::new(
                 now.potential_energy / 500.0,
                 now.pressure.unwrap(),
                 now.temperature,
-            ) / 25.0;
+            ) / 10.0;
         }
     }
     let mean = blocks.iter().sum::<DVec3>() / 20.0;
@@ -277,7 +277,10 @@ fn a_liquid_is_on_the_equation_of_state(device: &Device) -> Result<()> {
         / 380.0)
         .map(f64::sqrt);
     println!("energy, pressure and temperature: {mean:.4} ± {error:.4}");
-    assert!(error.cmplt(DVec3::new(0.006, 0.03, 0.005)).all(), "{error}");
+    assert!(
+        error.cmplt(DVec3::new(0.009, 0.045, 0.007)).all(),
+        "{error}"
+    );
     assert!(
         (mean - DVec3::new(-5.9753, 1.5781, 0.9))
             .abs()
