@@ -50,7 +50,7 @@ pub enum Error {
         problem: String,
     },
 
-    /// A line of a table is wrong or ambiguous.
+    /// A line of a text file is wrong or ambiguous.
     #[error("{path}, line {line}: {problem}")]
     #[non_exhaustive]
     Line {
@@ -69,6 +69,16 @@ pub enum Error {
         /// The file, or the part of the snapshot, at fault.
         path: PathBuf,
         /// The dataset or value at fault.
+        problem: String,
+    },
+
+    /// A file of atoms as a whole is damaged, contradicts itself, or lacks what was asked for.
+    #[error("{path}: {problem}")]
+    #[non_exhaustive]
+    Atoms {
+        /// The file.
+        path: PathBuf,
+        /// The section or value at fault.
         problem: String,
     },
 
@@ -119,6 +129,11 @@ impl Error {
     pub(crate) fn snapshot(path: &Path, problem: impl Into<String>) -> Self {
         let (path, problem) = (path.to_owned(), problem.into());
         Self::Snapshot { path, problem }
+    }
+
+    pub(crate) fn atoms(path: &Path, problem: impl Into<String>) -> Self {
+        let (path, problem) = (path.to_owned(), problem.into());
+        Self::Atoms { path, problem }
     }
 
     pub(crate) fn unsuitable(path: &Path, problem: impl Into<String>) -> Self {

@@ -1,4 +1,4 @@
-//! Snapshots, particle tables, arrays, pictures and movies for Corpuscle.
+//! Snapshots, atomic configurations, particle tables, arrays, pictures and movies for Corpuscle.
 //!
 //! This crate knows file formats and nothing of devices: plain slices go in and out. Every file is
 //! written under a temporary name and then renamed, so a failed run never leaves half a file.
@@ -11,10 +11,12 @@
 //! # Ok::<(), corpuscle_io::Error>(())
 //! ```
 
+pub mod atoms;
 mod color_map;
 mod error;
 pub mod figure;
 mod hdf;
+mod lines;
 pub mod map;
 pub mod movie;
 pub mod npy;

@@ -47,6 +47,13 @@ pub(crate) fn write(path: &Path, fill: impl FnOnce(&File) -> hdf5::Result<()>) -
     })
 }
 
+/// Waits for the disk, or else a power cut could leave a new name on contents never stored.
+pub(crate) fn store(file: &File) -> hdf5::Result<()> {
+    file.flush()?;
+    let stored = std::fs::File::options().write(true).open(file.filename());
+    Ok((stored.and_then(|stored| stored.sync_all())).map_err(|error| error.to_string())?)
+}
+
 pub(crate) fn create_group(file: &File, name: &str) -> hdf5::Result<Group> {
     file.create_group_builder()
         .obj_track_times(false)

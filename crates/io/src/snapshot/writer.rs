@@ -84,10 +84,7 @@ impl<'a> Writer<'a> {
                 return Ok(());
             };
             checkpoint.write(file)?;
-            // Or else a power cut could leave the new name on contents that were never stored.
-            file.flush()?;
-            let stored = std::fs::File::options().write(true).open(file.filename());
-            Ok((stored.and_then(|stored| stored.sync_all())).map_err(|error| error.to_string())?)
+            hdf::store(file)
         })
     }
 

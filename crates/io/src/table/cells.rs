@@ -61,7 +61,7 @@ pub(super) fn filled_width(cells: &[&str]) -> usize {
 }
 
 /// Text from the file, made short and printable for a message.
-pub(super) fn excerpt(text: &str) -> String {
+pub(crate) fn excerpt(text: &str) -> String {
     let mut characters = text.trim().chars();
     let printable = |character: char| {
         if character.is_control() {

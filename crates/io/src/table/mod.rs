@@ -3,7 +3,6 @@
 mod cells;
 mod header;
 mod layout;
-mod lines;
 mod number;
 mod preamble;
 mod reader;
@@ -11,6 +10,8 @@ mod writer;
 
 use std::num::NonZeroUsize;
 
+pub(crate) use cells::excerpt;
+pub(crate) use number::{parse as parse_number, resembles_value};
 pub use reader::read;
 pub use writer::write;
 

@@ -4,7 +4,7 @@ use super::cells::{excerpt, is_spreadsheet_error};
 
 const MINUS_SIGN: char = '\u{2212}';
 
-pub(super) fn parse(cell: &str) -> Option<f64> {
+pub(crate) fn parse(cell: &str) -> Option<f64> {
     cell.parse().ok().or_else(|| respell(cell).parse().ok())
 }
 
@@ -34,7 +34,7 @@ pub(super) fn is_id(cell: &str) -> bool {
 }
 
 /// Whether a cell was meant as a value, even a damaged or missing one, rather than as a word.
-pub(super) fn resembles_value(cell: &str) -> bool {
+pub(crate) fn resembles_value(cell: &str) -> bool {
     let unsigned = cell.trim_start_matches(['+', '-', MINUS_SIGN, '(', '.', '"']);
     let is_date_or_time = unsigned.contains([':', '/'])
         || (unsigned.matches('-').count() == 2 && !cell.contains('.'));

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use super::Table;
 use super::cells::{is_blank, split_comment};
-use super::lines::Lines;
 use super::number::DecimalMarks;
 use super::preamble::Preamble;
+use crate::lines::Lines;
 use crate::{Error, Result};
 
 /// Reads a text table of bodies, gzip-compressed or not, whatever its name.

@@ -1,5 +1,6 @@
 //! Tests of the public API, on files that they make themselves.
 
+mod atoms;
 mod figure;
 mod figure_scale;
 mod map;

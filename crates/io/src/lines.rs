@@ -15,17 +15,18 @@ const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 /// In bytes; room for thousands of extra columns.
 const LONGEST_LINE: usize = 1 << 18;
 
-pub(super) struct Lines<'a> {
+pub(crate) struct Lines<'a> {
     path: &'a Path,
     text: BufReader<DecodeReaderBytes<Box<dyn Read>, Vec<u8>>>,
     compressed: bool,
     line: Vec<u8>,
     number: u64,
     after_carriage_return: bool,
+    is_terminated: bool,
 }
 
 impl<'a> Lines<'a> {
-    pub(super) fn open(path: &'a Path) -> Result<Self> {
+    pub(crate) fn open(path: &'a Path) -> Result<Self> {
         // The first bytes are chained back on rather than read again, so that pipes work.
         let mut start = Vec::new();
         let file = File::open(path)
@@ -43,11 +44,12 @@ impl<'a> Lines<'a> {
             line: Vec::new(),
             number: 0,
             after_carriage_return: false,
+            is_terminated: false,
         })
     }
 
     /// The next line's number and text, without its LF, CRLF or CR.
-    pub(super) fn next(&mut self) -> Result<Option<(u64, Cow<'_, str>)>> {
+    pub(crate) fn next(&mut self) -> Result<Option<(u64, Cow<'_, str>)>> {
         if !self.fill_line().map_err(|source| self.read_error(source))? {
             return Ok(None);
         }
@@ -64,9 +66,15 @@ impl<'a> Lines<'a> {
         Ok(Some((self.number, String::from_utf8_lossy(&self.line))))
     }
 
+    /// Whether the latest line ended in a line break.
+    pub(crate) fn is_terminated(&self) -> bool {
+        self.is_terminated
+    }
+
     /// Returns false at the end of the file. Stops early in a line that is too long.
     fn fill_line(&mut self) -> io::Result<bool> {
         self.line.clear();
+        self.is_terminated = false;
         while self.line.len() <= LONGEST_LINE {
             let chunk = match self.text.fill_buf() {
                 Ok([]) => return Ok(!self.line.is_empty()),
@@ -79,6 +87,7 @@ impl<'a> Lines<'a> {
             } else if let Some(end) = memchr::memchr2(b'\n', b'\r', chunk) {
                 self.line.extend_from_slice(&chunk[..end]);
                 self.after_carriage_return = chunk[end] == b'\r';
+                self.is_terminated = true;
                 self.text.consume(end + 1);
                 break;
             } else {

@@ -1,0 +1,133 @@
+//! The state of a molecular-dynamics run, as HDF5.
+
+use std::path::Path;
+
+use hdf5::types::VarLenUnicode;
+use hdf5::{File, H5Type};
+
+use super::{Atoms, Cell, Format};
+use crate::hdf::attributes::{Attributes, write_list, write_scalar};
+use crate::hdf::{self, write_dataset};
+use crate::{Error, Result};
+
+const VERSION_ATTRIBUTE: &str = "CorpuscleAtomsVersion";
+const FORMAT_VERSION: u32 = 1;
+
+/// Writes an HDF5 file that [`Reader`](super::Reader) reads back bit for bit. It is on the disk
+/// before it replaces an older one.
+///
+/// Fails if the columns differ in length, a value is not finite or a mass is not positive.
+pub fn write_checkpoint(path: impl AsRef<Path>, atoms: &Atoms) -> Result<()> {
+    let path = path.as_ref();
+    (atoms.check()).map_err(|problem| Error::unsuitable(path, problem))?;
+    hdf::write(path, |file| {
+        write_scalar(file, VERSION_ATTRIBUTE, FORMAT_VERSION)?;
+        if let Some(step) = atoms.step {
+            write_scalar(file, "Step", step)?;
+        }
+        if let Some(time) = atoms.time {
+            write_scalar(file, "Time", time)?;
+        }
+        if let Some(cell) = atoms.cell {
+            write_list(file, "Lattice", cell.vectors.as_flattened())?;
+            write_list(file, "Origin", &cell.origin)?;
+            write_list(file, "Periodic", &cell.periodic.map(i32::from))?;
+        }
+        write_vectors(file, "Positions", &atoms.positions)?;
+        write_vectors(file, "Images", &atoms.images)?;
+        write_vectors(file, "Velocities", &atoms.velocities)?;
+        write_column(file, "Masses", &atoms.masses)?;
+        write_column(file, "Types", &atoms.types)?;
+        write_column(file, "IDs", &atoms.ids)?;
+        write_texts(file, "TypeNames", &atoms.type_names)?;
+        write_texts(file, "Settings", &atoms.settings)?;
+        hdf::store(file)
+    })
+}
+
+fn write_column<T: H5Type>(file: &File, name: &str, values: &[T]) -> hdf5::Result<()> {
+    write_dataset(file, name, &[values.len()], values).map(drop)
+}
+
+fn write_vectors<T: H5Type>(file: &File, name: &str, vectors: &[[T; 3]]) -> hdf5::Result<()> {
+    write_dataset(file, name, &[vectors.len(), 3], vectors.as_flattened()).map(drop)
+}
+
+fn write_texts(file: &File, name: &str, texts: &[String]) -> hdf5::Result<()> {
+    let texts: Result<Vec<VarLenUnicode>, _> = texts.iter().map(|text| text.parse()).collect();
+    let texts = texts.map_err(|error| format!("{name}: {error}"))?;
+    write_column(file, name, &texts)
+}
+
+pub(super) fn is_checkpoint(path: &Path) -> bool {
+    hdf::open(path).is_ok_and(|file| Attributes::of(&file).has(VERSION_ATTRIBUTE))
+}
+
+pub(super) fn read(path: &Path) -> Result<Atoms> {
+    let atoms = hdf::open(path).and_then(|file| read_file(&file));
+    atoms.map_err(|error| Error::atoms(path, error.to_string()))
+}
+
+fn read_file(file: &File) -> hdf5::Result<Atoms> {
+    let attributes = Attributes::of(file);
+    let version = attributes.number(VERSION_ATTRIBUTE).unwrap_or(f64::NAN);
+    if version != f64::from(FORMAT_VERSION) {
+        return Err(format!("this is a checkpoint of format {version}; update Corpuscle").into());
+    }
+    let has_cell = attributes.has("Lattice");
+    let cell = has_cell.then(|| -> hdf5::Result<Cell> {
+        let [a, b, c, d, e, f, g, h, i] = list(&attributes, "Lattice")?;
+        Ok(Cell {
+            vectors: [[a, b, c], [d, e, f], [g, h, i]],
+            origin: list(&attributes, "Origin")?,
+            periodic: list(&attributes, "Periodic")?.map(|flag| flag != 0.0),
+        })
+    });
+    let step = file.attr("Step").ok().map(|step| step.read_scalar());
+    let atoms = Atoms {
+        format: Format::Checkpoint,
+        cell: cell.transpose()?,
+        positions: vectors(file, "Positions")?,
+        images: vectors(file, "Images")?,
+        velocities: vectors(file, "Velocities")?,
+        masses: values(file, "Masses", &[])?,
+        types: values(file, "Types", &[])?,
+        ids: values(file, "IDs", &[])?,
+        type_names: texts(file, "TypeNames")?,
+        settings: texts(file, "Settings")?,
+        step: step.transpose().map_err(|_| lacking("Step"))?,
+        time: attributes.number("Time"),
+        ..Atoms::default()
+    };
+    atoms.check()?;
+    Ok(atoms)
+}
+
+fn lacking(name: &str) -> hdf5::Error {
+    format!("{name} is missing or damaged").into()
+}
+
+fn list<const N: usize>(attributes: &Attributes, name: &str) -> hdf5::Result<[f64; N]> {
+    let numbers = attributes.numbers(name);
+    (numbers.and_then(|numbers| numbers.try_into().ok())).ok_or_else(|| lacking(name))
+}
+
+/// A dataset whose rows have the shape `row`.
+fn values<T: H5Type>(file: &File, name: &str, row: &[usize]) -> hdf5::Result<Vec<T>> {
+    let dataset = file.dataset(name).ok();
+    // Every value takes a byte of the file at least, so a damaged shape cannot exhaust memory.
+    let dataset = dataset
+        .filter(|dataset| dataset.shape().get(1..) == Some(row))
+        .filter(|dataset| dataset.shape()[0] as u64 <= file.size());
+    (dataset.and_then(|dataset| dataset.read_raw().ok())).ok_or_else(|| lacking(name))
+}
+
+fn vectors<T: H5Type + Copy>(file: &File, name: &str) -> hdf5::Result<Vec<[T; 3]>> {
+    Ok(values(file, name, &[3])?.as_chunks().0.to_vec())
+}
+
+fn texts(file: &File, name: &str) -> hdf5::Result<Vec<String>> {
+    let texts = values::<VarLenUnicode>(file, name, &[])?;
+    let owned = |text: &VarLenUnicode| String::from_utf8_lossy(text.as_bytes()).into_owned();
+    Ok(texts.iter().map(owned).collect())
+}

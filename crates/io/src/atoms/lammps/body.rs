@@ -1,0 +1,257 @@
+//! The sections, which may come in any order.
+
+use std::path::Path;
+
+use super::Types;
+use super::header::{BONDED_TERMS, Header, SHAPES};
+use super::style::{Reading, is_style};
+use crate::atoms::text::{Parsed, integer, mass, real, reals, words};
+use crate::atoms::{Atoms, Format, PairCoefficients};
+use crate::table::excerpt;
+use crate::{Error, Result};
+
+#[derive(Clone, Copy)]
+pub(super) enum Section {
+    Atoms,
+    Velocities,
+    Masses,
+    Labels,
+    /// With the number of types that start a row.
+    Pairs(usize),
+    Skipped,
+}
+
+pub(super) struct Body<'a> {
+    header: &'a Header,
+    given_style: Option<&'a str>,
+    title: &'a str,
+    seen: Vec<String>,
+    types: Types,
+    /// The styles that have fitted every row so far.
+    readings: Vec<Reading>,
+    /// Each atom's line.
+    lines: Vec<u64>,
+    /// With their lines and ids.
+    velocities: Vec<(u64, u64, [f64; 3])>,
+    masses: Vec<Option<f64>>,
+    pair_style: Option<String>,
+    pairs: Vec<PairCoefficients>,
+}
+
+impl<'a> Body<'a> {
+    pub fn new(header: &'a Header, given_style: Option<&'a str>, title: &'a str) -> Self {
+        let types = header.count("atom types");
+        Self {
+            header,
+            given_style,
+            title,
+            seen: Vec::new(),
+            types: Types((1..=types).map(|number| number.to_string()).collect()),
+            readings: Vec::new(),
+            lines: Vec::new(),
+            velocities: Vec::new(),
+            masses: vec![None; types as usize],
+            pair_style: None,
+            pairs: Vec::new(),
+        }
+    }
+
+    /// The section of this name, and how many rows it must have.
+    pub fn open(&mut self, name: &str, comment: &str) -> Parsed<(Section, Option<u64>)> {
+        let key = name.to_lowercase();
+        let [atoms, types] = ["atoms", "atom types"].map(|of| self.header.count(of));
+        if atoms == 0 && matches!(words(self.title)[..], [_, "atoms"]) {
+            return Err("the count of atoms is on line 1, which is the title; add one".into());
+        }
+        let opened = match key.as_str() {
+            "atoms" => {
+                self.readings =
+                    Vec::from_iter(self.stated_style(comment).map(Reading::of).transpose()?);
+                (Section::Atoms, Some(atoms))
+            }
+            "velocities" => (Section::Velocities, Some(atoms)),
+            "masses" => (Section::Masses, Some(types)),
+            "atom type labels" => (Section::Labels, Some(types)),
+            "pair coeffs" => (Section::Pairs(1), Some(types)),
+            "pairij coeffs" => (Section::Pairs(2), Some(types * (types + 1) / 2)),
+            key if BONDED_TERMS.contains(&key) => (Section::Skipped, Some(self.header.count(key))),
+            key if key.ends_with(" coeffs") || key.ends_with(" type labels") || key == "cmap" => {
+                (Section::Skipped, None)
+            }
+            key if SHAPES.contains(&key) => (Section::Skipped, None),
+            _ => return Err(format!("{} is no section of LAMMPS data", excerpt(name))),
+        };
+        if self.seen.contains(&key) {
+            return Err(format!("there is a section {name} already"));
+        }
+        if let Section::Pairs(_) = opened.0 {
+            self.pair_style = comment.split_whitespace().next().map(str::to_owned);
+        }
+        self.seen.push(key);
+        Ok(opened)
+    }
+
+    /// The caller's, else the one after `Atoms #`, else the one that TopoTools puts in the title.
+    fn stated_style<'b>(&self, comment: &'b str) -> Option<&'b str>
+    where
+        'a: 'b,
+    {
+        let in_title = self.title.split_once("atom_style").map(|(_, rest)| rest);
+        let mut in_file = [comment].into_iter().chain(in_title);
+        self.given_style.or(in_file.find(|text| {
+            let first = text.split_whitespace().next();
+            first.is_some_and(|word| is_style(&word.to_lowercase()))
+        }))
+    }
+
+    pub fn push(&mut self, section: Section, row: &[&str], line: u64) -> Parsed<()> {
+        match (section, row) {
+            (Section::Atoms, _) => self.push_atom(row, line)?,
+            (Section::Velocities, &[id, x, y, z, ..]) => {
+                (self.velocities).push((line, integer(id, "id")?, reals(&[x, y, z])?));
+            }
+            (Section::Velocities, _) => return Err("expected `id vx vy vz`".into()),
+            (Section::Masses, &[of, value]) => {
+                let slot = &mut self.masses[self.types.index(of)? as usize];
+                if slot.replace(mass(value)?).is_some() {
+                    return Err(format!("type {of} has a mass already"));
+                }
+            }
+            (Section::Masses, _) => return Err("expected `type mass`".into()),
+            (Section::Labels, &[of, label]) => {
+                let index = self.types.index(of)? as usize;
+                if label.starts_with(char::is_numeric) || self.types.index(label).is_ok() {
+                    return Err(format!(
+                        "the label {} is a number or taken",
+                        excerpt(label)
+                    ));
+                }
+                self.types.0[index] = label.to_owned();
+            }
+            (Section::Labels, _) => return Err("expected `type label`".into()),
+            (Section::Pairs(types), _) if row.len() >= types => {
+                // Words among the coefficients name a hybrid's sub-style or a table.
+                let numbers = row[types..]
+                    .iter()
+                    .filter(|word| !word.starts_with(char::is_alphabetic));
+                self.pairs.push(PairCoefficients {
+                    types: [self.types.index(row[0])?, self.types.index(row[types - 1])?],
+                    style: self.pair_style.clone(),
+                    values: numbers.map(|word| real(word)).collect::<Parsed<_>>()?,
+                });
+            }
+            (Section::Pairs(_), _) => return Err("expected two types and coefficients".into()),
+            (Section::Skipped, _) => {}
+        }
+        Ok(())
+    }
+
+    fn push_atom(&mut self, row: &[&str], line: u64) -> Parsed<()> {
+        if self.readings.is_empty() && SHAPES.iter().all(|of| self.header.count(of) == 0) {
+            self.readings = Reading::candidates(row.len());
+        }
+        let mut problems = Vec::new();
+        self.readings.retain_mut(|reading| {
+            let outcome = reading.push(row, &self.types);
+            outcome.map_err(|problem| problems.push(problem)).is_ok()
+        });
+        self.lines.push(line);
+        match problems.is_empty() {
+            _ if !self.readings.is_empty() => Ok(()),
+            false => Err(problems.join("; or else ")),
+            true => Err(format!(
+                "no usual atom style has these {} columns; name the style, as in `Atoms # dipole`",
+                row.len()
+            )),
+        }
+    }
+
+    pub fn finish(mut self, path: &Path) -> Result<Atoms> {
+        for key in ["atoms"].into_iter().chain(BONDED_TERMS) {
+            let count = self.header.count(key);
+            if count > 0 && !self.seen.iter().any(|seen| seen == key) {
+                let problem = format!(
+                    "the header has {count} {key}, but their section is missing or cut off"
+                );
+                return Err(Error::atoms(path, problem));
+            }
+        }
+        let mut atoms = self.settle_style(path)?;
+        self.sort(&mut atoms, path)?;
+        if self.seen.iter().any(|seen| seen == "masses") && atoms.masses.is_empty() {
+            let masses = atoms.types.iter().flat_map(|&of| self.masses[of as usize]);
+            atoms.masses = masses.collect();
+        }
+        if !self.velocities.is_empty() {
+            let mut velocities = vec![None; atoms.len()];
+            for &(line, id, velocity) in &self.velocities {
+                let problem = match atoms.ids.binary_search(&id) {
+                    Ok(at) if velocities[at].replace(velocity).is_none() => continue,
+                    Ok(_) => format!("atom {id} has a velocity already"),
+                    Err(_) => format!("no atom has the id {id}"),
+                };
+                return Err(Error::line(path, line, problem));
+            }
+            atoms.velocities = velocities.into_iter().flatten().collect();
+        }
+        let terms = BONDED_TERMS.iter().map(|key| self.header.count(key));
+        Ok(Atoms {
+            format: Format::LammpsData,
+            bonded_terms: terms.sum(),
+            type_names: self.types.0,
+            pair_coefficients: self.pairs,
+            ..atoms
+        })
+    }
+
+    fn settle_style(&mut self, path: &Path) -> Result<Atoms> {
+        if self.readings.len() > 1 {
+            // Bonds need molecules, and spheres have no masses by type.
+            let has_bonds = self.header.count("bond types") > 0;
+            let has_masses = self.masses.iter().any(Option::is_some);
+            self.readings.retain(|reading| {
+                (reading.has("molecule") || !has_bonds) && !(reading.has("density") && has_masses)
+            });
+        }
+        if let [first, second, ..] = &self.readings[..] {
+            let (first, second) = (&first.name, &second.name);
+            let problem = format!(
+                "the rows fit both the atom styles `{first}` and `{second}`; name one above \
+                 them, as in `Atoms # {first}`"
+            );
+            return Err(Error::line(path, self.lines[0], problem));
+        }
+        Ok(self.readings.pop().map(|of| of.atoms).unwrap_or_default())
+    }
+
+    fn sort(&self, atoms: &mut Atoms, path: &Path) -> Result<()> {
+        fn arrange<T: Copy>(column: &mut Vec<T>, order: &[usize]) {
+            *column = order
+                .iter()
+                .filter_map(|&at| column.get(at).copied())
+                .collect();
+        }
+        // LAMMPS lets all ids be zero.
+        if atoms.ids.iter().all(|&id| id == 0) {
+            atoms.ids = (1..=atoms.len() as u64).collect();
+        }
+        let mut order: Vec<usize> = (0..atoms.len()).collect();
+        order.sort_by_key(|&at| atoms.ids[at]);
+        if let Some(&[first, second]) =
+            (order.windows(2)).find(|two| atoms.ids[two[0]] == atoms.ids[two[1]])
+        {
+            let problem = format!(
+                "line {} has the id {} too",
+                self.lines[first], atoms.ids[first]
+            );
+            return Err(Error::line(path, self.lines[second], problem));
+        }
+        arrange(&mut atoms.ids, &order);
+        arrange(&mut atoms.types, &order);
+        arrange(&mut atoms.positions, &order);
+        arrange(&mut atoms.images, &order);
+        arrange(&mut atoms.charges, &order);
+        arrange(&mut atoms.masses, &order);
+        Ok(())
+    }
+}

@@ -1,0 +1,195 @@
+//! Atomic configurations: extended XYZ, LAMMPS data, NIST's samples, and checkpoints.
+//!
+//! ```no_run
+//! use corpuscle_io::atoms::{Reader, Trajectory};
+//!
+//! let atoms = Reader::new().read("liquid.data")?;
+//! let mut trajectory = Trajectory::create("liquid.xyz")?;
+//! trajectory.push(&atoms)?;
+//! trajectory.finish()?;
+//! # Ok::<(), corpuscle_io::Error>(())
+//! ```
+
+mod checkpoint;
+mod elements;
+mod lammps;
+mod nist;
+mod reader;
+mod text;
+mod xyz;
+
+use std::fmt;
+
+pub use checkpoint::write_checkpoint;
+pub use reader::{Reader, is_atoms};
+pub use xyz::Trajectory;
+
+/// Where a configuration came from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// Extended or plain XYZ.
+    #[default]
+    Xyz,
+    /// A file for LAMMPS's `read_data`.
+    LammpsData,
+    /// One of NIST's Lennard-Jones sample configurations.
+    Nist,
+    /// What [`write_checkpoint`] writes.
+    Checkpoint,
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Xyz => "xyz",
+            Self::LammpsData => "lammps-data",
+            Self::Nist => "nist",
+            Self::Checkpoint => "md-checkpoint",
+        })
+    }
+}
+
+/// A parallelepiped, in any orientation.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Cell {
+    /// The three edges. That of an open axis may be zero.
+    pub vectors: [[f64; 3]; 3],
+    /// The corner that the edges start from.
+    pub origin: [f64; 3],
+    /// Whether space repeats along each edge.
+    pub periodic: [bool; 3],
+}
+
+impl Cell {
+    /// A cell with a corner at zero, periodic along every edge.
+    pub fn new(vectors: [[f64; 3]; 3]) -> Self {
+        Self {
+            vectors,
+            origin: [0.0; 3],
+            periodic: [true; 3],
+        }
+    }
+
+    /// The same, for edges along the axes.
+    pub fn orthogonal(sides: [f64; 3]) -> Self {
+        Self::tilted(sides, [0.0; 3])
+    }
+
+    /// From LAMMPS's lengths and tilts.
+    fn tilted([x, y, z]: [f64; 3], [xy, xz, yz]: [f64; 3]) -> Self {
+        Self::new([[x, 0.0, 0.0], [xy, y, 0.0], [xz, yz, z]])
+    }
+}
+
+/// A row of LAMMPS's `Pair Coeffs` or `PairIJ Coeffs`.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct PairCoefficients {
+    /// Indices into [`Atoms::type_names`].
+    pub types: [u32; 2],
+    /// The pair style that the file names, which gives the values their meaning.
+    pub style: Option<String>,
+    /// The row's numbers after its types.
+    pub values: Vec<f64>,
+}
+
+/// One configuration, in the units of its file.
+///
+/// `positions`, `types` and `ids` have an entry for each atom. The other columns have too, or are
+/// empty if the file lacks them.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Atoms {
+    /// The file's format. Writers ignore it.
+    pub format: Format,
+    /// How many frames the file has. Writers ignore it.
+    pub frames: usize,
+    /// The box, if there is one.
+    pub cell: Option<Cell>,
+    /// As the file has them, which may be outside the cell.
+    pub positions: Vec<[f64; 3]>,
+    /// Indices into `type_names`.
+    pub types: Vec<u32>,
+    /// Each type's species, label or number.
+    pub type_names: Vec<String>,
+    /// The file's ids, or else 1, 2, 3, ...
+    pub ids: Vec<u64>,
+    /// How many of each cell vector to add to a position to unwrap it.
+    pub images: Vec<[i32; 3]>,
+    /// Velocities, also where the file has momenta and masses.
+    pub velocities: Vec<[f64; 3]>,
+    /// Momenta, only where the file has neither velocities nor masses. Writers ignore them.
+    pub momenta: Vec<[f64; 3]>,
+    /// Masses, which are positive.
+    pub masses: Vec<f64>,
+    /// Charges. Writers ignore them.
+    pub charges: Vec<f64>,
+    /// The number of bonds, angles, dihedrals and impropers together. Writers ignore it.
+    pub bonded_terms: u64,
+    /// The file's coefficients of pair potentials. Writers ignore them.
+    pub pair_coefficients: Vec<PairCoefficients>,
+    /// The step of the run that wrote the file.
+    pub step: Option<u64>,
+    /// The time at that step.
+    pub time: Option<f64>,
+    /// The options of that run, in its own spelling. Only checkpoints hold them.
+    pub settings: Vec<String>,
+}
+
+impl Atoms {
+    /// The number of atoms.
+    pub fn len(&self) -> usize {
+        self.positions.len()
+    }
+
+    /// Whether there are no atoms.
+    pub fn is_empty(&self) -> bool {
+        self.positions.is_empty()
+    }
+
+    /// Whether any atom has a charge other than zero.
+    pub fn is_charged(&self) -> bool {
+        self.charges.iter().any(|&charge| charge != 0.0)
+    }
+
+    /// Whether the columns that are written fit together and would read back.
+    fn check(&self) -> Result<(), String> {
+        let count = self.len();
+        for (name, length, may_be_empty) in [
+            ("types", self.types.len(), false),
+            ("ids", self.ids.len(), false),
+            ("images", self.images.len(), true),
+            ("velocities", self.velocities.len(), true),
+            ("masses", self.masses.len(), true),
+        ] {
+            if length != count && !(may_be_empty && length == 0) {
+                return Err(format!("there are {count} positions, but {length} {name}"));
+            }
+        }
+        let is_finite = |vector: &[f64; 3]| vector.iter().all(|value| value.is_finite());
+        for (name, vectors) in [
+            ("position", &self.positions),
+            ("velocity", &self.velocities),
+        ] {
+            if let Some(at) = vectors.iter().position(|vector| !is_finite(vector)) {
+                return Err(format!("atom {at} has the {name} {:?}", vectors[at]));
+            }
+        }
+        if let Some(at) = (self.masses.iter()).position(|&mass| !(mass.is_finite() && mass > 0.0)) {
+            return Err(format!("atom {at} has the mass {:?}", self.masses[at]));
+        }
+        let names = self.type_names.len();
+        if let Some(at) = self.types.iter().position(|&of| of as usize >= names) {
+            let index = self.types[at];
+            return Err(format!("atom {at} has type {index}, of {names} named ones"));
+        }
+        match self.cell {
+            Some(cell) if !(cell.vectors.iter().all(is_finite) && is_finite(&cell.origin)) => {
+                Err(format!("the cell is not finite: {cell:?}"))
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! What the text formats share: lines, numbers and the numbering of types.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::Atoms;
+use crate::lines::Lines;
+use crate::table::{excerpt, parse_number};
+use crate::{Error, Result};
+
+/// What is wrong with a line, before the file's name and the line's number are added.
+pub(super) type Parsed<T> = Result<T, String>;
+
+/// The lines of a file, one at a time.
+pub(super) struct Text<'a> {
+    pub path: &'a Path,
+    pub line: String,
+    pub number: u64,
+    lines: Lines<'a>,
+    /// The length of what follows the last point in the latest lines, and how many agree on it.
+    decimals: (usize, u64),
+}
+
+impl<'a> Text<'a> {
+    pub fn open(path: &'a Path) -> Result<Self> {
+        Ok(Self {
+            path,
+            line: String::new(),
+            number: 0,
+            lines: Lines::open(path)?,
+            decimals: (0, 0),
+        })
+    }
+
+    /// Moves to the next line, or returns false at the end of the file.
+    pub fn advance(&mut self) -> Result<bool> {
+        let next = self.lines.next().map_err(|error| match error {
+            Error::NotATable { problem, .. } => Error::atoms(self.path, format!("this {problem}")),
+            other => other,
+        });
+        let Some((number, line)) = next? else {
+            return Ok(false);
+        };
+        self.number = number;
+        line.as_ref().clone_into(&mut self.line);
+        self.check_last_number()?;
+        Ok(true)
+    }
+
+    /// The same, past blank lines.
+    pub fn advance_to_content(&mut self) -> Result<bool> {
+        while self.advance()? {
+            if !self.line.trim().is_empty() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Moves to the row after `done` of `count`.
+    pub fn advance_to_row(&mut self, done: u64, count: u64) -> Result<()> {
+        if self.advance()? {
+            return Ok(());
+        }
+        Err(self.error(format!(
+            "the file is cut short after {done} of {count} atoms"
+        )))
+    }
+
+    /// A cut inside the last number leaves another number. The formats allow a last line without
+    /// a line break, so only a fixed number of decimals in the rows above can reveal it.
+    fn check_last_number(&mut self) -> Result<()> {
+        let word = self.line.split_whitespace().next_back().unwrap_or_default();
+        let decimals = word.rsplit_once('.').map_or(0, |(_, rest)| rest.len());
+        let (usual, rows) = self.decimals;
+        // More than 14 are the shortest digits that round-trip, whose number varies.
+        let is_fixed = rows >= 2 && (6..=16).contains(&usual) && (usual <= 14 || rows >= 16);
+        if !self.lines.is_terminated() && is_fixed && decimals < usual && !word.is_empty() {
+            return Err(self.error(format!(
+                "the file seems cut short in {}; if it is whole, end it with a line break",
+                excerpt(word)
+            )));
+        }
+        self.decimals = (decimals, if decimals == usual { rows + 1 } else { 1 });
+        Ok(())
+    }
+
+    pub fn error(&self, problem: impl Into<String>) -> Error {
+        Error::line(self.path, self.number, problem)
+    }
+
+    /// Adds the file and the line to a problem.
+    pub fn locate<T>(&self, parsed: Parsed<T>) -> Result<T> {
+        parsed.map_err(|problem| self.error(problem))
+    }
+}
+
+pub(super) fn words(line: &str) -> Vec<&str> {
+    line.split_whitespace().collect()
+}
+
+pub(super) fn real(word: &str) -> Parsed<f64> {
+    let advice = match parse_number(word) {
+        _ if word.contains(',') => "; use decimal points, and blanks between the columns",
+        Some(value) if value.is_finite() => return Ok(value),
+        _ => "",
+    };
+    Err(format!(
+        "{} is not a finite number{advice}",
+        excerpt(word)
+    ))
+}
+
+pub(super) fn reals<const N: usize>(words: &[&str]) -> Parsed<[f64; N]> {
+    let words: &[&str; N] = (words.try_into())
+        .map_err(|_| format!("expected {N} numbers, but found {}", words.len()))?;
+    let mut values = [0.0; N];
+    for (value, word) in values.iter_mut().zip(words) {
+        *value = real(word)?;
+    }
+    Ok(values)
+}
+
+pub(super) fn mass(word: &str) -> Parsed<f64> {
+    match real(word)? {
+        mass if mass > 0.0 => Ok(mass),
+        mass => Err(format!("the mass {mass:?} is not positive")),
+    }
+}
+
+pub(super) fn integer<T: std::str::FromStr>(word: &str, what: &str) -> Parsed<T> {
+    (word.parse()).map_err(|_| format!("{} is not a valid {what}", excerpt(word)))
+}
+
+pub(super) fn image(words: [&str; 3]) -> Parsed<[i32; 3]> {
+    let [x, y, z] = words.map(|word| integer(word, "image flag"));
+    Ok([x?, y?, z?])
+}
+
+/// Numbers types by their names.
+#[derive(Default)]
+pub(super) struct Species {
+    indices: HashMap<String, u32>,
+    types: Vec<u32>,
+}
+
+impl Species {
+    pub fn push(&mut self, name: &str) {
+        let next = self.indices.len() as u32;
+        let known = self.indices.get(name).copied();
+        if known.is_none() {
+            self.indices.insert(name.to_owned(), next);
+        }
+        self.types.push(known.unwrap_or(next));
+    }
+
+    /// Names that are numbers come in ascending order, after the others in order of appearance.
+    pub fn assign(self, atoms: &mut Atoms) {
+        let mut names: Vec<_> = self.indices.into_iter().collect();
+        names.sort_by_key(|(name, index)| (name.parse::<u64>().ok(), *index));
+        let mut ranks = vec![0; names.len()];
+        for (rank, (_, index)) in (0..).zip(&names) {
+            ranks[*index as usize] = rank;
+        }
+        atoms.types = self.types.iter().map(|&of| ranks[of as usize]).collect();
+        atoms.type_names = names.into_iter().map(|(name, _)| name).collect();
+    }
+}

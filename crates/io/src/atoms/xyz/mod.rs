@@ -1,0 +1,89 @@
+//! Extended XYZ, of which plain XYZ is the case without keys.
+
+mod columns;
+mod comment;
+mod writer;
+
+pub(super) use comment::is_telltale;
+pub use writer::Trajectory;
+
+use self::columns::Columns;
+use self::comment::Comment;
+use super::Atoms;
+use super::reader::Frame;
+use super::text::{Species, Text, words};
+use crate::Result;
+use crate::table::excerpt;
+
+/// Parses the wanted frame, and checks that the others are whole.
+pub(super) fn read(mut text: Text, wanted: Frame) -> Result<Atoms> {
+    let (mut found, mut frames) = (None, 0);
+    while let Some(count) = start_frame(&mut text, frames)? {
+        if wanted.may_be(frames) {
+            found = Some(read_frame(&mut text, count)?);
+        } else {
+            skip_frame(&mut text, count)?;
+        }
+        frames += 1;
+    }
+    let atoms = found.ok_or_else(|| wanted.is_missing(text.path, frames))?;
+    Ok(Atoms { frames, ..atoms })
+}
+
+/// Moves to the comment line of the frame with this index, and returns its number of atoms.
+fn start_frame(text: &mut Text, index: usize) -> Result<Option<u64>> {
+    if !text.advance_to_content()? {
+        return Ok(None);
+    }
+    let Ok(count) = text.line.trim().parse() else {
+        let advice = match index {
+            0 => "remove what stands above it",
+            _ => "check the count of the frame above",
+        };
+        let found = excerpt(&text.line);
+        return Err(text.error(format!(
+            "expected the number of atoms of frame {index}, but found {found}; {advice}"
+        )));
+    };
+    text.advance_to_row(0, count)?;
+    Ok(Some(count))
+}
+
+/// A cut leaves the last row short, unless it falls in the last column.
+fn skip_frame(text: &mut Text, count: u64) -> Result<()> {
+    let mut first_width = None;
+    for done in 0..count {
+        text.advance_to_row(done, count)?;
+        first_width.get_or_insert_with(|| words(&text.line).len());
+    }
+    if first_width.is_some_and(|width| words(&text.line).len() < width.max(3)) {
+        return Err(text.error("this row is cut short, or its frame's count is too large"));
+    }
+    Ok(())
+}
+
+fn read_frame(text: &mut Text, count: u64) -> Result<Atoms> {
+    let comment = text.locate(Comment::parse(&text.line))?;
+    let columns = text.locate(Columns::new(comment.get("Properties")))?;
+    let mut atoms = Atoms {
+        cell: text.locate(comment.cell())?,
+        step: comment.step(),
+        time: comment.time(),
+        ..Atoms::default()
+    };
+    let mut species = Species::default();
+    for done in 0..count {
+        text.advance_to_row(done, count)?;
+        let row = words(&text.line);
+        if row.len() <= 1 {
+            let found = excerpt(&text.line);
+            return Err(text.error(format!(
+                "expected atom {} of {count}, but found {found}",
+                done + 1
+            )));
+        }
+        text.locate(columns.push(&row, &mut atoms, &mut species))?;
+    }
+    species.assign(&mut atoms);
+    Ok(atoms)
+}

@@ -1,0 +1,85 @@
+mod lammps;
+mod real_files;
+mod write;
+mod xyz;
+
+use std::fs;
+
+use corpuscle_io::Result;
+use corpuscle_io::atoms::{Atoms, Format, Reader, is_atoms};
+
+use crate::{assert_fails, folder, gzip};
+
+fn read_with(reader: Reader, content: impl AsRef<[u8]>) -> Result<Atoms> {
+    let folder = folder();
+    let path = folder.path().join("atoms");
+    fs::write(&path, content).unwrap();
+    reader.read(path)
+}
+
+fn read(content: impl AsRef<[u8]>) -> Result<Atoms> {
+    read_with(Reader::new(), content)
+}
+
+const CUBOID: &str = " 4.0E+00 6.0E+00 8.0E+00\n 2\n 1 -1.0 0.5 0\n 2 1.0D+00 0 3\n";
+
+#[test]
+fn nist_boxes_are_centered_and_their_first_column_is_no_type() {
+    let atoms = read(CUBOID).unwrap();
+    assert_eq!(atoms.format, Format::Nist);
+    assert_eq!(atoms.positions, [[-1.0, 0.5, 0.0], [1.0, 0.0, 3.0]]);
+    assert_eq!((atoms.ids, atoms.types), (vec![1, 2], vec![0, 0]));
+    assert_eq!(atoms.cell.unwrap().origin, [-2.0, -3.0, -4.0]);
+
+    let tilted = read("3\n1 4 6 8 1 2 3\n0 0 0 0\n1 1 1 1\n0 2 2 2\n").unwrap();
+    let cell = tilted.cell.unwrap();
+    assert_eq!(
+        cell.vectors,
+        [[4.0, 0.0, 0.0], [1.0, 6.0, 0.0], [2.0, 3.0, 8.0]]
+    );
+    assert_eq!(cell.origin, [-3.5, -4.5, -4.0]);
+    assert_eq!(tilted.types, [0, 1, 0]);
+
+    assert_fails(
+        read(CUBOID.replace(" 2\n", " 3\n")),
+        "cut short after 2 of 3",
+    );
+    assert_fails(
+        read(CUBOID.replace(" 2\n", " 1\n")),
+        "line 4: the file goes on",
+    );
+    assert_fails(read_with(Reader::new().frame(1), CUBOID), "no frame 1");
+}
+
+#[test]
+fn compression_and_line_ends_change_nothing() {
+    for text in [CUBOID, xyz::TWO_FRAMES, lammps::MIXTURE] {
+        let clean = read(text).unwrap();
+        let windows = format!("\u{feff}{}\r\n", text.replace('\n', "\r\n"));
+        assert_eq!(read(windows).unwrap(), clean);
+        let packed = gzip(text);
+        assert_eq!(read(&packed).unwrap(), clean);
+        assert_fails(read(&packed[..packed.len() - 9]), "cut-short gzip");
+    }
+}
+
+#[test]
+fn tables_that_start_with_a_count_are_not_atoms() {
+    let folder = folder();
+    let path = folder.path().join("file");
+    for (text, expected) in [
+        ("2\n1 0 0 0\n1 1 0 0\n", false),
+        ("2\n1 0 0 0 0 0 0\n1 1 0 0 0 0 0\n", false),
+        ("2\n# m x y z\n1 0 0 0\n1 1 0 0\n", false),
+        ("1\nname mass x y z\nSun 1 0 0 0\n", false),
+        ("1\nA star\nm x y z\n1 0 0 0\n", false),
+        ("1\ncenter of mass at rest\nAr 0 0 0\n", true),
+        ("1\nAtoms. Timestep: 0\n1 0 0 0\n", true),
+        ("0\n\n", true),
+    ] {
+        fs::write(&path, text).unwrap();
+        assert_eq!(is_atoms(&path), expected, "{text}");
+    }
+    assert_fails(read("ITEM: TIMESTEP\n0\n"), "LAMMPS dump");
+    assert_fails(read(""), "neither XYZ");
+}
