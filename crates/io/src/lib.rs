@@ -13,6 +13,7 @@
 
 pub mod atoms;
 mod color_map;
+pub mod csv;
 mod error;
 pub mod figure;
 mod hdf;
