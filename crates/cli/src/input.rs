@@ -4,7 +4,8 @@ use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
+use corpuscle_io::atoms;
 use corpuscle_io::snapshot::{self, Header, ParticleType, Request, Snapshot};
 use corpuscle_io::table::{self, Table};
 
@@ -34,7 +35,13 @@ impl Source {
     /// Tells the format by content, and prints what was assumed about a snapshot.
     pub fn open(path: &Path) -> Result<Self> {
         if !snapshot::is_snapshot(path) {
-            return Ok(Self::Table(table::read(path)?));
+            return match table::read(path) {
+                Err(_) if atoms::is_atoms(path) => bail!(
+                    "{} is a file of atoms, which only info, neighbors and md read",
+                    path.display()
+                ),
+                table => Ok(Self::Table(table?)),
+            };
         }
         let snapshot = Snapshot::open(path)?;
         for note in snapshot.notes() {

@@ -2,6 +2,7 @@
 
 mod bodies;
 mod commands;
+mod configuration;
 mod context;
 mod evolve;
 mod film;
@@ -36,7 +37,7 @@ struct Arguments {
 enum Command {
     /// Collide two generated galaxies and make a movie of it
     Demo(demo::Demo),
-    /// Summarize a snapshot or a table
+    /// Summarize a snapshot, a table or a file of atoms
     Info(info::Info),
     /// Evolve a snapshot or a table of bodies under gravity, and film it
     Nbody(Box<nbody::Nbody>),

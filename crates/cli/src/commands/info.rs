@@ -2,17 +2,22 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
+use corpuscle_io::atoms::Atoms;
 use corpuscle_io::snapshot::{Header, Snapshot};
 use corpuscle_io::table::Table;
+use glam::DVec3;
 use serde_json::{Value, json};
 
+use crate::configuration::{AtomOptions, type_number};
 use crate::context::Context;
 use crate::input::{Source, TABLE_TYPE};
 
 #[derive(Args)]
 pub struct Info {
-    /// A snapshot (any part, the base name or the folder) or a table
+    /// A snapshot (any part, the base name or the folder), a table, XYZ or LAMMPS data
     file: PathBuf,
+    #[command(flatten)]
+    options: AtomOptions,
 }
 
 /// What the file holds of one particle type.
@@ -26,6 +31,10 @@ struct Row {
 
 impl Info {
     pub fn execute(&self, mut context: Context) -> Result<()> {
+        if let Some(atoms) = context.on_host("read atoms", || self.options.read(&self.file))? {
+            report_atoms(&mut context, &atoms);
+            return context.finish();
+        }
         let source = context.on_host("open", || Source::open(&self.file))?;
         let rows = match &source {
             Source::Table(table) => {
@@ -49,6 +58,46 @@ impl Info {
         context.report_rows("types", values, lines);
         context.finish()
     }
+}
+
+fn report_atoms(context: &mut Context, atoms: &Atoms) {
+    let cell = atoms.cell;
+    let lengths = cell.map(|cell| cell.vectors.map(|edge| DVec3::from(edge).length()));
+    context.report("format", atoms.format.to_string());
+    context.report("box", json!(lengths));
+    context.report("box_vectors", json!(cell.map(|cell| cell.vectors)));
+    context.report("box_origin", json!(cell.map(|cell| cell.origin)));
+    context.report("periodic", cell.is_some_and(|cell| cell.periodic.contains(&true)));
+    context.report("periodic_axes", json!(cell.map(|cell| cell.periodic)));
+    context.report("frames", atoms.frames);
+    context.report("step", atoms.step);
+    context.report("time", atoms.time);
+    context.report("has_velocities", atoms.velocities.len() + atoms.momenta.len() > 0);
+    context.report("has_masses", !atoms.masses.is_empty());
+    context.report("has_charges", atoms.is_charged());
+    context.report("bonded_terms", atoms.bonded_terms);
+    if !atoms.settings.is_empty() {
+        context.report("settings", atoms.settings.join(" "));
+    }
+    let mut totals = vec![(0_u64, 0.0); atoms.type_names.len()];
+    for (at, &of) in atoms.types.iter().enumerate() {
+        let (count, mass) = &mut totals[of as usize];
+        *count += 1;
+        *mass += atoms.masses.get(at).unwrap_or(&1.0);
+    }
+    let present = (totals.into_iter().enumerate()).filter(|(_, (count, _))| *count > 0);
+    let (rows, lines) = present
+        .map(|(index, (count, mass))| {
+            let (number, name) = (type_number(atoms, index), &atoms.type_names[index]);
+            let row = json!({ "type": number, "name": name, "count": count, "mass": mass });
+            (row, type_line(name, count, mass))
+        })
+        .unzip();
+    context.report_rows("types", rows, lines);
+}
+
+fn type_line(name: &str, count: u64, mass: f64) -> String {
+    format!("type {name:<21}{count} particles of total mass {mass:?}")
 }
 
 fn report_header(context: &mut Context, header: &Header) {
@@ -114,10 +163,7 @@ impl Row {
     }
 
     fn to_line(&self) -> String {
-        let Self {
-            index, count, mass, ..
-        } = self;
-        let mut line = format!("type {index:<21}{count} particles of total mass {mass:?}");
+        let mut line = type_line(&self.index.to_string(), self.count, self.mass);
         if !self.fields.is_empty() {
             line += &format!("\n{:<26}{}", "  fields", self.fields.join(", "));
         }
