@@ -3,6 +3,7 @@
 #![cfg(any(not(target_arch = "nvptx64"), feature = "builtin-entries"))]
 
 use crate::Each;
+use crate::columns::{Admit, FillHoles, PickRows};
 use crate::compact::{ListFlags, PackFlags};
 use crate::contrast::{Center, Weigh};
 use crate::deposit::{
@@ -10,9 +11,13 @@ use crate::deposit::{
 };
 use crate::gravity::{Pack, Sum, Survey, Unpack};
 use crate::leapfrog::{KickDrift, Tally};
+use crate::loops::ZeroTotal;
 use crate::mandelbrot::Escape;
 use crate::mesh::{self, CellKeys, CellStarts, Sample};
 use crate::mesh_gravity::{Differentiate, Rescale, Solve};
+use crate::neighbors::{
+    Bounds, BuildLists, Census, CountEntries, FillEntries, Keys, Refresh, Wrap,
+};
 use crate::power::{Arcs, Fold, Shift};
 use crate::projection::{Classify, Gather, Heaviest, Refine, Resolve};
 use crate::reduce::{Reduce, Summarize};
@@ -21,6 +26,9 @@ use crate::scan::{ScanRows, ScanTiles, SumTiles};
 use crate::sort::{CountDigits, Duplicate, ScanGroups, Scatter};
 
 crate::export_kernels! {
+    columns_admit: Each<Admit>,
+    columns_fill_holes: Each<FillHoles>,
+    columns_pick: Each<PickRows>,
     compact_pack: PackFlags,
     compact_list: ListFlags,
     contrast_weigh_f32: Reduce<Weigh<f32>>,
@@ -84,11 +92,28 @@ crate::export_kernels! {
     leapfrog_kick_drift_f64: Each<KickDrift<f64>>,
     leapfrog_tally_f32: Reduce<Tally<f32>>,
     leapfrog_tally_f64: Reduce<Tally<f64>>,
+    loops_zero_total: Each<ZeroTotal>,
     mandelbrot_f32: Each<Escape<f32>>,
     mandelbrot_f64: Each<Escape<f64>>,
     mesh_cell_keys_f32: Each<CellKeys<f32>>,
     mesh_cell_keys_f64: Each<CellKeys<f64>>,
     mesh_cell_starts: Each<CellStarts>,
+    neighbors_bounds_f32: Reduce<Bounds<f32>>,
+    neighbors_keys_f32: Each<Keys<f32>>,
+    neighbors_wrap_f32: Each<Wrap<f32>>,
+    neighbors_fill_f32: Each<FillEntries<f32>>,
+    neighbors_refresh_f32: Each<Refresh<f32>>,
+    neighbors_build_f32: Each<BuildLists<f32, false>>,
+    neighbors_build_excluding_f32: Each<BuildLists<f32, true>>,
+    neighbors_bounds_f64: Reduce<Bounds<f64>>,
+    neighbors_keys_f64: Each<Keys<f64>>,
+    neighbors_wrap_f64: Each<Wrap<f64>>,
+    neighbors_fill_f64: Each<FillEntries<f64>>,
+    neighbors_refresh_f64: Each<Refresh<f64>>,
+    neighbors_build_f64: Each<BuildLists<f64, false>>,
+    neighbors_build_excluding_f64: Each<BuildLists<f64, true>>,
+    neighbors_count: Each<CountEntries>,
+    neighbors_census: Reduce<Census>,
     mesh_gather_ngp_f32: Each<mesh::Gather<Sample<f32>, 1>>,
     mesh_gather_ngp_f64: Each<mesh::Gather<Sample<f64>, 1>>,
     mesh_gather_cic_f32: Each<mesh::Gather<Sample<f32>, 2>>,

@@ -7,7 +7,7 @@ use crate::kernel::arguments;
 /// The value of the device's fault word while all is well.
 pub const NO_FAULT: u64 = u64::MAX;
 
-const KIND_BITS: u32 = 4;
+const KIND_BITS: u32 = 5;
 const INDEX_BITS: u32 = 40;
 
 /// The last place in the order of launches. Any later launch shares it.
@@ -26,6 +26,7 @@ pub enum Fault {
     NegativeRadius,
     VastRadius,
     Distance,
+    Cutoff,
     Sample,
     /// Results, from finite input.
     Field,
@@ -38,7 +39,7 @@ pub enum Fault {
 const _: () = assert!(Fault::ALL.len() < 1 << KIND_BITS);
 
 impl Fault {
-    const ALL: [Self; 15] = [
+    const ALL: [Self; 16] = [
         Self::Position,
         Self::Mass,
         Self::Velocity,
@@ -49,6 +50,7 @@ impl Fault {
         Self::NegativeRadius,
         Self::VastRadius,
         Self::Distance,
+        Self::Cutoff,
         Self::Sample,
         Self::Field,
         Self::Pixel,
