@@ -172,7 +172,7 @@ fn layout_of(lines: &[String]) -> Option<Layout> {
         .split(|character: char| !character.is_alphabetic())
         .any(|word| ["m", "mass", "masses", "mstar"].contains(&word));
     let is_atom = match third[..] {
-        [name, x, ..] if !resembles_value(name) && name.starts_with(char::is_alphabetic) => {
+        [name, x, ..] if name.starts_with(char::is_alphabetic) => {
             resembles_value(x) && (third.len() <= 4 || !names_mass)
         }
         [name, _, _, _] => name.parse::<u32>().is_ok() && !names_mass && !are_numbers(&second, 4),

@@ -105,10 +105,7 @@ pub(super) fn real(word: &str) -> Parsed<f64> {
         Some(value) if value.is_finite() => return Ok(value),
         _ => "",
     };
-    Err(format!(
-        "{} is not a finite number{advice}",
-        excerpt(word)
-    ))
+    Err(format!("{} is not a finite number{advice}", excerpt(word)))
 }
 
 pub(super) fn reals<const N: usize>(words: &[&str]) -> Parsed<[f64; N]> {

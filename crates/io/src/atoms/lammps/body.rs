@@ -121,10 +121,7 @@ impl<'a> Body<'a> {
             (Section::Labels, &[of, label]) => {
                 let index = self.types.index(of)? as usize;
                 if label.starts_with(char::is_numeric) || self.types.index(label).is_ok() {
-                    return Err(format!(
-                        "the label {} is a number or taken",
-                        excerpt(label)
-                    ));
+                    return Err(format!("the label {} is a number or taken", excerpt(label)));
                 }
                 self.types.0[index] = label.to_owned();
             }

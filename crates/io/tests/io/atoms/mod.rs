@@ -75,6 +75,7 @@ fn tables_that_start_with_a_count_are_not_atoms() {
         ("1\nA star\nm x y z\n1 0 0 0\n", false),
         ("1\ncenter of mass at rest\nAr 0 0 0\n", true),
         ("1\nAtoms. Timestep: 0\n1 0 0 0\n", true),
+        ("1\n\nNa 0 0 0\n", true),
         ("0\n\n", true),
     ] {
         fs::write(&path, text).unwrap();
