@@ -129,6 +129,8 @@ crate::export_kernels! {
     neighbors_build_f64: Each<BuildLists<f64, false>>,
     neighbors_build_excluding_f64: Each<BuildLists<f64, true>>,
     neighbors_count: Each<CountEntries>,
+    neighbors_tally_f32: crate::loops::PairLoop<crate::neighbors::Tally<f32>>,
+    neighbors_tally_f64: crate::loops::PairLoop<crate::neighbors::Tally<f64>>,
     neighbors_census: Reduce<Census>,
     mesh_gather_ngp_f32: Each<mesh::Gather<Sample<f32>, 1>>,
     mesh_gather_ngp_f64: Each<mesh::Gather<Sample<f64>, 1>>,

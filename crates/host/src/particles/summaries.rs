@@ -1,10 +1,20 @@
-//! Reductions over a set's columns.
+//! Reductions over a set's columns and neighbors.
 
-use super::{Column, IDS, ParticleSet};
+use std::marker::PhantomData;
+
+use corpuscle_kernels::neighbors::Tally;
+
+use super::{Column, IDS, NeighborSearch, ParticleSet};
+use crate::device::BUILTIN;
 use crate::reduce::{Summary, summarize_named};
 use crate::{Real, Result};
 
 impl<T: Real> ParticleSet<T> {
+    /// Enqueues a pair loop that writes each particle's number of neighbors to `counts`.
+    pub fn count_neighbors(&mut self, search: NeighborSearch, counts: Column<u32>) -> Result<()> {
+        self.pair_loop(&BUILTIN, search, Tally::<T>(PhantomData), counts, ())
+    }
+
     /// The sum, the extremes and the norms of a column. A value that is not finite is an error
     /// that names its particle's id. Waits.
     pub fn summarize<V: Real>(&mut self, column: Column<V>) -> Result<Summary> {

@@ -9,9 +9,11 @@ mod entries;
 mod lists;
 mod pairs;
 mod search;
+mod tally;
 
 pub use cells::{Bounds, Cells, Extent, Inputs, Keys, Wrap};
 pub use entries::{CountEntries, Entry, FillEntries, Refresh, Seat, Site};
 pub use lists::{BuildLists, Census, Lists, Quad, Row};
 pub use pairs::{CountPairs, ListPairs, Pairs};
 pub use search::{Excluded, SPARE_SITES, Search};
+pub use tally::Tally;
