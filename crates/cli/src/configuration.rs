@@ -99,11 +99,6 @@ impl AtomOptions {
 }
 
 impl Configuration {
-    /// Whether an option changes the file's box.
-    pub fn changes_box(&self) -> bool {
-        self.cell.is_some() || self.periodic.is_some() || self.open
-    }
-
     /// The particles, in the box that the options leave them.
     pub fn read(&self) -> Result<Atoms> {
         let mut atoms = match self.options.read(&self.file)? {
@@ -162,7 +157,16 @@ pub fn type_number(atoms: &Atoms, index: usize) -> usize {
 /// The index of the type with this name or number.
 pub fn find_type(atoms: &Atoms, name: &str) -> Result<usize> {
     let names = &atoms.type_names;
-    let by_number = || (0..names.len()).find(|&index| name.parse() == Ok(type_number(atoms, index)));
-    let found = names.iter().position(|known| known == name).or_else(by_number);
-    found.with_context(|| format!("there is no type `{name}`; the types are {}", names.join(", ")))
+    let by_number =
+        || (0..names.len()).find(|&index| name.parse() == Ok(type_number(atoms, index)));
+    let found = names
+        .iter()
+        .position(|known| known == name)
+        .or_else(by_number);
+    found.with_context(|| {
+        format!(
+            "there is no type `{name}`; the types are {}",
+            names.join(", ")
+        )
+    })
 }

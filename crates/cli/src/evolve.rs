@@ -1,20 +1,16 @@
 //! Runs a simulation with a progress bar, films and records it, and reports what it conserved.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use corpuscle::leapfrog::Conserved;
 use corpuscle::{Real, Simulation};
-use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::bodies::Reference;
 use crate::context::Context;
 use crate::film::Film;
+use crate::progress::Progress;
 use crate::recorder::Recorder;
-
-/// Steps are enqueued in batches that grow to about this long, so that waits are rare and the bar
-/// shows work done, not work queued.
-const BATCH_TIME: Duration = Duration::from_millis(50);
 
 /// Takes `steps` more steps. The film counts them from here, the recorder from step 0.
 pub fn evolve<T: Real>(
@@ -27,9 +23,7 @@ pub fn evolve<T: Real>(
 ) -> Result<()> {
     let first = simulation.steps();
     let initial = simulation.conserved()?;
-    let template = "{wide_bar} {pos}/{len} steps, {per_sec}, {eta} left";
-    let bar = ProgressBar::new(steps).with_style(ProgressStyle::with_template(template)?);
-    let (mut batch, start) = (1, Instant::now());
+    let (mut progress, start) = (Progress::new(steps)?, Instant::now());
     loop {
         let done = simulation.steps() - first;
         let mut stop = steps;
@@ -44,17 +38,13 @@ pub fn evolve<T: Real>(
         if done == steps {
             break;
         }
-        let (batch_start, count) = (Instant::now(), batch.min(stop - done));
-        simulation.advance(count)?;
-        (context.device.synchronize())
-            .with_context(|| format!("by step {}", first + done + count))?;
-        if count == batch && batch_start.elapsed() < BATCH_TIME {
-            batch *= 2;
-        }
-        bar.inc(count);
+        progress.take(first + done, stop - done, |count| {
+            simulation.advance(count)?;
+            context.device.synchronize()
+        })?;
     }
     let seconds = start.elapsed().as_secs_f64();
-    bar.finish_and_clear();
+    drop(progress);
 
     context.report("steps", simulation.steps());
     context.report("time", simulation.time());

@@ -10,8 +10,11 @@ mod force_law;
 mod input;
 mod memory;
 mod narrowing;
+mod placement;
+mod progress;
 mod recorder;
 mod rounding;
+mod search;
 mod selection;
 mod stream;
 mod units;
@@ -49,7 +52,11 @@ enum Command {
     Deposit(Box<deposit::Deposit>),
     /// Measure the power spectrum of particles in a periodic box
     Power(Box<power::Power>),
-    /// Write a table of generated initial conditions
+    /// Count or list the pairs of particles within a cutoff
+    Neighbors(Box<commands::neighbors::Neighbors>),
+    /// Run molecular dynamics with a pair potential
+    Md(Box<commands::md::Md>),
+    /// Write generated initial conditions: bodies or a crystal
     Generate(generate::Generate),
     /// Compute escape counts of the Mandelbrot set
     Mandelbrot(mandelbrot::Mandelbrot),
@@ -67,6 +74,8 @@ fn run(Arguments { command, common }: Arguments) -> anyhow::Result<()> {
         Command::Project(job) => job.execute(context),
         Command::Deposit(job) => job.execute(context),
         Command::Power(job) => job.execute(context),
+        Command::Neighbors(job) => job.execute(context),
+        Command::Md(job) => job.execute(context),
         Command::Generate(job) => job.execute(context),
         Command::Mandelbrot(job) => job.execute(context),
         Command::Bench(job) => job.execute(context),

@@ -67,12 +67,18 @@ fn report_atoms(context: &mut Context, atoms: &Atoms) {
     context.report("box", json!(lengths));
     context.report("box_vectors", json!(cell.map(|cell| cell.vectors)));
     context.report("box_origin", json!(cell.map(|cell| cell.origin)));
-    context.report("periodic", cell.is_some_and(|cell| cell.periodic.contains(&true)));
+    context.report(
+        "periodic",
+        cell.is_some_and(|cell| cell.periodic.contains(&true)),
+    );
     context.report("periodic_axes", json!(cell.map(|cell| cell.periodic)));
     context.report("frames", atoms.frames);
     context.report("step", atoms.step);
     context.report("time", atoms.time);
-    context.report("has_velocities", atoms.velocities.len() + atoms.momenta.len() > 0);
+    context.report(
+        "has_velocities",
+        atoms.velocities.len() + atoms.momenta.len() > 0,
+    );
     context.report("has_masses", !atoms.masses.is_empty());
     context.report("has_charges", atoms.is_charged());
     context.report("bonded_terms", atoms.bonded_terms);

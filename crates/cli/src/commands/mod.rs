@@ -7,14 +7,18 @@ pub mod forces;
 pub mod generate;
 pub mod info;
 pub mod mandelbrot;
+pub mod md;
 pub mod nbody;
 mod nbody_camera;
+pub mod neighbors;
 pub mod power;
 pub mod project;
 
+use std::path::Path;
+
 use anyhow::Result;
 use corpuscle::{Device, DeviceKind, Real};
-use corpuscle_io::{map, npy};
+use corpuscle_io::{csv, map, npy};
 
 use crate::context::{Context, Precision};
 
@@ -31,6 +35,19 @@ fn note_fft_on_host(device: &Device, fft_on_host: bool) {
             "note: cuFFT is not available for this mesh, so the Fourier transforms ran on the CPU"
         );
     }
+}
+
+fn write_csv<const N: usize>(
+    path: &Path,
+    names: [&str; N],
+    rows: &[[f64; N]],
+) -> corpuscle_io::Result<()> {
+    let values: [Vec<f64>; N] = std::array::from_fn(|at| rows.iter().map(|row| row[at]).collect());
+    let columns: Vec<_> = names
+        .into_iter()
+        .zip(values.iter().map(Vec::as_slice))
+        .collect();
+    csv::write(path, &columns)
 }
 
 /// A command, written once for both precisions.

@@ -1,10 +1,14 @@
 //! The command, run as a user runs it.
 
+mod atoms_real_files;
 mod clouds;
 mod deposit;
 mod failures;
 mod gravity;
 mod maps;
+mod md;
+mod md_files;
+mod neighbors;
 mod pictures;
 mod power;
 mod snapshots;

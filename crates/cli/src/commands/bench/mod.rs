@@ -1,3 +1,4 @@
+mod liquid;
 mod mesh;
 mod mesh_reference;
 mod primitives;
@@ -16,9 +17,10 @@ use self::mesh::{Layout, MeshRow, Task};
 use self::primitives::Primitive;
 use super::Job;
 use crate::context::Context;
+use crate::search::Search;
 use crate::values::usage_error;
 
-const ROWS: [(&str, Workload); 22] = [
+const ROWS: [(&str, Workload); 26] = [
     ("gravity/1048576", Workload::Gravity(1 << 20)),
     ("gravity/102400", Workload::Gravity(102_400)),
     ("gravity/10240", Workload::Gravity(10_240)),
@@ -52,10 +54,14 @@ const ROWS: [(&str, Workload); 22] = [
         "deposit/weighted",
         mesh(Task::Weighted, Layout::Random, 512),
     ),
-    (BY_NAME_ONLY, mesh(Task::Cic, Layout::Random, 1024)),
+    (BY_NAME_ONLY[0], mesh(Task::Cic, Layout::Random, 1024)),
     ("gather/random", mesh(Task::Gather, Layout::Random, 512)),
     ("gather/lattice", mesh(Task::Gather, Layout::Lattice, 512)),
     ("power", mesh(Task::Power, Layout::Random, 512)),
+    ("md/1048576", Workload::Md { cells: 64 }),
+    ("md/32000", Workload::Md { cells: 20 }),
+    (BY_NAME_ONLY[1], Workload::Md { cells: 200 }),
+    ("neighbors", Workload::Neighbors),
     ("scan/u32", Workload::Primitive(Primitive::Scan32)),
     ("scan/u64", Workload::Primitive(Primitive::Scan64)),
     ("sort/u32", Workload::Primitive(Primitive::Sort32)),
@@ -64,8 +70,8 @@ const ROWS: [(&str, Workload); 22] = [
     ("compact", Workload::Primitive(Primitive::Compact)),
 ];
 
-/// This row takes tens of gigabytes.
-const BY_NAME_ONLY: &str = "deposit/1024";
+/// These rows take tens of gigabytes.
+const BY_NAME_ONLY: [&str; 2] = ["deposit/1024", "md/32000000"];
 
 /// A row is repeated for about this long, but at least three times.
 const TIME_PER_ROW: Duration = Duration::from_secs(1);
@@ -79,6 +85,8 @@ enum Workload {
     Mandelbrot,
     Projection { side: usize, exact: bool },
     Mesh(MeshRow),
+    Md { cells: usize },
+    Neighbors,
     Primitive(Primitive),
 }
 
@@ -108,6 +116,8 @@ pub struct Bench {
     /// Time gravity, deposit and power in their reproducible modes
     #[arg(long)]
     reproducible: bool,
+    #[command(flatten)]
+    search: Search,
 }
 
 impl Job for Bench {
@@ -117,7 +127,7 @@ impl Job for Bench {
             if is_whole_name {
                 name == self.prefix
             } else {
-                name.starts_with(&self.prefix) && name != BY_NAME_ONLY
+                name.starts_with(&self.prefix) && !BY_NAME_ONLY.contains(&name)
             }
         };
         let (mut rows, mut lines) = (Vec::new(), Vec::new());
@@ -131,6 +141,8 @@ impl Job for Bench {
                     projection::measure::<T>(device, side, exact)?.into()
                 }
                 Workload::Mesh(row) => row.measure::<T>(device, self.reproducible)?,
+                Workload::Md { cells } => liquid::step::<T>(device, cells, &self.search)?,
+                Workload::Neighbors => liquid::neighbors::<T>(device, &self.search)?,
                 Workload::Primitive(primitive) => primitive.measure(device)?.into(),
             };
             let mut row = json!({ "name": name, "ms": ms, "error": error });
@@ -145,8 +157,9 @@ impl Job for Bench {
         if rows.is_empty() {
             let names = ROWS.map(|(name, _)| name).join(", ");
             usage_error(format!(
-                "no row starts with `{}`; the rows are {names}, and {BY_NAME_ONLY} needs its whole name",
-                self.prefix
+                "no row starts with `{}`; the rows are {names}, of which {} need their whole names",
+                self.prefix,
+                BY_NAME_ONLY.join(" and ")
             ));
         }
         context.report_rows("results", rows, lines);
