@@ -23,6 +23,7 @@
 //! # Ok::<(), corpuscle::Error>(())
 //! ```
 
+mod cpu;
 mod layout;
 mod listing;
 mod plan;

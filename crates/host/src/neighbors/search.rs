@@ -8,13 +8,13 @@ use corpuscle_kernels::neighbors::{
     Quad, Refresh, Row, SPARE_SITES, Search, Seat, Site,
 };
 
-use super::{Layout, Neighbors, Strategy};
+use super::{Layout, Neighbors, Strategy, cpu};
 use crate::buffer::bytes_of;
 use crate::device::BUILTIN;
 use crate::reduce::Reducer;
 use crate::scan::{ScanPlan, require_indexable};
 use crate::sort::SortPlan;
-use crate::{Buffer, Device, DeviceKind, Domain, Real, Result};
+use crate::{Buffer, Device, DeviceKind, Domain, Error, Real, Result};
 
 /// With more neighbors than this on average, lists save too little for their memory.
 const LONGEST_DEFAULT_LISTS: f64 = 1000.0;
@@ -64,6 +64,8 @@ pub(crate) struct Finder<T: Real> {
     rows: Buffer<Row>,
     seats: Buffer<Seat>,
     quads: Buffer<Quad>,
+    /// Used on the CPU alone.
+    site_arrays: Buffer<T>,
     bounds: (Reducer<Bounds<T>>, Buffer<Extent>),
     census: (Reducer<Census>, Buffer<[f64; 3]>),
 }
@@ -88,6 +90,7 @@ impl<T: Real> Finder<T> {
             rows: Buffer::scratch(device, 0)?,
             seats: Buffer::scratch(device, 0)?,
             quads: Buffer::scratch(device, 0)?,
+            site_arrays: Buffer::scratch(device, 0)?,
             bounds: (Reducer::new(device)?, Buffer::scratch(device, 1)?),
             census: (Reducer::new(device)?, Buffer::scratch(device, 1)?),
         })
@@ -253,6 +256,9 @@ impl<T: Real> Finder<T> {
         // SAFETY: the caller's promise.
         device.stage("neighbors/lists", || unsafe {
             match search.exclusions.is_empty() {
+                true if device.kind() == DeviceKind::Cpu => {
+                    cpu::build_lists(&BuildLists { search, lists }, &mut self.site_arrays)?
+                }
                 true => device.for_each(&BUILTIN, &BuildLists::<T, false> { search, lists })?,
                 false => device.for_each(&BUILTIN, &BuildLists::<T, true> { search, lists })?,
             }
@@ -284,11 +290,20 @@ impl<T: Real> Finder<T> {
         };
         let len = rows.next_multiple_of(1 << interleave) * room;
         let more_bytes = bytes_of::<Quad>(len).saturating_sub(self.quads.bytes());
-        let unwise = mean > LONGEST_DEFAULT_LISTS || device.check_memory(more_bytes).is_err();
+        // Loops have yet to copy the columns that they read: allow as much as the sites take.
+        let fits = device
+            .check_memory(more_bytes.saturating_add(self.sites.bytes()))
+            .is_ok();
+        let unwise = mean > LONGEST_DEFAULT_LISTS || !fits;
         if room as u64 > self.lists.room && !(unwise && self.settings.strategy.is_none()) {
             self.lists = Lists::zeroed();
+            let quads = match self.quads.reserve(len) {
+                // Another program may hold what the device seemed to have.
+                Err(Error::OutOfMemory { .. }) if self.settings.strategy.is_none() => return Ok(()),
+                quads => quads?,
+            };
             self.lists = Lists {
-                quads: self.quads.reserve(len)?,
+                quads,
                 room: room as u64,
                 interleave,
             };

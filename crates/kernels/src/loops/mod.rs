@@ -48,7 +48,11 @@ mod access;
 mod columns;
 mod globals;
 mod pair;
+#[cfg(not(target_arch = "nvptx64"))]
+mod pair_cpu;
 mod particle;
+#[cfg(doctest)]
+mod wrong_access;
 
 pub use access::{Access, Accumulate, ReadOnly};
 #[doc(hidden)]
