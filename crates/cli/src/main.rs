@@ -2,6 +2,7 @@
 
 mod bodies;
 mod commands;
+mod configuration;
 mod context;
 mod evolve;
 mod film;
@@ -9,8 +10,11 @@ mod force_law;
 mod input;
 mod memory;
 mod narrowing;
+mod placement;
+mod progress;
 mod recorder;
 mod rounding;
+mod search;
 mod selection;
 mod stream;
 mod units;
@@ -36,7 +40,7 @@ struct Arguments {
 enum Command {
     /// Collide two generated galaxies and make a movie of it
     Demo(demo::Demo),
-    /// Summarize a snapshot or a table
+    /// Summarize a snapshot, a table or a file of atoms
     Info(info::Info),
     /// Evolve a snapshot or a table of bodies under gravity, and film it
     Nbody(Box<nbody::Nbody>),
@@ -48,7 +52,11 @@ enum Command {
     Deposit(Box<deposit::Deposit>),
     /// Measure the power spectrum of particles in a periodic box
     Power(Box<power::Power>),
-    /// Write a table of generated initial conditions
+    /// Count or list the pairs of particles within a cutoff
+    Neighbors(Box<commands::neighbors::Neighbors>),
+    /// Run molecular dynamics with a pair potential
+    Md(Box<commands::md::Md>),
+    /// Write generated initial conditions: bodies or a crystal
     Generate(generate::Generate),
     /// Compute escape counts of the Mandelbrot set
     Mandelbrot(mandelbrot::Mandelbrot),
@@ -66,6 +74,8 @@ fn run(Arguments { command, common }: Arguments) -> anyhow::Result<()> {
         Command::Project(job) => job.execute(context),
         Command::Deposit(job) => job.execute(context),
         Command::Power(job) => job.execute(context),
+        Command::Neighbors(job) => job.execute(context),
+        Command::Md(job) => job.execute(context),
         Command::Generate(job) => job.execute(context),
         Command::Mandelbrot(job) => job.execute(context),
         Command::Bench(job) => job.execute(context),

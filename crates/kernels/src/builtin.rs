@@ -127,6 +127,8 @@ crate::export_kernels! {
     neighbors_refresh_f64: Each<Refresh<f64>>,
     neighbors_build_f64: BuildLists<f64>,
     neighbors_count: Each<CountEntries>,
+    neighbors_tally_f32: crate::loops::PairLoop<crate::neighbors::Tally<f32>>,
+    neighbors_tally_f64: crate::loops::PairLoop<crate::neighbors::Tally<f64>>,
     neighbors_census: Reduce<Census>,
     mesh_gather_ngp_f32: Each<mesh::Gather<Sample<f32>, 1>>,
     mesh_gather_ngp_f64: Each<mesh::Gather<Sample<f64>, 1>>,

@@ -10,6 +10,7 @@ mod entries;
 mod lists;
 mod pairs;
 mod search;
+mod tally;
 
 pub use build::BuildLists;
 pub use cells::{Bounds, Cells, Extent, Inputs, Keys, Wrap};
@@ -17,3 +18,4 @@ pub use entries::{CountEntries, Entry, FillEntries, Refresh, Seat, Site};
 pub use lists::{Census, Lists, Quad, Row};
 pub use pairs::{CountPairs, ListPairs, Pairs};
 pub use search::{Excluded, SPARE_SITES, Search};
+pub use tally::Tally;
