@@ -1,6 +1,6 @@
 //! The radial distribution function.
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::f64::consts::PI;
 
 use corpuscle_kernels::md::CountShells;
@@ -60,12 +60,12 @@ impl Histograms {
         )?;
 
         let (key, zeros) = ((range.to_bits(), shells), vec![0.0; shells]);
-        if !self.0.contains_key(&key) {
+        if let Entry::Vacant(new) = self.0.entry(key) {
             // Lists would be used only once.
             let search =
                 set.neighbors(Neighbors::within(range).skin(0.0).strategy(Strategy::Cells))?;
             let counts = set.add_table(&format!("{shells} shells to {range}"), &zeros)?;
-            self.0.insert(key, (search, counts));
+            new.insert((search, counts));
         }
         let (search, counts) = self.0[&key];
         set.table_mut(counts)?.write(&zeros)?;
