@@ -7,6 +7,7 @@
 //! ```
 
 #[path = "../../crates/cli/src/commands/bench/workloads.rs"]
+#[allow(dead_code, reason = "only the bodies are needed")]
 mod workloads;
 
 use std::time::Instant;

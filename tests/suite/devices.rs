@@ -1,7 +1,7 @@
 //! Buffers, views, limits, timers and reductions.
 
 use corpuscle::reduce::summarize;
-use corpuscle::{Device, DeviceKind, Error, Gravity, Result};
+use corpuscle::{Device, Error, Gravity, Result};
 
 use crate::reference::{self, assert_accelerations, cloud};
 

@@ -14,6 +14,7 @@ on_every_device!(
     an_empty_set_takes_every_call,
     norms_neither_overflow_nor_vanish,
     columns_are_summarized,
+    a_lattice_has_its_shells_of_neighbors,
 );
 
 fn columns_stay_with_their_ids(device: &Device) -> Result<()> {
@@ -168,5 +169,20 @@ fn columns_are_summarized(device: &Device) -> Result<()> {
         set.summarize(charge),
         Err(Error::NonFinite { index: 3, .. })
     ));
+    Ok(())
+}
+
+fn a_lattice_has_its_shells_of_neighbors(device: &Device) -> Result<()> {
+    let mut set = ParticleSet::<f32>::new(device, Domain::orthogonal([4.0; 3]))?;
+    let sites: Vec<_> = (0..64u8)
+        .map(|at| [at / 16, at / 4 % 4, at % 4].map(f32::from))
+        .collect();
+    set.add(&sites)?;
+    let counts = set.add_column("neighbors")?;
+    for (cutoff, expected) in [(0.9, 0), (1.1, 6), (1.5, 18), (2.1, 32)] {
+        let search = set.neighbors(corpuscle::Neighbors::within(cutoff))?;
+        set.count_neighbors(search, counts)?;
+        assert_eq!(set.to_vec(counts)?, [expected; 64]);
+    }
     Ok(())
 }
