@@ -89,6 +89,12 @@ impl<T: Pod> Buffer<T> {
         unsafe { View::from_raw(self.device(), self.memory.address(), len.min(self.len)) }
     }
 
+    /// As [`first`](Self::first), to write.
+    pub(crate) fn first_mut(&mut self, len: usize) -> ViewMut<'_, T> {
+        // SAFETY: as in `view_mut`.
+        unsafe { ViewMut::from_raw(self.device(), self.memory.address(), len.min(self.len)) }
+    }
+
     pub(crate) fn bytes(&self) -> u64 {
         bytes_of::<T>(self.len)
     }

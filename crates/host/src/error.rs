@@ -100,6 +100,13 @@ pub enum Error {
         /// The first such particle.
         index: usize,
     },
+    /// Tree gravity was given a negative mass.
+    #[error("the mass of particle {index} is negative, which only the direct sum allows")]
+    #[non_exhaustive]
+    NegativeMass {
+        /// The first such particle.
+        index: usize,
+    },
     /// A support radius is outside the range that can be drawn.
     #[error("the support radius of particle {index} is {problem}")]
     #[non_exhaustive]

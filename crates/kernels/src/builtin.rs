@@ -16,6 +16,8 @@ use crate::mandelbrot::Escape;
 use crate::md::{Buckingham, CountShells, LennardJones, MeasureLoop, MixedLoop, PureLoop};
 use crate::mesh::{self, CellKeys, CellStarts, Sample};
 use crate::mesh_gravity::{Differentiate, Rescale, Solve};
+use crate::multipole::{self, Appraise, NoPull, Walk};
+use crate::nearest::{self, Enclose, Job, Search};
 use crate::neighbors::{
     Bounds, BuildLists, Census, CountEntries, FillEntries, Keys, Refresh, Wrap,
 };
@@ -26,6 +28,7 @@ use crate::reduce::{Reduce, Summarize};
 use crate::render::{BlurRows, Develop, Shade, Splat};
 use crate::scan::{ScanRows, ScanTiles, SumTiles};
 use crate::sort::{CountDigits, Duplicate, ScanGroups, Scatter};
+use crate::tree::{self, BoundCrowds, CountNodes, Encode, Heights, LevelStarts, Link, Measure};
 
 crate::export_kernels! {
     columns_admit: Each<Admit>,
@@ -114,6 +117,34 @@ crate::export_kernels! {
     mesh_cell_keys_f32: Each<CellKeys<f32>>,
     mesh_cell_keys_f64: Each<CellKeys<f64>>,
     mesh_cell_starts: Each<CellStarts>,
+    multipole_arrange_f32: Each<multipole::Arrange<f32>>,
+    multipole_summarize_f32: Each<multipole::Summarize<f32>>,
+    multipole_appraise_f32: Each<Appraise<f32>>,
+    multipole_no_pull_f32: Each<NoPull<f32>>,
+    multipole_walk_f32: Walk<f32, false>,
+    multipole_walk_potential_f32: Walk<f32, true>,
+    multipole_arrange_f64: Each<multipole::Arrange<f64>>,
+    multipole_summarize_f64: Each<multipole::Summarize<f64>>,
+    multipole_appraise_f64: Each<Appraise<f64>>,
+    multipole_no_pull_f64: Each<NoPull<f64>>,
+    multipole_walk_f64: Walk<f64, false>,
+    multipole_walk_potential_f64: Walk<f64, true>,
+    nearest_arrange_f32: Each<nearest::Arrange<f32>>,
+    nearest_enclose_f32: Each<Enclose<f32>>,
+    nearest_32_f32: Search<Job<f32>, 32, false>,
+    nearest_32_periodic_f32: Search<Job<f32>, 32, true>,
+    nearest_64_f32: Search<Job<f32>, 64, false>,
+    nearest_64_periodic_f32: Search<Job<f32>, 64, true>,
+    nearest_any_f32: Search<Job<f32>, 0, false>,
+    nearest_any_periodic_f32: Search<Job<f32>, 0, true>,
+    nearest_arrange_f64: Each<nearest::Arrange<f64>>,
+    nearest_enclose_f64: Each<Enclose<f64>>,
+    nearest_32_f64: Search<Job<f64>, 32, false>,
+    nearest_32_periodic_f64: Search<Job<f64>, 32, true>,
+    nearest_64_f64: Search<Job<f64>, 64, false>,
+    nearest_64_periodic_f64: Search<Job<f64>, 64, true>,
+    nearest_any_f64: Search<Job<f64>, 0, false>,
+    nearest_any_periodic_f64: Search<Job<f64>, 0, true>,
     neighbors_bounds_f32: Reduce<Bounds<f32>>,
     neighbors_keys_f32: Each<Keys<f32>>,
     neighbors_wrap_f32: Each<Wrap<f32>>,
@@ -189,4 +220,17 @@ crate::export_kernels! {
     sort_scatter_u64: Scatter<u64>,
     sort_duplicate_u32: Each<Duplicate<u32>>,
     sort_duplicate_u64: Each<Duplicate<u64>>,
+    tree_measure_f32: Reduce<Measure<f32>>,
+    tree_encode_f32: Each<Encode<f32>>,
+    tree_bound_crowds_f32: Each<BoundCrowds<f32>>,
+    tree_refine_f32: Each<tree::Refine<f32>>,
+    tree_measure_f64: Reduce<Measure<f64>>,
+    tree_encode_f64: Each<Encode<f64>>,
+    tree_bound_crowds_f64: Each<BoundCrowds<f64>>,
+    tree_refine_f64: Each<tree::Refine<f64>>,
+    tree_find_crowds: Each<tree::FindCrowds>,
+    tree_heights: Each<Heights>,
+    tree_count_nodes: Each<CountNodes>,
+    tree_level_starts: Each<LevelStarts>,
+    tree_link: Each<Link>,
 }

@@ -28,18 +28,21 @@ pub enum Fault {
     Distance,
     Cutoff,
     Sample,
+    NegativeMass,
     /// Results, from finite input.
     Field,
     Pixel,
     Node,
     NodeField,
+    Separation,
+    Density,
 }
 
 // The highest kind belongs to `NO_FAULT`.
 const _: () = assert!(Fault::ALL.len() < 1 << KIND_BITS);
 
 impl Fault {
-    const ALL: [Self; 16] = [
+    const ALL: [Self; 19] = [
         Self::Position,
         Self::Mass,
         Self::Velocity,
@@ -52,10 +55,13 @@ impl Fault {
         Self::Distance,
         Self::Cutoff,
         Self::Sample,
+        Self::NegativeMass,
         Self::Field,
         Self::Pixel,
         Self::Node,
         Self::NodeField,
+        Self::Separation,
+        Self::Density,
     ];
 
     /// The fault in a word, and the index of its particle.

@@ -165,3 +165,33 @@ macro_rules! arguments {
     };
 }
 pub(crate) use arguments;
+
+/// Declares a `#[repr(C)]` Pod struct over a [`Real`](crate::Real), for arrays on the device.
+macro_rules! reals {
+    (
+        $(#[$meta:meta])*
+        pub struct $name:ident<T> {
+            $($(#[$field_meta:meta])* $visibility:vis $field:ident: $type:ty,)*
+        }
+    ) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy)]
+        #[repr(C)]
+        pub struct $name<T> {
+            $($(#[$field_meta])* $visibility $field: $type,)*
+        }
+
+        // SAFETY: every field is Pod, by the bounds on the next impl.
+        unsafe impl<T: $crate::Real> bytemuck::Zeroable for $name<T> {}
+        // SAFETY: the fields are Pod, and fill the struct in either precision, as asserted below.
+        unsafe impl<T: $crate::Real> bytemuck::Pod for $name<T> where $($type: bytemuck::Pod,)* {}
+
+        const _: () = {
+            const fn is_filled<T>() -> bool {
+                size_of::<$name<T>>() == 0 $(+ size_of::<$type>())*
+            }
+            assert!(is_filled::<f32>() && is_filled::<f64>());
+        };
+    };
+}
+pub(crate) use reals;

@@ -57,6 +57,10 @@ pub mod mesh;
 #[doc(hidden)]
 pub mod mesh_gravity;
 #[doc(hidden)]
+pub mod multipole;
+#[doc(hidden)]
+pub mod nearest;
+#[doc(hidden)]
 pub mod neighbors;
 #[doc(hidden)]
 pub mod power;
@@ -70,6 +74,8 @@ pub mod render;
 pub mod scan;
 #[doc(hidden)]
 pub mod sort;
+#[doc(hidden)]
+pub mod tree;
 
 pub use arch::Ptr;
 #[doc(hidden)]

@@ -54,6 +54,15 @@ pub trait Real:
     /// e to this power, to about 2 + |`self`| units in the last place. A result near either
     /// end of the normal numbers may become 0 or infinite.
     fn exp(self) -> Self;
+    /// The lesser of two numbers, neither of which is NaN.
+    #[doc(hidden)]
+    fn smaller(self, other: Self) -> Self;
+    /// The greater of two numbers, neither of which is NaN.
+    #[doc(hidden)]
+    fn larger(self, other: Self) -> Self;
+    /// The absolute value.
+    #[doc(hidden)]
+    fn magnitude(self) -> Self;
 }
 
 mod sealed {
@@ -116,6 +125,30 @@ macro_rules! real {
             #[inline(always)]
             fn exp(self) -> Self {
                 $exp(self)
+            }
+
+            // One instruction on a GPU is `min`, and on x86 the comparison.
+            #[inline(always)]
+            fn smaller(self, other: Self) -> Self {
+                match cfg!(target_arch = "nvptx64") {
+                    true => self.min(other),
+                    false if self < other => self,
+                    false => other,
+                }
+            }
+
+            #[inline(always)]
+            fn larger(self, other: Self) -> Self {
+                match cfg!(target_arch = "nvptx64") {
+                    true => self.max(other),
+                    false if self > other => self,
+                    false => other,
+                }
+            }
+
+            #[inline(always)]
+            fn magnitude(self) -> Self {
+                self.abs()
             }
         }
     };

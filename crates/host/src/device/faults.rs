@@ -54,6 +54,21 @@ impl Device {
             Fault::Radius => "support radius",
             Fault::Weight => "weight",
             Fault::Sample => "gathered value",
+            Fault::NegativeMass => {
+                return Err(Error::NegativeMass { index });
+            }
+            Fault::Separation => {
+                return Err(Error::Overflow {
+                    result: "the distance to the neighbors of particle",
+                    index,
+                });
+            }
+            Fault::Density => {
+                return Err(Error::Overflow {
+                    result: "the density, infinite where all neighbors coincide, at particle",
+                    index,
+                });
+            }
             Fault::Cutoff => {
                 return Err(Error::Cutoff { index });
             }

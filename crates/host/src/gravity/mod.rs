@@ -1,4 +1,4 @@
-//! Gravitational accelerations and potentials, summed over all pairs.
+//! Gravitational accelerations and potentials in open space, over all pairs or on a tree.
 //!
 //! With r² = |xⱼ − x|² + ε², the acceleration at x is G Σ mⱼ (xⱼ − x)/r³, and the potential per
 //! unit mass is −G Σ mⱼ/r. A body has no effect on itself, nor, when ε = 0, on anything at its own
@@ -7,6 +7,8 @@
 mod cpu;
 mod cpu_leaf;
 mod gpu;
+mod multipole;
+mod multipole_cpu;
 mod operands;
 mod plan;
 mod simd;
@@ -20,25 +22,64 @@ use softening::Softening;
 
 use crate::buffer::bytes_of;
 use crate::error::require;
-use crate::{Body, Buffer, Device, Real, Result};
+use crate::{Body, Buffer, Device, DeviceKind, Real, Result};
 
 /// How to compute gravity.
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Gravity {
+    method: Method,
+    tolerance: f64,
     softening: Softening,
     gravity_constant: f64,
     reproducible: bool,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Method {
+    Direct,
+    Tree,
+}
+
 impl Gravity {
+    /// The [`tolerance`](Self::tolerance) of a tree, until another is set.
+    pub const DEFAULT_TOLERANCE: f64 = 3e-4;
+
     /// The sum over all pairs, with G = 1 and no softening.
     pub fn direct() -> Self {
         Self {
+            method: Method::Direct,
+            tolerance: Self::DEFAULT_TOLERANCE,
             softening: Softening::default(),
             gravity_constant: 1.0,
             reproducible: false,
         }
+    }
+
+    /// A fast multipole method, whose time grows about as N, with G = 1 and no softening.
+    ///
+    /// Masses may not be negative. Each run builds a tree and waits for its size, so that the plan
+    /// can grow to hold it.
+    pub fn tree() -> Self {
+        Self {
+            method: Method::Tree,
+            ..Self::direct()
+        }
+    }
+
+    /// Whether the tree, at its default tolerance, beats the direct sum on so many bodies.
+    pub fn tree_is_faster(device: &Device, bodies: usize) -> bool {
+        bodies
+            > match device.kind() {
+                DeviceKind::Cuda => 40_000,
+                _ => 10_000,
+            }
+    }
+
+    /// About the median relative error of a tree's accelerations. With 0 it sums every pair, as
+    /// the direct sum does whatever this is.
+    pub fn tolerance(self, tolerance: f64) -> Self {
+        Self { tolerance, ..self }
     }
 
     /// The Plummer softening length ε.
@@ -66,7 +107,7 @@ impl Gravity {
     }
 
     /// Gives the same bits on every run on one kind of device. A GPU then evaluates each pair
-    /// twice; the CPU is reproducible anyway.
+    /// twice; the CPU and the tree are reproducible anyway.
     pub fn reproducible(self, reproducible: bool) -> Self {
         Self {
             reproducible,
@@ -74,7 +115,7 @@ impl Gravity {
         }
     }
 
-    /// The bytes that [`plan`](Self::plan) takes on the device.
+    /// The bytes that [`plan`](Self::plan) takes on the device. It grows if a tree needs more.
     pub fn scratch_bytes<T: Real>(&self, device: &Device, bodies: usize) -> u64 {
         GravityPlan::<T>::bytes_needed(self, device, bodies, None)
     }
@@ -92,6 +133,13 @@ impl Gravity {
     /// Prepares for up to `bodies` bodies. The plan grows if it is given more.
     pub fn plan<T: Real>(&self, device: &Device, bodies: usize) -> Result<GravityPlan<T>> {
         self.softening.check()?;
+        let tolerance = self.tolerance;
+        require(
+            (0.0..=1.0).contains(&tolerance),
+            "the tolerance",
+            tolerance,
+            "from 0 to 1",
+        )?;
         let constant = self.gravity_constant;
         require(
             constant.is_finite(),

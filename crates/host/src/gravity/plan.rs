@@ -7,13 +7,14 @@ use corpuscle_kernels::gravity::{Outputs, Sources, Survey, Units};
 
 use super::cpu::CpuSum;
 use super::gpu::GpuSum;
-use super::{Field, Gravity, PointMasses};
+use super::multipole::TreeSum;
+use super::{Field, Gravity, Method, PointMasses};
 use crate::buffer::bytes_of;
 use crate::error::require;
 use crate::reduce::Reducer;
 use crate::{Buffer, Device, DeviceKind, Real, Result, View};
 
-/// A GPU would take months over one sum of this many, and the schedule's integers end here.
+/// The integers of the schedule and of the tree end here.
 const MOST_BODIES: usize = 1 << 31;
 
 /// The sizes of one sum.
@@ -38,6 +39,7 @@ pub(super) struct Job<T: Real> {
 enum Sum<T: Real> {
     Cpu(CpuSum<T>),
     Gpu(GpuSum<T>),
+    Tree(Box<TreeSum<T>>),
 }
 
 /// [`Gravity`] ready to run on a device, in the precision `T`. Its memory is O(N).
@@ -64,6 +66,7 @@ impl<T: Real> GravityPlan<T> {
         };
         Self::fixed_bytes(device)
             + match device.kind() {
+                _ if settings.method == Method::Tree => TreeSum::<T>::bytes_needed(device, shape),
                 DeviceKind::Cpu => CpuSum::<T>::bytes_needed(shape),
                 _ => GpuSum::<T>::bytes_needed(device, shape),
             }
@@ -77,6 +80,9 @@ impl<T: Real> GravityPlan<T> {
             survey: Reducer::new(device)?,
             units: Buffer::scratch(device, 1)?,
             sum: match device.kind() {
+                _ if settings.method == Method::Tree => {
+                    Sum::Tree(Box::new(TreeSum::new(device, shape, settings.tolerance)?))
+                }
                 DeviceKind::Cpu => Sum::Cpu(CpuSum::new(device, shape)?),
                 _ => Sum::Gpu(GpuSum::new(device, shape)?),
             },
@@ -89,10 +95,11 @@ impl<T: Real> GravityPlan<T> {
             + match &self.sum {
                 Sum::Cpu(sum) => sum.bytes(),
                 Sum::Gpu(sum) => sum.bytes(),
+                Sum::Tree(sum) => sum.bytes(),
             }
     }
 
-    /// Enqueues the gravity of `bodies` on each other.
+    /// Enqueues the gravity of `bodies` on each other. A tree first waits for its own size.
     pub fn run<'a>(
         &mut self,
         bodies: impl Into<PointMasses<'a, T>>,
@@ -184,6 +191,7 @@ impl<T: Real> GravityPlan<T> {
             sources,
             targets,
             softening,
+            unsigned: (self.settings.method == Method::Tree).into(),
             units,
             faults: device.faults(),
         };
@@ -202,6 +210,10 @@ impl<T: Real> GravityPlan<T> {
                 // Inside the pool, its threads do not fall asleep between the phases.
                 Sum::Cpu(sum) => device.stage("gravity/sum", || rayon::scope(|_| sum.run(&job))),
                 Sum::Gpu(sum) => sum.run(device, &job),
+                Sum::Tree(sum) if device.kind() == DeviceKind::Cpu => {
+                    rayon::scope(|_| sum.run(device, &job))
+                }
+                Sum::Tree(sum) => sum.run(device, &job),
             }
         }
     }

@@ -1,5 +1,9 @@
 //! The smoothing kernels.
 
+use std::f64::consts::PI;
+
+use corpuscle_kernels::nearest::Ramp;
+
 /// A smoothing kernel in three dimensions. Its argument is the distance over the support radius.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -20,19 +24,42 @@ pub enum SphKernel {
 }
 
 impl SphKernel {
+    /// Its terms, up to a constant factor.
+    fn ramps(self) -> [Ramp; 3] {
+        let ramp = |knot, power, cubic| Ramp { knot, power, cubic };
+        let spline = |power, terms: [(f64, f64); 3]| {
+            terms.map(|(factor, knot)| ramp(knot, power, [factor, 0.0, 0.0, 0.0]))
+        };
+        let none = ramp(0.0, 0, [0.0; 4]);
+        match self {
+            Self::CubicSpline => spline(3, [(1.0, 1.0), (-4.0, 0.5), (0.0, 0.0)]),
+            Self::QuarticSpline => spline(4, [(1.0, 1.0), (-5.0, 0.6), (10.0, 0.2)]),
+            Self::QuinticSpline => spline(5, [(1.0, 1.0), (-6.0, 2.0 / 3.0), (15.0, 1.0 / 3.0)]),
+            Self::WendlandC2 => [ramp(1.0, 4, [1.0, 4.0, 0.0, 0.0]), none, none],
+            Self::WendlandC4 => [ramp(1.0, 6, [1.0, 6.0, 35.0 / 3.0, 0.0]), none, none],
+            Self::WendlandC6 => [ramp(1.0, 8, [1.0, 8.0, 25.0, 32.0]), none, none],
+        }
+    }
+
+    /// Its terms, with an integral of one over the unit ball.
+    pub(crate) fn normalized(self) -> [Ramp; 3] {
+        let integral = match self {
+            Self::CubicSpline => PI / 16.0,
+            Self::QuarticSpline => 512.0 * PI / 15625.0,
+            Self::QuinticSpline => 40.0 * PI / 2187.0,
+            Self::WendlandC2 => 2.0 * PI / 21.0,
+            Self::WendlandC4 => 32.0 * PI / 495.0,
+            Self::WendlandC6 => 64.0 * PI / 1365.0,
+        };
+        self.ramps().map(|ramp| Ramp {
+            cubic: ramp.cubic.map(|coefficient| coefficient / integral),
+            ..ramp
+        })
+    }
+
     /// Its value up to a constant factor.
     pub(super) fn at(self, q: f64) -> f64 {
-        let ramp = |knot: f64, power: i32| (knot - q).max(0.0).powi(power);
-        match self {
-            Self::CubicSpline => ramp(1.0, 3) - 4.0 * ramp(0.5, 3),
-            Self::QuarticSpline => ramp(1.0, 4) - 5.0 * ramp(0.6, 4) + 10.0 * ramp(0.2, 4),
-            Self::QuinticSpline => {
-                ramp(1.0, 5) - 6.0 * ramp(2.0 / 3.0, 5) + 15.0 * ramp(1.0 / 3.0, 5)
-            }
-            Self::WendlandC2 => ramp(1.0, 4) * (1.0 + 4.0 * q),
-            Self::WendlandC4 => ramp(1.0, 6) * (1.0 + q * (6.0 + q * 35.0 / 3.0)),
-            Self::WendlandC6 => ramp(1.0, 8) * (1.0 + q * (8.0 + q * (25.0 + q * 32.0))),
-        }
+        Ramp::sum(&self.ramps(), q)
     }
 
     /// ∫ qᵖ W(q) dq from `from` to 1.

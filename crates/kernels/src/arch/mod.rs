@@ -168,6 +168,35 @@ pub mod warp {
         unsafe { backend::shuffle(words, source) };
         value
     }
+
+    /// Every lane's `value` merged, with the same result in each if `merge` commutes.
+    ///
+    /// # Safety
+    /// Every lane of the warp reaches this same call.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub(crate) unsafe fn combine<T: Pod>(mut value: T, merge: impl Fn(T, T) -> T) -> T {
+        for distance in [1, 2, 4, 8, 16] {
+            // SAFETY: the caller's promise.
+            value = merge(value, unsafe { shuffle(value, lane_id() ^ distance) });
+        }
+        value
+    }
+
+    /// The next of `count` tasks that warps share out among themselves.
+    ///
+    /// # Safety
+    /// Every lane of the warp reaches this same call, and only such calls touch the counter.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub(crate) unsafe fn take_task(taken: super::Ptr<u32>, count: usize) -> Option<u32> {
+        // SAFETY: the caller's promise.
+        let task = unsafe {
+            let own = (lane_id() == 0).then(|| super::atomic::fetch_add_u32(taken, 0, 1));
+            shuffle(own.unwrap_or(0), 0)
+        };
+        (task < count as u32).then_some(task)
+    }
 }
 
 /// The block's shared memory.

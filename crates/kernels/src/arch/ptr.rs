@@ -116,6 +116,13 @@ impl<T: Pod, S: Space> Ptr<T, S> {
         )
     }
 
+    /// A [`window`](Self::window) on all elements.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub(crate) fn dense(self) -> Self {
+        self.window(0, self.len())
+    }
+
     /// Loads an element.
     ///
     /// # Safety

@@ -58,6 +58,12 @@ impl<N: Number> Pull<N> {
         [x, y, z, self.depth]
     }
 
+    #[inline(always)]
+    pub fn plus(self, other: Self) -> Self {
+        let (a, b) = (self.components(), other.components());
+        Self::from_components([a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3]])
+    }
+
     /// Adds the pull of `mass` along the pair's separation, from the first body to the second.
     /// The second body's own acceleration is the negative of such a sum.
     #[inline(always)]

@@ -11,4 +11,4 @@ pub use law::{Body, Pair, Pull};
 pub use packing::{Pack, Packed, SUMS_PER_TILE, Unpack};
 pub use schedule::Schedule;
 pub use sum::{Sum, bodies_per_lane};
-pub use units::{Outputs, Sources, Survey, Units};
+pub use units::{Outputs, Sources, Survey, Units, factor};

@@ -72,10 +72,7 @@ arguments! {
 impl<T: Real> ForEach for Unpack<T> {
     #[inline(always)]
     fn count(&self) -> usize {
-        self.outputs
-            .accelerations
-            .len()
-            .max(self.outputs.potentials.len())
+        self.outputs.targets()
     }
 
     #[inline(always)]

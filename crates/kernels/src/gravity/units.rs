@@ -51,7 +51,7 @@ impl Units {
 
 /// The power of two that takes `largest` to between 2^`exponent` and twice that.
 #[inline(always)]
-fn factor<T: Real>(largest: f64, exponent: i32) -> f64 {
+pub fn factor<T: Real>(largest: f64, exponent: i32) -> f64 {
     const BIAS: i32 = 1023;
     let found = (largest.to_bits() >> 52) as i32 - BIAS;
     let shift = if largest > 0.0 { exponent - found } else { 0 };
@@ -91,6 +91,8 @@ arguments! {
         /// Empty if they are the sources.
         pub targets: Ptr<[T; 3]>,
         pub softening: f64,
+        /// 1 to refuse negative masses.
+        pub unsigned: u64,
         pub units: Ptr<Units>,
         pub faults: Faults,
     }
@@ -123,6 +125,8 @@ impl<T: Real> Reduction for Survey<T> {
                 self.faults
                     .require(all_finite(position), Fault::Position, index);
                 self.faults.require(mass.is_finite(), Fault::Mass, index);
+                let allowed = self.unsigned == 0 || mass >= T::ZERO;
+                self.faults.require(allowed, Fault::NegativeMass, index);
                 length = position.into_iter().fold(length, larger);
                 heaviest = larger(heaviest, mass);
             }
@@ -170,6 +174,11 @@ arguments! {
 }
 
 impl<T: Real> Outputs<T> {
+    #[inline(always)]
+    pub fn targets(&self) -> usize {
+        self.accelerations.len().max(self.potentials.len())
+    }
+
     /// Stores a target's acceleration and potential, from its total pull in `units`.
     ///
     /// # Safety

@@ -1,0 +1,204 @@
+//! The stages of tree gravity.
+
+use corpuscle_kernels::gravity::{Packed, Sources};
+use corpuscle_kernels::multipole::{
+    Appraise, Arrange, Cells, Group, Moments, NoPull, Problem, Size, Summarize, Walk,
+};
+use corpuscle_kernels::tree::Points;
+use corpuscle_kernels::{Kernel, Ptr};
+
+use super::multipole_cpu;
+use super::plan::{Job, Shape};
+use crate::buffer::bytes_of;
+use crate::device::BUILTIN;
+use crate::tree::{Role, Tree, TreeBuilder, usual_nodes};
+use crate::{Buffer, Device, DeviceKind, Real, Result};
+
+/// The error that one node may add, as a share of the acceleration. The fit makes the median
+/// error of a Plummer sphere about the tolerance.
+fn share_per_node(tolerance: f64) -> f64 {
+    0.1 * tolerance
+}
+
+/// A tree with its bodies.
+struct Sorted<T: Real> {
+    builder: TreeBuilder<T>,
+    bodies: Buffer<Packed<T>>,
+}
+
+impl<T: Real> Sorted<T> {
+    fn bytes_needed(device: &Device, len: usize) -> u64 {
+        TreeBuilder::<T>::bytes_needed(device, len) + bytes_of::<Packed<T>>(len)
+    }
+
+    fn bytes(&self) -> u64 {
+        self.builder.bytes() + self.bodies.bytes()
+    }
+
+    fn new(device: &Device, len: usize) -> Result<Self> {
+        Ok(Self {
+            builder: TreeBuilder::new(device, len)?,
+            bodies: Buffer::scratch(device, len)?,
+        })
+    }
+
+    /// # Safety
+    /// The job's pointers are live on `device`, and it has bodies in this role.
+    unsafe fn build(
+        &mut self,
+        device: &Device,
+        job: &Job<T>,
+        role: Role,
+    ) -> Result<(Tree, Ptr<Packed<T>>)> {
+        let bodies = match role {
+            Role::Sources => job.sources,
+            Role::Targets => Sources {
+                positions: job.targets,
+                masses: Ptr::EMPTY,
+            },
+        };
+        // SAFETY: the caller's promise, and there is a place for each body.
+        unsafe {
+            let tree = (self.builder).build(device, Points::open(bodies.positions), role)?;
+            let arrange = Arrange {
+                bodies,
+                order: tree.nodes.order,
+                units: job.units,
+                sorted: self.bodies.reserve(bodies.positions.len())?,
+            };
+            device.stage("gravity/arrange", || device.for_each(&BUILTIN, &arrange))?;
+            Ok((tree, arrange.sorted))
+        }
+    }
+}
+
+pub(super) struct TreeSum<T: Real> {
+    share_per_node: f64,
+    sources: Sorted<T>,
+    targets: Sorted<T>,
+    centers: Buffer<Packed<T>>,
+    sizes: Buffer<Size<T>>,
+    moments: Buffer<Moments<T>>,
+    groups: Buffer<Group<T>>,
+    taken: Buffer<u32>,
+}
+
+/// A fifth of the nodes are groups.
+fn usual_groups(shape: Shape) -> usize {
+    usual_nodes(shape.target_count()) / 5
+}
+
+impl<T: Real> TreeSum<T> {
+    pub fn bytes_needed(device: &Device, shape: Shape) -> u64 {
+        let nodes = usual_nodes(shape.sources);
+        Sorted::<T>::bytes_needed(device, shape.sources)
+            + Sorted::<T>::bytes_needed(device, shape.targets.unwrap_or(0))
+            + bytes_of::<Packed<T>>(nodes)
+            + bytes_of::<Size<T>>(nodes)
+            + bytes_of::<Moments<T>>(nodes)
+            + bytes_of::<Group<T>>(usual_groups(shape))
+            + bytes_of::<u32>(1)
+    }
+
+    pub fn bytes(&self) -> u64 {
+        (self.sources.bytes() + self.targets.bytes())
+            + (self.centers.bytes() + self.sizes.bytes() + self.moments.bytes())
+            + (self.groups.bytes() + self.taken.bytes())
+    }
+
+    pub fn new(device: &Device, shape: Shape, tolerance: f64) -> Result<Self> {
+        let nodes = usual_nodes(shape.sources);
+        Ok(Self {
+            share_per_node: share_per_node(tolerance),
+            sources: Sorted::new(device, shape.sources)?,
+            targets: Sorted::new(device, shape.targets.unwrap_or(0))?,
+            centers: Buffer::scratch(device, nodes)?,
+            sizes: Buffer::scratch(device, nodes)?,
+            moments: Buffer::scratch(device, nodes)?,
+            groups: Buffer::scratch(device, usual_groups(shape))?,
+            taken: Buffer::scratch(device, 1)?,
+        })
+    }
+
+    /// # Safety
+    /// The job's pointers are live on `device`, and it has a target.
+    pub unsafe fn run(&mut self, device: &Device, job: &Job<T>) -> Result<()> {
+        if job.shape.sources == 0 {
+            // SAFETY: the caller's promise.
+            return unsafe {
+                device.for_each(
+                    &BUILTIN,
+                    &NoPull {
+                        outputs: job.outputs,
+                        units: job.units,
+                    },
+                )
+            };
+        }
+        // SAFETY: the caller's promise. Each array has the length of its tree, and each stage
+        // follows those that it reads.
+        unsafe {
+            let (tree, bodies) = self.sources.build(device, job, Role::Sources)?;
+            let nodes = tree.nodes.starts.len();
+            let cells = Cells {
+                nodes: tree.nodes,
+                bodies,
+                centers: self.centers.reserve_amply(nodes)?,
+                sizes: self.sizes.reserve_amply(nodes)?,
+                moments: self.moments.reserve_amply(nodes)?,
+            };
+            device.stage("gravity/moments", || {
+                (0..tree.levels).try_for_each(|level| {
+                    let level = tree.level(level);
+                    device.for_each(&BUILTIN, &Summarize { cells, level })
+                })
+            })?;
+
+            let top = tree.level(tree.levels - 1);
+            let (target_tree, targets) = match job.shape.targets {
+                Some(_) => self.targets.build(device, job, Role::Targets)?,
+                None => (tree, bodies),
+            };
+            let [first_group, end] = target_tree.level(1);
+            let mut problem = Problem {
+                cells,
+                top,
+                target_nodes: target_tree.nodes,
+                targets,
+                first_group,
+                groups: self.groups.reserve_amply((end - first_group) as usize)?,
+                units: job.units,
+                outputs: job.outputs,
+            };
+            // The waits have started the order of faults anew.
+            problem.outputs.faults = device.faults();
+            let appraise = Appraise {
+                problem,
+                share_per_node: self.share_per_node,
+            };
+            device.stage("gravity/groups", || device.for_each(&BUILTIN, &appraise))?;
+            device.stage("gravity/walk", || {
+                match (device.kind(), job.outputs.potentials.is_empty()) {
+                    (DeviceKind::Cpu, _) => multipole_cpu::walk(&problem),
+                    (_, true) => self.walk::<false>(device, problem),
+                    (_, false) => self.walk::<true>(device, problem),
+                }
+            })
+        }
+    }
+
+    /// # Safety
+    /// The problem's pointers are live on `device`, and its groups are appraised.
+    unsafe fn walk<const POTENTIAL: bool>(
+        &mut self,
+        device: &Device,
+        problem: Problem<T>,
+    ) -> Result<()> {
+        self.taken.clear()?;
+        let taken = self.taken.ptr();
+        let resident = device.multiprocessors() * Walk::<T, POTENTIAL>::RESIDENT_BLOCKS as usize;
+        let blocks = resident.min(problem.groups.len()) as u32;
+        // SAFETY: the caller's promise, and the counter is zero.
+        unsafe { device.launch(&BUILTIN, blocks, &Walk::<T, POTENTIAL> { problem, taken }) }
+    }
+}

@@ -1,0 +1,95 @@
+//! The nearest points that one query has met, with the furthest of them at the root.
+
+use crate::arch::Space;
+use crate::{Ptr, Real};
+
+/// A binary heap, each of whose slots is `LANES` elements from the next.
+///
+/// # Safety
+/// For each method: the elements are live, and no other thread touches them meanwhile.
+#[derive(Clone, Copy)]
+pub struct Heap<T, S, const LANES: usize> {
+    /// Squared distances.
+    pub keys: Ptr<T, S>,
+    /// Empty if no result needs them.
+    pub indices: Ptr<u32, S>,
+    pub len: u32,
+}
+
+#[allow(clippy::missing_safety_doc, reason = "stated once for the type")]
+impl<T: Real, S: Space, const LANES: usize> Heap<T, S, LANES> {
+    #[inline(always)]
+    pub unsafe fn key(&self, slot: u32) -> T {
+        // SAFETY: the caller's promise.
+        unsafe { self.keys.dense().read(slot as usize * LANES) }
+    }
+
+    /// Zero if indices are not kept.
+    #[inline(always)]
+    pub unsafe fn index(&self, slot: u32) -> u32 {
+        match self.indices.is_empty() {
+            true => 0,
+            // SAFETY: the caller's promise.
+            false => unsafe { self.indices.dense().read(slot as usize * LANES) },
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn set(&self, slot: u32, key: T, index: u32) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.keys.dense().write(slot as usize * LANES, key);
+            if !self.indices.is_empty() {
+                self.indices.dense().write(slot as usize * LANES, index);
+            }
+        }
+    }
+
+    /// Fills it with points at infinity, and returns that key.
+    #[inline(always)]
+    pub unsafe fn reset(&self) -> T {
+        let infinity = T::from_f64(f64::INFINITY);
+        for slot in 0..self.len {
+            // SAFETY: the caller's promise.
+            unsafe { self.set(slot, infinity, 0) };
+        }
+        infinity
+    }
+
+    /// Puts a point in place of the furthest, and returns the key that is then the largest.
+    #[inline(always)]
+    pub unsafe fn replace_furthest(&self, key: T, index: u32) -> T {
+        let (mut hole, last) = (0, self.len - 1);
+        // SAFETY: the caller's promise, and no child is beyond the last slot.
+        unsafe {
+            while 2 * hole < last {
+                let (left, right) = (2 * hole + 1, (2 * hole + 2).min(last));
+                let keys = (self.key(left), self.key(right));
+                let (child, larger) = match keys.1 > keys.0 {
+                    true => (right, keys.1),
+                    false => (left, keys.0),
+                };
+                if larger <= key {
+                    break;
+                }
+                self.set(hole, larger, self.index(child));
+                hole = child;
+            }
+            self.set(hole, key, index);
+            self.key(0)
+        }
+    }
+
+    /// Leaves the slots in ascending order.
+    #[inline(always)]
+    pub unsafe fn sort(&self) {
+        for len in (1..self.len).rev() {
+            // SAFETY: the caller's promise.
+            unsafe {
+                let (key, index) = (self.key(len), self.index(len));
+                self.set(len, self.key(0), self.index(0));
+                Self { len, ..*self }.replace_furthest(key, index);
+            }
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! The k nearest neighbors, on the tree.
+//!
+//! [`Arrange`] sorts the points and [`Enclose`] puts a box around the nodes of every other level.
+//! [`Search`] then descends the tree for each group of queries, nearest box first, while each
+//! query keeps its best so far in a [`Heap`].
+
+mod boxes;
+mod heap;
+mod results;
+mod search;
+
+pub use boxes::{Arrange, Cell, Enclose, Metric, Tagged};
+pub use heap::Heap;
+pub use results::{Problem, Ramp, Results};
+pub use search::{Job, Search};

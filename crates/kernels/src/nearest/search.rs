@@ -1,0 +1,276 @@
+//! The search on the GPU, by one warp for each group of queries.
+//!
+//! The lanes hold up to 32 sibling boxes and pick the nearest that may still matter. If it is
+//! within reach of some query, they descend into it, or at the bottom meet its points.
+
+use core::ops::Range;
+
+use bytemuck::Zeroable;
+
+use super::{Cell, Heap, Metric, Problem, Tagged};
+use crate::arch::{Shared, Space, keep_loop_rolled, shared, thread, warp};
+use crate::kernel::arguments;
+use crate::{Kernel, Ptr, Real};
+
+arguments! {
+    pub struct Job<T: Real> {
+        pub problem: Problem<T>,
+        /// Counts the groups that warps have taken, from zero.
+        pub taken: Ptr<u32>,
+        /// `[block][slot][lane]`, for heaps that do not fit shared memory.
+        pub keys: Ptr<T>,
+        pub indices: Ptr<u32>,
+    }
+}
+
+/// Keeps heaps of up to `SLOTS` neighbors in shared memory, or for 0 any heaps in global memory.
+#[derive(Clone, Copy, bytemuck::Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Search<J, const SLOTS: usize, const PERIODIC: bool>(pub J);
+
+impl<T: Real, const SLOTS: usize, const PERIODIC: bool> Kernel for Search<Job<T>, SLOTS, PERIODIC> {
+    const BLOCK: u32 = warp::SIZE;
+    const RESIDENT_BLOCKS: u32 = 16;
+    const SHARED_BYTES: u32 = 32 * (size_of::<Tagged<T>>() + SLOTS * (size_of::<T>() + 4)) as u32;
+
+    #[inline(always)]
+    unsafe fn run(&self) {
+        let Job {
+            problem,
+            taken,
+            keys,
+            indices,
+        } = &self.0;
+        // SAFETY: all lanes get the same group, no other warp does, and the heaps are this warp's.
+        unsafe {
+            while let Some(group) = warp::take_task(*taken, problem.group_count()) {
+                if SLOTS == 0 {
+                    let len = 32 * problem.neighbors as usize;
+                    let start = thread::block_idx_x() as usize * len;
+                    let heaps = (keys.window(start, len), indices.window(start, len));
+                    search::<T, _, PERIODIC>(problem, group, heaps);
+                } else {
+                    let keys_at = 32 * size_of::<Tagged<T>>();
+                    let heaps = (
+                        shared::array(keys_at, 32 * SLOTS),
+                        shared::array(keys_at + 32 * SLOTS * size_of::<T>(), 32 * SLOTS),
+                    );
+                    search::<T, _, PERIODIC>(problem, group, heaps);
+                }
+            }
+        }
+    }
+}
+
+/// # Safety
+/// As for [`Kernel::run`], and the whole warp calls it with the same group and heaps of its own.
+#[inline(always)]
+unsafe fn search<T: Real, S: Space, const PERIODIC: bool>(
+    problem: &Problem<T>,
+    group: u32,
+    (keys, indices): (Ptr<T, S>, Ptr<u32, S>),
+) {
+    let (lane, len) = (warp::lane_id(), problem.neighbors as u32);
+    let heap_of = |lane: u32| {
+        let span = 32 * len as usize - 31;
+        Heap::<T, S, 32> {
+            keys: keys.window(lane as usize, span),
+            indices: indices.window(
+                lane as usize,
+                if problem.keeps_indices() { span } else { 0 },
+            ),
+            len,
+        }
+    };
+    // SAFETY: a lane writes only its own heap, and barriers part that from the others' reads.
+    unsafe {
+        let places = problem.members(group);
+        let count = places.end - places.start;
+        let point = (problem.queries.dense()).read((places.start + lane.min(count - 1)) as usize);
+        let heap = heap_of(lane);
+        warp::sync_warp();
+        let mut query = Query::<T, S, PERIODIC> {
+            position: point.position,
+            // Nothing is nearer than zero, so spare lanes take no part.
+            reach: if lane < count { heap.reset() } else { T::ZERO },
+            heap,
+            metric: problem.metric(),
+        };
+        query.descend(problem);
+
+        if lane < count {
+            problem.store_sums(point.index(), &heap);
+        }
+        if problem.lists() {
+            if lane < count {
+                heap.sort();
+            }
+            warp::sync_warp();
+            // Eight lanes to a query write whole sectors, at an eightfold conflict of banks.
+            for turn in 0..count.div_ceil(4) {
+                let owner = 4 * turn + lane / 8;
+                let (query, mut rank) = (warp::shuffle(point.index(), owner), lane % 8);
+                while owner < count && rank < len {
+                    problem.store_neighbor(query, rank, &heap_of(owner));
+                    rank += 8;
+                }
+            }
+        }
+    }
+}
+
+/// One lane's query.
+struct Query<T, S, const PERIODIC: bool> {
+    position: [T; 3],
+    /// The largest key in the heap.
+    reach: T,
+    heap: Heap<T, S, 32>,
+    metric: Metric<T>,
+}
+
+/// Some sibling cells. Of the first 32, those with a bit in `left` are still to be visited.
+#[derive(Clone, Copy, bytemuck::Pod, Zeroable)]
+#[repr(C)]
+struct Siblings {
+    first: u32,
+    end: u32,
+    left: u32,
+}
+
+impl Siblings {
+    #[inline(always)]
+    fn new(cells: Range<u32>) -> Self {
+        Self {
+            first: cells.start,
+            end: cells.end,
+            left: u32::MAX >> 32u32.saturating_sub(cells.end - cells.start),
+        }
+    }
+}
+
+impl<T: Real, S: Space, const PERIODIC: bool> Query<T, S, PERIODIC> {
+    /// # Safety
+    /// As for [`search`].
+    #[inline(always)]
+    unsafe fn descend(&mut self, problem: &Problem<T>) {
+        let (lane, metric, top) = (warp::lane_id(), self.metric, problem.depth as u32);
+        let cell = |index: u32| -> Cell<T> {
+            // SAFETY: the cells are only read, and siblings are among them.
+            unsafe { problem.cells.dense().read(index as usize) }
+        };
+        // SAFETY: ballots and shuffles steer every branch.
+        unsafe {
+            let (mut bounds, mut center) = ([self.position; 2], self.position);
+            for axis in 0..3 {
+                bounds[0][axis] = warp::combine(self.position[axis], T::smaller);
+                bounds[1][axis] = warp::combine(self.position[axis], T::larger);
+                center[axis] = (bounds[0][axis] + bounds[1][axis]) * T::from_f64(0.5);
+            }
+            let mut widest = T::from_f64(f64::INFINITY);
+            let mut siblings = Siblings::new(problem.top[0] as u32..problem.top[1] as u32);
+            // Lane d remembers what is left to do at depth d.
+            let (mut depth, mut suspended) = (top, siblings);
+            loop {
+                let own = cell((siblings.first + lane).min(siblings.end - 1)).corners();
+                let gap = metric.between_boxes::<PERIODIC>(bounds, own);
+                // The order need not be exact, so the lane can stand in the key's last bits.
+                let nearness = metric.between_boxes::<PERIODIC>([center; 2], own);
+                let rank = (nearness.to_f64() as f32).to_bits() & !31 | lane;
+                loop {
+                    siblings.left &= warp::ballot(gap < widest);
+                    if siblings.left == 0 {
+                        if siblings.end - siblings.first > 32 {
+                            siblings = Siblings::new(siblings.first + 32..siblings.end);
+                        } else if depth == top {
+                            return;
+                        } else {
+                            depth += 1;
+                            siblings = warp::shuffle(suspended, depth);
+                        }
+                        break;
+                    }
+                    let is_left = siblings.left >> lane & 1 == 1;
+                    let nearest =
+                        warp::combine(if is_left { rank } else { u32::MAX }, u32::min) % 32;
+                    siblings.left &= !(1 << nearest);
+                    let next = cell(siblings.first + nearest);
+                    let distance =
+                        metric.between_boxes::<PERIODIC>([self.position; 2], next.corners());
+                    if warp::ballot(distance < self.reach) == 0 {
+                        continue;
+                    }
+                    if depth > 0 {
+                        if lane == depth {
+                            suspended = siblings;
+                        }
+                        (depth, siblings) = (depth - 1, Siblings::new(next.contents()));
+                        break;
+                    }
+                    self.meet(problem.points, next.contents(), (bounds, widest));
+                    widest = warp::combine(self.reach, T::larger);
+                }
+            }
+        }
+    }
+
+    /// Offers each query those of a group's points that are within `widest` of the `bounds`.
+    ///
+    /// # Safety
+    /// As for [`search`].
+    #[inline(always)]
+    unsafe fn meet(
+        &mut self,
+        points: Ptr<Tagged<T>>,
+        places: Range<u32>,
+        (bounds, widest): ([[T; 3]; 2], T),
+    ) {
+        const AT_ONCE: u32 = 4;
+        let tile: Ptr<Tagged<T>, Shared> = shared::array(0, 32);
+        let (lane, metric, position) = (warp::lane_id(), self.metric, self.position);
+        let key_of =
+            |point: &Tagged<T>| metric.between_points::<PERIODIC>(position, point.position);
+        // SAFETY: each lane writes its own slot, with a barrier on either side of the others' reads.
+        unsafe {
+            let place = places.start + lane;
+            let point = points.dense().read(place.min(places.end - 1) as usize);
+            let gap = metric.between_boxes::<PERIODIC>(bounds, [point.position; 2]);
+            let matters = (place < places.end) & (gap < widest);
+            let lanes = warp::ballot(matters);
+            let (count, before) = (
+                lanes.count_ones(),
+                (lanes & warp::lanes_before()).count_ones(),
+            );
+            warp::sync_warp();
+            tile.write(
+                if matters {
+                    before
+                } else {
+                    count + lane - before
+                } as usize,
+                point,
+            );
+            warp::sync_warp();
+
+            // Testing is the same for all lanes and inserting is not, so each has its own loop.
+            let (mut nearer, mut first) = (0u32, 0);
+            while first < count {
+                keep_loop_rolled();
+                let (some, mut bits) = (tile.window(first as usize, AT_ONCE as usize), 0);
+                for step in 0..AT_ONCE {
+                    bits |= u32::from(key_of(&some.read(step as usize)) < self.reach) << step;
+                }
+                nearer |= bits << first;
+                first += AT_ONCE;
+            }
+            nearer &= !u32::MAX.unbounded_shl(count);
+            while nearer != 0 {
+                let point = tile.read(nearer.trailing_zeros() as usize);
+                nearer &= nearer - 1;
+                let key = key_of(&point);
+                if key < self.reach {
+                    self.reach = self.heap.replace_furthest(key, point.index());
+                }
+            }
+        }
+    }
+}
