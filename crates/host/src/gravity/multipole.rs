@@ -17,7 +17,7 @@ use crate::{Buffer, Device, DeviceKind, Real, Result};
 /// The error that one node may add, as a share of the acceleration. The fit makes the median
 /// error of a Plummer sphere about the tolerance.
 fn share_per_node(tolerance: f64) -> f64 {
-    0.1 * tolerance
+    tolerance * (tolerance / 3e-4).cbrt()
 }
 
 /// A tree with its bodies.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use corpuscle_kernels::Number;
 use corpuscle_kernels::gravity::{Pair, Pull};
-use corpuscle_kernels::multipole::{Group, Problem, Series, Source, Verdict};
+use corpuscle_kernels::multipole::{Group, Problem, SOURCE_LEN, Series, Source, Verdict};
 use pulp::Simd;
 use rayon::prelude::*;
 
@@ -182,7 +182,7 @@ unsafe fn sum_far<S: Simd, T: Real>(
     let [x, y, z] = group.center;
     let sphere = ([splat(x), splat(y), splat(z)], splat(group.radius));
     let mut series = Series::filled(splat(T::ZERO));
-    let mut rows = [[T::ZERO; MOST_LANES]; Source::<T>::LEN];
+    let mut rows = [[T::ZERO; MOST_LANES]; SOURCE_LEN];
     for some in nodes.chunks(Lanes::<S, T>::COUNT) {
         for lane in 0..Lanes::<S, T>::COUNT {
             // SAFETY: the caller's promise.

@@ -22,12 +22,13 @@ pub struct Source<N> {
     pub third: [N; 10],
 }
 
-impl<N: Number> Source<N> {
-    pub const LEN: usize = 21;
+/// The numbers in a [`Source`].
+pub const SOURCE_LEN: usize = 21;
 
+impl<N: Number> Source<N> {
     #[inline(always)]
-    pub fn components(&self) -> [N; 21] {
-        let mut all = [self.mass; 21];
+    pub fn components(&self) -> [N; SOURCE_LEN] {
+        let mut all = [self.mass; SOURCE_LEN];
         all[1] = self.radius;
         all[2..5].copy_from_slice(&self.center);
         all[5..11].copy_from_slice(&self.second);

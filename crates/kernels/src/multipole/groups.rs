@@ -11,10 +11,7 @@ use crate::tree::{GROUP, LEAF, Nodes};
 use crate::{ForEach, Ptr, Real};
 
 /// A series is used only where the two radii together are under this share of the distance.
-const WIDEST_ANGLE: f64 = 0.9;
-
-/// What the group's radius counts for in the error, beside the node's spread.
-const TARGET_WEIGHT: f64 = 1.0;
+const WIDEST_ANGLE: f64 = 0.95;
 
 /// A node with more bodies that is smaller than the group, yet too near for the group's series,
 /// may be far enough from each target. Else a group of stragglers would meet a whole galaxy.
@@ -50,7 +47,7 @@ pub enum Verdict {
 #[inline(always)]
 fn is_far<T: Real>(r2: T, (mass, size): (T, Size<T>), radius: T, allowance: T) -> bool {
     let (reach, per_r2) = (size.radius + radius, r2.reciprocal());
-    let blur = radius.mul_add(T::from_f64(TARGET_WEIGHT), size.spread);
+    let blur = radius + size.spread;
     let angle_squared = blur * blur * per_r2;
     let converges = reach * reach <= T::from_f64(WIDEST_ANGLE * WIDEST_ANGLE) * r2;
     // Points that coincide make the error 0 · ∞, and pass.

@@ -12,6 +12,6 @@ mod ranges;
 mod walk;
 
 pub use cells::{Arrange, Cells, Moments, Size, Summarize};
-pub use expansion::{Series, Source};
+pub use expansion::{SOURCE_LEN, Series, Source};
 pub use groups::{Appraise, Group, NoPull, Problem, Verdict};
 pub use walk::Walk;

@@ -144,9 +144,10 @@ impl<T: Real> ForEach for BoundCrowds<T> {
                 bounds = Measure::<T>::merge(bounds, [points.get(order.read(place) as usize); 2]);
                 if place + 1 == end || crowds.read(place + 1) != crowd {
                     let ranks = self.refine.ranks_of(crowd);
-                    for axis in 0..3 {
-                        atomic::min_u64(ranks, axis, rank_of(bounds[0][axis]));
-                        atomic::min_u64(ranks, 3 + axis, rank_of(-bounds[1][axis]));
+                    let [[x, y, z], high] = bounds;
+                    for (slot, least) in [x, y, z, -high[0], -high[1], -high[2]].iter().enumerate()
+                    {
+                        atomic::min_u64(ranks, slot, rank_of(*least));
                     }
                     bounds = Measure::<T>::IDENTITY;
                 }
