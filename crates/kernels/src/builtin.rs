@@ -17,7 +17,7 @@ use crate::md::{Buckingham, CountShells, LennardJones, MeasureLoop, MixedLoop, P
 use crate::mesh::{self, CellKeys, CellStarts, Sample};
 use crate::mesh_gravity::{Differentiate, Rescale, Solve};
 use crate::multipole::{self, Appraise, NoPull, Walk};
-use crate::nearest::{self, Enclose, Job, Search};
+use crate::nearest::{self, Enclose, Search};
 use crate::neighbors::{
     Bounds, BuildLists, Census, CountEntries, FillEntries, Keys, Refresh, Wrap,
 };
@@ -131,20 +131,16 @@ crate::export_kernels! {
     multipole_walk_potential_f64: Walk<f64, true>,
     nearest_arrange_f32: Each<nearest::Arrange<f32>>,
     nearest_enclose_f32: Each<Enclose<f32>>,
-    nearest_32_f32: Search<Job<f32>, 32, false>,
-    nearest_32_periodic_f32: Search<Job<f32>, 32, true>,
-    nearest_64_f32: Search<Job<f32>, 64, false>,
-    nearest_64_periodic_f32: Search<Job<f32>, 64, true>,
-    nearest_any_f32: Search<Job<f32>, 0, false>,
-    nearest_any_periodic_f32: Search<Job<f32>, 0, true>,
+    nearest_shared_f32: Search<f32, true, false>,
+    nearest_shared_periodic_f32: Search<f32, true, true>,
+    nearest_global_f32: Search<f32, false, false>,
+    nearest_global_periodic_f32: Search<f32, false, true>,
     nearest_arrange_f64: Each<nearest::Arrange<f64>>,
     nearest_enclose_f64: Each<Enclose<f64>>,
-    nearest_32_f64: Search<Job<f64>, 32, false>,
-    nearest_32_periodic_f64: Search<Job<f64>, 32, true>,
-    nearest_64_f64: Search<Job<f64>, 64, false>,
-    nearest_64_periodic_f64: Search<Job<f64>, 64, true>,
-    nearest_any_f64: Search<Job<f64>, 0, false>,
-    nearest_any_periodic_f64: Search<Job<f64>, 0, true>,
+    nearest_shared_f64: Search<f64, true, false>,
+    nearest_shared_periodic_f64: Search<f64, true, true>,
+    nearest_global_f64: Search<f64, false, false>,
+    nearest_global_periodic_f64: Search<f64, false, true>,
     neighbors_bounds_f32: Reduce<Bounds<f32>>,
     neighbors_keys_f32: Each<Keys<f32>>,
     neighbors_wrap_f32: Each<Wrap<f32>>,

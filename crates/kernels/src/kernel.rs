@@ -20,6 +20,12 @@ pub trait Kernel: Pod {
     /// A hash of what else the host and the PTX must agree on, besides the size and the above.
     const LAYOUT: u64 = 0;
 
+    /// The shared memory that this launch uses, if it is less than the most.
+    #[doc(hidden)]
+    fn shared_bytes(&self) -> u32 {
+        Self::SHARED_BYTES
+    }
+
     /// The work of one thread.
     ///
     /// # Safety

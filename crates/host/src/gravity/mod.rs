@@ -43,7 +43,7 @@ enum Method {
 
 impl Gravity {
     /// The [`tolerance`](Self::tolerance) of a tree, until another is set.
-    pub const DEFAULT_TOLERANCE: f64 = 3e-4;
+    pub const DEFAULT_TOLERANCE: f64 = 4e-4;
 
     /// The sum over all pairs, with G = 1 and no softening.
     pub fn direct() -> Self {
@@ -71,13 +71,13 @@ impl Gravity {
     pub fn tree_is_faster(device: &Device, bodies: usize) -> bool {
         bodies
             > match device.kind() {
-                DeviceKind::Cuda => 40_000,
+                DeviceKind::Cuda => 30_000,
                 _ => 10_000,
             }
     }
 
-    /// About the median relative error of a tree's accelerations. With 0 it sums every pair, as
-    /// the direct sum does whatever this is.
+    /// The median relative error of a tree's accelerations is about this for disks, and half of it
+    /// for spheres. With 0 the tree sums every pair, as the direct sum does whatever this is.
     pub fn tolerance(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
     }

@@ -14,10 +14,11 @@ use crate::device::BUILTIN;
 use crate::tree::{Role, Tree, TreeBuilder, usual_nodes};
 use crate::{Buffer, Device, DeviceKind, Real, Result};
 
-/// The error that one node may add, as a share of the acceleration. The fit makes the median
-/// error of a Plummer sphere about the tolerance.
-fn share_per_node(tolerance: f64) -> f64 {
-    tolerance * (tolerance / 3e-4).cbrt()
+/// The error that one node may add, as a share of the acceleration. The power is fitted so that the
+/// median error follows the tolerance. Few sources leave a long tail of errors, so they get less.
+fn share_per_node(tolerance: f64, sources: usize) -> f64 {
+    let sources = sources as f64;
+    tolerance * (tolerance / 4e-4).cbrt() * sources / (sources + 4000.0)
 }
 
 /// A tree with its bodies.
@@ -73,7 +74,7 @@ impl<T: Real> Sorted<T> {
 }
 
 pub(super) struct TreeSum<T: Real> {
-    share_per_node: f64,
+    tolerance: f64,
     sources: Sorted<T>,
     targets: Sorted<T>,
     centers: Buffer<Packed<T>>,
@@ -109,7 +110,7 @@ impl<T: Real> TreeSum<T> {
     pub fn new(device: &Device, shape: Shape, tolerance: f64) -> Result<Self> {
         let nodes = usual_nodes(shape.sources);
         Ok(Self {
-            share_per_node: share_per_node(tolerance),
+            tolerance,
             sources: Sorted::new(device, shape.sources)?,
             targets: Sorted::new(device, shape.targets.unwrap_or(0))?,
             centers: Buffer::scratch(device, nodes)?,
@@ -174,7 +175,7 @@ impl<T: Real> TreeSum<T> {
             problem.outputs.faults = device.faults();
             let appraise = Appraise {
                 problem,
-                share_per_node: self.share_per_node,
+                share_per_node: share_per_node(self.tolerance, job.shape.sources),
             };
             device.stage("gravity/groups", || device.for_each(&BUILTIN, &appraise))?;
             device.stage("gravity/walk", || {

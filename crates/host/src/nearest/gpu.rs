@@ -8,10 +8,7 @@ use crate::buffer::bytes_of;
 use crate::device::BUILTIN;
 use crate::{Buffer, Device, DeviceKind, Real, Result};
 
-/// More neighbors than this are kept in global memory.
-const MOST_SHARED: usize = 64;
-
-/// The slots of all such heaps together, unless one warp needs more.
+/// The slots of all heaps in global memory together, unless one warp needs more.
 const MOST_GLOBAL: usize = 1 << 25;
 
 pub(super) struct GpuSearch<T> {
@@ -22,10 +19,17 @@ pub(super) struct GpuSearch<T> {
 
 impl<T: Real> GpuSearch<T> {
     /// The blocks of a search, and the slots of their heaps in global memory.
-    fn layout(device: &Device, neighbors: usize, groups: usize) -> (usize, usize) {
-        let resident = Search::<Job<T>, 0, false>::RESIDENT_BLOCKS as usize;
+    fn layout(
+        device: &Device,
+        neighbors: usize,
+        keeps_indices: bool,
+        groups: usize,
+    ) -> (usize, usize) {
+        let resident = Search::<T, true, false>::RESIDENT_BLOCKS as usize;
         let blocks = groups.min(resident * device.multiprocessors());
-        if neighbors <= MOST_SHARED || device.kind() == DeviceKind::Cpu {
+        if Job::<T>::shared_bytes(neighbors, keeps_indices).is_some()
+            || device.kind() == DeviceKind::Cpu
+        {
             return (blocks, 0);
         }
         let per_block = neighbors * GROUP as usize;
@@ -34,7 +38,13 @@ impl<T: Real> GpuSearch<T> {
     }
 
     fn usual_slots(device: &Device, neighbors: usize, particles: usize) -> usize {
-        Self::layout(device, neighbors.min(particles), particles.div_ceil(16)).1
+        Self::layout(
+            device,
+            neighbors.min(particles),
+            true,
+            particles.div_ceil(16),
+        )
+        .1
     }
 
     pub fn bytes_needed(device: &Device, neighbors: usize, particles: usize) -> u64 {
@@ -59,7 +69,12 @@ impl<T: Real> GpuSearch<T> {
     /// The problem's pointers are live on `device`, and its results exclusive.
     pub unsafe fn search(&mut self, device: &Device, problem: &Problem<T>) -> Result<()> {
         let neighbors = problem.neighbors as usize;
-        let (blocks, slots) = Self::layout(device, neighbors, problem.group_count());
+        let (blocks, slots) = Self::layout(
+            device,
+            neighbors,
+            problem.keeps_indices(),
+            problem.group_count(),
+        );
         self.taken.clear()?;
         let job = Job {
             problem: *problem,
@@ -67,13 +82,11 @@ impl<T: Real> GpuSearch<T> {
             keys: self.keys.reserve(slots)?,
             indices: self.indices.reserve(slots)?,
         };
-        let launch = match (neighbors, problem.is_periodic()) {
-            (..=32, false) => launch::<T, 32, false>,
-            (..=32, true) => launch::<T, 32, true>,
-            (..=MOST_SHARED, false) => launch::<T, MOST_SHARED, false>,
-            (..=MOST_SHARED, true) => launch::<T, MOST_SHARED, true>,
-            (_, false) => launch::<T, 0, false>,
-            (_, true) => launch::<T, 0, true>,
+        let launch = match (slots, problem.is_periodic()) {
+            (0, false) => launch::<T, true, false>,
+            (0, true) => launch::<T, true, true>,
+            (_, false) => launch::<T, false, false>,
+            (_, true) => launch::<T, false, true>,
         };
         // SAFETY: the caller's promise, the counter is zero, and each block has its heaps.
         unsafe { launch(device, blocks as u32, job) }
@@ -82,11 +95,11 @@ impl<T: Real> GpuSearch<T> {
 
 /// # Safety
 /// As for [`Device::launch`].
-unsafe fn launch<T: Real, const SLOTS: usize, const PERIODIC: bool>(
+unsafe fn launch<T: Real, const SHARED: bool, const PERIODIC: bool>(
     device: &Device,
     blocks: u32,
     job: Job<T>,
 ) -> Result<()> {
     // SAFETY: the caller's promise.
-    unsafe { device.launch(&BUILTIN, blocks, &Search::<_, SLOTS, PERIODIC>(job)) }
+    unsafe { device.launch(&BUILTIN, blocks, &Search::<T, SHARED, PERIODIC> { job }) }
 }

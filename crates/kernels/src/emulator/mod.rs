@@ -49,7 +49,7 @@ pub unsafe fn launch<K: Kernel>(kernel: &K, blocks: u32, seed: u64) -> Result<()
     let body = || unsafe { kernel.run() };
     catch(|| {
         for index in order {
-            let block = RefCell::new(Block::new(index, blocks, K::BLOCK, K::SHARED_BYTES));
+            let block = RefCell::new(Block::new(index, blocks, K::BLOCK, kernel.shared_bytes()));
             let threads = (0..K::BLOCK).map(|index| Thread::new(&block, index, &body));
             run_block(&mut threads.collect::<Vec<_>>(), &mut random);
         }

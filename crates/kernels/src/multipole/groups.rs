@@ -10,8 +10,8 @@ use crate::kernel::{arguments, reals};
 use crate::tree::{GROUP, LEAF, Nodes};
 use crate::{ForEach, Ptr, Real};
 
-/// A series is used only where the two radii together are under this share of the distance.
-const WIDEST_ANGLE: f64 = 0.95;
+/// Where pulls cancel, the allowance still follows this share of their summed magnitudes.
+const UNCANCELED_SHARE: f64 = 0.1;
 
 /// A node with more bodies that is smaller than the group, yet too near for the group's series,
 /// may be far enough from each target. Else a group of stragglers would meet a whole galaxy.
@@ -24,6 +24,8 @@ reals! {
         pub radius: T,
         /// The error in acceleration that one node may add.
         pub allowance: T,
+ /// The spacing of the numbers near the center.
+ pub rounding: T,
     }
 }
 
@@ -42,20 +44,20 @@ pub enum Verdict {
     Compact,
 }
 
-/// Whether a node's series is good enough within `radius` of a point at r² from it. Its error is
-/// about m/r² times the fourth power of the angle.
-#[inline(always)]
-fn is_far<T: Real>(r2: T, (mass, size): (T, Size<T>), radius: T, allowance: T) -> bool {
-    let (reach, per_r2) = (size.radius + radius, r2.reciprocal());
-    let blur = radius + size.spread;
-    let angle_squared = blur * blur * per_r2;
-    let converges = reach * reach <= T::from_f64(WIDEST_ANGLE * WIDEST_ANGLE) * r2;
-    // Points that coincide make the error 0 · ∞, and pass.
-    let too_coarse = mass * per_r2 * angle_squared * angle_squared > allowance;
-    converges & !too_coarse
-}
-
 impl<T: Real> Group<T> {
+    /// Whether a node's series is good enough within `radius` of a point at r² from it.
+    ///
+    /// Its error is about m/r² times the fourth power of the angle, and grows without bound where
+    /// the two spheres touch. Rounding the center of mass adds a dipole.
+    #[inline(always)]
+    fn is_far(&self, r2: T, (mass, size): (T, Size<T>), radius: T) -> bool {
+        let (reach, inverse) = (size.radius + radius, r2.inverse_sqrt_or_zero());
+        let (angle, widest) = ((radius + size.spread) * inverse, reach * inverse);
+        let dipole = self.rounding.smaller(size.radius) * inverse;
+        let error = (angle * angle).mul_add(angle * angle, dipole) * (mass * inverse * inverse);
+        (reach * reach <= r2) & (error <= self.allowance * widest.mul_add(-widest, T::ONE))
+    }
+
     /// `own` are the places of the group's bodies among the sources, and `places` the node's.
     #[inline(always)]
     pub fn judge(
@@ -73,7 +75,7 @@ impl<T: Real> Group<T> {
             Verdict::Nothing
         } else if holds_own {
             Verdict::Open
-        } else if is_far(r2, (body.mass, size), self.radius, self.allowance) {
+        } else if self.is_far(r2, (body.mass, size), self.radius) {
             Verdict::Far
         } else if count <= LEAF {
             Verdict::Near
@@ -98,7 +100,7 @@ impl<T: Real> Group<T> {
             least = least.smaller(dot(offset, offset));
         }
         let r2 = least + softening_squared;
-        is_far(r2, (body.mass, size), T::ZERO, self.allowance)
+        self.is_far(r2, (body.mass, size), T::ZERO)
     }
 
     /// The pull of the group's `series` on one of its targets.
@@ -176,8 +178,8 @@ impl<T: Real> Problem<T> {
 }
 
 arguments! {
-    /// Bounds each group, and allows it an error in proportion to a rough Σ|m d/r³|. That sum is
-    /// near the acceleration but for cancellation, and needs no earlier step.
+    /// Bounds each group, and allows it an error in proportion to a rough estimate of its
+    /// acceleration, which needs no earlier step.
     pub struct Appraise<T: Real> {
         pub problem: Problem<T>,
         pub share_per_node: f64,
@@ -192,12 +194,14 @@ impl<T: Real> Appraise<T> {
     #[inline(always)]
     unsafe fn strength(&self, center: [T; 3], radius: T, own: Range<u32>) -> T {
         let cells = &self.problem.cells;
-        let (mut total, mut nodes) = (T::ZERO, self.problem.top());
+        // The sum of the pulls, and in place of a depth that of their magnitudes.
+        let (mut total, mut nodes) = (Pull::filled(T::ZERO), self.problem.top());
         // SAFETY: the sources are summarized, and only read.
         unsafe {
             let softening_squared = T::from_f64(self.problem.units.read(0).softening_squared);
             loop {
-                let (mut path, mut least_gap, mut postponed) = (None, T::ZERO, T::ZERO);
+                let (mut path, mut least_gap, mut postponed) =
+                    (None, T::ZERO, Pull::filled(T::ZERO));
                 for node in nodes {
                     let ((body, size), (places, children)) =
                         (cells.outline(node), cells.nodes.get(node));
@@ -205,25 +209,30 @@ impl<T: Real> Appraise<T> {
                     let d2 = dot(offset, offset);
                     let s2 = radius.mul_add(radius, size.spread.mul_add(size.spread, d2));
                     let inverse = (s2 + softening_squared).inverse_sqrt_or_zero();
-                    let cosine = s2 * s2.inverse_sqrt_or_zero() * inverse;
-                    let strength = body.mass * inverse * inverse * cosine;
+                    let per_length = body.mass * inverse * inverse * inverse;
+                    let strength = Pull {
+                        acceleration: scaled(offset, per_length),
+                        depth: per_length * s2 * s2.inverse_sqrt_or_zero(),
+                    };
                     let divisible = places.end - places.start > GROUP;
                     let gap = d2 - size.radius * size.radius;
                     if places.start < own.end && own.start < places.end {
                         path = divisible.then_some(children);
                     } else if own.is_empty() && divisible && gap < least_gap {
-                        total = total + postponed;
+                        total = total.plus(postponed);
                         (path, least_gap, postponed) = (Some(children), gap, strength);
                     } else {
-                        total = total + strength;
+                        total = total.plus(strength);
                     }
                 }
                 match path {
                     Some(children) => nodes = children,
-                    None => return total,
+                    None => break,
                 }
             }
         }
+        let net = scaled(total.acceleration, reciprocal_or_zero(total.depth));
+        total.depth * (dot(net, net).sqrt() + T::from_f64(UNCANCELED_SHARE))
     }
 }
 
@@ -255,9 +264,18 @@ impl<T: Real> ForEach for Appraise<T> {
                 radius_squared = radius_squared.larger(dot(offset, offset));
             }
             let radius = radius_squared.sqrt();
+            let largest = center
+                .into_iter()
+                .fold(T::ZERO, |most, x| most.larger(x.magnitude()));
+            let epsilon = if size_of::<T>() == 4 {
+                f32::EPSILON.into()
+            } else {
+                f64::EPSILON
+            };
             let group = Group {
                 center,
                 radius,
+                rounding: largest * T::from_f64(epsilon),
                 allowance: self.strength(center, radius, own) * T::from_f64(self.share_per_node),
             };
             problem.groups.write(index, group);

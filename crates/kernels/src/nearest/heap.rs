@@ -63,12 +63,17 @@ impl<T: Real, S: Space, const LANES: usize> Heap<T, S, LANES> {
         // SAFETY: the caller's promise, and no child is beyond the last slot.
         unsafe {
             while 2 * hole < last {
-                let (left, right) = (2 * hole + 1, (2 * hole + 2).min(last));
-                let keys = (self.key(left), self.key(right));
-                let (child, larger) = match keys.1 > keys.0 {
-                    true => (right, keys.1),
-                    false => (left, keys.0),
+                let left = 2 * hole + 1;
+                let (mut child, mut larger) = (left, self.key(left));
+                // No key is negative.
+                let right = if left < last {
+                    self.key(left + 1)
+                } else {
+                    T::ZERO
                 };
+                if right > larger {
+                    (child, larger) = (left + 1, right);
+                }
                 if larger <= key {
                     break;
                 }

@@ -12,6 +12,12 @@ use crate::arch::{Shared, Space, keep_loop_rolled, shared, thread, warp};
 use crate::kernel::arguments;
 use crate::{Kernel, Ptr, Real};
 
+/// One bit for each of the latest points that the warp has met, from the oldest up.
+type Recent = u64;
+const RECENT: u32 = Recent::BITS;
+
+const MOST_SHARED_BYTES: usize = 48 << 10;
+
 arguments! {
     pub struct Job<T: Real> {
         pub problem: Problem<T>,
@@ -23,37 +29,62 @@ arguments! {
     }
 }
 
-/// Keeps heaps of up to `SLOTS` neighbors in shared memory, or for 0 any heaps in global memory.
-#[derive(Clone, Copy, bytemuck::Pod, Zeroable)]
-#[repr(transparent)]
-pub struct Search<J, const SLOTS: usize, const PERIODIC: bool>(pub J);
+impl<T: Real> Job<T> {
+    const KEYS_AT: usize = RECENT as usize * size_of::<Tagged<T>>();
 
-impl<T: Real, const SLOTS: usize, const PERIODIC: bool> Kernel for Search<Job<T>, SLOTS, PERIODIC> {
+    /// The shared memory that holds such heaps, if a block can have so much.
+    pub fn shared_bytes(neighbors: usize, keeps_indices: bool) -> Option<u32> {
+        let slot = size_of::<T>() + usize::from(keeps_indices) * size_of::<u32>();
+        let bytes = neighbors
+            .checked_mul(32 * slot)?
+            .checked_add(Self::KEYS_AT)?;
+        (bytes <= MOST_SHARED_BYTES).then_some(bytes as u32)
+    }
+}
+
+arguments! {
+    /// `SHARED` tells where the heaps are, and `PERIODIC` must agree with the problem.
+    pub struct Search<T: Real, const SHARED: bool, const PERIODIC: bool> {
+        pub job: Job<T>,
+    }
+}
+
+impl<T: Real, const SHARED: bool, const PERIODIC: bool> Kernel for Search<T, SHARED, PERIODIC> {
     const BLOCK: u32 = warp::SIZE;
-    const RESIDENT_BLOCKS: u32 = 16;
-    const SHARED_BYTES: u32 = 32 * (size_of::<Tagged<T>>() + SLOTS * (size_of::<T>() + 4)) as u32;
+    const RESIDENT_BLOCKS: u32 = if SHARED && size_of::<T>() == 4 {
+        24
+    } else {
+        16
+    };
+    const SHARED_BYTES: u32 = if SHARED {
+        MOST_SHARED_BYTES
+    } else {
+        Job::<T>::KEYS_AT
+    } as u32;
+
+    fn shared_bytes(&self) -> u32 {
+        let problem = &self.job.problem;
+        Job::<T>::shared_bytes(problem.neighbors as usize, problem.keeps_indices())
+            .map_or(Self::SHARED_BYTES, |bytes| bytes.min(Self::SHARED_BYTES))
+    }
 
     #[inline(always)]
     unsafe fn run(&self) {
-        let Job {
-            problem,
-            taken,
-            keys,
-            indices,
-        } = &self.0;
+        let (job, problem) = (&self.job, &self.job.problem);
+        let len = 32 * problem.neighbors as usize;
+        let indexed = if problem.keeps_indices() { len } else { 0 };
         // SAFETY: all lanes get the same group, no other warp does, and the heaps are this warp's.
         unsafe {
-            while let Some(group) = warp::take_task(*taken, problem.group_count()) {
-                if SLOTS == 0 {
-                    let len = 32 * problem.neighbors as usize;
-                    let start = thread::block_idx_x() as usize * len;
-                    let heaps = (keys.window(start, len), indices.window(start, len));
-                    search::<T, _, PERIODIC>(problem, group, heaps);
+            while let Some(group) = warp::take_task(job.taken, problem.group_count()) {
+                if SHARED {
+                    let keys = shared::array(Job::<T>::KEYS_AT, len);
+                    let indices = shared::array(Job::<T>::KEYS_AT + len * size_of::<T>(), indexed);
+                    search::<T, _, PERIODIC>(problem, group, (keys, indices));
                 } else {
-                    let keys_at = 32 * size_of::<Tagged<T>>();
+                    let start = thread::block_idx_x() as usize * len;
                     let heaps = (
-                        shared::array(keys_at, 32 * SLOTS),
-                        shared::array(keys_at + 32 * SLOTS * size_of::<T>(), 32 * SLOTS),
+                        job.keys.window(start, len),
+                        job.indices.window(start, indexed),
                     );
                     search::<T, _, PERIODIC>(problem, group, heaps);
                 }
@@ -75,10 +106,11 @@ unsafe fn search<T: Real, S: Space, const PERIODIC: bool>(
         let span = 32 * len as usize - 31;
         Heap::<T, S, 32> {
             keys: keys.window(lane as usize, span),
-            indices: indices.window(
-                lane as usize,
-                if problem.keeps_indices() { span } else { 0 },
-            ),
+            indices: if indices.is_empty() {
+                indices
+            } else {
+                indices.window(lane as usize, span)
+            },
             len,
         }
     };
@@ -95,8 +127,11 @@ unsafe fn search<T: Real, S: Space, const PERIODIC: bool>(
             reach: if lane < count { heap.reset() } else { T::ZERO },
             heap,
             metric: problem.metric(),
+            pending: 0,
+            met: 0,
         };
         query.descend(problem);
+        query.insert(Recent::MAX);
 
         if lane < count {
             problem.store_sums(point.index(), &heap);
@@ -126,6 +161,10 @@ struct Query<T, S, const PERIODIC: bool> {
     reach: T,
     heap: Heap<T, S, 32>,
     metric: Metric<T>,
+    /// Recent points that were within reach when they were met.
+    pending: Recent,
+    /// Counts the points that the warp has met. They pass through a ring in shared memory.
+    met: u32,
 }
 
 /// Some sibling cells. Of the first 32, those with a bit in `left` are still to be visited.
@@ -207,6 +246,9 @@ impl<T: Real, S: Space, const PERIODIC: bool> Query<T, S, PERIODIC> {
                         break;
                     }
                     self.meet(problem.points, next.contents(), (bounds, widest));
+                    if !widest.is_finite() {
+                        self.insert(Recent::MAX);
+                    }
                     widest = warp::combine(self.reach, T::larger);
                 }
             }
@@ -225,52 +267,81 @@ impl<T: Real, S: Space, const PERIODIC: bool> Query<T, S, PERIODIC> {
         (bounds, widest): ([[T; 3]; 2], T),
     ) {
         const AT_ONCE: u32 = 4;
-        let tile: Ptr<Tagged<T>, Shared> = shared::array(0, 32);
-        let (lane, metric, position) = (warp::lane_id(), self.metric, self.position);
-        let key_of =
-            |point: &Tagged<T>| metric.between_points::<PERIODIC>(position, point.position);
+        let (lane, ring) = (warp::lane_id(), Self::ring());
         // SAFETY: each lane writes its own slot, with a barrier on either side of the others' reads.
         unsafe {
             let place = places.start + lane;
             let point = points.dense().read(place.min(places.end - 1) as usize);
-            let gap = metric.between_boxes::<PERIODIC>(bounds, [point.position; 2]);
+            let gap = (self.metric).between_boxes::<PERIODIC>(bounds, [point.position; 2]);
             let matters = (place < places.end) & (gap < widest);
             let lanes = warp::ballot(matters);
             let (count, before) = (
                 lanes.count_ones(),
                 (lanes & warp::lanes_before()).count_ones(),
             );
+            let padded = count.next_multiple_of(AT_ONCE);
+            self.insert(!(Recent::MAX << padded));
             warp::sync_warp();
-            tile.write(
-                if matters {
-                    before
-                } else {
-                    count + lane - before
-                } as usize,
-                point,
-            );
+            let rank = if matters {
+                before
+            } else {
+                count + lane - before
+            };
+            if rank < padded {
+                ring.write((self.met.wrapping_add(rank) % RECENT) as usize, point);
+            }
             warp::sync_warp();
 
-            // Testing is the same for all lanes and inserting is not, so each has its own loop.
             let (mut nearer, mut first) = (0u32, 0);
             while first < count {
                 keep_loop_rolled();
-                let (some, mut bits) = (tile.window(first as usize, AT_ONCE as usize), 0);
+                let some = ring.window(
+                    (self.met.wrapping_add(first) % RECENT) as usize,
+                    AT_ONCE as usize,
+                );
+                let mut bits = 0;
                 for step in 0..AT_ONCE {
-                    bits |= u32::from(key_of(&some.read(step as usize)) < self.reach) << step;
+                    bits |= u32::from(self.key(&some.read(step as usize)) < self.reach) << step;
                 }
                 nearer |= bits << first;
                 first += AT_ONCE;
             }
             nearer &= !u32::MAX.unbounded_shl(count);
-            while nearer != 0 {
-                let point = tile.read(nearer.trailing_zeros() as usize);
-                nearer &= nearer - 1;
-                let key = key_of(&point);
-                if key < self.reach {
-                    self.reach = self.heap.replace_furthest(key, point.index());
+            self.pending = (self.pending | Recent::from(nearer)).rotate_right(padded);
+            self.met = self.met.wrapping_add(padded);
+        }
+    }
+
+    /// Puts pending points into the heaps until no lane has one that is `due`. A leaf's points are
+    /// near few of the queries, so the other lanes use the time on points of later leaves.
+    ///
+    /// # Safety
+    /// As for [`search`].
+    #[inline(always)]
+    unsafe fn insert(&mut self, due: Recent) {
+        // SAFETY: the ring holds the recent points, and the heap is this lane's.
+        unsafe {
+            while warp::ballot(self.pending & due != 0) != 0 {
+                if self.pending != 0 {
+                    let slot = self.met.wrapping_add(self.pending.trailing_zeros()) % RECENT;
+                    let point = Self::ring().read(slot as usize);
+                    self.pending &= self.pending - 1;
+                    let key = self.key(&point);
+                    if key < self.reach {
+                        self.reach = self.heap.replace_furthest(key, point.index());
+                    }
                 }
             }
         }
+    }
+
+    #[inline(always)]
+    fn ring() -> Ptr<Tagged<T>, Shared> {
+        shared::array(0, RECENT as usize)
+    }
+
+    #[inline(always)]
+    fn key(&self, point: &Tagged<T>) -> T {
+        (self.metric).between_points::<PERIODIC>(self.position, point.position)
     }
 }

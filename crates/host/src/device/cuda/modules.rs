@@ -43,7 +43,7 @@ impl Cuda {
                     K::BLOCK,
                     1,
                     1,
-                    K::SHARED_BYTES,
+                    kernel.shared_bytes(),
                     self.queue.stream,
                     arguments.as_mut_ptr(),
                     ptr::null_mut(),
