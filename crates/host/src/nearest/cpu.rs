@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use corpuscle_kernels::Ptr;
 use corpuscle_kernels::arch::Global;
-use corpuscle_kernels::nearest::{Heap, Problem, Tagged};
+use corpuscle_kernels::nearest::{Heap, Problem, Tagged, middle};
 use corpuscle_kernels::tree::GROUP;
 use rayon::prelude::*;
 
@@ -78,6 +78,18 @@ impl<T: Real> Columns<T> {
     }
 }
 
+/// One group.
+struct Queries<T> {
+    positions: Columns<T>,
+    bounds: [[T; 3]; 2],
+    /// The largest key in each heap, or zero for a lane that takes no part.
+    reach: [T; LANES],
+}
+
+fn first_lanes(count: usize) -> u32 {
+    u32::MAX >> (LANES - count)
+}
+
 #[inline(always)]
 fn lanes_where(holds: impl Fn(usize) -> bool) -> u32 {
     let mut lanes = 0;
@@ -101,104 +113,52 @@ fn part<V>(values: &[V], range: Range<u32>) -> &[V] {
 }
 
 impl<T: Real> Workspace<T> {
+    /// It points into the workspace.
+    #[inline(always)]
+    fn heap(&mut self, problem: &Problem<T>, lane: usize) -> Heap<T, Global, 1> {
+        let len = problem.neighbors as usize;
+        let indexed = if problem.keeps_indices() { len } else { 0 };
+        let (keys, indices) = (self.keys.as_mut_ptr(), self.indices.as_mut_ptr());
+        Heap {
+            keys: Ptr::new(keys.wrapping_add(lane * len) as u64, len, size_of::<T>()),
+            indices: Ptr::new(
+                indices.wrapping_add(lane * len) as u64,
+                indexed,
+                size_of::<u32>(),
+            ),
+            len: len as u32,
+        }
+    }
+
     /// # Safety
     /// As for [`search`], and no other thread has this group.
     #[inline(always)]
     unsafe fn search<const PERIODIC: bool>(&mut self, problem: &Problem<T>, group: u32) {
-        let (metric, len) = (problem.metric(), problem.neighbors as usize);
-        let keys = Ptr::new(self.keys.as_mut_ptr() as u64, LANES * len, size_of::<T>());
-        let indices = Ptr::new(
-            self.indices.as_mut_ptr() as u64,
-            LANES * len,
-            size_of::<u32>(),
-        );
-        let heap_of = |lane: usize| Heap::<T, Global, 1> {
-            keys: keys.window(lane * len, len),
-            indices: indices.window(lane * len, if problem.keeps_indices() { len } else { 0 }),
-            len: len as u32,
-        };
         // SAFETY: the caller's promise. The trees are only read, and the heaps are this thread's.
         unsafe {
-            let (points, cells) = (problem.points.as_slice(), problem.cells.as_slice());
-            let queries = part(problem.queries.as_slice(), problem.members(group));
-            let (columns, mut reach) = (Columns::new(queries), [T::ZERO; LANES]);
-            for (lane, reach) in reach[..queries.len()].iter_mut().enumerate() {
-                *reach = heap_of(lane).reset();
-            }
-            let bounds = [T::smaller, T::larger].map(|pick: fn(T, T) -> T| {
-                (columns.0).map(|column| column.into_iter().fold(column[0], pick))
-            });
-            let center =
-                [0, 1, 2].map(|axis| (bounds[0][axis] + bounds[1][axis]) * T::from_f64(0.5));
-
-            let mut widest = reach[0];
-            let mut opened = Some((problem.top[0] as u32..problem.top[1] as u32, problem.depth));
-            loop {
-                if let Some((siblings, depth)) = opened.take() {
-                    let older = self.pending.len();
-                    for cell in siblings {
-                        let corners = cells[cell as usize].corners();
-                        let gap = metric.between_boxes::<PERIODIC>(bounds, corners);
-                        if gap < widest {
-                            self.pending.push(Pending {
-                                cell,
-                                depth,
-                                gap,
-                                nearness: metric.between_boxes::<PERIODIC>([center; 2], corners),
-                            });
-                        }
-                    }
-                    self.pending[older..]
-                        .sort_unstable_by_key(|cell| !cell.nearness.to_f64().to_bits());
+            let members = part(problem.queries.as_slice(), problem.members(group));
+            let positions = Columns::new(members);
+            let mut queries = Queries {
+                bounds: [T::smaller, T::larger].map(|pick: fn(T, T) -> T| {
+                    (positions.0).map(|column| column.into_iter().fold(column[0], pick))
+                }),
+                positions,
+                reach: [T::ZERO; LANES],
+            };
+            let mut limit = problem.likely_reach(queries.bounds, members.len() as u32);
+            let mut searching = first_lanes(members.len());
+            while searching != 0 {
+                queries.reach = [T::ZERO; LANES];
+                for lane in each_lane(searching) {
+                    queries.reach[lane] = self.heap(problem, lane).reset(limit);
                 }
-                let Some(Pending {
-                    cell, depth, gap, ..
-                }) = self.pending.pop()
-                else {
-                    break;
-                };
-                if gap >= widest {
-                    continue;
-                }
-                let (corners, contents) = (
-                    cells[cell as usize].corners(),
-                    cells[cell as usize].contents(),
-                );
-                let in_reach = lanes_where(
-                    #[inline(always)]
-                    |lane| {
-                        metric.between_boxes::<PERIODIC>([columns.get(lane); 2], corners)
-                            < reach[lane]
-                    },
-                );
-                if in_reach == 0 {
-                    continue;
-                }
-                if depth > 0 {
-                    opened = Some((contents, depth - 1));
-                    continue;
-                }
-                let candidates = part(points, contents);
-                let offered = Columns::new(candidates);
-                for lane in each_lane(in_reach) {
-                    let (heap, reach, mut keys) =
-                        (heap_of(lane), &mut reach[lane], [T::ZERO; LANES]);
-                    for (other, key) in keys.iter_mut().enumerate() {
-                        *key = metric
-                            .between_points::<PERIODIC>(columns.get(lane), offered.get(other));
-                    }
-                    let present = u32::MAX >> (LANES - candidates.len());
-                    for other in each_lane(lanes_where(|other| keys[other] < *reach) & present) {
-                        if keys[other] < *reach {
-                            *reach = heap.replace_furthest(keys[other], candidates[other].index());
-                        }
-                    }
-                }
-                widest = reach.into_iter().fold(T::ZERO, T::larger);
+                self.descend::<PERIODIC>(problem, &mut queries, limit);
+                searching &= lanes_where(|lane| limit.is_finite() && queries.reach[lane] == limit);
+                limit = T::from_f64(f64::INFINITY);
             }
 
-            for (lane, query) in queries.iter().enumerate() {
-                let heap = heap_of(lane);
+            for (lane, query) in members.iter().enumerate() {
+                let heap = self.heap(problem, lane);
                 problem.store_sums(query.index(), &heap);
                 if problem.lists() {
                     heap.sort();
@@ -207,6 +167,82 @@ impl<T: Real> Workspace<T> {
                     }
                 }
             }
+        }
+    }
+
+    /// # Safety
+    /// As for [`search`].
+    #[inline(always)]
+    unsafe fn descend<const PERIODIC: bool>(
+        &mut self,
+        problem: &Problem<T>,
+        queries: &mut Queries<T>,
+        mut widest: T,
+    ) {
+        // SAFETY: the caller's promise, and the tree is only read.
+        let (points, cells) = unsafe { (problem.points.as_slice(), problem.cells.as_slice()) };
+        let (metric, center) = (problem.metric(), middle(queries.bounds));
+        let mut opened = Some((problem.top[0] as u32..problem.top[1] as u32, problem.depth));
+        loop {
+            if let Some((siblings, depth)) = opened.take() {
+                let older = self.pending.len();
+                for cell in siblings {
+                    let corners = cells[cell as usize].corners();
+                    let gap = metric.between_boxes::<PERIODIC>(queries.bounds, corners);
+                    if gap < widest {
+                        let nearness = metric.between_boxes::<PERIODIC>([center; 2], corners);
+                        self.pending.push(Pending {
+                            cell,
+                            depth,
+                            gap,
+                            nearness,
+                        });
+                    }
+                }
+                self.pending[older..]
+                    .sort_unstable_by_key(|cell| !cell.nearness.to_f64().to_bits());
+            }
+            let Some(next) = self.pending.pop() else {
+                return;
+            };
+            if next.gap >= widest {
+                continue;
+            }
+            let (cell, positions) = (cells[next.cell as usize], &queries.positions);
+            let in_reach = lanes_where(
+                #[inline(always)]
+                |lane| {
+                    metric.between_boxes::<PERIODIC>([positions.get(lane); 2], cell.corners())
+                        < queries.reach[lane]
+                },
+            );
+            if in_reach == 0 {
+                continue;
+            }
+            if next.depth > 0 {
+                opened = Some((cell.contents(), next.depth - 1));
+                continue;
+            }
+            let candidates = part(points, cell.contents());
+            let offered = Columns::new(candidates);
+            for lane in each_lane(in_reach) {
+                let (heap, reach) = (self.heap(problem, lane), &mut queries.reach[lane]);
+                let mut keys = [T::ZERO; LANES];
+                for (other, key) in keys.iter_mut().enumerate() {
+                    *key =
+                        metric.between_points::<PERIODIC>(positions.get(lane), offered.get(other));
+                }
+                let nearer = lanes_where(|other| keys[other] < *reach);
+                for other in each_lane(nearer & first_lanes(candidates.len())) {
+                    if keys[other] < *reach {
+                        // SAFETY: the heap is this thread's.
+                        *reach = unsafe {
+                            heap.replace_furthest(keys[other], candidates[other].index())
+                        };
+                    }
+                }
+            }
+            widest = queries.reach.into_iter().fold(T::ZERO, T::larger);
         }
     }
 }

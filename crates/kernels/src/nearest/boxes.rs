@@ -57,6 +57,12 @@ impl<T: Real> Cell<T> {
     }
 }
 
+#[inline(always)]
+pub fn middle<T: Real>([low, high]: [[T; 3]; 2]) -> [T; 3] {
+    let along = |axis: usize| (low[axis] + high[axis]) * T::from_f64(0.5);
+    [along(0), along(1), along(2)]
+}
+
 /// Squared distances, to the nearest image. Each step is monotonic even when rounded, so no point
 /// comes out nearer than its box.
 #[derive(Clone, Copy)]

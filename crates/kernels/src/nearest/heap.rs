@@ -45,15 +45,14 @@ impl<T: Real, S: Space, const LANES: usize> Heap<T, S, LANES> {
         }
     }
 
-    /// Fills it with points at infinity, and returns that key.
+    /// Fills it with stand-ins at `limit`, and returns that. Only nearer points replace them.
     #[inline(always)]
-    pub unsafe fn reset(&self) -> T {
-        let infinity = T::from_f64(f64::INFINITY);
+    pub unsafe fn reset(&self, limit: T) -> T {
         for slot in 0..self.len {
             // SAFETY: the caller's promise.
-            unsafe { self.set(slot, infinity, 0) };
+            unsafe { self.set(slot, limit, 0) };
         }
-        infinity
+        limit
     }
 
     /// Puts a point in place of the furthest, and returns the key that is then the largest.
@@ -77,7 +76,12 @@ impl<T: Real, S: Space, const LANES: usize> Heap<T, S, LANES> {
                 if larger <= key {
                     break;
                 }
-                self.set(hole, larger, self.index(child));
+                self.keys.dense().write(hole as usize * LANES, larger);
+                if !self.indices.is_empty() {
+                    self.indices
+                        .dense()
+                        .write(hole as usize * LANES, self.index(child));
+                }
                 hole = child;
             }
             self.set(hole, key, index);

@@ -9,7 +9,7 @@ mod heap;
 mod results;
 mod search;
 
-pub use boxes::{Arrange, Cell, Enclose, Metric, Tagged};
+pub use boxes::{Arrange, Cell, Enclose, Metric, Tagged, middle};
 pub use heap::Heap;
 pub use results::{Problem, Ramp, Results};
 pub use search::{Job, Search};

@@ -1,13 +1,18 @@
 //! One search, and what it makes of each query's neighbors.
 
+use core::f32::consts::{LN_2, PI};
 use core::ops::Range;
 
 use super::{Cell, Heap, Metric, Tagged};
 use crate::arch::Space;
+use crate::arch::backend::{exp_f32, log2_f32};
 use crate::fault::{Fault, Faults};
 use crate::kernel::arguments;
 use crate::tree::Nodes;
 use crate::{Ptr, Real};
+
+/// The likely reach is expected to hold this many times the neighbors.
+const MARGIN: f32 = 2.0;
 
 arguments! {
     /// One term of a smoothing kernel: max(knot − q, 0) to a power, times a cubic in q.
@@ -89,6 +94,24 @@ impl<T: Real> Problem<T> {
     pub unsafe fn members(&self, group: u32) -> Range<u32> {
         // SAFETY: the caller's promise.
         unsafe { self.query_nodes.get(self.groups[0] as u32 + group).0 }
+    }
+
+    /// A squared distance that is likely to hold the neighbors of each of a group's `count` queries,
+    /// from their own density. Starting with it saves most insertions, and a query that finds too
+    /// few within it searches again without a limit.
+    #[inline(always)]
+    pub fn likely_reach(&self, [low, high]: [[T; 3]; 2], count: u32) -> T {
+        if count < 4 || self.queries.address() != self.points.address() {
+            return T::from_f64(f64::INFINITY);
+        }
+        // The box of n points falls short of their cell by (n − 1)/(n + 1) along each axis.
+        let count = count as f32;
+        let side =
+            |axis: usize| (high[axis] - low[axis]).to_f64() as f32 * (count + 1.0) / (count - 1.0);
+        let cells = MARGIN * (self.neighbors as f32 + 4.0) / count * 0.75 / PI;
+        let log_volume =
+            log2_f32(side(0)) + log2_f32(side(1)) + log2_f32(side(2)) + log2_f32(cells);
+        T::from_f64(exp_f32(log_volume * (2.0 / 3.0 * LN_2)).into())
     }
 
     #[inline(always)]

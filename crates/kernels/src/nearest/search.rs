@@ -7,7 +7,7 @@ use core::ops::Range;
 
 use bytemuck::Zeroable;
 
-use super::{Cell, Heap, Metric, Problem, Tagged};
+use super::{Cell, Heap, Metric, Problem, Tagged, middle};
 use crate::arch::{Shared, Space, keep_loop_rolled, shared, thread, warp};
 use crate::kernel::arguments;
 use crate::{Kernel, Ptr, Real};
@@ -123,15 +123,30 @@ unsafe fn search<T: Real, S: Space, const PERIODIC: bool>(
         warp::sync_warp();
         let mut query = Query::<T, S, PERIODIC> {
             position: point.position,
-            // Nothing is nearer than zero, so spare lanes take no part.
-            reach: if lane < count { heap.reset() } else { T::ZERO },
+            reach: T::ZERO,
             heap,
             metric: problem.metric(),
             pending: 0,
             met: 0,
         };
-        query.descend(problem);
-        query.insert(Recent::MAX);
+        let mut bounds = [point.position; 2];
+        for (axis, &x) in point.position.iter().enumerate() {
+            bounds[0][axis] = warp::combine(x, T::smaller);
+            bounds[1][axis] = warp::combine(x, T::larger);
+        }
+        let (mut limit, mut searching) = (problem.likely_reach(bounds, count), lane < count);
+        while warp::ballot(searching) != 0 {
+            // Nothing is nearer than zero, so the other lanes take no part.
+            query.reach = if searching {
+                heap.reset(limit)
+            } else {
+                T::ZERO
+            };
+            query.descend(problem, bounds, limit);
+            query.insert(Recent::MAX);
+            searching &= limit.is_finite() && query.reach == limit;
+            limit = T::from_f64(f64::INFINITY);
+        }
 
         if lane < count {
             problem.store_sums(point.index(), &heap);
@@ -191,7 +206,7 @@ impl<T: Real, S: Space, const PERIODIC: bool> Query<T, S, PERIODIC> {
     /// # Safety
     /// As for [`search`].
     #[inline(always)]
-    unsafe fn descend(&mut self, problem: &Problem<T>) {
+    unsafe fn descend(&mut self, problem: &Problem<T>, bounds: [[T; 3]; 2], mut widest: T) {
         let (lane, metric, top) = (warp::lane_id(), self.metric, problem.depth as u32);
         let cell = |index: u32| -> Cell<T> {
             // SAFETY: the cells are only read, and siblings are among them.
@@ -199,13 +214,7 @@ impl<T: Real, S: Space, const PERIODIC: bool> Query<T, S, PERIODIC> {
         };
         // SAFETY: ballots and shuffles steer every branch.
         unsafe {
-            let (mut bounds, mut center) = ([self.position; 2], self.position);
-            for axis in 0..3 {
-                bounds[0][axis] = warp::combine(self.position[axis], T::smaller);
-                bounds[1][axis] = warp::combine(self.position[axis], T::larger);
-                center[axis] = (bounds[0][axis] + bounds[1][axis]) * T::from_f64(0.5);
-            }
-            let mut widest = T::from_f64(f64::INFINITY);
+            let center = middle(bounds);
             let mut siblings = Siblings::new(problem.top[0] as u32..problem.top[1] as u32);
             // Lane d remembers what is left to do at depth d.
             let (mut depth, mut suspended) = (top, siblings);
