@@ -71,8 +71,8 @@ impl Gravity {
     pub fn tree_is_faster(device: &Device, bodies: usize) -> bool {
         bodies
             > match device.kind() {
-                DeviceKind::Cuda => 30_000,
-                _ => 10_000,
+                DeviceKind::Cuda => 35_000,
+                _ => 15_000,
             }
     }
 

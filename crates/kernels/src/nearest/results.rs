@@ -12,7 +12,7 @@ use crate::tree::Nodes;
 use crate::{Ptr, Real};
 
 /// The likely reach is expected to hold this many times the neighbors.
-const MARGIN: f32 = 2.0;
+const MARGIN: f32 = 1.6;
 
 arguments! {
     /// One term of a smoothing kernel: max(knot − q, 0) to a power, times a cubic in q.
