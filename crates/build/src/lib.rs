@@ -52,7 +52,8 @@ impl PtxBuilder {
         self
     }
 
-    /// Where to build. By default a folder under the build script's `OUT_DIR`.
+    /// Where to build. By default the folder that the environment variable `CORPUSCLE_PTX_DIR`
+    /// names, or else one under the build script's `OUT_DIR`.
     pub fn work_dir(mut self, folder: impl Into<PathBuf>) -> Self {
         self.work_dir = Some(folder.into());
         self
@@ -68,8 +69,10 @@ impl PtxBuilder {
     /// path of the PTX.
     pub fn build(self) -> Result<PathBuf, Error> {
         println!("cargo::rerun-if-env-changed={}", toolchain::SOURCE_VARIABLE);
+        let shared = env::var_os("CORPUSCLE_PTX_DIR").filter(|folder| !folder.is_empty());
         let parent = self
             .work_dir
+            .or(shared.map(PathBuf::from))
             .or_else(|| Some(Path::new(&env::var_os("OUT_DIR")?).join("ptx")))
             .ok_or(Error::NoWorkDir)?;
         let cargo = toolchain::cargo_for_gpu()?;
