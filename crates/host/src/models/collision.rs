@@ -1,4 +1,5 @@
 use glam::{DQuat, DVec3};
+use rayon::prelude::*;
 
 use super::galaxy::{self, BULGE, HALO, MASS, SOFTENING};
 use super::random::Random;
@@ -29,37 +30,43 @@ pub fn collision<T: Real>(count: usize, seed: u64) -> Result<Model<T>> {
     let (bulge, halo) = (count / 32, count / 6);
     let disks = count - 2 * (bulge + halo);
     let mut random = Random::new(seed);
-    let mut parts: [Vec<Particle>; 3] = Default::default();
+    let stars = disks + 2 * bulge;
+    let mut particles = vec![Particle::default(); count];
 
-    for (index, disk) in [disks / 2, disks - disks / 2].into_iter().enumerate() {
-        let (tilt, bearing) = TILTS[index];
+    for (index, (tilt, bearing)) in TILTS.into_iter().enumerate() {
         let spin = DQuat::from_rotation_z(bearing.to_radians())
             * DQuat::from_rotation_x(tilt.to_radians());
         let side = if index == 0 { -0.5 } else { 0.5 };
         let (position, velocity) = relative_orbit();
         let turn = DQuat::from_rotation_z(BEARING_DEGREES.to_radians());
-        let galaxy = [
-            galaxy::disk(disk, &mut random),
-            BULGE.sample(bulge, &mut random),
-            HALO.sample(halo, &mut random),
-        ];
-        for (all, mut part) in parts.iter_mut().zip(galaxy) {
-            center(&mut part);
-            all.extend(part.into_iter().map(|particle| Particle {
-                mass: particle.mass,
-                position: turn * (spin * particle.position + side * position),
-                velocity: turn * (spin * particle.velocity + side * velocity),
-            }));
+        let half = |start, end| {
+            let middle = usize::midpoint(start, end);
+            if index == 0 {
+                start..middle
+            } else {
+                middle..end
+            }
+        };
+        let parts = [half(0, disks), half(disks, stars), half(stars, count)];
+        galaxy::disk(&mut particles[parts[0].clone()], &mut random);
+        BULGE.sample(&mut particles[parts[1].clone()], &mut random);
+        HALO.sample(&mut particles[parts[2].clone()], &mut random);
+        for part in parts {
+            let part = &mut particles[part];
+            center(part);
+            part.par_iter_mut().for_each(|particle| {
+                particle.position = turn * (spin * particle.position + side * position);
+                particle.velocity = turn * (spin * particle.velocity + side * velocity);
+            });
         }
     }
 
-    let stars = disks + 2 * bulge;
     let populations = vec![
         Population::luminous(0..disks),
-        Population::luminous(disks..stars).color([78, 42, 0]),
+        Population::luminous(disks..stars).color([66, 46, 14]),
         Population::dark(stars..count),
     ];
-    Ok(Model::new(parts.concat(), populations, SOFTENING, 0.08))
+    Ok(Model::new(particles, populations, SOFTENING, 0.08))
 }
 
 /// The second galaxy's position and velocity as seen from the first; the pericenter is on +x.

@@ -2,6 +2,7 @@
 //! plane, with a Hernquist bulge and halo. Velocities come from the Jeans equations.
 
 use std::f64::consts::{PI, TAU};
+use std::sync::LazyLock;
 
 use glam::DVec3;
 
@@ -52,7 +53,8 @@ impl Sphere {
         1.0 / (radius * (radius + self.scale).powi(3))
     }
 
-    pub fn sample(self, count: usize, random: &mut Random) -> Vec<Particle> {
+    pub fn sample(self, particles: &mut [Particle], random: &mut Random) {
+        let count = particles.len();
         let pull = |r| {
             softened_pull(
                 disk_mass_within(r) + BULGE.mass_within(r) + HALO.mass_within(r),
@@ -61,7 +63,7 @@ impl Sphere {
         };
         let pressure = Table::integral_outward(self.edge, |r| self.density_shape(r) * pull(r));
         let depth = Table::integral_outward(HALO.edge, pull);
-        let draw = |_| {
+        let draw = |random: &mut Random| {
             let root = random.uniform().sqrt() * self.edge / (self.edge + self.scale);
             let radius = self.scale * root / (1.0 - root);
             let dispersion = (pressure.at(radius) / self.density_shape(radius)).sqrt();
@@ -83,11 +85,12 @@ impl Sphere {
             velocity: -p.velocity,
             ..p
         };
-        (0..count)
-            .map(draw)
-            .flat_map(|p| [p, mirrored(p)])
-            .take(count)
-            .collect()
+        random.fill(particles, |run, random| {
+            for pair in run.chunks_mut(2) {
+                let particle = draw(random);
+                pair.copy_from_slice(&[particle, mirrored(particle)][..pair.len()]);
+            }
+        });
     }
 }
 
@@ -120,10 +123,12 @@ fn pull_in_plane(radius: f64) -> f64 {
     pull
 }
 
-/// `count` stars that turn counterclockwise about z.
-pub(super) fn disk(count: usize, random: &mut Random) -> Vec<Particle> {
-    let circular_squared = Table::new(DISK_EDGE + 2.0 * STEP, |r| r * pull_in_plane(r));
-    let draw = |_| {
+/// Stars that turn counterclockwise about z.
+pub(super) fn disk(stars: &mut [Particle], random: &mut Random) {
+    static CIRCULAR_SQUARED: LazyLock<Table> =
+        LazyLock::new(|| Table::new(DISK_EDGE + 2.0 * STEP, |r| r * pull_in_plane(r)));
+    let (count, circular_squared) = (stars.len(), &*CIRCULAR_SQUARED);
+    let draw = |random: &mut Random| {
         // R·exp(−R) is the density of a sum of two exponential deviates.
         let radius = random.until(|random| {
             Some(-(random.uniform() * random.uniform()).ln()).filter(|&r| r < DISK_EDGE)
@@ -157,7 +162,7 @@ pub(super) fn disk(count: usize, random: &mut Random) -> Vec<Particle> {
             velocity: noise.x * outward + (mean + noise.y) * along + noise.z * DVec3::Z,
         }
     };
-    (0..count).map(draw).collect()
+    random.fill(stars, |run, random| run.fill_with(|| draw(random)));
 }
 
 /// A function of radius, sampled every `STEP` from 0.

@@ -29,7 +29,7 @@ pub struct Model<T> {
     pub dt: f64,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Particle {
     mass: f64,
     position: DVec3,

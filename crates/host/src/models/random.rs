@@ -3,6 +3,10 @@
 use std::f64::consts::TAU;
 
 use glam::DVec3;
+use rayon::prelude::*;
+
+/// So many items in a row share a generator. It is even, so that no run splits a pair.
+const RUN: usize = 1 << 12;
 
 pub(super) struct Random(fastrand::Rng);
 
@@ -26,6 +30,13 @@ impl Random {
 
     pub fn direction(&mut self) -> DVec3 {
         self.normal_vector().normalize_or(DVec3::Z)
+    }
+
+    /// Has `fill` draw `items` run by run, in parallel, alike on any number of threads.
+    pub fn fill<I: Send>(&mut self, items: &mut [I], fill: impl Fn(&mut [I], &mut Self) + Sync) {
+        let seeds: Vec<_> = items.chunks(RUN).map(|_| self.0.u64(..)).collect();
+        (items.par_chunks_mut(RUN).zip(seeds))
+            .for_each(|(run, seed)| fill(run, &mut Self::new(seed)));
     }
 
     /// Draws until `draw` accepts.
