@@ -8,6 +8,8 @@ on_every_device!(
     populations_have_their_colors,
     brightness_is_logarithmic,
     a_frame_is_the_same_in_any_order,
+    smoothing_fills_sparse_regions_and_keeps_dense_ones_sharp,
+    smoothing_takes_any_population,
     bad_requests_are_refused,
 );
 
@@ -105,11 +107,58 @@ fn a_frame_is_the_same_in_any_order(device: &Device) -> Result<()> {
     Ok(())
 }
 
+fn smoothing_fills_sparse_regions_and_keeps_dense_ones_sharp(device: &Device) -> Result<()> {
+    // On the left a lattice with a body every 6 pixels, and on the right a knot within one pixel.
+    let lattice = (0..49).map(|at| [at % 7 * 6 - 48, at / 7 * 6 - 18, 0].map(|x| x as f32));
+    let knot = (0..49).map(|at| [30.0, 0.0, 0.002 * at as f32]);
+    let positions: Vec<_> = lattice.chain(knot).collect();
+    let camera = || Renderer::new(101, 41, 1.0);
+    let pixels = draw(device, camera().smoothing(24), &positions)?;
+    let blue = |column: usize, row: usize| pixels[row * 101 + column][2];
+    // Between four bodies of the lattice, at (−27, 3).
+    let (gap, body) = (blue(23, 23), blue(20, 20));
+    assert!(
+        gap > 40 && gap.abs_diff(blue(23, 20)) <= 3 && body > gap,
+        "{gap} {body}"
+    );
+    assert!(blue(80, 20) > 200 && blue(83, 20) == 0);
+    assert!(draw(device, camera(), &positions)?[20 * 101 + 83][2] > 100);
+
+    // Depth counts: in a column of bodies 3 pixels apart, each is spread wide.
+    let column: Vec<_> = (0..49).map(|at| [30.0, 0.0, 3.0 * at as f32]).collect();
+    assert!(draw(device, camera().smoothing(24), &column)?[20 * 101 + 88][2] > 40);
+    Ok(())
+}
+
+fn smoothing_takes_any_population(device: &Device) -> Result<()> {
+    let populations = [
+        Population::dark(3..4),
+        Population::luminous(0..0),
+        Population::luminous(0..3).color([0, 255, 0]),
+    ];
+    let camera = Renderer::new(61, 9, 1.0)
+        .populations(populations)
+        .smoothing(2);
+    device.set_memory_limit(Some(camera.scratch_bytes(device, 4) + 4 * 12));
+    let mut positions = [-21.0, -20.0, 3e38, 20.0].map(|x| [x, 0.0, 0.0]);
+    let pixels = draw(device, camera.clone(), &positions)?;
+    let [star, nothing, dark] = [10, 30, 50].map(|column| pixels[4 * 61 + column]);
+    assert!(star[1] > 150 && star[1] > star[0] + 50, "{star:?}");
+    assert!(dark[0] > 20 && dark[0] > 4 * dark[1], "{dark:?}");
+    assert_eq!(nothing, [0; 3]);
+
+    positions[3][1] = f32::NAN;
+    let result = draw(device, camera, &positions);
+    assert!(matches!(result, Err(Error::NonFinite { index: 3, .. })));
+    Ok(())
+}
+
 fn bad_requests_are_refused(device: &Device) -> Result<()> {
     let camera = || Renderer::new(8, 8, 1.0);
     let refused = [
         Renderer::new(0, 8, 1.0),
         Renderer::new(8, usize::MAX, 1.0),
+        Renderer::new(8, 40_000, 1.0).smoothing(8),
         Renderer::new(8, 8, 0.0),
         camera().center([f64::NAN; 3]),
         camera().axes([1.0, 0.0, 0.0], [2.0, 0.0, 0.0]),
@@ -129,6 +178,6 @@ fn bad_requests_are_refused(device: &Device) -> Result<()> {
     );
     assert!(matches!(result, Err(Error::NonFinite { index: 2, .. })));
 
-    device.set_memory_limit(Some(camera.scratch_bytes(device)));
+    device.set_memory_limit(Some(camera.scratch_bytes(device, 3)));
     camera.plan(device, 3).map(drop)
 }

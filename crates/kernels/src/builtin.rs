@@ -25,7 +25,7 @@ use crate::neighbors::{CountPairs, ListPairs};
 use crate::power::{Arcs, Fold, Shift};
 use crate::projection::{Classify, Gather, Heaviest, Refine, Resolve};
 use crate::reduce::{Reduce, Summarize};
-use crate::render::{BlurRows, Develop, Shade, Splat};
+use crate::render::{BlurRows, Develop, Shade, Splat, Stretch};
 use crate::scan::{ScanRows, ScanTiles, SumTiles};
 use crate::sort::{CountDigits, Duplicate, ScanGroups, Scatter};
 use crate::tree::{self, BoundCrowds, CountNodes, Encode, Heights, LevelStarts, Link, Measure};
@@ -206,6 +206,7 @@ crate::export_kernels! {
     render_splat_f64: Each<Splat<f64>>,
     render_blur_rows: Each<BlurRows>,
     render_shade: Each<Shade>,
+    render_stretch: Each<Stretch>,
     render_develop: Each<Develop>,
     scan_sum_u32: SumTiles<u32>,
     scan_sum_u64: SumTiles<u64>,

@@ -1,10 +1,12 @@
 //! Pictures of bodies as glowing points. Each population is counted into pixels, blurred along
 //! rows, then blurred along columns and added to the light; the light becomes 8-bit color.
+//! With smoothing, the host spreads the counts into the glow between the first two steps.
 //!
 //! Images are indexed `[row][column]` and have fewer than 2³² pixels.
 
 use crate::arch::{atomic, backend};
 use crate::fault::{Fault, Faults, all_finite};
+use crate::gravity::Body;
 use crate::kernel::arguments;
 use crate::{ForEach, Ptr, Real};
 
@@ -15,6 +17,9 @@ const SUBPIXELS: u64 = 256;
 /// What one body adds to the counts.
 pub const COUNT_PER_BODY: u64 = SUBPIXELS * SUBPIXELS;
 
+/// In pixels. A body that is farther out is placed here, so that its size stays one that maps take.
+const FARTHEST: f64 = 1e8;
+
 arguments! {
     /// Shares each body among its four nearest pixels.
     pub struct Splat<T: Real> {
@@ -22,11 +27,13 @@ arguments! {
         /// The caller's index of `positions[0]`.
         pub first_body: u64,
         pub center: [f64; 3],
-        /// Right and up, in pixels per unit of length.
-        pub axes: [[f64; 3]; 2],
+        /// Right, up and toward the viewer, in pixels per unit of length.
+        pub axes: [[f64; 3]; 3],
         /// Columns and rows.
         pub size: [u64; 2],
         pub counts: Ptr<u64>,
+        /// Unless empty, gets each body in pixels from the center, with its count as its mass.
+        pub places: Ptr<Body<f32>>,
         pub faults: Faults,
     }
 }
@@ -48,11 +55,16 @@ impl<T: Real> ForEach for Splat<T> {
             position
         };
         let [x, y, z] = [0, 1, 2].map(|axis| position[axis].to_f64() - self.center[axis]);
+        let seen = self.axes.map(|[a, b, c]| a * x + b * y + c * z);
+        if !self.places.is_empty() {
+            #[allow(clippy::manual_clamp, reason = "`clamp` would keep a NaN")]
+            let position = seen.map(|at| at.max(-FARTHEST).min(FARTHEST) as f32);
+            let mass = COUNT_PER_BODY as f32;
+            // SAFETY: there is a place for each body, and this call alone writes this one.
+            unsafe { self.places.write(body, Body { position, mass }) }
+        }
         // Counted from the center of pixel −1, so that all that shows is positive.
-        let place = [0, 1].map(|axis| {
-            let [a, b, c] = self.axes[axis];
-            a * x + b * y + c * z + 0.5 * (self.size[axis] + 1) as f64
-        });
+        let place = [0, 1].map(|axis| seen[axis] + 0.5 * (self.size[axis] + 1) as f64);
         let shows = |axis: usize| place[axis] > 0.0 && place[axis] < (self.size[axis] + 1) as f64;
         if !(shows(0) && shows(1)) {
             return;
@@ -107,6 +119,8 @@ arguments! {
     pub struct BlurRows {
         pub blur: Blur,
         pub counts: Ptr<u64>,
+        /// Unless empty, what the glow is made of instead of the counts.
+        pub smoothed: Ptr<f32>,
         pub blurred: Ptr<[f32; 2]>,
     }
 }
@@ -124,7 +138,14 @@ impl ForEach for BlurRows {
         let row_start = pixel - column as usize;
         // SAFETY: the counts are only read, and this call alone writes this pixel.
         unsafe {
-            let sample = |at| [self.counts.read(row_start + at as usize) as i64 as f32; 2];
+            let sample = |at| {
+                let pixel = row_start + at as usize;
+                let count = self.counts.read(pixel) as i64 as f32;
+                match self.smoothed.is_empty() {
+                    true => [count; 2],
+                    false => [count, self.smoothed.read(pixel)],
+                }
+            };
             self.blurred
                 .write(pixel, self.blur.along(column, columns, sample));
         }
@@ -139,9 +160,10 @@ arguments! {
         pub blurred: Ptr<[f32; 2]>,
         /// Of the core and of the glow.
         pub gains: [f64; 2],
+        /// 0 leaves the logarithm to [`Stretch`], and adds color · gain · count.
         pub octaves: f64,
         pub color: [f64; 3],
-        /// 1 to fade out behind the light that is already there, else 0.
+        /// How fast to fade out behind the light that is already there; 0 for not at all.
         pub recedes: f64,
         pub light: Ptr<[f32; 3]>,
     }
@@ -164,13 +186,54 @@ impl ForEach for Shade {
             let density = core * self.gains[0] as f32 + glow * self.gains[1] as f32;
             let light = self.light.read(pixel);
             let clear = (1.0 - self.recedes as f32 * light[0].max(light[1]).max(light[2])).max(0.0);
-            let level =
-                backend::log2_f32(1.0 + density) / self.octaves as f32 * clear * clear * clear;
+            let level = match self.octaves > 0.0 {
+                true => backend::log2_f32(1.0 + density) / self.octaves as f32,
+                false => density,
+            };
+            let level = level * clear * clear * clear;
             self.light.write(
                 pixel,
                 [0, 1, 2].map(|c| light[c] + level * self.color[c] as f32),
             );
         }
+    }
+}
+
+arguments! {
+    /// Takes the logarithm of summed light and keeps its hue, as pictures of the sky do. So a
+    /// pixel has the color of the population that outshines the others on it.
+    pub struct Stretch {
+        /// The doublings of light from 1 to white.
+        pub octaves: f64,
+        pub light: Ptr<[f32; 3]>,
+    }
+}
+
+impl ForEach for Stretch {
+    #[inline(always)]
+    fn count(&self) -> usize {
+        self.light.len()
+    }
+
+    #[inline(always)]
+    unsafe fn element(&self, pixel: usize) {
+        /// The slope at black, less 1. It lifts tidal tails, and leaves cores room below white.
+        const LIFT: f32 = 2.4;
+        const WARM_WHITE: [f32; 3] = [1.0, 0.96, 0.88];
+        // SAFETY: this call alone touches this pixel.
+        let light = unsafe { self.light.read(pixel) };
+        let most = light[0].max(light[1]).max(light[2]).max(f32::MIN_POSITIVE);
+        let mean = (light[0] + light[1] + light[2]) / 3.0;
+        let level = backend::log2_f32(1.0 + mean) / self.octaves as f32;
+        let brightness = level * (1.0 + LIFT) / (1.0 + LIFT * level);
+        let paleness = (level * level).min(1.0);
+        let stretched = [0, 1, 2].map(|channel| {
+            // Squared, since a dim color looks gray unless it is deep.
+            let hue = (light[channel] / most) * (light[channel] / most);
+            brightness * (hue + (WARM_WHITE[channel] - hue) * paleness)
+        });
+        // SAFETY: as above.
+        unsafe { self.light.write(pixel, stretched) }
     }
 }
 

@@ -9,7 +9,7 @@ use crate::error::require;
 use crate::render::orthonormal;
 
 /// Keeps pixel indices and sort keys within 32 bits.
-const LONGEST_SIDE: usize = 1 << 15;
+pub(crate) const LONGEST_SIDE: usize = 1 << 15;
 
 /// With these, a support may be 10¹⁰ pixels wide.
 const LEVELS: usize = 31;

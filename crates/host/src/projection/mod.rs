@@ -11,6 +11,7 @@ mod profile;
 mod sph_kernel;
 mod tables;
 
+pub(crate) use layout::LONGEST_SIDE;
 use layout::Layout;
 pub use plan::ProjectionPlan;
 pub use sph_kernel::SphKernel;
@@ -165,6 +166,11 @@ impl Projection {
     pub fn pixel_area(&self) -> f64 {
         let [width, height] = self.extent();
         width / self.pixels[0] as f64 * (height / self.pixels[1] as f64)
+    }
+
+    /// The largest support radius that the view can draw.
+    pub fn largest_radius(&self) -> Result<f64> {
+        Ok(Layout::new(self)?.camera.largest_radius)
     }
 
     /// The bytes that [`plan`](Self::plan) takes on the device; `u64::MAX` if it would refuse the

@@ -2,13 +2,14 @@
 
 mod plan;
 mod population;
+mod smoother;
 
 use glam::DVec3;
 pub use plan::RenderPlan;
 pub use population::Population;
 
 use crate::error::require;
-use crate::{Device, Result};
+use crate::{Device, Result, projection};
 
 /// The longest side that a GIF can have.
 const LONGEST_SIDE: usize = u16::MAX as usize;
@@ -40,6 +41,7 @@ pub struct Renderer {
     right: [f64; 3],
     up: [f64; 3],
     exposure: f64,
+    neighbors: usize,
     populations: Vec<Population>,
 }
 
@@ -55,6 +57,7 @@ impl Renderer {
             right: [1.0, 0.0, 0.0],
             up: [0.0, 1.0, 0.0],
             exposure: 1.0,
+            neighbors: 0,
             populations: Vec::new(),
         }
     }
@@ -81,6 +84,16 @@ impl Renderer {
         Self { exposure, ..self }
     }
 
+    /// Spreads each body's light as far as its `neighbors`-th nearest in its own population, so
+    /// that sparse regions glow evenly and dense ones stay sharp; 32 suits most. The default, 0,
+    /// gives every body of a population the same glow.
+    ///
+    /// A smoothed picture has at most 32768 pixels a side, and the last bit of a pixel may vary
+    /// from run to run.
+    pub fn smoothing(self, neighbors: usize) -> Self {
+        Self { neighbors, ..self }
+    }
+
     /// Adds populations. Bodies in none of them are not drawn.
     pub fn populations(mut self, populations: impl IntoIterator<Item = Population>) -> Self {
         self.populations.extend(populations);
@@ -88,19 +101,37 @@ impl Renderer {
     }
 
     /// The bytes that [`plan`](Self::plan) takes on the device, at most.
-    pub fn scratch_bytes(&self, _device: &Device) -> u64 {
-        RenderPlan::bytes_needed(self)
+    pub fn scratch_bytes(&self, device: &Device, bodies: usize) -> u64 {
+        RenderPlan::bytes_needed(self, device, &self.layers(bodies))
+    }
+
+    /// The populations that have bodies, in the order in which they are drawn.
+    fn layers(&self, bodies: usize) -> Vec<Population> {
+        let everything = (self.populations.is_empty()).then(|| Population::luminous(0..bodies));
+        let mut layers: Vec<_> = (self.populations.iter().cloned().chain(everything))
+            .filter(|population| !population.bodies.is_empty())
+            .map(|population| match self.neighbors {
+                0 => population,
+                _ => population.smoothed(self.columns.saturating_mul(self.rows)),
+            })
+            .collect();
+        layers.sort_by_key(Population::is_dark);
+        layers
     }
 
     /// Prepares to draw `bodies` bodies. Waits.
     pub fn plan(&self, device: &Device, bodies: usize) -> Result<RenderPlan> {
         let size = (self.columns, self.rows);
-        let fits = |side| (1..=LONGEST_SIDE).contains(&side);
+        let longest = match self.neighbors {
+            0 => LONGEST_SIDE,
+            _ => projection::LONGEST_SIDE,
+        };
+        let fits = |side| (1..=longest).contains(&side);
         require(
             fits(size.0) && fits(size.1),
             "the picture's size",
             size,
-            "1 to 65535 pixels a side",
+            format_args!("1 to {longest} pixels a side"),
         )?;
         for (name, value) in [
             ("the scale", self.pixels_per_unit),
@@ -120,19 +151,13 @@ impl Renderer {
             "finite",
         )?;
 
-        let axes =
-            orthonormal(self.right, self.up)?.map(|axis| (axis * self.pixels_per_unit).into());
+        let [right, up] = orthonormal(self.right, self.up)?;
+        let axes = [right, up, right.cross(up)].map(|axis| (axis * self.pixels_per_unit).into());
 
-        let everything = [Population::luminous(0..bodies)];
-        let populations = if self.populations.is_empty() {
-            &everything
-        } else {
-            &self.populations[..]
-        };
-        for population in populations {
+        for population in &self.populations {
             population.check(bodies)?;
         }
-        device.check_memory(self.scratch_bytes(device))?;
-        RenderPlan::new(self, device, axes, populations, bodies)
+        device.check_memory(self.scratch_bytes(device, bodies))?;
+        RenderPlan::new(self, device, axes, self.layers(bodies), bodies)
     }
 }

@@ -8,6 +8,9 @@ use crate::error::require;
 /// The widest glow, as a standard deviation in pixels.
 const WIDEST_GLOW: f64 = 12.0;
 
+/// The doublings of the smoothed stars' summed light, from their `faintest` to white.
+pub(super) const SMOOTHED_OCTAVES: f64 = 11.3;
+
 /// The standard deviation of a body's core, in pixels.
 const CORE: f64 = 0.45;
 
@@ -29,14 +32,14 @@ pub(super) struct Look {
     pub glow: f64,
     /// The glow's width, in mean distances between bodies spread evenly over the picture.
     spread: f64,
-    /// The most that this width may be, in pixels.
-    widest: f64,
+    /// The least and the most that this width may be, in pixels.
+    widths: [f64; 2],
     /// Where brightness turns from linear to logarithmic, relative to that even spread.
     pub faintest: f64,
-    /// The doublings of density from there to the full color.
+    /// The doublings of density from there to the full color; 0 for light that is summed first.
     pub octaves: f64,
-    /// Whether it shows only where the other populations leave the picture dark.
-    pub recedes: bool,
+    /// How fast it fades behind the light of the other populations; 0 for stars.
+    pub recedes: f64,
 }
 
 impl Population {
@@ -45,10 +48,10 @@ impl Population {
         let look = Look {
             glow: 0.45,
             spread: 0.7,
-            widest: 3.5,
+            widths: [1.5, 3.5],
             faintest: 0.3,
             octaves: 9.5,
-            recedes: false,
+            recedes: 0.0,
         };
         Self {
             bodies,
@@ -62,10 +65,10 @@ impl Population {
         let look = Look {
             glow: 0.99,
             spread: 2.5,
-            widest: WIDEST_GLOW,
+            widths: [1.5, WIDEST_GLOW],
             faintest: 0.7,
             octaves: 13.0,
-            recedes: true,
+            recedes: 1.0,
         };
         Self {
             bodies,
@@ -84,6 +87,32 @@ impl Population {
         self.bodies.clone()
     }
 
+    pub(super) fn is_dark(&self) -> bool {
+        self.look.recedes > 0.0
+    }
+
+    /// With the look that suits a glow which is already spread over each body's neighbors.
+    pub(super) fn smoothed(self, pixels: usize) -> Self {
+        let look = match self.is_dark() {
+            true => Look {
+                glow: 1.0,
+                widths: [2.5, 6.0],
+                octaves: 12.0,
+                recedes: 1.4,
+                ..self.look
+            },
+            false => Look {
+                // A few stars sparkle, but many would only be noise.
+                glow: 1.0 - 0.35 / (1.0 + 16.0 * self.bodies.len() as f64 / pixels as f64),
+                widths: [CORE; 2],
+                faintest: 0.33,
+                octaves: 0.0,
+                ..self.look
+            },
+        };
+        Self { look, ..self }
+    }
+
     pub(super) fn check(&self, bodies: usize) -> Result<()> {
         let fits = self.bodies.start <= self.bodies.end && self.bodies.end <= bodies;
         require(
@@ -97,7 +126,8 @@ impl Population {
     /// The weights of the core and of the glow along one axis; each sums to 1.
     pub(super) fn taps(&self, pixels: usize) -> Vec<[f32; 2]> {
         let spacing = (pixels as f64 / self.bodies.len() as f64).sqrt();
-        let glow = (self.look.spread * spacing).clamp(1.5, self.look.widest);
+        let [narrowest, widest] = self.look.widths;
+        let glow = (self.look.spread * spacing).clamp(narrowest, widest);
         let reach = (3.0 * glow) as i32;
         let gaussians =
             |at: i32| [CORE, glow].map(|width| (-0.5 * (f64::from(at) / width).powi(2)).exp());
