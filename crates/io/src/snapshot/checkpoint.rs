@@ -3,7 +3,7 @@
 use hdf5::File;
 
 use super::{Format, Snapshot};
-use crate::hdf::attributes::{Attributes, write_list, write_scalar};
+use crate::hdf::attributes::{Attributes, write_list, write_scalar, write_text};
 use crate::{Error, Result, hdf};
 
 const GROUP: &str = "Checkpoint";
@@ -27,6 +27,8 @@ pub struct Checkpoint {
     pub single_precision: bool,
     /// Whether the run sums its forces in a fixed order.
     pub reproducible: bool,
+    /// The tolerance of the run's tree; `None` if it sums directly.
+    pub tree_tolerance: Option<f64>,
     /// The mass that the run counts as 1.
     pub mass_unit: f64,
     /// The point that the run counts positions from.
@@ -58,6 +60,13 @@ impl Checkpoint {
         write_list(&group, "Softening", &self.softening)?;
         write_scalar(&group, "SinglePrecision", i32::from(self.single_precision))?;
         write_scalar(&group, "Reproducible", i32::from(self.reproducible))?;
+        match self.tree_tolerance {
+            None => write_text(&group, "Method", "direct")?,
+            Some(tolerance) => {
+                write_text(&group, "Method", "tree")?;
+                write_scalar(&group, "Tolerance", tolerance)?;
+            }
+        }
         write_scalar(&group, "MassUnit", self.mass_unit)?;
         write_list(&group, "Origin", &self.origin)?;
         let shape = [self.offsets.len(), 3];
@@ -102,6 +111,11 @@ fn read_group(file: &File, snapshot: &Snapshot) -> hdf5::Result<Checkpoint> {
         softening: attributes.numbers("Softening").unwrap_or_default(),
         single_precision: number("SinglePrecision")? != 0.0,
         reproducible: number("Reproducible")? != 0.0,
+        tree_tolerance: match attributes.text("Method").as_deref() {
+            Some("direct") => None,
+            Some("tree") => Some(number("Tolerance")?),
+            _ => return Err(lacking("Method").into()),
+        },
         mass_unit: number("MassUnit")?,
         origin: (attributes
             .numbers("Origin")

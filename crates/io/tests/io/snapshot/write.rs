@@ -65,6 +65,7 @@ fn a_checkpoint_comes_back_and_newer_versions_are_refused() {
     (checkpoint.step, checkpoint.time_step) = (u64::MAX - 1, 0.1);
     (checkpoint.softening, checkpoint.offsets) = (vec![0.3], positions(7..10));
     (checkpoint.origin, checkpoint.reproducible) = ([0.1, 0.2, 0.3], true);
+    checkpoint.tree_tolerance = Some(3e-4);
     for (group, name) in [
         ("Checkpoint", "Version"),
         ("Header", "CorpuscleSnapshotVersion"),
