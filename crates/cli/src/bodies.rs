@@ -92,6 +92,7 @@ pub fn median_point(points: &[[f64; 3]]) -> [f64; 3] {
 
 impl System {
     pub fn open(&self, context: &mut Context) -> Result<Source> {
+        self.force.method.check();
         context.on_host("open", || Source::open(&self.file))
     }
 
@@ -149,7 +150,7 @@ impl System {
             );
         }
 
-        let law = self.force.settle(&input, resumed)?;
+        let law = self.force.settle(context, &input, resumed)?;
         context.report("particles", table.len());
         context.report("total_mass", table.masses.iter().sum::<f64>() + 0.0);
         context.report("gravity_constant", law.gravity_constant);

@@ -28,6 +28,9 @@ pub struct Stock {
     /// Above 1 brightens the frames, below 1 dims them
     #[arg(long, default_value_t = 1.0, value_parser = values::positive)]
     exposure: f64,
+    /// Spread each body as far as its K-th nearest; 0 draws points [default: 32 in the demo, else 0]
+    #[arg(long, value_name = "K")]
+    neighbors: Option<usize>,
 }
 
 fn frame_rate(text: &str) -> Result<f64, String> {
@@ -59,6 +62,11 @@ pub struct Film {
 }
 
 impl Stock {
+    /// Applies the options that change how frames look.
+    pub fn adjust(&self, renderer: Renderer) -> Renderer {
+        (self.neighbors.into_iter()).fold(renderer.exposure(self.exposure), Renderer::smoothing)
+    }
+
     pub fn load(
         &self,
         context: &Context,
@@ -72,9 +80,7 @@ impl Stock {
             FrameFormat::Bmp => Format::Bmp,
         };
         Ok(Film {
-            plan: renderer
-                .exposure(self.exposure)
-                .plan(&context.device, bodies)?,
+            plan: self.adjust(renderer).plan(&context.device, bodies)?,
             movie: Movie::create(folder, format, self.fps)?,
             size: self.size,
             cadence,

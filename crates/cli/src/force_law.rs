@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::str::FromStr;
 
 use anyhow::{Context as _, Result, ensure};
-use clap::{Args, ValueEnum};
+use clap::Args;
 use corpuscle::Gravity;
 use corpuscle_io::snapshot::Checkpoint;
 
+use crate::context::Context;
 use crate::input::Input;
+use crate::method::{Method, MethodOptions};
 use crate::values;
 
 /// G in kpc, 10¹⁰ solar masses and km/s, as Gadget-2 has it.
@@ -27,18 +29,11 @@ pub struct ForceOptions {
     /// G in the file's units, or `gadget` for kpc, 1e10 Msun and km/s [default: from the file, or 1]
     #[arg(long, value_name = "G", value_parser = gravity_constant, allow_hyphen_values = true)]
     gravity_constant: Option<f64>,
-    /// How to sum the forces
-    #[arg(long, default_value = "direct", ignore_case = true)]
-    method: Method,
-    /// Give the same bits on every run, at some cost in speed on a GPU
+    #[command(flatten)]
+    pub method: MethodOptions,
+    /// Give the same bits on every run, as the tree always does; slows the direct sum on a GPU
     #[arg(long)]
     reproducible: bool,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Method {
-    /// Over all pairs
-    Direct,
 }
 
 fn gravity_constant(text: &str) -> Result<f64, String> {
@@ -80,12 +75,17 @@ pub struct ForceLaw {
     /// One length for each of the input's types.
     pub softening: Vec<f64>,
     pub reproducible: bool,
-    method: Method,
+    pub method: Method,
 }
 
 impl ForceOptions {
-    /// Settles the law for these bodies, and says where G came from.
-    pub fn settle(&self, input: &Input, resumed: Option<&Checkpoint>) -> Result<ForceLaw> {
+    /// Settles the law for these bodies, and says where G and the method came from.
+    pub fn settle(
+        &self,
+        context: &mut Context,
+        input: &Input,
+        resumed: Option<&Checkpoint>,
+    ) -> Result<ForceLaw> {
         let header = input.header.as_ref();
         let stored = |constant: Option<f64>, origin| Some((constant?, origin));
         let from_units = header.and_then(|header| Some(header.units?.gravity_constant()));
@@ -115,7 +115,7 @@ impl ForceOptions {
                 .map(|&(index, _)| self.softening_of(index))
                 .collect::<Result<_>>()?,
             reproducible: self.reproducible || resumed.is_some_and(|run| run.reproducible),
-            method: self.method,
+            method: self.method.settle(context, &input.table.masses, resumed)?,
         };
         if let Some(run) = resumed {
             ensure!(
@@ -142,15 +142,13 @@ impl ForceOptions {
 impl ForceLaw {
     /// The law for bodies whose masses have been divided by `mass_unit`.
     pub fn gravity(&self, input: &Input, mass_unit: f64) -> Gravity {
-        let gravity = match self.method {
-            Method::Direct => Gravity::direct(),
-        };
         let common = self.softening.first().copied().unwrap_or(0.0);
         // Ranges cost time, so only lengths that differ get one.
         let own = (input.types.iter().zip(&self.softening))
             .filter(|&(_, &length)| length != common)
             .map(|((_, bodies), &length)| (bodies.clone(), length));
-        gravity
+        self.method
+            .gravity()
             .softening(common)
             .softening_by_range(own)
             .gravity_constant(self.gravity_constant * mass_unit)

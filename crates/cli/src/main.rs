@@ -9,6 +9,7 @@ mod film;
 mod force_law;
 mod input;
 mod memory;
+mod method;
 mod narrowing;
 mod placement;
 mod progress;
@@ -16,9 +17,12 @@ mod recorder;
 mod rounding;
 mod search;
 mod selection;
+mod smoothing;
+mod sph_kernel;
 mod stream;
 mod units;
 mod values;
+mod wrapping;
 
 use std::process::ExitCode;
 
@@ -48,6 +52,8 @@ enum Command {
     Forces(forces::Forces),
     /// Draw an SPH map of a snapshot
     Project(Box<commands::project::Project>),
+    /// Find smoothing lengths, densities and nearest neighbors
+    Smooth(Box<commands::smooth::Smooth>),
     /// Put the mass of particles on a mesh
     Deposit(Box<deposit::Deposit>),
     /// Measure the power spectrum of particles in a periodic box
@@ -72,6 +78,7 @@ fn run(Arguments { command, common }: Arguments) -> anyhow::Result<()> {
         Command::Nbody(job) => job.execute(context),
         Command::Forces(job) => job.execute(context),
         Command::Project(job) => job.execute(context),
+        Command::Smooth(job) => job.execute(context),
         Command::Deposit(job) => job.execute(context),
         Command::Power(job) => job.execute(context),
         Command::Neighbors(job) => job.execute(context),

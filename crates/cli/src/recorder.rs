@@ -130,6 +130,7 @@ impl<T: Real> Recorder<'_, T> {
         checkpoint.softening = law.softening.clone();
         checkpoint.single_precision = size_of::<T>() == size_of::<f32>();
         checkpoint.reproducible = law.reproducible;
+        checkpoint.tree_tolerance = law.method.tolerance();
         checkpoint.mass_unit = reference.mass_unit;
         checkpoint.origin = reference.origin;
         checkpoint.offsets = state

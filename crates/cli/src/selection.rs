@@ -1,4 +1,4 @@
-//! Some types of a snapshot, or a table, as weighted points to put on a mesh.
+//! Some types of a snapshot, or a table, as weighted points.
 
 use anyhow::{Result, ensure};
 use corpuscle::{Real, View};
@@ -92,7 +92,7 @@ impl<'a> Selection<'a> {
     }
 
     /// Their `first_index` counts on from one type to the next.
-    fn chunks(&self, len: usize) -> Result<Chunks<'a>> {
+    pub fn chunks(&self, len: usize) -> Result<Chunks<'a>> {
         let snapshot = match self.source {
             Source::Table(table) => return Ok(table_chunks(table, len)),
             Source::Snapshot(snapshot) => snapshot,

@@ -12,7 +12,7 @@ use indicatif::ProgressBar;
 use crate::context::Context;
 
 /// Reading is fastest in chunks that stay in the cache.
-const CHUNK: usize = 1 << 16;
+pub const CHUNK: usize = 1 << 16;
 const SHORTEST_BATCH: usize = 1 << 10;
 
 /// The greatest power of two within `size`. Dividing by it is exact, and makes grams fit `f32`.

@@ -13,6 +13,7 @@ mod nbody_camera;
 pub mod neighbors;
 pub mod power;
 pub mod project;
+pub mod smooth;
 
 use std::path::Path;
 

@@ -1,10 +1,8 @@
 //! Snapshots to put on meshes, and a plain `f64` loop that does so.
 
-use std::path::PathBuf;
-
 use corpuscle_io::snapshot::{Header, Particles, Request, Snapshot, Writer};
 
-use crate::Desk;
+use crate::{Desk, real_file};
 
 pub const SCHEMES: [(&str, i32); 4] = [("ngp", 1), ("cic", 2), ("tsc", 3), ("pcs", 4)];
 
@@ -30,8 +28,7 @@ pub fn write(desk: &Desk, name: &str, header: &Header, types: &[(usize, &Particl
 
 /// Copies a file of `CORPUSCLE_DATA` to the desk as `real`, and reads its types.
 pub fn real(desk: &Desk, file: &str) -> Vec<Particles> {
-    let data = PathBuf::from(std::env::var_os("CORPUSCLE_DATA").expect("set CORPUSCLE_DATA"));
-    std::fs::write(desk.path("real"), std::fs::read(data.join(file)).unwrap()).unwrap();
+    std::fs::write(desk.path("real"), std::fs::read(real_file(file)).unwrap()).unwrap();
     let snapshot = Snapshot::open(desk.path("real")).unwrap();
     let types = snapshot.types().iter();
     types

@@ -38,6 +38,18 @@ fn misuse_exits_with_2() {
             "`blue`",
         ),
         ("forces f -o f.npy", "--softening"),
+        (
+            "forces f -o f.npy --softening 0 --tolerance -1",
+            "must not be negative",
+        ),
+        (
+            "forces f -o f.npy --softening 0 --method direct --tolerance 0.1",
+            "--tolerance",
+        ),
+        (
+            "project f -o m.png --neighbors 8 --smoothing-length 1",
+            "--neighbors",
+        ),
         ("mandelbrot -o m.jpg", ".png or .ppm"),
         ("mandelbrot --device gpu", "cuda:N"),
         ("mandelbrot --memory-limit lots", "--memory-limit"),

@@ -11,9 +11,11 @@ mod md_files;
 mod neighbors;
 mod pictures;
 mod power;
+mod smooth;
 mod snapshots;
+mod tree;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::{env, fs};
 
@@ -54,7 +56,18 @@ impl Desk {
     /// The report of a run that must succeed.
     #[track_caller]
     fn json(&self, arguments: &str) -> Value {
-        let output = self.run(&format!("{arguments} --json"));
+        Self::report(&mut self.command(arguments))
+    }
+
+    /// As `json`, for a file whose path may have spaces.
+    #[track_caller]
+    fn json_on(&self, arguments: &str, file: &Path) -> Value {
+        Self::report(self.command(arguments).arg(file))
+    }
+
+    #[track_caller]
+    fn report(command: &mut Command) -> Value {
+        let output = command.arg("--json").output().unwrap();
         assert!(
             output.status.success(),
             "{}",
@@ -69,6 +82,10 @@ impl Desk {
     }
 }
 
+fn real_file(name: &str) -> PathBuf {
+    PathBuf::from(env::var_os("CORPUSCLE_DATA").expect("set CORPUSCLE_DATA")).join(name)
+}
+
 #[track_caller]
 fn assert_close(found: &Value, expected: f64, relative: f64) {
     let found = found.as_f64().unwrap();
@@ -76,6 +93,11 @@ fn assert_close(found: &Value, expected: f64, relative: f64) {
         (found - expected).abs() <= relative * expected.abs(),
         "{found} is not {expected}"
     );
+}
+
+#[track_caller]
+fn assert_says(desk: &Desk, arguments: &str, expected: &str) {
+    assert_fails(desk, arguments, 0, expected);
 }
 
 #[track_caller]

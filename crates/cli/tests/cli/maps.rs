@@ -1,11 +1,9 @@
 //! `project`.
 
-use std::path::Path;
-
 use corpuscle_io::snapshot::{Header, Particles, Writer};
 use serde_json::json;
 
-use crate::{Desk, assert_close};
+use crate::{Desk, assert_close, real_file};
 
 /// Gas of mass 2 and 6 at 100 and 300 K in a periodic box; the first straddles a face.
 fn write_gas(desk: &Desk) {
@@ -131,22 +129,9 @@ fn a_snapshot_larger_than_the_memory_limit_streams() {
 #[test]
 #[ignore = "needs CORPUSCLE_DATA"]
 fn real_files_keep_their_gas_or_are_refused_as_flat() {
-    let (desk, data) = (Desk::new(), std::env::var_os("CORPUSCLE_DATA").unwrap());
-    let run = |command: &str, file: &str| {
-        desk.command(command)
-            .arg(Path::new(&data).join(file))
-            .output()
-            .unwrap()
-    };
-    let json = |command: &str, file: &str| {
-        let output = run(&format!("{command} --json"), file);
-        assert!(
-            output.status.success(),
-            "{}",
-            String::from_utf8_lossy(&output.stderr)
-        );
-        serde_json::from_slice::<serde_json::Value>(&output.stdout).unwrap()
-    };
+    let desk = Desk::new();
+    let run = |command: &str, file| desk.command(command).arg(real_file(file)).output().unwrap();
+    let json = |command: &str, file| desk.json_on(command, &real_file(file));
     for file in [
         "hdf5/swift_2023_mhd_glass32.hdf5",
         "hdf5/swift_old_glassCube_16.hdf5",

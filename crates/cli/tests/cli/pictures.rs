@@ -98,6 +98,20 @@ fn a_number_of_frames_spans_the_whole_run() {
 }
 
 #[test]
+fn neighbors_spread_the_light_between_bodies() {
+    let desk = Desk::new();
+    desk.write("two.txt", "1 -20 0 0\n1 20 0 0\n");
+    let between = |options: &str| {
+        desk.json(&format!(
+            "nbody two.txt --steps 0 --dt 1 --softening 0 --size 81 --width 81 -o out {options}"
+        ));
+        let frame = image::open(desk.path("out/frame_0000.png")).unwrap();
+        frame.into_rgb8()[(40, 40)][2]
+    };
+    assert!(between("") == 0 && between("--neighbors 2") > 50);
+}
+
+#[test]
 fn the_demo_needs_no_file() {
     let desk = Desk::new();
     let report = desk.json("demo --bodies 600 --steps 25 --size 64x48");

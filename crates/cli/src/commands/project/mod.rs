@@ -1,24 +1,23 @@
 //! `project`: from a snapshot to an SPH map.
 
 mod output;
+mod radii;
 mod stream;
 mod view;
 
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result, bail, ensure};
-use clap::{Args, ValueEnum};
-
-use corpuscle::projection::SphKernel;
-
-use corpuscle_io::snapshot::{self, Request, Snapshot};
+use anyhow::{Context as _, Result, ensure};
+use clap::Args;
+use corpuscle_io::snapshot::{Request, Snapshot};
 
 use self::output::Output;
+use self::radii::RadiusOptions;
 use self::stream::Source;
 use self::view::ViewOptions;
 use super::{Job, Scalar};
 use crate::context::Context;
-use crate::values;
+use crate::sph_kernel::{self, KernelName};
 
 #[derive(Args)]
 pub struct Project {
@@ -36,12 +35,8 @@ pub struct Project {
     /// The smoothing kernel [default: the file's own]
     #[arg(long, ignore_case = true)]
     kernel: Option<KernelName>,
-    /// The support radius over the stored smoothing length, where the file does not say
-    #[arg(long, value_name = "GAMMA", value_parser = values::positive)]
-    kernel_gamma: Option<f64>,
-    /// One support radius for all particles, instead of the file's; 0 draws points
-    #[arg(long, value_name = "H", value_parser = values::not_negative, conflicts_with = "kernel_gamma")]
-    smoothing_length: Option<f64>,
+    #[command(flatten)]
+    radii: RadiusOptions,
     /// Keep the error below 0.1% instead of 1%, in several times the time
     #[arg(long)]
     exact: bool,
@@ -54,53 +49,7 @@ pub struct Project {
     output: Output,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum KernelName {
-    Cubic,
-    Quartic,
-    Quintic,
-    WendlandC2,
-    WendlandC4,
-    WendlandC6,
-}
-
 impl Project {
-    fn kernel(&self, snapshot: &Snapshot) -> Result<SphKernel> {
-        use snapshot::Kernel;
-
-        let (kernel, source) = match (self.kernel, snapshot.header().kernel) {
-            (Some(name), _) => (name, "from --kernel"),
-            (None, None) => (
-                KernelName::Cubic,
-                "as the file names none; --kernel sets another",
-            ),
-            (None, Some(own)) => {
-                let name = match own {
-                    Kernel::CubicSpline => KernelName::Cubic,
-                    Kernel::QuarticSpline => KernelName::Quartic,
-                    Kernel::QuinticSpline => KernelName::Quintic,
-                    Kernel::WendlandC2 => KernelName::WendlandC2,
-                    Kernel::WendlandC4 => KernelName::WendlandC4,
-                    Kernel::WendlandC6 => KernelName::WendlandC6,
-                    other => bail!(
-                        "the file's kernel, {other:?}, cannot be drawn: choose one with --kernel"
-                    ),
-                };
-                (name, "that of the file or its code")
-            }
-        };
-        let kernel = match kernel {
-            KernelName::Cubic => SphKernel::CubicSpline,
-            KernelName::Quartic => SphKernel::QuarticSpline,
-            KernelName::Quintic => SphKernel::QuinticSpline,
-            KernelName::WendlandC2 => SphKernel::WendlandC2,
-            KernelName::WendlandC4 => SphKernel::WendlandC4,
-            KernelName::WendlandC6 => SphKernel::WendlandC6,
-        };
-        eprintln!("kernel: {kernel:?}, {source}");
-        Ok(kernel)
-    }
-
     /// The kernels are those of three dimensions, and some flat runs do not say that they are flat.
     fn require_three_dimensions(&self, snapshot: &Snapshot) -> Result<()> {
         const FEWEST_TO_TELL: usize = 16;
@@ -132,34 +81,27 @@ impl Project {
         Ok(())
     }
 
-    fn source<'a>(&self, snapshot: &'a Snapshot) -> Result<Source<'a>> {
-        let mut request = Request::new();
-        if self.smoothing_length.is_none() {
-            request = self
-                .kernel_gamma
-                .into_iter()
-                .fold(request.smoothing_lengths(), Request::kernel_gamma);
-            let drawable = snapshot.chunks(self.particle_type, &request).map(drop);
-            let exists = snapshot
-                .types()
-                .iter()
-                .any(|found| found.index == self.particle_type);
-            match exists {
-                true => drawable.context(
-                    "no support radii to draw with (see --smoothing-length and --kernel-gamma)",
-                )?,
-                false => drawable?,
-            }
-        }
+    fn source<'a, T: Scalar>(
+        &self,
+        context: &mut Context,
+        snapshot: &'a Snapshot,
+        periodic_box: Option<[f64; 3]>,
+    ) -> Result<Source<'a>> {
+        let fields = self.weight.iter().chain(&self.field);
+        let request = fields.fold(Request::new(), Request::field);
+        // A missing type or field fails here, before any search for neighbors.
+        drop(snapshot.chunks(self.particle_type, &request)?);
+        let of = (snapshot.types().iter()).find(|of| of.index == self.particle_type);
+        let of = of.with_context(|| format!("type {} has no particles", self.particle_type))?;
+        let radii = self
+            .radii
+            .settle::<T>(context, snapshot, of, periodic_box)?;
         Ok(Source {
             snapshot,
-            particle_type: self.particle_type,
-            request: self
-                .weight
-                .iter()
-                .chain(&self.field)
-                .fold(request, Request::field),
-            radius: self.smoothing_length,
+            particle_type: of.index,
+            count: of.count,
+            request: radii.add_to(request),
+            radii,
             weighted: self.weight.is_some(),
             mean: self.field.is_some(),
         })
@@ -177,13 +119,16 @@ impl Job for Project {
         if !self.assume_3d {
             self.require_three_dimensions(&snapshot)?;
         }
-        let source = self.source(&snapshot)?;
-        let view = context.on_host("find the view", || self.view.resolve(&source))?;
+        let kernel = sph_kernel::settle(self.kernel, snapshot.header())?;
+        let periodic_box = self.view.wrapping.periodic_box(snapshot.header())?;
+        let mut source = self.source::<T>(context, &snapshot, periodic_box)?;
+        let view = context.on_host("find the view", || self.view.resolve(&source, periodic_box))?;
         let projection = view
             .projection()
-            .kernel(self.kernel(&snapshot)?)
+            .kernel(kernel)
             .exact(self.exact)
             .mean(source.mean);
+        source.radii.limit(projection.largest_radius()?);
 
         let maps = source.draw::<T>(context, &view, &projection)?;
         let total = maps.densities.iter().sum::<f64>() * projection.pixel_area();

@@ -7,6 +7,7 @@ use corpuscle_io::snapshot::{self, Request, Snapshot};
 use glam::DVec3;
 use rayon::prelude::*;
 
+use super::radii::Radii;
 use super::view::View;
 use crate::context::Context;
 use crate::stream::{Batches, unit_for};
@@ -18,10 +19,10 @@ const LONGEST_BATCH: usize = 1 << 24;
 pub struct Source<'a> {
     pub snapshot: &'a Snapshot,
     pub particle_type: usize,
+    pub count: u64,
     /// Its fields are the weight, if `weighted`, and then the value, if `mean`.
     pub request: Request,
-    /// Instead of the file's smoothing lengths.
-    pub radius: Option<f64>,
+    pub radii: Radii,
     pub weighted: bool,
     pub mean: bool,
 }
@@ -52,14 +53,6 @@ impl Units {
 }
 
 impl Source<'_> {
-    fn count(&self) -> u64 {
-        let types = self.snapshot.types().iter();
-        types
-            .filter(|found| found.index == self.particle_type)
-            .map(|found| found.count)
-            .sum()
-    }
-
     /// The least and the greatest coordinates along `axes` that any support reaches.
     pub fn bounds(&self, axes: [DVec3; 3]) -> Result<[DVec3; 2]> {
         let (mut low, mut high) = (DVec3::INFINITY, DVec3::NEG_INFINITY);
@@ -67,9 +60,7 @@ impl Source<'_> {
             let chunk = chunk?;
             for (index, &position) in chunk.positions.iter().enumerate() {
                 let seen = DVec3::from(axes.map(|axis| axis.dot(position.into())));
-                let radius = self
-                    .radius
-                    .unwrap_or_else(|| chunk.smoothing_lengths[index]);
+                let radius = self.radii.of(&chunk, index);
                 (low, high) = (low.min(seen - radius), high.max(seen + radius));
             }
         }
@@ -95,9 +86,7 @@ impl Source<'_> {
         let (weight_unit, value_unit) = (units.of(0, weights), units.of(1, values));
         let row = |index: usize| {
             let DVec3 { x, y, z } = view.relative(chunk.positions[index]);
-            let radius = self
-                .radius
-                .unwrap_or_else(|| chunk.smoothing_lengths[index]);
+            let radius = self.radii.of(chunk, index);
             [
                 x,
                 y,
@@ -134,7 +123,7 @@ impl Source<'_> {
         let (device, pixels) = (&context.device.clone(), view.pixels[0] * view.pixels[1]);
         let mean_pixels = if self.mean { pixels } else { 0 };
         let map_bytes = ((pixels + mean_pixels) * size_of::<f64>()) as u64;
-        let batches = Batches::fitting(device, self.count(), LONGEST_BATCH, |len| {
+        let batches = Batches::fitting(device, self.count, LONGEST_BATCH, |len| {
             projection
                 .scratch_bytes::<T>(device, len)
                 .saturating_add(map_bytes + (len * size_of::<Row<T>>()) as u64)
@@ -142,7 +131,7 @@ impl Source<'_> {
         let mut request = self.request.clone().chunk_len(batches.chunk_len());
         // The reader knows only the file's own box and radii.
         let header = self.snapshot.header();
-        if self.radius.is_none()
+        if matches!(self.radii, Radii::Stored { .. })
             && view
                 .periodic_box
                 .is_none_or(|sides| Some(sides) == header.box_size)
@@ -174,7 +163,7 @@ impl Source<'_> {
             false => plan.finish(densities.view_mut())?,
         }
         let (densities, means) = (densities.to_vec()?, means.to_vec()?);
-        context.report("particles", self.count());
+        context.report("particles", self.count);
         context.report("particles_near_view", drawn);
 
         let restore = |map: Vec<f64>, unit: Option<f64>| {

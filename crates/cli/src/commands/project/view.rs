@@ -7,6 +7,7 @@ use glam::DVec3;
 
 use super::stream::Source;
 use crate::values::{self, Axis};
+use crate::wrapping::Wrapping;
 
 #[derive(Args)]
 #[command(next_help_heading = "View")]
@@ -39,15 +40,8 @@ pub struct ViewOptions {
     /// Map the density in the plane through the center, instead of the column density
     #[arg(long, conflicts_with = "depth")]
     slice: bool,
-    /// Wrap space into the box, whatever the file says
-    #[arg(long)]
-    periodic: bool,
-    /// Do not wrap, whatever the file says
-    #[arg(long, conflicts_with_all = ["periodic", "box_side"])]
-    open: bool,
-    /// The side of the periodic box, where the file lacks it
-    #[arg(long = "box", value_name = "L", value_parser = values::positive)]
-    box_side: Option<f64>,
+    #[command(flatten)]
+    pub wrapping: Wrapping,
 }
 
 #[derive(Clone, Copy)]
@@ -96,25 +90,8 @@ impl ViewOptions {
         Ok([right, normal.cross(right), normal])
     }
 
-    fn periodic_box(&self, source: &Source) -> Result<Option<[f64; 3]>> {
-        let header = source.snapshot.header();
-        let asked = self.periodic || self.box_side.is_some();
-        if self.open || !(asked || header.periodic == Some(true)) {
-            if !self.open && header.periodic.is_none() && header.box_size.is_some() {
-                eprintln!(
-                    "note: the file does not say that its box is periodic; --periodic wraps it"
-                );
-            }
-            return Ok(None);
-        }
-        let sides = self.box_side.map(|side| [side; 3]).or(header.box_size);
-        sides
-            .context("the file has no box size to wrap into: give --box or --open")
-            .map(Some)
-    }
-
-    pub fn resolve(&self, source: &Source) -> Result<View> {
-        let (axes, periodic_box) = (self.axes()?, self.periodic_box(source)?);
+    pub fn resolve(&self, source: &Source, periodic_box: Option<[f64; 3]>) -> Result<View> {
+        let axes = self.axes()?;
         let (center, natural) = match (periodic_box, self.center, self.width) {
             (Some(sides), center, _) => {
                 let sides = DVec3::from(sides);
