@@ -8,7 +8,7 @@ use crate::arch::{atomic, backend};
 use crate::fault::{Fault, Faults, all_finite};
 use crate::gravity::Body;
 use crate::kernel::arguments;
-use crate::{ForEach, Ptr, Real};
+use crate::{ForEach, Number, Ptr, Real};
 
 /// Positions are kept to this fraction of a pixel, so that counts are integers and do not depend
 /// on the order of the atomics.
@@ -219,6 +219,7 @@ impl ForEach for Stretch {
     unsafe fn element(&self, pixel: usize) {
         /// The slope at black, less 1. It lifts tidal tails, and leaves cores room below white.
         const LIFT: f32 = 2.4;
+        const HUE_LENGTH: f32 = 1.25;
         const WARM_WHITE: [f32; 3] = [1.0, 0.96, 0.88];
         // SAFETY: this call alone touches this pixel.
         let light = unsafe { self.light.read(pixel) };
@@ -227,11 +228,13 @@ impl ForEach for Stretch {
         let level = backend::log2_f32(1.0 + mean) / self.octaves as f32;
         let brightness = level * (1.0 + LIFT) / (1.0 + LIFT * level);
         let paleness = (level * level).min(1.0);
-        let stretched = [0, 1, 2].map(|channel| {
-            // Squared, since a dim color looks gray unless it is deep.
-            let hue = (light[channel] / most) * (light[channel] / most);
-            brightness * (hue + (WARM_WHITE[channel] - hue) * paleness)
-        });
+        // Squared, since a dim color looks gray unless it is deep.
+        let [red, green, blue] = light.map(|channel| (channel / most) * (channel / most));
+        // Hues of one length, so that no bright seam shows where one turns into another.
+        let squared_length = (red * red + green * green + blue * blue).max(1.0);
+        let hue = [red, green, blue].map(|part| part * HUE_LENGTH * squared_length.inverse_sqrt());
+        let stretched =
+            [0, 1, 2].map(|c| brightness * (hue[c] + (WARM_WHITE[c] - hue[c]) * paleness));
         // SAFETY: as above.
         unsafe { self.light.write(pixel, stretched) }
     }

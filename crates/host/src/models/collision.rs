@@ -63,7 +63,7 @@ pub fn collision<T: Real>(count: usize, seed: u64) -> Result<Model<T>> {
 
     let populations = vec![
         Population::luminous(0..disks),
-        Population::luminous(disks..stars).color([66, 46, 14]),
+        Population::luminous(disks..stars).color([58, 39, 11]),
         Population::dark(stars..count),
     ];
     Ok(Model::new(particles, populations, SOFTENING, 0.08))

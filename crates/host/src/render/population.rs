@@ -9,7 +9,7 @@ use crate::error::require;
 const WIDEST_GLOW: f64 = 12.0;
 
 /// The doublings of the smoothed stars' summed light, from their `faintest` to white.
-pub(super) const SMOOTHED_OCTAVES: f64 = 11.3;
+pub(super) const SMOOTHED_OCTAVES: f64 = 10.7;
 
 /// The standard deviation of a body's core, in pixels.
 const CORE: f64 = 0.45;
