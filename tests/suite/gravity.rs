@@ -1,76 +1,78 @@
-//! The direct sum against brute force, in all its shapes.
+//! Gravity against brute force, in all its shapes: the direct sum, and the tree where it is alike.
 
 use std::mem::offset_of;
 
 use bytemuck::{Pod, Zeroable};
+use corpuscle::gravity::GravityPlan;
 use corpuscle::{Body, Device, DeviceKind, Error, Gravity, Real, Result};
 use glam::DVec3;
 
-use crate::reference::{self, assert_accelerations, assert_field, cloud, relative_l2, wide};
+use crate::methods::{DEFAULT_TREE, Method};
+use crate::reference::{self, Found, assert_accelerations, cloud, relative_l2, wide};
 
-on_every_device!(
+by_each_method!(
     awkward_counts_lose_no_body,
     random_systems_match_brute_force,
     separate_targets_match_brute_force,
     two_bodies_follow_newton,
     a_pair_uses_the_larger_of_its_softenings,
-    forces_sum_to_zero,
     reproducible_mode_repeats_its_bits,
     strided_views_of_the_callers_structs,
     a_plan_grows_and_shrinks,
-    a_plan_takes_the_memory_it_announces,
     bad_requests_are_refused,
+);
+
+on_every_device!(
+    a_long_sum_matches_brute_force,
+    forces_sum_to_zero,
+    a_plan_takes_the_memory_it_announces,
 );
 
 /// Every kernel variant: with and without potentials, mutual and one-sided.
 pub fn check<T: Real>(
     device: &Device,
+    method: Method,
     bodies: &[Body<T>],
     softening: f64,
     case: &str,
 ) -> Result<()> {
     let exact = reference::field(bodies, softening);
-    for reproducible in [false, true] {
-        let case = format!("{case}, ε = {softening}, reproducible: {reproducible}");
-        let gravity = Gravity::direct()
-            .softening(softening)
-            .reproducible(reproducible);
-        assert_accelerations(&gravity.accelerations(device, bodies)?, &exact, &case);
-        assert_field(&gravity.field(device, bodies)?, &exact, &case);
-    }
-    Ok(())
-}
-
-fn awkward_counts_lose_no_body(device: &Device) -> Result<()> {
-    for count in [0, 1, 2, 31, 33, 128, 383, 384, 385, 1023, 1025] {
-        for softening in [0.0, 0.01] {
-            check(
-                device,
-                &cloud::<f32>(count, 1),
-                softening,
-                &format!("N = {count}"),
-            )?;
-            check(
-                device,
-                &cloud::<f64>(count, 2),
-                softening,
-                &format!("N = {count}"),
-            )?;
+    for (variant, gravity) in method.variants().into_iter().enumerate() {
+        let case = format!("{case}, ε = {softening}, variant {variant}");
+        let gravity = gravity.softening(softening);
+        method.assert_field(&gravity.field(device, bodies)?, &exact, &case);
+        if bodies.len() <= method.effort(device, 300, usize::MAX) {
+            method.assert_accelerations(&gravity.accelerations(device, bodies)?, &exact, &case);
         }
     }
     Ok(())
 }
 
-fn random_systems_match_brute_force(device: &Device) -> Result<()> {
+fn awkward_counts_lose_no_body(device: &Device, method: Method) -> Result<()> {
+    for count in [0, 1, 2, 31, 33, 128, 383, 384, 385, 1023, 1025] {
+        let case = format!("N = {count}");
+        for &(single, double) in &[(0.0, 0.01), (0.01, 0.0)][..method.effort(device, 1, 2)] {
+            check(device, method, &cloud::<f32>(count, 1), single, &case)?;
+            check(device, method, &cloud::<f64>(count, 2), double, &case)?;
+        }
+    }
+    Ok(())
+}
+
+fn random_systems_match_brute_force(device: &Device, method: Method) -> Result<()> {
     let mut random = fastrand::Rng::with_seed(7);
-    for seed in 0..8 {
+    for seed in 0..method.effort(device, 2, 8) as u64 {
         let (count, softening) = (random.usize(..2500), 10f64.powf(1.0 - 6.0 * random.f64()));
         let case = format!("seed {seed}, N = {count}");
         match seed % 2 {
-            0 => check(device, &cloud::<f32>(count, seed), softening, &case)?,
-            _ => check(device, &cloud::<f64>(count, seed), softening, &case)?,
+            0 => check(device, method, &cloud::<f32>(count, seed), softening, &case)?,
+            _ => check(device, method, &cloud::<f64>(count, seed), softening, &case)?,
         }
     }
+    Ok(())
+}
+
+fn a_long_sum_matches_brute_force(device: &Device) -> Result<()> {
     // Long enough for a warp to flush its sums in the middle of a group.
     let bodies = cloud::<f32>(8200, 9);
     let found = Gravity::direct()
@@ -80,8 +82,25 @@ fn random_systems_match_brute_force(device: &Device) -> Result<()> {
     Ok(())
 }
 
+/// Asks for the accelerations and the potentials in turn, over stale values.
+pub fn field_at<T: Real>(
+    device: &Device,
+    plan: &mut GravityPlan<T>,
+    sources: &[Body<T>],
+    targets: &[[T; 3]],
+) -> Result<Found<T>> {
+    let (sources, targets) = (device.upload(sources)?, device.upload(targets)?);
+    let stale = T::from_f64(7.0);
+    let mut accelerations = device.upload(&vec![[stale; 3]; targets.len()])?;
+    let mut potentials = device.upload(&vec![stale; targets.len()])?;
+    plan.run_at(sources.view(), targets.view(), accelerations.view_mut())?;
+    plan.run_at(sources.view(), targets.view(), potentials.view_mut())?;
+    Ok((accelerations.to_vec()?, potentials.to_vec()?))
+}
+
 fn check_targets<T: Real>(
     device: &Device,
+    method: Method,
     sources: usize,
     targets: usize,
     softening: f64,
@@ -95,60 +114,53 @@ fn check_targets<T: Real>(
         // On top of a source: it feels that source's potential, unless ε = 0.
         *point = source.position;
     }
-    let exact = points
-        .iter()
-        .map(|&point| reference::at(point, &sources, None, softening))
-        .collect();
+    let exact = reference::field_at(&points, &sources, softening);
     let case = format!(
         "{} sources, {targets} targets, ε = {softening}",
         sources.len()
     );
 
-    let (sources, points) = (device.upload(&sources)?, device.upload(&points)?);
-    let stale = T::from_f64(7.0);
-    let mut accelerations = device.upload(&vec![[stale; 3]; targets])?;
-    let mut potentials = device.upload(&vec![stale; targets])?;
-    let mut plan = Gravity::direct().softening(softening).plan(device, 0)?;
-    plan.run_at(sources.view(), points.view(), accelerations.view_mut())?;
-    plan.run_at(sources.view(), points.view(), potentials.view_mut())?;
-    assert_field(
-        &(accelerations.to_vec()?, potentials.to_vec()?),
+    let mut plan = method.gravity().softening(softening).plan(device, 0)?;
+    method.assert_field(
+        &field_at(device, &mut plan, &sources, &points)?,
         &exact,
         &case,
     );
     Ok(())
 }
 
-fn separate_targets_match_brute_force(device: &Device) -> Result<()> {
-    for (sources, targets) in [
+fn separate_targets_match_brute_force(device: &Device, method: Method) -> Result<()> {
+    let counts = [
         (0, 0),
         (0, 900),
         (5, 0),
         (1, 1),
+        (700, 700),
         (1, 3000),
         (3000, 1),
-        (700, 700),
         (1500, 401),
-    ] {
-        for softening in [0.0, 0.05] {
-            check_targets::<f32>(device, sources, targets, softening)?;
-            check_targets::<f64>(device, sources, targets, softening)?;
+    ];
+    for &(sources, targets) in &counts[..method.effort(device, 5, counts.len())] {
+        for &(single, double) in &[(0.0, 0.05), (0.05, 0.0)][..method.effort(device, 1, 2)] {
+            check_targets::<f32>(device, method, sources, targets, single)?;
+            check_targets::<f64>(device, method, sources, targets, double)?;
         }
     }
     Ok(())
 }
 
-fn two_bodies_follow_newton(device: &Device) -> Result<()> {
+fn two_bodies_follow_newton(device: &Device, method: Method) -> Result<()> {
     // d = 3 and ε = 4, so r = 5.
     let bodies = [
         Body::new([1.0, 2.0, 3.0], 10.0),
         Body::new([1.0, 5.0, 3.0], 25.0),
     ];
-    let found = Gravity::direct()
+    let found = method
+        .gravity()
         .softening(4.0)
         .gravity_constant(2.0)
         .field::<f64>(device, &bodies)?;
-    assert_field(
+    method.assert_field(
         &found,
         &vec![(1.2 * DVec3::Y, -10.0), (-0.48 * DVec3::Y, -4.0)],
         "by hand",
@@ -156,13 +168,13 @@ fn two_bodies_follow_newton(device: &Device) -> Result<()> {
     Ok(())
 }
 
-fn a_pair_uses_the_larger_of_its_softenings(device: &Device) -> Result<()> {
+fn a_pair_uses_the_larger_of_its_softenings(device: &Device, method: Method) -> Result<()> {
     let bodies = cloud::<f64>(700, 1);
     let layouts = [
         vec![(400..650, 0.3), (0..100, 0.0), (100..101, 0.3)],
         vec![(5..700, 0.2), (9..9, 7.0)],
     ];
-    for ranges in layouts {
+    for ranges in layouts.into_iter().take(method.effort(device, 1, 2)) {
         let own = |index: usize| {
             ranges
                 .iter()
@@ -183,33 +195,37 @@ fn a_pair_uses_the_larger_of_its_softenings(device: &Device) -> Result<()> {
                 (sum.0 + pull.0, sum.1 + pull.1)
             })
         };
-        let gravity = Gravity::direct()
+        let gravity = method
+            .gravity()
             .softening(0.05)
             .softening_by_range(ranges.clone());
         let exact = (0..700)
             .map(|body| total(body, own(body), Some(body)))
             .collect();
-        assert_field(&gravity.field(device, &bodies)?, &exact, "by range");
+        method.assert_field(&gravity.field(device, &bodies)?, &exact, "by range");
 
         let (sources, mut found) = (device.upload(&bodies)?, device.zeros::<[f64; 3]>(700)?);
         let mut plan = gravity.plan(device, 700)?;
         plan.run_at(sources.view(), sources.view().positions(), found.view_mut())?;
-        assert_accelerations(
+        method.assert_accelerations(
             &found.to_vec()?,
             &(0..700).map(|at| total(at, 0.0, None)).collect(),
             "at targets",
         );
-        assert_eq!(
-            plan.scratch_bytes(),
-            gravity.scratch_bytes::<f64>(device, 700)
-        );
+        if method == Method::Direct {
+            assert_eq!(
+                plan.scratch_bytes(),
+                gravity.scratch_bytes::<f64>(device, 700)
+            );
+        }
     }
     for ranges in [
         [(0..5, 0.1), (4..6, 0.2)],
         [(0..5, 0.1), (5..701, 0.2)],
         [(0..5, 0.1), (5..6, -1.0)],
     ] {
-        let result = Gravity::direct()
+        let result = method
+            .gravity()
             .softening_by_range(ranges)
             .field(device, &bodies);
         assert!(matches!(result, Err(Error::InvalidArgument { .. })));
@@ -232,7 +248,7 @@ fn forces_sum_to_zero(device: &Device) -> Result<()> {
     Ok(())
 }
 
-fn reproducible_mode_repeats_its_bits(device: &Device) -> Result<()> {
+fn reproducible_mode_repeats_its_bits(device: &Device, method: Method) -> Result<()> {
     // In f64, where the order of the atomic adds would show in the last bit.
     let bodies = cloud::<f64>(
         if device.kind() == DeviceKind::Cuda {
@@ -242,9 +258,13 @@ fn reproducible_mode_repeats_its_bits(device: &Device) -> Result<()> {
         },
         6,
     );
-    let gravity = Gravity::direct().softening(0.01).reproducible(true);
+    // The tree needs no such mode.
+    let gravity = method
+        .gravity()
+        .softening(0.01)
+        .reproducible(method == Method::Direct);
     let first = gravity.field(device, &bodies)?;
-    for _ in 0..3 {
+    for _ in 0..method.effort(device, 1, 3) {
         assert!(first == gravity.field(device, &bodies)?);
     }
     Ok(())
@@ -267,12 +287,13 @@ fn the_cpu_gives_the_same_bits_on_any_number_of_threads() {
             .num_threads(threads)
             .build()
             .unwrap();
-        pool.install(|| Gravity::direct().field(&Device::cpu(), &bodies).unwrap())
+        let field = |method: Method| method.gravity().field(&Device::cpu(), &bodies).unwrap();
+        pool.install(|| [Method::Direct, DEFAULT_TREE].map(field))
     });
     assert!(one == five);
 }
 
-fn strided_views_of_the_callers_structs(device: &Device) -> Result<()> {
+fn strided_views_of_the_callers_structs(device: &Device, method: Method) -> Result<()> {
     #[derive(Clone, Copy, Pod, Zeroable)]
     #[repr(C)]
     struct Star {
@@ -291,22 +312,22 @@ fn strided_views_of_the_callers_structs(device: &Device) -> Result<()> {
 
     let positions = stars.view().field::<[f32; 3]>(offset_of!(Star, position))?;
     let masses = stars.view().field::<f32>(offset_of!(Star, mass))?;
-    let mut plan = Gravity::direct().plan(device, 500)?;
+    let mut plan = method.gravity().plan(device, 500)?;
     plan.run((positions, masses), padded.view_mut().field::<[f32; 3]>(0)?)?;
 
     let found = padded.view().field::<[f32; 3]>(0)?.to_vec()?;
-    assert_accelerations(&found, &reference::field(&bodies, 0.0), "strided");
+    method.assert_accelerations(&found, &reference::field(&bodies, 0.0), "strided");
     assert!(padded.to_vec()?.iter().all(|element| element[3] == -1.0));
     Ok(())
 }
 
-fn a_plan_grows_and_shrinks(device: &Device) -> Result<()> {
-    let mut plan = Gravity::direct().plan::<f32>(device, 10)?;
+fn a_plan_grows_and_shrinks(device: &Device, method: Method) -> Result<()> {
+    let mut plan = method.gravity().plan::<f32>(device, 10)?;
     for count in [10, 900, 40, 0, 901] {
         let bodies = cloud::<f32>(count, count as u64);
         let mut accelerations = device.zeros::<[f32; 3]>(count)?;
         plan.run(device.upload(&bodies)?.view(), accelerations.view_mut())?;
-        assert_accelerations(
+        method.assert_accelerations(
             &accelerations.to_vec()?,
             &reference::field(&bodies, 0.0),
             "reused",
@@ -344,12 +365,11 @@ fn a_plan_takes_the_memory_it_announces(device: &Device) -> Result<()> {
     Ok(())
 }
 
-fn bad_requests_are_refused(device: &Device) -> Result<()> {
-    let direct = Gravity::direct;
+fn bad_requests_are_refused(device: &Device, method: Method) -> Result<()> {
     for gravity in [
-        direct().softening(-1.0),
-        direct().softening(f64::NAN),
-        direct().gravity_constant(f64::INFINITY),
+        method.gravity().softening(-1.0),
+        method.gravity().softening(f64::NAN),
+        method.gravity().gravity_constant(f64::INFINITY),
     ] {
         assert!(matches!(
             gravity.plan::<f32>(device, 1),
@@ -357,12 +377,12 @@ fn bad_requests_are_refused(device: &Device) -> Result<()> {
         ));
     }
     assert!(matches!(
-        direct().plan::<f32>(device, usize::MAX),
+        method.gravity().plan::<f32>(device, usize::MAX),
         Err(Error::InvalidArgument { .. })
     ));
 
     let (mut plan, bodies) = (
-        direct().plan(device, 3)?,
+        method.gravity().plan(device, 3)?,
         device.upload(&cloud::<f32>(3, 1))?,
     );
     let short = plan.run(bodies.view(), device.zeros::<[f32; 3]>(2)?.view_mut());

@@ -26,6 +26,27 @@ macro_rules! on_every_device {
     )*};
 }
 
+/// Runs each `fn name(&Device, Method)` on every device, as `name::direct` and `name::tree`.
+macro_rules! by_each_method {
+    ($($name:ident),* $(,)?) => {$(
+        mod $name {
+            use corpuscle::{Device, Result};
+
+            use crate::methods::{DEFAULT_TREE, Method};
+
+            fn direct(device: &Device) -> Result<()> {
+                super::$name(device, Method::Direct)
+            }
+
+            fn tree(device: &Device) -> Result<()> {
+                super::$name(device, DEFAULT_TREE)
+            }
+
+            on_every_device!(direct, tree);
+        }
+    )*};
+}
+
 #[cfg(feature = "cuda")]
 mod borrowing;
 mod deposit;
@@ -43,7 +64,11 @@ mod md_reference;
 mod mesh;
 mod mesh_gravity;
 mod mesh_reference;
+mod methods;
 mod models;
+mod nearest;
+mod nearest_plans;
+mod nearest_reference;
 mod neighbor_cases;
 mod neighbor_plans;
 mod neighbor_reference;
@@ -61,3 +86,6 @@ mod real_files;
 mod real_files_md;
 mod reference;
 mod render;
+mod shapes;
+mod tree;
+mod tree_extremes;

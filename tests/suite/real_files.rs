@@ -8,6 +8,7 @@ use corpuscle_io::snapshot::{Request, Snapshot};
 use corpuscle_io::table::{self, Table};
 
 use crate::reference::{self, relative_l2, wide};
+use crate::tree::check_stated_limits;
 
 fn read(name: &str) -> Result<(Table, Vec<Body<f64>>)> {
     let folder = std::env::var_os("CORPUSCLE_DATA").context("CORPUSCLE_DATA is not set")?;
@@ -50,9 +51,12 @@ fn dubinski_forces_match_brute_force(device: &Device) -> Result<()> {
     assert_eq!(table.len(), 81_920);
     assert!((table.masses.iter().sum::<f64>() - 35.479_013_785_6).abs() < 1e-9);
     let narrow = |body: &Body<f64>| Body::new(body.position.map(|x| x as f32), body.mass as f32);
+    let narrowed: Vec<_> = bodies.iter().map(narrow).collect();
+    check_stated_limits(device, &narrowed, 0.025)?;
+
     let found = Gravity::direct()
         .softening(0.025)
-        .accelerations(device, &bodies.iter().map(narrow).collect::<Vec<_>>())?;
+        .accelerations(device, &narrowed)?;
     let exact = |index: usize| reference::at(bodies[index].position, &bodies, Some(index), 0.025).0;
     // Against the file's own digits, so the rounding of the input to f32 counts too.
     let error = relative_l2(

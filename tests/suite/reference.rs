@@ -6,6 +6,9 @@ use rayon::prelude::*;
 
 pub type Field = Vec<(DVec3, f64)>;
 
+/// The library's accelerations and potentials.
+pub type Found<T> = (Vec<[T; 3]>, Vec<T>);
+
 pub fn wide<T: Real>(vector: [T; 3]) -> DVec3 {
     vector.map(T::to_f64).into()
 }
@@ -30,8 +33,17 @@ pub fn at<T: Real>(
 }
 
 pub fn field<T: Real>(bodies: &[Body<T>], softening: f64) -> Field {
-    let of_body = |index: usize| at(bodies[index].position, bodies, Some(index), softening);
-    (0..bodies.len()).into_par_iter().map(of_body).collect()
+    field_of(bodies, &Vec::from_iter(0..bodies.len()), softening)
+}
+
+pub fn field_of<T: Real>(bodies: &[Body<T>], chosen: &[usize], softening: f64) -> Field {
+    let of_body = |&index: &usize| at(bodies[index].position, bodies, Some(index), softening);
+    chosen.par_iter().map(of_body).collect()
+}
+
+pub fn field_at<T: Real>(targets: &[[T; 3]], sources: &[Body<T>], softening: f64) -> Field {
+    let at_target = |&target: &[T; 3]| at(target, sources, None, softening);
+    targets.par_iter().map(at_target).collect()
 }
 
 /// ‖found − exact‖ / ‖exact‖, and 0 if they are equal.
@@ -71,11 +83,7 @@ pub fn assert_accelerations<T: Real>(found: &[[T; 3]], exact: &Field, case: &str
 
 /// Potentials have no cancellation, so each one is held to the tolerance.
 #[track_caller]
-pub fn assert_field<T: Real>(
-    (accelerations, potentials): &(Vec<[T; 3]>, Vec<T>),
-    exact: &Field,
-    case: &str,
-) {
+pub fn assert_field<T: Real>((accelerations, potentials): &Found<T>, exact: &Field, case: &str) {
     assert_accelerations(accelerations, exact, case);
     assert_eq!(potentials.len(), exact.len(), "{case}");
     for (index, (found, (_, exact))) in potentials.iter().zip(exact).enumerate() {
