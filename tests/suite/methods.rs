@@ -23,11 +23,13 @@ pub struct Errors {
 }
 
 impl Errors {
-    /// What a tolerance allows on any input. The tail is of bodies whose pulls nearly cancel.
-    pub fn allowed(tolerance: f64) -> Self {
+    /// What a tolerance allows on any input. The tail is of bodies whose pulls nearly cancel, and a
+    /// lone target may lie in it.
+    fn allowed(tolerance: f64, targets: usize) -> Self {
+        let p99 = 50.0 * tolerance;
         Self {
-            median: 3.0 * tolerance,
-            p99: 50.0 * tolerance,
+            median: if targets == 1 { p99 } else { 3.0 * tolerance },
+            p99,
             worst: 300.0 * tolerance,
         }
     }
@@ -105,20 +107,20 @@ impl Method {
 
     /// The relative error that no body may exceed in `f32`.
     pub fn worst_error(self) -> f64 {
-        self.limits().map_or(1e-5, |limits| limits.worst)
+        self.limits(1).map_or(1e-5, |limits| limits.worst)
     }
 
     /// None if only rounding is allowed.
-    fn limits(self) -> Option<Errors> {
+    fn limits(self, targets: usize) -> Option<Errors> {
         match self {
-            Self::Tree(tolerance) if tolerance > 0.0 => Some(Errors::allowed(tolerance)),
+            Self::Tree(tolerance) if tolerance > 0.0 => Some(Errors::allowed(tolerance, targets)),
             _ => None,
         }
     }
 
     #[track_caller]
     pub fn assert_accelerations<T: Real>(self, found: &[[T; 3]], exact: &Field, case: &str) {
-        match self.limits() {
+        match self.limits(exact.len()) {
             None => reference::assert_accelerations(found, exact, case),
             Some(limits) => Errors::of_accelerations(found, exact)
                 .assert_within(limits, &format!("{case}, accelerations in {}", T::NAME)),
@@ -127,7 +129,7 @@ impl Method {
 
     #[track_caller]
     pub fn assert_field<T: Real>(self, found: &Found<T>, exact: &Field, case: &str) {
-        let Some(limits) = self.limits() else {
+        let Some(limits) = self.limits(exact.len()) else {
             return reference::assert_field(found, exact, case);
         };
         self.assert_accelerations(&found.0, exact, case);

@@ -111,13 +111,18 @@ fn targets_inside_near_and_far(device: &Device) -> Result<()> {
         let sources = cloud::<T>(size_for(device, 400, 2000), 6);
         let mut plan = Gravity::tree().softening(0.01).plan(device, 0)?;
         for (case, distance, radius) in [
-            ("crowded inside", 0.5, 1e-4),
+            ("inside", 0.0, 1.0),
             ("just outside", 2.0, 1.0),
             ("far", 1e3, 1.0),
             ("all around", 0.0, 1e6),
         ] {
             let place = |at: DVec3| narrow(distance * DVec3::X + radius * at);
-            let targets: Vec<_> = CUBE.points(70, 7).into_iter().map(place).collect();
+            let mut points = CUBE.points(100, 7);
+            // More than a group of them crowd together.
+            points[..40]
+                .iter_mut()
+                .for_each(|at| *at = 0.5 + 1e-6 * *at);
+            let targets: Vec<_> = points.into_iter().map(place).collect();
             let exact = reference::field_at(&targets, &sources, 0.01);
             let found = field_at(device, &mut plan, &sources, &targets)?;
             DEFAULT_TREE.assert_field(&found, &exact, case);
