@@ -6,7 +6,7 @@ use corpuscle::{Buffer, Deposit, Device, Gather, Mesh, PowerSpectrum, Real, Sche
 use rayon::prelude::*;
 
 use super::mesh_reference::{self, Spline};
-use super::workloads::{plummer_point, uniform};
+use super::workloads::{plummer_position, sample, uniform};
 use super::{Measured, median_ms};
 use crate::memory;
 
@@ -84,7 +84,7 @@ impl MeshRow {
                 let node = [index / side / side, index / side % side, index % side];
                 [0, 1, 2].map(|axis| (node[axis] as f32 + 4.0 * draw(axis)) / side as f32)
             }
-            Layout::Clumped => plummer_point(index).0.map(|x| 0.5 + x as f32 / 100.0),
+            Layout::Clumped => plummer_position(index).map(|x| 0.5 + x / 100.0),
         };
         point.map(f32::fract)
     }
@@ -152,9 +152,7 @@ impl MeshRow {
         })?;
 
         let out = out.to_vec()?;
-        // An odd step falls on every lane of a warp.
-        let sample = (0..count).into_par_iter().step_by((count / SAMPLES) | 1);
-        let error = mesh_reference::relative_l2(sample.map(|index| {
+        let error = mesh_reference::relative_l2(sample(count, SAMPLES).map(|index| {
             let exact = mesh_reference::gather(self.side, self.point(index), value);
             [out[index].to_f64(), exact]
         }));

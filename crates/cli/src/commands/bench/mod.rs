@@ -1,8 +1,10 @@
 mod liquid;
 mod mesh;
 mod mesh_reference;
+mod nearest;
 mod primitives;
 mod projection;
+mod tree;
 mod workloads;
 
 use std::time::Duration;
@@ -14,13 +16,15 @@ use rayon::prelude::*;
 use serde_json::json;
 
 use self::mesh::{Layout, MeshRow, Task};
+use self::nearest::{NearestRow, Output, Space};
 use self::primitives::Primitive;
+use self::tree::TreeRow;
 use super::Job;
 use crate::context::Context;
 use crate::search::Search;
 use crate::values::usage_error;
 
-const ROWS: [(&str, Workload); 26] = [
+const ROWS: [(&str, Workload); 42] = [
     ("gravity/1048576", Workload::Gravity(1 << 20)),
     ("gravity/102400", Workload::Gravity(102_400)),
     ("gravity/10240", Workload::Gravity(10_240)),
@@ -62,6 +66,25 @@ const ROWS: [(&str, Workload); 26] = [
     ("md/32000", Workload::Md { cells: 20 }),
     (BY_NAME_ONLY[1], Workload::Md { cells: 200 }),
     ("neighbors", Workload::Neighbors),
+    ("tree/1048576", tree(1 << 20, DEFAULT_TOLERANCE, false)),
+    ("tree/potentials", tree(1 << 20, DEFAULT_TOLERANCE, true)),
+    ("tree/tolerance/1e-2", tree(1 << 20, 1e-2, false)),
+    ("tree/tolerance/3e-3", tree(1 << 20, 3e-3, false)),
+    ("tree/tolerance/1e-3", tree(1 << 20, 1e-3, false)),
+    ("tree/tolerance/3e-4", tree(1 << 20, 3e-4, false)),
+    ("tree/tolerance/1e-4", tree(1 << 20, 1e-4, false)),
+    ("tree/tolerance/1e-5", tree(1 << 20, 1e-5, false)),
+    ("tree/tolerance/1e-6", tree(1 << 20, 1e-6, false)),
+    ("tree/16777216", tree(1 << 24, DEFAULT_TOLERANCE, false)),
+    (BY_NAME_ONLY[2], tree(10_000_000, DEFAULT_TOLERANCE, false)),
+    (BY_NAME_ONLY[3], tree(100_000_000, DEFAULT_TOLERANCE, false)),
+    ("knn/16777216", knn(32, Space::Open, Output::Neighbors)),
+    ("knn/64", knn(64, Space::Open, Output::Neighbors)),
+    (
+        "knn/lengths",
+        knn(32, Space::Open, Output::SmoothingLengths),
+    ),
+    ("knn/periodic", knn(32, Space::Periodic, Output::Neighbors)),
     ("scan/u32", Workload::Primitive(Primitive::Scan32)),
     ("scan/u64", Workload::Primitive(Primitive::Scan64)),
     ("sort/u32", Workload::Primitive(Primitive::Sort32)),
@@ -70,8 +93,15 @@ const ROWS: [(&str, Workload); 26] = [
     ("compact", Workload::Primitive(Primitive::Compact)),
 ];
 
-/// These rows take tens of gigabytes.
-const BY_NAME_ONLY: [&str; 2] = ["deposit/1024", "md/32000000"];
+/// These rows take tens of gigabytes, or serve only for comparison with one that does.
+const BY_NAME_ONLY: [&str; 4] = [
+    "deposit/1024",
+    "md/32000000",
+    "tree/10000000",
+    "tree/100000000",
+];
+
+const DEFAULT_TOLERANCE: f64 = Gravity::DEFAULT_TOLERANCE;
 
 /// A row is repeated for about this long, but at least three times.
 const TIME_PER_ROW: Duration = Duration::from_secs(1);
@@ -87,11 +117,30 @@ enum Workload {
     Mesh(MeshRow),
     Md { cells: usize },
     Neighbors,
+    Tree(TreeRow),
+    Nearest(NearestRow),
     Primitive(Primitive),
 }
 
 const fn mesh(task: Task, layout: Layout, side: usize) -> Workload {
     Workload::Mesh(MeshRow { task, layout, side })
+}
+
+const fn tree(count: usize, tolerance: f64, potentials: bool) -> Workload {
+    Workload::Tree(TreeRow {
+        count,
+        tolerance,
+        potentials,
+    })
+}
+
+const fn knn(neighbors: usize, space: Space, output: Output) -> Workload {
+    Workload::Nearest(NearestRow {
+        count: 1 << 24,
+        neighbors,
+        space,
+        output,
+    })
 }
 
 struct Measured {
@@ -131,6 +180,7 @@ impl Job for Bench {
             }
         };
         let (mut rows, mut lines) = (Vec::new(), Vec::new());
+        let (mut sphere, mut cloud) = (None, None);
         for (name, workload) in ROWS.into_iter().filter(|(name, _)| wanted(name)) {
             eprintln!("running {name}");
             let device = &context.device;
@@ -143,6 +193,8 @@ impl Job for Bench {
                 Workload::Mesh(row) => row.measure::<T>(device, self.reproducible)?,
                 Workload::Md { cells } => liquid::step::<T>(device, cells, &self.search)?,
                 Workload::Neighbors => liquid::neighbors::<T>(device, &self.search)?,
+                Workload::Tree(row) => row.measure::<T>(device, &mut sphere)?,
+                Workload::Nearest(row) => row.measure::<T>(device, &mut cloud)?,
                 Workload::Primitive(primitive) => primitive.measure(device)?.into(),
             };
             let mut row = json!({ "name": name, "ms": ms, "error": error });
@@ -159,7 +211,7 @@ impl Job for Bench {
             usage_error(format!(
                 "no row starts with `{}`; the rows are {names}, of which {} need their whole names",
                 self.prefix,
-                BY_NAME_ONLY.join(" and ")
+                BY_NAME_ONLY.join(", ")
             ));
         }
         context.report_rows("results", rows, lines);

@@ -1,5 +1,6 @@
 //! The inputs of `benches/yardstick.cu`, and plain `f64` loops to check results against.
 
+use std::array::from_fn;
 use std::f64::consts::PI;
 
 use corpuscle::{Body, Real};
@@ -8,7 +9,7 @@ use rayon::prelude::*;
 pub const SOFTENING_SQUARED: f64 = 1e-5;
 
 /// How many bodies' accelerations are checked.
-const SAMPLES: usize = 2048;
+pub const SAMPLES: usize = 2048;
 
 /// The k-th output of SplitMix64 from seed 0.
 pub fn random_bits(k: u64) -> u64 {
@@ -35,6 +36,11 @@ pub fn plummer_point(index: usize) -> ([f64; 3], f64) {
     )
 }
 
+/// That point in `f32`.
+pub fn plummer_position(index: usize) -> [f32; 3] {
+    plummer_point(index).0.map(|x| x as f32)
+}
+
 /// Unequal masses, spread evenly over the unit cube.
 pub fn bodies<T: Real>(count: usize) -> Vec<Body<T>> {
     let widen = |value: f32| T::from_f64(value.into());
@@ -46,24 +52,73 @@ pub fn bodies<T: Real>(count: usize) -> Vec<Body<T>> {
         .collect()
 }
 
+/// About `samples` indices spread through `0..count`.
+pub fn sample(count: usize, samples: usize) -> impl IndexedParallelIterator<Item = usize> {
+    // An odd step falls on every lane of a warp.
+    (0..count).into_par_iter().step_by((count / samples) | 1)
+}
+
+pub fn length([x, y, z]: [f64; 3]) -> f64 {
+    (x * x + y * y + z * z).sqrt()
+}
+
+/// The gravity of all other bodies at one of them.
+pub struct ExactField {
+    pub body: usize,
+    pub acceleration: [f64; 3],
+    pub potential: f64,
+}
+
+impl ExactField {
+    /// How far `found` is from the acceleration.
+    pub fn miss<T: Real>(&self, found: [T; 3]) -> f64 {
+        length([0, 1, 2].map(|axis| found[axis].to_f64() - self.acceleration[axis]))
+    }
+}
+
+/// The direct sum at about `samples` bodies. The softening is positive.
+pub fn exact_field<T: Real>(
+    bodies: &[Body<T>],
+    samples: usize,
+    softening_squared: f64,
+) -> Vec<ExactField> {
+    // Targets that share a pass over the sources, which saves memory traffic and vectorizes.
+    const GROUP: usize = 8;
+    let of_group = |targets: Vec<usize>| {
+        let here: [[f64; GROUP]; 3] = from_fn(|axis| {
+            from_fn(|lane| bodies[targets[lane % targets.len()]].position[axis].to_f64())
+        });
+        let (mut pulls, mut depths) = ([[0.0; GROUP]; 3], [0.0; GROUP]);
+        for source in bodies {
+            let (there, mass) = (source.position.map(T::to_f64), source.mass.to_f64());
+            for lane in 0..GROUP {
+                let d = [0, 1, 2].map(|axis| there[axis] - here[axis][lane]);
+                let r2 = d[0] * d[0] + d[1] * d[1] + d[2] * d[2] + softening_squared;
+                let inverse = r2.sqrt().recip();
+                depths[lane] += mass * inverse;
+                for axis in 0..3 {
+                    pulls[axis][lane] += mass * inverse * inverse * inverse * d[axis];
+                }
+            }
+        }
+        let field = move |(lane, body): (usize, usize)| ExactField {
+            body,
+            acceleration: pulls.map(|component| component[lane]),
+            // The sum included the body itself.
+            potential: bodies[body].mass.to_f64() / softening_squared.sqrt() - depths[lane],
+        };
+        targets.into_iter().enumerate().map(field)
+    };
+    let groups = sample(bodies.len(), samples).chunks(GROUP);
+    groups.flat_map_iter(of_group).collect()
+}
+
 /// The relative L2 error of `accelerations`, over bodies spread through the array.
 pub fn gravity_error<T: Real>(bodies: &[Body<T>], accelerations: &[[T; 3]]) -> f64 {
-    // An odd step falls on every lane of a warp.
-    let targets = (0..bodies.len())
-        .into_par_iter()
-        .step_by((bodies.len() / SAMPLES) | 1);
-    let squares = targets.map(|target| {
-        let here = bodies[target].position.map(T::to_f64);
-        let mut exact = [0.0; 3];
-        for source in bodies {
-            let d = [0, 1, 2].map(|axis| source.position[axis].to_f64() - here[axis]);
-            let r2 = d[0] * d[0] + d[1] * d[1] + d[2] * d[2] + SOFTENING_SQUARED;
-            let strength = source.mass.to_f64() / (r2 * r2.sqrt());
-            exact = [0, 1, 2].map(|axis| exact[axis] + strength * d[axis]);
-        }
-        let miss = [0, 1, 2].map(|axis| accelerations[target][axis].to_f64() - exact[axis]);
-        [miss, exact].map(|vector| vector.iter().map(|value| value * value).sum::<f64>())
-    });
-    let [miss, exact] = squares.reduce(|| [0.0; 2], |a, b| [a[0] + b[0], a[1] + b[1]]);
-    (miss / exact).sqrt()
+    let (mut miss, mut size) = (0.0, 0.0);
+    for exact in exact_field(bodies, SAMPLES, SOFTENING_SQUARED) {
+        miss += exact.miss(accelerations[exact.body]).powi(2);
+        size += length(exact.acceleration).powi(2);
+    }
+    (miss / size).sqrt()
 }

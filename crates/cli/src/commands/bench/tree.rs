@@ -1,0 +1,113 @@
+//! The `tree` rows: the gravity of a Plummer sphere, the tree's build included.
+
+use anyhow::Result;
+use corpuscle::{Body, Device, Gravity, Real};
+use rayon::prelude::*;
+
+use super::workloads::{self, ExactField, SAMPLES, length};
+use super::{Measured, median_ms};
+use crate::memory;
+
+const SOFTENING: f64 = 1e-3;
+
+/// The reference sums at most so many pairs, so it samples fewer of more than 2²⁴ bodies.
+const REFERENCE_PAIRS: u64 = 1 << 35;
+
+#[derive(Clone, Copy)]
+pub struct TreeRow {
+    pub count: usize,
+    pub tolerance: f64,
+    pub potentials: bool,
+}
+
+/// An input and its reference, which consecutive rows share.
+pub struct Sphere<T> {
+    bodies: Vec<Body<T>>,
+    exact: Vec<ExactField>,
+}
+
+impl<T: Real> Sphere<T> {
+    fn new(count: usize) -> Self {
+        let widen = |value: f32| T::from_f64(value.into());
+        let mass = widen((count as f64).recip() as f32);
+        let body = |index| Body::new(workloads::plummer_position(index).map(widen), mass);
+        let bodies: Vec<_> = (0..count).into_par_iter().map(body).collect();
+        let samples = SAMPLES.min((REFERENCE_PAIRS / count as u64) as usize);
+        let exact = workloads::exact_field(&bodies, samples, SOFTENING * SOFTENING);
+        Self { bodies, exact }
+    }
+
+    /// The median and the 99th percentile of `error` over the sampled bodies.
+    fn percentiles(&self, error: impl Fn(&ExactField) -> f64) -> [f64; 2] {
+        let mut errors: Vec<_> = self.exact.iter().map(error).map(f64::abs).collect();
+        errors.sort_by(f64::total_cmp);
+        [50, 99].map(|percent| errors[errors.len() * percent / 100])
+    }
+}
+
+impl TreeRow {
+    /// The error is the median of the accelerations' relative errors.
+    pub fn measure<T: Real>(
+        self,
+        device: &Device,
+        last_input: &mut Option<Sphere<T>>,
+    ) -> Result<Measured> {
+        let count = self.count;
+        let gravity = Gravity::tree()
+            .softening(SOFTENING)
+            .tolerance(self.tolerance);
+        let arrays = (count * size_of::<T>()) as u64 * (7 + u64::from(self.potentials));
+        let scratch = gravity.scratch_bytes::<T>(device, count);
+        memory::check(device, scratch.saturating_add(arrays), arrays)?;
+        last_input.take_if(|sphere| sphere.bodies.len() != count);
+        let sphere = last_input.get_or_insert_with(|| Sphere::new(count));
+
+        let before = device.memory_in_use();
+        let bodies = device.upload(&sphere.bodies)?;
+        let mut accelerations = device.zeros::<[T; 3]>(count)?;
+        let potentials = self.potentials.then(|| device.zeros::<T>(count));
+        let mut potentials = potentials.transpose()?;
+        let mut plan = gravity.plan::<T>(device, count)?;
+        let ms = median_ms(device, || match &mut potentials {
+            Some(to) => plan.run(bodies.view(), (accelerations.view_mut(), to.view_mut())),
+            None => plan.run(bodies.view(), accelerations.view_mut()),
+        })?;
+        let held = device.memory_in_use() - before;
+
+        let found = accelerations.to_vec()?;
+        let [error, tail] =
+            sphere.percentiles(|exact| exact.miss(found[exact.body]) / length(exact.acceleration));
+        let mut extras = vec![("error_p99", tail)];
+        if let Some(potentials) = potentials {
+            let found = potentials.to_vec()?;
+            let [median, tail] =
+                sphere.percentiles(|exact| found[exact.body].to_f64() / exact.potential - 1.0);
+            extras.extend([("potential_error", median), ("potential_error_p99", tail)]);
+        }
+        // With the bodies and the results.
+        extras.push(("bytes_per_body", held as f64 / count as f64));
+        Ok(Measured { ms, error, extras })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn small_rows_agree_with_their_references() {
+        let mut last_input = None;
+        for (count, tolerance, errors) in [(400, 1e-2, 1e-9..0.3), (100, 0.0, 0.0..1e-12)] {
+            let row = TreeRow {
+                count,
+                tolerance,
+                potentials: true,
+            };
+            let found = row.measure::<f64>(&Device::cpu(), &mut last_input).unwrap();
+            assert!(errors.contains(&found.error), "{}", found.error);
+            for (key, error) in &found.extras[..3] {
+                assert!(errors.contains(error), "{key}: {error}");
+            }
+        }
+    }
+}
