@@ -174,7 +174,7 @@ fn a_pair_uses_the_larger_of_its_softenings(device: &Device, method: Method) -> 
         vec![(400..650, 0.3), (0..100, 0.0), (100..101, 0.3)],
         vec![(5..700, 0.2), (9..9, 7.0)],
     ];
-    for ranges in layouts.into_iter().take(method.effort(device, 1, 2)) {
+    for ranges in layouts.into_iter().rev().take(method.effort(device, 1, 2)) {
         let own = |index: usize| {
             ranges
                 .iter()

@@ -25,7 +25,7 @@ pub struct Errors {
 impl Errors {
     /// What a tolerance allows on any input. The tail is of bodies whose pulls nearly cancel, and a
     /// lone target may lie in it.
-    fn allowed(tolerance: f64, targets: usize) -> Self {
+    pub fn allowed(tolerance: f64, targets: usize) -> Self {
         let p99 = 50.0 * tolerance;
         Self {
             median: if targets == 1 { p99 } else { 3.0 * tolerance },
@@ -35,7 +35,7 @@ impl Errors {
     }
 
     /// From each body's miss and true size. No miss is no error, even where the size is 0.
-    fn new(bodies: impl Iterator<Item = (f64, f64)>) -> Self {
+    pub fn new(bodies: impl Iterator<Item = (f64, f64)>) -> Self {
         let relative = |(miss, size): (f64, f64)| if miss == 0.0 { 0.0 } else { miss / size };
         let mut errors: Vec<_> = bodies.map(relative).map(f64::abs).collect();
         errors.sort_by(f64::total_cmp);
@@ -62,6 +62,17 @@ impl Errors {
             Self::of_accelerations(&found.0, exact),
             Self::of_potentials(&found.1, exact),
         ]
+    }
+
+    /// Potentials have no cancellation, and so no long tail.
+    #[track_caller]
+    pub fn assert_potentials<T: Real>(self, found: &[T], exact: &Field, case: &str) {
+        let limits = Self {
+            worst: self.p99,
+            ..self
+        };
+        Self::of_potentials(found, exact)
+            .assert_within(limits, &format!("{case}, potentials in {}", T::NAME));
     }
 
     #[track_caller]
@@ -133,11 +144,6 @@ impl Method {
             return reference::assert_field(found, exact, case);
         };
         self.assert_accelerations(&found.0, exact, case);
-        // Potentials have no cancellation, and so no long tail.
-        let worst = limits.p99;
-        Errors::of_potentials(&found.1, exact).assert_within(
-            Errors { worst, ..limits },
-            &format!("{case}, potentials in {}", T::NAME),
-        );
+        limits.assert_potentials(&found.1, exact, case);
     }
 }

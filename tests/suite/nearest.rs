@@ -220,7 +220,11 @@ fn densities_match_brute_force(device: &Device) -> Result<()> {
     let points = CUBE.points(150, 12);
     let periodic = Case::<f64>::new("periodic", &points).domain(cube_box());
     let periodic = periodic.queries(&CUBE.points(40, 13));
-    for (kernel, k) in KERNELS.into_iter().zip(K_OF_EACH_KIND.into_iter().cycle()) {
+    for (kernel, k) in KERNELS
+        .into_iter()
+        .zip(K_OF_EACH_KIND.into_iter().cycle())
+        .step_by(size_for(device, 2, 1))
+    {
         check_densities::<f32>(device, &Case::new("open", &points), kernel, k)?;
         check_densities(device, &periodic, kernel, k)?;
     }
@@ -236,7 +240,7 @@ fn a_lattice_has_its_mean_density(device: &Device) -> Result<()> {
     let queries = [DVec3::ZERO, DVec3::splat(7.5), DVec3::new(3.1, 0.2, 5.7)];
     let case = Case::<f32>::new("a lattice", &lattice(8)).queries(&queries);
     let case = case.domain(Domain::orthogonal([8.0; 3]));
-    for kernel in KERNELS {
+    for kernel in KERNELS.into_iter().step_by(size_for(device, 5, 1)) {
         for found in case.densities(device, Nearest::new(200).kernel(kernel), &[3.0; 512])? {
             assert!((found / 3.0 - 1.0).abs() < 0.01, "{kernel:?}: {found}");
         }

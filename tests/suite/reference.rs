@@ -46,6 +46,14 @@ pub fn field_at<T: Real>(targets: &[[T; 3]], sources: &[Body<T>], softening: f64
     targets.par_iter().map(at_target).collect()
 }
 
+/// The sum of the magnitudes of the pulls at `here`.
+pub fn gross_pull<T: Real>(here: [T; 3], sources: &[Body<T>], softening: f64) -> f64 {
+    let pulls = sources
+        .chunks(1)
+        .map(|one| at(here, one, None, softening).0);
+    pulls.map(DVec3::length).sum()
+}
+
 /// ‖found − exact‖ / ‖exact‖, and 0 if they are equal.
 pub fn relative_l2(pairs: impl Iterator<Item = (DVec3, DVec3)>) -> f64 {
     let (miss, size) = pairs.fold((0.0, 0.0), |(miss, size), (found, exact)| {

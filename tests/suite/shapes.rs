@@ -19,13 +19,17 @@ const SITES: [DVec3; 4] = [
 
 pub const CUBE: Shape = Shape::new("a cube", |_, at| at);
 
+pub const SLANTED_LINE: Shape = Shape::new("a slanted line", |_, at| at.x * SITES[3]);
+
+pub const DISTANT_CLUSTERS: Shape = Shape::new("clusters 1e6 apart", |index, at| {
+    at + 1e6 * SITES[index % 4]
+});
+
 /// In `f32` the distant clusters fall on few positions, or on one.
 pub const HARD_SHAPES: [Shape; 13] = [
     Shape::new("an outlier at 1e6", |index, at| outlier(index, at, 1e6)),
     Shape::new("an outlier at 1e12", |index, at| outlier(index, at, 1e12)),
-    Shape::new("clusters 1e6 apart", |index, at| {
-        at + 1e6 * SITES[index % 4]
-    }),
+    DISTANT_CLUSTERS,
     Shape::new("clusters 1e12 apart", |index, at| {
         at + 1e12 * SITES[index % 4]
     }),
@@ -43,7 +47,7 @@ pub const HARD_SHAPES: [Shape; 13] = [
         1.0 + at.abs().round() * f64::from(f32::EPSILON)
     }),
     Shape::new("a line along an axis", |_, at| at.y * DVec3::Y),
-    Shape::new("a slanted line", |_, at| at.x * SITES[3]),
+    SLANTED_LINE,
     Shape::new("a plane", |_, at| at.with_z(0.25)),
     Shape::new("a cube far from the origin", |_, at| 1e3 * at + 5e5),
 ];

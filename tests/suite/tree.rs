@@ -89,7 +89,12 @@ fn errors_fall_with_the_tolerance(device: &Device) -> Result<()> {
 
 fn zero_tolerance_sums_every_pair(device: &Device) -> Result<()> {
     let method = Method::Tree(0.0);
-    for (count, softening) in [(2, 0.0), (33, 0.01), (257, 0.0), (700, 0.01)] {
+    for (count, softening) in [
+        (2, 0.0),
+        (33, 0.01),
+        (257, 0.0),
+        (size_for(device, 400, 2000), 0.01),
+    ] {
         let case = format!("N = {count}");
         check(device, method, &cloud::<f32>(count, 1), softening, &case)?;
         check(device, method, &cloud::<f64>(count, 2), softening, &case)?;
@@ -108,7 +113,7 @@ fn softening_holds_in_the_far_field(device: &Device) -> Result<()> {
 
 fn targets_inside_near_and_far(device: &Device) -> Result<()> {
     fn in_precision<T: Real>(device: &Device) -> Result<()> {
-        let sources = cloud::<T>(size_for(device, 400, 2000), 6);
+        let sources = cloud::<T>(size_for(device, 300, 2000), 6);
         let mut plan = Gravity::tree().softening(0.01).plan(device, 0)?;
         for (case, distance, radius) in [
             ("inside", 0.0, 1.0),

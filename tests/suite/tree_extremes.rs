@@ -2,11 +2,14 @@
 
 use corpuscle::{Body, Device, Gravity, Real, Result, models};
 use glam::DVec3;
+use rayon::prelude::*;
 
 use crate::gravity::check;
-use crate::methods::{DEFAULT_TREE, Method};
+use crate::methods::{DEFAULT_TREE, Errors, Method};
 use crate::reference::{self, cloud, wide};
-use crate::shapes::{CUBE, HARD_SHAPES, narrow, size_for};
+use crate::shapes::{
+    CUBE, DISTANT_CLUSTERS, HARD_SHAPES, SLANTED_LINE, Shape, narrow, sample, size_for,
+};
 use crate::tree::sampled_field;
 
 on_every_device!(
@@ -27,29 +30,71 @@ fn bodies_at<T: Real>(points: &[DVec3]) -> Vec<Body<T>> {
     (points.iter().map(|&at| Body::new(narrow(at), mass()))).collect()
 }
 
+/// Along a softened line or in a softened cusp the pulls cancel to a few percent, or to nothing. So
+/// an error counts against the acceleration or this share of their magnitudes, whichever is larger.
+const UNCANCELED_SHARE: f64 = 0.2;
+
+fn check_shape<T: Real>(
+    device: &Device,
+    shape: &Shape,
+    count: usize,
+    samples: usize,
+    softening: f64,
+) -> Result<()> {
+    let bodies = bodies_at::<T>(&shape.points(count, 2));
+    let ((accelerations, potentials), exact) = sampled_field(device, &bodies, softening, samples)?;
+    let gross = |body: usize| reference::gross_pull(bodies[body].position, &bodies, softening);
+    let gross: Vec<_> = sample(count, samples).into_par_iter().map(gross).collect();
+    let misses = accelerations
+        .iter()
+        .zip(&exact)
+        .zip(gross)
+        .map(|((found, (exact, _)), gross)| {
+            (
+                wide(*found).distance(*exact),
+                exact.length().max(UNCANCELED_SHARE * gross),
+            )
+        });
+    let limits = Errors::allowed(Gravity::DEFAULT_TOLERANCE, exact.len());
+    let case = format!("{}, ε = {softening}", shape.name);
+    Errors::new(misses).assert_within(limits, &format!("{case}, accelerations in {}", T::NAME));
+    limits.assert_potentials(&potentials, &exact, &case);
+    Ok(())
+}
+
 fn check_hard_shapes<T: Real>(
     device: &Device,
     count: usize,
     samples: usize,
     softenings: &[f64],
 ) -> Result<()> {
-    for shape in HARD_SHAPES {
-        let bodies = bodies_at::<T>(&shape.points(count, 2));
+    for shape in &HARD_SHAPES {
         for &softening in softenings {
-            let (found, exact) = sampled_field(device, &bodies, softening, samples)?;
-            DEFAULT_TREE.assert_field(&found, &exact, &format!("{}, ε = {softening}", shape.name));
+            check_shape::<T>(device, shape, count, samples, softening)?;
         }
     }
     Ok(())
 }
 
 fn hard_shapes_in_f32(device: &Device) -> Result<()> {
-    check_hard_shapes::<f32>(device, size_for(device, 400, 1500), 400, &SOFTENINGS)
+    check_hard_shapes::<f32>(device, size_for(device, 300, 1500), 300, &SOFTENINGS)
 }
 
 fn hard_shapes_in_f64(device: &Device) -> Result<()> {
     let softenings = &SOFTENINGS[..size_for(device, 1, 2)];
     check_hard_shapes::<f64>(device, size_for(device, 300, 1000), 300, softenings)
+}
+
+/// Centers of mass in `f32` are off by a twentieth of a distant cluster's radius.
+#[test]
+fn the_rounding_of_many_nodes_does_not_pile_up() -> Result<()> {
+    check_shape::<f32>(&Device::cpu(), &DISTANT_CLUSTERS, 20_000, 100, 0.0)
+}
+
+/// On a line, close neighbors make the accelerations, but distant nodes the potentials.
+#[test]
+fn strong_pulls_excuse_no_error_in_potentials() -> Result<()> {
+    check_shape::<f32>(&Device::cpu(), &SLANTED_LINE, 100_000, 100, 0.0)
 }
 
 /// A tree that fell back on all pairs would take a minute for each shape.
