@@ -114,13 +114,12 @@ fn neighbors_spread_the_light_between_bodies() {
 #[test]
 fn the_demo_needs_no_file() {
     let desk = Desk::new();
-    let report = desk.json("demo --bodies 600 --steps 25 --size 64x48");
+    let report = desk.json("demo --bodies 4000 --steps 25 --size 64x48");
     assert_eq!(
         (&report["particles"], &report["frames"]),
-        (&600.into(), &3.into())
+        (&4000.into(), &3.into())
     );
-    // So few bodies are heavy, and their close encounters change the energy by up to 0.5%.
-    assert!(report["energy_drift"].as_f64().unwrap().abs() < 1e-2);
+    assert!(report["energy_drift"].as_f64().unwrap().abs() < 1e-3);
     assert_eq!(report["method"], "direct");
     assert_eq!(gif_frames(&desk, "corpuscle-demo/movie.gif"), 3);
 }

@@ -5,7 +5,7 @@ use core::ops::Range;
 use bytemuck::Zeroable;
 
 use super::Source;
-use super::expansion::{PAIRS, RAISE_1, difference, dot, scaled};
+use super::expansion::{PAIRS, RAISE_1, difference, dot, plus, scaled};
 use crate::gravity::{Body, Packed, Sources, Units};
 use crate::kernel::{arguments, reals};
 use crate::tree::{LEAF, Nodes};
@@ -167,20 +167,18 @@ fn merge<T: Real>(
     outline: impl Fn(u32) -> (Body<T>, Size<T>),
     moments_of: impl Fn(u32) -> Option<Moments<T>>,
 ) -> (Body<T>, Size<T>, Moments<T>) {
-    // A running mean, which is exact for parts that coincide.
-    let mut whole = Body::new(outline(parts.start).0.position, T::ZERO);
+    // Offsets from the first part with mass, so that the center is rounded only once.
+    let (mut whole, mut moment) = (Body::<T>::zeroed(), [T::ZERO; 3]);
     for part in parts.clone() {
         let (body, _) = outline(part);
-        whole.mass = whole.mass + body.mass;
-        let share = body.mass * reciprocal_or_zero(whole.mass);
-        for axis in 0..3 {
-            let (x, mean) = (body.position[axis], &mut whole.position[axis]);
-            *mean = match whole.mass == body.mass {
-                true => x,
-                false => share.mul_add(x - *mean, *mean),
-            };
+        if whole.mass == T::ZERO {
+            whole.position = body.position;
         }
+        whole.mass = whole.mass + body.mass;
+        moment = plus(moment, body.mass, difference(body.position, whole.position));
     }
+    let per_mass = reciprocal_or_zero(whole.mass);
+    whole.position = plus(whole.position, per_mass, moment);
 
     let mut radius = T::ZERO;
     for part in parts.clone() {
@@ -192,7 +190,7 @@ fn merge<T: Real>(
         }
     }
 
-    let (per_mass, per_radius) = (reciprocal_or_zero(whole.mass), reciprocal_or_zero(radius));
+    let per_radius = reciprocal_or_zero(radius);
     let (mut sums, mut fourth_power) = (Moments::<T>::zeroed(), T::ZERO);
     for part in parts {
         let (body, size) = outline(part);

@@ -121,7 +121,11 @@ fn contract<N: Number, const RANK: usize>(
 
 /// `sums + factor * terms`.
 #[inline(always)]
-fn plus<N: Number, const LEN: usize>(mut sums: [N; LEN], factor: N, terms: [N; LEN]) -> [N; LEN] {
+pub(super) fn plus<N: Number, const LEN: usize>(
+    mut sums: [N; LEN],
+    factor: N,
+    terms: [N; LEN],
+) -> [N; LEN] {
     for (sum, term) in sums.iter_mut().zip(&terms) {
         *sum = factor.mul_add(*term, *sum);
     }

@@ -3,7 +3,7 @@
 use core::ops::Range;
 
 use super::cells::reciprocal_or_zero;
-use super::expansion::{difference, dot, scaled};
+use super::expansion::{difference, dot, plus, scaled};
 use super::{Cells, Series, Size};
 use crate::gravity::{Body, Outputs, Packed, Pull, Units};
 use crate::kernel::{arguments, reals};
@@ -22,8 +22,8 @@ reals! {
     pub struct Group<T> {
         pub center: [T; 3],
         pub radius: T,
-        /// The error in acceleration that one node may add.
-        pub allowance: T,
+        /// The errors in acceleration and in potential that one node may add.
+ pub allowance: [T; 2],
  /// The spacing of the numbers near the center.
  pub rounding: T,
     }
@@ -55,7 +55,8 @@ impl<T: Real> Group<T> {
         let (angle, widest) = ((radius + size.spread) * inverse, reach * inverse);
         let dipole = self.rounding.smaller(size.radius) * inverse;
         let error = (angle * angle).mul_add(angle * angle, dipole) * (mass * inverse * inverse);
-        (reach * reach <= r2) & (error <= self.allowance * widest.mul_add(-widest, T::ONE))
+        let allowed = self.allowance[0].smaller(self.allowance[1] * inverse);
+        (reach * reach <= r2) & (error <= allowed * widest.mul_add(-widest, T::ONE))
     }
 
     /// `own` are the places of the group's bodies among the sources, and `places` the node's.
@@ -179,7 +180,7 @@ impl<T: Real> Problem<T> {
 
 arguments! {
     /// Bounds each group, and allows it an error in proportion to a rough estimate of its
-    /// acceleration, which needs no earlier step.
+    /// acceleration and potential, which needs no earlier step.
     pub struct Appraise<T: Real> {
         pub problem: Problem<T>,
         pub share_per_node: f64,
@@ -192,16 +193,15 @@ impl<T: Real> Appraise<T> {
     /// # Safety
     /// As for [`ForEach::element`].
     #[inline(always)]
-    unsafe fn strength(&self, center: [T; 3], radius: T, own: Range<u32>) -> T {
+    unsafe fn allowance(&self, center: [T; 3], radius: T, own: Range<u32>) -> [T; 2] {
         let cells = &self.problem.cells;
-        // The sum of the pulls, and in place of a depth that of their magnitudes.
-        let (mut total, mut nodes) = (Pull::filled(T::ZERO), self.problem.top());
+        // The acceleration, the sum of its terms' magnitudes, and the depth of the potential.
+        let (mut total, mut nodes) = ([T::ZERO; 5], self.problem.top());
         // SAFETY: the sources are summarized, and only read.
         unsafe {
             let softening_squared = T::from_f64(self.problem.units.read(0).softening_squared);
             loop {
-                let (mut path, mut least_gap, mut postponed) =
-                    (None, T::ZERO, Pull::filled(T::ZERO));
+                let (mut path, mut least_gap, mut postponed) = (None, T::ZERO, [T::ZERO; 5]);
                 for node in nodes {
                     let ((body, size), (places, children)) =
                         (cells.outline(node), cells.nodes.get(node));
@@ -210,19 +210,18 @@ impl<T: Real> Appraise<T> {
                     let s2 = radius.mul_add(radius, size.spread.mul_add(size.spread, d2));
                     let inverse = (s2 + softening_squared).inverse_sqrt_or_zero();
                     let per_length = body.mass * inverse * inverse * inverse;
-                    let strength = Pull {
-                        acceleration: scaled(offset, per_length),
-                        depth: per_length * s2 * s2.inverse_sqrt_or_zero(),
-                    };
+                    let [x, y, z] = scaled(offset, per_length);
+                    let magnitude = per_length * s2 * s2.inverse_sqrt_or_zero();
+                    let strength = [x, y, z, magnitude, body.mass * inverse];
                     let divisible = places.end - places.start > GROUP;
                     let gap = d2 - size.radius * size.radius;
                     if places.start < own.end && own.start < places.end {
                         path = divisible.then_some(children);
                     } else if own.is_empty() && divisible && gap < least_gap {
-                        total = total.plus(postponed);
+                        total = plus(total, T::ONE, postponed);
                         (path, least_gap, postponed) = (Some(children), gap, strength);
                     } else {
-                        total = total.plus(strength);
+                        total = plus(total, T::ONE, strength);
                     }
                 }
                 match path {
@@ -231,8 +230,11 @@ impl<T: Real> Appraise<T> {
                 }
             }
         }
-        let net = scaled(total.acceleration, reciprocal_or_zero(total.depth));
-        total.depth * (dot(net, net).sqrt() + T::from_f64(UNCANCELED_SHARE))
+        let [x, y, z, magnitudes, depth] = total;
+        let net = scaled([x, y, z], reciprocal_or_zero(magnitudes));
+        let share = T::from_f64(self.share_per_node);
+        let net = dot(net, net).sqrt() + T::from_f64(UNCANCELED_SHARE);
+        [share * magnitudes * net, share * depth]
     }
 }
 
@@ -276,7 +278,7 @@ impl<T: Real> ForEach for Appraise<T> {
                 center,
                 radius,
                 rounding: largest * T::from_f64(epsilon),
-                allowance: self.strength(center, radius, own) * T::from_f64(self.share_per_node),
+                allowance: self.allowance(center, radius, own),
             };
             problem.groups.write(index, group);
         }
