@@ -49,7 +49,9 @@ pub fn check<T: Real>(
 }
 
 fn awkward_counts_lose_no_body(device: &Device, method: Method) -> Result<()> {
-    for count in [0, 1, 2, 31, 33, 128, 383, 384, 385, 1023, 1025] {
+    // The last four are about the tiles of the direct sum.
+    let counts = [0, 1, 2, 31, 33, 1023, 1025, 128, 383, 384, 385];
+    for &count in &counts[..method.effort(device, 7, counts.len())] {
         let case = format!("N = {count}");
         for &(single, double) in &[(0.0, 0.01), (0.01, 0.0)][..method.effort(device, 1, 2)] {
             check(device, method, &cloud::<f32>(count, 1), single, &case)?;

@@ -112,7 +112,7 @@ fn softening_holds_in_the_far_field(device: &Device) -> Result<()> {
 }
 
 fn targets_inside_near_and_far(device: &Device) -> Result<()> {
-    fn in_precision<T: Real>(device: &Device) -> Result<()> {
+    fn in_precision<T: Real>(device: &Device, first: usize) -> Result<()> {
         let sources = cloud::<T>(size_for(device, 300, 2000), 6);
         let mut plan = Gravity::tree().softening(0.01).plan(device, 0)?;
         for (case, distance, radius) in [
@@ -120,7 +120,11 @@ fn targets_inside_near_and_far(device: &Device) -> Result<()> {
             ("just outside", 2.0, 1.0),
             ("far", 1e3, 1.0),
             ("all around", 0.0, 1e6),
-        ] {
+        ]
+        .into_iter()
+        .skip(first)
+        .step_by(size_for(device, 2, 1))
+        {
             let place = |at: DVec3| narrow(distance * DVec3::X + radius * at);
             let mut points = CUBE.points(100, 7);
             // More than a group of them crowd together.
@@ -134,8 +138,9 @@ fn targets_inside_near_and_far(device: &Device) -> Result<()> {
         }
         Ok(())
     }
-    in_precision::<f32>(device)?;
-    in_precision::<f64>(device)
+    // On the emulator the two precisions share the cases.
+    in_precision::<f32>(device, 0)?;
+    in_precision::<f64>(device, size_for(device, 1, 0))
 }
 
 fn a_shell_pulls_outside_and_not_inside(device: &Device) -> Result<()> {

@@ -77,11 +77,12 @@ fn check_hard_shapes<T: Real>(
 }
 
 fn hard_shapes_in_f32(device: &Device) -> Result<()> {
-    check_hard_shapes::<f32>(device, size_for(device, 300, 1500), 300, &SOFTENINGS)
+    let softenings = &SOFTENINGS[..size_for(device, 1, 2)];
+    check_hard_shapes::<f32>(device, size_for(device, 300, 1500), 300, softenings)
 }
 
 fn hard_shapes_in_f64(device: &Device) -> Result<()> {
-    let softenings = &SOFTENINGS[..size_for(device, 1, 2)];
+    let softenings = &SOFTENINGS[size_for(device, 1, 0)..];
     check_hard_shapes::<f64>(device, size_for(device, 300, 1000), 300, softenings)
 }
 

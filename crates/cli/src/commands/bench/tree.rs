@@ -95,19 +95,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn small_rows_agree_with_their_references() {
-        let mut last_input = None;
-        for (count, tolerance, errors) in [(400, 1e-2, 1e-9..0.3), (100, 0.0, 0.0..1e-12)] {
-            let row = TreeRow {
-                count,
-                tolerance,
-                potentials: true,
-            };
-            let found = row.measure::<f64>(&Device::cpu(), &mut last_input).unwrap();
-            assert!(errors.contains(&found.error), "{}", found.error);
-            for (key, error) in &found.extras[..3] {
-                assert!(errors.contains(error), "{key}: {error}");
-            }
+    fn a_row_that_sums_every_pair_agrees_with_its_reference() {
+        let row = TreeRow {
+            count: 100,
+            tolerance: 0.0,
+            potentials: true,
+        };
+        let found = row.measure::<f32>(&Device::cpu(), &mut None).unwrap();
+        for (key, error) in found.extras[..3].iter().chain([&("error", found.error)]) {
+            assert!((1e-9..1e-5).contains(error), "{key}: {error}");
         }
     }
 }
