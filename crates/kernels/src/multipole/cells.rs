@@ -27,8 +27,9 @@ reals! {
     #[repr(align(16))]
     pub struct Moments<T> {
         pub second: [T; 6],
-        pub third: [T; 10],
-    }
+        pub third: [T; 10], pub residual: [T; 3],
+ /// Again, so that a source takes no other load.
+ pub radius: T, }
 }
 
 /// The three indices of each of the third moments.
@@ -76,14 +77,19 @@ impl<T: Real> Cells<T> {
     #[inline(always)]
     pub unsafe fn source(&self, node: u32) -> Source<T> {
         // SAFETY: the caller's promise.
-        let ((body, size), Moments { second, third }) =
-            unsafe { (self.outline(node), self.moments.dense().read(node as usize)) };
+        let (Packed(body), moments) = unsafe {
+            (
+                self.centers.dense().read(node as usize),
+                self.moments.dense().read(node as usize),
+            )
+        };
         Source {
             center: body.position,
+            residual: moments.residual,
             mass: body.mass,
-            radius: size.radius,
-            second,
-            third,
+            radius: moments.radius,
+            second: moments.second,
+            third: moments.third,
         }
     }
 }
@@ -167,7 +173,11 @@ fn merge<T: Real>(
     outline: impl Fn(u32) -> (Body<T>, Size<T>),
     moments_of: impl Fn(u32) -> Option<Moments<T>>,
 ) -> (Body<T>, Size<T>, Moments<T>) {
-    // Offsets from the first part with mass, so that the center is rounded only once.
+    let from = |point: [T; 3], part: u32| {
+        let offset = difference(outline(part).0.position, point);
+        moments_of(part).map_or(offset, |own| plus(offset, T::ONE, own.residual))
+    };
+    // Offsets from the first part with mass keep the digits that the center cannot hold.
     let (mut whole, mut moment) = (Body::<T>::zeroed(), [T::ZERO; 3]);
     for part in parts.clone() {
         let (body, _) = outline(part);
@@ -175,30 +185,38 @@ fn merge<T: Real>(
             whole.position = body.position;
         }
         whole.mass = whole.mass + body.mass;
-        moment = plus(moment, body.mass, difference(body.position, whole.position));
+        moment = plus(moment, body.mass, from(whole.position, part));
     }
-    let per_mass = reciprocal_or_zero(whole.mass);
-    whole.position = plus(whole.position, per_mass, moment);
+    let (first, per_mass) = (whole.position, reciprocal_or_zero(whole.mass));
+    whole.position = plus(first, per_mass, moment);
+    let residual = plus(difference(first, whole.position), per_mass, moment);
 
     let mut radius = T::ZERO;
     for part in parts.clone() {
         let (body, size) = outline(part);
         let offset = difference(body.position, whole.position);
-        let reach = dot(offset, offset).sqrt() + size.radius;
-        if body.mass > T::ZERO && reach > radius {
-            radius = reach;
+        if body.mass > T::ZERO {
+            radius = radius.larger(dot(offset, offset).sqrt() + size.radius);
         }
     }
+    radius = radius + dot(residual, residual).sqrt();
 
     let per_radius = reciprocal_or_zero(radius);
-    let (mut sums, mut fourth_power) = (Moments::<T>::zeroed(), T::ZERO);
+    let (mut sums, mut fourth_power) = (
+        Moments {
+            residual,
+            radius,
+            ..Moments::zeroed()
+        },
+        T::ZERO,
+    );
     for part in parts {
         let (body, size) = outline(part);
         if body.mass <= T::ZERO {
             continue;
         }
         let share = body.mass * per_mass;
-        let d = scaled(difference(body.position, whole.position), per_radius);
+        let d = scaled(difference(from(whole.position, part), residual), per_radius);
         for (sum, &[i, j]) in sums.second.iter_mut().zip(&PAIRS) {
             *sum = (share * d[i]).mul_add(d[j], *sum);
         }

@@ -14,6 +14,8 @@ use crate::gravity::Pull;
 #[derive(Clone, Copy)]
 pub struct Source<N> {
     pub center: [N; 3],
+    /// What rounding took off the center. Without it, a system far from the origin would get dipoles.
+    pub residual: [N; 3],
     pub mass: N,
     pub radius: N,
     /// The means of xx, yy, zz, xy, xz, yz over its mass.
@@ -23,7 +25,7 @@ pub struct Source<N> {
 }
 
 /// The numbers in a [`Source`].
-pub const SOURCE_LEN: usize = 21;
+pub const SOURCE_LEN: usize = 24;
 
 impl<N: Number> Source<N> {
     #[inline(always)]
@@ -32,7 +34,8 @@ impl<N: Number> Source<N> {
         all[1] = self.radius;
         all[2..5].copy_from_slice(&self.center);
         all[5..11].copy_from_slice(&self.second);
-        all[11..].copy_from_slice(&self.third);
+        all[11..21].copy_from_slice(&self.third);
+        all[21..].copy_from_slice(&self.residual);
         all
     }
 
@@ -47,6 +50,7 @@ impl<N: Number> Source<N> {
             center: each!(2 3 4),
             second: each!(5 6 7 8 9 10),
             third: each!(11 12 13 14 15 16 17 18 19 20),
+            residual: each!(21 22 23),
         }
     }
 }
@@ -169,7 +173,7 @@ impl<N: Number> Series<N> {
         softening_squared: N,
         number: impl Fn(f64) -> N,
     ) {
-        let [x, y, z] = difference(center, source.center);
+        let [x, y, z] = difference(difference(center, source.center), source.residual);
         let inverse =
             (z.mul_add(z, y.mul_add(y, x.mul_add(x, softening_squared)))).inverse_sqrt_or_zero();
         let u = scaled([x, y, z], inverse);

@@ -24,8 +24,7 @@ reals! {
         pub radius: T,
         /// The errors in acceleration and in potential that one node may add.
  pub allowance: [T; 2],
- /// The spacing of the numbers near the center.
- pub rounding: T,
+
     }
 }
 
@@ -48,13 +47,12 @@ impl<T: Real> Group<T> {
     /// Whether a node's series is good enough within `radius` of a point at r² from it.
     ///
     /// Its error is about m/r² times the fourth power of the angle, and grows without bound where
-    /// the two spheres touch. Rounding the center of mass adds a dipole.
+    /// the two spheres touch.
     #[inline(always)]
     fn is_far(&self, r2: T, (mass, size): (T, Size<T>), radius: T) -> bool {
         let (reach, inverse) = (size.radius + radius, r2.inverse_sqrt_or_zero());
         let (angle, widest) = ((radius + size.spread) * inverse, reach * inverse);
-        let dipole = self.rounding.smaller(size.radius) * inverse;
-        let error = (angle * angle).mul_add(angle * angle, dipole) * (mass * inverse * inverse);
+        let error = (angle * angle) * (angle * angle) * (mass * inverse * inverse);
         let allowed = self.allowance[0].smaller(self.allowance[1] * inverse);
         (reach * reach <= r2) & (error <= allowed * widest.mul_add(-widest, T::ONE))
     }
@@ -266,18 +264,10 @@ impl<T: Real> ForEach for Appraise<T> {
                 radius_squared = radius_squared.larger(dot(offset, offset));
             }
             let radius = radius_squared.sqrt();
-            let largest = center
-                .into_iter()
-                .fold(T::ZERO, |most, x| most.larger(x.magnitude()));
-            let epsilon = if size_of::<T>() == 4 {
-                f32::EPSILON.into()
-            } else {
-                f64::EPSILON
-            };
             let group = Group {
                 center,
                 radius,
-                rounding: largest * T::from_f64(epsilon),
+
                 allowance: self.allowance(center, radius, own),
             };
             problem.groups.write(index, group);
