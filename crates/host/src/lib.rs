@@ -31,6 +31,7 @@ mod domain;
 mod error;
 mod fft;
 pub mod gravity;
+mod halo;
 pub mod leapfrog;
 pub mod mandelbrot;
 pub mod md;

@@ -27,7 +27,9 @@ pub struct Summary {
 }
 
 impl Summary {
-    fn new(moments: Moments) -> Self {
+    /// That of all the values whose `parts` these are.
+ pub(crate) fn of<'a>(parts: impl IntoIterator<Item = &'a Moments>) -> Self {
+ let moments = (parts.into_iter().copied()).fold(Summarize::<f64>::IDENTITY, Summarize::<f64>::merge);
         let Moments { sum, min, max, .. } = moments;
         Self {
             sum,
@@ -49,17 +51,17 @@ pub fn summarize_components<T: Real, const N: usize>(
     vectors: View<'_, [T; N]>,
 ) -> Result<[Summary; N]> {
     // SAFETY: there are no ids.
-    unsafe { summarize_named(vectors, Ptr::EMPTY) }
+    let moments = unsafe { moments_named(vectors, Ptr::EMPTY)? };
+ Ok(std::array::from_fn(|component| Summary::of([&moments[component]])))
 }
 
-/// As [`summarize_components`]; an error names a vector by its id, if there are ids.
+/// The moments of each component. An error names a vector by its id, if there are ids.
 ///
 /// # Safety
 /// The ids are none, or are live on the vectors' device and as many.
-pub(crate) unsafe fn summarize_named<T: Real, const N: usize>(
+pub(crate) unsafe fn moments_named<T: Real, const N: usize>(
     vectors: View<'_, [T; N]>,
-    ids: Ptr<u64>,
-) -> Result<[Summary; N]> {
+    ids: Ptr<u64>, ) -> Result<Vec<Moments>> {
     let device = vectors.device();
     let (moments, mut reducer) = (Buffer::scratch(device, N)?, Reducer::new(device)?);
     // One turn for all, so that the first vector at fault is named whatever the component.
@@ -74,10 +76,7 @@ pub(crate) unsafe fn summarize_named<T: Real, const N: usize>(
         // SAFETY: the caller's promise, and a view and a buffer of this device.
         device.stage("reduce/summarize", || unsafe { reducer.run(reduction) })?;
     }
-    let moments = moments.to_vec()?;
-    Ok(std::array::from_fn(|component| {
-        Summary::new(moments[component])
-    }))
+    moments.to_vec()
 }
 
 /// The scratch memory of a reduction, and its launch on every device.

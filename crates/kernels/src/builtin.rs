@@ -10,6 +10,7 @@ use crate::deposit::{
     self, Canvas, Count, FindCrowds, LONG, Paint, PaintCrowds, Particles, Place, Records, SHORT,
 };
 use crate::gravity::{Pack, Sum, Survey, Unpack};
+use crate::halo::{AddToOwners, ClassifyRows, CountCopies, ListCopies, PackPositions};
 use crate::leapfrog::{KickDrift, Tally};
 use crate::loops::ZeroTotal;
 use crate::mandelbrot::Escape;
@@ -93,6 +94,15 @@ crate::export_kernels! {
     gravity_one_sided_potential_f64: Sum<f64, false, true>,
     gravity_unpack_f32: Each<Unpack<f32>>,
     gravity_unpack_f64: Each<Unpack<f64>>,
+    halo_count_f32: Each<CountCopies<f32>>,
+    halo_count_f64: Each<CountCopies<f64>>,
+    halo_list_f32: Each<ListCopies<f32>>,
+    halo_list_f64: Each<ListCopies<f64>>,
+    halo_pack_f32: Each<PackPositions<f32>>,
+    halo_pack_f64: Each<PackPositions<f64>>,
+    halo_add_f32: Each<AddToOwners<f32>>,
+    halo_add_f64: Each<AddToOwners<f64>>,
+    halo_classify: Each<ClassifyRows>,
     leapfrog_kick_drift_f32: Each<KickDrift<f32>>,
     leapfrog_kick_drift_f64: Each<KickDrift<f64>>,
     leapfrog_tally_f32: Reduce<Tally<f32>>,

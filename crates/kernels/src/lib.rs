@@ -49,6 +49,8 @@ pub mod fault;
 #[doc(hidden)]
 pub mod gravity;
 #[doc(hidden)]
+pub mod halo;
+#[doc(hidden)]
 pub mod leapfrog;
 #[doc(hidden)]
 pub mod mandelbrot;

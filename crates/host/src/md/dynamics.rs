@@ -5,7 +5,7 @@ use corpuscle_kernels::md::Motion;
 use super::atoms::check_temperature;
 use super::{Atoms, ForceField, Potential, Simulation};
 use crate::error::require;
-use crate::{Device, Neighbors, Real, Result};
+use crate::{Device, Neighbors, Ranks, Real, Result};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 struct Bath {
@@ -68,7 +68,12 @@ impl Dynamics {
         field: &ForceField<P>,
         atoms: &Atoms<T>,
     ) -> Result<Simulation<T>> {
-        Simulation::new(device, self, field, atoms)
+        self.start_split(device, field, atoms, &Ranks::single()) }
+
+    /// As [`start`](Self::start), with the box split among `ranks`. Each is given the same atoms,
+    /// must then make the same calls on its simulation, and gets the results of the whole system.
+    pub fn start_split<T: Real, P: Potential<Real = T>>(&self, device: &Device, field: &ForceField<P>, atoms: &Atoms<T>, ranks: &Ranks) -> Result<Simulation<T>> {
+        Simulation::new(device, self, field, atoms, ranks)
     }
 
     /// That of a step between two others.

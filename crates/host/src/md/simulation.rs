@@ -12,8 +12,8 @@ use super::structure::Histograms;
 use super::tail::Tail;
 use super::{Atoms, Dynamics, ForceField, Measurement, Potential, Shell};
 use crate::error::require;
-use crate::particles::{Column, NeighborSearch};
-use crate::{Device, Neighbors, ParticleSet, Real, Result};
+use crate::particles::{Column, NeighborSearch, Traffic};
+use crate::{Device, Neighbors, ParticleSet, Ranks, Real, Result};
 
 /// A wrap costs a rebuild. In this many steps atoms stray too little to lose digits.
 const STEPS_PER_WRAP: u64 = 1024;
@@ -47,8 +47,7 @@ impl<T: Real> Simulation<T> {
         device: &Device,
         dynamics: &Dynamics,
         field: &ForceField<P>,
-        atoms: &Atoms<T>,
-    ) -> Result<Self> {
+        atoms: &Atoms<T>, ranks: &Ranks, ) -> Result<Self> {
         atoms.check()?;
         let (motion, table) = (
             dynamics.motion(atoms.planar)?,
@@ -62,7 +61,7 @@ impl<T: Real> Simulation<T> {
             neighbors.cutoff(),
             format_args!("the force field's, {cutoff}"),
         )?;
-        let mut set = ParticleSet::new(device, atoms.domain)?;
+        let mut set = ParticleSet::split(device, atoms.domain, ranks)?;
         let search = set.neighbors(neighbors)?;
         let tail = match field.tail_corrections {
             true => Tail::of(&table, field.truncation, atoms)?,
@@ -72,9 +71,10 @@ impl<T: Real> Simulation<T> {
         let (velocities, types) = (set.add_column("velocity")?, set.add_column("type")?);
         // Until the first loop, the rows are in the order given.
         set.add(&atoms.positions)?;
-        set.view_mut(velocities)?.write(&atoms.velocities)?;
-        set.view_mut(types)?.write(&atoms.types)?;
-        set.view_mut(set.images())?.write(&atoms.images)?;
+        let share = ranks.share(atoms.positions.len());
+        set.view_mut(velocities)?.write(&atoms.velocities[share.clone()])?;
+        set.view_mut(types)?.write(&atoms.types[share.clone()])?;
+        set.view_mut(set.images())?.write(&atoms.images[share])?;
         set.wrap()?;
         let mut simulation = Self {
             loops: Box::new(FieldLoops::new(
@@ -179,7 +179,7 @@ impl<T: Real> Simulation<T> {
                 .accelerations
                 .insert(self.set.add_column("acceleration")?),
         };
-        let zeros = vec![[T::ZERO; 3]; self.len()];
+        let zeros = vec![[T::ZERO; 3]; self.set.len()];
         self.set.view_mut(column)?.write(&zeros)?;
         self.kick(column, 1.0)?;
         let mut forces = self.set.to_vec(column)?;
@@ -228,7 +228,10 @@ impl<T: Real> Simulation<T> {
         self.set.rebuilds(self.search)
     }
 
-    /// The steps taken, from [`Dynamics::first_step`] on.
+    /// What this rank has sent to the others so far.
+ pub fn traffic(&self) -> Traffic { self.set.traffic() }
+
+/// The steps taken, from [`Dynamics::first_step`] on.
     pub fn steps(&self) -> u64 {
         self.steps
     }
@@ -239,13 +242,12 @@ impl<T: Real> Simulation<T> {
     }
 
     /// How many atoms there are.
-    pub fn len(&self) -> usize {
-        self.set.len()
+    pub fn len(&self) -> usize { self.set.total_len()
     }
 
     /// Whether there are none.
     pub fn is_empty(&self) -> bool {
-        self.set.is_empty()
+        self.len() == 0
     }
 }
 

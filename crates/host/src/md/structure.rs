@@ -53,9 +53,9 @@ impl Histograms {
             "periodic all round",
         )?;
         require(
-            set.len() > 1,
+            set.total_len() > 1,
             "for g(r), the number of atoms",
-            set.len(),
+            set.total_len(),
             "at least 2",
         )?;
 
@@ -77,7 +77,7 @@ impl Histograms {
             (),
         )?;
 
-        let (atoms, width, mut within) = (set.len() as f64, range / shells as f64, 0.0);
+        let (atoms, width, mut within) = (set.total_len() as f64, range / shells as f64, 0.0);
         let density = (atoms - 1.0) / system.volume.unwrap_or_default();
         let ball = |shells: f64| match system.dimensions {
             2 => PI * (shells * width).powi(2),

@@ -24,13 +24,17 @@
 //! ```
 
 mod cpu;
+mod gauge;
 mod layout;
 mod listing;
 mod plan;
 mod search;
+mod sharing;
 mod tracker;
 
+pub(crate) use gauge::Gauge;
 pub(crate) use layout::Layout;
+pub(crate) use sharing::Sharing;
 pub use listing::{Listing, NeighborLists};
 pub use plan::NeighborPlan;
 pub(crate) use search::{Finder, inputs};
@@ -111,7 +115,7 @@ impl Neighbors {
         self.cutoff
     }
 
-    fn skin_or_default(&self) -> f64 {
+    pub(crate) fn skin_or_default(&self) -> f64 {
         self.skin.unwrap_or(0.16 * self.cutoff)
     }
 

@@ -3,12 +3,13 @@
 use bytemuck::Zeroable;
 use corpuscle_kernels::mesh::CellStarts;
 use corpuscle_kernels::neighbors::{
-    Bounds, BuildLists, Census, CountEntries, Entry, Extent, FillEntries, Inputs, Keys, Lists,
+    BuildLists, Census, CountEntries, Entry, Extent, FillEntries, Inputs, Keys, Lists,
     Quad, Refresh, Row, SPARE_SITES, Search, Seat, Site,
 };
 use corpuscle_kernels::{Kernel, Ptr};
 
-use super::{Layout, Neighbors, Strategy, cpu};
+use super::sharing::OwnRows;
+use super::{Gauge, Layout, Neighbors, Sharing, Strategy, cpu};
 use crate::buffer::bytes_of;
 use crate::device::BUILTIN;
 use crate::reduce::Reducer;
@@ -45,11 +46,15 @@ pub(crate) fn inputs<T: Real, const D: usize>(
 /// The cells, entries and lists of one search, and their scratch memory.
 pub(crate) struct Finder<T: Real> {
     pub settings: Neighbors,
-    /// What the last build made.
+    /// For the next build, if some of its particles are other ranks'.
+ pub sharing: Option<Sharing>,
+/// What the last build made.
     pub layout: Layout,
     pub search: Search<T>,
     pub lists: Lists,
-    /// Where each cell inside the box starts among the rows, and where the last ends.
+    /// Of a shared search, the first rows, whose lists hold no ghosts of other ranks.
+ pub interior_rows: usize,
+/// Where each cell inside the box starts among the rows, and where the last ends.
     pub inner_starts: Ptr<u32>,
     /// See `Search::exclusions`.
     pub exclusions: Buffer<[u64; 2]>,
@@ -66,7 +71,8 @@ pub(crate) struct Finder<T: Real> {
     quads: Buffer<Quad>,
     /// Used on the CPU alone.
     site_arrays: Buffer<T>,
-    bounds: (Reducer<Bounds<T>>, Buffer<Extent>),
+    own_rows: OwnRows,
+ gauge: Gauge<T>,
     census: (Reducer<Census>, Buffer<[f64; 3]>),
 }
 
@@ -75,7 +81,7 @@ impl<T: Real> Finder<T> {
         settings.check::<T>()?;
         Ok(Self {
             settings,
-            layout: Layout::zeroed(),
+            sharing: None, layout: Layout::zeroed(), interior_rows: 0,
             search: Search::zeroed(),
             lists: Lists::zeroed(),
             inner_starts: Ptr::EMPTY,
@@ -91,7 +97,7 @@ impl<T: Real> Finder<T> {
             seats: Buffer::scratch(device, 0)?,
             quads: Buffer::scratch(device, 0)?,
             site_arrays: Buffer::scratch(device, 0)?,
-            bounds: (Reducer::new(device)?, Buffer::scratch(device, 1)?),
+            own_rows: OwnRows::new(device)?, gauge: Gauge::new(device)?,
             census: (Reducer::new(device)?, Buffer::scratch(device, 1)?),
         })
     }
@@ -118,17 +124,10 @@ impl<T: Real> Finder<T> {
             ..Extent::zeroed()
         };
         if domain.periodic() != [true; 3] || !inputs.cutoffs.is_empty() {
-            let (reducer, result) = &mut self.bounds;
-            let bounds = Bounds {
-                inputs: *inputs,
-                directions: domain.basis()?.1.map(Into::into),
-                extent: result.ptr(),
-            };
             // SAFETY: the caller's promise.
-            device.stage("neighbors/bounds", || unsafe { reducer.run(bounds) })?;
-            extent = result.to_vec()?[0];
+ extent = unsafe { self.gauge.measure(domain, inputs)? };
         }
-        self.layout = Layout::new::<T>(&self.settings, domain, &extent, count)?;
+        self.layout = Layout::new::<T>(&self.settings, domain, &extent, count, self.sharing.map_or(0.0, |sharing| sharing.rounding))?;
         let keys = Keys {
             inputs: *inputs,
             cells: self.layout.cells,
@@ -210,8 +209,7 @@ impl<T: Real> Finder<T> {
             rows: self.rows.reserve(count)?,
             seats: self.seats.reserve(count)?,
         };
-        let search = Search {
-            starts,
+        let mut search = Search { starts,
             entries: fill.entries,
             sites: fill.sites,
             listed_sites: fill.listed_sites,
@@ -236,17 +234,20 @@ impl<T: Real> Finder<T> {
             .strategy
             .map_or(!cramped, |strategy| strategy == Strategy::Verlet);
         let listed = wanted && self.settings.cutoff.is_finite();
-        let counted = listed && previous_rows == count;
-        if counted {
-            self.make_room(count)?;
-        }
+        let rows = self.sharing.map_or(count, |sharing| sharing.copies.len());
+        // A rank's particles come and go, but few at a time.
+        let leeway = self.sharing.map_or(0, |_| rows / 16);
+        let counted = listed && previous_rows.abs_diff(rows) <= leeway;
+        if counted { self.make_room(previous_rows, rows)?; }
         // SAFETY: the caller's promise, and the entries are as many as the starts say.
         unsafe {
             device.stage("neighbors/halo", || device.for_each(&BUILTIN, &fill))?;
+ if let Some(sharing) = self.sharing { let scratch = (&mut self.sort, &mut self.keys, &mut self.order);
+ self.interior_rows = self.own_rows.select(&mut search, sharing.copies, scratch)?; }
             if listed && !counted {
                 self.lists = Lists::zeroed();
                 self.list(search)?;
-                self.make_room(count)?;
+                self.make_room(rows, rows)?;
             }
             if listed && (counted || self.lists.room > 0) {
                 self.list(search)?;
@@ -275,14 +276,14 @@ impl<T: Real> Finder<T> {
         })
     }
 
-    /// Grows the lists to hold nearly every row of the last census. Waits.
-    fn make_room(&mut self, rows: usize) -> Result<()> {
+    /// Grows the lists to hold nearly all of so many `rows`, by the last census of `counted`. Waits.
+ fn make_room(&mut self, counted: usize, rows: usize) -> Result<()> {
         let (device, mut census) = (&self.keys.device().clone(), [[0.0; 3]]);
         // SAFETY: the census is this finder's.
         unsafe { device.download(self.census.1.ptr(), &mut census)? };
         let [[sum, squares, most]] = census;
-        let mean = sum / rows as f64;
-        let deviation = (squares / rows as f64 - mean * mean).max(0.0).sqrt();
+        let mean = sum / counted as f64;
+        let deviation = (squares / counted as f64 - mean * mean).max(0.0).sqrt();
         // A row without a list holds up a small launch, but is lost in a large one.
         let wanted = match rows < 1 << 22 {
             true => (most + 8.0).min(mean + 8.0 * deviation + 16.0),
@@ -294,7 +295,9 @@ impl<T: Real> Finder<T> {
         } else {
             5
         };
-        let len = rows.next_multiple_of(1 << interleave) * room;
+        let rows = rows.next_multiple_of(1 << interleave);
+        if rows * self.lists.room as usize > self.lists.quads.len() { self.lists = Lists::zeroed(); }
+        let len = (rows + self.sharing.map_or(0, |_| rows / 32)) * room;
         let more_bytes = bytes_of::<Quad>(len).saturating_sub(self.quads.bytes());
         // Loops have yet to copy the columns that they read: allow as much as the sites take.
         let fits = device
@@ -317,14 +320,12 @@ impl<T: Real> Finder<T> {
         Ok(())
     }
 
-    /// Enqueues copying the particles' positions to their entries. If the lists no longer hold,
-    /// `halt` gets `turn` unless it is less.
+    /// Enqueues copying the positions of the particles from `first` on to their entries. If the
+    /// lists no longer hold, `halt` gets `turn` unless it is less or empty.
     ///
     /// # Safety
-    /// The inputs are the particles of the last build, in the same order, and `halt` is live.
-    pub unsafe fn refresh(&self, inputs: &Inputs<T>, halt: Ptr<u64>, turn: u64) -> Result<()> {
-        let refresh = Refresh {
-            inputs: *inputs,
+    /// The inputs are such particles of the last build, in the same order, and `halt` is live.
+    pub unsafe fn refresh(&self, inputs: &Inputs<T>, first: usize, halt: Ptr<u64>, turn: u64) -> Result<()> { let refresh = Refresh { inputs: *inputs, first_source: first as u64,
             cells: self.layout.cells,
             margin: self.layout.margin,
             skin: self.settings.skin_or_default(),

@@ -145,7 +145,7 @@ impl<T: Real> Tracker<T> {
         }
         self.holds.fill(1)?;
         // SAFETY: the caller's promise, and there are as many particles as at the last build.
-        unsafe { self.finder.refresh(inputs, self.holds.ptr(), 0)? };
+        unsafe { self.finder.refresh(inputs, 0, self.holds.ptr(), 0)? };
         Ok(self.holds.to_vec()? != [0])
     }
 

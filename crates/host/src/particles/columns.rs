@@ -4,6 +4,7 @@ use std::any::{TypeId, type_name};
 
 use bytemuck::Pod;
 use corpuscle_kernels::Ptr;
+use corpuscle_kernels::columns::Rows;
 use rayon::prelude::*;
 
 use super::handles::Key;
@@ -120,33 +121,30 @@ impl<T: Real> ParticleSet<T> {
 
     /// Copies a column to the host, in the order of the ids. Waits.
     pub fn to_vec<V: Pod>(&mut self, column: Column<V>) -> Result<Vec<V>> {
-        let values = self.view(column)?.to_vec()?;
-        Ok(self
-            .rows_by_id()?
-            .into_iter()
-            .map(|row| values[row as usize])
-            .collect())
+        let (values, ids) = (self.gather(column)?, self.gather(self.ids())?);
+        let mut rows: Vec<_> = ids.into_iter().zip(0usize..).collect();
+        rows.par_sort_unstable();
+        Ok(rows.into_iter().map(|(_, row)| values[row]).collect())
     }
 
     /// Overwrites a column with a value for each particle, in the order of the ids. Waits.
     pub fn write<V: Pod>(&mut self, column: Column<V>, values: &[V]) -> Result<()> {
-        require_len("values", values.len(), self.len)?;
-        let mut stored = values.to_vec();
-        for (row, value) in self.rows_by_id()?.into_iter().zip(values) {
-            stored[row as usize] = *value;
+        require_len("values", values.len(), self.total_len)?;
+        // With no gaps among the ids, each is its own place.
+        let mut sorted = Vec::new();
+        if self.total_len as u64 != self.next_id {
+            sorted = self.gather(self.ids())?;
+            sorted.par_sort_unstable();
         }
+        let value = |id: u64| values[sorted.binary_search(&id).unwrap_or(id as usize)];
+        let stored: Vec<_> = self.view(self.ids())?.to_vec()?.into_iter().map(value).collect();
         self.view_mut(column)?.write(&stored)
     }
 
-    fn rows_by_id(&mut self) -> Result<Vec<u32>> {
-        let mut rows: Vec<_> = self
-            .view(self.ids())?
-            .to_vec()?
-            .into_iter()
-            .zip(0..)
-            .collect();
-        rows.par_sort_unstable();
-        Ok(rows.into_iter().map(|(_, row)| row).collect())
+    /// Every rank's rows.
+    fn gather<V: Pod>(&mut self, column: Column<V>) -> Result<Vec<V>> {
+        let own = self.view(column)?.to_vec()?;
+        if self.is_split() { self.ranks.all_gather(&own) } else { Ok(own) }
     }
 
     fn elements<V: Pod>(&mut self, key: Key) -> Result<View<'_, V>> {
@@ -160,7 +158,8 @@ impl<T: Real> ParticleSet<T> {
     fn elements_mut<V: Pod>(&mut self, key: Key) -> Result<ViewMut<'_, V>> {
         let index = self.writable(key)?;
         self.wait()?;
-        self.data[index].version += 1;
+ // Ranks that disagreed on what is stale would exchange different columns.
+ self.ranks.max(&mut [])?; self.data[index].version += 1;
         let all = self.ptr::<V>(index);
         // SAFETY: as in `elements`, and the borrow is exclusive.
         Ok(unsafe { ViewMut::from_raw(&self.device, all.address(), all.len()) })
@@ -181,6 +180,11 @@ impl<T: Real> ParticleSet<T> {
             fixed_len.unwrap_or(self.len),
             size_of::<V>(),
         )
+    }
+
+    pub(super) fn rows_of(&self, index: usize) -> Rows {
+        let storage = &self.data[index];
+        Rows::dense(storage.buffer.ptr(), storage.words).part(0..storage.fixed_len.unwrap_or(self.len))
     }
 
     /// Those of the data that have a row for each particle.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use corpuscle_kernels::Ptr;
-use corpuscle_kernels::columns::{Admit, AnyColumn, FillHoles, PickRows};
+use corpuscle_kernels::columns::{Admit, FillHoles, PickRows, Rows};
 use corpuscle_kernels::neighbors::Wrap;
 use corpuscle_kernels::sort::Duplicate;
 
@@ -15,20 +15,44 @@ use crate::scan::require_indexable;
 use crate::{Buffer, Neighbors, Real, Result, View};
 
 impl<T: Real> ParticleSet<T> {
-    /// Adds particles from the host: see [`add_view`](Self::add_view).
+    /// Adds particles from the host: see [`add_view`](Self::add_view). Each rank of a split set is
+    /// given them all, and keeps its [share](crate::Ranks::share).
     pub fn add(&mut self, positions: &[[T; 3]]) -> Result<Range<usize>> {
-        self.add_view(self.device.upload(positions)?.view())
+        let share = &positions[self.ranks.share(positions.len())];
+        self.add_view(self.device.upload(share)?.view())
     }
 
     /// Adds particles with the next ids, and zero in the other columns. Returns their rows in
     /// [`view_mut`](Self::view_mut), which hold until the next loop. Waits.
+    ///
+    /// Each rank of a split set adds its own, which may lie anywhere, and their ids follow the
+    /// order of the ranks. So one rank can scatter a whole set.
     pub fn add_view(&mut self, positions: View<'_, [T; 3]>) -> Result<Range<usize>> {
         let device = &self.device.clone();
         let given = positions.checked("positions", device, positions.len())?;
-        let rows = self.len..self.len.saturating_add(given.len());
-        require_indexable(rows.end)?;
+        require_indexable(self.len.saturating_add(given.len()))?;
         self.wait()?;
+        let counts = self.ranks.all_gather(&[given.len()])?;
         self.forget_searches();
+        let rows = self.append_rows(given.len())?;
+        let admit = Admit {
+            given: Rows::of(given),
+            positions: self.rows_of(POSITIONS).part(rows.clone()),
+            ids: self.ptr(IDS).part(rows.clone()),
+            first_id: self.next_id + counts[..self.ranks.rank()].iter().sum::<usize>() as u64,
+        };
+        let added: usize = counts.iter().sum();
+        (self.total_len, self.next_id) = (self.total_len + added, self.next_id + added as u64);
+        (self.rebuilds_to_sort, self.partition) = (0, None);
+        // SAFETY: the view is checked, and the columns have these rows.
+        device.stage("particles/add", || unsafe { device.for_each(&BUILTIN, &admit) })?;
+        Ok(rows)
+    }
+
+    /// Gives each column so many more rows of zeros.
+    pub(super) fn append_rows(&mut self, count: usize) -> Result<Range<usize>> {
+        let (device, rows) = (&self.device, self.len..self.len + count);
+        require_indexable(rows.end)?;
         for column in Self::columns(&mut self.data) {
             let (kept, needed) = (rows.start * column.words, rows.end * column.words);
             if needed > column.buffer.len() {
@@ -42,38 +66,37 @@ impl<T: Real> ParticleSet<T> {
             // SAFETY: the rows are this set's.
             unsafe { device.clear(column.buffer.ptr().part(kept..needed))? };
         }
-        let words = size_of::<T>() / 4;
-        let admit = Admit {
-            given: Ptr::new(given.address(), given.len(), given.stride()),
-            words: words as u64,
-            positions: self.data[POSITIONS]
-                .buffer
-                .ptr()
-                .part(3 * words * rows.start..3 * words * rows.end),
-            ids: Ptr::new(
-                self.data[IDS].buffer.ptr().address(),
-                rows.end,
-                size_of::<u64>(),
-            )
-            .part(rows.clone()),
-            first_id: self.next_id,
-        };
-        // SAFETY: the view is checked, and the columns have these rows.
-        device.stage("particles/add", || unsafe {
-            device.for_each(&BUILTIN, &admit)
-        })?;
-        (self.len, self.next_id) = (rows.end, self.next_id + given.len() as u64);
-        self.rebuilds_to_sort = 0;
+        self.len = rows.end;
         Ok(rows)
     }
 
     /// Removes the particles whose flag is not zero, and returns how many. Their ids are not used
     /// again. Waits.
     pub fn remove(&mut self, flags: Column<u32>) -> Result<usize> {
+        let flags = self.view(flags)?.ptr();
+        // SAFETY: the flags are a column.
+        let here = unsafe { self.remove_rows(flags)? };
+        if here > 0 {
+            self.forget_searches();
+        }
+        let count: usize = self.ranks.all_gather(&[here])?.iter().sum();
+        if count > here {
+            self.forget_searches();
+        }
+        self.total_len -= count;
+        Ok(count)
+    }
+
+    /// Waits.
+    ///
+    /// # Safety
+    /// No loop is waiting to be run again, and `flags` is live, contiguous, and has each row.
+    pub(super) unsafe fn remove_rows(&mut self, flags: Ptr<u32>) -> Result<usize> {
         let (device, len) = (&self.device.clone(), self.len);
         let (mut leaving, mut count) = (Buffer::scratch(device, len)?, Buffer::scratch(device, 1)?);
-        CompactPlan::new(device, len)?.run(
-            self.view(flags)?,
+        // SAFETY: the caller's promise.
+ let flags = unsafe { View::from_raw(device, flags.address(), len) };
+ CompactPlan::new(device, len)?.run( flags,
             leaving.view_mut(),
             count.view_mut(),
         )?;
@@ -81,10 +104,7 @@ impl<T: Real> ParticleSet<T> {
         if count == 0 {
             return Ok(0);
         }
-        let columns = Self::columns(&mut self.data).map(|column| AnyColumn {
-            data: column.buffer.ptr(),
-            words: column.words as u64,
-        });
+        let columns = Self::columns(&mut self.data).map(|column| Rows::dense(column.buffer.ptr(), column.words));
         let columns = device.upload(&columns.collect::<Vec<_>>())?;
         let fill = FillHoles {
             columns: columns.ptr(),
@@ -96,7 +116,6 @@ impl<T: Real> ParticleSet<T> {
             device.for_each(&BUILTIN, &fill)
         })?;
         self.len -= count;
-        self.forget_searches();
         Ok(count)
     }
 
@@ -107,8 +126,7 @@ impl<T: Real> ParticleSet<T> {
             &self.device,
             Neighbors::within(cell_size).skin(0.0).subdivision(1),
         )?;
-        self.wait()?;
-        if !self.is_empty() {
+        self.wait()?; self.forget_searches(); if !self.is_empty() {
             // SAFETY: the inputs are this set's, and a sort's order has every row once.
             unsafe {
                 finder.sort(&self.domain, &self.inputs(cell_size, None))?;
@@ -133,15 +151,8 @@ impl<T: Real> ParticleSet<T> {
                     [column.buffer.ptr(), spare].map(|all| all.part(0..column.words * rows.len()));
                 // SAFETY: the caller's promise, and both are this set's.
                 unsafe {
-                    device.for_each(
-                        &BUILTIN,
-                        &PickRows {
-                            source,
-                            target,
-                            words: column.words as u64,
-                            rows,
-                        },
-                    )?;
+                    let [from, to] = [source, target].map(|words| Rows::dense(words, column.words));
+ device.for_each(&BUILTIN, &PickRows::some(from, to, rows))?;
                     device.for_each(
                         &BUILTIN,
                         &Duplicate {

@@ -18,11 +18,14 @@
 
 mod bind;
 mod columns;
+mod halos;
 mod handles;
 mod loops;
 mod membership;
+mod migration;
 mod queue;
 mod searches;
+mod split_loops;
 mod summaries;
 #[cfg(doctest)]
 mod wrong_handles;
@@ -32,12 +35,16 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use bind::Bind;
 use columns::Storage;
+pub use halos::Halo;
 use handles::Key;
+use migration::Post;
 pub use handles::{Column, Global, Lookup, NeighborSearch};
 use queue::Queue;
 use searches::Search;
 
-use crate::{Buffer, Device, Domain, Real, Result};
+use crate::halo::Partition;
+pub use crate::halo::Traffic;
+use crate::{Buffer, Device, Domain, Ranks, Real, Result};
 
 /// The columns that every set has.
 const POSITIONS: usize = 0;
@@ -58,8 +65,14 @@ pub struct ParticleSet<T: Real> {
     token: u64,
     device: Device,
     domain: Domain,
-    len: usize,
-    next_id: u64,
+    ranks: Ranks,
+ /// Who owns what, from the first migration until particles are added or the box changes.
+ partition: Option<Partition>,
+ post: Option<Box<Post<T>>>,
+ /// On this rank, and on all.
+ len: usize, total_len: usize,
+ /// Counts the times that rows have come, gone or moved.
+ arrangement: u64, next_id: u64,
     /// Columns, globals and tables.
     data: Vec<Storage>,
     searches: Vec<Search<T>>,
@@ -73,13 +86,24 @@ pub struct ParticleSet<T: Real> {
 impl<T: Real> ParticleSet<T> {
     /// An empty set.
     pub fn new(device: &Device, domain: Domain) -> Result<Self> {
+        Self::split(device, domain, &Ranks::single())
+    }
+
+    /// An empty set of which each of `ranks` holds one part of the box.
+    ///
+    /// Every rank must make the same calls in the same order, except those that only look at its
+    /// own rows: [`len`](Self::len), [`view`](Self::view) and [`wait`](Self::wait). A program for
+    /// one process then gives the same results: slices and vectors on the host are of the whole
+    /// set, and totals and summaries are over all of it. Views are of this rank's rows. Searches
+    /// [migrate](Self::migrate) the particles, and so wrap them, and each pair loop waits.
+    pub fn split(device: &Device, domain: Domain, ranks: &Ranks) -> Result<Self> {
         static SETS: AtomicU64 = AtomicU64::new(0);
         domain.basis()?;
         let mut set = Self {
             token: SETS.fetch_add(1, Ordering::Relaxed),
             device: device.clone(),
             domain,
-            len: 0,
+            ranks: ranks.clone(), partition: None, post: None, len: 0, total_len: 0, arrangement: 0,
             next_id: 0,
             data: Vec::new(),
             searches: Vec::new(),
@@ -93,12 +117,13 @@ impl<T: Real> ParticleSet<T> {
         Ok(set)
     }
 
-    /// How many particles there are.
-    pub fn len(&self) -> usize {
-        self.len
-    }
+    /// How many particles there are; of a split set, on this rank.
+    pub fn len(&self) -> usize { self.len }
 
-    /// Whether there are none.
+    /// How many there are on all ranks together.
+    pub fn total_len(&self) -> usize { self.total_len }
+
+    /// Whether [`len`](Self::len) is zero.
     pub fn is_empty(&self) -> bool {
         self.len == 0
     }
@@ -117,12 +142,12 @@ impl<T: Real> ParticleSet<T> {
     pub fn set_domain(&mut self, domain: Domain) -> Result<()> {
         domain.basis()?;
         self.wait()?;
-        self.domain = domain;
+        (self.domain, self.partition) = (domain, None);
         self.forget_searches();
         Ok(())
     }
 
-    /// The column `"position"`. Only [`wrap`](Self::wrap) moves particles into the box.
+    /// The column `"position"`. Only [`wrap`](Self::wrap) and migration move particles into the box.
     pub fn positions(&self) -> Column<[T; 3]> {
         Column::new(self.key(POSITIONS))
     }

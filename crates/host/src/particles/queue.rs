@@ -8,7 +8,7 @@ use std::any::TypeId;
 use std::collections::HashSet;
 
 use bytemuck::Zeroable;
-use corpuscle_kernels::Kernel;
+use corpuscle_kernels::{Kernel, Ptr};
 use corpuscle_kernels::loops::{Neighborhood, Slot, ZeroTotal};
 
 use super::ParticleSet;
@@ -49,6 +49,22 @@ impl<T: Real> Queue<T> {
         })
     }
 
+    pub fn halt(&self) -> Ptr<u64> {
+        self.halt.ptr()
+    }
+
+    /// Waits, and returns and clears the turn from which loops have done nothing.
+    pub fn take_halt(&mut self) -> Result<Option<usize>> {
+        let mut halt = [NOT_HALTED];
+        // SAFETY: the word is this queue's.
+        unsafe { self.halt.device().download(self.halt.ptr(), &mut halt)? };
+        if halt == [NOT_HALTED] {
+            return Ok(None);
+        }
+        self.halt.fill(NOT_HALTED as u8)?;
+        Ok(Some(halt[0] as usize))
+    }
+
     /// Refuses a module that lacks the loop, or lays it out otherwise.
     pub fn check<K: Kernel>(&mut self, module: &Module) -> Result<()> {
         let both = (TypeId::of::<K>(), module.identity());
@@ -77,18 +93,13 @@ impl<T: Real> ParticleSet<T> {
 
     /// Waits, and enqueues again the loops that did nothing.
     fn replay_halted(&mut self) -> Result<()> {
-        let (mut pending, mut halt) = (std::mem::take(&mut self.queue.pending), [NOT_HALTED]);
-        // SAFETY: the word is this set's.
-        unsafe { self.device.download(self.queue.halt.ptr(), &mut halt)? };
-        if halt == [NOT_HALTED] {
-            return Ok(());
-        }
-        self.queue.halt.fill(NOT_HALTED as u8)?;
+        let mut pending = std::mem::take(&mut self.queue.pending);
+ let Some(halt) = self.queue.take_halt()? else { return Ok(()); };
         // Copies were made meanwhile, of columns that the halted loops had not written.
         self.searches
             .iter_mut()
             .for_each(|search| search.forget_copies());
-        let halted = pending.split_off((halt[0] as usize).min(pending.len()));
+        let halted = pending.split_off(halt.min(pending.len()));
         if let Some(&Command {
             search: Some(index),
             age,
@@ -102,7 +113,7 @@ impl<T: Real> ParticleSet<T> {
             .try_for_each(|command| self.submit(command))
     }
 
-    pub(super) fn submit(&mut self, mut command: Command<T>) -> Result<()> {
+    pub(super) fn submit(&mut self, mut command: Command<T>) -> Result<()> { if self.is_split() { return self.submit_split(&command); }
         if let Some(index) = command
             .search
             .filter(|&index| !self.searches[index].built && !self.is_empty())
@@ -143,15 +154,20 @@ impl<T: Real> ParticleSet<T> {
         Ok(())
     }
 
-    fn enqueue(
-        &mut self,
-        command: &Command<T>,
-        mut around: Neighborhood<T>,
-        turn: u64,
-    ) -> Result<()> {
+    pub(super) fn enqueue(&mut self, command: &Command<T>, around: Neighborhood<T>, turn: u64) -> Result<()> {
+        let around = self.bind(command, around, turn)?;
+        if self.is_empty() {
+            return Ok(());
+        }
+        // SAFETY: the handles were of this set and of the kernel's types, none that it changes is
+        // given twice, and the search is built for these rows.
+        unsafe { (command.launch)(&self.device, &command.module, &around) }
+    }
+
+    /// Fills in the loop's data, and enqueues refreshing its copies and zeroing its totals.
+    pub(super) fn bind(&mut self, command: &Command<T>, mut around: Neighborhood<T>, turn: u64) -> Result<Neighborhood<T>> {
         let halt = self.queue.halt.ptr();
-        if let Some(index) = command.search.filter(|_| !self.is_empty()) {
-            for (slot, &column) in around.others.iter_mut().zip(&command.others) {
+        if let Some(index) = command.search { for (slot, &column) in around.others.iter_mut().zip(&command.others) {
                 *slot = self.copy_of(index, column)?;
             }
         }
@@ -167,7 +183,7 @@ impl<T: Real> ParticleSet<T> {
             storage.version += u64::from(used != Use::Reads);
             if used == Use::Totals {
                 let numbers =
-                    corpuscle_kernels::Ptr::new(slot.address, storage.words / 2, size_of::<f64>());
+                    Ptr::new(slot.address, storage.words / 2, size_of::<f64>());
                 // SAFETY: a total is `f64`s, and both are this set's.
                 unsafe {
                     self.device.for_each(
@@ -177,17 +193,7 @@ impl<T: Real> ParticleSet<T> {
                             halt,
                             turn,
                         },
-                    )?
-                };
-            }
-        }
-        if self.is_empty() {
-            return Ok(());
-        }
-        // SAFETY: the handles were of this set and of the kernel's types, none that it changes is
-        // given twice, and the search is built for these rows.
-        unsafe { (command.launch)(&self.device, &command.module, &around) }
-    }
+                    )? }; } } Ok(around) }
 }
 
 /// From the age at which the last build went stale, ever more rarely.

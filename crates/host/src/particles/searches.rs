@@ -3,13 +3,15 @@
 //! A pair loop reads its neighbors from copies that have a row for each entry, ghost or not. A copy
 //! is refreshed when a loop needs it and its column has been written since.
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 
 use corpuscle_kernels::Ptr;
-use corpuscle_kernels::columns::PickRows;
+use corpuscle_kernels::columns::{PickRows, Rows};
 use corpuscle_kernels::loops::Slot;
-use corpuscle_kernels::neighbors::{Entry, Inputs};
+use corpuscle_kernels::neighbors::Inputs;
 
+use super::migration::sources;
+use super::split_loops::Ghosts;
 use super::{Column, IDS, NeighborSearch, POSITIONS, ParticleSet};
 use crate::device::BUILTIN;
 use crate::neighbors::{Finder, inputs};
@@ -21,8 +23,9 @@ const REBUILDS_PER_SORT: u32 = 8;
 pub(super) struct Search<T: Real> {
     pub finder: Finder<T>,
     /// The column of each particle's own cutoff.
-    cutoffs: Option<usize>,
-    pub built: bool,
+    pub cutoffs: Option<usize>,
+ /// Of a split set, once it is built.
+ pub ghosts: Option<Ghosts>, pub built: bool,
     /// The versions of the positions and cutoffs that the sites hold.
     sites_of: Option<[u64; 2]>,
     /// For each column that has been read, the version that its copy holds.
@@ -34,6 +37,10 @@ pub(super) struct Search<T: Real> {
 }
 
 impl<T: Real> Search<T> {
+    pub fn has_copy(&self, column: usize, version: u64) -> bool {
+        (self.copies.get(&column)).is_some_and(|(held, _)| *held == Some(version))
+    }
+
     pub fn forget_copies(&mut self) {
         self.sites_of = None;
         self.copies
@@ -48,7 +55,7 @@ impl<T: Real> ParticleSet<T> {
     pub fn neighbors(&mut self, settings: Neighbors) -> Result<NeighborSearch> {
         self.searches.push(Search {
             finder: Finder::new(&self.device, settings)?,
-            cutoffs: None,
+            cutoffs: None, ghosts: None,
             built: false,
             sites_of: None,
             copies: HashMap::new(),
@@ -83,7 +90,7 @@ impl<T: Real> ParticleSet<T> {
     /// Builds a search now, whether it needs it or not. Waits for all but its last stage.
     pub fn rebuild(&mut self, search: NeighborSearch) -> Result<()> {
         self.search_to_change(search)?;
-        if self.is_empty() {
+        if self.is_split() { self.build_split(search.0.index) } else if self.is_empty() {
             Ok(())
         } else {
             self.build(search.0.index)
@@ -104,7 +111,7 @@ impl<T: Real> ParticleSet<T> {
     }
 
     /// For when rows have come, gone or moved.
-    pub(super) fn forget_searches(&mut self) {
+    pub(super) fn forget_searches(&mut self) { self.arrangement += 1;
         self.searches
             .iter_mut()
             .for_each(|search| search.built = false);
@@ -118,7 +125,7 @@ impl<T: Real> ParticleSet<T> {
         }
     }
 
-    fn inputs_and_versions(&self, index: usize) -> (Inputs<T>, [u64; 2]) {
+    pub(super) fn inputs_and_versions(&self, index: usize) -> (Inputs<T>, [u64; 2]) {
         let Search {
             finder, cutoffs, ..
         } = &self.searches[index];
@@ -136,16 +143,22 @@ impl<T: Real> ParticleSet<T> {
             self.searches[index].finder.sort(&self.domain, &inputs)?;
             if sorting {
                 self.reorder(self.searches[index].finder.order.ptr())?;
-                self.rebuilds_to_sort = REBUILDS_PER_SORT * self.searches.len() as u32;
+                self.schedule_sort();
             }
             self.searches[index].finder.build(&inputs, sorting)?;
         }
+        self.mark_built(index, versions); Ok(()) }
+
+    pub(super) fn schedule_sort(&mut self) {
+        self.rebuilds_to_sort = REBUILDS_PER_SORT * self.searches.len() as u32;
+    }
+
+    pub(super) fn mark_built(&mut self, index: usize, versions: [u64; 2]) {
         self.rebuilds_to_sort -= 1;
         let search = &mut self.searches[index];
         search.forget_copies();
         (search.built, search.sites_of, search.age) = (true, Some(versions), 0);
         search.builds += 1;
-        Ok(())
     }
 
     /// Enqueues refreshing a built search's sites if they are stale, and tells whether they were.
@@ -160,52 +173,43 @@ impl<T: Real> ParticleSet<T> {
         if search.sites_of == Some(versions) {
             return Ok(false);
         }
-        // SAFETY: a search is forgotten when rows change.
-        unsafe { search.finder.refresh(&inputs, halt, turn)? };
+        if self.len > 0 {
+// SAFETY: a search is forgotten when rows change.
+ unsafe { search.finder.refresh(&inputs, 0, halt, turn)? }; }
         (search.sites_of, search.age) = (Some(versions), search.age.saturating_add(1));
         Ok(true)
     }
 
-    /// A built search's copy of a column, whose refresh is enqueued if it is stale.
+    /// A built search's copy of a column, whose refresh from this rank's rows is enqueued if it is stale.
     pub(super) fn copy_of(&mut self, index: usize, column: usize) -> Result<Slot> {
-        let (search, column_data, device) =
-            (&mut self.searches[index], &self.data[column], &self.device);
-        let (entries, len) = (
-            search.finder.search.entries,
-            search.finder.search.sites.len(),
-        );
+        let (search, storage) = (&mut self.searches[index], &self.data[column]);
+        let (entries, len) = (search.finder.search.entries.len(), search.finder.search.sites.len());
         let (version, copy) = match search.copies.entry(column) {
-            std::collections::hash_map::Entry::Occupied(known) => known.into_mut(),
-            std::collections::hash_map::Entry::Vacant(new) => {
-                new.insert((None, Buffer::scratch(device, 0)?))
-            }
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert((None, Buffer::scratch(&self.device, 0)?)),
         };
-        if *version != Some(column_data.version) {
-            let words = column_data.words;
-            let target = copy.reserve_amply(len * words)?;
-            let rows = Ptr::new(
-                entries.address() + std::mem::offset_of!(Entry, source) as u64,
-                entries.len(),
-                entries.stride(),
-            );
-            let pick = PickRows {
-                source: column_data.buffer.ptr(),
-                target,
-                words: words as u64,
-                rows,
-            };
-            // SAFETY: an entry's source is a row of the column, and the copy has a row for each site.
-            device.stage("neighbors/copy", || unsafe {
-                if version.is_none() {
-                    device.clear(target.part(entries.len() * words..len * words))?;
-                }
-                device.for_each(&BUILTIN, &pick)
-            })?;
-            *version = Some(column_data.version);
+        let words = copy.reserve_amply(len * storage.words)?;
+        if version.is_none() {
+            // SAFETY: the spare sites' rows are the copy's own.
+            unsafe { self.device.clear(words.part(entries * storage.words..words.len()))? };
         }
-        Ok(Slot {
-            address: copy.ptr().address(),
-            len: len as u64,
-        })
+        if version.replace(storage.version) != Some(storage.version) && self.len > 0 {
+            self.fill_copy(index, column, self.rows_of(column), 0)?;
+        }
+        Ok(Slot { address: words.address(), len: len as u64 })
+    }
+
+    /// Enqueues copying `source`, whose rows count from `first_row`, to the entries that it has.
+    pub(super) fn fill_copy(&self, index: usize, column: usize, source: Rows, first_row: usize) -> Result<()> {
+        let search = &self.searches[index];
+        let (rows, copy) = (sources(search.finder.search.entries), &search.copies[&column].1);
+        let pick = PickRows {
+            source,
+            target: Rows::dense(copy.ptr(), self.data[column].words).part(0..rows.len()),
+            rows,
+            first_row: first_row as u64,
+        };
+        // SAFETY: the source is this set's, and the copy has a row for each entry.
+        (self.device).stage("neighbors/copy", || unsafe { self.device.for_each(&BUILTIN, &pick) })
     }
 }

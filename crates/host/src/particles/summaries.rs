@@ -6,7 +6,7 @@ use corpuscle_kernels::neighbors::Tally;
 
 use super::{Column, IDS, NeighborSearch, ParticleSet};
 use crate::device::BUILTIN;
-use crate::reduce::{Summary, summarize_named};
+use crate::reduce::{Summary, moments_named};
 use crate::{Real, Result};
 
 impl<T: Real> ParticleSet<T> {
@@ -31,6 +31,8 @@ impl<T: Real> ParticleSet<T> {
         // A rebuild that is still to come changes the order of the ids, but not their place.
         let ids = self.ptr(IDS);
         // SAFETY: the ids are this set's, one for each row of the column.
-        unsafe { summarize_named(self.view(column)?, ids) }
+        let own = unsafe { moments_named(self.view(column)?, ids)? };
+        let all = self.ranks.all_gather(&own)?;
+        Ok(std::array::from_fn(|component| Summary::of(all.iter().skip(component).step_by(N))))
     }
 }

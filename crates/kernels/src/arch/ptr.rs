@@ -163,7 +163,7 @@ impl<T: Pod, S: Space> Ptr<T, S> {
 
     #[inline(always)]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
-    pub(super) fn element(self, index: usize) -> *mut T {
+    pub(crate) fn element(self, index: usize) -> *mut T {
         #[cfg(not(target_arch = "nvptx64"))]
         backend::check_access::<T>(self.address | self.stride, index, self.len());
         (self.address + index as u64 * self.stride) as *mut T

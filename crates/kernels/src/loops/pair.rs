@@ -1,6 +1,7 @@
 //! The loop over pairs.
 
 use core::marker::PhantomData;
+use core::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
@@ -88,6 +89,17 @@ arguments! {
         pub others: [Slot; MOST_OTHERS],
         /// 2 to this power of threads share a particle, where particles alone would not fill a GPU.
         pub team_bits: u64,
+    }
+}
+
+impl<T: Real> Neighborhood<T> {
+    /// The same loop on some of the search's rows, which start at a whole group of lists.
+    pub fn part(mut self, rows: Range<usize>) -> Self {
+        let (search, lists) = (&mut self.search, &mut self.lists);
+        lists.quads = lists.quads.part(rows.start * lists.room as usize..usize::MAX);
+        self.job.particles = rows.len() as u64;
+        (search.rows, search.seats) = (search.rows.part(rows.clone()), search.seats.part(rows));
+        self
     }
 }
 

@@ -250,7 +250,7 @@ arguments! {
         pub low: [f64; 3],
         pub high: [f64; 3],
         pub largest_cutoff: f64,
-        pub sum_of_cutoffs: f64,
+        
     }
 }
 
@@ -268,7 +268,7 @@ impl<T: Real> Reduction for Bounds<T> {
         low: [f64::INFINITY; 3],
         high: [f64::NEG_INFINITY; 3],
         largest_cutoff: 0.0,
-        sum_of_cutoffs: 0.0,
+        
     };
 
     #[inline(always)]
@@ -292,7 +292,7 @@ impl<T: Real> Reduction for Bounds<T> {
                 low: place,
                 high: place,
                 largest_cutoff: cutoff,
-                sum_of_cutoffs: cutoff,
+                
             }
         }
     }
@@ -304,7 +304,7 @@ impl<T: Real> Reduction for Bounds<T> {
                 (a.low[axis].min(b.low[axis]), a.high[axis].max(b.high[axis]));
         }
         a.largest_cutoff = a.largest_cutoff.max(b.largest_cutoff);
-        a.sum_of_cutoffs += b.sum_of_cutoffs;
+        
         a
     }
 

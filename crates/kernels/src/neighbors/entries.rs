@@ -214,6 +214,8 @@ arguments! {
     /// Copies the particles' positions to their entries, and finds out whether the lists still hold.
     pub struct Refresh<T: Real> {
         pub inputs: Inputs<T>,
+ /// The source of the first input. Entries of other sources than theirs stay as they are.
+ pub first_source: u64,
         pub cells: Cells,
         pub margin: f64,
         pub skin: f64,
@@ -221,7 +223,7 @@ arguments! {
         pub sites: Ptr<Site<T>>,
         pub listed_sites: Ptr<Site<T>>,
         /// Gets `turn`, if that is less, once a particle has moved half the skin. Growth of its
-        /// cutoff counts as movement.
+        /// cutoff counts as movement. Empty to not check.
         pub halt: Ptr<u64>,
         pub turn: u64,
     }
@@ -238,10 +240,9 @@ impl<T: Real> ForEach for Refresh<T> {
         // SAFETY: each call has its own site, only atomics touch `halt`, and the rest is only read.
         unsafe {
             let (entry, listed) = (self.entries.read(index), self.listed_sites.read(index));
-            let (position, cutoff) = (
-                self.inputs.position(entry.source as usize),
-                self.inputs.cutoff(entry.source as usize),
-            );
+            let source = (entry.source as usize).wrapping_sub(self.first_source as usize);
+ if source >= self.inputs.count() { return; }
+ let (position, cutoff) = (self.inputs.position(source), self.inputs.cutoff(source));
             let site = Site::new(self.cells.shifted(position, entry.image), cutoff);
             self.sites.write(index, site);
 
@@ -258,7 +259,7 @@ impl<T: Real> ForEach for Refresh<T> {
             let moved = listed.toward(site).1;
             let holds =
                 (leeway >= 0.0) & (moved <= T::from_f64(leeway * leeway)) & moved.is_finite();
-            if !holds {
+            if !holds && !self.halt.is_empty() {
                 atomic::min_u64(self.halt, 0, self.turn);
             }
         }

@@ -1,0 +1,113 @@
+//! Ghosts for kernels of the caller's own. Pair loops keep theirs by themselves.
+
+use std::fmt;
+
+use bytemuck::Pod;
+use corpuscle_kernels::columns::{PickRows, Rows};
+use corpuscle_kernels::halo::AddToOwners;
+
+use super::{Column, ParticleSet};
+use crate::device::BUILTIN;
+use crate::error::require;
+use crate::halo::{Imaging, Route};
+use crate::{Real, Result, View};
+
+/// A rank's ghosts: the particles and periodic images near its part of the box, other than its own
+/// rows. From [`ParticleSet::halo`]; it holds until the set's rows next come, go or move.
+pub struct Halo {
+    route: Route,
+    /// The set, and the arrangement of its rows.
+    made_for: (u64, u64),
+}
+
+impl Halo {
+    /// How many ghosts this rank has.
+    pub fn len(&self) -> usize {
+        self.route.arrivals()
+    }
+
+    /// Whether it has none.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+}
+
+impl fmt::Debug for Halo {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Halo({} ghosts)", self.len())
+    }
+}
+
+impl<T: Real> ParticleSet<T> {
+    /// [Migrates](Self::migrate), and finds the ghosts that lie within `width` of each pair of this
+    /// rank's faces, which includes the corners. Waits.
+    pub fn halo(&mut self, width: f64) -> Result<Halo> {
+        let usable = (0.0..f64::INFINITY).contains(&width);
+        require(usable, "the halo's width", width, "finite and not negative")?;
+        let (partition, mut route) = (self.repartition()?, Route::new(&self.device)?);
+        let addressing = partition.to_neighbors(self.inputs(0.0, None), width, Imaging::AllAxes)?;
+        // SAFETY: the inputs are this set's, and the migration has checked them.
+        unsafe { self.post()?.courier.plan(addressing, &mut route)? };
+        let made_for = (self.token, self.arrangement);
+        Ok(Halo { route, made_for })
+    }
+
+    fn check_halo(&mut self, halo: &Halo) -> Result<()> {
+        self.wait()?;
+        require(
+            halo.made_for == (self.token, self.arrangement),
+            "the halo",
+            format_args!("older, or another set's"),
+            "made since the set's rows last came, went or moved",
+        )
+    }
+
+    /// The ghosts' present values of a column, in an order that is the same for every column.
+    /// Positions are those of the ghosts' images. Waits.
+    pub fn fetch_ghosts<V: Pod>(&mut self, halo: &Halo, column: Column<V>) -> Result<View<'_, V>> {
+        let manifest = self.manifest([self.index(column.0)?]);
+        self.check_halo(halo)?;
+        // SAFETY: the route is of the present rows. A column's type is its handle's, and the inbox
+        // is aligned as a column is, and stays as it is while the set is borrowed.
+        unsafe {
+            self.pack(&halo.route, &manifest)?;
+            let courier = &mut self.post()?.courier;
+            let ghosts = courier.carry(halo.route.outward(), manifest.words, false, &mut || Ok(()))?;
+            let ghosts = ghosts.unwrap_or(Rows::EMPTY).cast::<V>();
+            Ok(View::from_raw(&self.device, ghosts.address(), ghosts.len()))
+        }
+    }
+
+    /// Adds a value for each ghost to the particle that it copies, on whichever rank. The order of
+    /// a particle's terms, and so the last bits of its sum, may vary. Waits.
+    pub fn add_from_ghosts<const N: usize>(
+        &mut self,
+        halo: &Halo,
+        values: View<'_, [T; N]>,
+        column: Column<[T; N]>,
+    ) -> Result<()> {
+        let (device, index) = (&self.device.clone(), self.writable(column.0)?);
+        self.check_halo(halo)?;
+        let values = Rows::of(values.checked("ghosts' values", device, halo.len())?);
+        self.data[index].version += 1;
+        let (sums, words) = (self.rows_of(index), self.data[index].words);
+        let courier = &mut self.post()?.courier;
+        let pack = PickRows::all(values, courier.outbox(halo.len(), words)?);
+        // SAFETY: the view is checked, the route is of the present rows, and a term comes back for
+        // each of its entries.
+        unsafe {
+            device.stage("halo/pack", || device.for_each(&BUILTIN, &pack))?;
+            let terms = courier.carry(halo.route.backward(), words, false, &mut || Ok(()))?;
+            for component in 0..N {
+                let part = component * words / N..(component + 1) * words / N;
+                let add = AddToOwners::<T> {
+                    entries: halo.route.entries(),
+                    terms: terms.unwrap_or(Rows::EMPTY).words(part.clone()).cast(),
+                    sums: sums.words(part).cast(),
+                };
+                device.stage("halo/unpack", || device.for_each(&BUILTIN, &add))?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,163 @@
+//! A set that is split among ranks: who owns which particle, and how rows travel.
+
+use std::ops::Range;
+
+use corpuscle_kernels::Ptr;
+use corpuscle_kernels::columns::{PickRows, Rows};
+use corpuscle_kernels::halo::PackPositions;
+use corpuscle_kernels::neighbors::{Entry, Extent};
+
+use super::{POSITIONS, ParticleSet};
+use crate::device::BUILTIN;
+use crate::halo::{Courier, Partition, Route, Traffic};
+use crate::neighbors::{Gauge, Layout};
+use crate::{Real, Result};
+
+/// What a set needs once rows travel.
+pub(super) struct Post<T: Real> {
+    pub courier: Courier,
+    gauge: Gauge<T>,
+}
+
+/// The columns in each row of a message.
+pub(super) struct Manifest {
+    columns: Vec<(usize, Range<usize>)>,
+    pub words: usize,
+}
+
+impl Manifest {
+    /// One of the columns within such `rows`.
+    pub fn column(&self, rows: Rows, column: usize) -> Option<Rows> {
+        let (_, words) = self.columns.iter().find(|(index, _)| *index == column)?;
+        Some(rows.words(words.clone()))
+    }
+}
+
+/// The sources of some entries.
+pub(super) fn sources(entries: Ptr<Entry>) -> Ptr<u32> {
+    let address = entries.address() + std::mem::offset_of!(Entry, source) as u64;
+    Ptr::new(address, entries.len(), entries.stride())
+}
+
+impl<T: Real> ParticleSet<T> {
+    /// Wraps the particles into the box, and moves each with all its columns to the rank whose part
+    /// holds it, however far that is. Searches do this by themselves as needed. Waits.
+    pub fn migrate(&mut self) -> Result<()> {
+        self.repartition().map(|_| ())
+    }
+
+    /// The parts along each of the box's axes, as of the last migration. Rank
+    /// `(z * grid[1] + y) * grid[0] + x` has part (x, y, z).
+    pub fn rank_grid(&self) -> [usize; 3] {
+        self.partition.map_or([1; 3], |partition| partition.counts)
+    }
+
+    /// What this rank has sent so far.
+    pub fn traffic(&self) -> Traffic {
+        (self.post.as_ref()).map_or_else(Traffic::default, |post| post.courier.traffic)
+    }
+
+    pub(super) fn is_split(&self) -> bool {
+        self.ranks.size() > 1
+    }
+
+    pub(super) fn post(&mut self) -> Result<&mut Post<T>> {
+        let post = match self.post.take() {
+            Some(post) => post,
+            None => Box::new(Post {
+                courier: Courier::new(&self.device, &self.ranks)?,
+                gauge: Gauge::new(&self.device)?,
+            }),
+        };
+        Ok(self.post.insert(post))
+    }
+
+    /// That of this rank's particles, which must be finite. Waits.
+    pub(super) fn extent(&mut self, cutoff: f64, cutoffs: Option<usize>) -> Result<Extent> {
+        let (inputs, domain) = (self.inputs(cutoff, cutoffs), self.domain);
+        // SAFETY: the inputs are this set's.
+        unsafe { self.post()?.gauge.measure(&domain, &inputs) }
+    }
+
+    pub(super) fn repartition(&mut self) -> Result<Partition> {
+        self.wrap()?;
+        let mut extent = self.extent(0.0, None)?;
+        let mut ends = [extent.low.map(|low| -low), extent.high];
+        self.ranks.max(ends.as_flattened_mut())?;
+        (extent.low, extent.high) = (ends[0].map(|low| -low), ends[1]);
+        let partition = Partition::new(&self.domain, &extent, self.ranks.rank(), self.ranks.size())?;
+        if self.is_split() {
+            self.hand_over(partition)?;
+        }
+        Ok(*self.partition.insert(partition))
+    }
+
+    fn hand_over(&mut self, partition: Partition) -> Result<()> {
+        let (device, len) = (&self.device.clone(), self.len);
+        let all = (0..self.data.len()).filter(|&index| self.data[index].fixed_len.is_none());
+        let (manifest, mut route) = (self.manifest(all), Route::new(device)?);
+        let addressing = partition.to_owners(self.inputs(0.0, None));
+        // SAFETY: the inputs are this set's and finite, and the route is of its rows.
+        let (arrived, leaving) = unsafe {
+            self.post()?.courier.plan(addressing, &mut route)?;
+            self.pack(&route, &manifest)?;
+            let courier = &mut self.post()?.courier;
+            let arrived = courier.carry(route.outward(), manifest.words, false, &mut || Ok(()))?;
+            (arrived, courier.copies.ptr().part(0..len))
+        };
+        // SAFETY: the courier has a count for each row.
+        unsafe { self.remove_rows(leaving)? };
+        let rows = self.append_rows(route.arrivals())?;
+        for (column, words) in &manifest.columns {
+            let source = arrived.unwrap_or(Rows::EMPTY).words(words.clone());
+            let pick = PickRows::all(source, self.rows_of(*column).part(rows.clone()));
+            // SAFETY: both have a row for each arrival.
+            device.stage("halo/unpack", || unsafe { device.for_each(&BUILTIN, &pick) })?;
+        }
+        Ok(())
+    }
+
+    /// Each column starts at an even word, so that any number in it is aligned.
+    pub(super) fn manifest(&self, columns: impl IntoIterator<Item = usize>) -> Manifest {
+        let mut manifest = Manifest { columns: Vec::new(), words: 0 };
+        for column in columns {
+            if manifest.columns.iter().all(|(listed, _)| *listed != column) {
+                let start = manifest.words.next_multiple_of(2);
+                manifest.words = start + self.data[column].words;
+                manifest.columns.push((column, start..manifest.words));
+            }
+        }
+        if manifest.columns.len() > 1 {
+            manifest.words = manifest.words.next_multiple_of(2);
+        }
+        manifest
+    }
+
+    /// Enqueues filling the outbox. Positions are shifted to the image that the receiver sees.
+    ///
+    /// # Safety
+    /// The route is of the set's present rows.
+    pub(super) unsafe fn pack(&mut self, route: &Route, manifest: &Manifest) -> Result<()> {
+        let (device, entries) = (&self.device.clone(), route.entries());
+        let outbox = self.post()?.courier.outbox(entries.len(), manifest.words)?;
+        let (inputs, cells) = (self.inputs(0.0, None), Layout::whole(&self.domain)?);
+        // SAFETY: the caller's promise, and the outbox has a row for each entry.
+        device.stage("halo/pack", || unsafe {
+            if manifest.columns.len() > 1 {
+                // The words between columns are sent too.
+                device.clear(outbox.all_words())?;
+            }
+            for (column, words) in &manifest.columns {
+                let target = outbox.words(words.clone());
+                if *column == POSITIONS {
+                    let packed = target.cast();
+                    device.for_each(&BUILTIN, &PackPositions { inputs, cells, entries, packed })?;
+                } else {
+                    let (source, rows) = (self.rows_of(*column), sources(entries));
+                    device.for_each(&BUILTIN, &PickRows::some(source, target, rows))?;
+                }
+            }
+            Ok(())
+        })
+    }
+}

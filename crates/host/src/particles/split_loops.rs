@@ -1,0 +1,208 @@
+//! Loops on a set that is split among ranks.
+//!
+//! A search covers the rank's own particles and, after them, ghosts of the other ranks' within its
+//! reach. A pair loop sends what has changed, works on the rows far from any ghost while that
+//! travels, and then on the rest. Ranks agree beforehand on whether the lists still hold, so no
+//! loop is ever run again.
+
+use std::ops::Range;
+
+use bytemuck::Zeroable;
+use corpuscle_kernels::Ptr;
+use corpuscle_kernels::columns::{PickRows, Rows};
+use corpuscle_kernels::loops::Neighborhood;
+use corpuscle_kernels::neighbors::Inputs;
+
+use super::bind::Use;
+use super::migration::Manifest;
+use super::queue::Command;
+use super::{IDS, POSITIONS, ParticleSet};
+use crate::device::BUILTIN;
+use crate::halo::{Imaging, Partition, Route};
+use crate::neighbors::{Sharing, inputs};
+use crate::{Buffer, Device, Real, Result, ViewMut};
+
+/// Particles stay with their rank until one is this share of a search's reach beyond its part.
+/// Meanwhile the halo is that much wider, and other searches stay valid.
+const FURTHEST_STRAY: f64 = 0.125;
+
+/// A search's ghosts.
+pub(super) struct Ghosts {
+    route: Route,
+    /// Positions, ids and cutoffs at the last build, of the own particles and then of the ghosts.
+    known: Buffer<u32>,
+}
+
+impl Ghosts {
+    pub fn new(device: &Device) -> Result<Self> {
+        Ok(Self {
+            route: Route::new(device)?,
+            known: Buffer::scratch(device, 0)?,
+        })
+    }
+}
+
+impl<T: Real> ParticleSet<T> {
+    pub(super) fn submit_split(&mut self, command: &Command<T>) -> Result<()> {
+        // Totals and bins, which every rank ends up with in full.
+        let is_summed = |&&(index, used): &&(usize, Use)| used != Use::Reads && self.data[index].fixed_len.is_some();
+        let summed: Vec<Ptr<u32>> = (command.own.iter().filter(is_summed))
+            .map(|&(index, _)| self.rows_of(index).all_words())
+            .collect();
+        for &words in summed.iter().filter(|_| self.ranks.rank() > 0) {
+            // SAFETY: they are this set's.
+            unsafe { self.device.clear(words)? };
+        }
+        match command.search {
+            None => self.enqueue(command, Neighborhood::zeroed(), 0)?,
+            Some(index) => {
+                while !(self.searches[index].built && self.try_pair_loop(command, index)?) {
+                    self.build_split(index)?;
+                }
+            }
+        }
+        summed.into_iter().try_for_each(|words| {
+            // SAFETY: they are this set's, and `f64`s.
+            let numbers = unsafe { ViewMut::<f64>::from_raw(&self.device, words.address(), words.len() / 2) };
+            self.ranks.sum_view(numbers)
+        })
+    }
+
+    /// Migrates if that is due. Returns the parts, and how far from them ghosts must be taken.
+    fn settle_owners(&mut self, index: usize) -> Result<(Partition, f64)> {
+        let (settings, cutoffs) = (self.searches[index].finder.settings, self.searches[index].cutoffs);
+        let extent = self.extent(settings.cutoff(), cutoffs)?;
+        let stray = (self.partition).map_or(0.0, |partition| partition.stray(&extent));
+        let mut largest = [stray, extent.largest_cutoff];
+        self.ranks.max(&mut largest)?;
+        let (stray, reach) = (largest[0], largest[1] + settings.skin_or_default());
+        let (partition, stray) = match self.partition {
+            Some(partition) if stray <= FURTHEST_STRAY * reach => (partition, stray),
+            _ => (self.repartition()?, 0.0),
+        };
+        Ok((partition, 1.0001 * (reach + stray) + 2.0 * partition.rounding::<T>()))
+    }
+
+    pub(super) fn build_split(&mut self, index: usize) -> Result<()> {
+        self.searches[index].built = false;
+        let (partition, width) = self.settle_owners(index)?;
+        let (device, domain) = (&self.device.clone(), partition.local_domain());
+        if self.rebuilds_to_sort == 0 {
+            let (inputs, _) = self.inputs_and_versions(index);
+            if !self.is_empty() {
+                // SAFETY: the inputs are this set's, and a sort's order has every row once.
+                unsafe {
+                    self.searches[index].finder.sort(&domain, &inputs)?;
+                    self.reorder(self.searches[index].finder.order.ptr())?;
+                }
+            }
+            self.forget_searches();
+            self.schedule_sort();
+        }
+
+        let (own, versions) = self.inputs_and_versions(index);
+        let columns: Vec<_> = [POSITIONS, IDS].into_iter().chain(self.searches[index].cutoffs).collect();
+        let manifest = self.manifest(columns.iter().copied());
+        let addressing = partition.to_neighbors(own, width, Imaging::SplitAxes)?;
+        let mut ghosts = (self.searches[index].ghosts.take()).map_or_else(|| Ghosts::new(device), Ok)?;
+        // SAFETY: the inputs are this set's and finite, the route is of its rows, and what is
+        // known has a row for each own particle and each ghost.
+        unsafe {
+            self.post()?.courier.plan(addressing, &mut ghosts.route)?;
+            self.pack(&ghosts.route, &manifest)?;
+            let (len, all) = (self.len, self.len + ghosts.route.arrivals());
+            let courier = &mut self.post()?.courier;
+            let arrived = courier.carry(ghosts.route.outward(), manifest.words, false, &mut || Ok(()))?;
+            let copies = courier.copies.ptr().part(0..len);
+
+            let known = Rows::dense(ghosts.known.reserve_amply(all * manifest.words)?, manifest.words);
+            let mut picks = vec![PickRows::all(arrived.unwrap_or(Rows::EMPTY), known.part(len..all))];
+            for column in columns {
+                let target = manifest.column(known.part(0..len), column);
+                picks.extend(target.map(|target| PickRows::all(self.rows_of(column), target)));
+            }
+            device.stage("halo/unpack", || picks.iter().try_for_each(|pick| device.for_each(&BUILTIN, pick)))?;
+            if len > 0 {
+                let inputs = self.inputs_within(index, &manifest, known);
+                let finder = &mut self.searches[index].finder;
+                let rounding = partition.rounding::<T>();
+                finder.sharing = Some(Sharing { copies, rounding });
+                finder.sort(&domain, &inputs)?;
+                finder.build(&inputs, false)?;
+            }
+        }
+        self.searches[index].ghosts = Some(ghosts);
+        self.mark_built(index, versions);
+        Ok(())
+    }
+
+    /// The inputs of a search that `rows` hold.
+    fn inputs_within(&self, index: usize, manifest: &Manifest, rows: Rows) -> Inputs<T> {
+        let (search, column) = (&self.searches[index], |column| manifest.column(rows, column));
+        let positions = column(POSITIONS).map_or(Ptr::EMPTY, Rows::cast);
+        Inputs {
+            cutoffs: search.cutoffs.and_then(column).map_or(Ptr::EMPTY, Rows::cast),
+            ids: column(IDS).map_or(Ptr::EMPTY, Rows::cast),
+            ..inputs::<T, 3>(&self.device, positions, search.finder.settings.cutoff())
+        }
+    }
+
+    /// Runs the loop, unless some rank's lists no longer hold. The search is built.
+    fn try_pair_loop(&mut self, command: &Command<T>, index: usize) -> Result<bool> {
+        let Some(ghosts) = self.searches[index].ghosts.take() else {
+            return Ok(false);
+        };
+        let ran = self.exchange_and_launch(command, index, &ghosts.route);
+        // After a failure, copies may be marked as fresh whose ghosts are not.
+        self.searches[index].built = matches!(ran, Ok(true));
+        self.searches[index].ghosts = Some(ghosts);
+        ran
+    }
+
+    fn exchange_and_launch(&mut self, command: &Command<T>, index: usize, route: &Route) -> Result<bool> {
+        let (device, len) = (&self.device.clone(), self.len);
+        let (halt, search) = (self.queue.halt(), &self.searches[index]);
+        let is_stale = |column: &usize| !search.has_copy(*column, self.data[*column].version);
+        let stale: Vec<_> = command.others.iter().copied().filter(is_stale).collect();
+        let placing = [POSITIONS].into_iter().chain(search.cutoffs);
+        let moved = self.refresh_sites(index, halt, 0)?;
+        
+        let manifest = self.manifest(placing.filter(|_| moved).chain(stale.iter().copied()));
+
+        let finder = &self.searches[index].finder;
+        let mut around = Neighborhood::zeroed();
+        (around.search, around.lists) = (finder.search, finder.lists);
+        let interior = finder.interior_rows.min(len);
+        // SAFETY: the search is built, so its route is of the present rows.
+        unsafe { self.pack(route, &manifest)? };
+        let veto = moved && self.queue.take_halt()?.is_some();
+        let around = self.bind(command, around, 0)?;
+        let launch = |rows: Range<usize>| match rows.is_empty() {
+            true => Ok(()),
+            // SAFETY: as in `enqueue`, and the rows are among the search's.
+            false => unsafe { (command.launch)(device, &command.module, &around.part(rows)) },
+        };
+        if manifest.words == 0 {
+            return launch(0..len).map(|()| true);
+        }
+
+        let courier = &mut self.post()?.courier;
+        // SAFETY: the outbox was packed for this route.
+        let arrived = unsafe { courier.carry(route.outward(), manifest.words, veto, &mut || launch(0..interior))? };
+        let Some(arrived) = arrived else {
+            return Ok(false);
+        };
+        if len > 0 {
+            if moved {
+                let inputs = self.inputs_within(index, &manifest, arrived);
+                // SAFETY: these are the ghosts of the last build. Their owners watch how far they move.
+                unsafe { self.searches[index].finder.refresh(&inputs, len, Ptr::EMPTY, 0)? };
+            }
+            for column in stale {
+                let ghosts = manifest.column(arrived, column).unwrap_or(Rows::EMPTY);
+                self.fill_copy(index, column, ghosts, len)?;
+            }
+        }
+        launch(interior..len).map(|()| true)
+    }
+}
