@@ -95,8 +95,41 @@ use_cuda() {
     ln -sf "$library" "$lib64/libcuda.so"
     ln -sf "$library" "$lib64/libcuda.so.1"
     export CUDA_LIBRARY_PATH=$tools/cuda
-    # shellcheck disable=SC2034 # read by the scripts that source this one
-    features=(--features cuda)
+    features+=(--features cuda)
+}
+
+# Whether bindgen, which reads MPI's header, can find libclang.
+has_libclang() {
+    local folder
+    for folder in "${LIBCLANG_PATH:-}" "$(llvm-config --libdir 2>/dev/null || true)" \
+        /usr/lib{,64,/*-linux-gnu,/llvm*/lib} /usr/local/lib \
+        /Library/Developer/CommandLineTools/usr/lib; do
+        compgen -G "$folder/libclang[.-][sd0-9]*" >/dev/null && return
+    done
+    return 1
+}
+
+# Turns on the feature `mpi`.
+use_mpi() {
+    if ! have mpirun || ! "${MPICC:-mpicc}" -E -include mpi.h -x c /dev/null >/dev/null 2>&1; then
+        conda_install openmpi "openmpi=4.1"
+        export MPICC=$tools/openmpi/bin/mpicc OMPI_CC=cc
+        # A system Open MPI 4 that lacks only its header runs the programs, as the two share an ABI.
+        if [[ $(mpirun --version 2>/dev/null) != *"(Open MPI) 4."* ]]; then
+            export PATH=$tools/openmpi/bin:$PATH
+            export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$tools/openmpi/lib
+        fi
+    fi
+    if ! has_libclang; then
+        conda_install libclang libclang=18
+        export LIBCLANG_PATH=$tools/libclang/lib
+    fi
+    if ! have clang; then
+        # libclang alone lacks stddef.h.
+        BINDGEN_EXTRA_CLANG_ARGS="-idirafter $(cc -print-file-name=include)"
+        export BINDGEN_EXTRA_CLANG_ARGS
+    fi
+    features+=(--features mpi)
 }
 
 need_rust

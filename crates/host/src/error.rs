@@ -171,6 +171,39 @@ pub enum Error {
         /// Its `cufftResult`.
         code: i32,
     },
+    /// A rank failed, and every rank gets this: see [`Ranks::agree`](crate::Ranks::agree).
+    #[error("rank {rank}: {message}")]
+    #[non_exhaustive]
+    OnRank {
+        /// The lowest rank that failed.
+        rank: usize,
+        /// Its error.
+        message: String,
+    },
+    /// A rank dropped its [`Ranks`](crate::Ranks) while others were still at work.
+    #[error("rank {rank} stopped early")]
+    #[non_exhaustive]
+    RankStopped {
+        /// The lowest such rank.
+        rank: usize,
+    },
+    /// The ranks made different collective calls.
+    #[error(
+        "every rank must make the same calls, but one is in {} and another in {}",
+        calls[0], calls[1]
+    )]
+    #[non_exhaustive]
+    RanksOutOfStep {
+        /// Two of the calls, in words.
+        calls: [String; 2],
+    },
+    /// MPI cannot be called here and now.
+    #[error("MPI cannot be used: {problem}")]
+    #[non_exhaustive]
+    Mpi {
+        /// Why not.
+        problem: &'static str,
+    },
     /// An error of the caller's, from a force added to a [`Simulation`](crate::Simulation).
     #[error(transparent)]
     Custom(Box<dyn std::error::Error + Send + Sync>),

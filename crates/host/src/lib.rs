@@ -20,7 +20,8 @@
 //! its `run` enqueues work on [`View`]s. Only calls that say so wait for the device, and they
 //! return the errors that the queued work found.
 //!
-//! The `cuda` device needs the cargo feature `cuda`.
+//! The `cuda` device needs the cargo feature `cuda`, and [`Ranks`] of more than one process need
+//! the feature `mpi`.
 
 mod buffer;
 pub mod compact;
@@ -42,6 +43,7 @@ pub mod neighbors;
 pub mod particles;
 pub mod power;
 pub mod projection;
+mod ranks;
 pub mod reduce;
 pub mod render;
 pub mod scan;
@@ -61,10 +63,13 @@ pub use leapfrog::{Leapfrog, Simulation};
 pub use mandelbrot::Mandelbrot;
 pub use mesh::{Gather, Mesh, Scheme};
 pub use mesh_gravity::MeshGravity;
+#[cfg(feature = "mpi")]
+pub use mpi;
 pub use nearest::Nearest;
 pub use neighbors::Neighbors;
 pub use particles::ParticleSet;
 pub use power::PowerSpectrum;
 pub use projection::Projection;
+pub use ranks::{Ranks, Summand};
 pub use render::Renderer;
 pub use view::{View, ViewMut};

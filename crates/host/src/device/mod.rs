@@ -6,6 +6,7 @@ mod cuda;
 mod faults;
 mod launch;
 mod memory;
+mod staging;
 mod timers;
 
 use std::ffi::c_void;
@@ -19,6 +20,7 @@ pub use launch::Module;
 pub(crate) use launch::{BUILTIN, cpu_tasks, natively};
 use memory::Budget;
 pub(crate) use memory::{Allocation, host_out_of_memory};
+pub(crate) use staging::Staging;
 use timers::Timers;
 pub use timers::Timing;
 

@@ -42,6 +42,8 @@ never_called! { Cuda:
     fn wait() -> Result<()>;
     fn allocate(usize) -> Result<u64>;
     unsafe fn free(u64) -> ();
+    fn allocate_pinned(usize) -> Result<u64>;
+    unsafe fn free_pinned(u64) -> ();
     unsafe fn fill(u64, usize, u8) -> Result<()>;
     unsafe fn download<T>(Ptr<T>, &mut [T]) -> Result<()>;
     unsafe fn upload<T>(Ptr<T>, &[T]) -> Result<()>;

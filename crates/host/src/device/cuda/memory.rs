@@ -8,6 +8,7 @@ use cust::sys::{self, CUmemorytype, CUresult};
 
 use super::Cuda;
 use super::driver::{check, driver};
+use crate::device::host_out_of_memory;
 use crate::{Error, Result};
 
 impl Cuda {
@@ -44,6 +45,27 @@ impl Cuda {
             driver!(cuStreamSynchronize(self.queue.stream))?;
             driver!(cuMemFree_v2(address))
         });
+    }
+
+    /// Zeroed host memory that cannot be paged out.
+    pub fn allocate_pinned(&self, bytes: usize) -> Result<u64> {
+        let mut start = std::ptr::null_mut();
+        // SAFETY: the call writes one pointer, on success to `bytes` of host memory.
+        self.queue.with(|| unsafe {
+            match sys::cuMemAllocHost_v2(&mut start, bytes) {
+                CUresult::CUDA_ERROR_OUT_OF_MEMORY => return Err(host_out_of_memory(bytes as u64)),
+                result => check("cuMemAllocHost", result)?,
+            }
+            start.cast::<u8>().write_bytes(0, bytes);
+            Ok(start as u64)
+        })
+    }
+
+    /// # Safety
+    /// `address` came from `allocate_pinned`, and nothing uses it any more.
+    pub unsafe fn free_pinned(&self, address: u64) {
+        // SAFETY: the caller's promise. This fails only with the context, which the next call reports.
+        let _ = (self.queue).with(|| unsafe { driver!(cuMemFreeHost(address as *mut c_void)) });
     }
 
     /// # Safety

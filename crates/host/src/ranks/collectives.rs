@@ -1,0 +1,124 @@
+//! Sums, maxima and gathers over all ranks.
+
+use bytemuck::Pod;
+
+use super::roll_call::{Operation, PAYLOAD, from_ordered, to_ordered};
+use super::{Ranks, Reduction};
+use crate::buffer::bytes_of;
+use crate::device::{Staging, host_out_of_memory};
+use crate::{Real, Result, ViewMut};
+
+/// How much device memory is staged at a time.
+const STAGED_BYTES: usize = 16 << 20;
+
+/// What [`Ranks::sum`] adds: `f32`, `f64`, or `u64`, which wraps.
+pub trait Summand: Pod + sealed::Sealed {}
+
+mod sealed {
+    pub trait Sealed {
+        const SUM: super::Reduction;
+    }
+}
+
+macro_rules! summands {
+    ($($type:ty => $sum:ident),*) => {$(
+        impl Summand for $type {}
+        impl sealed::Sealed for $type {
+            const SUM: Reduction = Reduction::$sum;
+        }
+    )*};
+}
+
+summands!(f32 => SumF32, f64 => SumF64, u64 => SumU64);
+
+impl Reduction {
+    fn operation(self) -> Operation {
+        match self {
+            Self::SumF32 => Operation::SumF32,
+            Self::SumF64 => Operation::SumF64,
+            Self::SumU64 => Operation::SumU64,
+            Self::MaxI64 => Operation::Max,
+        }
+    }
+}
+
+impl Ranks {
+    /// Replaces each value by its sum over the ranks, with the same bits on all. Collective.
+    pub fn sum<V: Summand>(&self, values: &mut [V]) -> Result<()> {
+        if let Some(link) = &self.link {
+            let mut line = link.begin(V::SUM.operation(), values.len(), &mut [])?;
+            line.transport.reduce(V::SUM, values);
+        }
+        Ok(())
+    }
+
+    /// As [`sum`](Self::sum), for device memory. Collective. With several ranks it waits, but
+    /// leaves the errors of earlier work for the call that fetches its results.
+    pub fn sum_view<T: Real>(&self, values: ViewMut<'_, T>) -> Result<()> {
+        let mut staging = Staging::new(values.view().device());
+        self.sum_view_through(values, &mut staging)
+    }
+
+    /// For a plan that keeps its staging memory, which is slow to pin.
+    pub(crate) fn sum_view_through<T: Real>(
+        &self,
+        mut values: ViewMut<'_, T>,
+        staging: &mut Staging,
+    ) -> Result<()> {
+        let Some(link) = &self.link else {
+            return Ok(());
+        };
+        let sum = match size_of::<T>() {
+            4 => Reduction::SumF32,
+            _ => Reduction::SumF64,
+        };
+        let (len, step) = (values.len(), STAGED_BYTES / size_of::<T>());
+        // An empty view takes one turn, in case it is not empty on another rank.
+        for start in (0..len.max(1)).step_by(step) {
+            let mut chunk = values.view_mut().slice(start..len.min(start + step))?;
+            let staged = (staging.download(chunk.view())).map_err(|error| self.fail(error))?;
+            (link.begin(sum.operation(), len, &mut [])?.transport).reduce(sum, staged);
+            chunk.write(staged).map_err(|error| self.fail(error))?;
+        }
+        Ok(())
+    }
+
+    /// Replaces each value by its maximum over the ranks, or by NaN if it is NaN on any.
+    /// Collective. Up to 8 values cost no more than [`agree`](Self::agree).
+    pub fn max(&self, values: &mut [f64]) -> Result<()> {
+        let Some(link) = &self.link else {
+            return Ok(());
+        };
+        let len = values.len();
+        let (first, rest) = values.split_at_mut(len.min(PAYLOAD));
+        let mut line = link.begin(Operation::Max, len, first)?;
+        for value in &mut *rest {
+            *value = bytemuck::cast(to_ordered(*value));
+        }
+        line.transport.reduce(Reduction::MaxI64, rest);
+        for value in rest {
+            *value = from_ordered(bytemuck::cast(*value));
+        }
+        Ok(())
+    }
+
+    /// Every rank's `values`, of any length, one after another in rank order. Collective.
+    pub fn all_gather<V: Pod>(&self, values: &[V]) -> Result<Vec<V>> {
+        let zeroed = |len: usize| {
+            bytemuck::allocation::try_zeroed_vec(len)
+                .map_err(|()| host_out_of_memory(bytes_of::<V>(len)))
+        };
+        let Some(link) = &self.link else {
+            let mut all = zeroed(values.len())?;
+            all.copy_from_slice(values);
+            return Ok(all);
+        };
+        let begin = || link.begin(Operation::AllGather, size_of::<V>(), &mut []);
+        let mut lens = vec![0; self.size()];
+        (begin()?.transport).gather(&[values.len()], &vec![1; self.size()], &mut lens);
+        let total = lens.iter().copied().fold(0, usize::saturating_add);
+        let mut all = zeroed(total).map_err(|error| self.fail(error))?;
+        begin()?.transport.gather(values, &lens, &mut all);
+        Ok(all)
+    }
+}

@@ -1,0 +1,74 @@
+//! Transfers in which each rank has something different for each other rank.
+
+use std::ops::Range;
+
+use super::Ranks;
+use super::roll_call::Operation;
+use crate::Result;
+use crate::error::{require, require_len};
+
+#[allow(dead_code)]
+impl Ranks {
+    /// Sends `counts[r]` to rank `r`, and returns what each rank sent here. Collective.
+    pub(crate) fn all_to_all(&self, counts: &[u64]) -> Result<Vec<u64>> {
+        require_len("counts", counts.len(), self.size()).map_err(|error| self.fail(error))?;
+        let mut received = counts.to_vec();
+        if let Some(link) = &self.link {
+            let mut line = link.begin(Operation::AllToAll, 0, &mut [])?;
+            line.transport.all_to_all(counts, &mut received);
+        }
+        Ok(received)
+    }
+
+    /// Sends and receives words, and calls `meanwhile` while they travel. Collective.
+    ///
+    /// Each buffer starts with one part for each rank, this one included, and comes with their
+    /// lengths, on which sender and receiver agree. If any rank passes `veto`, all return `false`
+    /// and nothing else happens; such a rank's buffers are not looked at.
+    pub(crate) fn exchange(
+        &self,
+        (sent, sent_counts): (&[u32], &[usize]),
+        (received, received_counts): (&mut [u32], &[usize]),
+        veto: bool,
+        meanwhile: &mut dyn FnMut(),
+    ) -> Result<bool> {
+        let own_parts = || {
+            let from = self.own_part(sent.len(), sent_counts)?;
+            let to = self.own_part(received.len(), received_counts)?;
+            require_len("words for this rank itself", from.len(), to.len())?;
+            Ok((from, to))
+        };
+        let parts: Result<_> = if veto { Ok((0..0, 0..0)) } else { own_parts() };
+        let (from, to) = parts.map_err(|error| self.fail(error))?;
+
+        let mut vetoed = [f64::from(veto)];
+        let line = (self.link.as_ref())
+            .map(|link| link.begin(Operation::Exchange, 0, &mut vetoed))
+            .transpose()?;
+        if vetoed != [0.0] {
+            return Ok(false);
+        }
+        received[to].copy_from_slice(&sent[from]);
+        match line {
+            Some(mut line) => {
+                (line.transport).exchange(
+                    (sent, sent_counts),
+                    (received, received_counts),
+                    meanwhile,
+                );
+            }
+            None => meanwhile(),
+        }
+        Ok(true)
+    }
+
+    /// This rank's part of a buffer of `len` words, if all the parts fit.
+    fn own_part(&self, len: usize, counts: &[usize]) -> Result<Range<usize>> {
+        require_len("counts", counts.len(), self.size())?;
+        let total = counts.iter().copied().fold(0, usize::saturating_add);
+        let requirement = format_args!("at most the buffer's {len}");
+        require(total <= len, "the count of words", total, requirement)?;
+        let start = counts[..self.rank()].iter().sum();
+        Ok(start..start + counts[self.rank()])
+    }
+}

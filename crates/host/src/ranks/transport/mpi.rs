@@ -1,0 +1,212 @@
+//! The calls into MPI, on a communicator of our own. An error within MPI ends the whole job.
+//!
+//! Every transfer is collective, and is cut into pieces that MPI's 32-bit counts can describe.
+
+use std::ffi::c_int;
+use std::mem::{ManuallyDrop, take};
+
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use mpi::collective::SystemOperation;
+use mpi::datatype::PartitionMut;
+use mpi::environment::{is_finalized, is_initialized, threading_support};
+use mpi::request::{self, WaitGuard};
+use mpi::topology::SimpleCommunicator;
+use mpi::traits::*;
+use mpi::{Threading, ffi};
+
+use super::{Place, Reduction};
+use crate::{Error, Result};
+
+/// The longest message.
+const MESSAGE_BYTES: usize = 64 << 20;
+
+/// How much is reduced at a time.
+const REDUCED_BYTES: usize = 1 << 20;
+
+pub struct Transport {
+    /// Freeing it is a call into MPI, which may be gone by then.
+    communicator: ManuallyDrop<SimpleCommunicator>,
+    place: Place,
+    /// Where a reduction's terms are sent from.
+    terms: Vec<u64>,
+}
+
+// SAFETY: the handle belongs to no thread, and `check_usable` comes before every use of it.
+unsafe impl Send for Transport {}
+
+/// Refuses unless this thread may call MPI now.
+fn check_usable() -> Result<()> {
+    let problem = if !is_initialized() {
+        "it is not initialized"
+    } else if is_finalized() {
+        "it is already finalized"
+    } else {
+        match threading_support() {
+            Threading::Single => {
+                "it was initialized for a single thread: \
+                 ask for `Threading::Funneled` (MPI_THREAD_FUNNELED) or more"
+            }
+            Threading::Funneled if !is_main_thread() => {
+                "only the thread that initialized it may call it: \
+                 ask for `Threading::Serialized` (MPI_THREAD_SERIALIZED) or more"
+            }
+            _ => return Ok(()),
+        }
+    };
+    Err(Error::Mpi { problem })
+}
+
+fn is_main_thread() -> bool {
+    let mut flag = 0;
+    // SAFETY: writes one integer, and any thread may ask.
+    unsafe { ffi::MPI_Is_thread_main(&mut flag) };
+    flag != 0
+}
+
+impl Transport {
+    /// `None` for a communicator of one rank.
+    pub fn duplicate(original: &impl Communicator) -> Result<Option<Self>> {
+        check_usable()?;
+        if original.test_inter() {
+            let problem = "the communicator is an intercommunicator: merge it first";
+            return Err(Error::Mpi { problem });
+        }
+        if original.size() == 1 {
+            return Ok(None);
+        }
+        let communicator = original.duplicate();
+        // The caller's handler is inherited, and may be one that returns and lets a rank run on.
+        // SAFETY: both handles are live.
+        unsafe { ffi::MPI_Comm_set_errhandler(communicator.as_raw(), ffi::RSMPI_ERRORS_ARE_FATAL) };
+        let node = communicator.split_shared(communicator.rank());
+        Ok(Some(Self {
+            place: Place {
+                rank: communicator.rank() as usize,
+                size: communicator.size() as usize,
+                local_rank: node.rank() as usize,
+                local_size: node.size() as usize,
+            },
+            communicator: ManuallyDrop::new(communicator),
+            terms: vec![0; REDUCED_BYTES / size_of::<u64>()],
+        }))
+    }
+
+    pub fn place(&self) -> Place {
+        self.place
+    }
+
+    pub fn check_usable(&self) -> Result<()> {
+        check_usable()
+    }
+
+    /// Replaces a few words by their maxima, in one all-reduce.
+    pub fn maxima(&mut self, words: &mut [i64]) {
+        let own: &mut [i64] = cast_slice_mut(&mut self.terms[..words.len()]);
+        own.copy_from_slice(words);
+        (self.communicator).all_reduce_into(&*own, words, SystemOperation::max());
+    }
+
+    pub fn broadcast(&mut self, root: usize, bytes: &mut [u8]) {
+        let root = self.communicator.process_at_rank(root as c_int);
+        root.broadcast_into(bytes);
+    }
+
+    /// `V` has the size and alignment of the reduction's type.
+    pub fn reduce<V: Pod>(&mut self, reduction: Reduction, values: &mut [V]) {
+        let (sum, max) = (SystemOperation::sum(), SystemOperation::max());
+        match reduction {
+            Reduction::SumF32 => self.reduce_as::<f32>(sum, cast_slice_mut(values)),
+            Reduction::SumF64 => self.reduce_as::<f64>(sum, cast_slice_mut(values)),
+            Reduction::SumU64 => self.reduce_as::<u64>(sum, cast_slice_mut(values)),
+            Reduction::MaxI64 => self.reduce_as::<i64>(max, cast_slice_mut(values)),
+        }
+    }
+
+    /// One rank reduces and tells the others, as an all-reduce may round differently on each.
+    fn reduce_as<V: Pod + Equivalence>(&mut self, operation: SystemOperation, values: &mut [V]) {
+        let root = self.communicator.process_at_rank(0);
+        let terms: &mut [V] = cast_slice_mut(&mut self.terms);
+        for chunk in values.chunks_mut(terms.len()) {
+            if self.place.rank == 0 {
+                let terms = &mut terms[..chunk.len()];
+                terms.copy_from_slice(chunk);
+                root.reduce_into_root(&*terms, chunk, operation);
+            } else {
+                root.reduce_into(&*chunk, operation);
+            }
+            root.broadcast_into(chunk);
+        }
+    }
+
+    /// Fills `all` with each rank's `own`, whose lengths are `lens`.
+    pub fn gather<V: Pod>(&mut self, own: &[V], lens: &[usize], all: &mut [V]) {
+        if size_of_val(all) == 0 {
+            return;
+        }
+        let mut own: &[u8] = cast_slice(own);
+        let mut unsent: Vec<usize> = lens.iter().map(|len| len * size_of::<V>()).collect();
+        let (mut counts, mut starts) = (vec![0; lens.len()], vec![0; lens.len()]);
+        for window in cast_slice_mut::<V, u8>(all).chunks_mut(MESSAGE_BYTES) {
+            let mut filled = 0;
+            for (rank, unsent) in unsent.iter_mut().enumerate() {
+                let count = (*unsent).min(window.len() - filled);
+                (starts[rank], counts[rank]) = (filled as c_int, count as c_int);
+                filled += count;
+                *unsent -= count;
+            }
+            let sent;
+            (sent, own) = own.split_at(counts[self.place.rank] as usize);
+            let mut parts = PartitionMut::new(window, &counts[..], &starts[..]);
+            self.communicator.all_gather_varcount_into(sent, &mut parts);
+        }
+    }
+
+    pub fn all_to_all(&mut self, sent: &[u64], received: &mut [u64]) {
+        self.communicator.all_to_all_into(sent, received);
+    }
+
+    /// Leaves out this rank's own part.
+    pub fn exchange(
+        &mut self,
+        (mut sent, sent_counts): (&[u32], &[usize]),
+        (mut received, received_counts): (&mut [u32], &[usize]),
+        meanwhile: &mut dyn FnMut(),
+    ) {
+        // Messages between two ranks keep their order, so the pieces need no tags.
+        let piece = MESSAGE_BYTES / size_of::<u32>();
+        let other = |rank: usize, count: usize| {
+            (rank != self.place.rank && count > 0)
+                .then(|| self.communicator.process_at_rank(rank as c_int))
+        };
+        request::scope(|scope| {
+            // They wait when they are dropped, also by a panic.
+            let mut guards = Vec::new();
+            for (rank, &count) in received_counts.iter().enumerate() {
+                let part;
+                (part, received) = take(&mut received).split_at_mut(count);
+                if let Some(other) = other(rank, count) {
+                    let receive = |words| other.immediate_receive_into(scope, words);
+                    guards.extend(part.chunks_mut(piece).map(receive).map(WaitGuard::from));
+                }
+            }
+            for (rank, &count) in sent_counts.iter().enumerate() {
+                let part;
+                (part, sent) = sent.split_at(count);
+                if let Some(other) = other(rank, count) {
+                    let send = |words| other.immediate_send(scope, words);
+                    guards.extend(part.chunks(piece).map(send).map(WaitGuard::from));
+                }
+            }
+            meanwhile();
+        });
+    }
+}
+
+impl Drop for Transport {
+    fn drop(&mut self) {
+        if check_usable().is_ok() {
+            // SAFETY: this is its last use.
+            unsafe { ManuallyDrop::drop(&mut self.communicator) };
+        }
+    }
+}
