@@ -22,7 +22,7 @@ use softening::Softening;
 
 use crate::buffer::bytes_of;
 use crate::error::require;
-use crate::{Body, Buffer, Device, DeviceKind, Real, Result};
+use crate::{Body, Buffer, Device, DeviceKind, Ranks, Real, Result};
 
 /// How to compute gravity.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,6 +33,7 @@ pub struct Gravity {
     softening: Softening,
     gravity_constant: f64,
     reproducible: bool,
+    ranks: Ranks,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -53,6 +54,7 @@ impl Gravity {
             softening: Softening::default(),
             gravity_constant: 1.0,
             reproducible: false,
+            ranks: Ranks::single(),
         }
     }
 
@@ -113,6 +115,16 @@ impl Gravity {
             reproducible,
             ..self
         }
+    }
+
+    /// Splits the work over `ranks`, each of which passes all the bodies, computes its share of
+    /// the targets on the same kind of device, and gets the whole result.
+    ///
+    /// With several ranks a run is collective and waits, and its errors are
+    /// [`Error::OnRank`](crate::Error::OnRank).
+    pub fn ranks(self, ranks: &Ranks) -> Self {
+        let ranks = ranks.clone();
+        Self { ranks, ..self }
     }
 
     /// The bytes that [`plan`](Self::plan) takes on the device. It grows if a tree needs more.

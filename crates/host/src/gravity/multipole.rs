@@ -12,7 +12,7 @@ use super::plan::{Job, Shape};
 use crate::buffer::bytes_of;
 use crate::device::BUILTIN;
 use crate::tree::{Role, Tree, TreeBuilder, usual_nodes};
-use crate::{Buffer, Device, DeviceKind, Real, Result};
+use crate::{Buffer, Device, DeviceKind, Ranks, Real, Result};
 
 /// The error that one node may add, as a share of the acceleration. The power is fitted so that the
 /// median error follows the tolerance. Few sources leave a long tail of errors, so they get less.
@@ -121,9 +121,11 @@ impl<T: Real> TreeSum<T> {
         })
     }
 
+    /// Stores only the targets in this rank's share of the groups.
+    ///
     /// # Safety
     /// The job's pointers are live on `device`, and it has a target.
-    pub unsafe fn run(&mut self, device: &Device, job: &Job<T>) -> Result<()> {
+    pub unsafe fn run(&mut self, device: &Device, job: &Job<T>, ranks: &Ranks) -> Result<()> {
         if job.shape.sources == 0 {
             // SAFETY: the caller's promise.
             return unsafe {
@@ -161,13 +163,17 @@ impl<T: Real> TreeSum<T> {
                 None => (tree, bodies),
             };
             let [first_group, end] = target_tree.level(1);
+            let share = ranks.share((end - first_group) as usize);
+            if share.is_empty() {
+                return Ok(());
+            }
             let mut problem = Problem {
                 cells,
                 top,
                 target_nodes: target_tree.nodes,
                 targets,
-                first_group,
-                groups: self.groups.reserve_amply((end - first_group) as usize)?,
+                first_group: first_group + share.start as u64,
+                groups: self.groups.reserve_amply(share.len())?,
                 units: job.units,
                 outputs: job.outputs,
             };

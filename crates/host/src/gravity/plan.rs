@@ -4,12 +4,15 @@ use std::ops::Range;
 
 use corpuscle_kernels::Ptr;
 use corpuscle_kernels::gravity::{Outputs, Sources, Survey, Units};
+use corpuscle_kernels::multipole::NoPull;
 
 use super::cpu::CpuSum;
 use super::gpu::GpuSum;
 use super::multipole::TreeSum;
+use super::softening::cut_at_ends;
 use super::{Field, Gravity, Method, PointMasses};
 use crate::buffer::bytes_of;
+use crate::device::{BUILTIN, Staging};
 use crate::error::require;
 use crate::reduce::Reducer;
 use crate::{Buffer, Device, DeviceKind, Real, Result, View};
@@ -48,6 +51,8 @@ pub struct GravityPlan<T: Real> {
     survey: Reducer<Survey<T>>,
     units: Buffer<Units>,
     sum: Sum<T>,
+    /// For the sum over ranks.
+    staging: Staging,
 }
 
 impl<T: Real> GravityPlan<T> {
@@ -79,6 +84,7 @@ impl<T: Real> GravityPlan<T> {
             settings: settings.clone(),
             survey: Reducer::new(device)?,
             units: Buffer::scratch(device, 1)?,
+            staging: Staging::new(device),
             sum: match device.kind() {
                 _ if settings.method == Method::Tree => {
                     Sum::Tree(Box::new(TreeSum::new(device, shape, settings.tolerance)?))
@@ -105,7 +111,7 @@ impl<T: Real> GravityPlan<T> {
         bodies: impl Into<PointMasses<'a, T>>,
         field: impl Into<Field<'a, T>>,
     ) -> Result<()> {
-        self.enqueue(bodies.into(), None, field.into())
+        self.run_on_all_ranks(bodies.into(), None, field.into())
     }
 
     /// Enqueues the gravity of `sources` at `targets`, which exert none.
@@ -115,14 +121,36 @@ impl<T: Real> GravityPlan<T> {
         targets: View<'_, [T; 3]>,
         field: impl Into<Field<'a, T>>,
     ) -> Result<()> {
-        self.enqueue(sources.into(), Some(targets), field.into())
+        self.run_on_all_ranks(sources.into(), Some(targets), field.into())
     }
 
+    fn run_on_all_ranks(
+        &mut self,
+        sources: PointMasses<'_, T>,
+        targets: Option<View<'_, [T; 3]>>,
+        mut field: Field<'_, T>,
+    ) -> Result<()> {
+        let enqueued = self.enqueue(sources, targets, &mut field);
+        let (ranks, staging) = (&self.settings.ranks, &mut self.staging);
+        if ranks.size() == 1 {
+            return enqueued;
+        }
+        // An overflow is found only by the rank that has that target.
+        let done = enqueued.and_then(|()| self.units.device().synchronize());
+        done.map_err(|error| ranks.fail(error))?;
+        let (accelerations, potentials) = field.views();
+        self.units.device().stage("gravity/sum over ranks", || {
+            accelerations.map_or(Ok(()), |view| ranks.sum_view_through::<T, _>(view, staging))?;
+            potentials.map_or(Ok(()), |view| ranks.sum_view_through::<T, _>(view, staging))
+        })
+    }
+
+    /// Enqueues this rank's share of the field, and zeros for the rest.
     fn enqueue(
         &mut self,
         sources: PointMasses<'_, T>,
         targets: Option<View<'_, [T; 3]>>,
-        field: Field<'_, T>,
+        field: &mut Field<'_, T>,
     ) -> Result<()> {
         let device = &self.units.device().clone();
         let sources = sources.checked(device)?;
@@ -155,22 +183,48 @@ impl<T: Real> GravityPlan<T> {
             units: self.units.ptr(),
             outputs,
         };
-        // SAFETY: the views are on this device and of the shape's lengths, the outputs are
-        // exclusive, and a part of a job is within it.
+        // SAFETY: the views are on this device and of the shape's lengths, and the outputs are
+        // exclusive.
         unsafe {
-            if self.settings.softening.is_uniform() {
-                return self.sum(device, whole, self.settings.softening.default);
+            if self.settings.softening.is_uniform() && self.settings.ranks.size() == 1 {
+                self.sum(device, whole, self.settings.softening.default)
+            } else {
+                self.sum_in_parts(device, whole)
             }
-            let pieces = self.settings.softening.pieces(shape.sources)?;
+        }
+    }
+
+    /// One sum for each piece of the targets and each of the sources.
+    ///
+    /// # Safety
+    /// As for [`sum`](Self::sum).
+    unsafe fn sum_in_parts(&mut self, device: &Device, mut whole: Job<T>) -> Result<()> {
+        let count = whole.shape.target_count();
+        let share = match self.settings.method {
+            Method::Direct => self.settings.ranks.share(count),
+            // A tree shares out its groups instead.
+            Method::Tree => 0..count,
+        };
+        let mut sources = self.settings.softening.pieces(whole.shape.sources)?;
+        let mut targets = if whole.shape.targets.is_some() {
+            vec![(share.clone(), 0.0)]
+        } else {
+            // A piece must meet itself whole, to leave out each body's own term.
+            cut_at_ends(&mut sources, &share);
+            sources.clone()
+        };
+        targets.retain(|(piece, _)| share.contains(&piece.start));
+        // SAFETY: the caller's promise, and a part of a job is within it.
+        unsafe {
             // Names a bad particle by its index in the whole.
             self.survey(device, &whole, 0.0)?;
-            let separate = [(0..count, 0.0)];
-            for (targets, own) in if shape.targets.is_some() {
-                &separate
-            } else {
-                &pieces[..]
-            } {
-                for (sources, theirs) in &pieces {
+            if self.settings.ranks.size() > 1 {
+                whole.outputs.faults = device.faults();
+                let Job { outputs, units, .. } = whole;
+                device.for_each(&BUILTIN, &NoPull { outputs, units })?;
+            }
+            for (targets, own) in &targets {
+                for (sources, theirs) in &sources {
                     self.sum(device, whole.part(targets, sources), own.max(*theirs))?;
                 }
             }
@@ -206,14 +260,15 @@ impl<T: Real> GravityPlan<T> {
         unsafe {
             self.survey(device, &job, softening)?;
             job.outputs.faults = device.faults();
+            let ranks = &self.settings.ranks;
             match &mut self.sum {
                 // Inside the pool, its threads do not fall asleep between the phases.
                 Sum::Cpu(sum) => device.stage("gravity/sum", || rayon::scope(|_| sum.run(&job))),
                 Sum::Gpu(sum) => sum.run(device, &job),
                 Sum::Tree(sum) if device.kind() == DeviceKind::Cpu => {
-                    rayon::scope(|_| sum.run(device, &job))
+                    rayon::scope(|_| sum.run(device, &job, ranks))
                 }
-                Sum::Tree(sum) => sum.run(device, &job),
+                Sum::Tree(sum) => sum.run(device, &job, ranks),
             }
         }
     }
@@ -280,7 +335,8 @@ impl Shape {
 
     /// A shape whose scratch memory serves every part of such a sum.
     fn largest(settings: &Gravity, sources: usize, targets: Option<usize>) -> Result<Self> {
-        let across_ranges = (!settings.softening.is_uniform()).then_some(sources);
+        let shares_targets = settings.method == Method::Direct && settings.ranks.size() > 1;
+        let across_ranges = (shares_targets || !settings.softening.is_uniform()).then_some(sources);
         Self::new(settings, sources, targets.or(across_ranges))
     }
 

@@ -74,3 +74,15 @@ impl Softening {
         Ok(pieces)
     }
 }
+
+/// Cuts the pieces further, so that each lies within `range` or outside it.
+pub(super) fn cut_at_ends(pieces: &mut Vec<(Range<usize>, f64)>, range: &Range<usize>) {
+    for cut in [range.start, range.end] {
+        let divides = |(piece, _): &(Range<usize>, f64)| piece.start < cut && cut < piece.end;
+        if let Some(index) = pieces.iter().position(divides) {
+            let (piece, length) = pieces[index].clone();
+            pieces[index].0.end = cut;
+            pieces.insert(index + 1, (cut..piece.end, length));
+        }
+    }
+}

@@ -56,13 +56,13 @@ impl Ranks {
     /// leaves the errors of earlier work for the call that fetches its results.
     pub fn sum_view<T: Real>(&self, values: ViewMut<'_, T>) -> Result<()> {
         let mut staging = Staging::new(values.view().device());
-        self.sum_view_through(values, &mut staging)
+        self.sum_view_through::<T, T>(values, &mut staging)
     }
 
-    /// For a plan that keeps its staging memory, which is slow to pin.
-    pub(crate) fn sum_view_through<T: Real>(
+    /// For a plan that keeps its staging memory, which is slow to pin. `V` is made of `T`.
+    pub(crate) fn sum_view_through<T: Real, V: Pod>(
         &self,
-        mut values: ViewMut<'_, T>,
+        mut values: ViewMut<'_, V>,
         staging: &mut Staging,
     ) -> Result<()> {
         let Some(link) = &self.link else {
@@ -72,12 +72,13 @@ impl Ranks {
             4 => Reduction::SumF32,
             _ => Reduction::SumF64,
         };
-        let (len, step) = (values.len(), STAGED_BYTES / size_of::<T>());
+        let (len, step) = (values.len(), STAGED_BYTES / size_of::<V>());
+        let numbers = len * size_of::<V>() / size_of::<T>();
         // An empty view takes one turn, in case it is not empty on another rank.
         for start in (0..len.max(1)).step_by(step) {
             let mut chunk = values.view_mut().slice(start..len.min(start + step))?;
             let staged = (staging.download(chunk.view())).map_err(|error| self.fail(error))?;
-            (link.begin(sum.operation(), len, &mut [])?.transport).reduce(sum, staged);
+            (link.begin(sum.operation(), numbers, &mut [])?.transport).reduce(sum, staged);
             chunk.write(staged).map_err(|error| self.fail(error))?;
         }
         Ok(())

@@ -141,7 +141,7 @@ impl Ranks {
     }
 
     /// Answers the next roll call with a failure, and returns the error that all ranks get.
-    fn fail(&self, error: impl Display) -> Error {
+    pub(crate) fn fail(&self, error: impl Display) -> Error {
         // The alternate form of a chain of errors includes the causes.
         let message = format!("{error:#}");
         match &self.link {

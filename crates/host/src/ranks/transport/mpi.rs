@@ -111,7 +111,7 @@ impl Transport {
         root.broadcast_into(bytes);
     }
 
-    /// `V` has the size and alignment of the reduction's type.
+    /// `V` is made of the reduction's type, or can be cast to it.
     pub fn reduce<V: Pod>(&mut self, reduction: Reduction, values: &mut [V]) {
         let (sum, max) = (SystemOperation::sum(), SystemOperation::max());
         match reduction {
