@@ -28,8 +28,9 @@ pub struct Summary {
 
 impl Summary {
     /// That of all the values whose `parts` these are.
- pub(crate) fn of<'a>(parts: impl IntoIterator<Item = &'a Moments>) -> Self {
- let moments = (parts.into_iter().copied()).fold(Summarize::<f64>::IDENTITY, Summarize::<f64>::merge);
+    pub(crate) fn of<'a>(parts: impl IntoIterator<Item = &'a Moments>) -> Self {
+        let moments =
+            (parts.into_iter().copied()).fold(Summarize::<f64>::IDENTITY, Summarize::<f64>::merge);
         let Moments { sum, min, max, .. } = moments;
         Self {
             sum,
@@ -52,7 +53,9 @@ pub fn summarize_components<T: Real, const N: usize>(
 ) -> Result<[Summary; N]> {
     // SAFETY: there are no ids.
     let moments = unsafe { moments_named(vectors, Ptr::EMPTY)? };
- Ok(std::array::from_fn(|component| Summary::of([&moments[component]])))
+    Ok(std::array::from_fn(|component| {
+        Summary::of([&moments[component]])
+    }))
 }
 
 /// The moments of each component. An error names a vector by its id, if there are ids.
@@ -61,7 +64,8 @@ pub fn summarize_components<T: Real, const N: usize>(
 /// The ids are none, or are live on the vectors' device and as many.
 pub(crate) unsafe fn moments_named<T: Real, const N: usize>(
     vectors: View<'_, [T; N]>,
-    ids: Ptr<u64>, ) -> Result<Vec<Moments>> {
+    ids: Ptr<u64>,
+) -> Result<Vec<Moments>> {
     let device = vectors.device();
     let (moments, mut reducer) = (Buffer::scratch(device, N)?, Reducer::new(device)?);
     // One turn for all, so that the first vector at fault is named whatever the component.

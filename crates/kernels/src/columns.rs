@@ -52,14 +52,21 @@ impl Rows {
     /// Some of the rows.
     pub fn part(self, rows: Range<usize>) -> Self {
         let first_words = self.first_words.part(rows);
-        Self { first_words, ..self }
+        Self {
+            first_words,
+            ..self
+        }
     }
 
     /// Some words of each row.
     pub fn words(self, words: Range<usize>) -> Self {
         let all = self.first_words;
         Self {
-            first_words: Ptr::new(all.address() + 4 * words.start as u64, all.len(), all.stride()),
+            first_words: Ptr::new(
+                all.address() + 4 * words.start as u64,
+                all.len(),
+                all.stride(),
+            ),
             width: words.len() as u64,
         }
     }
@@ -70,7 +77,13 @@ impl Rows {
     /// Both are live, and nothing else touches the one row or writes the other.
     #[inline(always)]
     unsafe fn copy(self, from: usize, target: Self, to: usize) {
-        let row = |rows: Self, index| Ptr::<u32>::new(rows.first_words.element(index) as u64, self.width as usize, 4);
+        let row = |rows: Self, index| {
+            Ptr::<u32>::new(
+                rows.first_words.element(index) as u64,
+                self.width as usize,
+                4,
+            )
+        };
         let (source, target) = (row(self, from), row(target, to));
         for word in 0..self.width as usize {
             // SAFETY: the caller's promise.
@@ -97,7 +110,12 @@ impl PickRows {
 
     /// There is one of `rows` for each of the target's.
     pub fn some(source: Rows, target: Rows, rows: Ptr<u32>) -> Self {
-        Self { source, target, rows, first_row: 0 }
+        Self {
+            source,
+            target,
+            rows,
+            first_row: 0,
+        }
     }
 }
 
@@ -140,7 +158,6 @@ impl ForEach for Admit {
 
     #[inline(always)]
     unsafe fn element(&self, index: usize) {
-        
         // SAFETY: the given positions are only read, and each call has its own row.
         unsafe {
             self.given.copy(index, self.positions, index);
@@ -148,8 +165,6 @@ impl ForEach for Admit {
         }
     }
 }
-
-
 
 arguments! {
     /// Moves the last rows that stay into the holes that the others leave, in every column.
@@ -184,7 +199,8 @@ impl ForEach for FillHoles {
             let hole = self.leaving.read(index - (earlier - holes));
             for which in 0..self.columns.len() {
                 let column = self.columns.read(which);
- column.copy(row as usize, column, hole as usize); }
+                column.copy(row as usize, column, hole as usize);
+            }
         }
     }
 }

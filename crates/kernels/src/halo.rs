@@ -35,7 +35,9 @@ impl<T: Real> Addressing<T> {
             let ([a, b, c], reach) = (self.to_parts[axis], self.reach[axis]);
             let place = a * x + b * y + c * z - self.offsets[axis];
             let part = |place: f64| match self.repeats[axis] {
-                0 => (floor_f64(place) as i32).max(0).min(self.counts[axis] as i32 - 1),
+                0 => (floor_f64(place) as i32)
+                    .max(0)
+                    .min(self.counts[axis] as i32 - 1),
                 _ => floor_f64(place) as i32,
             };
             [part(place - reach), part(place + reach)]
@@ -59,7 +61,8 @@ impl<T: Real> Addressing<T> {
                     if (x != own(0)) | (y != own(1)) | (z != own(2)) {
                         let within = |part: i32, axis| part.rem_euclid(count(axis));
                         let image = |part: i32, axis| -part.div_euclid(count(axis));
-                        let rank = (within(z, 2) * count(1) + within(y, 1)) * count(0) + within(x, 0);
+                        let rank =
+                            (within(z, 2) * count(1) + within(y, 1)) * count(0) + within(x, 0);
                         visit(rank as u32, [image(x, 0), image(y, 1), image(z, 2)]);
                     }
                 }
@@ -87,7 +90,12 @@ impl<T: Real> ForEach for CountCopies<T> {
         let (mut parts, mut with_own) = (1u32, true);
         // SAFETY: the inputs are only read, and each call has its own count.
         unsafe {
-            for (&[first, last], &own) in self.addressing.parts(index).iter().zip(&self.addressing.own) {
+            for (&[first, last], &own) in self
+                .addressing
+                .parts(index)
+                .iter()
+                .zip(&self.addressing.own)
+            {
                 parts *= (last - first + 1) as u32;
                 with_own &= (first..=last).contains(&(own as i32));
             }

@@ -98,9 +98,16 @@ impl Courier {
     ///
     /// # Safety
     /// The addressing's inputs are live on this device, and finite.
-    pub unsafe fn plan<T: Real>(&mut self, addressing: Addressing<T>, route: &mut Route) -> Result<()> {
+    pub unsafe fn plan<T: Real>(
+        &mut self,
+        addressing: Addressing<T>,
+        route: &mut Route,
+    ) -> Result<()> {
         let (device, len) = (&self.copies.device().clone(), addressing.inputs.count());
-        let (copies, sums) = (self.copies.reserve_amply(len)?, self.starts.reserve_amply(len + 1)?);
+        let (copies, sums) = (
+            self.copies.reserve_amply(len)?,
+            self.starts.reserve_amply(len + 1)?,
+        );
         let (starts, mut total) = (sums.part(0..len), [0]);
         // SAFETY: the caller's promise, and each particle has a count and a start.
         unsafe {
@@ -116,7 +123,11 @@ impl Courier {
             ranks: self.keys.reserve_amply(total)?,
             entries: self.listed.reserve_amply(total)?,
         };
-        let pick = PickRows::some(Rows::of(list.entries), Rows::of(route.entries.reserve_amply(total)?), self.order.reserve_amply(total)?);
+        let pick = PickRows::some(
+            Rows::of(list.entries),
+            Rows::of(route.entries.reserve_amply(total)?),
+            self.order.reserve_amply(total)?,
+        );
         let bounds = CellStarts {
             keys: list.ranks,
             starts: self.rank_starts.reserve(self.ranks.size() + 1)?,
@@ -125,12 +136,19 @@ impl Courier {
         // SAFETY: the caller's promise, and there is room for the copies that were counted.
         unsafe {
             device.for_each(&BUILTIN, &list)?;
-            (self.sort).order(self.keys.first_mut(total), self.order.first_mut(total), 0..bits)?;
+            (self.sort).order(
+                self.keys.first_mut(total),
+                self.order.first_mut(total),
+                0..bits,
+            )?;
             device.for_each(&BUILTIN, &pick)?;
             device.for_each(&BUILTIN, &bounds)?;
         }
         let starts = self.rank_starts.to_vec()?;
-        let sent: Vec<_> = (starts.array_windows().map(|[start, end]| u64::from(end - start))).collect();
+        let sent: Vec<_> = (starts
+            .array_windows()
+            .map(|[start, end]| u64::from(end - start)))
+        .collect();
         let received = self.ranks.all_to_all(&sent)?;
         [route.sent, route.received] =
             [sent, received].map(|counts| counts.into_iter().map(|count| count as usize).collect());
@@ -178,7 +196,9 @@ impl Courier {
             }
         }
         // SAFETY: the inbox is this courier's, and as long.
-        device.stage("halo/receive", || unsafe { device.upload_to(inbox, incoming) })?;
+        device.stage("halo/receive", || unsafe {
+            device.upload_to(inbox, incoming)
+        })?;
         Ok(Some(Rows::dense(inbox, words)))
     }
 }

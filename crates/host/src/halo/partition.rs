@@ -37,20 +37,31 @@ impl Partition {
             true => (directions[axis].dot(domain.origin().into()), 1.0),
             // With no particles, or all in a plane.
             false if extent.high[axis] <= extent.low[axis] => (0.0, 1e-100),
-            false => (extent.low[axis], (extent.high[axis] - extent.low[axis]).clamp(1e-100, 1e300)),
+            false => (
+                extent.low[axis],
+                (extent.high[axis] - extent.low[axis]).clamp(1e-100, 1e300),
+            ),
         });
         // The area of all faces between parts, over the volume.
         let surface = |counts: &[usize; 3]| {
             let faces = |axis: usize| (counts[axis] - usize::from(!periodic[axis])) as f64;
-            (0..3).map(|axis| faces(axis) * directions[axis].length() / spans[axis].1).sum::<f64>()
+            (0..3)
+                .map(|axis| faces(axis) * directions[axis].length() / spans[axis].1)
+                .sum::<f64>()
         };
-        let divisors = |number: usize| (1..=number).filter(move |part| number.is_multiple_of(*part));
-        let grids = divisors(ranks).flat_map(|x| divisors(ranks / x).map(move |y| [x, y, ranks / x / y]));
+        let divisors =
+            |number: usize| (1..=number).filter(move |part| number.is_multiple_of(*part));
+        let grids =
+            divisors(ranks).flat_map(|x| divisors(ranks / x).map(move |y| [x, y, ranks / x / y]));
         let counts = (grids.min_by(|a, b| surface(a).total_cmp(&surface(b)))).unwrap_or([1; 3]);
         Ok(Self {
             domain: *domain,
             counts,
-            own: [rank % counts[0], rank / counts[0] % counts[1], rank / counts[0] / counts[1]],
+            own: [
+                rank % counts[0],
+                rank / counts[0] % counts[1],
+                rank / counts[0] / counts[1],
+            ],
             directions,
             starts: spans.map(|(start, _)| start),
             widths: array::from_fn(|axis| spans[axis].1 / counts[axis] as f64),
@@ -60,7 +71,9 @@ impl Partition {
     /// The space of this rank's searches: ghosts stand in for the images along split axes.
     pub fn local_domain(&self) -> Domain {
         let periodic = self.domain.periodic();
-        (self.domain).with_periodic(array::from_fn(|axis| periodic[axis] && self.counts[axis] == 1))
+        (self.domain).with_periodic(array::from_fn(|axis| {
+            periodic[axis] && self.counts[axis] == 1
+        }))
     }
 
     /// How far beyond this rank's part its particles, of this `extent`, lie along a split axis.
@@ -69,7 +82,8 @@ impl Partition {
             let (own, periodic) = (self.own[axis], self.domain.periodic()[axis]);
             let face = |part: usize| self.starts[axis] + part as f64 * self.widths[axis];
             let below = (periodic || own > 0).then(|| face(own) - extent.low[axis]);
-            let above = (periodic || own + 1 < self.counts[axis]).then(|| extent.high[axis] - face(own + 1));
+            let above = (periodic || own + 1 < self.counts[axis])
+                .then(|| extent.high[axis] - face(own + 1));
             below.unwrap_or(0.0).max(above.unwrap_or(0.0)) / self.directions[axis].length()
         };
         let split = (0..3).filter(|&axis| self.counts[axis] > 1);
@@ -78,7 +92,11 @@ impl Partition {
 
     /// More than the rounding of a position that is wrapped or shifted by a box vector.
     pub fn rounding<T: Real>(&self) -> f64 {
-        let epsilon = if size_of::<T>() == 4 { f32::EPSILON.into() } else { f64::EPSILON };
+        let epsilon = if size_of::<T>() == 4 {
+            f32::EPSILON.into()
+        } else {
+            f64::EPSILON
+        };
         let sides: f64 = (0..3).map(|axis| self.domain.period(axis).length()).sum();
         2.0 * epsilon * (sides + DVec3::from(self.domain.origin()).length())
     }
@@ -103,7 +121,8 @@ impl Partition {
         width: f64,
         imaging: Imaging,
     ) -> Result<Addressing<T>> {
-        let reach = array::from_fn(|axis| width * self.directions[axis].length() / self.widths[axis]);
+        let reach =
+            array::from_fn(|axis| width * self.directions[axis].length() / self.widths[axis]);
         let repeats: [_; 3] = array::from_fn(|axis| {
             self.domain.periodic()[axis] && (self.counts[axis] > 1 || imaging == Imaging::AllAxes)
         });

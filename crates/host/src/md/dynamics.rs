@@ -68,11 +68,18 @@ impl Dynamics {
         field: &ForceField<P>,
         atoms: &Atoms<T>,
     ) -> Result<Simulation<T>> {
-        self.start_split(device, field, atoms, &Ranks::single()) }
+        self.start_split(device, field, atoms, &Ranks::single())
+    }
 
     /// As [`start`](Self::start), with the box split among `ranks`. Each is given the same atoms,
     /// must then make the same calls on its simulation, and gets the results of the whole system.
-    pub fn start_split<T: Real, P: Potential<Real = T>>(&self, device: &Device, field: &ForceField<P>, atoms: &Atoms<T>, ranks: &Ranks) -> Result<Simulation<T>> {
+    pub fn start_split<T: Real, P: Potential<Real = T>>(
+        &self,
+        device: &Device,
+        field: &ForceField<P>,
+        atoms: &Atoms<T>,
+        ranks: &Ranks,
+    ) -> Result<Simulation<T>> {
         Simulation::new(device, self, field, atoms, ranks)
     }
 

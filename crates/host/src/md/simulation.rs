@@ -47,7 +47,9 @@ impl<T: Real> Simulation<T> {
         device: &Device,
         dynamics: &Dynamics,
         field: &ForceField<P>,
-        atoms: &Atoms<T>, ranks: &Ranks, ) -> Result<Self> {
+        atoms: &Atoms<T>,
+        ranks: &Ranks,
+    ) -> Result<Self> {
         atoms.check()?;
         let (motion, table) = (
             dynamics.motion(atoms.planar)?,
@@ -72,7 +74,8 @@ impl<T: Real> Simulation<T> {
         // Until the first loop, the rows are in the order given.
         set.add(&atoms.positions)?;
         let share = ranks.share(atoms.positions.len());
-        set.view_mut(velocities)?.write(&atoms.velocities[share.clone()])?;
+        set.view_mut(velocities)?
+            .write(&atoms.velocities[share.clone()])?;
         set.view_mut(types)?.write(&atoms.types[share.clone()])?;
         set.view_mut(set.images())?.write(&atoms.images[share])?;
         set.wrap()?;
@@ -229,9 +232,11 @@ impl<T: Real> Simulation<T> {
     }
 
     /// What this rank has sent to the others so far.
- pub fn traffic(&self) -> Traffic { self.set.traffic() }
+    pub fn traffic(&self) -> Traffic {
+        self.set.traffic()
+    }
 
-/// The steps taken, from [`Dynamics::first_step`] on.
+    /// The steps taken, from [`Dynamics::first_step`] on.
     pub fn steps(&self) -> u64 {
         self.steps
     }
@@ -242,7 +247,8 @@ impl<T: Real> Simulation<T> {
     }
 
     /// How many atoms there are.
-    pub fn len(&self) -> usize { self.set.total_len()
+    pub fn len(&self) -> usize {
+        self.set.total_len()
     }
 
     /// Whether there are none.

@@ -44,10 +44,14 @@ impl Layout {
         settings: &Neighbors,
         domain: &Domain,
         extent: &Extent,
-        particles: usize, more_rounding: f64, ) -> Result<Self> {
+        particles: usize,
+        more_rounding: f64,
+    ) -> Result<Self> {
         let ((basis, rows), periodic) = (domain.basis()?, domain.periodic());
         let skin = settings.skin_or_default();
-        let margin = skin + more_rounding + rounding::<T>(domain, basis, extent, extent.largest_cutoff + skin);
+        let margin = skin
+            + more_rounding
+            + rounding::<T>(domain, basis, extent, extent.largest_cutoff + skin);
         let reach = extent.largest_cutoff + margin;
         // From face to face, which in a skewed box is less than the edge.
         let widths: [f64; 3] = array::from_fn(|axis| match periodic[axis] {

@@ -34,10 +34,10 @@ mod tracker;
 
 pub(crate) use gauge::Gauge;
 pub(crate) use layout::Layout;
-pub(crate) use sharing::Sharing;
 pub use listing::{Listing, NeighborLists};
 pub use plan::NeighborPlan;
 pub(crate) use search::{Finder, inputs};
+pub(crate) use sharing::Sharing;
 pub use tracker::Occupancy;
 
 use crate::error::require;

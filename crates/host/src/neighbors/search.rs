@@ -3,8 +3,8 @@
 use bytemuck::Zeroable;
 use corpuscle_kernels::mesh::CellStarts;
 use corpuscle_kernels::neighbors::{
-    BuildLists, Census, CountEntries, Entry, Extent, FillEntries, Inputs, Keys, Lists,
-    Quad, Refresh, Row, SPARE_SITES, Search, Seat, Site,
+    BuildLists, Census, CountEntries, Entry, Extent, FillEntries, Inputs, Keys, Lists, Quad,
+    Refresh, Row, SPARE_SITES, Search, Seat, Site,
 };
 use corpuscle_kernels::{Kernel, Ptr};
 
@@ -47,14 +47,14 @@ pub(crate) fn inputs<T: Real, const D: usize>(
 pub(crate) struct Finder<T: Real> {
     pub settings: Neighbors,
     /// For the next build, if some of its particles are other ranks'.
- pub sharing: Option<Sharing>,
-/// What the last build made.
+    pub sharing: Option<Sharing>,
+    /// What the last build made.
     pub layout: Layout,
     pub search: Search<T>,
     pub lists: Lists,
     /// Of a shared search, the first rows, whose lists hold no ghosts of other ranks.
- pub interior_rows: usize,
-/// Where each cell inside the box starts among the rows, and where the last ends.
+    pub interior_rows: usize,
+    /// Where each cell inside the box starts among the rows, and where the last ends.
     pub inner_starts: Ptr<u32>,
     /// See `Search::exclusions`.
     pub exclusions: Buffer<[u64; 2]>,
@@ -72,7 +72,7 @@ pub(crate) struct Finder<T: Real> {
     /// Used on the CPU alone.
     site_arrays: Buffer<T>,
     own_rows: OwnRows,
- gauge: Gauge<T>,
+    gauge: Gauge<T>,
     census: (Reducer<Census>, Buffer<[f64; 3]>),
 }
 
@@ -81,7 +81,9 @@ impl<T: Real> Finder<T> {
         settings.check::<T>()?;
         Ok(Self {
             settings,
-            sharing: None, layout: Layout::zeroed(), interior_rows: 0,
+            sharing: None,
+            layout: Layout::zeroed(),
+            interior_rows: 0,
             search: Search::zeroed(),
             lists: Lists::zeroed(),
             inner_starts: Ptr::EMPTY,
@@ -97,7 +99,8 @@ impl<T: Real> Finder<T> {
             seats: Buffer::scratch(device, 0)?,
             quads: Buffer::scratch(device, 0)?,
             site_arrays: Buffer::scratch(device, 0)?,
-            own_rows: OwnRows::new(device)?, gauge: Gauge::new(device)?,
+            own_rows: OwnRows::new(device)?,
+            gauge: Gauge::new(device)?,
             census: (Reducer::new(device)?, Buffer::scratch(device, 1)?),
         })
     }
@@ -125,9 +128,15 @@ impl<T: Real> Finder<T> {
         };
         if domain.periodic() != [true; 3] || !inputs.cutoffs.is_empty() {
             // SAFETY: the caller's promise.
- extent = unsafe { self.gauge.measure(domain, inputs)? };
+            extent = unsafe { self.gauge.measure(domain, inputs)? };
         }
-        self.layout = Layout::new::<T>(&self.settings, domain, &extent, count, self.sharing.map_or(0.0, |sharing| sharing.rounding))?;
+        self.layout = Layout::new::<T>(
+            &self.settings,
+            domain,
+            &extent,
+            count,
+            self.sharing.map_or(0.0, |sharing| sharing.rounding),
+        )?;
         let keys = Keys {
             inputs: *inputs,
             cells: self.layout.cells,
@@ -209,7 +218,8 @@ impl<T: Real> Finder<T> {
             rows: self.rows.reserve(count)?,
             seats: self.seats.reserve(count)?,
         };
-        let mut search = Search { starts,
+        let mut search = Search {
+            starts,
             entries: fill.entries,
             sites: fill.sites,
             listed_sites: fill.listed_sites,
@@ -238,12 +248,16 @@ impl<T: Real> Finder<T> {
         // A rank's particles come and go, but few at a time.
         let leeway = self.sharing.map_or(0, |_| rows / 16);
         let counted = listed && previous_rows.abs_diff(rows) <= leeway;
-        if counted { self.make_room(previous_rows, rows)?; }
+        if counted {
+            self.make_room(previous_rows, rows)?;
+        }
         // SAFETY: the caller's promise, and the entries are as many as the starts say.
         unsafe {
             device.stage("neighbors/halo", || device.for_each(&BUILTIN, &fill))?;
- if let Some(sharing) = self.sharing { let scratch = (&mut self.sort, &mut self.keys, &mut self.order);
- self.interior_rows = self.own_rows.select(&mut search, sharing.copies, scratch)?; }
+            if let Some(sharing) = self.sharing {
+                let scratch = (&mut self.sort, &mut self.keys, &mut self.order);
+                self.interior_rows = self.own_rows.select(&mut search, sharing.copies, scratch)?;
+            }
             if listed && !counted {
                 self.lists = Lists::zeroed();
                 self.list(search)?;
@@ -277,7 +291,7 @@ impl<T: Real> Finder<T> {
     }
 
     /// Grows the lists to hold nearly all of so many `rows`, by the last census of `counted`. Waits.
- fn make_room(&mut self, counted: usize, rows: usize) -> Result<()> {
+    fn make_room(&mut self, counted: usize, rows: usize) -> Result<()> {
         let (device, mut census) = (&self.keys.device().clone(), [[0.0; 3]]);
         // SAFETY: the census is this finder's.
         unsafe { device.download(self.census.1.ptr(), &mut census)? };
@@ -296,7 +310,9 @@ impl<T: Real> Finder<T> {
             5
         };
         let rows = rows.next_multiple_of(1 << interleave);
-        if rows * self.lists.room as usize > self.lists.quads.len() { self.lists = Lists::zeroed(); }
+        if rows * self.lists.room as usize > self.lists.quads.len() {
+            self.lists = Lists::zeroed();
+        }
         let len = (rows + self.sharing.map_or(0, |_| rows / 32)) * room;
         let more_bytes = bytes_of::<Quad>(len).saturating_sub(self.quads.bytes());
         // Loops have yet to copy the columns that they read: allow as much as the sites take.
@@ -325,7 +341,16 @@ impl<T: Real> Finder<T> {
     ///
     /// # Safety
     /// The inputs are such particles of the last build, in the same order, and `halt` is live.
-    pub unsafe fn refresh(&self, inputs: &Inputs<T>, first: usize, halt: Ptr<u64>, turn: u64) -> Result<()> { let refresh = Refresh { inputs: *inputs, first_source: first as u64,
+    pub unsafe fn refresh(
+        &self,
+        inputs: &Inputs<T>,
+        first: usize,
+        halt: Ptr<u64>,
+        turn: u64,
+    ) -> Result<()> {
+        let refresh = Refresh {
+            inputs: *inputs,
+            first_source: first as u64,
             cells: self.layout.cells,
             margin: self.layout.margin,
             skin: self.settings.skin_or_default(),

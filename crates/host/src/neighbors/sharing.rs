@@ -56,12 +56,18 @@ impl OwnRows {
             keys: classify.classes,
             starts: self.class_starts.reserve(2)?,
         };
-        let (rows, seats) = (self.rows.reserve_amply(own)?, self.seats.reserve_amply(own)?);
+        let (rows, seats) = (
+            self.rows.reserve_amply(own)?,
+            self.seats.reserve_amply(own)?,
+        );
         // SAFETY: the caller's promise, and the sort puts the own particles' rows first.
         unsafe {
             device.for_each(&BUILTIN, &classify)?;
             sort.order(classes.first_mut(all), order.first_mut(all), 0..2)?;
-            for (source, target) in [(Rows::of(search.rows), Rows::of(rows)), (Rows::of(search.seats), Rows::of(seats))] {
+            for (source, target) in [
+                (Rows::of(search.rows), Rows::of(rows)),
+                (Rows::of(search.seats), Rows::of(seats)),
+            ] {
                 device.for_each(&BUILTIN, &PickRows::some(source, target, order.ptr()))?;
             }
             device.for_each(&BUILTIN, &starts)?;

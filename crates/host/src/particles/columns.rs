@@ -137,14 +137,23 @@ impl<T: Real> ParticleSet<T> {
             sorted.par_sort_unstable();
         }
         let value = |id: u64| values[sorted.binary_search(&id).unwrap_or(id as usize)];
-        let stored: Vec<_> = self.view(self.ids())?.to_vec()?.into_iter().map(value).collect();
+        let stored: Vec<_> = self
+            .view(self.ids())?
+            .to_vec()?
+            .into_iter()
+            .map(value)
+            .collect();
         self.view_mut(column)?.write(&stored)
     }
 
     /// Every rank's rows.
     fn gather<V: Pod>(&mut self, column: Column<V>) -> Result<Vec<V>> {
         let own = self.view(column)?.to_vec()?;
-        if self.is_split() { self.ranks.all_gather(&own) } else { Ok(own) }
+        if self.is_split() {
+            self.ranks.all_gather(&own)
+        } else {
+            Ok(own)
+        }
     }
 
     fn elements<V: Pod>(&mut self, key: Key) -> Result<View<'_, V>> {
@@ -158,8 +167,9 @@ impl<T: Real> ParticleSet<T> {
     fn elements_mut<V: Pod>(&mut self, key: Key) -> Result<ViewMut<'_, V>> {
         let index = self.writable(key)?;
         self.wait()?;
- // Ranks that disagreed on what is stale would exchange different columns.
- self.ranks.max(&mut [])?; self.data[index].version += 1;
+        // Ranks that disagreed on what is stale would exchange different columns.
+        self.ranks.max(&mut [])?;
+        self.data[index].version += 1;
         let all = self.ptr::<V>(index);
         // SAFETY: as in `elements`, and the borrow is exclusive.
         Ok(unsafe { ViewMut::from_raw(&self.device, all.address(), all.len()) })
@@ -184,7 +194,8 @@ impl<T: Real> ParticleSet<T> {
 
     pub(super) fn rows_of(&self, index: usize) -> Rows {
         let storage = &self.data[index];
-        Rows::dense(storage.buffer.ptr(), storage.words).part(0..storage.fixed_len.unwrap_or(self.len))
+        Rows::dense(storage.buffer.ptr(), storage.words)
+            .part(0..storage.fixed_len.unwrap_or(self.len))
     }
 
     /// Those of the data that have a row for each particle.

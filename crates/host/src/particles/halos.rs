@@ -72,7 +72,8 @@ impl<T: Real> ParticleSet<T> {
         unsafe {
             self.pack(&halo.route, &manifest)?;
             let courier = &mut self.post()?.courier;
-            let ghosts = courier.carry(halo.route.outward(), manifest.words, false, &mut || Ok(()))?;
+            let ghosts =
+                courier.carry(halo.route.outward(), manifest.words, false, &mut || Ok(()))?;
             let ghosts = ghosts.unwrap_or(Rows::EMPTY).cast::<V>();
             Ok(View::from_raw(&self.device, ghosts.address(), ghosts.len()))
         }

@@ -45,7 +45,9 @@ impl<T: Real> ParticleSet<T> {
         (self.total_len, self.next_id) = (self.total_len + added, self.next_id + added as u64);
         (self.rebuilds_to_sort, self.partition) = (0, None);
         // SAFETY: the view is checked, and the columns have these rows.
-        device.stage("particles/add", || unsafe { device.for_each(&BUILTIN, &admit) })?;
+        device.stage("particles/add", || unsafe {
+            device.for_each(&BUILTIN, &admit)
+        })?;
         Ok(rows)
     }
 
@@ -95,16 +97,14 @@ impl<T: Real> ParticleSet<T> {
         let (device, len) = (&self.device.clone(), self.len);
         let (mut leaving, mut count) = (Buffer::scratch(device, len)?, Buffer::scratch(device, 1)?);
         // SAFETY: the caller's promise.
- let flags = unsafe { View::from_raw(device, flags.address(), len) };
- CompactPlan::new(device, len)?.run( flags,
-            leaving.view_mut(),
-            count.view_mut(),
-        )?;
+        let flags = unsafe { View::from_raw(device, flags.address(), len) };
+        CompactPlan::new(device, len)?.run(flags, leaving.view_mut(), count.view_mut())?;
         let count = count.to_vec()?[0] as usize;
         if count == 0 {
             return Ok(0);
         }
-        let columns = Self::columns(&mut self.data).map(|column| Rows::dense(column.buffer.ptr(), column.words));
+        let columns = Self::columns(&mut self.data)
+            .map(|column| Rows::dense(column.buffer.ptr(), column.words));
         let columns = device.upload(&columns.collect::<Vec<_>>())?;
         let fill = FillHoles {
             columns: columns.ptr(),
@@ -126,7 +126,9 @@ impl<T: Real> ParticleSet<T> {
             &self.device,
             Neighbors::within(cell_size).skin(0.0).subdivision(1),
         )?;
-        self.wait()?; self.forget_searches(); if !self.is_empty() {
+        self.wait()?;
+        self.forget_searches();
+        if !self.is_empty() {
             // SAFETY: the inputs are this set's, and a sort's order has every row once.
             unsafe {
                 finder.sort(&self.domain, &self.inputs(cell_size, None))?;
@@ -152,7 +154,7 @@ impl<T: Real> ParticleSet<T> {
                 // SAFETY: the caller's promise, and both are this set's.
                 unsafe {
                     let [from, to] = [source, target].map(|words| Rows::dense(words, column.words));
- device.for_each(&BUILTIN, &PickRows::some(from, to, rows))?;
+                    device.for_each(&BUILTIN, &PickRows::some(from, to, rows))?;
                     device.for_each(
                         &BUILTIN,
                         &Duplicate {

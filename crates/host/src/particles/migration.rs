@@ -85,7 +85,8 @@ impl<T: Real> ParticleSet<T> {
         let mut ends = [extent.low.map(|low| -low), extent.high];
         self.ranks.max(ends.as_flattened_mut())?;
         (extent.low, extent.high) = (ends[0].map(|low| -low), ends[1]);
-        let partition = Partition::new(&self.domain, &extent, self.ranks.rank(), self.ranks.size())?;
+        let partition =
+            Partition::new(&self.domain, &extent, self.ranks.rank(), self.ranks.size())?;
         if self.is_split() {
             self.hand_over(partition)?;
         }
@@ -112,14 +113,19 @@ impl<T: Real> ParticleSet<T> {
             let source = arrived.unwrap_or(Rows::EMPTY).words(words.clone());
             let pick = PickRows::all(source, self.rows_of(*column).part(rows.clone()));
             // SAFETY: both have a row for each arrival.
-            device.stage("halo/unpack", || unsafe { device.for_each(&BUILTIN, &pick) })?;
+            device.stage("halo/unpack", || unsafe {
+                device.for_each(&BUILTIN, &pick)
+            })?;
         }
         Ok(())
     }
 
     /// Each column starts at an even word, so that any number in it is aligned.
     pub(super) fn manifest(&self, columns: impl IntoIterator<Item = usize>) -> Manifest {
-        let mut manifest = Manifest { columns: Vec::new(), words: 0 };
+        let mut manifest = Manifest {
+            columns: Vec::new(),
+            words: 0,
+        };
         for column in columns {
             if manifest.columns.iter().all(|(listed, _)| *listed != column) {
                 let start = manifest.words.next_multiple_of(2);
@@ -151,7 +157,15 @@ impl<T: Real> ParticleSet<T> {
                 let target = outbox.words(words.clone());
                 if *column == POSITIONS {
                     let packed = target.cast();
-                    device.for_each(&BUILTIN, &PackPositions { inputs, cells, entries, packed })?;
+                    device.for_each(
+                        &BUILTIN,
+                        &PackPositions {
+                            inputs,
+                            cells,
+                            entries,
+                            packed,
+                        },
+                    )?;
                 } else {
                     let (source, rows) = (self.rows_of(*column), sources(entries));
                     device.for_each(&BUILTIN, &PickRows::some(source, target, rows))?;

@@ -37,8 +37,8 @@ pub use bind::Bind;
 use columns::Storage;
 pub use halos::Halo;
 use handles::Key;
-use migration::Post;
 pub use handles::{Column, Global, Lookup, NeighborSearch};
+use migration::Post;
 use queue::Queue;
 use searches::Search;
 
@@ -66,13 +66,15 @@ pub struct ParticleSet<T: Real> {
     device: Device,
     domain: Domain,
     ranks: Ranks,
- /// Who owns what, from the first migration until particles are added or the box changes.
- partition: Option<Partition>,
- post: Option<Box<Post<T>>>,
- /// On this rank, and on all.
- len: usize, total_len: usize,
- /// Counts the times that rows have come, gone or moved.
- arrangement: u64, next_id: u64,
+    /// Who owns what, from the first migration until particles are added or the box changes.
+    partition: Option<Partition>,
+    post: Option<Box<Post<T>>>,
+    /// On this rank, and on all.
+    len: usize,
+    total_len: usize,
+    /// Counts the times that rows have come, gone or moved.
+    arrangement: u64,
+    next_id: u64,
     /// Columns, globals and tables.
     data: Vec<Storage>,
     searches: Vec<Search<T>>,
@@ -103,7 +105,12 @@ impl<T: Real> ParticleSet<T> {
             token: SETS.fetch_add(1, Ordering::Relaxed),
             device: device.clone(),
             domain,
-            ranks: ranks.clone(), partition: None, post: None, len: 0, total_len: 0, arrangement: 0,
+            ranks: ranks.clone(),
+            partition: None,
+            post: None,
+            len: 0,
+            total_len: 0,
+            arrangement: 0,
             next_id: 0,
             data: Vec::new(),
             searches: Vec::new(),
@@ -118,10 +125,14 @@ impl<T: Real> ParticleSet<T> {
     }
 
     /// How many particles there are; of a split set, on this rank.
-    pub fn len(&self) -> usize { self.len }
+    pub fn len(&self) -> usize {
+        self.len
+    }
 
     /// How many there are on all ranks together.
-    pub fn total_len(&self) -> usize { self.total_len }
+    pub fn total_len(&self) -> usize {
+        self.total_len
+    }
 
     /// Whether [`len`](Self::len) is zero.
     pub fn is_empty(&self) -> bool {

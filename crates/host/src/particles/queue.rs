@@ -8,8 +8,8 @@ use std::any::TypeId;
 use std::collections::HashSet;
 
 use bytemuck::Zeroable;
-use corpuscle_kernels::{Kernel, Ptr};
 use corpuscle_kernels::loops::{Neighborhood, Slot, ZeroTotal};
+use corpuscle_kernels::{Kernel, Ptr};
 
 use super::ParticleSet;
 use super::bind::Use;
@@ -94,7 +94,9 @@ impl<T: Real> ParticleSet<T> {
     /// Waits, and enqueues again the loops that did nothing.
     fn replay_halted(&mut self) -> Result<()> {
         let mut pending = std::mem::take(&mut self.queue.pending);
- let Some(halt) = self.queue.take_halt()? else { return Ok(()); };
+        let Some(halt) = self.queue.take_halt()? else {
+            return Ok(());
+        };
         // Copies were made meanwhile, of columns that the halted loops had not written.
         self.searches
             .iter_mut()
@@ -113,7 +115,10 @@ impl<T: Real> ParticleSet<T> {
             .try_for_each(|command| self.submit(command))
     }
 
-    pub(super) fn submit(&mut self, mut command: Command<T>) -> Result<()> { if self.is_split() { return self.submit_split(&command); }
+    pub(super) fn submit(&mut self, mut command: Command<T>) -> Result<()> {
+        if self.is_split() {
+            return self.submit_split(&command);
+        }
         if let Some(index) = command
             .search
             .filter(|&index| !self.searches[index].built && !self.is_empty())
@@ -154,7 +159,12 @@ impl<T: Real> ParticleSet<T> {
         Ok(())
     }
 
-    pub(super) fn enqueue(&mut self, command: &Command<T>, around: Neighborhood<T>, turn: u64) -> Result<()> {
+    pub(super) fn enqueue(
+        &mut self,
+        command: &Command<T>,
+        around: Neighborhood<T>,
+        turn: u64,
+    ) -> Result<()> {
         let around = self.bind(command, around, turn)?;
         if self.is_empty() {
             return Ok(());
@@ -165,9 +175,15 @@ impl<T: Real> ParticleSet<T> {
     }
 
     /// Fills in the loop's data, and enqueues refreshing its copies and zeroing its totals.
-    pub(super) fn bind(&mut self, command: &Command<T>, mut around: Neighborhood<T>, turn: u64) -> Result<Neighborhood<T>> {
+    pub(super) fn bind(
+        &mut self,
+        command: &Command<T>,
+        mut around: Neighborhood<T>,
+        turn: u64,
+    ) -> Result<Neighborhood<T>> {
         let halt = self.queue.halt.ptr();
-        if let Some(index) = command.search { for (slot, &column) in around.others.iter_mut().zip(&command.others) {
+        if let Some(index) = command.search {
+            for (slot, &column) in around.others.iter_mut().zip(&command.others) {
                 *slot = self.copy_of(index, column)?;
             }
         }
@@ -182,8 +198,7 @@ impl<T: Real> ParticleSet<T> {
             };
             storage.version += u64::from(used != Use::Reads);
             if used == Use::Totals {
-                let numbers =
-                    Ptr::new(slot.address, storage.words / 2, size_of::<f64>());
+                let numbers = Ptr::new(slot.address, storage.words / 2, size_of::<f64>());
                 // SAFETY: a total is `f64`s, and both are this set's.
                 unsafe {
                     self.device.for_each(
@@ -193,7 +208,12 @@ impl<T: Real> ParticleSet<T> {
                             halt,
                             turn,
                         },
-                    )? }; } } Ok(around) }
+                    )?
+                };
+            }
+        }
+        Ok(around)
+    }
 }
 
 /// From the age at which the last build went stale, ever more rarely.

@@ -24,8 +24,9 @@ pub(super) struct Search<T: Real> {
     pub finder: Finder<T>,
     /// The column of each particle's own cutoff.
     pub cutoffs: Option<usize>,
- /// Of a split set, once it is built.
- pub ghosts: Option<Ghosts>, pub built: bool,
+    /// Of a split set, once it is built.
+    pub ghosts: Option<Ghosts>,
+    pub built: bool,
     /// The versions of the positions and cutoffs that the sites hold.
     sites_of: Option<[u64; 2]>,
     /// For each column that has been read, the version that its copy holds.
@@ -55,7 +56,8 @@ impl<T: Real> ParticleSet<T> {
     pub fn neighbors(&mut self, settings: Neighbors) -> Result<NeighborSearch> {
         self.searches.push(Search {
             finder: Finder::new(&self.device, settings)?,
-            cutoffs: None, ghosts: None,
+            cutoffs: None,
+            ghosts: None,
             built: false,
             sites_of: None,
             copies: HashMap::new(),
@@ -90,7 +92,9 @@ impl<T: Real> ParticleSet<T> {
     /// Builds a search now, whether it needs it or not. Waits for all but its last stage.
     pub fn rebuild(&mut self, search: NeighborSearch) -> Result<()> {
         self.search_to_change(search)?;
-        if self.is_split() { self.build_split(search.0.index) } else if self.is_empty() {
+        if self.is_split() {
+            self.build_split(search.0.index)
+        } else if self.is_empty() {
             Ok(())
         } else {
             self.build(search.0.index)
@@ -111,7 +115,8 @@ impl<T: Real> ParticleSet<T> {
     }
 
     /// For when rows have come, gone or moved.
-    pub(super) fn forget_searches(&mut self) { self.arrangement += 1;
+    pub(super) fn forget_searches(&mut self) {
+        self.arrangement += 1;
         self.searches
             .iter_mut()
             .for_each(|search| search.built = false);
@@ -147,7 +152,9 @@ impl<T: Real> ParticleSet<T> {
             }
             self.searches[index].finder.build(&inputs, sorting)?;
         }
-        self.mark_built(index, versions); Ok(()) }
+        self.mark_built(index, versions);
+        Ok(())
+    }
 
     pub(super) fn schedule_sort(&mut self) {
         self.rebuilds_to_sort = REBUILDS_PER_SORT * self.searches.len() as u32;
@@ -174,8 +181,9 @@ impl<T: Real> ParticleSet<T> {
             return Ok(false);
         }
         if self.len > 0 {
-// SAFETY: a search is forgotten when rows change.
- unsafe { search.finder.refresh(&inputs, 0, halt, turn)? }; }
+            // SAFETY: a search is forgotten when rows change.
+            unsafe { search.finder.refresh(&inputs, 0, halt, turn)? };
+        }
         (search.sites_of, search.age) = (Some(versions), search.age.saturating_add(1));
         Ok(true)
     }
@@ -183,7 +191,10 @@ impl<T: Real> ParticleSet<T> {
     /// A built search's copy of a column, whose refresh from this rank's rows is enqueued if it is stale.
     pub(super) fn copy_of(&mut self, index: usize, column: usize) -> Result<Slot> {
         let (search, storage) = (&mut self.searches[index], &self.data[column]);
-        let (entries, len) = (search.finder.search.entries.len(), search.finder.search.sites.len());
+        let (entries, len) = (
+            search.finder.search.entries.len(),
+            search.finder.search.sites.len(),
+        );
         let (version, copy) = match search.copies.entry(column) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => new.insert((None, Buffer::scratch(&self.device, 0)?)),
@@ -191,18 +202,33 @@ impl<T: Real> ParticleSet<T> {
         let words = copy.reserve_amply(len * storage.words)?;
         if version.is_none() {
             // SAFETY: the spare sites' rows are the copy's own.
-            unsafe { self.device.clear(words.part(entries * storage.words..words.len()))? };
+            unsafe {
+                self.device
+                    .clear(words.part(entries * storage.words..words.len()))?
+            };
         }
         if version.replace(storage.version) != Some(storage.version) && self.len > 0 {
             self.fill_copy(index, column, self.rows_of(column), 0)?;
         }
-        Ok(Slot { address: words.address(), len: len as u64 })
+        Ok(Slot {
+            address: words.address(),
+            len: len as u64,
+        })
     }
 
     /// Enqueues copying `source`, whose rows count from `first_row`, to the entries that it has.
-    pub(super) fn fill_copy(&self, index: usize, column: usize, source: Rows, first_row: usize) -> Result<()> {
+    pub(super) fn fill_copy(
+        &self,
+        index: usize,
+        column: usize,
+        source: Rows,
+        first_row: usize,
+    ) -> Result<()> {
         let search = &self.searches[index];
-        let (rows, copy) = (sources(search.finder.search.entries), &search.copies[&column].1);
+        let (rows, copy) = (
+            sources(search.finder.search.entries),
+            &search.copies[&column].1,
+        );
         let pick = PickRows {
             source,
             target: Rows::dense(copy.ptr(), self.data[column].words).part(0..rows.len()),
@@ -210,6 +236,8 @@ impl<T: Real> ParticleSet<T> {
             first_row: first_row as u64,
         };
         // SAFETY: the source is this set's, and the copy has a row for each entry.
-        (self.device).stage("neighbors/copy", || unsafe { self.device.for_each(&BUILTIN, &pick) })
+        (self.device).stage("neighbors/copy", || unsafe {
+            self.device.for_each(&BUILTIN, &pick)
+        })
     }
 }

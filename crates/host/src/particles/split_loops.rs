@@ -45,7 +45,9 @@ impl Ghosts {
 impl<T: Real> ParticleSet<T> {
     pub(super) fn submit_split(&mut self, command: &Command<T>) -> Result<()> {
         // Totals and bins, which every rank ends up with in full.
-        let is_summed = |&&(index, used): &&(usize, Use)| used != Use::Reads && self.data[index].fixed_len.is_some();
+        let is_summed = |&&(index, used): &&(usize, Use)| {
+            used != Use::Reads && self.data[index].fixed_len.is_some()
+        };
         let summed: Vec<Ptr<u32>> = (command.own.iter().filter(is_summed))
             .map(|&(index, _)| self.rows_of(index).all_words())
             .collect();
@@ -63,14 +65,18 @@ impl<T: Real> ParticleSet<T> {
         }
         summed.into_iter().try_for_each(|words| {
             // SAFETY: they are this set's, and `f64`s.
-            let numbers = unsafe { ViewMut::<f64>::from_raw(&self.device, words.address(), words.len() / 2) };
+            let numbers =
+                unsafe { ViewMut::<f64>::from_raw(&self.device, words.address(), words.len() / 2) };
             self.ranks.sum_view(numbers)
         })
     }
 
     /// Migrates if that is due. Returns the parts, and how far from them ghosts must be taken.
     fn settle_owners(&mut self, index: usize) -> Result<(Partition, f64)> {
-        let (settings, cutoffs) = (self.searches[index].finder.settings, self.searches[index].cutoffs);
+        let (settings, cutoffs) = (
+            self.searches[index].finder.settings,
+            self.searches[index].cutoffs,
+        );
         let extent = self.extent(settings.cutoff(), cutoffs)?;
         let stray = (self.partition).map_or(0.0, |partition| partition.stray(&extent));
         let mut largest = [stray, extent.largest_cutoff];
@@ -80,7 +86,10 @@ impl<T: Real> ParticleSet<T> {
             Some(partition) if stray <= FURTHEST_STRAY * reach => (partition, stray),
             _ => (self.repartition()?, 0.0),
         };
-        Ok((partition, 1.0001 * (reach + stray) + 2.0 * partition.rounding::<T>()))
+        Ok((
+            partition,
+            1.0001 * (reach + stray) + 2.0 * partition.rounding::<T>(),
+        ))
     }
 
     pub(super) fn build_split(&mut self, index: usize) -> Result<()> {
@@ -101,10 +110,14 @@ impl<T: Real> ParticleSet<T> {
         }
 
         let (own, versions) = self.inputs_and_versions(index);
-        let columns: Vec<_> = [POSITIONS, IDS].into_iter().chain(self.searches[index].cutoffs).collect();
+        let columns: Vec<_> = [POSITIONS, IDS]
+            .into_iter()
+            .chain(self.searches[index].cutoffs)
+            .collect();
         let manifest = self.manifest(columns.iter().copied());
         let addressing = partition.to_neighbors(own, width, Imaging::SplitAxes)?;
-        let mut ghosts = (self.searches[index].ghosts.take()).map_or_else(|| Ghosts::new(device), Ok)?;
+        let mut ghosts =
+            (self.searches[index].ghosts.take()).map_or_else(|| Ghosts::new(device), Ok)?;
         // SAFETY: the inputs are this set's and finite, the route is of its rows, and what is
         // known has a row for each own particle and each ghost.
         unsafe {
@@ -112,16 +125,31 @@ impl<T: Real> ParticleSet<T> {
             self.pack(&ghosts.route, &manifest)?;
             let (len, all) = (self.len, self.len + ghosts.route.arrivals());
             let courier = &mut self.post()?.courier;
-            let arrived = courier.carry(ghosts.route.outward(), manifest.words, false, &mut || Ok(()))?;
+            let arrived = courier.carry(
+                ghosts.route.outward(),
+                manifest.words,
+                false,
+                &mut || Ok(()),
+            )?;
             let copies = courier.copies.ptr().part(0..len);
 
-            let known = Rows::dense(ghosts.known.reserve_amply(all * manifest.words)?, manifest.words);
-            let mut picks = vec![PickRows::all(arrived.unwrap_or(Rows::EMPTY), known.part(len..all))];
+            let known = Rows::dense(
+                ghosts.known.reserve_amply(all * manifest.words)?,
+                manifest.words,
+            );
+            let mut picks = vec![PickRows::all(
+                arrived.unwrap_or(Rows::EMPTY),
+                known.part(len..all),
+            )];
             for column in columns {
                 let target = manifest.column(known.part(0..len), column);
                 picks.extend(target.map(|target| PickRows::all(self.rows_of(column), target)));
             }
-            device.stage("halo/unpack", || picks.iter().try_for_each(|pick| device.for_each(&BUILTIN, pick)))?;
+            device.stage("halo/unpack", || {
+                picks
+                    .iter()
+                    .try_for_each(|pick| device.for_each(&BUILTIN, pick))
+            })?;
             if len > 0 {
                 let inputs = self.inputs_within(index, &manifest, known);
                 let finder = &mut self.searches[index].finder;
@@ -138,10 +166,15 @@ impl<T: Real> ParticleSet<T> {
 
     /// The inputs of a search that `rows` hold.
     fn inputs_within(&self, index: usize, manifest: &Manifest, rows: Rows) -> Inputs<T> {
-        let (search, column) = (&self.searches[index], |column| manifest.column(rows, column));
+        let (search, column) = (&self.searches[index], |column| {
+            manifest.column(rows, column)
+        });
         let positions = column(POSITIONS).map_or(Ptr::EMPTY, Rows::cast);
         Inputs {
-            cutoffs: search.cutoffs.and_then(column).map_or(Ptr::EMPTY, Rows::cast),
+            cutoffs: search
+                .cutoffs
+                .and_then(column)
+                .map_or(Ptr::EMPTY, Rows::cast),
             ids: column(IDS).map_or(Ptr::EMPTY, Rows::cast),
             ..inputs::<T, 3>(&self.device, positions, search.finder.settings.cutoff())
         }
@@ -159,14 +192,19 @@ impl<T: Real> ParticleSet<T> {
         ran
     }
 
-    fn exchange_and_launch(&mut self, command: &Command<T>, index: usize, route: &Route) -> Result<bool> {
+    fn exchange_and_launch(
+        &mut self,
+        command: &Command<T>,
+        index: usize,
+        route: &Route,
+    ) -> Result<bool> {
         let (device, len) = (&self.device.clone(), self.len);
         let (halt, search) = (self.queue.halt(), &self.searches[index]);
         let is_stale = |column: &usize| !search.has_copy(*column, self.data[*column].version);
         let stale: Vec<_> = command.others.iter().copied().filter(is_stale).collect();
         let placing = [POSITIONS].into_iter().chain(search.cutoffs);
         let moved = self.refresh_sites(index, halt, 0)?;
-        
+
         let manifest = self.manifest(placing.filter(|_| moved).chain(stale.iter().copied()));
 
         let finder = &self.searches[index].finder;
@@ -188,7 +226,11 @@ impl<T: Real> ParticleSet<T> {
 
         let courier = &mut self.post()?.courier;
         // SAFETY: the outbox was packed for this route.
-        let arrived = unsafe { courier.carry(route.outward(), manifest.words, veto, &mut || launch(0..interior))? };
+        let arrived = unsafe {
+            courier.carry(route.outward(), manifest.words, veto, &mut || {
+                launch(0..interior)
+            })?
+        };
         let Some(arrived) = arrived else {
             return Ok(false);
         };
@@ -196,7 +238,11 @@ impl<T: Real> ParticleSet<T> {
             if moved {
                 let inputs = self.inputs_within(index, &manifest, arrived);
                 // SAFETY: these are the ghosts of the last build. Their owners watch how far they move.
-                unsafe { self.searches[index].finder.refresh(&inputs, len, Ptr::EMPTY, 0)? };
+                unsafe {
+                    self.searches[index]
+                        .finder
+                        .refresh(&inputs, len, Ptr::EMPTY, 0)?
+                };
             }
             for column in stale {
                 let ghosts = manifest.column(arrived, column).unwrap_or(Rows::EMPTY);

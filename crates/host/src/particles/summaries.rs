@@ -33,6 +33,8 @@ impl<T: Real> ParticleSet<T> {
         // SAFETY: the ids are this set's, one for each row of the column.
         let own = unsafe { moments_named(self.view(column)?, ids)? };
         let all = self.ranks.all_gather(&own)?;
-        Ok(std::array::from_fn(|component| Summary::of(all.iter().skip(component).step_by(N))))
+        Ok(std::array::from_fn(|component| {
+            Summary::of(all.iter().skip(component).step_by(N))
+        }))
     }
 }

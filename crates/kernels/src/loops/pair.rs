@@ -96,7 +96,9 @@ impl<T: Real> Neighborhood<T> {
     /// The same loop on some of the search's rows, which start at a whole group of lists.
     pub fn part(mut self, rows: Range<usize>) -> Self {
         let (search, lists) = (&mut self.search, &mut self.lists);
-        lists.quads = lists.quads.part(rows.start * lists.room as usize..usize::MAX);
+        lists.quads = lists
+            .quads
+            .part(rows.start * lists.room as usize..usize::MAX);
         self.job.particles = rows.len() as u64;
         (search.rows, search.seats) = (search.rows.part(rows.clone()), search.seats.part(rows));
         self

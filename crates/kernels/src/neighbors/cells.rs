@@ -250,7 +250,7 @@ arguments! {
         pub low: [f64; 3],
         pub high: [f64; 3],
         pub largest_cutoff: f64,
-        
+
     }
 }
 
@@ -268,7 +268,6 @@ impl<T: Real> Reduction for Bounds<T> {
         low: [f64::INFINITY; 3],
         high: [f64::NEG_INFINITY; 3],
         largest_cutoff: 0.0,
-        
     };
 
     #[inline(always)]
@@ -292,7 +291,6 @@ impl<T: Real> Reduction for Bounds<T> {
                 low: place,
                 high: place,
                 largest_cutoff: cutoff,
-                
             }
         }
     }
@@ -304,7 +302,7 @@ impl<T: Real> Reduction for Bounds<T> {
                 (a.low[axis].min(b.low[axis]), a.high[axis].max(b.high[axis]));
         }
         a.largest_cutoff = a.largest_cutoff.max(b.largest_cutoff);
-        
+
         a
     }
 

@@ -241,8 +241,10 @@ impl<T: Real> ForEach for Refresh<T> {
         unsafe {
             let (entry, listed) = (self.entries.read(index), self.listed_sites.read(index));
             let source = (entry.source as usize).wrapping_sub(self.first_source as usize);
- if source >= self.inputs.count() { return; }
- let (position, cutoff) = (self.inputs.position(source), self.inputs.cutoff(source));
+            if source >= self.inputs.count() {
+                return;
+            }
+            let (position, cutoff) = (self.inputs.position(source), self.inputs.cutoff(source));
             let site = Site::new(self.cells.shifted(position, entry.image), cutoff);
             self.sites.write(index, site);
 
