@@ -8,8 +8,8 @@ use std::any::TypeId;
 use std::collections::HashSet;
 
 use bytemuck::Zeroable;
-use corpuscle_kernels::Kernel;
 use corpuscle_kernels::loops::{Neighborhood, Slot, ZeroTotal};
+use corpuscle_kernels::{Kernel, Ptr};
 
 use super::ParticleSet;
 use super::bind::Use;
@@ -49,6 +49,22 @@ impl<T: Real> Queue<T> {
         })
     }
 
+    pub fn halt(&self) -> Ptr<u64> {
+        self.halt.ptr()
+    }
+
+    /// Waits, and returns and clears the turn from which loops have done nothing.
+    pub fn take_halt(&mut self) -> Result<Option<usize>> {
+        let mut halt = [NOT_HALTED];
+        // SAFETY: the word is this queue's.
+        unsafe { self.halt.device().download(self.halt.ptr(), &mut halt)? };
+        if halt == [NOT_HALTED] {
+            return Ok(None);
+        }
+        self.halt.fill(NOT_HALTED as u8)?;
+        Ok(Some(halt[0] as usize))
+    }
+
     /// Refuses a module that lacks the loop, or lays it out otherwise.
     pub fn check<K: Kernel>(&mut self, module: &Module) -> Result<()> {
         let both = (TypeId::of::<K>(), module.identity());
@@ -77,18 +93,15 @@ impl<T: Real> ParticleSet<T> {
 
     /// Waits, and enqueues again the loops that did nothing.
     fn replay_halted(&mut self) -> Result<()> {
-        let (mut pending, mut halt) = (std::mem::take(&mut self.queue.pending), [NOT_HALTED]);
-        // SAFETY: the word is this set's.
-        unsafe { self.device.download(self.queue.halt.ptr(), &mut halt)? };
-        if halt == [NOT_HALTED] {
+        let mut pending = std::mem::take(&mut self.queue.pending);
+        let Some(halt) = self.queue.take_halt()? else {
             return Ok(());
-        }
-        self.queue.halt.fill(NOT_HALTED as u8)?;
+        };
         // Copies were made meanwhile, of columns that the halted loops had not written.
         self.searches
             .iter_mut()
             .for_each(|search| search.forget_copies());
-        let halted = pending.split_off((halt[0] as usize).min(pending.len()));
+        let halted = pending.split_off(halt.min(pending.len()));
         if let Some(&Command {
             search: Some(index),
             age,
@@ -103,6 +116,9 @@ impl<T: Real> ParticleSet<T> {
     }
 
     pub(super) fn submit(&mut self, mut command: Command<T>) -> Result<()> {
+        if self.is_split() {
+            return self.submit_split(&command);
+        }
         if let Some(index) = command
             .search
             .filter(|&index| !self.searches[index].built && !self.is_empty())
@@ -143,14 +159,30 @@ impl<T: Real> ParticleSet<T> {
         Ok(())
     }
 
-    fn enqueue(
+    pub(super) fn enqueue(
+        &mut self,
+        command: &Command<T>,
+        around: Neighborhood<T>,
+        turn: u64,
+    ) -> Result<()> {
+        let around = self.bind(command, around, turn)?;
+        if self.is_empty() {
+            return Ok(());
+        }
+        // SAFETY: the handles were of this set and of the kernel's types, none that it changes is
+        // given twice, and the search is built for these rows.
+        unsafe { (command.launch)(&self.device, &command.module, &around) }
+    }
+
+    /// Fills in the loop's data, and enqueues refreshing its copies and zeroing its totals.
+    pub(super) fn bind(
         &mut self,
         command: &Command<T>,
         mut around: Neighborhood<T>,
         turn: u64,
-    ) -> Result<()> {
+    ) -> Result<Neighborhood<T>> {
         let halt = self.queue.halt.ptr();
-        if let Some(index) = command.search.filter(|_| !self.is_empty()) {
+        if let Some(index) = command.search {
             for (slot, &column) in around.others.iter_mut().zip(&command.others) {
                 *slot = self.copy_of(index, column)?;
             }
@@ -166,8 +198,7 @@ impl<T: Real> ParticleSet<T> {
             };
             storage.version += u64::from(used != Use::Reads);
             if used == Use::Totals {
-                let numbers =
-                    corpuscle_kernels::Ptr::new(slot.address, storage.words / 2, size_of::<f64>());
+                let numbers = Ptr::new(slot.address, storage.words / 2, size_of::<f64>());
                 // SAFETY: a total is `f64`s, and both are this set's.
                 unsafe {
                     self.device.for_each(
@@ -181,12 +212,7 @@ impl<T: Real> ParticleSet<T> {
                 };
             }
         }
-        if self.is_empty() {
-            return Ok(());
-        }
-        // SAFETY: the handles were of this set and of the kernel's types, none that it changes is
-        // given twice, and the search is built for these rows.
-        unsafe { (command.launch)(&self.device, &command.module, &around) }
+        Ok(around)
     }
 }
 
