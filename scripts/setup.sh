@@ -109,13 +109,22 @@ has_libclang() {
     return 1
 }
 
+# Prints the major version of the Open MPI on the PATH, if there is one.
+open_mpi_version() { { mpirun --version 2>/dev/null || true; } | sed -En 's/.*\(Open(RTE| MPI)\) ([0-9]+).*/\2/p'; }
+
+has_open_mpi() {
+    [ -n "$(open_mpi_version)" ] && "${MPICC:-mpicc}" -E -include mpi.h -x c /dev/null >/dev/null 2>&1
+}
+
+can_use_mpi() { have micromamba || { has_open_mpi && has_libclang; }; }
+
 # Turns on the feature `mpi`.
 use_mpi() {
-    if ! have mpirun || ! "${MPICC:-mpicc}" -E -include mpi.h -x c /dev/null >/dev/null 2>&1; then
+    if ! has_open_mpi; then
         conda_install openmpi "openmpi=4.1"
         export MPICC=$tools/openmpi/bin/mpicc OMPI_CC=cc
         # A system Open MPI 4 that lacks only its header runs the programs, as the two share an ABI.
-        if [[ $(mpirun --version 2>/dev/null) != *"(Open MPI) 4."* ]]; then
+        if [ "$(open_mpi_version)" != 4 ]; then
             export PATH=$tools/openmpi/bin:$PATH
             export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$tools/openmpi/lib
         fi
