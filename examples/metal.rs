@@ -2,8 +2,10 @@
 //! reads what the first wrote, of neighbors too:
 //! `cargo run --release --example metal [--features cuda]`.
 
+use std::marker::PhantomData;
+
 use corpuscle::md::{Atoms, Lattice};
-use corpuscle::{Device, Module, Neighbors, ParticleSet, Result};
+use corpuscle::{Device, Module, Neighbors, ParticleSet, Real, Result};
 use example_kernels::metal::{Advance, CUTOFF, EXPORTS, Embed};
 
 static KERNELS: Module = Module::new(
@@ -15,26 +17,34 @@ static KERNELS: Module = Module::new(
 const EV: f64 = 1.2382e-2;
 const KELVIN: f64 = EV * 11_604.5;
 /// About 4 fs.
-const DT: f32 = 0.0015;
+const DT: f64 = 0.0015;
 
-/// The potential and the kinetic energy of an atom, every 20 steps from the start.
-pub fn energies(device: &Device, atoms: &Atoms<f32>, steps: usize) -> Result<Vec<[f64; 2]>> {
-    let mut metal = ParticleSet::new(device, atoms.domain)?;
+/// The potential and the kinetic energy of an atom, every 20 steps from the start. `metal` is an
+/// empty set, which may be split over ranks.
+pub fn energies<T: Real>(
+    mut metal: ParticleSet<T>,
+    atoms: &Atoms<T>,
+    steps: usize,
+) -> Result<Vec<[f64; 2]>> {
     let (position, velocity) = (metal.positions(), metal.add_column("velocity")?);
     let response = metal.add_column("dF/dρ")?;
     let embedding = metal.add_global("embedding energy", 0.0)?;
     let others = metal.add_global("pair and kinetic energy", [0.0; 2])?;
     metal.add(&atoms.positions)?;
     metal.write(velocity, &atoms.velocities)?;
-    let search = metal.neighbors(Neighbors::within(CUTOFF.into()))?;
+    let search = metal.neighbors(Neighbors::within(CUTOFF))?;
 
     let mut history = Vec::new();
     for step in 0..=steps {
-        let advance = Advance {
-            lag: if step == 0 { 0.0 } else { DT / 2.0 },
-            dt: DT,
-        };
-        metal.pair_loop(&KERNELS, search, Embed, (response, embedding), ())?;
+        let lag = if step == 0 { 0.0 } else { DT / 2.0 };
+        let advance = Advance([lag, DT].map(T::from_f64));
+        metal.pair_loop(
+            &KERNELS,
+            search,
+            Embed(PhantomData),
+            (response, embedding),
+            (),
+        )?;
         metal.pair_loop(
             &KERNELS,
             search,
@@ -55,8 +65,9 @@ pub fn energies(device: &Device, atoms: &Atoms<f32>, steps: usize) -> Result<Vec
 fn main() -> Result<()> {
     let mut atoms = Atoms::lattice(Lattice::FaceCentered, [10; 3], 4.0)?;
     atoms.thermalize(1200.0 / KELVIN, 1)?;
+    let metal = ParticleSet::<f32>::new(&Device::auto()?, atoms.domain)?;
     println!("kelvin  potential  total (eV an atom)");
-    for [potential, kinetic] in energies(&Device::auto()?, &atoms, 300)? {
+    for [potential, kinetic] in energies(metal, &atoms, 300)? {
         println!(
             "{:6.0} {:10.5} {:9.5}",
             kinetic / 1.5 * KELVIN,

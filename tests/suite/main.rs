@@ -72,6 +72,7 @@ mod nearest_reference;
 mod neighbor_cases;
 mod neighbor_plans;
 mod neighbor_reference;
+mod nist;
 mod pair_loops;
 mod particle_refusals;
 mod particle_sets;

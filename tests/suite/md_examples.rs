@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use corpuscle::md::{Atoms, Dynamics, ForceField, Lattice};
-use corpuscle::{Device, DeviceKind, Error, Module, Result};
+use corpuscle::{Device, DeviceKind, Error, Module, ParticleSet, Result};
 use example_kernels::metal::{BINDING, CUTOFF};
 use example_kernels::potentials::{Morse, POTENTIALS, TwelveSix};
 
@@ -105,9 +105,9 @@ fn the_metal_conserves_its_energy(device: &Device) -> Result<()> {
     } else {
         1000
     };
-    let history = metal::energies(device, &atoms, steps)?;
+    let history = metal::energies(ParticleSet::new(device, atoms.domain)?, &atoms, steps)?;
 
-    let cutoff = f64::from(CUTOFF);
+    let cutoff = CUTOFF;
     let shifted = |n: i32, r: f64| {
         r.powi(-n) - cutoff.powi(-n) + f64::from(n) * (r - cutoff) * cutoff.powi(-n - 1)
     };
@@ -116,7 +116,7 @@ fn the_metal_conserves_its_energy(device: &Device) -> Result<()> {
         densities[a] += shifted(6, apart.length());
         exact += shifted(9, apart.length()) / 2.0;
     }
-    exact -= f64::from(BINDING) * densities.map(f64::sqrt).iter().sum::<f64>();
+    exact -= BINDING * densities.map(f64::sqrt).iter().sum::<f64>();
     let [potential, kinetic] = history[0];
     assert!(
         (107.0 * potential / exact - 1.0).abs() < 1e-5,

@@ -196,6 +196,15 @@ impl Case {
     /// Checks a pair kernel, on each particle that has no pair within rounding of the cutoff.
     /// Returns how many those are.
     pub fn check_loop<T: Real>(&self, device: &Device, strategies: &[Strategy]) -> Result<usize> {
+        self.check_loop_on(ParticleSet::<T>::new(device, self.domain)?, strategies)
+    }
+
+    /// As `check_loop`, on an empty set in the case's box.
+    pub fn check_loop_on<T: Real>(
+        &self,
+        mut set: ParticleSet<T>,
+        strategies: &[Strategy],
+    ) -> Result<usize> {
         let slack = self.rounding(epsilon::<T>());
         let mut expected = vec![Some([0.0; 5]); self.positions.len()];
         for ((i, j, _), near) in self.rounded::<T>().pairs(slack) {
@@ -203,7 +212,6 @@ impl Case {
             let add = |sum: [f64; 5]| std::array::from_fn(|part| sum[part] + terms[part]);
             expected[i] = expected[i].filter(|_| near.excess < -slack).map(add);
         }
-        let mut set = ParticleSet::<T>::new(device, self.domain)?;
         let (sums, cutoffs) = (set.add_column("sums")?, set.add_column("cutoffs")?);
         set.add(&self.coordinates())?;
         for &strategy in strategies {
@@ -214,7 +222,7 @@ impl Case {
                 set.use_cutoffs(search, cutoffs)?;
             }
             set.exclude(search, &self.exclusions)?;
-            set.write(sums, &vec![[-1.0; 5]; set.len()])?;
+            set.write(sums, &vec![[-1.0; 5]; expected.len()])?;
             set.pair_loop(&KERNELS, search, Signature::<T>::zeroed(), sums, set.ids())?;
             for (index, (found, expected)) in set.to_vec(sums)?.iter().zip(&expected).enumerate() {
                 let Some(expected) = expected else { continue };

@@ -120,15 +120,6 @@ fn a_search_follows_changes_to_the_set(device: &Device) -> Result<()> {
     let mut twins = Twins::new(device, 0)?;
     let search = twins.search(Neighbors::within(1.25).skin(1.0))?;
     let flags = twins.set.add_column::<u32>("flags")?;
-    let remove_every = |twins: &mut Twins, step: usize| {
-        let leaving: Vec<_> = (0..twins.set.len())
-            .map(|index| u32::from(index % step == 0))
-            .collect();
-        let mut each = leaving.iter();
-        twins.particles.retain(|_| each.next() == Some(&0));
-        twins.set.write(flags, &leaving)?;
-        twins.set.remove(flags).map(drop)
-    };
     for change in 0..8 {
         // Left in the queue, perhaps halted, for the change to find.
         for gait in [STILL, LEAP, WALK] {
@@ -136,14 +127,14 @@ fn a_search_follows_changes_to_the_set(device: &Device) -> Result<()> {
         }
         match change {
             0 | 7 => twins.add(60)?,
-            1 => remove_every(&mut twins, 3)?,
+            1 => twins.remove_every(flags, 3)?,
             2 => twins.add(20)?,
             3 => twins.set.sort_in_space(3.0)?,
             4 => twins.set.set_domain(
                 Domain::orthogonal([4.0, 3.0, 5.0]).with_periodic([true, false, true]),
             )?,
             5 => twins.set.rebuild(search.0)?,
-            _ => remove_every(&mut twins, 1)?,
+            _ => twins.remove_every(flags, 1)?,
         }
         twins.wander(search, STILL)?;
         twins.drift(STILL, 0.25)?;

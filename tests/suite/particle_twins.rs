@@ -49,9 +49,16 @@ pub struct Twins {
 pub type Search = (NeighborSearch, Option<f64>);
 
 impl Twins {
+    pub fn domain() -> Domain {
+        Domain::triclinic([[6.0, 0.0, 0.0], [1.5, 5.0, 0.0], [0.0, -1.0, 4.0]])
+    }
+
     pub fn new(device: &Device, count: usize) -> Result<Self> {
-        let domain = Domain::triclinic([[6.0, 0.0, 0.0], [1.5, 5.0, 0.0], [0.0, -1.0, 4.0]]);
-        let mut set = ParticleSet::new(device, domain)?;
+        Self::on(ParticleSet::new(device, Self::domain())?, count)
+    }
+
+    /// Fills an empty set.
+    pub fn on(mut set: ParticleSet<f32>, count: usize) -> Result<Self> {
         let mut twins = Self {
             state: set.add_column("state")?,
             so_far: set.add_column("so far")?,
@@ -93,6 +100,18 @@ impl Twins {
             .write(self.state, &self.column(|particle| particle.state))?;
         self.set
             .write(self.cutoff, &self.column(|particle| particle.cutoff))
+    }
+
+    pub fn remove_every(&mut self, flags: Column<u32>, step: usize) -> Result<()> {
+        let count = self.particles.len();
+        let leaving: Vec<_> = (0..count)
+            .map(|index| u32::from(index % step == 0))
+            .collect();
+        let mut each = leaving.iter();
+        self.particles.retain(|_| each.next() == Some(&0));
+        self.set.write(flags, &leaving)?;
+        assert_eq!(self.set.remove(flags)?, count.div_ceil(step));
+        Ok(())
     }
 
     pub fn search(&mut self, settings: Neighbors) -> Result<Search> {
@@ -178,7 +197,7 @@ impl Twins {
             set.to_vec(self.so_far)?,
             set.to_vec(self.now)?,
         );
-        assert_eq!(set.len(), self.particles.len());
+        assert_eq!(set.total_len(), self.particles.len());
         for (index, expected) in self.particles.iter().enumerate() {
             let found = Particle {
                 position: positions[index],
