@@ -13,6 +13,7 @@ use crate::context::Context;
 use crate::force_law::{ForceLaw, ForceOptions};
 use crate::input::{Input, Source};
 use crate::rounding;
+use crate::sharing::require_same_input;
 
 /// The input and the force law, for `nbody` and `forces`.
 #[derive(Args)]
@@ -92,7 +93,7 @@ pub fn median_point(points: &[[f64; 3]]) -> [f64; 3] {
 
 impl System {
     pub fn open(&self, context: &mut Context) -> Result<Source> {
-        self.force.method.check();
+        self.force.method.check()?;
         context.on_host("open", || Source::open(&self.file))
     }
 
@@ -108,9 +109,10 @@ impl System {
         if let Some(header) = &input.header
             && (header.periodic == Some(true) || header.cosmology.is_some())
         {
-            eprintln!("note: forces are those of open space, with no periodic images or expansion");
+            say!("note: forces are those of open space, with no periodic images or expansion");
         }
         let table = &input.table;
+        require_same_input(&context.ranks, (&input.types, resumed.map(|run| run.step)))?;
         let reference = resumed.map_or_else(
             || Reference::of::<T>(table),
             |run| Reference {
@@ -144,7 +146,7 @@ impl System {
         }
 
         if let Some(loss) = rounding::loss(table, &bodies, reference) {
-            eprintln!(
+            say!(
                 "warning: rounding to {} {loss}: use --precision f64",
                 T::NAME
             );
@@ -155,7 +157,7 @@ impl System {
         context.report("total_mass", table.masses.iter().sum::<f64>() + 0.0);
         context.report("gravity_constant", law.gravity_constant);
         Ok(Loaded {
-            gravity: law.gravity(&input, reference.mass_unit),
+            gravity: (law.gravity(&input, reference.mass_unit)).ranks(&context.ranks),
             input,
             law,
             bodies,

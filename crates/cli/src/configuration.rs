@@ -92,7 +92,7 @@ impl AtomOptions {
         let atoms = reader.read(file)?;
         if self.frame.is_none() && atoms.frames > 1 {
             let frames = atoms.frames;
-            eprintln!("note: this is the first of {frames} frames; --frame picks another");
+            say!("note: this is the first of {frames} frames; --frame picks another");
         }
         Ok(Some(atoms))
     }
@@ -114,7 +114,7 @@ impl Configuration {
             (Some(cell), Some(periodic)) => cell.periodic = periodic,
             (None, Some(_)) => bail!("{} has no box to repeat: give --box", self.file.display()),
             (Some(cell), None) if cell.periodic.contains(&true) => {}
-            (_, None) if !self.open => eprintln!("note: space is open, with no periodic images"),
+            (_, None) if !self.open => say!("note: space is open, with no periodic images"),
             (_, None) => {}
         }
         Ok(atoms)

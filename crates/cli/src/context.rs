@@ -1,4 +1,4 @@
-//! What every command shares: its device, its timers and its report.
+//! What every command shares: its device, its ranks, its timers and its report.
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use bytesize::ByteSize;
 use clap::{Args, ValueEnum};
-use corpuscle::Device;
+use corpuscle::{Device, DeviceKind, Ranks};
 use serde_json::{Map, Value, json};
 
 #[derive(Args)]
@@ -41,7 +41,8 @@ pub enum Precision {
 enum DeviceChoice {
     Auto,
     Cpu,
-    Cuda(usize),
+    /// Without an index, the GPU that falls to this rank.
+    Cuda(Option<usize>),
     Emulated,
 }
 
@@ -52,10 +53,11 @@ impl FromStr for DeviceChoice {
         match text.to_lowercase().as_str() {
             "auto" => Ok(Self::Auto),
             "cpu" => Ok(Self::Cpu),
-            "cuda" => Ok(Self::Cuda(0)),
+            "cuda" => Ok(Self::Cuda(None)),
             "emulated" => Ok(Self::Emulated),
             other => (other.strip_prefix("cuda:"))
-                .and_then(|index| index.parse().ok().map(Self::Cuda))
+                .and_then(|index| index.parse().ok())
+                .map(|index| Self::Cuda(Some(index)))
                 .ok_or("expected auto, cpu, cuda, cuda:N or emulated"),
         }
     }
@@ -63,6 +65,8 @@ impl FromStr for DeviceChoice {
 
 pub struct Context {
     pub device: Device,
+    /// Those that share the command's work.
+    pub ranks: Ranks,
     common: Common,
     report: Map<String, Value>,
     /// Lines for people, printed instead of the report's lists.
@@ -71,27 +75,41 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn new(common: Common) -> Result<Self> {
+    pub fn new(common: Common, ranks: Ranks) -> Result<Self> {
         let start = Instant::now();
         let device = match common.device {
-            DeviceChoice::Auto => Device::auto()?,
+            DeviceChoice::Auto => ranks.device()?,
             DeviceChoice::Cpu => Device::cpu(),
-            DeviceChoice::Cuda(index) => Device::cuda(index)?,
+            DeviceChoice::Cuda(Some(index)) => Device::cuda(index)?,
+            DeviceChoice::Cuda(None) => match ranks.device()? {
+                gpu if gpu.kind() == DeviceKind::Cuda => gpu,
+                // This says why there is none.
+                _ => Device::cuda(0)?,
+            },
             DeviceChoice::Emulated => Device::emulated(0),
         };
-        eprintln!("device: {device}");
+        match ranks.size() {
+            1 => say!("device: {device}"),
+            size => say!("device: {device}, on the first of {size} ranks"),
+        }
         if let (DeviceChoice::Auto, Some(advice)) = (common.device, Device::advice()) {
-            eprintln!("note: {advice}");
+            say!("note: {advice}");
         }
         device.set_memory_limit(common.memory_limit.map(|limit| limit.as_u64()));
         device.set_timers(common.timings);
         Ok(Self {
             device,
+            ranks,
             common,
             report: Map::new(),
             lines: Vec::new(),
             host_stages: vec![("open the device", start.elapsed())],
         })
+    }
+
+    /// Whether this is the one rank that prints and writes files.
+    pub fn writes(&self) -> bool {
+        self.ranks.rank() == 0
     }
 
     pub fn precision(&self) -> Precision {
@@ -143,14 +161,19 @@ impl Context {
         Ok(())
     }
 
-    /// Prints the report on standard output.
+    /// Prints the report on standard output, once every rank has succeeded.
     pub fn finish(mut self) -> Result<()> {
+        self.ranks.agree(anyhow::Ok(()))?;
+        if !self.writes() {
+            return Ok(());
+        }
         if self.common.timings {
             self.report_timings()?;
         }
         let mut out = io::stdout().lock();
         if self.common.json {
             self.report("device", self.device.to_string());
+            self.report("ranks", self.ranks.size());
             return Ok(writeln!(out, "{}", Value::Object(self.report))?);
         }
         for (key, value) in &self.report {

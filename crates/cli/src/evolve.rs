@@ -12,7 +12,8 @@ use crate::film::Film;
 use crate::progress::Progress;
 use crate::recorder::Recorder;
 
-/// Takes `steps` more steps. The film counts them from here, the recorder from step 0.
+/// Takes `steps` more steps. The film counts them from here, the recorder from step 0. Of
+/// several ranks, only one needs to have them.
 pub fn evolve<T: Real>(
     context: &mut Context,
     simulation: &mut Simulation<T>,
@@ -23,7 +24,7 @@ pub fn evolve<T: Real>(
 ) -> Result<()> {
     let first = simulation.steps();
     let initial = simulation.conserved()?;
-    let (mut progress, start) = (Progress::new(steps)?, Instant::now());
+    let (mut progress, start) = (Progress::new(steps, &context.ranks)?, Instant::now());
     loop {
         let done = simulation.steps() - first;
         let mut stop = steps;

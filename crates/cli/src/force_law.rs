@@ -100,11 +100,11 @@ impl ForceOptions {
             ))
             .or(stored(from_units, "the file's units"));
         match (found, header) {
-            (Some((constant, origin)), _) => eprintln!("G = {constant:?}, from {origin}"),
+            (Some((constant, origin)), _) => say!("G = {constant:?}, from {origin}"),
             (None, None) => {
-                eprintln!("G = 1, as a table has no units; --gravity-constant sets another")
+                say!("G = 1, as a table has no units; --gravity-constant sets another")
             }
-            (None, Some(_)) => eprintln!(
+            (None, Some(_)) => say!(
                 "G = 1, as the file has no units; --gravity-constant sets another, and \
                  `--gravity-constant gadget` suits Gadget's usual ones"
             ),

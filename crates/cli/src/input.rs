@@ -45,7 +45,7 @@ impl Source {
         }
         let snapshot = Snapshot::open(path)?;
         for note in snapshot.notes() {
-            eprintln!("note: {note}");
+            say!("note: {note}");
         }
         Ok(Self::Snapshot(Box::new(snapshot)))
     }
@@ -94,7 +94,7 @@ impl Input {
         if of.has_velocities {
             request = request.velocities();
         } else {
-            eprintln!("note: type {} has no velocities, and is at rest", of.index);
+            say!("note: type {} has no velocities, and is at rest", of.index);
         }
         if of.has_ids {
             request = request.ids();

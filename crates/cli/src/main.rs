@@ -1,5 +1,10 @@
 //! The `corpuscle` command.
 
+#![warn(clippy::print_stderr, clippy::print_stdout)]
+
+#[macro_use]
+mod console;
+
 mod bodies;
 mod commands;
 mod configuration;
@@ -8,6 +13,7 @@ mod evolve;
 mod film;
 mod force_law;
 mod input;
+mod launch;
 mod memory;
 mod method;
 mod narrowing;
@@ -17,6 +23,7 @@ mod recorder;
 mod rounding;
 mod search;
 mod selection;
+mod sharing;
 mod smoothing;
 mod sph_kernel;
 mod stream;
@@ -29,6 +36,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use commands::{Job, bench, demo, deposit, forces, generate, info, mandelbrot, nbody, power};
 use context::{Common, Context};
+use corpuscle::Ranks;
 
 /// Particle computations on the GPU, with every kernel written in Rust.
 #[derive(Parser)]
@@ -70,8 +78,34 @@ enum Command {
     Bench(bench::Bench),
 }
 
-fn run(Arguments { command, common }: Arguments) -> anyhow::Result<()> {
-    let context = Context::new(common)?;
+impl Command {
+    /// Whether all ranks run it, or the first alone.
+    fn splits_its_work(&self) -> bool {
+        use Command::{Bench, Deposit, Forces, Md, Nbody, Project};
+        matches!(
+            self,
+            Nbody(_) | Forces(_) | Project(_) | Deposit(_) | Md(_) | Bench(_)
+        )
+    }
+}
+
+fn run(ranks: &Ranks) -> anyhow::Result<()> {
+    let Arguments { command, common } = match Arguments::try_parse() {
+        Err(help) if !help.use_stderr() => {
+            console::show(&help);
+            return Ok(());
+        }
+        parsed => parsed?,
+    };
+    let workers = match (command.splits_its_work() || ranks.size() == 1, ranks.rank()) {
+        (true, _) => ranks.clone(),
+        (false, 0) => {
+            say!("note: this command does not split its work, so rank 0 runs it alone");
+            Ranks::single()
+        }
+        (false, _) => return Ok(()),
+    };
+    let context = Context::new(common, workers)?;
     match command {
         Command::Demo(job) => job.execute(context),
         Command::Info(job) => job.execute(context),
@@ -90,11 +124,5 @@ fn run(Arguments { command, common }: Arguments) -> anyhow::Result<()> {
 }
 
 fn main() -> ExitCode {
-    match run(Arguments::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
-        }
-    }
+    launch::run(run)
 }

@@ -8,6 +8,7 @@ use corpuscle::{Device, Gravity};
 use corpuscle_io::snapshot::Checkpoint;
 
 use crate::context::Context;
+use crate::sharing::on_any_rank;
 use crate::values::{self, usage_error};
 
 #[derive(Args)]
@@ -35,11 +36,14 @@ pub enum Method {
 }
 
 impl MethodOptions {
-    /// Exits if the options contradict each other.
-    pub fn check(&self) {
+    /// Fails if the options contradict each other.
+    pub fn check(&self) -> Result<()> {
         if self.method == Some(MethodName::Direct) && self.tolerance.is_some() {
-            usage_error("--tolerance is a setting of the tree, and --method direct has none");
+            return Err(usage_error(
+                "--tolerance is a setting of the tree, and --method direct has none",
+            ));
         }
+        Ok(())
     }
 
     /// What the options ask for, with `usual` for a tolerance that they leave open.
@@ -76,10 +80,14 @@ impl MethodOptions {
             (None, None) if masses.iter().any(|&mass| mass < 0.0) => {
                 (Method::Direct, "as the tree takes no negative masses")
             }
-            (None, None) => (
-                Method::faster(&context.device, masses.len()),
-                "the faster for this many bodies; --method sets another",
-            ),
+            (None, None) => {
+                // Ranks may have different kinds of device, but need one method.
+                let own = Gravity::tree_is_faster(&context.device, masses.len());
+                (
+                    Method::tree_if(on_any_rank(&context.ranks, own)?),
+                    "the faster for this many bodies; --method sets another",
+                )
+            }
         };
         method.report(context, reason);
         Ok(method)
@@ -88,7 +96,11 @@ impl MethodOptions {
 
 impl Method {
     pub fn faster(device: &Device, bodies: usize) -> Self {
-        match Gravity::tree_is_faster(device, bodies) {
+        Self::tree_if(Gravity::tree_is_faster(device, bodies))
+    }
+
+    fn tree_if(is_faster: bool) -> Self {
+        match is_faster {
             true => Self::Tree {
                 tolerance: Gravity::DEFAULT_TOLERANCE,
             },
@@ -118,7 +130,7 @@ impl Method {
     }
 
     pub fn report(self, context: &mut Context, reason: &str) {
-        eprintln!("method: {self}, {reason}");
+        say!("method: {self}, {reason}");
         context.report("method", self.name());
         context.report("tolerance", self.tolerance());
     }

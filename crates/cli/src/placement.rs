@@ -91,7 +91,7 @@ impl<T: Real> Placement<T> {
             images.push(image.to_array().map(|count| count as i32));
         }
         if worst > TOLERATED_ROUNDING * cutoff {
-            eprintln!(
+            say!(
                 "warning: rounding to {} moves particles by up to {:.1e} of the cutoff: use \
                  --precision f64",
                 T::NAME,

@@ -238,7 +238,7 @@ fn warn_of_rounding<T: Real>(positions: &[[f64; 3]], lengths: &[T]) {
     };
     let blurred = positions.iter().zip(lengths).filter(is_blurred).count();
     if blurred > 0 {
-        eprintln!(
+        say!(
             "warning: rounding to {} moves {blurred} particles by over {TOLERATED_ROUNDING} of \
              their smoothing lengths: use --precision f64",
             T::NAME

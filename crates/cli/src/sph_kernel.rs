@@ -46,6 +46,6 @@ pub fn settle(asked: Option<KernelName>, header: &Header) -> Result<SphKernel> {
         KernelName::WendlandC4 => SphKernel::WendlandC4,
         KernelName::WendlandC6 => SphKernel::WendlandC6,
     };
-    eprintln!("kernel: {kernel:?}, {source}");
+    say!("kernel: {kernel:?}, {source}");
     Ok(kernel)
 }

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use corpuscle::{Device, Real, View};
 use corpuscle_io::snapshot::Particles;
-use indicatif::ProgressBar;
 
+use crate::console;
 use crate::context::Context;
 
 /// Reading is fastest in chunks that stay in the cache.
@@ -64,7 +64,7 @@ impl Batches {
             let (sender, receiver) = mpsc::sync_channel(8);
             scope.spawn(move || chunks.try_for_each(|chunk| sender.send(chunk).ok()));
             let mut staging = device.zeros::<[T; N]>(self.len)?;
-            let (bar, mut idle_since) = (ProgressBar::new(self.count), Instant::now());
+            let (bar, mut idle_since) = (console::progress_bar(self.count), Instant::now());
             for chunk in receiver {
                 let (chunk, arrived) = (chunk?, Instant::now());
                 let rows = narrow(&chunk)?;

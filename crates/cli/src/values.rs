@@ -156,9 +156,9 @@ pub fn file_of_type(
     }
 }
 
-/// Exits as clap does, for a misuse that its rules cannot express.
-pub fn usage_error(message: impl Display) -> ! {
+/// An error as clap's, for a misuse that its rules cannot express.
+pub fn usage_error(message: impl Display) -> anyhow::Error {
     crate::Arguments::command()
         .error(ErrorKind::InvalidValue, message)
-        .exit()
+        .into()
 }

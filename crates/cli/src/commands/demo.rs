@@ -56,7 +56,7 @@ impl Job for Demo {
                 affordable_bodies::<T>(device, &self.stock.adjust(renderer.clone()))
             })?,
         };
-        eprintln!("two galaxies of {count} bodies in all, G = 1");
+        say!("two galaxies of {count} bodies in all, G = 1");
         let model = context.on_host("generate", || models::collision::<T>(count, self.seed))?;
         let method = Method::faster(device, count);
         method.report(context, "the faster for this many bodies");

@@ -21,10 +21,15 @@ pub struct Forces {
 
 impl Job for Forces {
     fn run<T: Scalar>(&self, context: &mut Context) -> Result<()> {
-        check_writable(&self.output)?;
+        if context.writes() {
+            check_writable(&self.output)?;
+        }
         let source = self.system.open(context)?;
         let loaded = self.system.load::<T>(context, source, None)?;
         let (accelerations, potentials) = loaded.gravity.field(&context.device, &loaded.bodies)?;
+        if !context.writes() {
+            return Ok(());
+        }
         let rows = accelerations.into_iter().zip(potentials);
         let rows: Vec<[T; 4]> = rows
             .map(|([x, y, z], potential)| [x, y, z, potential])

@@ -60,7 +60,7 @@ impl Generate {
     fn bodies<T: Real>(&self, context: &mut Context) -> Result<()> {
         let count = self
             .bodies
-            .unwrap_or_else(|| usage_error("this model needs --bodies"));
+            .ok_or_else(|| usage_error("this model needs --bodies"))?;
         check_writable(&self.output)?;
         let model = context.on_host("generate", || match self.model {
             Kind::Plummer => models::plummer::<T>(count, self.seed),
@@ -85,12 +85,12 @@ impl Generate {
     fn crystal(&self, context: &mut Context, lattice: Lattice, axes: usize) -> Result<()> {
         let given = (self.cells.as_ref()).filter(|cells| cells.axes().is_none_or(|n| n == axes));
         let Some(given) = given else {
-            usage_error(format!(
+            return Err(usage_error(format!(
                 "this crystal needs --cells with one number or {axes}"
-            ));
+            )));
         };
         if !values::has_extension(&self.output, XYZ) {
-            usage_error("a crystal's file must end in .xyz or .extxyz");
+            return Err(usage_error("a crystal's file must end in .xyz or .extxyz"));
         }
         check_writable(&self.output)?;
         let mut cells = [1; 3];

@@ -49,7 +49,7 @@ impl Job for Mandelbrot {
             T::from_f64(far + step / 2.0) != T::from_f64(far)
         };
         if !resolves(&self.real, width) || !resolves(&self.imaginary, height) {
-            eprintln!(
+            say!(
                 "warning: neighboring pixels are too close for {} to tell apart",
                 T::NAME
             );

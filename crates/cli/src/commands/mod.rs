@@ -32,7 +32,7 @@ impl Scalar for f64 {}
 /// Nothing moves to another device in silence.
 fn note_fft_on_host(device: &Device, fft_on_host: bool) {
     if fft_on_host && device.kind() == DeviceKind::Cuda {
-        eprintln!(
+        say!(
             "note: cuFFT is not available for this mesh, so the Fourier transforms ran on the CPU"
         );
     }

@@ -99,7 +99,7 @@ impl Nbody {
             self.steps.is_none_or(|steps| steps >= step),
             "{file} is already at step {step}, and --steps counts from the start of its run"
         );
-        eprintln!("resuming at step {step}");
+        say!("resuming at step {step}");
         Ok(Some(run))
     }
 
@@ -113,7 +113,7 @@ impl Nbody {
             );
         }
         if snapshot.types().iter().any(|of| of.index == 0) {
-            eprintln!("note: gas (type 0) feels gravity alone, and no pressure");
+            say!("note: gas (type 0) feels gravity alone, and no pressure");
         }
         Ok(())
     }
@@ -150,7 +150,7 @@ impl Job for Nbody {
         let mut simulation = leapfrog.start(&context.device, &loaded.bodies, &loaded.velocities)?;
 
         let (mut film, mut recorder) = (None, None);
-        if let Some(folder) = &self.output {
+        if let Some(folder) = self.output.as_ref().filter(|_| context.writes()) {
             let renderer = self
                 .camera
                 .renderer(&loaded, self.system.every, self.stock.size)?;

@@ -186,7 +186,7 @@ impl Camera {
             let scale = 1.0 / (3.0 * quantile(subjects.iter().map(reach), 0.9));
             if scale.is_finite() { scale } else { 1.0 }
         });
-        eprintln!(
+        say!(
             "view: {:.4e} wide, centered on {center:?}",
             columns as f64 / scale
         );

@@ -59,10 +59,12 @@ impl Smooth {
     fn check(&self) -> Result<()> {
         let outputs = self.outputs();
         if (1..outputs.len()).any(|at| outputs[..at].contains(&outputs[at])) {
-            usage_error("each output needs a file of its own");
+            return Err(usage_error("each output needs a file of its own"));
         }
         if self.densities.is_some() && self.neighbors.get() == 1 {
-            usage_error("--densities needs at least 2 --neighbors, as the nearest is the particle");
+            return Err(usage_error(
+                "--densities needs at least 2 --neighbors, as the nearest is the particle",
+            ));
         }
         Ok(outputs.iter().try_for_each(check_writable)?)
     }

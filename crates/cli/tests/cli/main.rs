@@ -5,16 +5,20 @@ mod clouds;
 mod deposit;
 mod failures;
 mod gravity;
+mod launchers;
 mod maps;
 mod md;
 mod md_files;
 mod neighbors;
 mod pictures;
 mod power;
+#[cfg(feature = "mpi")]
+mod ranks;
 mod smooth;
 mod snapshots;
 mod tree;
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::{env, fs};
@@ -39,10 +43,7 @@ impl Desk {
     }
 
     fn command(&self, arguments: &str) -> Command {
-        // The variable lets the tests run on another machine than they were built on.
-        let program =
-            env::var_os("CORPUSCLE_BIN").unwrap_or(env!("CARGO_BIN_EXE_corpuscle").into());
-        let mut command = Command::new(program);
+        let mut command = Command::new(program());
         command
             .current_dir(self.0.path())
             .args(arguments.split_whitespace());
@@ -80,6 +81,11 @@ impl Desk {
         let file = npyz::NpyFile::new(fs::File::open(self.path(name)).unwrap()).unwrap();
         (file.shape().to_vec(), file.into_vec().unwrap())
     }
+}
+
+/// The variable lets the tests run on another machine than they were built on.
+fn program() -> OsString {
+    env::var_os("CORPUSCLE_BIN").unwrap_or(env!("CARGO_BIN_EXE_corpuscle").into())
 }
 
 fn real_file(name: &str) -> PathBuf {

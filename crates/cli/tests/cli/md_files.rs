@@ -6,11 +6,11 @@ use corpuscle_io::atoms::{Atoms, Reader};
 
 use crate::{Desk, assert_close, assert_fails};
 
-fn last_frame(desk: &Desk, name: &str) -> Atoms {
+pub fn last_frame(desk: &Desk, name: &str) -> Atoms {
     Reader::new().last_frame().read(desk.path(name)).unwrap()
 }
 
-fn rows(desk: &Desk, name: &str) -> Vec<Vec<f64>> {
+pub fn rows(desk: &Desk, name: &str) -> Vec<Vec<f64>> {
     let text = fs::read_to_string(desk.path(name)).unwrap();
     let row = |line: &str| line.split(',').map(|cell| cell.parse().unwrap()).collect();
     text.lines().skip(1).map(row).collect()

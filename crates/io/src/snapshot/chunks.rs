@@ -3,15 +3,16 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::Particles;
 use super::plan::Plan;
 use super::region::Region;
+use super::{Particles, Request};
 use crate::Result;
 
 pub struct Chunks {
     /// The parts still to read. Dropping one closes its file.
     plans: VecDeque<Plan>,
     chunk_len: u64,
+    indices: Range<u64>,
     region: Option<Region>,
     next_row: u64,
     /// The particles in the parts already read.
@@ -19,10 +20,11 @@ pub struct Chunks {
 }
 
 impl Chunks {
-    pub fn new(plans: VecDeque<Plan>, chunk_len: usize, region: Option<Region>) -> Self {
+    pub fn new(plans: VecDeque<Plan>, request: &Request, region: Option<Region>) -> Self {
         Self {
             plans,
-            chunk_len: chunk_len as u64,
+            chunk_len: request.chunk_len as u64,
+            indices: request.indices.clone(),
             region,
             next_row: 0,
             part_start: 0,
@@ -36,7 +38,9 @@ impl Iterator for Chunks {
     fn next(&mut self) -> Option<Self::Item> {
         loop {
             let plan = self.plans.front_mut()?;
-            let rows = self.next_row..plan.count.min(self.next_row.saturating_add(self.chunk_len));
+            let wanted = rows_of_part(&self.indices, self.part_start, plan.count);
+            let start = wanted.start.max(self.next_row);
+            let rows = start..wanted.end.min(start.saturating_add(self.chunk_len));
             if rows.is_empty() {
                 (self.part_start, self.next_row) = (self.part_start + plan.count, 0);
                 self.plans.pop_front();
@@ -59,6 +63,12 @@ impl Iterator for Chunks {
             }
         }
     }
+}
+
+/// Which of a part's `count` rows are among `indices`, if `before` particles precede it.
+pub fn rows_of_part(indices: &Range<u64>, before: u64, count: u64) -> Range<u64> {
+    let row = |index: u64| index.saturating_sub(before).min(count);
+    row(indices.start)..row(indices.end)
 }
 
 /// The particles of `rows` that reach the region, if there are any.

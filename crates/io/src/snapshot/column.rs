@@ -108,25 +108,25 @@ impl Scalars {
     pub fn sum(self, count: u64) -> Result<f64> {
         match self {
             Self::Constant(value) => Ok(value * count as f64),
-            Self::Stored(mut column) => pieces(count)
+            Self::Stored(mut column) => pieces(0..count)
                 .map(|rows| Ok(column.read(rows)?.iter().sum::<f64>()))
                 .sum(),
         }
     }
 
     /// Widens `limits`, the least and the greatest value so far, to hold these too.
-    pub fn widen(self, count: u64, limits: [f64; 2]) -> Result<[f64; 2]> {
+    pub fn widen(self, rows: Range<u64>, limits: [f64; 2]) -> Result<[f64; 2]> {
         let widen = |[low, high]: [f64; 2], value: f64| [low.min(value), high.max(value)];
         match self {
             Self::Constant(value) => Ok(widen(limits, value)),
-            Self::Stored(mut column) => pieces(count).try_fold(limits, |limits, rows| {
+            Self::Stored(mut column) => pieces(rows).try_fold(limits, |limits, rows| {
                 Ok(column.read(rows)?.into_iter().fold(limits, widen))
             }),
         }
     }
 }
 
-fn pieces(count: u64) -> impl Iterator<Item = Range<u64>> {
-    let starts = (0..count).step_by(SUM_CHUNK_LEN);
-    starts.map(move |start| start..count.min(start.saturating_add(SUM_CHUNK_LEN as u64)))
+fn pieces(Range { start, end }: Range<u64>) -> impl Iterator<Item = Range<u64>> {
+    let starts = (start..end).step_by(SUM_CHUNK_LEN);
+    starts.map(move |start| start..end.min(start.saturating_add(SUM_CHUNK_LEN as u64)))
 }

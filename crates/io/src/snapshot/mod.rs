@@ -29,6 +29,7 @@ mod region;
 mod request;
 mod writer;
 
+use std::ops::Range;
 use std::path::Path;
 
 pub use checkpoint::Checkpoint;
@@ -106,9 +107,19 @@ impl Snapshot {
 
     /// The least and the greatest mass of a type, which takes a pass over its masses.
     pub fn mass_limits(&self, particle_type: usize) -> Result<[f64; 2]> {
-        let mut limits = [f64::INFINITY, f64::NEG_INFINITY];
+        self.mass_limits_among(particle_type, 0..u64::MAX)
+    }
+
+    /// As [`mass_limits`](Self::mass_limits), for [some](Request::indices) of the particles: ∞ and
+    /// −∞ for none.
+    pub fn mass_limits_among(&self, particle_type: usize, indices: Range<u64>) -> Result<[f64; 2]> {
+        let (mut limits, mut before) = ([f64::INFINITY, f64::NEG_INFINITY], 0);
         for (part, group) in self.groups(particle_type)? {
-            limits = plan::masses(part, group)?.widen(group.count, limits)?;
+            let rows = chunks::rows_of_part(&indices, before, group.count);
+            if !rows.is_empty() {
+                limits = plan::masses(part, group)?.widen(rows, limits)?;
+            }
+            before += group.count;
         }
         Ok(limits)
     }
@@ -133,7 +144,7 @@ impl Snapshot {
         let plans = (self.groups(particle_type)?.into_iter())
             .map(|(part, group)| Plan::new(self, part, group, request))
             .collect::<Result<_>>()?;
-        Ok(Chunks::new(plans, request.chunk_len, region))
+        Ok(Chunks::new(plans, request, region))
     }
 
     /// The state to resume from, if this snapshot was written with [`Writer::checkpoint`].

@@ -1,5 +1,7 @@
 //! What to read of a snapshot.
 
+use std::ops::Range;
+
 use super::Header;
 use super::region::Region;
 use crate::{Error, Result};
@@ -14,6 +16,7 @@ pub struct Request {
     pub(super) kernel_gamma: Option<f64>,
     pub(super) fields: Vec<String>,
     pub(super) chunk_len: usize,
+    pub(super) indices: Range<u64>,
     bounds: Option<[[f64; 3]; 2]>,
     periodic: Option<bool>,
 }
@@ -34,6 +37,7 @@ impl Request {
             kernel_gamma: None,
             fields: Vec::new(),
             chunk_len: 1 << 16,
+            indices: 0..u64::MAX,
             bounds: None,
             periodic: None,
         }
@@ -77,6 +81,13 @@ impl Request {
     /// read, as the allocator fetches fresh pages for each.
     pub fn chunk_len(mut self, chunk_len: usize) -> Self {
         self.chunk_len = chunk_len;
+        self
+    }
+
+    /// Reads only the particles at these indices within their type, which count on from one part
+    /// to the next. The range may pass the last particle.
+    pub fn indices(mut self, indices: Range<u64>) -> Self {
+        self.indices = indices;
         self
     }
 

@@ -1,17 +1,16 @@
 //! The Lennard-Jones liquid of `benches/yardstick.cu`.
 
-use std::time::Instant;
-
 use anyhow::Result;
 use corpuscle::md::{Atoms, Dynamics, ForceField, Lattice, LennardJones, Simulation};
 use corpuscle::neighbors::Strategy;
-use corpuscle::{Device, DeviceKind, ParticleSet, Real};
+use corpuscle::{Device, DeviceKind, ParticleSet, Ranks, Real};
 use glam::DVec3;
 use rayon::prelude::*;
 
 use super::workloads::uniform;
-use super::{Measured, median_ms};
+use super::{Measured, median_ms, wall_ms};
 use crate::search::Search;
+use crate::sharing::{on_any_rank, total};
 
 /// The side of an fcc cell, for a density of 0.8442.
 const SPACING: f64 = 1.679_596_2;
@@ -27,70 +26,137 @@ const SAMPLES: usize = 1024;
 const MOST_TESTED_PAIRS: usize = 1 << 31;
 
 /// The steps to melt the crystal, and those of each timed run.
-fn steps(device: &Device, cells: usize) -> [u64; 2] {
-    match (device.kind(), cells) {
+fn steps(on_gpu: bool, cells: usize) -> [u64; 2] {
+    match (on_gpu, cells) {
         (_, 100..) => [40, 40],
-        (DeviceKind::Cuda, _) => [500, 500],
+        (true, _) => [500, 500],
         (_, 30..) => [200, 50],
         _ => [500, 200],
     }
 }
 
-fn melt<T: Real>(device: &Device, cells: usize, search: &Search) -> Result<Simulation<T>> {
+pub fn crystal<T: Real>(cells: usize) -> Result<Atoms<T>> {
     let mut atoms = Atoms::lattice(Lattice::FaceCentered, [cells; 3], 4.0 / SPACING.powi(3))?;
     let spread = (12.0 * TEMPERATURE).sqrt();
     (atoms.velocities.par_iter_mut().enumerate()).for_each(|(atom, velocity)| {
         let draw = |axis| spread * (uniform(3 * atom as u64 + axis) - 0.5);
         *velocity = [0, 1, 2].map(|axis| T::from_f64(draw(axis).into()));
     });
+    Ok(atoms)
+}
+
+pub fn melt<T: Real>(
+    device: &Device,
+    ranks: &Ranks,
+    search: &Search,
+    atoms: &Atoms<T>,
+    steps: u64,
+) -> Result<Simulation<T>> {
     let field = ForceField::new(LennardJones::new(1.0, 1.0), CUTOFF);
     let dynamics = Dynamics::new(DT).neighbors(search.within(CUTOFF));
-    let mut simulation = dynamics.start(device, &field, &atoms)?;
-    simulation.advance(steps(device, cells)[0])?;
+    let mut simulation = dynamics.start_split(device, &field, atoms, ranks)?;
+    simulation.advance(steps)?;
     simulation.wait()?;
     Ok(simulation)
 }
 
-/// One step, with the rebuilds averaged in. The error is that of the forces after the last.
-pub fn step<T: Real>(device: &Device, cells: usize, search: &Search) -> Result<Measured> {
-    let (held, steps) = (device.memory_in_use(), steps(device, cells)[1]);
-    let mut simulation = melt::<T>(device, cells, search)?;
-    let (rebuilds, mut times) = (simulation.rebuilds()?, [0.0; 3]);
-    for time in &mut times {
-        let start = Instant::now();
-        simulation.advance(steps)?;
-        simulation.wait()?;
-        *time = start.elapsed().as_secs_f64() * 1e3 / steps as f64;
-    }
-    times.sort_by(f64::total_cmp);
-    let rebuilds = (simulation.rebuilds()? - rebuilds) as f64 / (3 * steps) as f64;
-    let bytes = device.memory_in_use().saturating_sub(held) as f64 / simulation.len() as f64;
-    let temperature = simulation.measure()?.temperature;
+/// A row that starts from a crystal with so many cells along each side.
+pub fn step<T: Real>(
+    device: &Device,
+    ranks: &Ranks,
+    cells: usize,
+    search: &Search,
+) -> Result<Measured> {
+    let on_gpus = on_any_rank(ranks, device.kind() == DeviceKind::Cuda)?;
+    let [warm_up_steps, timed_steps] = steps(on_gpus, cells);
+    let trial = Trial {
+        warm_up_steps,
+        timed_steps,
+        runs: 3,
+        checked_atoms: SAMPLES,
+    };
+    trial.run(device, ranks, search, crystal::<T>(cells)?)
+}
 
-    let (forces, atoms) = (simulation.forces()?, simulation.atoms()?);
-    let squares = sample(&atoms, CUTOFF, |atom, around| {
-        let pull = |apart: &DVec3| {
-            let inverse = apart.length_squared().recip();
-            *apart * inverse.powi(4) * (24.0 - 48.0 * inverse.powi(3))
-        };
-        let exact: DVec3 = around.iter().map(pull).sum();
-        [widen(forces[atom]) - exact, exact].map(DVec3::length_squared)
-    });
-    let [miss, exact] = [0, 1].map(|part| squares.iter().map(|both| both[part]).sum::<f64>());
-    Ok(Measured {
-        ms: times[1],
-        error: (miss / exact).sqrt(),
-        extras: vec![
-            ("temperature", temperature),
+/// How a liquid is timed and checked.
+pub struct Trial {
+    pub warm_up_steps: u64,
+    /// In each of the runs, whose median counts.
+    pub timed_steps: u64,
+    pub runs: usize,
+    pub checked_atoms: usize,
+}
+
+impl Trial {
+    /// One step, with the rebuilds averaged in. The error is that of the forces after the last.
+    pub fn run<T: Real>(
+        &self,
+        device: &Device,
+        ranks: &Ranks,
+        search: &Search,
+        atoms: Atoms<T>,
+    ) -> Result<Measured> {
+        let (held, count) = (device.memory_in_use(), atoms.len() as f64);
+        let mut simulation = melt(device, ranks, search, &atoms, self.warm_up_steps)?;
+        drop(atoms);
+        let (rebuilds, before) = (simulation.rebuilds()?, simulation.traffic());
+        let ms = wall_ms(ranks, self.runs, || {
+            simulation.advance(self.timed_steps)?;
+            simulation.wait()
+        })?;
+        let after = simulation.traffic();
+        let per_step = |events: u64| events as f64 / (self.runs as u64 * self.timed_steps) as f64;
+        let rebuilds = per_step(simulation.rebuilds()? - rebuilds);
+        let bytes = total(ranks, device.memory_in_use().saturating_sub(held) as f64)?;
+        let mut extras = vec![
+            ("temperature", simulation.measure()?.temperature),
             ("rebuilds_per_step", rebuilds),
-            ("bytes_per_atom", bytes),
-        ],
-    })
+            ("bytes_per_atom", bytes / count),
+        ];
+        if ranks.size() > 1 {
+            extras.extend([
+                ("atoms_per_rank", count / ranks.size() as f64),
+                (
+                    "exchanges_per_step",
+                    per_step(after.exchanges - before.exchanges),
+                ),
+                (
+                    "messages_per_step",
+                    per_step(after.messages - before.messages),
+                ),
+                ("bytes_per_step", per_step(after.bytes - before.bytes)),
+            ]);
+        }
+        Ok(Measured {
+            ms: ms / self.timed_steps as f64,
+            error: self.force_error(ranks, &mut simulation)?,
+            extras,
+        })
+    }
+
+    fn force_error<T: Real>(&self, ranks: &Ranks, simulation: &mut Simulation<T>) -> Result<f64> {
+        let (forces, atoms) = (simulation.forces()?, simulation.atoms()?);
+        let squares = sample(ranks, &atoms, self.checked_atoms, CUTOFF, |atom, around| {
+            let pull = |apart: &DVec3| {
+                let inverse = apart.length_squared().recip();
+                *apart * inverse.powi(4) * (24.0 - 48.0 * inverse.powi(3))
+            };
+            let exact: DVec3 = around.iter().map(pull).sum();
+            [widen(forces[atom]) - exact, exact].map(DVec3::length_squared)
+        });
+        let sum = |part: usize| total(ranks, squares.iter().map(|both| both[part]).sum());
+        Ok((sum(0)? / sum(1)?).sqrt())
+    }
 }
 
 /// One rebuild of a pair loop's lists. The error is the share of atoms with a wrong count.
 pub fn neighbors<T: Real>(device: &Device, search: &Search) -> Result<Measured> {
-    let atoms = melt::<T>(device, 64, search)?.atoms()?;
+    const CELLS: usize = 64;
+    let (alone, [steps, _]) = (
+        Ranks::single(),
+        steps(device.kind() == DeviceKind::Cuda, CELLS),
+    );
+    let atoms = melt::<T>(device, &alone, search, &crystal(CELLS)?, steps)?.atoms()?;
     let mut set = ParticleSet::new(device, atoms.domain)?;
     set.add(&atoms.positions)?;
     // The same lists as with a skin, but a loop sees all that they hold.
@@ -101,36 +167,44 @@ pub fn neighbors<T: Real>(device: &Device, search: &Search) -> Result<Measured> 
     let counts = set.add_column("neighbors")?;
     set.count_neighbors(lists, counts)?;
     let counts = set.to_vec(counts)?;
-    let misses = sample(&atoms, REACH, |atom, around| {
+    let misses = sample(&alone, &atoms, SAMPLES, REACH, |atom, around| {
         counts[atom] as usize != around.len()
     });
     let wrong = misses.iter().filter(|&&is_wrong| is_wrong).count();
     Ok((ms, wrong as f64 / misses.len() as f64).into())
 }
 
+/// Those of the box, which is orthogonal.
+pub fn sides<T>(atoms: &Atoms<T>) -> DVec3 {
+    atoms.domain.vectors().map(DVec3::from).iter().sum()
+}
+
 fn widen<T: Real>(vector: [T; 3]) -> DVec3 {
     vector.map(T::to_f64).into()
 }
 
-/// Hands `check` atoms from all through the array, with the separations of those within `range`.
-/// An atom with a pair that rounding could put on either side of `range` is left out.
+/// Hands `check` this rank's share of up to `most` atoms from all through the array, with the
+/// separations of those within `range`. An atom with a pair that rounding could put on either side
+/// of `range` is left out.
 fn sample<T: Real, R: Send>(
+    ranks: &Ranks,
     atoms: &Atoms<T>,
+    most: usize,
     range: f64,
     check: impl Fn(usize, &[DVec3]) -> R + Sync,
 ) -> Vec<R> {
-    let side = atoms.domain.vectors()[0][0];
-    let rounding = side * if size_of::<T>() == 4 { 2e-7 } else { 1e-15 };
-    let samples = SAMPLES.min(MOST_TESTED_PAIRS / atoms.len());
+    let sides = sides(atoms);
+    let rounding = sides.max_element() * if size_of::<T>() == 4 { 2e-7 } else { 1e-15 };
+    let samples = most.min(MOST_TESTED_PAIRS / atoms.len());
     // An odd step falls on every lane of a warp.
-    let targets = (0..atoms.len()).into_par_iter();
-    let outcomes = targets
-        .step_by((atoms.len() / samples) | 1)
+    let stride = (atoms.len() / samples) | 1;
+    let outcomes = (ranks.share(atoms.len().div_ceil(stride)).into_par_iter())
+        .map(|sample| sample * stride)
         .filter_map(|atom| {
             let (here, mut around) = (widen(atoms.positions[atom]), Vec::new());
             for (other, &there) in atoms.positions.iter().enumerate() {
                 let apart = widen(there) - here;
-                let apart = apart - side * (apart / side).round();
+                let apart = apart - sides * (apart / sides).round();
                 if other == atom || apart.length_squared() > (range + rounding).powi(2) {
                     continue;
                 }

@@ -4,27 +4,30 @@ mod mesh_reference;
 mod nearest;
 mod primitives;
 mod projection;
+mod scaling;
 mod tree;
 mod workloads;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use clap::Args;
-use corpuscle::{Device, Gravity, Mandelbrot, Real};
+use corpuscle::{Device, Gravity, Mandelbrot, Ranks, Real};
 use rayon::prelude::*;
 use serde_json::json;
 
 use self::mesh::{Layout, MeshRow, Task};
 use self::nearest::{NearestRow, Output, Space};
 use self::primitives::Primitive;
+use self::scaling::ScalingRow;
 use self::tree::TreeRow;
 use super::Job;
 use crate::context::Context;
 use crate::search::Search;
+use crate::sharing::greatest;
 use crate::values::usage_error;
 
-const ROWS: [(&str, Workload); 42] = [
+const ROWS: [(&str, Workload); 46] = [
     ("gravity/1048576", Workload::Gravity(1 << 20)),
     ("gravity/102400", Workload::Gravity(102_400)),
     ("gravity/10240", Workload::Gravity(10_240)),
@@ -91,6 +94,13 @@ const ROWS: [(&str, Workload); 42] = [
     ("sort/u64", Workload::Primitive(Primitive::Sort64)),
     ("sort/skewed", Workload::Primitive(Primitive::SortSkewed)),
     ("compact", Workload::Primitive(Primitive::Compact)),
+    ("scaling/strong", Workload::Scaling(ScalingRow::Strong)),
+    ("scaling/weak", Workload::Scaling(ScalingRow::Weak)),
+    ("scaling/latency", Workload::Scaling(ScalingRow::Latency)),
+    (
+        "scaling/bandwidth",
+        Workload::Scaling(ScalingRow::Bandwidth),
+    ),
 ];
 
 /// These rows take tens of gigabytes, or serve only for comparison with one that does.
@@ -120,6 +130,7 @@ enum Workload {
     Tree(TreeRow),
     Nearest(NearestRow),
     Primitive(Primitive),
+    Scaling(ScalingRow),
 }
 
 const fn mesh(task: Task, layout: Layout, side: usize) -> Workload {
@@ -172,18 +183,25 @@ pub struct Bench {
 impl Job for Bench {
     fn run<T: Real>(&self, context: &mut Context) -> Result<()> {
         let is_whole_name = ROWS.iter().any(|(name, _)| *name == self.prefix);
-        let wanted = |name: &str| {
+        let wanted = |&(name, workload): &(&str, Workload)| {
             if is_whole_name {
                 name == self.prefix
+            } else if self.prefix.is_empty() && matches!(workload, Workload::Scaling(_)) {
+                false
             } else {
                 name.starts_with(&self.prefix) && !BY_NAME_ONLY.contains(&name)
             }
         };
         let (mut rows, mut lines) = (Vec::new(), Vec::new());
         let (mut sphere, mut cloud) = (None, None);
-        for (name, workload) in ROWS.into_iter().filter(|(name, _)| wanted(name)) {
-            eprintln!("running {name}");
-            let device = &context.device;
+        for (name, workload) in ROWS.into_iter().filter(wanted) {
+            let (device, ranks) = (&context.device, &context.ranks);
+            let is_shared = matches!(workload, Workload::Md { .. } | Workload::Scaling(_));
+            match (is_shared || ranks.size() == 1, context.writes()) {
+                (true, _) => say!("running {name}"),
+                (false, true) => say!("running {name} on rank 0 alone"),
+                (false, false) => continue,
+            }
             let Measured { ms, error, extras } = match workload {
                 Workload::Gravity(count) => gravity::<T>(device, count, self.reproducible)?.into(),
                 Workload::Mandelbrot => mandelbrot::<T>(device)?.into(),
@@ -191,11 +209,12 @@ impl Job for Bench {
                     projection::measure::<T>(device, side, exact)?.into()
                 }
                 Workload::Mesh(row) => row.measure::<T>(device, self.reproducible)?,
-                Workload::Md { cells } => liquid::step::<T>(device, cells, &self.search)?,
+                Workload::Md { cells } => liquid::step::<T>(device, ranks, cells, &self.search)?,
                 Workload::Neighbors => liquid::neighbors::<T>(device, &self.search)?,
                 Workload::Tree(row) => row.measure::<T>(device, &mut sphere)?,
                 Workload::Nearest(row) => row.measure::<T>(device, &mut cloud)?,
                 Workload::Primitive(primitive) => primitive.measure(device)?.into(),
+                Workload::Scaling(row) => row.measure::<T>(device, ranks, &self.search)?,
             };
             let mut row = json!({ "name": name, "ms": ms, "error": error });
             let mut line = format!("{name:<26}{ms:>12.4} ms   error {error:.1e}");
@@ -206,13 +225,13 @@ impl Job for Bench {
             rows.push(row);
             lines.push(line);
         }
-        if rows.is_empty() {
+        if !ROWS.iter().any(wanted) {
             let names = ROWS.map(|(name, _)| name).join(", ");
-            usage_error(format!(
+            return Err(usage_error(format!(
                 "no row starts with `{}`; the rows are {names}, of which {} need their whole names",
                 self.prefix,
                 BY_NAME_ONLY.join(", ")
-            ));
+            )));
         }
         context.report_rows("results", rows, lines);
         Ok(())
@@ -233,6 +252,24 @@ fn median_ms(device: &Device, mut work: impl FnMut() -> corpuscle::Result<()>) -
     }
     times.sort();
     Ok(times[times.len() / 2].as_secs_f64() * 1e3)
+}
+
+/// The median time of `work` by the wall clock, from a common start until the last rank is done.
+fn wall_ms(
+    ranks: &Ranks,
+    runs: usize,
+    mut work: impl FnMut() -> corpuscle::Result<()>,
+) -> Result<f64> {
+    let mut times = vec![0.0; runs];
+    // No rank leaves this before all have come.
+    greatest(ranks, 0.0)?;
+    for time in &mut times {
+        let start = Instant::now();
+        work()?;
+        *time = greatest(ranks, start.elapsed().as_secs_f64() * 1e3)?;
+    }
+    times.sort_by(f64::total_cmp);
+    Ok(times[runs / 2])
 }
 
 fn gravity<T: Real>(device: &Device, count: usize, reproducible: bool) -> Result<(f64, f64)> {

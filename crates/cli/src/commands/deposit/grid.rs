@@ -42,16 +42,18 @@ pub struct Grid {
 
 impl GridOptions {
     /// The number of dimensions, if an option has a value for each.
-    pub fn dimensions(&self) -> Option<usize> {
+    pub fn dimensions(&self) -> Result<Option<usize>> {
         let size = self.size.as_ref().and_then(PerAxis::axes);
         let mut given = [self.mesh.axes(), size, self.origin.axes()]
             .into_iter()
             .flatten();
-        let first = given.next()?;
-        if given.any(|other| other != first) {
-            usage_error("--mesh, --box and --origin must have one value, or equally many");
+        let first = given.next();
+        if given.any(|other| Some(other) != first) {
+            return Err(usage_error(
+                "--mesh, --box and --origin must have one value, or equally many",
+            ));
         }
-        Some(first)
+        Ok(first)
     }
 
     pub fn resolve(&self, header: &Header, dimensions: usize) -> Result<Grid> {
@@ -63,13 +65,11 @@ impl GridOptions {
         )?;
         if !self.open && !self.periodic {
             if header.periodic == Some(false) {
-                eprintln!("note: the file is not periodic, but the mesh is; --open does not wrap");
+                say!("note: the file is not periodic, but the mesh is; --open does not wrap");
             } else if is_other_box {
-                eprintln!(
-                    "note: space is wrapped into --box, not the file's; --open cuts out a region"
-                );
+                say!("note: space is wrapped into --box, not the file's; --open cuts out a region");
             } else if header.periodic != Some(true) {
-                eprintln!("note: the box is taken to be periodic; --open does not wrap");
+                say!("note: the box is taken to be periodic; --open does not wrap");
             }
         }
         Ok(Grid {

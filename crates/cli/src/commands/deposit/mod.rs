@@ -20,6 +20,7 @@ use crate::input::Source;
 use crate::memory;
 use crate::narrowing::Narrowing;
 use crate::selection::{self, Row, Selection};
+use crate::sharing::{on_any_rank, total};
 use crate::stream::Batches;
 use crate::values::{self, SchemeName};
 
@@ -86,14 +87,14 @@ impl Deposit {
             .saturating_add((len * size_of::<Row<T>>()) as u64)
         };
         let longest = selection::longest_batch(node_count, self.reproducible);
-        let batches = Batches::fitting(device, selection.count, longest, bytes);
+        let batches = Batches::fitting(device, selection.own_count(), longest, bytes);
         if bytes(batches.len) == u64::MAX {
             // The settings are refused, and planning says why.
             deposit.plan::<T>(device, batches.len)?;
         }
         memory::check(device, bytes(batches.len), mesh_bytes)?;
         if self.reproducible {
-            selection::note_batches(batches, selection.count);
+            selection::note_batches(batches, selection.own_count());
         }
 
         // Between these limits, all of a particle's mass stays on an open mesh.
@@ -122,24 +123,30 @@ impl Deposit {
             selection.feed::<T, D>(context, batches, place, |positions, weights| {
                 plan.add(positions, weights, values.view_mut())
             })?;
+        let ranks = &context.ranks.clone();
+        ranks.sum_view(values.view_mut())?;
         Ok(Deposited {
             weights: context.on_host("download", || values.to_vec())?,
-            total_mass,
-            spilled: spilled.into_inner(),
+            total_mass: total(ranks, total_mass)?,
+            spilled: on_any_rank(ranks, spilled.into_inner())?,
         })
     }
 }
 
 impl Job for Deposit {
     fn run<T: Scalar>(&self, context: &mut Context) -> Result<()> {
-        let dimensions = self.grid.dimensions();
-        self.output.iter().try_for_each(check_writable)?;
+        let dimensions = self.grid.dimensions()?;
+        if context.writes() {
+            self.output.iter().try_for_each(check_writable)?;
+        }
         let source = context.on_host("open", || Source::open(&self.file))?;
         let header = source.header();
         let dimensions = dimensions.or(header.dimensions).unwrap_or(3).clamp(1, 3);
         let grid = self.grid.resolve(&header, dimensions)?;
-        let selection =
-            context.on_host("scan the masses", || Selection::new(&source, &self.types))?;
+        let ranks = &context.ranks.clone();
+        let selection = context.on_host("scan the masses", || {
+            Selection::shared(&source, &self.types, ranks)
+        })?;
         let Deposited {
             weights,
             total_mass,
@@ -149,6 +156,9 @@ impl Job for Deposit {
             2 => self.deposit::<T, 2>(context, &selection, &grid),
             _ => self.deposit::<T, 3>(context, &selection, &grid),
         }?;
+        if !context.writes() {
+            return Ok(());
+        }
 
         // In pieces of a fixed length, so that the sum does not depend on the threads.
         let pieces = weights.par_chunks(1 << 16);
@@ -158,7 +168,7 @@ impl Job for Deposit {
         let on_mesh = sums.iter().sum::<f64>() * selection.mass_unit;
         let outside = if spilled { total_mass - on_mesh } else { 0.0 };
         if outside != 0.0 {
-            eprintln!(
+            say!(
                 "note: a mass of {outside:.4e} ({:.4}% of all) fell beyond the outermost nodes and is left out",
                 100.0 * outside / total_mass
             );

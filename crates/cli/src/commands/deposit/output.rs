@@ -53,7 +53,7 @@ impl Files<'_> {
             (weights.par_iter_mut()).for_each(|weight| *weight = T::from_f64(mass(weight)));
             return self.write_masses(&weights);
         }
-        eprintln!("note: the heaviest node has {peak:.3e}, so the mesh is written as f64");
+        say!("note: the heaviest node has {peak:.3e}, so the mesh is written as f64");
         Device::cpu().check_memory((weights.len() * (size_of::<T>() + size_of::<f64>())) as u64)?;
         self.write_masses(&weights.par_iter().map(mass).collect::<Vec<_>>())
     }

@@ -22,6 +22,7 @@ use crate::configuration::Configuration;
 use crate::context::Context;
 use crate::progress::Progress;
 use crate::search::Search;
+use crate::sharing::require_same_input;
 use crate::values::usage_error;
 
 #[derive(Args)]
@@ -44,17 +45,20 @@ pub struct Md {
 
 impl Md {
     /// A resumed run may repeat any of its options alone, so these are no rules of the parser.
-    fn check_usage(&self) {
+    fn check_usage(&self) -> Result<()> {
         let has = |name| self.settings.has(name);
         if !has("--cutoff") {
-            usage_error("md needs --cutoff, unless it is to --resume");
+            return Err(usage_error("md needs --cutoff, unless it is to --resume"));
         }
         if has("--friction") && !has("--langevin") {
-            usage_error("--friction needs --langevin");
+            return Err(usage_error("--friction needs --langevin"));
         }
         if has("--buckingham") && ["--epsilon", "--sigma", "--mixing"].into_iter().any(has) {
-            usage_error("--epsilon, --sigma and --mixing are for Lennard-Jones, not --buckingham");
+            return Err(usage_error(
+                "--epsilon, --sigma and --mixing are for Lennard-Jones, not --buckingham",
+            ));
         }
+        Ok(())
     }
 
     /// The run's settings, and the step that it resumes at.
@@ -68,13 +72,11 @@ impl Md {
                 self.steps >= step,
                 "it is already at step {step}, and --steps counts from the start of its run"
             );
-            eprintln!("resuming at step {step}");
+            say!("resuming at step {step}");
             return Ok((settings, Some(step)));
         }
         if atoms.format == Format::Checkpoint {
-            eprintln!(
-                "note: this is a new run from the checkpoint's state; --resume continues its own"
-            );
+            say!("note: this is a new run from the checkpoint's state; --resume continues its own");
         }
         let mut settings = self.settings.clone();
         system::prepare(atoms, &settings.physics)?;
@@ -89,19 +91,23 @@ impl Md {
 impl Job for Md {
     fn run<T: Real>(&self, context: &mut Context) -> Result<()> {
         if !self.resume {
-            self.check_usage();
+            self.check_usage()?;
         }
         let mut atoms = context.on_host("read", || self.configuration.read())?;
         let in_file = || self.configuration.file.display().to_string();
         let (settings, resumed_at) = self.settle::<T>(&mut atoms).with_context(in_file)?;
         let (physics, first) = (&settings.physics, resumed_at.unwrap_or(0));
         let cutoff = physics.cutoff.unwrap_or_default();
-        let mut recorder = Recorder::new(&self.outputs, [first, self.steps], cutoff)?;
-        let mut system =
-            System::<T>::start(&context.device, atoms, physics, &self.search, resumed_at)?;
+        let steps = [first, self.steps];
+        require_same_input(&context.ranks, (atoms.len(), steps, &atoms.settings))?;
+        let mut recorder = Recorder::new(&self.outputs, steps, cutoff, context.writes())?;
+        let mut system = System::<T>::start(context, atoms, physics, &self.search, resumed_at)?;
         let initial = system.simulation.measure()?;
 
-        let (mut progress, start) = (Progress::new(self.steps - first)?, Instant::now());
+        let (mut progress, start) = (
+            Progress::new(self.steps - first, &context.ranks)?,
+            Instant::now(),
+        );
         recorder.record_if_due(&mut system)?;
         while system.simulation.steps() < self.steps {
             let (step, simulation) = (system.simulation.steps(), &mut system.simulation);

@@ -80,7 +80,9 @@ fn continuation(path: &Path, first_step: u64) -> PathBuf {
     }
 }
 
+/// Every rank measures and gathers, as those calls are collective, but only one writes.
 pub struct Recorder<'a> {
+    writes: bool,
     options: &'a Outputs,
     steps: [u64; 2],
     cutoff: f64,
@@ -96,12 +98,13 @@ pub struct Recorder<'a> {
 
 impl<'a> Recorder<'a> {
     /// For a run from one of `steps` to the other. Fails now if a file could not be written later.
-    pub fn new(options: &'a Outputs, steps: [u64; 2], cutoff: f64) -> Result<Self> {
+    pub fn new(options: &'a Outputs, steps: [u64; 2], cutoff: f64, writes: bool) -> Result<Self> {
         let table =
             |path: &Option<PathBuf>| path.as_deref().map(|path| continuation(path, steps[0]));
         let is_sampled =
             options.log.is_some() || options.rdf.is_some() || options.average_from.is_some();
         let mut recorder = Self {
+            writes,
             options,
             steps,
             cutoff,
@@ -115,15 +118,21 @@ impl<'a> Recorder<'a> {
             shells: Vec::new(),
         };
         if options.average_from > Some(steps[1]) {
-            usage_error("--average-from is beyond the last step");
+            return Err(usage_error("--average-from is beyond the last step"));
         }
         let paths = recorder.paths();
         for (index, path) in paths.iter().enumerate() {
             if paths[..index].contains(path) {
-                usage_error(format!("two outputs are named {}", path.display()));
+                return Err(usage_error(format!(
+                    "two outputs are named {}",
+                    path.display()
+                )));
             }
-            check_writable(path)?;
         }
+        if !writes {
+            return Ok(recorder);
+        }
+        paths.iter().try_for_each(check_writable)?;
         let open = |path| match steps[0] {
             0 => Trajectory::create(path),
             step => Trajectory::resume(path, step),
@@ -145,10 +154,7 @@ impl<'a> Recorder<'a> {
 
     /// Those of samples, frames and checkpoints.
     fn intervals(&self) -> [Option<NonZeroU64>; 3] {
-        let frames = self
-            .trajectory
-            .as_ref()
-            .map(|_| self.options.trajectory_every);
+        let frames = (self.options.trajectory.as_ref()).map(|_| self.options.trajectory_every);
         [self.sample_every, frames, self.options.checkpoint_every]
     }
 
@@ -171,8 +177,9 @@ impl<'a> Recorder<'a> {
         if sample {
             self.sample(system)?;
         }
-        if let Some(trajectory) = self.trajectory.as_mut().filter(|_| frame) {
-            trajectory.push(system.state()?)?;
+        if frame {
+            let state = system.state()?;
+            (self.trajectory.iter_mut()).try_for_each(|file| file.push(state))?;
         }
         if let Some(path) = &self.options.checkpoint
             && checkpoint
@@ -185,7 +192,19 @@ impl<'a> Recorder<'a> {
                 .map(Trajectory::publish)
                 .transpose()?;
             self.write_tables()?;
-            write_checkpoint(path, system.state()?)?;
+            self.write_state(system, |state| write_checkpoint(path, state))?;
+        }
+        Ok(())
+    }
+
+    fn write_state<T: Real>(
+        &self,
+        system: &mut System<T>,
+        write: impl FnOnce(&Atoms) -> corpuscle_io::Result<()>,
+    ) -> Result<()> {
+        let state = system.state()?;
+        if self.writes {
+            write(state)?;
         }
         Ok(())
     }
@@ -228,6 +247,9 @@ impl<'a> Recorder<'a> {
     }
 
     fn write_tables(&self) -> Result<()> {
+        if !self.writes {
+            return Ok(());
+        }
         if let Some(path) = &self.log {
             write_csv(path, LOG_COLUMNS, &self.samples)?;
         }
@@ -246,10 +268,10 @@ impl<'a> Recorder<'a> {
         self.trajectory.take().map(Trajectory::finish).transpose()?;
         self.write_tables()?;
         if let Some(path) = &self.options.output {
-            write_frame(path, system.state()?)?;
+            self.write_state(system, |state| write_frame(path, state))?;
         }
         if let Some(path) = &self.options.checkpoint {
-            write_checkpoint(path, system.state()?)?;
+            self.write_state(system, |state| write_checkpoint(path, state))?;
         }
         let samples = self.averaged();
         if !samples.is_empty() {

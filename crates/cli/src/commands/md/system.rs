@@ -3,14 +3,15 @@
 use std::collections::HashMap;
 
 use anyhow::{Result, ensure};
+use corpuscle::Real;
 use corpuscle::md::{self, Dynamics, Simulation};
-use corpuscle::{Device, Real};
 use corpuscle_io::atoms::Atoms;
 use glam::DVec3;
 
 use super::field;
 use super::physics::Physics;
 use crate::configuration::find_type;
+use crate::context::Context;
 use crate::placement::Placement;
 use crate::search::Search;
 
@@ -40,10 +41,10 @@ pub fn prepare(atoms: &mut Atoms, physics: &Physics) -> Result<()> {
         omitted.join(" --ignore-")
     );
     if !atoms.pair_coefficients.is_empty() && !physics.file_coefficients {
-        eprintln!("note: the file's `Pair Coeffs` are not used; --file-coefficients takes them");
+        say!("note: the file's `Pair Coeffs` are not used; --file-coefficients takes them");
     }
     if !atoms.momenta.is_empty() && physics.masses.is_empty() {
-        eprintln!("note: the file has momenta but no masses, so they are 1; --mass sets others");
+        say!("note: the file has momenta but no masses, so they are 1; --mass sets others");
     }
     atoms.masses.resize(atoms.len(), 1.0);
     for (name, mass) in &physics.masses {
@@ -68,7 +69,7 @@ pub fn prepare(atoms: &mut Atoms, physics: &Physics) -> Result<()> {
 impl<T: Real> System<T> {
     /// `resumed_at` is the step of the checkpoint that `atoms` is from.
     pub fn start(
-        device: &Device,
+        Context { device, ranks, .. }: &Context,
         mut atoms: Atoms,
         physics: &Physics,
         search: &Search,
@@ -98,10 +99,10 @@ impl<T: Real> System<T> {
         let within = |cutoff| dynamics.neighbors(search.within(cutoff));
         let simulation = if let Some(common) = physics.buckingham {
             let field = field::buckingham(physics, (common, cutoff), &atoms, &kinds)?;
-            within(field.cutoff()).start(device, &field, &state)?
+            within(field.cutoff()).start_split(device, &field, &state, ranks)?
         } else {
             let field = field::lennard_jones(physics, cutoff, &atoms, &kinds)?;
-            within(field.cutoff()).start(device, &field, &state)?
+            within(field.cutoff()).start_split(device, &field, &state, ranks)?
         };
         Ok(Self {
             simulation,

@@ -75,7 +75,7 @@ impl Power {
             "{file} is a {dimensions}-D run, and spectra are three-dimensional; `deposit` makes its mesh"
         );
         if header.periodic == Some(false) {
-            eprintln!("note: {file} is not periodic, but its spectrum takes it to be");
+            say!("note: {file} is not periodic, but its spectrum takes it to be");
         }
         let Some(own) = header.box_size else {
             return (self.side.or(known))
@@ -88,7 +88,7 @@ impl Power {
                 self.side.is_some(),
                 "the box of {file} is {own:?}, not a cube of side {side}; --box wraps it into one"
             );
-            eprintln!("note: the box of {file}, {own:?}, is wrapped into a cube of side {side}");
+            say!("note: the box of {file}, {own:?}, is wrapped into a cube of side {side}");
         }
         Ok(side)
     }
@@ -184,7 +184,7 @@ impl Job for Power {
         if let ([first, second], None) = (&fields[..], &other)
             && first.types.iter().any(|index| second.types.contains(index))
         {
-            eprintln!(
+            say!(
                 "note: the two fields share particles, whose shot noise is not in the reported one"
             );
         }

@@ -17,6 +17,7 @@ use self::stream::Source;
 use self::view::ViewOptions;
 use super::{Job, Scalar};
 use crate::context::Context;
+use crate::sharing::{self, require_same_input};
 use crate::sph_kernel::{self, KernelName};
 
 #[derive(Args)]
@@ -93,6 +94,8 @@ impl Project {
         drop(snapshot.chunks(self.particle_type, &request)?);
         let of = (snapshot.types().iter()).find(|of| of.index == self.particle_type);
         let of = of.with_context(|| format!("type {} has no particles", self.particle_type))?;
+        require_same_input(&context.ranks, (of.count, of.has_smoothing_lengths))?;
+        let share = sharing::share(&context.ranks, of.count);
         let radii = self
             .radii
             .settle::<T>(context, snapshot, of, periodic_box)?;
@@ -100,7 +103,9 @@ impl Project {
             snapshot,
             particle_type: of.index,
             count: of.count,
-            request: radii.add_to(request),
+            ranks: context.ranks.clone(),
+            own_count: share.end - share.start,
+            request: radii.add_to(request).indices(share),
             radii,
             weighted: self.weight.is_some(),
             mean: self.field.is_some(),
@@ -110,12 +115,14 @@ impl Project {
 
 impl Job for Project {
     fn run<T: Scalar>(&self, context: &mut Context) -> Result<()> {
-        self.output.check()?;
+        if context.writes() {
+            self.output.check()?;
+        }
         let snapshot = context.on_host("open", || Snapshot::open(&self.file))?;
         snapshot
             .notes()
             .iter()
-            .for_each(|note| eprintln!("note: {note}"));
+            .for_each(|note| say!("note: {note}"));
         if !self.assume_3d {
             self.require_three_dimensions(&snapshot)?;
         }
@@ -131,6 +138,9 @@ impl Job for Project {
         source.radii.limit(projection.largest_radius()?);
 
         let maps = source.draw::<T>(context, &view, &projection)?;
+        if !context.writes() {
+            return Ok(());
+        }
         let total = maps.densities.iter().sum::<f64>() * projection.pixel_area();
         // A slice has no mass, and another weight is not mass.
         let key = match (view.slice, source.weighted) {
@@ -145,7 +155,7 @@ impl Job for Project {
         context.report("extent", view.extent.to_vec());
         context.report("periodic", view.periodic_box.is_some());
         if total == 0.0 {
-            eprintln!("note: nothing is in view");
+            say!("note: nothing is in view");
         }
         let subject = output::Subject {
             header: snapshot.header(),

@@ -152,7 +152,7 @@ impl Output {
             ScaleKind::Linear => Scale::linear(values, self.min, self.max),
         }?;
         let ([columns, rows], [min, max]) = (subject.view.pixels, scale.limits());
-        eprintln!(
+        say!(
             "colors: {} from {min:.3e} to {max:.3e}",
             if scale.is_log() { "log" } else { "linear" }
         );

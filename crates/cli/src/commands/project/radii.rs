@@ -8,6 +8,7 @@ use corpuscle::Real;
 use corpuscle_io::snapshot::{ParticleType, Particles, Request, Snapshot};
 
 use crate::context::Context;
+use crate::sharing::from_first_rank;
 use crate::smoothing::{DEFAULT_NEIGHBORS, Smoothing};
 use crate::values;
 
@@ -65,25 +66,29 @@ impl RadiusOptions {
             Some(_) => "from --neighbors".to_owned(),
             None => format!("as type {} has none; --neighbors sets how many", of.index),
         };
-        eprintln!("smoothing lengths: found from the {neighbors} nearest neighbors, {reason}");
+        say!("smoothing lengths: found from the {neighbors} nearest neighbors, {reason}");
         if self.kernel_gamma.is_some() {
-            eprintln!("note: --kernel-gamma is without effect, as no lengths are stored");
+            say!("note: --kernel-gamma is without effect, as no lengths are stored");
         }
         context.report("smoothing", "neighbors");
         context.report("neighbors", neighbors);
-        let found = Smoothing::new(neighbors, periodic_box, snapshot.header())
-            .run::<T>(
-                context,
-                count,
-                &mut snapshot.chunks(of.index, &Request::new())?,
-            )
-            .with_context(|| {
-                format!(
-                    "cannot find smoothing lengths among all {count} particles \
-                     (--smoothing-length needs no search)"
+        // The search needs all particles, so more ranks would only repeat it.
+        let found = from_first_rank(&context.ranks.clone(), count, || {
+            let found = Smoothing::new(neighbors, periodic_box, snapshot.header())
+                .run::<T>(
+                    context,
+                    count,
+                    &mut snapshot.chunks(of.index, &Request::new())?,
                 )
-            })?;
-        Ok(Radii::Found(found.lengths.wide().collect()))
+                .with_context(|| {
+                    format!(
+                        "cannot find smoothing lengths among all {count} particles \
+                     (--smoothing-length needs no search)"
+                    )
+                })?;
+            Ok(found.lengths.wide().collect())
+        });
+        found.map(Radii::Found)
     }
 }
 
@@ -114,7 +119,7 @@ impl Radii {
         let largest = largest * (1.0 - f64::from(f32::EPSILON));
         let count = radii.iter().filter(|&&radius| radius > largest).count();
         if count > 0 {
-            eprintln!(
+            say!(
                 "note: {count} smoothing lengths are shortened to {largest:.4e}, the most that \
                  this view can draw"
             );

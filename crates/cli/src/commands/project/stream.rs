@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use corpuscle::projection::Particles;
-use corpuscle::{Projection, Real};
+use corpuscle::{Projection, Ranks, Real};
 use corpuscle_io::snapshot::{self, Request, Snapshot};
 use glam::DVec3;
 use rayon::prelude::*;
@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use super::radii::Radii;
 use super::view::View;
 use crate::context::Context;
+use crate::sharing::total;
 use crate::stream::{Batches, unit_for};
 
 /// Drawing is fastest in batches so large that many particles share each window.
@@ -20,7 +21,10 @@ pub struct Source<'a> {
     pub snapshot: &'a Snapshot,
     pub particle_type: usize,
     pub count: u64,
-    /// Its fields are the weight, if `weighted`, and then the value, if `mean`.
+    pub ranks: Ranks,
+    /// How many particles fall to this rank.
+    pub own_count: u64,
+    /// For those. Its fields are the weight, if `weighted`, and then the value, if `mean`.
     pub request: Request,
     pub radii: Radii,
     pub weighted: bool,
@@ -30,6 +34,26 @@ pub struct Source<'a> {
 pub struct Maps {
     pub densities: Vec<f64>,
     pub means: Option<Vec<f64>>,
+}
+
+impl Maps {
+    /// The maps of all ranks' particles.
+    fn summed(mut self, ranks: &Ranks) -> Result<Self> {
+        let own_densities = self.means.as_ref().map(|_| self.densities.clone());
+        ranks.sum(&mut self.densities)?;
+        if let Some((means, own_densities)) = self.means.as_mut().zip(own_densities) {
+            // Each rank's mean counts by its share of the weight; without any, the mean is NaN.
+            for ((mean, own), all) in means.iter_mut().zip(own_densities).zip(&self.densities) {
+                *mean = match (own == 0.0, *all == 0.0) {
+                    (_, true) => f64::NAN,
+                    (true, _) => 0.0,
+                    _ => *mean * (own / all),
+                };
+            }
+            ranks.sum(means)?;
+        }
+        Ok(self)
+    }
 }
 
 /// Position, radius, weight and value.
@@ -64,6 +88,9 @@ impl Source<'_> {
                 (low, high) = (low.min(seen - radius), high.max(seen + radius));
             }
         }
+        let mut reaches = [(-low).to_array(), high.to_array()];
+        self.ranks.max(reaches.as_flattened_mut())?;
+        let (low, high) = (-DVec3::from(reaches[0]), DVec3::from(reaches[1]));
         Ok(if low.x <= high.x {
             [low, high]
         } else {
@@ -123,7 +150,7 @@ impl Source<'_> {
         let (device, pixels) = (&context.device.clone(), view.pixels[0] * view.pixels[1]);
         let mean_pixels = if self.mean { pixels } else { 0 };
         let map_bytes = ((pixels + mean_pixels) * size_of::<f64>()) as u64;
-        let batches = Batches::fitting(device, self.count, LONGEST_BATCH, |len| {
+        let batches = Batches::fitting(device, self.own_count, LONGEST_BATCH, |len| {
             projection
                 .scratch_bytes::<T>(device, len)
                 .saturating_add(map_bytes + (len * size_of::<Row<T>>()) as u64)
@@ -164,16 +191,20 @@ impl Source<'_> {
         }
         let (densities, means) = (densities.to_vec()?, means.to_vec()?);
         context.report("particles", self.count);
-        context.report("particles_near_view", drawn);
+        context.report(
+            "particles_near_view",
+            total(&self.ranks, drawn as f64)? as u64,
+        );
 
         let restore = |map: Vec<f64>, unit: Option<f64>| {
             map.into_iter()
                 .map(|pixel| pixel * unit.unwrap_or(1.0))
                 .collect()
         };
-        Ok(Maps {
+        let own = Maps {
             densities: restore(densities, units.0[0]),
             means: self.mean.then(|| restore(means, units.0[1])),
-        })
+        };
+        own.summed(&self.ranks)
     }
 }

@@ -45,6 +45,27 @@ fn any_part_the_base_name_or_the_folder_gives_all_parts_in_numeric_order() {
 }
 
 #[test]
+fn a_range_of_indices_may_cross_parts_and_pass_the_end() {
+    let folder = folder();
+    write_parts(folder.path());
+    let snapshot = Snapshot::open(&folder).unwrap();
+    for (indices, expected) in [
+        (3..17, 3..17),
+        (5..10, 5..10),
+        (58..99, 58..60),
+        (7..7, 0..0),
+    ] {
+        let request = Request::new().chunk_len(4).indices(indices);
+        let mut found = Vec::new();
+        for chunk in snapshot.chunks(0, &request).unwrap().map(Result::unwrap) {
+            assert_eq!(chunk.first_index as usize, expected.start + found.len());
+            found.extend(chunk.positions);
+        }
+        assert_eq!(found, positions(expected));
+    }
+}
+
+#[test]
 fn chunks_are_bounded_know_their_place_and_outlive_the_snapshot() {
     let folder = folder();
     write_parts(folder.path());
@@ -126,4 +147,5 @@ fn mass_limits_span_all_parts() {
     let snapshot = Snapshot::open(&folder).unwrap();
     assert_eq!(snapshot.mass_limits(0).unwrap(), [0.5, 7.0]);
     assert_eq!(snapshot.mass_limits(1).unwrap(), [9.0; 2]);
+    assert_eq!(snapshot.mass_limits_among(0, 3..5).unwrap(), [1.0, 4.0]);
 }

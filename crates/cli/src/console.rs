@@ -1,0 +1,45 @@
+//! Standard error, where only the first of several ranks speaks.
+
+use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use indicatif::ProgressBar;
+
+static IS_MUTED: AtomicBool = AtomicBool::new(false);
+
+/// As `eprintln!`, but once for all ranks.
+macro_rules! say {
+    ($($words:tt)*) => {
+        $crate::console::say(format_args!($($words)*))
+    };
+}
+
+pub fn speak_for(rank: usize) {
+    IS_MUTED.store(rank > 0, Ordering::Relaxed);
+}
+
+fn is_muted() -> bool {
+    IS_MUTED.load(Ordering::Relaxed)
+}
+
+#[expect(clippy::print_stderr, reason = "the one place that does")]
+pub fn say(line: fmt::Arguments) {
+    if !is_muted() {
+        eprintln!("{line}");
+    }
+}
+
+/// Prints help, the version or a usage error, on the stream and in the colors that clap chooses.
+pub fn show(message: &clap::Error) {
+    if !is_muted() {
+        // A reader that has gone, such as `head`, is no failure.
+        message.print().ok();
+    }
+}
+
+pub fn progress_bar(len: u64) -> ProgressBar {
+    match is_muted() {
+        true => ProgressBar::hidden(),
+        false => ProgressBar::new(len),
+    }
+}
