@@ -21,7 +21,8 @@ fn main() -> corpuscle::Result<()> {
     let radii = [0.0, 0.25, 0.5, 1.0, 1.5];
     let probes = device.upload(&radii.map(|radius| [radius as f32, 0.0, 0.0]))?;
     let mut at_probes = device.zeros(radii.len())?;
-    Gather::new(mesh, Scheme::Tsc).run(on_nodes.view(), probes.view(), at_probes.view_mut())?;
+    let mut gather = Gather::new(mesh, Scheme::Tsc).plan(&device, probes.len())?;
+    gather.run(on_nodes.view(), probes.view(), at_probes.view_mut())?;
 
     let (cell_volume, scale) = (mesh.spacing().iter().product::<f64>(), 3.0 * PI / 16.0);
     println!("on {device}\nradius  density  Plummer's");

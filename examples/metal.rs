@@ -6,12 +6,9 @@ use std::marker::PhantomData;
 
 use corpuscle::md::{Atoms, Lattice};
 use corpuscle::{Device, Module, Neighbors, ParticleSet, Real, Result};
-use example_kernels::metal::{Advance, CUTOFF, EXPORTS, Embed};
+use example_kernels::metal::{Advance, CUTOFF, Embed};
 
-static KERNELS: Module = Module::new(
-    include_str!(concat!(env!("OUT_DIR"), "/example_kernels.ptx")),
-    EXPORTS,
-);
+static KERNELS: Module = corpuscle::include_module!(example_kernels::metal::EXPORTS);
 
 /// The unit of energy, in eV and in kelvin.
 const EV: f64 = 1.2382e-2;

@@ -5,10 +5,7 @@ use corpuscle::{Device, Gravity, Leapfrog, Module, models};
 use example_kernels::FlatRotation;
 use glam::Vec3;
 
-static KERNELS: Module = Module::new(
-    include_str!(concat!(env!("OUT_DIR"), "/example_kernels.ptx")),
-    example_kernels::EXPORTS,
-);
+static KERNELS: Module = corpuscle::include_module!(example_kernels::EXPORTS);
 
 fn main() -> anyhow::Result<()> {
     let device = Device::auto()?;

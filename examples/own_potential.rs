@@ -6,12 +6,9 @@ use std::time::Instant;
 
 use corpuscle::md::{Atoms, Dynamics, ForceField, Lattice, LennardJones, Truncation};
 use corpuscle::{Device, Module};
-use example_kernels::potentials::{Morse, POTENTIALS, TwelveSix};
+use example_kernels::potentials::{Morse, TwelveSix};
 
-static KERNELS: Module = Module::new(
-    include_str!(concat!(env!("OUT_DIR"), "/example_kernels.ptx")),
-    POTENTIALS,
-);
+static KERNELS: Module = corpuscle::include_module!(example_kernels::potentials::POTENTIALS);
 
 const STEPS: u64 = 200;
 

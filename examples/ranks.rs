@@ -7,12 +7,9 @@ use std::process::ExitCode;
 use corpuscle::md::{Atoms, Lattice};
 use corpuscle::mpi::{self, Threading};
 use corpuscle::{Module, Neighbors, ParticleSet, Ranks, Result};
-use example_kernels::sph::{Density, EXPORTS};
+use example_kernels::sph::Density;
 
-static KERNELS: Module = Module::new(
-    include_str!(concat!(env!("OUT_DIR"), "/example_kernels.ptx")),
-    EXPORTS,
-);
+static KERNELS: Module = corpuscle::include_module!(example_kernels::sph::EXPORTS);
 
 /// The kernel's support, in units in which the mean density is 1.
 const RADIUS: f32 = 2.5;

@@ -7,12 +7,9 @@ use std::path::Path;
 use anyhow::Context;
 use corpuscle::{Device, Domain, Module, Neighbors, ParticleSet};
 use corpuscle_io::snapshot::{Request, Snapshot};
-use example_kernels::sph::{Density, EXPORTS};
+use example_kernels::sph::Density;
 
-static KERNELS: Module = Module::new(
-    include_str!(concat!(env!("OUT_DIR"), "/example_kernels.ptx")),
-    EXPORTS,
-);
+static KERNELS: Module = corpuscle::include_module!(example_kernels::sph::EXPORTS);
 
 /// Each particle's density, from its own support radius.
 pub fn densities(

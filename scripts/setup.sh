@@ -98,6 +98,12 @@ use_cuda() {
     features+=(--features cuda)
 }
 
+# Compiles the kernels of the library in the current folder, and prints the path of their PTX.
+build_ptx() {
+    cargo check --locked --features cuda --message-format json-render-diagnostics "$@" |
+        sed -n 's|.*"out_dir":"\([^"]*/corpuscle-[0-9a-f]*/out\)".*|\1/corpuscle_kernels.ptx|p'
+}
+
 # Whether bindgen, which reads MPI's header, can find libclang.
 has_libclang() {
     local folder

@@ -3,10 +3,7 @@
 use corpuscle::{Device, Error, Module, Result};
 use example_kernels::FlatRotation;
 
-static KERNELS: Module = Module::new(
-    include_str!(concat!(env!("OUT_DIR"), "/example_kernels.ptx")),
-    example_kernels::EXPORTS,
-);
+static KERNELS: Module = corpuscle::include_module!(example_kernels::EXPORTS);
 
 fn run_with_a_negative_core(device: &Device) -> Result<()> {
     let (positions, mut accelerations) = (device.zeros(1)?, device.zeros(1)?);
@@ -18,7 +15,7 @@ fn run_with_a_negative_core(device: &Device) -> Result<()> {
     };
     // SAFETY: both buffers are on this device and of one length.
     unsafe { device.for_each(&KERNELS, &kernel)? };
-    device.synchronize()
+    device.wait()
 }
 
 #[test]

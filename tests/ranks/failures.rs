@@ -70,7 +70,9 @@ fn the_lowest_failure_is_told_whole(_: &Device, ranks: &Ranks) -> Result<()> {
 fn liquid(device: &Device, ranks: &Ranks) -> corpuscle::Result<corpuscle::md::Simulation<f64>> {
     let field = ForceField::new(LennardJones::new(1.0, 1.0), 1.5);
     let atoms = shaken(Lattice::FaceCentered, [3; 3], 0.8)?;
-    Dynamics::new(0.005).start_split(device, &field, &atoms, ranks)
+    Dynamics::new(0.005)
+        .ranks(ranks)
+        .start(device, &field, &atoms)
 }
 
 fn a_rank_that_returns_early_is_named(device: &Device, ranks: &Ranks) -> Result<()> {
@@ -155,7 +157,7 @@ fn overlapping_atoms_are_refused_everywhere(device: &Device, ranks: &Ranks) -> R
         ForceField::new(LennardJones::new(1.0, 1.0), 1.5),
     );
     let alone = dynamics.start(device, &field, &atoms).unwrap_err();
-    let result = dynamics.start_split(device, &field, &atoms, ranks);
+    let result = dynamics.ranks(ranks).start(device, &field, &atoms);
     assert!(result.is_err());
     failed_rank(ranks.agree(result), &alone.to_string());
     Ok(())

@@ -59,9 +59,9 @@ fn halos_hold_what_lies_within_their_width(device: &Device, ranks: &Ranks) -> Re
     let [_, wide, ..] = cases(20, 6.5);
     for mut case in cases(80, 1.3).into_iter().chain([wide]) {
         let (mut set, width) = (filled(&case, device, ranks)?, case.settings.cutoff());
-        let mut halo = set.halo(width)?;
-        let ids = set.fetch_ghosts(&mut halo, set.ids())?.to_vec()?;
-        let positions = set.fetch_ghosts(&mut halo, set.positions())?.to_vec()?;
+        let halo = set.halo(width)?;
+        let ids = set.fetch_ghosts(&halo, set.ids())?.to_vec()?;
+        let positions = set.fetch_ghosts(&halo, set.positions())?.to_vec()?;
         assert_eq!([ids.len(), positions.len()], [halo.len(); 2]);
         case.positions = set.to_vec(set.positions())?;
         let own = own_ids(&mut set, ranks, case.positions.len())?;
@@ -105,12 +105,12 @@ fn ghosts_add_to_their_owners(device: &Device, ranks: &Ranks) -> Result<()> {
         let sums = set.add_column::<[f64; 2]>("sums")?;
         let mut expected = vec![[0.5, -1.0]; 60];
         set.write(sums, &expected)?;
-        let mut halo = set.halo(3.5)?;
-        let ids = set.fetch_ghosts(&mut halo, set.ids())?.to_vec()?;
+        let halo = set.halo(3.5)?;
+        let ids = set.fetch_ghosts(&halo, set.ids())?.to_vec()?;
         let terms: Vec<_> = (0..ids.len())
             .map(|ghost| [1.0, (ghost * (1 + ranks.rank())) as f64])
             .collect();
-        set.add_from_ghosts(&mut halo, device.upload(&terms)?.view(), sums)?;
+        set.add_from_ghosts(&halo, device.upload(&terms)?.view(), sums)?;
 
         for (id, [count, term]) in ranks
             .all_gather(&ids)?
@@ -129,16 +129,16 @@ fn a_halo_follows_values_but_not_rows(device: &Device, ranks: &Ranks) -> Result<
     let [case, ..] = cases(60, 2.0);
     let mut set = filled(&case, device, ranks)?;
     let labels = set.add_column::<u32>("labels")?;
-    let mut halo = set.halo(2.0)?;
-    let ids = set.fetch_ghosts(&mut halo, set.ids())?.to_vec()?;
+    let halo = set.halo(2.0)?;
+    let ids = set.fetch_ghosts(&halo, set.ids())?.to_vec()?;
     assert!(!ids.is_empty());
     for offset in [100, 200] {
         set.write(labels, &Vec::from_iter(offset..offset + 60))?;
         let expected = Vec::from_iter(ids.iter().map(|&id| offset + id as u32));
-        assert_eq!(set.fetch_ghosts(&mut halo, labels)?.to_vec()?, expected);
+        assert_eq!(set.fetch_ghosts(&halo, labels)?.to_vec()?, expected);
     }
     set.add(&[[1.0; 3]])?;
-    let refusal = set.fetch_ghosts(&mut halo, labels).unwrap_err().to_string();
+    let refusal = set.fetch_ghosts(&halo, labels).unwrap_err().to_string();
     assert!(refusal.contains("halo"), "{refusal}");
     Ok(())
 }

@@ -168,9 +168,18 @@ fn a_search_follows_changes_to_a_split_set(device: &Device, ranks: &Ranks) -> Re
         match change {
             0 | 2 => twins.add(30)?,
             1 => twins.remove_every(flags, 3)?,
-            3 => twins.set.set_domain(
-                Domain::orthogonal([4.0, 3.0, 5.0]).with_periodic([true, false, true]),
-            )?,
+            3 => {
+                // The images so far are those of the old box.
+                let (set, unwrapped) = (
+                    &mut twins.set,
+                    Vec::from_iter(twins.particles.iter().map(|it| it.position)),
+                );
+                set.write(set.positions(), &unwrapped)?;
+                set.write(set.images(), &vec![[0; 3]; unwrapped.len()])?;
+                set.set_domain(
+                    Domain::orthogonal([4.0, 3.0, 5.0]).with_periodic([true, false, true]),
+                )?;
+            }
             _ => twins.set.sort_in_space(3.0)?,
         }
         twins.wander(search, STILL)?;

@@ -55,7 +55,9 @@ fn energies_match_brute_force_in_any_box(device: &Device, ranks: &Ranks) -> Resu
         Domain::open(),
     ] {
         atoms.domain = domain;
-        let mut simulation = Dynamics::new(0.005).start_split(device, &field(), &atoms, ranks)?;
+        let mut simulation = Dynamics::new(0.005)
+            .ranks(ranks)
+            .start(device, &field(), &atoms)?;
         let (now, forces) = (simulation.measure()?, simulation.forces()?);
         assert_same_everywhere(ranks, &forces);
         assert_same_everywhere(ranks, &[now.potential_energy]);
@@ -75,7 +77,10 @@ fn run_beside_one_process(
     dynamics: Dynamics,
     atoms: &Atoms<f64>,
 ) -> Result<()> {
-    let mut split = dynamics.start_split(device, &field(), atoms, ranks)?;
+    let mut split = dynamics
+        .clone()
+        .ranks(ranks)
+        .start(device, &field(), atoms)?;
     split.advance(100)?;
     let (found, positions) = (totals(&mut split)?, split.unwrapped_positions()?);
     split.wrap()?;
@@ -158,7 +163,7 @@ fn every_atom_is_held_once_after_a_long_run(device: &Device, ranks: &Ranks) -> R
     let field = ForceField::new(LennardJones::new(1.0, 1.0), 2f64.powf(1.0 / 6.0))
         .truncation(Truncation::ForceShifted);
     let dynamics = Dynamics::new(0.004).neighbors(Neighbors::within(field.cutoff()).skin(0.6));
-    let mut simulation = dynamics.start_split(device, &field, &atoms, ranks)?;
+    let mut simulation = dynamics.ranks(ranks).start(device, &field, &atoms)?;
     let before = simulation.measure()?.energy;
     let steps = if device.kind() == DeviceKind::Emulated {
         50

@@ -132,7 +132,7 @@ fn threads_can_share_a_device(device: &Device) -> Result<()> {
             });
         }
     });
-    device.synchronize()
+    device.wait()
 }
 
 #[test]

@@ -65,7 +65,12 @@ fn launch(device: &Device, module: Module, mistake: u64) -> Result<Vec<u32>> {
 }
 
 fn emulate(seed: u64, mistake: u64) -> Result<Vec<u32>> {
-    launch(&Device::emulated(seed), Module::new("", EXPORTS), mistake)
+    launch(&Device::emulated(seed), without_ptx(EXPORTS), mistake)
+}
+
+fn without_ptx(exports: &'static [corpuscle_kernels::Export]) -> Module {
+    // SAFETY: there is no PTX to be wrong.
+    unsafe { Module::new("", exports) }
 }
 
 #[test]
@@ -126,7 +131,7 @@ fn the_seed_sets_the_order_of_blocks_and_threads() -> Result<()> {
 fn a_launch_needs_an_export_and_a_device_with_blocks() {
     for (device, exports) in [(Device::emulated(0), &[][..]), (Device::cpu(), EXPORTS)] {
         assert!(matches!(
-            launch(&device, Module::new("", exports), SOUND),
+            launch(&device, without_ptx(exports), SOUND),
             Err(Error::Kernel { .. })
         ));
     }

@@ -207,6 +207,7 @@ fn a_pair_uses_the_larger_of_its_softenings(device: &Device, method: Method) -> 
         method.assert_field(&gravity.field(device, &bodies)?, &exact, "by range");
 
         let (sources, mut found) = (device.upload(&bodies)?, device.zeros::<[f64; 3]>(700)?);
+        let before = device.memory_in_use();
         let mut plan = gravity.plan(device, 700)?;
         plan.run_at(sources.view(), sources.view().positions(), found.view_mut())?;
         method.assert_accelerations(
@@ -216,7 +217,7 @@ fn a_pair_uses_the_larger_of_its_softenings(device: &Device, method: Method) -> 
         );
         if method == Method::Direct {
             assert_eq!(
-                plan.scratch_bytes(),
+                device.memory_in_use() - before,
                 gravity.scratch_bytes::<f64>(device, 700)
             );
         }
@@ -354,10 +355,7 @@ fn a_plan_takes_the_memory_it_announces(device: &Device) -> Result<()> {
         device.set_memory_limit(Some(before + needed));
         let mut plan = gravity.plan::<f32>(device, 777)?;
         plan.run(bodies.view(), potentials.view_mut())?;
-        assert_eq!(
-            (plan.scratch_bytes(), device.memory_in_use()),
-            (needed, before + needed)
-        );
+        assert_eq!(device.memory_in_use(), before + needed);
 
         let billion = 1_000_000_000;
         assert!(gravity.scratch_bytes::<f32>(device, billion) < 50 * billion as u64);

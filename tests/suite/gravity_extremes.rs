@@ -186,7 +186,7 @@ fn the_first_non_finite_particle_is_named(device: &Device, method: Method) -> Re
     // Only the tree waits, and so may know already.
     assert!(enqueued.is_ok() || method != Method::Direct);
     assert!(matches!(
-        enqueued.and_then(|()| device.synchronize()),
+        enqueued.and_then(|()| device.wait()),
         Err(Error::NonFinite { index: 1, .. })
     ));
 

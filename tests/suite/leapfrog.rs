@@ -8,10 +8,7 @@ use glam::DVec3;
 
 use crate::reference::wide;
 
-static KERNELS: Module = Module::new(
-    include_str!(concat!(env!("OUT_DIR"), "/example_kernels.ptx")),
-    example_kernels::EXPORTS,
-);
+static KERNELS: Module = corpuscle::include_module!(example_kernels::EXPORTS);
 
 on_every_device!(
     kepler_orbits_converge_at_second_order,
@@ -40,7 +37,7 @@ fn kepler_orbits_converge_at_second_order(device: &Device) -> Result<()> {
         Body::new(-0.25 * apart, 0.75),
         Body::new(0.75 * apart, 0.25),
     ];
-    let velocities = [-0.25 * speed, 0.75 * speed].map(Into::into);
+    let velocities = [-0.25 * speed, 0.75 * speed];
     let mut errors = Vec::new();
     for steps in [64, 128, 256] {
         let mut simulation = Leapfrog::new(Gravity::direct(), time / steps as f64).start(
@@ -77,7 +74,7 @@ fn totals_match_a_sum_by_hand(device: &Device) -> Result<()> {
         ([6.0, 2.0, -3.0], [-12.0, 3.0, -22.0])
     );
 
-    let mut nothing = leapfrog.start::<f32>(device, &[], &[])?;
+    let mut nothing = leapfrog.start::<f32>(device, &Vec::<Body<f32>>::new(), &[[0.0; 3]; 0])?;
     nothing.advance(2)?;
     assert_eq!((nothing.conserved()?.energy, nothing.steps()), (0.0, 2));
     Ok(())
@@ -205,13 +202,17 @@ fn faults_name_their_source(device: &Device) -> Result<()> {
     // By the third step the NaN has spread to every body.
     simulation.advance(3)?;
     assert_eq!(
-        device.synchronize().unwrap_err().to_string(),
+        device.wait().unwrap_err().to_string(),
         "the velocity of particle 41 is not finite"
     );
 
     let short = leapfrog.start(device, &model.bodies, &model.velocities[1..]);
     assert!(matches!(short, Err(Error::LengthMismatch { .. })));
-    let timeless = Leapfrog::new(Gravity::direct(), f64::NAN).start::<f32>(device, &[], &[]);
+    let timeless = Leapfrog::new(Gravity::direct(), f64::NAN).start::<f32>(
+        device,
+        &Vec::<Body<f32>>::new(),
+        &[[0.0; 3]; 0],
+    );
     assert!(matches!(timeless, Err(Error::InvalidArgument { .. })));
     Ok(())
 }

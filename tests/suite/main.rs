@@ -51,6 +51,7 @@ macro_rules! by_each_method {
 mod borrowing;
 mod deposit;
 mod devices;
+mod embedding;
 mod emulator;
 mod gravity;
 mod gravity_extremes;

@@ -134,10 +134,10 @@ fn bad_settings_are_refused() -> Result<()> {
             Dynamics::new(-0.005).langevin(1.0, 1.0, 1),
             "with a thermostat",
         ),
-        (good.langevin(f64::NAN, 1.0, 1), "temperature"),
-        (good.langevin(1.0, -1.0, 1), "friction"),
+        (good.clone().langevin(f64::NAN, 1.0, 1), "temperature"),
+        (good.clone().langevin(1.0, -1.0, 1), "friction"),
         (
-            good.neighbors(Neighbors::within(2.0)),
+            good.clone().neighbors(Neighbors::within(2.0)),
             "the force field's, 2.5",
         ),
     ] {

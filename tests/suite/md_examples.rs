@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 use corpuscle::md::{Atoms, Dynamics, ForceField, Lattice};
 use corpuscle::{Device, DeviceKind, Error, Module, ParticleSet, Result};
 use example_kernels::metal::{BINDING, CUTOFF};
-use example_kernels::potentials::{Morse, POTENTIALS, TwelveSix};
+use example_kernels::potentials::{Morse, TwelveSix};
 
 use crate::md_forces::compare;
 use crate::md_reference::{lennard_jones, pairs, shaken, sums};
@@ -17,10 +17,7 @@ mod metal;
 #[path = "../../examples/sph_density.rs"]
 pub mod sph_density;
 
-static KERNELS: Module = Module::new(
-    include_str!(concat!(env!("OUT_DIR"), "/example_kernels.ptx")),
-    POTENTIALS,
-);
+static KERNELS: Module = corpuscle::include_module!(example_kernels::potentials::POTENTIALS);
 
 on_every_device!(
     own_potentials_match_brute_force,

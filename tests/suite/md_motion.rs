@@ -95,33 +95,43 @@ fn a_run_does_not_depend_on_how_it_is_made(device: &Device) -> Result<()> {
         simulation.wrap()?;
         simulation.atoms()
     };
-    let whole = run(device, dynamics, &atoms, &[40])?;
-    assert_eq!(run(device, dynamics, &atoms, &[1, 0, 26, 13])?, whole);
+    let whole = run(device, dynamics.clone(), &atoms, &[40])?;
+    assert_eq!(
+        run(device, dynamics.clone(), &atoms, &[1, 0, 26, 13])?,
+        whole
+    );
 
     // These store the atoms in other orders, and so round their sums otherwise.
     let near = Neighbors::within(2.5);
-    let saved = run(device, dynamics, &atoms, &[17])?;
+    let saved = run(device, dynamics.clone(), &atoms, &[17])?;
     for other in [
-        run(device, dynamics.first_step(17), &saved, &[23])?,
+        run(device, dynamics.clone().first_step(17), &saved, &[23])?,
         run(
             device,
-            dynamics.neighbors(near.skin(0.05).subdivision(3)),
+            dynamics.clone().neighbors(near.skin(0.05).subdivision(3)),
             &atoms,
             &[40],
         )?,
         run(
             device,
-            dynamics.neighbors(near.strategy(Strategy::AllPairs)),
+            dynamics
+                .clone()
+                .neighbors(near.strategy(Strategy::AllPairs)),
             &atoms,
             &[40],
         )?,
-        run(&Device::cpu(), dynamics, &atoms, &[40])?,
+        run(&Device::cpu(), dynamics.clone(), &atoms, &[40])?,
     ] {
         assert!(farthest(&other.positions, &whole.positions) < 1e-11);
         assert!(farthest(&other.velocities, &whole.velocities) < 1e-10);
         assert_eq!(other.images, whole.images);
     }
-    let reseeded = run(device, dynamics.langevin(2.0, 1.0, 5), &atoms, &[40])?;
+    let reseeded = run(
+        device,
+        dynamics.clone().langevin(2.0, 1.0, 5),
+        &atoms,
+        &[40],
+    )?;
     assert!(farthest(&reseeded.velocities, &whole.velocities) > 0.1);
     Ok(())
 }

@@ -81,7 +81,8 @@ fn a_linear_vector_field_is_read_exactly(device: &Device) -> Result<()> {
     let (positions, mut values) = (device.upload(&positions)?, device.zeros::<[f64; 3]>(100)?);
     for &scheme in &SCHEMES[1..] {
         values.clear()?;
-        Gather::new(mesh, scheme).run_vector(field.view(), positions.view(), values.view_mut())?;
+        let mut plan = Gather::new(mesh, scheme).plan(device, 100)?;
+        plan.run_vector(field.view(), positions.view(), values.view_mut())?;
         assert_close(values.to_vec()?.as_flattened(), &expected, scheme);
     }
     Ok(())

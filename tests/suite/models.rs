@@ -1,7 +1,8 @@
 //! Generated initial conditions against their analytic properties.
 
+use corpuscle::leapfrog::Simulation;
 use corpuscle::models::{self, Model};
-use corpuscle::{Device, Error, Gravity, Leapfrog, Result, Simulation};
+use corpuscle::{Device, Error, Gravity, Leapfrog, Result};
 use glam::DVec3;
 
 use crate::reference::wide;

@@ -20,7 +20,7 @@ on_every_device!(
 const VECTORS: [[f64; 3]; 3] = [[6.0, 0.0, 0.0], [2.0, 5.0, 0.0], [-1.0, 1.0, 7.0]];
 
 fn everything(settings: Neighbors) -> Listing {
-    settings.full_lists().with_distances(true).with_shifts(true)
+    settings.full_lists().distances(true).shifts(true)
 }
 
 fn cloud(count: usize) -> Case {
@@ -266,7 +266,11 @@ fn bad_input_is_named(device: &Device) -> Result<()> {
     plan.use_cutoffs(device.upload(&[1.0, -1.0, f32::NAN])?.view())?;
     assert!(matches!(
         plan.update(three.view()),
-        Err(Error::Cutoff { index: 1, .. })
+        Err(Error::OutOfRange {
+            quantity: "cutoff",
+            index: 1,
+            ..
+        })
     ));
     Ok(())
 }

@@ -8,8 +8,7 @@ use corpuscle::{Device, Domain, Module, Neighbors, ParticleSet, Real, Result};
 use example_kernels::probes::{Signature, signature};
 use glam::{DMat3, DVec3};
 
-pub const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/example_kernels.ptx"));
-pub static KERNELS: Module = Module::new(PTX, example_kernels::EXPORTS);
+pub static KERNELS: Module = corpuscle::include_module!(example_kernels::EXPORTS);
 
 pub const STRATEGIES: [Strategy; 3] = [Strategy::AllPairs, Strategy::Cells, Strategy::Verlet];
 
@@ -161,12 +160,12 @@ impl Case {
         );
         let mut full = settings
             .full_lists()
-            .with_shifts(true)
-            .with_distances(true)
+            .shifts(true)
+            .distances(true)
             .plan(device, self.domain)?;
         let mut half = settings
             .half_lists()
-            .with_shifts(true)
+            .shifts(true)
             .plan(device, self.domain)?;
         for plan in [&mut full, &mut half] {
             if let Some(cutoffs) = &self.cutoffs {

@@ -53,13 +53,16 @@ const FORCE_SHIFTED: [(u32, [f64; 2]); 3] = [
 ];
 
 pub fn check_values(device: &Device, ranks: &Ranks) -> Result<()> {
-    let (dynamics, potential) = (Dynamics::new(0.005), LennardJones::new(1.0, 1.0));
+    let (dynamics, potential) = (
+        Dynamics::new(0.005).ranks(ranks),
+        LennardJones::new(1.0, 1.0),
+    );
     for (number, cutoff, pairs, exact) in PLAIN {
         let (field, atoms) = (
             ForceField::new(potential, cutoff).tail_corrections(true),
             configuration(number)?,
         );
-        let mut simulation = dynamics.start_split(device, &field, &atoms, ranks)?;
+        let mut simulation = dynamics.start(device, &field, &atoms)?;
         let now = simulation.measure()?;
         let found = [
             now.potential_energy - now.tail_energy,
@@ -83,7 +86,7 @@ pub fn check_values(device: &Device, ranks: &Ranks) -> Result<()> {
     let field = ForceField::new(potential, 3.0).truncation(Truncation::ForceShifted);
     for (number, published) in FORCE_SHIFTED {
         let now = dynamics
-            .start_split(device, &field, &configuration(number)?, ranks)?
+            .start(device, &field, &configuration(number)?)?
             .measure()?;
         let five_digits = |value: f64| format!("{value:.4e}");
         assert_eq!(

@@ -8,7 +8,7 @@ use corpuscle_kernels::{export_kernels, fingerprint};
 use example_kernels::probes::{Drift, Gait, Signature};
 
 use crate::neighbor_plans::assert_refused;
-use crate::neighbor_reference::{KERNELS, PTX};
+use crate::neighbor_reference::KERNELS;
 use crate::particle_twins::{STILL, Twins, WALK};
 
 on_every_device!(
@@ -68,7 +68,14 @@ fn a_bad_position_or_cutoff_names_its_id(device: &Device) -> Result<()> {
             assert_eq!(run(&mut set)?, expected);
             values[5] = value;
             set.write(cutoffs, &values)?;
-            assert!(matches!(run(&mut set), Err(Error::Cutoff { index: 5, .. })));
+            assert!(matches!(
+                run(&mut set),
+                Err(Error::OutOfRange {
+                    quantity: "cutoff",
+                    index: 5,
+                    ..
+                })
+            ));
         }
     }
     Ok(())
@@ -143,7 +150,7 @@ export_kernels! { probe_drift: ParticleLoop<Edited> }
 
 fn a_module_of_another_layout_is_refused(device: &Device) -> Result<()> {
     let layout = fingerprint::<ParticleLoop<Drift>>();
-    let ptx = match PTX {
+    let ptx = match include_str!(concat!(env!("OUT_DIR"), "/example_kernels.ptx")) {
         "" => format!(".entry probe_drift(\n{{\n// layout: {layout}\n}}\n").leak(),
         real => real,
     };
@@ -155,11 +162,11 @@ fn a_module_of_another_layout_is_refused(device: &Device) -> Result<()> {
         ..
     } = Twins::new(device, 10)?;
     let own = (set.positions(), state, cutoff, sum);
-    set.particle_loop(&Module::new(ptx, example_kernels::EXPORTS), REST, own)?;
-    for (module, problem) in [
-        (Module::new(ptx, EXPORTS), "lays out"),
-        (KERNELS, "not listed"),
-    ] {
+    // SAFETY: the first is the crate's own PTX, or only read; the second is refused before any launch.
+    let [sound, edited] =
+        [example_kernels::EXPORTS, EXPORTS].map(|exports| unsafe { Module::new(ptx, exports) });
+    set.particle_loop(&sound, REST, own)?;
+    for (module, problem) in [(edited, "lays out"), (KERNELS, "not listed")] {
         let error = set.particle_loop(&module, Edited(REST), own).unwrap_err();
         assert!(
             matches!(&error, Error::Kernel { reason, .. } if reason.contains(problem)),

@@ -110,7 +110,7 @@ fn sorting_brings_neighbors_together(device: &Device) -> Result<()> {
 fn an_empty_set_takes_every_call(device: &Device) -> Result<()> {
     let mut set = ParticleSet::<f64>::new(device, Domain::open())?;
     let flags = set.add_column("flags")?;
-    assert_eq!((set.add(&[])?, set.remove(flags)?), (0..0, 0));
+    assert_eq!((set.add(&[[0.0; 3]; 0])?, set.remove(flags)?), (0..0, 0));
     set.write(flags, &[])?;
     set.sort_in_space(1.0)?;
     set.wrap()?;

@@ -191,7 +191,12 @@ impl Twins {
         );
         let (totals, sum, bins) = self.expected;
         assert_eq!(found, (totals, sum, bins.to_vec()), "after {steps} steps");
-        let (positions, cutoffs) = (set.to_vec(set.positions())?, set.to_vec(self.cutoff)?);
+        let (mut positions, cutoffs) = (set.to_vec(set.positions())?, set.to_vec(self.cutoff)?);
+        if set.rank_grid() != [1; 3] {
+            // A split set wraps its particles as they migrate.
+            let narrow = |position: [f64; 3]| position.map(|coordinate| coordinate as f32);
+            positions = set.unwrapped_positions()?.into_iter().map(narrow).collect();
+        }
         let (states, so_far, now) = (
             set.to_vec(self.state)?,
             set.to_vec(self.so_far)?,

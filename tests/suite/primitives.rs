@@ -236,9 +236,9 @@ fn plans_hold_what_they_say_and_grow(device: &Device) -> Result<()> {
     let (mut output, mut total) = (device.zeros(LEN)?, device.zeros(1)?);
     let before = device.memory_in_use();
     let needed = |len| {
-        SortPlan::<u32>::bytes_needed(device, len)
-            + ScanPlan::<u32>::bytes_needed(device, len)
-            + CompactPlan::bytes_needed(device, len)
+        SortPlan::<u32>::scratch_bytes(device, len)
+            + ScanPlan::<u32>::scratch_bytes(device, len)
+            + CompactPlan::scratch_bytes(device, len)
     };
     let mut sort = SortPlan::new(device, 100)?;
     let mut scan = ScanPlan::new(device, 100)?;
@@ -270,7 +270,7 @@ fn bad_requests_are_refused(device: &Device) -> Result<()> {
     refused!(SortPlan::<u64>::new(device, too_many), InvalidArgument);
     refused!(ScanPlan::<u64>::new(device, too_many), InvalidArgument);
     refused!(CompactPlan::new(device, usize::MAX), InvalidArgument);
-    assert_eq!(SortPlan::<u64>::bytes_needed(device, usize::MAX), u64::MAX);
+    assert_eq!(SortPlan::<u64>::scratch_bytes(device, usize::MAX), u64::MAX);
 
     let mut sort = SortPlan::<u32>::new(device, 4)?;
     let mut scan = ScanPlan::<u32>::new(device, 4)?;

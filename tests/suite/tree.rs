@@ -232,11 +232,10 @@ fn a_plan_keeps_to_the_memory_limit(device: &Device) -> Result<()> {
     plan.run(on_device.view(), found.view_mut())?;
     let exact = reference::field(&bodies, 0.0);
     DEFAULT_TREE.assert_accelerations(&found.to_vec()?, &exact, "after a refusal");
-    let held = plan.scratch_bytes();
-    assert_eq!(device.memory_in_use(), before + held);
+    let held = device.memory_in_use();
 
     plan.run(on_device.view(), found.view_mut())?;
-    assert_eq!(plan.scratch_bytes(), held);
+    assert_eq!(device.memory_in_use(), held);
     drop(plan);
     assert_eq!(device.memory_in_use(), before);
 
@@ -256,7 +255,14 @@ fn bad_tolerances_and_negative_masses_are_refused(device: &Device) -> Result<()>
     (bodies[7].mass, bodies[123].mass, bodies[280].mass) = (-0.0, -1e-20, -1.0);
     let refusal = Gravity::tree().field(device, &bodies).map(|_| ());
     assert!(
-        matches!(refusal, Err(Error::NegativeMass { index: 123, .. })),
+        matches!(
+            refusal,
+            Err(Error::OutOfRange {
+                quantity: "mass",
+                index: 123,
+                ..
+            })
+        ),
         "{refusal:?}"
     );
     check(

@@ -40,7 +40,7 @@ pub enum Error {
         reason: String,
     },
     /// There is nowhere to build.
-    #[error("OUT_DIR is not set: call this from a build script, or name a `work_dir`")]
+    #[error("OUT_DIR is not set: call this from a build script, or set `work_dir` and `copy_to`")]
     NoWorkDir,
     /// A file or a program could not be used.
     #[error("{}: {cause}", path.display())]

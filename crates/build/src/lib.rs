@@ -3,11 +3,12 @@
 //! ```no_run
 //! // build.rs
 //! fn main() -> Result<(), corpuscle_build::Error> {
-//!     let out = std::path::PathBuf::from(std::env::var_os("OUT_DIR").unwrap());
-//!     corpuscle_build::PtxBuilder::new("kernels").copy_to(out.join("kernels.ptx")).build()?;
+//!     corpuscle_build::PtxBuilder::new("kernels").enabled(cfg!(feature = "cuda")).build()?;
 //!     Ok(())
 //! }
 //! ```
+//!
+//! `corpuscle::include_module!` then embeds the PTX.
 //!
 //! The crate goes through rustc's own `nvptx64-nvidia-cuda` target, on a stable compiler. That
 //! needs the source of the standard library: the toolchain's `rust-src` component, or a copy
@@ -18,12 +19,15 @@ mod launch_bounds;
 mod toolchain;
 mod wrapper;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::{env, fs};
 
 pub use error::Error;
 use error::at;
 use wrapper::Wrapper;
+
+/// How much of an error a fallback repeats.
+const WARNING_LINES: usize = 8;
 
 /// Compiles one kernel crate, with its dependencies, to one PTX module.
 #[derive(Clone, Debug)]
@@ -33,6 +37,8 @@ pub struct PtxBuilder {
     features: Vec<String>,
     work_dir: Option<PathBuf>,
     copy_to: Option<PathBuf>,
+    fallback: Option<PathBuf>,
+    enabled: bool,
 }
 
 impl PtxBuilder {
@@ -43,6 +49,8 @@ impl PtxBuilder {
             features: Vec::new(),
             work_dir: None,
             copy_to: None,
+            fallback: None,
+            enabled: true,
         }
     }
 
@@ -59,9 +67,24 @@ impl PtxBuilder {
         self
     }
 
-    /// Where to put the PTX. By default it stays in the work folder.
+    /// Where to put the PTX. By default `my_kernels.ptx` for the package `my-kernels`, in the build
+    /// script's `OUT_DIR`.
     pub fn copy_to(mut self, file: impl Into<PathBuf>) -> Self {
         self.copy_to = Some(file.into());
+        self
+    }
+
+    /// PTX that was made earlier from the same source. If this file exists and the crate cannot be
+    /// compiled, it is used with a warning.
+    pub fn fallback(mut self, file: impl Into<PathBuf>) -> Self {
+        self.fallback = Some(file.into());
+        self
+    }
+
+    /// If `false`, the PTX is left empty and no `rust-src` is needed. That does for the `cpu` and
+    /// `emulated` devices.
+    pub fn enabled(mut self, enabled: bool) -> Self {
+        self.enabled = enabled;
         self
     }
 
@@ -69,22 +92,57 @@ impl PtxBuilder {
     /// path of the PTX.
     pub fn build(self) -> Result<PathBuf, Error> {
         println!("cargo::rerun-if-env-changed={}", toolchain::SOURCE_VARIABLE);
+        let name = wrapper::package_name(&self.kernel_crate)?;
+        let file = match &self.copy_to {
+            Some(file) => file.clone(),
+            None => out_dir()?.join(name.replace('-', "_") + ".ptx"),
+        };
+        let ptx = match self.enabled {
+            true => self.compile(&name).or_else(|error| self.fall_back(error))?,
+            false => String::new(),
+        };
+        fs::write(&file, ptx).map_err(at(&file))?;
+        Ok(file)
+    }
+
+    fn compile(&self, name: &str) -> Result<String, Error> {
         let shared = env::var_os("CORPUSCLE_PTX_DIR").filter(|folder| !folder.is_empty());
-        let parent = self
-            .work_dir
-            .or(shared.map(PathBuf::from))
-            .or_else(|| Some(Path::new(&env::var_os("OUT_DIR")?).join("ptx")))
-            .ok_or(Error::NoWorkDir)?;
+        let parent = match self.work_dir.clone().or(shared.map(PathBuf::from)) {
+            Some(folder) => folder,
+            None => out_dir()?.join("ptx"),
+        };
         let cargo = toolchain::cargo_for_gpu()?;
-        let wrapper = Wrapper::generate(&parent, &self.kernel_crate, &self.features)?;
+        let wrapper = Wrapper::generate(&parent, name, &self.kernel_crate, &self.features)?;
         let ptx = launch_bounds::hoist(&wrapper.compile(cargo)?);
         for source in wrapper.sources()? {
             println!("cargo::rerun-if-changed={}", source.display());
         }
-        let file = self
-            .copy_to
-            .unwrap_or_else(|| wrapper.folder().join("kernels.ptx"));
-        fs::write(&file, ptx).map_err(at(&file))?;
-        Ok(file)
+        Ok(ptx)
     }
+
+    fn fall_back(&self, error: Error) -> Result<String, Error> {
+        let Some(file) = self.fallback.as_ref().filter(|file| file.is_file()) else {
+            return Err(error);
+        };
+        println!("cargo::rerun-if-changed={}", file.display());
+        println!(
+            "cargo::warning=using the prebuilt {}, as the kernels cannot be compiled here:",
+            file.display()
+        );
+        let reason = error.to_string();
+        for line in reason
+            .lines()
+            .filter(|line| !line.is_empty())
+            .take(WARNING_LINES)
+        {
+            println!("cargo::warning={line}");
+        }
+        fs::read_to_string(file).map_err(at(file))
+    }
+}
+
+fn out_dir() -> Result<PathBuf, Error> {
+    env::var_os("OUT_DIR")
+        .map(PathBuf::from)
+        .ok_or(Error::NoWorkDir)
 }

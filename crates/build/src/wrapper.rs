@@ -29,16 +29,21 @@ pub(crate) struct Wrapper {
 }
 
 impl Wrapper {
-    pub fn generate(parent: &Path, kernels: &Path, features: &[String]) -> Result<Self, Error> {
+    pub fn generate(
+        parent: &Path,
+        name: &str,
+        kernels: &Path,
+        features: &[String],
+    ) -> Result<Self, Error> {
         let kernels = kernels.canonicalize().map_err(at(kernels))?;
         let kernel_manifest = kernels.join("Cargo.toml");
-        let kernel_name = package_name(&kernel_manifest)?;
-        let folder = std::path::absolute(parent.join(&kernel_name)).map_err(at(parent))?;
+
+        let folder = std::path::absolute(parent.join(name)).map_err(at(parent))?;
         fs::create_dir_all(&folder).map_err(at(&folder))?;
 
-        let (name, features) = (kernel_name.as_str(), features.to_vec());
+        let features = features.to_vec();
         let path = kernels.to_string_lossy().into_owned();
-        let manifest = toml::toml! {
+        let mut manifest = toml::toml! {
             [workspace]
             [package]
             name = "ptx"
@@ -55,30 +60,27 @@ impl Wrapper {
             codegen-units = 1
             panic = "abort"
         };
-        for (file, text) in [("Cargo.toml", &*manifest.to_string()), ("lib.rs", SOURCE)] {
-            let file = folder.join(file);
-            fs::write(&file, text).map_err(at(&file))?;
-        }
 
         // Starting from the outer lock file gives both sides the same versions, hence layouts.
         let outer_lock = (folder.ancestors().skip(1))
             .chain(kernels.ancestors())
             .map(|folder| folder.join("Cargo.lock"))
-            .find(|file| file.is_file());
+            .find(|file| file.is_file() && file.with_file_name("Cargo.toml").is_file());
         if let Some(lock) = outer_lock {
             // Not `fs::copy`, which would carry over a read-only mode.
             let text = fs::read(&lock).map_err(at(&lock))?;
             fs::write(folder.join("Cargo.lock"), text).map_err(at(&folder))?;
+            manifest.extend(patches(&lock.with_file_name("Cargo.toml"))?);
+        }
+        for (file, text) in [("Cargo.toml", &*manifest.to_string()), ("lib.rs", SOURCE)] {
+            let file = folder.join(file);
+            fs::write(&file, text).map_err(at(&file))?;
         }
         Ok(Self {
             folder,
-            kernel_name,
+            kernel_name: name.to_owned(),
             kernel_manifest,
         })
-    }
-
-    pub fn folder(&self) -> &Path {
-        &self.folder
     }
 
     /// Returns the PTX.
@@ -117,14 +119,42 @@ impl Wrapper {
     }
 }
 
-fn package_name(manifest: &Path) -> Result<String, Error> {
-    let refuse = |reason: &str| Error::Manifest {
-        path: manifest.to_owned(),
-        reason: reason.to_owned(),
-    };
-    let text = fs::read_to_string(manifest).map_err(at(manifest))?;
-    let table = (text.parse::<toml::Table>()).map_err(|error| refuse(error.message()))?;
+pub(crate) fn package_name(folder: &Path) -> Result<String, Error> {
+    let manifest = folder.join("Cargo.toml");
+    let table = read_manifest(&manifest)?;
     let name = table.get("package").and_then(|package| package.get("name"));
     let name = name.and_then(toml::Value::as_str).map(str::to_owned);
-    name.ok_or_else(|| refuse("there is no [package] with a name"))
+    name.ok_or_else(|| Error::Manifest {
+        path: manifest,
+        reason: "there is no [package] with a name".to_owned(),
+    })
+}
+
+/// The outer workspace's `[patch]`, with absolute paths.
+fn patches(manifest: &Path) -> Result<Option<(String, toml::Value)>, Error> {
+    let Some(toml::Value::Table(mut sources)) = read_manifest(manifest)?.remove("patch") else {
+        return Ok(None);
+    };
+    let crates = sources
+        .iter_mut()
+        .filter_map(|(_, crates)| crates.as_table_mut())
+        .flatten();
+    for (_, patch) in crates {
+        if let Some(toml::Value::String(path)) = patch.get_mut("path") {
+            *path = manifest
+                .with_file_name(&*path)
+                .to_string_lossy()
+                .into_owned();
+        }
+    }
+    Ok(Some(("patch".to_owned(), sources.into())))
+}
+
+fn read_manifest(path: &Path) -> Result<toml::Table, Error> {
+    let text = fs::read_to_string(path).map_err(at(path))?;
+    text.parse()
+        .map_err(|error: toml::de::Error| Error::Manifest {
+            path: path.to_owned(),
+            reason: error.message().to_owned(),
+        })
 }

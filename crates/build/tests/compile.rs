@@ -30,6 +30,7 @@ fn with_rust_src_errors_read_as_usual_and_a_fix_builds() {
         fs::write(kernels.join("src/lib.rs"), SOURCE.replace("VALUE", value)).unwrap();
         PtxBuilder::new(&kernels)
             .work_dir(folder.path().join("work"))
+            .copy_to(folder.path().join("mine.ptx"))
             .build()
     };
 

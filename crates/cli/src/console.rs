@@ -1,6 +1,7 @@
 //! Standard error, where only the first of several ranks speaks.
 
 use std::fmt;
+use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use indicatif::ProgressBar;
@@ -22,10 +23,10 @@ fn is_muted() -> bool {
     IS_MUTED.load(Ordering::Relaxed)
 }
 
-#[expect(clippy::print_stderr, reason = "the one place that does")]
 pub fn say(line: fmt::Arguments) {
     if !is_muted() {
-        eprintln!("{line}");
+        // Notes that cannot be written must not end the work.
+        writeln!(io::stderr(), "{line}").ok();
     }
 }
 

@@ -11,7 +11,7 @@ use clap::{Args, ValueEnum};
 use corpuscle::{Device, DeviceKind, Ranks};
 use serde_json::{Map, Value, json};
 
-#[derive(Args)]
+#[derive(Args, Clone, Copy)]
 #[command(next_help_heading = "Common options")]
 pub struct Common {
     /// Where to compute: auto, cpu, cuda, cuda:N or emulated
@@ -29,6 +29,13 @@ pub struct Common {
     /// Print the results as one JSON object
     #[arg(long, global = true)]
     json: bool,
+}
+
+impl Common {
+    pub fn on_cpu(self) -> Self {
+        let device = DeviceChoice::Cpu;
+        Self { device, ..self }
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -3,8 +3,9 @@
 use std::time::Instant;
 
 use anyhow::Result;
+use corpuscle::Real;
 use corpuscle::leapfrog::Conserved;
-use corpuscle::{Real, Simulation};
+use corpuscle::leapfrog::Simulation;
 
 use crate::bodies::Reference;
 use crate::context::Context;
@@ -41,7 +42,7 @@ pub fn evolve<T: Real>(
         }
         progress.take(first + done, stop - done, |count| {
             simulation.advance(count)?;
-            context.device.synchronize()
+            context.device.wait()
         })?;
     }
     let seconds = start.elapsed().as_secs_f64();

@@ -24,6 +24,8 @@ mod rounding;
 mod search;
 mod selection;
 mod sharing;
+#[cfg(unix)]
+mod signals;
 mod smoothing;
 mod sph_kernel;
 mod stream;
@@ -31,9 +33,10 @@ mod units;
 mod values;
 mod wrapping;
 
+use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use commands::{Job, bench, demo, deposit, forces, generate, info, mandelbrot, nbody, power};
 use context::{Common, Context};
 use corpuscle::Ranks;
@@ -76,6 +79,13 @@ enum Command {
     Mandelbrot(mandelbrot::Mandelbrot),
     /// Time the standard workloads, and check their results
     Bench(bench::Bench),
+    /// Say what the GPU needs, what is found, and how to mend the rest
+    Doctor,
+    /// Print a shell's completion script
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
 }
 
 impl Command {
@@ -105,21 +115,30 @@ fn run(ranks: &Ranks) -> anyhow::Result<()> {
         }
         (false, _) => return Ok(()),
     };
-    let context = Context::new(common, workers)?;
+    #[cfg(unix)]
+    signals::watch()?;
+    let context = || Context::new(common, workers);
     match command {
-        Command::Demo(job) => job.execute(context),
-        Command::Info(job) => job.execute(context),
-        Command::Nbody(job) => job.execute(context),
-        Command::Forces(job) => job.execute(context),
-        Command::Project(job) => job.execute(context),
-        Command::Smooth(job) => job.execute(context),
-        Command::Deposit(job) => job.execute(context),
-        Command::Power(job) => job.execute(context),
-        Command::Neighbors(job) => job.execute(context),
-        Command::Md(job) => job.execute(context),
-        Command::Generate(job) => job.execute(context),
-        Command::Mandelbrot(job) => job.execute(context),
-        Command::Bench(job) => job.execute(context),
+        Command::Demo(job) => job.execute(context()?),
+        Command::Info(job) => job.execute(context()?),
+        Command::Nbody(job) => job.execute(context()?),
+        Command::Forces(job) => job.execute(context()?),
+        Command::Project(job) => job.execute(context()?),
+        Command::Smooth(job) => job.execute(context()?),
+        Command::Deposit(job) => job.execute(context()?),
+        Command::Power(job) => job.execute(context()?),
+        Command::Neighbors(job) => job.execute(context()?),
+        Command::Md(job) => job.execute(context()?),
+        Command::Generate(job) => job.execute(context()?),
+        Command::Mandelbrot(job) => job.execute(context()?),
+        Command::Bench(job) => job.execute(context()?),
+        Command::Doctor => commands::doctor::run(common),
+        Command::Completions { shell } => {
+            // Straight into a closed pipe, the generator would panic.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "corpuscle", &mut script);
+            Ok(io::stdout().write_all(&script)?)
+        }
     }
 }
 

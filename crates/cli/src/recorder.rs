@@ -5,7 +5,8 @@ use std::path::Path;
 
 use anyhow::Result;
 use clap::Args;
-use corpuscle::{Body, Real, Simulation};
+use corpuscle::leapfrog::Simulation;
+use corpuscle::{Body, Real};
 use corpuscle_io::snapshot::{Checkpoint, Header, Particles, Writer};
 use corpuscle_io::table;
 

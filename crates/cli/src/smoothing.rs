@@ -211,7 +211,7 @@ impl Smoothing {
         if self.indices {
             found = found.indices(indices.view_mut());
         }
-        match (plan.run(narrowed.view(), found)).and_then(|()| device.synchronize()) {
+        match (plan.run(narrowed.view(), found)).and_then(|()| device.wait()) {
             Err(error @ Error::Overflow { .. }) if self.densities.is_some() => Err(error)
                 .context("a density is infinite where a particle and all its neighbors coincide")?,
             result => result?,

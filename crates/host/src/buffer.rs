@@ -9,6 +9,9 @@ use corpuscle_kernels::Ptr;
 use crate::device::Allocation;
 use crate::{Device, DeviceKind, Result, View, ViewMut};
 
+/// How much is converted at a time on its way to a device.
+const CONVERTED_BYTES: usize = 4 << 20;
+
 /// An array on a device. Dropping it frees the memory after the work already queued.
 pub struct Buffer<T> {
     memory: Allocation,
@@ -33,6 +36,29 @@ impl Device {
     pub fn upload<T: Pod>(&self, values: &[T]) -> Result<Buffer<T>> {
         let mut buffer = Buffer::scratch(self, values.len())?;
         buffer.view_mut().write(values)?;
+        Ok(buffer)
+    }
+
+    /// A buffer with each of `values` converted: `glam` vectors to arrays, say, or structs of your
+    /// own to [`Body`](crate::Body). Every call that takes positions or bodies from the host goes
+    /// through this. Waits.
+    ///
+    /// ```
+    /// let device = corpuscle::Device::auto()?;
+    /// let positions = device.upload_as::<[f32; 3]>(&[glam::Vec3A::X, glam::Vec3A::Z])?;
+    /// assert_eq!(positions.to_vec()?, [[1.0, 0.0, 0.0], [0.0, 0.0, 1.0]]);
+    /// # Ok::<(), corpuscle::Error>(())
+    /// ```
+    pub fn upload_as<T: Pod>(&self, values: &[impl Copy + Into<T>]) -> Result<Buffer<T>> {
+        let mut buffer = Buffer::scratch(self, values.len())?;
+        let step = (CONVERTED_BYTES / size_of::<T>().max(1)).max(1);
+        let mut converted = Vec::new();
+        for (index, chunk) in values.chunks(step).enumerate() {
+            converted.clear();
+            converted.extend(chunk.iter().map(|&value| value.into()));
+            let rows = index * step..index * step + chunk.len();
+            buffer.view_mut().slice(rows)?.write(&converted)?;
+        }
         Ok(buffer)
     }
 }

@@ -36,7 +36,7 @@ impl CompactPlan {
     }
 
     /// The bytes that a plan for `len` flags holds on `device`; `u64::MAX` if they are too many.
-    pub fn bytes_needed(_device: &Device, len: usize) -> u64 {
+    pub fn scratch_bytes(_device: &Device, len: usize) -> u64 {
         Self::scratch_len(len).map_or(u64::MAX, bytes_of::<u32>)
     }
 

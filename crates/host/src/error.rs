@@ -1,5 +1,7 @@
 use std::fmt::Debug;
 
+use crate::Real;
+
 /// The result of a call into this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -100,28 +102,16 @@ pub enum Error {
         /// The first such particle.
         index: usize,
     },
-    /// Tree gravity was given a negative mass.
-    #[error("the mass of particle {index} is negative, which only the direct sum allows")]
+    /// A particle's value is outside what the job can use.
+    #[error("the {quantity} of particle {index} is {problem}")]
     #[non_exhaustive]
-    NegativeMass {
-        /// The first such particle.
-        index: usize,
-    },
-    /// A support radius is outside the range that can be drawn.
-    #[error("the support radius of particle {index} is {problem}")]
-    #[non_exhaustive]
-    Radius {
+    OutOfRange {
+        /// Such as `"mass"`, `"cutoff"` or `"support radius"`.
+        quantity: &'static str,
         /// The first such particle.
         index: usize,
         /// What is wrong with it.
         problem: &'static str,
-    },
-    /// A particle's own cutoff cannot be used.
-    #[error("the cutoff of particle {index} is negative, not finite or too large to square")]
-    #[non_exhaustive]
-    Cutoff {
-        /// The first such particle.
-        index: usize,
     },
     /// Finite input gave a result that the precision cannot hold.
     #[error("{result} {index} is too large for this precision: use f64 or other units")]
@@ -204,7 +194,7 @@ pub enum Error {
         /// Why not.
         problem: &'static str,
     },
-    /// An error of the caller's, from a force added to a [`Simulation`](crate::Simulation).
+    /// An error of the caller's, from a force added to a [`Simulation`](crate::leapfrog::Simulation).
     #[error(transparent)]
     Custom(Box<dyn std::error::Error + Send + Sync>),
 }
@@ -224,6 +214,14 @@ pub(crate) fn require(
         value: format!("{value:?}"),
         requirement: requirement.to_string(),
     })
+}
+
+/// `dt` in the precision `T`, which must neither overflow nor round to zero.
+pub(crate) fn time_step<T: Real>(dt: f64) -> Result<T> {
+    let narrow = T::from_f64(dt);
+    let usable = narrow.is_finite() && (narrow != T::ZERO || dt == 0.0);
+    let requirement = format_args!("within the range of {}", T::NAME);
+    require(usable, "the time step", dt, requirement).map(|()| narrow)
 }
 
 pub(crate) fn require_len(name: &'static str, found: usize, expected: usize) -> Result<()> {

@@ -7,7 +7,7 @@ use corpuscle_kernels::leapfrog::{KickDrift, Tally, Totals};
 
 use crate::buffer::bytes_of;
 use crate::device::BUILTIN;
-use crate::error::{require, require_len};
+use crate::error::{require_len, time_step};
 use crate::gravity::{GravityPlan, PointMasses};
 use crate::reduce::Reducer;
 use crate::{Body, Buffer, Device, Gravity, Real, Result, View, ViewMut};
@@ -62,25 +62,18 @@ impl Leapfrog {
     pub fn start<T: Real>(
         &self,
         device: &Device,
-        bodies: &[Body<T>],
-        velocities: &[[T; 3]],
+        bodies: &[impl Copy + Into<Body<T>>],
+        velocities: &[impl Copy + Into<[T; 3]>],
     ) -> Result<Simulation<T>> {
         let count = bodies.len();
-        let dt = T::from_f64(self.dt);
-        let usable = dt.is_finite() && (dt != T::ZERO || self.dt == 0.0);
-        require(
-            usable,
-            "the time step",
-            self.dt,
-            format_args!("within the range of {}", T::NAME),
-        )?;
+        time_step::<T>(self.dt)?;
         require_len("velocities", velocities.len(), count)?;
         device.check_memory(self.scratch_bytes::<T>(device, count))?;
         Ok(Simulation {
             gravity: self.gravity.plan(device, count)?,
             forces: Vec::new(),
-            bodies: device.upload(bodies)?,
-            velocities: device.upload(velocities)?,
+            bodies: device.upload_as(bodies)?,
+            velocities: device.upload_as(velocities)?,
             accelerations: Buffer::scratch(device, count)?,
             accelerations_are_current: false,
             potentials: Buffer::scratch(device, count)?,

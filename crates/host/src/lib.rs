@@ -23,6 +23,8 @@
 //! The `cuda` device needs the cargo feature `cuda`, and [`Ranks`] of more than one process need
 //! the feature `mpi`.
 
+#[cfg(feature = "cuda")]
+mod borrowing;
 mod buffer;
 pub mod compact;
 mod contrast;
@@ -55,12 +57,14 @@ mod view;
 pub use buffer::Buffer;
 pub use corpuscle_kernels::Real;
 pub use corpuscle_kernels::gravity::Body;
+#[cfg(feature = "cuda")]
+pub use cust;
 pub use deposit::Deposit;
 pub use device::{Device, DeviceKind, Module, Timing};
 pub use domain::Domain;
 pub use error::{Error, Result};
 pub use gravity::Gravity;
-pub use leapfrog::{Leapfrog, Simulation};
+pub use leapfrog::Leapfrog;
 pub use mandelbrot::Mandelbrot;
 pub use mesh::{Gather, Mesh, Scheme};
 pub use mesh_gravity::MeshGravity;

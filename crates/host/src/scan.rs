@@ -39,7 +39,7 @@ pub struct ScanPlan<T: Unsigned> {
 
 impl<T: Unsigned> ScanPlan<T> {
     /// The bytes that a plan for `len` values holds on `device`; `u64::MAX` if they are too many.
-    pub fn bytes_needed(_device: &Device, len: usize) -> u64 {
+    pub fn scratch_bytes(_device: &Device, len: usize) -> u64 {
         require_indexable(len).map_or(u64::MAX, |()| bytes_of::<T>(len.div_ceil(TILE)))
     }
 

@@ -77,22 +77,12 @@ impl<T: Real> TreeBuilder<T> {
     pub fn bytes_needed(device: &Device, points: usize) -> u64 {
         let table = levels(points) * words(points);
         Reducer::<Measure<T>>::bytes(device)
-            + SortPlan::<u64>::bytes_needed(device, points)
-            + ScanPlan::<u64>::bytes_needed(device, table)
+            + SortPlan::<u64>::scratch_bytes(device, points)
+            + ScanPlan::<u64>::scratch_bytes(device, table)
             + bytes_of::<u64>(points + table + REPORT_LEN)
             + bytes_of::<u32>(points + table)
             + bytes_of::<[u8; WORD]>(words(points))
             + bytes_of::<Start>(usual_nodes(points))
-    }
-
-    pub fn bytes(&self) -> u64 {
-        let device = self.keys.device();
-        Reducer::<Measure<T>>::bytes(device)
-            + SortPlan::<u64>::bytes_needed(device, self.keys.len())
-            + ScanPlan::<u64>::bytes_needed(device, self.counts.len())
-            + (self.keys.bytes() + self.order.bytes() + self.heights.bytes())
-            + (self.counts.bytes() + self.offsets.bytes() + self.report.bytes())
-            + (self.starts.bytes() + self.crowds.bytes() + self.crowd_ranks.bytes())
     }
 
     pub fn new(device: &Device, points: usize) -> Result<Self> {

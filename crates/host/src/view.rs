@@ -114,7 +114,7 @@ impl<'a, T: Pod> View<'a, T> {
             .map_err(|()| crate::device::host_out_of_memory(bytes_of::<T>(self.len())))?;
         // SAFETY: a view is live and readable, and `values` is as long.
         unsafe { self.device.download(self.ptr, &mut values)? };
-        self.device.synchronize()?;
+        self.device.wait()?;
         Ok(values)
     }
 

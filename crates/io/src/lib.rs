@@ -27,4 +27,4 @@ pub mod snapshot;
 pub mod table;
 
 pub use error::{Error, Result};
-pub use output::check_writable;
+pub use output::{abandon_writes, check_writable};

@@ -1,12 +1,31 @@
 //! Output files that appear whole or not at all.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf, is_separator};
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use tempfile::TempPath;
 
 use crate::{Error, Result};
+
+/// The temporary names in use, or `None` once they are abandoned.
+static UNFINISHED: Mutex<Option<BTreeSet<PathBuf>>> = Mutex::new(Some(BTreeSet::new()));
+
+fn unfinished() -> MutexGuard<'static, Option<BTreeSet<PathBuf>>> {
+    UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Removes every file that this process is still writing, and makes all later writes fail. For a
+/// program that is about to be ended by a signal: call it from a thread, not from the handler.
+pub fn abandon_writes() {
+    for path in unfinished().take().unwrap_or_default() {
+        // There is nobody left to tell.
+        let _ = fs::remove_file(path);
+    }
+}
 
 /// Checks that a file can be created at `path`, so that a command can fail before a long
 /// computation rather than after it. An existing file is left untouched.
@@ -51,6 +70,18 @@ pub(crate) struct PendingFile {
     file: BufWriter<File>,
     temporary: TempPath,
     destination: PathBuf,
+    _listed: Listed,
+}
+
+/// A name's place among the unfinished.
+struct Listed(PathBuf);
+
+impl Drop for Listed {
+    fn drop(&mut self) {
+        if let Some(paths) = unfinished().as_mut() {
+            paths.remove(&self.0);
+        }
+    }
 }
 
 impl PendingFile {
@@ -64,14 +95,20 @@ impl PendingFile {
             let problem = format!("there is no folder {}; create it first", folder.display());
             return Err(io::Error::new(ErrorKind::NotFound, problem));
         }
+        let mut listed = unfinished();
+        let paths = listed
+            .as_mut()
+            .ok_or_else(|| io::Error::other("the program is being ended"))?;
         // Opened here because tempfile's own files are readable by their owner only.
         let (file, temporary) = tempfile::Builder::new()
             .prefix(".corpuscle-")
             .suffix(".tmp")
             .make_in(folder, |name| File::create_new(name))?
             .into_parts();
+        paths.insert(temporary.to_path_buf());
         Ok(Self {
             file: BufWriter::with_capacity(1 << 16, file),
+            _listed: Listed(temporary.to_path_buf()),
             temporary,
             destination,
         })
@@ -83,7 +120,9 @@ impl PendingFile {
     }
 
     pub(crate) fn commit(self) -> io::Result<()> {
-        drop(self.file.into_inner()?);
+        // A network file system reports a full disk only now, and a power cut must not leave the
+        // new name on contents never stored.
+        self.file.into_inner()?.sync_all()?;
         Ok(self.temporary.persist(self.destination)?)
     }
 }

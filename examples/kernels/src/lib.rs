@@ -2,6 +2,7 @@
 
 #![no_std]
 
+pub mod gas;
 pub mod metal;
 pub mod potentials;
 pub mod probes;

@@ -3,6 +3,7 @@
 pub mod bench;
 pub mod demo;
 pub mod deposit;
+pub mod doctor;
 pub mod forces;
 pub mod generate;
 pub mod info;

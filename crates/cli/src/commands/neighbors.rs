@@ -73,7 +73,7 @@ impl Job for Neighbors {
         } else {
             neighbors.half_lists()
         };
-        let listing = listing.with_distances(is_written).with_shifts(is_written);
+        let listing = listing.distances(is_written).shifts(is_written);
         let mut plan = listing.plan::<T>(&context.device, placed.domain)?;
         let positions = context.device.upload(&placed.positions)?;
         let lists = if is_written || self.statistics {

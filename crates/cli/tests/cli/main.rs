@@ -3,7 +3,10 @@
 mod atoms_real_files;
 mod clouds;
 mod deposit;
+mod doctor;
 mod failures;
+#[cfg(unix)]
+mod faults;
 mod gravity;
 mod launchers;
 mod maps;

@@ -101,7 +101,7 @@ impl Scratch {
         let tables = (1 + BATCHES[1]) * tiles + SLOTS + 2 + count.div_ceil(CROWD);
         Layout::<T>::most_bytes(tiles, count) as u64
             + bytes_of::<u32>(tables + slots_len(scheme.order(), count))
-            + ScanPlan::<u32>::bytes_needed(device, tiles)
+            + ScanPlan::<u32>::scratch_bytes(device, tiles)
     }
 
     pub fn new<T: Real>(

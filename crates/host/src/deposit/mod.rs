@@ -65,13 +65,13 @@ impl<const D: usize> Deposit<D> {
     pub fn values<T: Real>(
         &self,
         device: &Device,
-        positions: &[[T; D]],
+        positions: &[impl Copy + Into<[T; D]>],
         weights: Option<&[T]>,
     ) -> Result<Vec<T>> {
         self.mesh.check()?;
         let mut values = Buffer::scratch(device, self.mesh.node_count())?;
         let mut plan = self.plan(device, positions.len())?;
-        let positions = device.upload(positions)?;
+        let positions = device.upload_as(positions)?;
         let weights = weights.map(|weights| device.upload(weights)).transpose()?;
         plan.run(
             positions.view(),

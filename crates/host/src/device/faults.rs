@@ -42,79 +42,42 @@ impl Device {
             Some(cuda) => cuda.take_fault()?,
             None => state.on_host.swap(NO_FAULT, Ordering::Relaxed),
         };
-        let Some((fault, index)) = Fault::decode(word) else {
-            return Ok(());
-        };
-        let quantity = match fault {
-            Fault::Position => "position",
-            Fault::Mass => "mass",
-            Fault::Velocity => "velocity",
-            Fault::TargetPosition => "target position",
-            Fault::Value => "value",
-            Fault::Radius => "support radius",
-            Fault::Weight => "weight",
-            Fault::Sample => "gathered value",
-            Fault::NegativeMass => {
-                return Err(Error::NegativeMass { index });
-            }
-            Fault::Separation => {
-                return Err(Error::Overflow {
-                    result: "the distance to the neighbors of particle",
-                    index,
-                });
-            }
-            Fault::Density => {
-                return Err(Error::Overflow {
-                    result: "the density, infinite where all neighbors coincide, at particle",
-                    index,
-                });
-            }
-            Fault::Cutoff => {
-                return Err(Error::Cutoff { index });
-            }
-            Fault::Distance => {
-                return Err(Error::Overflow {
-                    result: "the number of periodic boxes out to particle",
-                    index,
-                });
-            }
-            Fault::Node => {
-                return Err(Error::Overflow {
-                    result: "the weight on node",
-                    index,
-                });
-            }
-            Fault::NegativeRadius => {
-                return Err(Error::Radius {
-                    index,
-                    problem: "negative",
-                });
-            }
-            Fault::VastRadius => {
-                return Err(Error::Radius {
-                    index,
-                    problem: "over 10^10 pixels, 8 periodic boxes, or for a slice half a box",
-                });
-            }
-            Fault::Field => {
-                return Err(Error::Overflow {
-                    result: "the gravity at particle",
-                    index,
-                });
-            }
-            Fault::NodeField => {
-                return Err(Error::Overflow {
-                    result: "the gravity at node",
-                    index,
-                });
-            }
-            Fault::Pixel => {
-                return Err(Error::Overflow {
-                    result: "the density in pixel",
-                    index,
-                });
-            }
-        };
-        Err(Error::NonFinite { quantity, index })
+        Fault::decode(word).map_or(Ok(()), |(fault, index)| Err(describe(fault, index)))
+    }
+}
+
+fn describe(fault: Fault, index: usize) -> Error {
+    let not_finite = |quantity| Error::NonFinite { quantity, index };
+    let overflow = |result| Error::Overflow { result, index };
+    let out_of_range = |quantity, problem| Error::OutOfRange {
+        quantity,
+        index,
+        problem,
+    };
+    match fault {
+        Fault::Position => not_finite("position"),
+        Fault::Mass => not_finite("mass"),
+        Fault::Velocity => not_finite("velocity"),
+        Fault::TargetPosition => not_finite("target position"),
+        Fault::Value => not_finite("value"),
+        Fault::Radius => not_finite("support radius"),
+        Fault::Weight => not_finite("weight"),
+        Fault::Sample => not_finite("gathered value"),
+        Fault::NegativeMass => out_of_range("mass", "negative, which only the direct sum allows"),
+        Fault::Cutoff => out_of_range("cutoff", "negative, not finite or too large to square"),
+        Fault::NegativeRadius => out_of_range("support radius", "negative"),
+        Fault::VastRadius => out_of_range(
+            "support radius",
+            "over 10^10 pixels, 8 periodic boxes, or for a slice half a box",
+        ),
+        Fault::Separation => overflow("the distance to the neighbors of particle"),
+        Fault::Density => {
+            overflow("the density, infinite where all neighbors coincide, at particle")
+        }
+        Fault::Distance => overflow("the number of periodic boxes out to particle"),
+        Fault::Node => overflow("the weight on node"),
+        Fault::Field => overflow("the gravity at particle"),
+        Fault::NodeField => overflow("the gravity at node"),
+        Fault::Pixel => overflow("the density in pixel"),
     }
 }

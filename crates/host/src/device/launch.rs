@@ -17,12 +17,33 @@ pub struct Module {
     exports: &'static [Export],
 }
 
-pub(crate) static BUILTIN: Module = Module::new(cuda::PTX, corpuscle_kernels::builtin::EXPORTS);
+/// The [`Module`] of a kernel crate that this package's build script has compiled with
+/// `corpuscle_build::PtxBuilder`. It takes the path of a list from `export_kernels!`:
+/// `include_module!(my_kernels::EXPORTS)`.
+#[macro_export]
+macro_rules! include_module {
+    ($kernels:ident $(:: $path:ident)+) => {
+        // SAFETY: the build script made this file from that crate.
+        unsafe {
+            $crate::Module::new(
+                include_str!(concat!(env!("OUT_DIR"), "/", stringify!($kernels), ".ptx")),
+                $kernels $(:: $path)+,
+            )
+        }
+    };
+}
+
+// SAFETY: the build script made the PTX from this very version of the kernels.
+pub(crate) static BUILTIN: Module =
+    unsafe { Module::new(cuda::PTX, corpuscle_kernels::builtin::EXPORTS) };
 
 impl Module {
-    /// `ptx` is what `corpuscle-build` made of the crate, and may be empty if no GPU is used.
-    /// `exports` is the constant `EXPORTS` that `export_kernels!` defines in it.
-    pub const fn new(ptx: &'static str, exports: &'static [Export]) -> Self {
+    /// For PTX that [`include_module!`] cannot find. `exports` is a list from `export_kernels!`.
+    ///
+    /// # Safety
+    /// `ptx` is what `corpuscle-build` made of the source that defines `exports`. It may instead be
+    /// empty, which does for all devices but `cuda`.
+    pub const unsafe fn new(ptx: &'static str, exports: &'static [Export]) -> Self {
         Self { ptx, exports }
     }
 
@@ -79,8 +100,8 @@ impl Device {
     /// Enqueues `blocks` blocks of `kernel`, on `cuda` or `emulated`.
     ///
     /// # Safety
-    /// The kernel is sound for these arguments, its pointers stay live on this device until it
-    /// has run, and the module's PTX was built from the same source as its exports.
+    /// The kernel is sound for these arguments, and its pointers stay live on this device until it
+    /// has run.
     pub unsafe fn launch<K: Kernel>(&self, module: &Module, blocks: u32, kernel: &K) -> Result<()> {
         const {
             assert!(K::BLOCK > 0 && K::BLOCK <= 1024 && K::BLOCK.is_multiple_of(32));

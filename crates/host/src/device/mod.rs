@@ -138,7 +138,7 @@ impl Device {
     ///
     /// The error is returned once, to whoever waits first, here or in a call that fetches results.
     /// Threads that need their own errors need their own devices.
-    pub fn synchronize(&self) -> Result<()> {
+    pub fn wait(&self) -> Result<()> {
         self.take_fault()
     }
 
@@ -157,8 +157,8 @@ impl Device {
         }
     }
 
-    /// Waits for all queued work, and leaves its faults for [`synchronize`](Self::synchronize).
-    pub(crate) fn wait(&self) -> Result<()> {
+    /// Waits for all queued work, and leaves its faults for [`wait`](Self::wait).
+    pub(crate) fn drain(&self) -> Result<()> {
         self.gpu().map_or(Ok(()), Cuda::wait)
     }
 

@@ -84,7 +84,7 @@ impl Device {
 
     /// The stages timed since the last call, in the order of their first run. Waits.
     pub fn take_timings(&self) -> Result<Vec<Timing>> {
-        self.synchronize()?;
+        self.wait()?;
         let mut timers = lock(&self.0.timers);
         timers.settle(0)?;
         Ok(std::mem::take(&mut timers.totals))
@@ -93,7 +93,7 @@ impl Device {
     /// How long the device takes over what `work` enqueues. Waits.
     pub fn measure(&self, work: impl FnOnce() -> Result<()>) -> Result<Duration> {
         let ((), span) = self.span(work)?;
-        self.synchronize()?;
+        self.wait()?;
         span.duration()
     }
 

@@ -125,7 +125,7 @@ impl Plan {
 impl Drop for Plan {
     fn drop(&mut self) {
         // Queued transforms still need the plan's tables. A drop cannot report errors.
-        let _ = self.device.wait();
+        let _ = self.device.drain();
         let _ = self.device.with_stream(|_| {
             // SAFETY: nothing else holds the handle.
             let code = unsafe { (self.library.destroy)(self.handle) };

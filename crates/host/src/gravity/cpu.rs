@@ -33,10 +33,6 @@ impl<T: Real> CpuSum<T> {
         bytes_of::<Chunk<T>>(sources + targets) + bytes_of::<Sums>(sums)
     }
 
-    pub fn bytes(&self) -> u64 {
-        self.sources.bytes() + self.targets.bytes() + self.sums.bytes()
-    }
-
     pub fn new(device: &Device, shape: Shape) -> Result<Self> {
         let [sources, targets, sums] = chunks(shape);
         Ok(Self {

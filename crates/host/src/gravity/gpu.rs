@@ -46,10 +46,6 @@ impl<T: Real> GpuSum<T> {
         bytes_of::<Packed<T>>(layout.sources + layout.targets) + bytes_of::<f64>(layout.sums)
     }
 
-    pub fn bytes(&self) -> u64 {
-        self.sources.bytes() + self.targets.bytes() + self.sums.bytes()
-    }
-
     pub fn new(device: &Device, shape: Shape) -> Result<Self> {
         let layout = Self::layout(device, shape);
         Ok(Self {

@@ -166,7 +166,7 @@ impl Gravity {
     pub fn accelerations<T: Real>(
         &self,
         device: &Device,
-        bodies: &[Body<T>],
+        bodies: &[impl Copy + Into<Body<T>>],
     ) -> Result<Vec<[T; 3]>> {
         let (mut plan, bodies, mut accelerations) = self.prepare(device, bodies, 0)?;
         plan.run(bodies.view(), accelerations.view_mut())?;
@@ -177,7 +177,7 @@ impl Gravity {
     pub fn field<T: Real>(
         &self,
         device: &Device,
-        bodies: &[Body<T>],
+        bodies: &[impl Copy + Into<Body<T>>],
     ) -> Result<(Vec<[T; 3]>, Vec<T>)> {
         let count = bodies.len();
         let (mut plan, bodies, mut accelerations) =
@@ -193,7 +193,7 @@ impl Gravity {
     fn prepare<T: Real>(
         &self,
         device: &Device,
-        bodies: &[Body<T>],
+        bodies: &[impl Copy + Into<Body<T>>],
         more_bytes: u64,
     ) -> Result<Prepared<T>> {
         let count = bodies.len();
@@ -204,7 +204,7 @@ impl Gravity {
         )?;
         Ok((
             self.plan(device, count)?,
-            device.upload(bodies)?,
+            device.upload_as::<Body<T>>(bodies)?,
             Buffer::scratch(device, count)?,
         ))
     }

@@ -32,10 +32,6 @@ impl<T: Real> Sorted<T> {
         TreeBuilder::<T>::bytes_needed(device, len) + bytes_of::<Packed<T>>(len)
     }
 
-    fn bytes(&self) -> u64 {
-        self.builder.bytes() + self.bodies.bytes()
-    }
-
     fn new(device: &Device, len: usize) -> Result<Self> {
         Ok(Self {
             builder: TreeBuilder::new(device, len)?,
@@ -99,12 +95,6 @@ impl<T: Real> TreeSum<T> {
             + bytes_of::<Moments<T>>(nodes)
             + bytes_of::<Group<T>>(usual_groups(shape))
             + bytes_of::<u32>(1)
-    }
-
-    pub fn bytes(&self) -> u64 {
-        (self.sources.bytes() + self.targets.bytes())
-            + (self.centers.bytes() + self.sizes.bytes() + self.moments.bytes())
-            + (self.groups.bytes() + self.taken.bytes())
     }
 
     pub fn new(device: &Device, shape: Shape, tolerance: f64) -> Result<Self> {

@@ -95,16 +95,6 @@ impl<T: Real> GravityPlan<T> {
         })
     }
 
-    /// The bytes that the plan holds on the device.
-    pub fn scratch_bytes(&self) -> u64 {
-        Self::fixed_bytes(self.units.device())
-            + match &self.sum {
-                Sum::Cpu(sum) => sum.bytes(),
-                Sum::Gpu(sum) => sum.bytes(),
-                Sum::Tree(sum) => sum.bytes(),
-            }
-    }
-
     /// Enqueues the gravity of `bodies` on each other. A tree first waits for its own size.
     pub fn run<'a>(
         &mut self,
@@ -136,7 +126,7 @@ impl<T: Real> GravityPlan<T> {
             return enqueued;
         }
         // An overflow is found only by the rank that has that target.
-        let done = enqueued.and_then(|()| self.units.device().synchronize());
+        let done = enqueued.and_then(|()| self.units.device().wait());
         done.map_err(|error| ranks.fail(error))?;
         let (accelerations, potentials) = field.views();
         self.units.device().stage("gravity/sum over ranks", || {

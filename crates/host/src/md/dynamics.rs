@@ -4,7 +4,7 @@ use corpuscle_kernels::md::Motion;
 
 use super::atoms::check_temperature;
 use super::{Atoms, ForceField, Potential, Simulation};
-use crate::error::require;
+use crate::error::{require, time_step};
 use crate::{Device, Neighbors, Ranks, Real, Result};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -15,12 +15,13 @@ struct Bath {
 }
 
 /// How to integrate.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Dynamics {
     pub(super) dt: f64,
     pub(super) first_step: u64,
     pub(super) neighbors: Option<Neighbors>,
+    pub(super) ranks: Ranks,
     bath: Bath,
 }
 
@@ -31,6 +32,7 @@ impl Dynamics {
             dt,
             first_step: 0,
             neighbors: None,
+            ranks: Ranks::single(),
             bath: Bath::default(),
         }
     }
@@ -61,6 +63,13 @@ impl Dynamics {
         }
     }
 
+    /// Splits the box among `ranks`. Each starts from the same atoms, must then make the same calls
+    /// on its simulation, and gets the results of the whole system.
+    pub fn ranks(self, ranks: &Ranks) -> Self {
+        let ranks = ranks.clone();
+        Self { ranks, ..self }
+    }
+
     /// Copies the atoms to the device, and refuses any that overlap so that a force is not finite. Waits.
     pub fn start<T: Real, P: Potential<Real = T>>(
         &self,
@@ -68,38 +77,17 @@ impl Dynamics {
         field: &ForceField<P>,
         atoms: &Atoms<T>,
     ) -> Result<Simulation<T>> {
-        self.start_split(device, field, atoms, &Ranks::single())
-    }
-
-    /// As [`start`](Self::start), with the box split among `ranks`. Each is given the same atoms,
-    /// must then make the same calls on its simulation, and gets the results of the whole system.
-    pub fn start_split<T: Real, P: Potential<Real = T>>(
-        &self,
-        device: &Device,
-        field: &ForceField<P>,
-        atoms: &Atoms<T>,
-        ranks: &Ranks,
-    ) -> Result<Simulation<T>> {
-        Simulation::new(device, self, field, atoms, ranks)
+        Simulation::new(device, self, field, atoms)
     }
 
     /// That of a step between two others.
     pub(super) fn motion<T: Real>(&self, planar: bool) -> Result<Motion<T>> {
-        let (
-            dt,
-            Bath {
-                temperature,
-                friction,
-                seed,
-            },
-        ) = (T::from_f64(self.dt), self.bath);
-        let usable = dt.is_finite() && (dt != T::ZERO || self.dt == 0.0);
-        require(
-            usable,
-            "the time step",
-            self.dt,
-            format_args!("within the range of {}", T::NAME),
-        )?;
+        let dt = time_step::<T>(self.dt)?;
+        let Bath {
+            temperature,
+            friction,
+            seed,
+        } = self.bath;
         check_temperature::<T>(temperature)?;
         let usable = (0.0..f64::INFINITY).contains(&friction);
         require(usable, "the friction", friction, "finite and not negative")?;

@@ -13,7 +13,7 @@ use super::tail::Tail;
 use super::{Atoms, Dynamics, ForceField, Measurement, Potential, Shell};
 use crate::error::require;
 use crate::particles::{Column, NeighborSearch, Traffic};
-use crate::{Device, Neighbors, ParticleSet, Ranks, Real, Result};
+use crate::{Device, Neighbors, ParticleSet, Real, Result};
 
 /// A wrap costs a rebuild. In this many steps atoms stray too little to lose digits.
 const STEPS_PER_WRAP: u64 = 1024;
@@ -48,8 +48,8 @@ impl<T: Real> Simulation<T> {
         dynamics: &Dynamics,
         field: &ForceField<P>,
         atoms: &Atoms<T>,
-        ranks: &Ranks,
     ) -> Result<Self> {
+        let ranks = &dynamics.ranks;
         atoms.check()?;
         let (motion, table) = (
             dynamics.motion(atoms.planar)?,

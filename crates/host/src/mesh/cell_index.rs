@@ -39,10 +39,10 @@ pub struct CellIndex<const D: usize> {
 
 impl<const D: usize> CellIndex<D> {
     /// The bytes that an index of so many particles holds on `device`.
-    pub fn bytes_needed(device: &Device, mesh: Mesh<D>, particles: usize) -> u64 {
+    pub fn scratch_bytes(device: &Device, mesh: Mesh<D>, particles: usize) -> u64 {
         bytes_of::<[u32; 2]>(particles)
             .saturating_add(bytes_of::<u32>(mesh.node_count().saturating_add(1)))
-            .saturating_add(SortPlan::<u32>::bytes_needed(device, particles))
+            .saturating_add(SortPlan::<u32>::scratch_bytes(device, particles))
     }
 
     /// An empty index with room for so many particles. It grows if it is given more.
@@ -56,7 +56,7 @@ impl<const D: usize> CellIndex<D> {
             "at most 2^31",
         )?;
         require_indexable(particles)?;
-        device.check_memory(Self::bytes_needed(device, mesh, particles))?;
+        device.check_memory(Self::scratch_bytes(device, mesh, particles))?;
         Ok(Self {
             mesh,
             count: 0,

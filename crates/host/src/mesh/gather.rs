@@ -1,5 +1,7 @@
 //! Mesh to particles.
 
+use std::marker::PhantomData;
+
 use corpuscle_kernels::Ptr;
 use corpuscle_kernels::mesh::{self as kernels, Sample};
 
@@ -8,7 +10,7 @@ use crate::device::BUILTIN;
 use crate::{Buffer, Device, Real, Result, View, ViewMut};
 
 /// Reads a field on a mesh at particles. It is the adjoint of the [`Deposit`](crate::Deposit) with
-/// the same mesh and scheme, and needs no plan. It is fastest on particles in spatial order.
+/// the same mesh and scheme. It is fastest on particles in spatial order.
 ///
 /// ```
 /// use corpuscle::{Device, Gather, Mesh, Scheme};
@@ -31,48 +33,73 @@ impl<const D: usize> Gather<D> {
         Self { mesh, scheme }
     }
 
-    /// Enqueues storing the field's value at each position, on the field's device.
-    pub fn run<T: Real>(
+    /// The bytes that [`plan`](Self::plan) takes on the device: none.
+    pub fn scratch_bytes<T: Real>(&self, _device: &Device, _particles: usize) -> u64 {
+        0
+    }
+
+    /// Prepares for any number of particles.
+    pub fn plan<T: Real>(&self, device: &Device, _particles: usize) -> Result<GatherPlan<T, D>> {
+        self.mesh.check()?;
+        Ok(GatherPlan {
+            settings: *self,
+            device: device.clone(),
+            precision: PhantomData,
+        })
+    }
+
+    /// Uploads, plans, runs and returns the values. Waits.
+    pub fn values<T: Real>(
         &self,
+        device: &Device,
+        field: &[T],
+        positions: &[impl Copy + Into<[T; D]>],
+    ) -> Result<Vec<T>> {
+        let mut plan = self.plan(device, positions.len())?;
+        let (field, positions) = (device.upload(field)?, device.upload_as(positions)?);
+        let mut values = Buffer::scratch(device, positions.len())?;
+        plan.run(field.view(), positions.view(), values.view_mut())?;
+        values.to_vec()
+    }
+}
+
+/// A [`Gather`] ready to run on a device.
+#[derive(Debug)]
+pub struct GatherPlan<T: Real, const D: usize> {
+    settings: Gather<D>,
+    device: Device,
+    precision: PhantomData<T>,
+}
+
+impl<T: Real, const D: usize> GatherPlan<T, D> {
+    /// Enqueues storing the field's value at each position.
+    pub fn run(
+        &mut self,
         field: View<'_, T>,
         positions: View<'_, [T; D]>,
         values: ViewMut<'_, T>,
     ) -> Result<()> {
-        self.run_vector::<T, 1>(field.field(0)?, positions, values.field(0)?)
+        self.run_vector::<1>(field.field(0)?, positions, values.field(0)?)
     }
 
     /// As [`run`](Self::run), for a field of `C` components.
-    pub fn run_vector<T: Real, const C: usize>(
-        &self,
+    pub fn run_vector<const C: usize>(
+        &mut self,
         field: View<'_, [T; C]>,
         positions: View<'_, [T; D]>,
         values: ViewMut<'_, [T; C]>,
     ) -> Result<()> {
-        self.mesh.check()?;
-        let device = field.device();
+        let (device, Gather { mesh, scheme }) = (&self.device, self.settings);
         let first = |all: Ptr<[T; C]>| Ptr::new(all.address(), all.len(), all.stride());
         let sample = Sample {
-            points: points(self.mesh.grid::<T>(self.scheme), device, positions)?,
-            field: first(field.checked("nodes in the field", device, self.mesh.node_count())?),
+            points: points(mesh.grid::<T>(scheme), device, positions)?,
+            field: first(field.checked("nodes in the field", device, mesh.node_count())?),
             values: first(values.view().checked("values", device, positions.len())?),
             components: C as u64,
         };
         // SAFETY: the views are checked, and the values exclusive.
         device.stage("mesh/gather", || unsafe {
-            with_order!(self.scheme, ORDER => device.for_each(&BUILTIN, &kernels::Gather::<_, ORDER>(sample)))
+            with_order!(scheme, ORDER => device.for_each(&BUILTIN, &kernels::Gather::<_, ORDER>(sample)))
         })
-    }
-
-    /// Uploads, runs and returns the values. Waits.
-    pub fn values<T: Real>(
-        &self,
-        device: &Device,
-        field: &[T],
-        positions: &[[T; D]],
-    ) -> Result<Vec<T>> {
-        let (field, positions) = (device.upload(field)?, device.upload(positions)?);
-        let mut values = Buffer::scratch(device, positions.len())?;
-        self.run(field.view(), positions.view(), values.view_mut())?;
-        values.to_vec()
     }
 }

@@ -6,7 +6,7 @@ mod gather;
 mod grid;
 
 pub use cell_index::CellIndex;
-pub use gather::Gather;
+pub use gather::{Gather, GatherPlan};
 pub(crate) use grid::points;
 
 use crate::Result;

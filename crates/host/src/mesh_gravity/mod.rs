@@ -83,13 +83,16 @@ impl MeshGravity {
     pub fn accelerations<T: Real>(
         &self,
         device: &Device,
-        bodies: &[Body<T>],
+        bodies: &[impl Copy + Into<Body<T>>],
     ) -> Result<Vec<[T; 3]>> {
         let count = bodies.len();
         let arrays = bytes_of::<Body<T>>(count) + bytes_of::<[T; 3]>(count);
         let mut plan = MeshGravityPlan::new(self, device, count, arrays)?;
         let mut accelerations = Buffer::<[T; 3]>::scratch(device, count)?;
-        plan.run(device.upload(bodies)?.view(), accelerations.view_mut())?;
+        plan.run(
+            device.upload_as::<Body<T>>(bodies)?.view(),
+            accelerations.view_mut(),
+        )?;
         accelerations.to_vec()
     }
 
@@ -97,7 +100,7 @@ impl MeshGravity {
     pub fn field<T: Real>(
         &self,
         device: &Device,
-        bodies: &[Body<T>],
+        bodies: &[impl Copy + Into<Body<T>>],
     ) -> Result<(Vec<[T; 3]>, Vec<T>)> {
         let count = bodies.len();
         let arrays = bytes_of::<Body<T>>(count) + bytes_of::<[T; 4]>(count);
@@ -105,7 +108,7 @@ impl MeshGravity {
         let mut accelerations = Buffer::<[T; 3]>::scratch(device, count)?;
         let mut potentials = Buffer::<T>::scratch(device, count)?;
         let field = (accelerations.view_mut(), potentials.view_mut());
-        plan.run(device.upload(bodies)?.view(), field)?;
+        plan.run(device.upload_as::<Body<T>>(bodies)?.view(), field)?;
         Ok((accelerations.to_vec()?, potentials.to_vec()?))
     }
 

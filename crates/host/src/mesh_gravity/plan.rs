@@ -125,7 +125,7 @@ impl<T: Real> MeshGravityPlan<T> {
         self.solve(device, positions, masses)?;
 
         let (mesh, unit) = (self.settings.mesh, self.settings.unit_potential());
-        let gather = Gather::new(mesh, self.settings.scheme);
+        let mut gather = Gather::new(mesh, self.settings.scheme).plan(device, positions.len())?;
         let solution = self.mesh.view().slice(..mesh.node_count())?;
         let totals = self.contrast.totals().ptr();
         if let Some(accelerations) = accelerations {

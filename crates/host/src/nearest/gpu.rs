@@ -52,10 +52,6 @@ impl<T: Real> GpuSearch<T> {
         bytes_of::<T>(slots) + bytes_of::<u32>(slots + 1)
     }
 
-    pub fn bytes(&self) -> u64 {
-        self.taken.bytes() + self.keys.bytes() + self.indices.bytes()
-    }
-
     pub fn new(device: &Device, neighbors: usize, particles: usize) -> Result<Self> {
         let slots = Self::usual_slots(device, neighbors, particles);
         Ok(Self {

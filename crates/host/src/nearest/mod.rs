@@ -69,7 +69,7 @@ impl Nearest {
     pub fn smoothing_lengths<T: Real>(
         &self,
         device: &Device,
-        positions: &[[T; 3]],
+        positions: &[impl Copy + Into<[T; 3]>],
     ) -> Result<Vec<T>> {
         let (mut plan, positions) = self.prepare(device, positions, size_of::<T>())?;
         let mut lengths = Buffer::scratch(device, positions.len())?;
@@ -82,7 +82,7 @@ impl Nearest {
     pub fn densities<T: Real>(
         &self,
         device: &Device,
-        positions: &[[T; 3]],
+        positions: &[impl Copy + Into<[T; 3]>],
         masses: &[T],
     ) -> Result<Vec<T>> {
         let (mut plan, positions) = self.prepare(device, positions, 2 * size_of::<T>())?;
@@ -98,7 +98,7 @@ impl Nearest {
     pub fn neighbors<T: Real>(
         &self,
         device: &Device,
-        positions: &[[T; 3]],
+        positions: &[impl Copy + Into<[T; 3]>],
     ) -> Result<(Vec<T>, Vec<u32>)> {
         let bytes_each = self
             .neighbors
@@ -115,7 +115,7 @@ impl Nearest {
     fn prepare<T: Real>(
         &self,
         device: &Device,
-        positions: &[[T; 3]],
+        positions: &[impl Copy + Into<[T; 3]>],
         more_bytes_each: usize,
     ) -> Result<(NearestPlan<T>, Buffer<[T; 3]>)> {
         let count = positions.len();
@@ -125,7 +125,7 @@ impl Nearest {
         let results = (count as u64).saturating_mul(more_bytes_each as u64);
         let arrays = results.saturating_add(bytes_of::<[T; 3]>(count));
         device.check_memory(arrays.saturating_add(self.scratch_bytes::<T>(device, count)))?;
-        Ok((self.plan(device, count)?, device.upload(positions)?))
+        Ok((self.plan(device, count)?, device.upload_as(positions)?))
     }
 
     fn check(&self, particles: usize) -> Result<()> {

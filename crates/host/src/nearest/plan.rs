@@ -60,13 +60,6 @@ impl<T: Real> NearestPlan<T> {
         })
     }
 
-    /// The bytes that the plan holds on the device.
-    pub fn scratch_bytes(&self) -> u64 {
-        let trees = self.builders.iter().map(TreeBuilder::bytes);
-        let sorted = self.sorted.iter().map(Buffer::bytes);
-        trees.chain(sorted).sum::<u64>() + self.cells.bytes() + self.gpu.bytes()
-    }
-
     /// Builds the tree, waits for its size, and enqueues the search around each particle.
     pub fn run(&mut self, positions: View<'_, [T; 3]>, found: Found<'_, T>) -> Result<()> {
         self.enqueue(positions, None, &found)

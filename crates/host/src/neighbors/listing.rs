@@ -50,30 +50,30 @@ impl Neighbors {
 
 impl Listing {
     /// Whether to store each pair's [distance](NeighborPlan::distances).
-    pub fn with_distances(self, distances: bool) -> Self {
+    pub fn distances(self, distances: bool) -> Self {
         Self { distances, ..self }
     }
 
     /// Whether to store each pair's [shift](NeighborPlan::shifts).
-    pub fn with_shifts(self, shifts: bool) -> Self {
+    pub fn shifts(self, shifts: bool) -> Self {
         Self { shifts, ..self }
     }
 
     /// A plan for any number of particles in `domain`. It allocates as it needs to.
-    pub fn plan<T: Real>(self, device: &Device, domain: Domain) -> Result<NeighborPlan<T>> {
-        NeighborPlan::new(self, device, domain)
+    pub fn plan<T: Real>(&self, device: &Device, domain: Domain) -> Result<NeighborPlan<T>> {
+        NeighborPlan::new(*self, device, domain)
     }
 
     /// The lists of positions on the host, with `D` = 2 or 3 coordinates. The skin is ignored. Waits.
     pub fn find<T: Real, const D: usize>(
-        self,
+        &self,
         device: &Device,
         domain: Domain,
-        positions: &[[T; D]],
+        positions: &[impl Copy + Into<[T; D]>],
     ) -> Result<NeighborLists<T>> {
         let neighbors = self.neighbors.skin(0.0);
-        let mut plan = Self { neighbors, ..self }.plan(device, domain)?;
-        plan.update(device.upload(positions)?.view())?;
+        let mut plan = Self { neighbors, ..*self }.plan(device, domain)?;
+        plan.update(device.upload_as(positions)?.view())?;
         plan.to_host()
     }
 

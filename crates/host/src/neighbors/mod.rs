@@ -9,7 +9,7 @@
 //!
 //! let (device, domain) = (Device::auto()?, Domain::orthogonal([10.0; 3]));
 //! let positions = [[0.5f32, 0.0, 0.0], [5.0, 0.0, 0.0], [9.5, 0.0, 0.0]];
-//! let listing = Neighbors::within(2.0).half_lists().with_shifts(true);
+//! let listing = Neighbors::within(2.0).half_lists().shifts(true);
 //!
 //! let lists = listing.find(&device, domain, &positions)?;
 //! assert_eq!(lists.offsets, [0, 1, 1, 1]);

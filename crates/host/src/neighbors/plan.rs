@@ -76,6 +76,8 @@ impl<T: Real> NeighborPlan<T> {
         unsafe {
             self.refuse_hopeless(pairs)?;
             let entries = self.count(pairs)?;
+            // The two take turns, so both grow now and the next update takes no memory.
+            self.offsets.reserve(positions.len() + 1)?;
             std::mem::swap(&mut self.sums, &mut self.offsets);
             let wanted = |wanted: bool| if wanted { entries as usize } else { 0 };
             let (distances, shifts) = (wanted(self.listing.distances), wanted(self.listing.shifts));
@@ -89,7 +91,7 @@ impl<T: Real> NeighborPlan<T> {
             };
             let device = self.tracker.device();
             device.stage("neighbors/write", || device.for_each(&BUILTIN, &list))?;
-            device.synchronize()?;
+            device.wait()?;
             self.used = (positions.len() + 1, entries as usize);
         }
         Ok(())

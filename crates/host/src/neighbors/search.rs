@@ -200,7 +200,7 @@ impl<T: Real> Finder<T> {
                 .run_unchecked(counts, starts.window(0, padded), total)?;
             device.download(total, &mut entries)?;
         }
-        device.synchronize()?;
+        device.wait()?;
 
         let (entries, previous_rows) = (entries[0] as usize, self.search.rows.len());
         self.search = Search::zeroed();

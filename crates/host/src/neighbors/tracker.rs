@@ -179,7 +179,7 @@ impl<T: Real> Tracker<T> {
         // SAFETY: the inputs are checked, and not empty.
         unsafe { self.build(&inputs)? };
         // The build has left work in the queue that reads the positions.
-        self.device().synchronize()?;
+        self.device().wait()?;
         let (cells, starts) = (self.finder.layout.cells, self.finder.inner_starts);
         let (basis, _) = self.domain.basis()?;
         let edge = |axis: usize| basis[axis] / basis[axis].dot(cells.to_cells[axis].into());

@@ -17,9 +17,9 @@ use crate::{Buffer, Neighbors, Real, Result, View};
 impl<T: Real> ParticleSet<T> {
     /// Adds particles from the host: see [`add_view`](Self::add_view). Each rank of a split set is
     /// given them all, and keeps its [share](crate::Ranks::share).
-    pub fn add(&mut self, positions: &[[T; 3]]) -> Result<Range<usize>> {
+    pub fn add(&mut self, positions: &[impl Copy + Into<[T; 3]>]) -> Result<Range<usize>> {
         let share = &positions[self.ranks.share(positions.len())];
-        self.add_view(self.device.upload(share)?.view())
+        self.add_view(self.device.upload_as(share)?.view())
     }
 
     /// Adds particles with the next ids, and zero in the other columns. Returns their rows in
@@ -135,7 +135,7 @@ impl<T: Real> ParticleSet<T> {
                 self.reorder(finder.order.ptr())?;
             }
         }
-        self.device.synchronize()
+        self.device.wait()
     }
 
     /// # Safety
@@ -183,7 +183,7 @@ impl<T: Real> ParticleSet<T> {
         self.device.stage("particles/wrap", || unsafe {
             self.device.for_each(&BUILTIN, &wrap)
         })?;
-        self.device.synchronize()
+        self.device.wait()
     }
 
     /// Each position plus its [image](Self::images), in the order of the ids. Waits.

@@ -81,7 +81,7 @@ impl<T: Real> ParticleSet<T> {
     /// from rebuilding a search, the loop that needed it and all later ones have not run, and will not.
     pub fn wait(&mut self) -> Result<()> {
         self.settle()?;
-        self.device.synchronize()
+        self.device.wait()
     }
 
     fn settle(&mut self) -> Result<()> {

@@ -161,12 +161,12 @@ impl PowerSpectrum {
     pub fn measure<T: Real>(
         &self,
         device: &Device,
-        positions: &[[T; 3]],
+        positions: &[impl Copy + Into<[T; 3]>],
         weights: Option<&[T]>,
     ) -> Result<Spectrum> {
         let input = bytes_of::<T>(3 * positions.len() + weights.map_or(0, <[T]>::len));
         let mut plan = PowerPlan::new(self, device, positions.len(), input)?;
-        let positions = device.upload(positions)?;
+        let positions = device.upload_as(positions)?;
         let weights = weights.map(|weights| device.upload(weights)).transpose()?;
         plan.run(Particles {
             weights: weights.as_ref().map(|weights| weights.view()),

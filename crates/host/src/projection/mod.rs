@@ -190,13 +190,13 @@ impl Projection {
     pub fn map<T: Real>(
         &self,
         device: &Device,
-        positions: &[[T; 3]],
+        positions: &[impl Copy + Into<[T; 3]>],
         radii: &[T],
         weights: &[T],
     ) -> Result<Vec<f64>> {
         let mut plan = self.plan(device, positions.len())?;
         let (positions, radii, weights) = (
-            device.upload(positions)?,
+            device.upload_as(positions)?,
             device.upload(radii)?,
             device.upload(weights)?,
         );

@@ -55,7 +55,7 @@ impl<T: Real> ProjectionPlan<T> {
             + bytes_of::<f64>(2 + layout.sums * (1 + usize::from(settings.mean)))
             + bytes_of::<u32>(2 * batch)
             + bytes_of::<Record>(batch)
-            + SortPlan::<u32>::bytes_needed(device, batch)
+            + SortPlan::<u32>::scratch_bytes(device, batch)
     }
 
     pub(super) fn new(settings: &Projection, device: &Device, particles: usize) -> Result<Self> {

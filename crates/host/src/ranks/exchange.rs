@@ -7,7 +7,6 @@ use super::roll_call::Operation;
 use crate::Result;
 use crate::error::{require, require_len};
 
-#[allow(dead_code)]
 impl Ranks {
     /// Sends `counts[r]` to rank `r`, and returns what each rank sent here. Collective.
     pub(crate) fn all_to_all(&self, counts: &[u64]) -> Result<Vec<u64>> {

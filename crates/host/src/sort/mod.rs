@@ -49,7 +49,7 @@ impl<K: Unsigned> SortPlan<K> {
     }
 
     /// The bytes that a plan for `len` keys holds on `device`; `u64::MAX` if they are too many.
-    pub fn bytes_needed(device: &Device, len: usize) -> u64 {
+    pub fn scratch_bytes(device: &Device, len: usize) -> u64 {
         require_indexable(len).map_or(u64::MAX, |()| {
             2 * bytes_of::<K>(len) + bytes_of::<u32>(len + Self::counts_len(device, len))
         })
@@ -58,7 +58,7 @@ impl<K: Unsigned> SortPlan<K> {
     /// A plan with room for `len` keys. It grows if it is given more.
     pub fn new(device: &Device, len: usize) -> Result<Self> {
         require_indexable(len)?;
-        device.check_memory(Self::bytes_needed(device, len))?;
+        device.check_memory(Self::scratch_bytes(device, len))?;
         Ok(Self {
             spare_keys: [Buffer::scratch(device, len)?, Buffer::scratch(device, len)?],
             spare_values: Buffer::scratch(device, len)?,

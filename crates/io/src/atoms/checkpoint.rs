@@ -40,8 +40,7 @@ pub fn write_checkpoint(path: impl AsRef<Path>, atoms: &Atoms) -> Result<()> {
         write_column(file, "Types", &atoms.types)?;
         write_column(file, "IDs", &atoms.ids)?;
         write_texts(file, "TypeNames", &atoms.type_names)?;
-        write_texts(file, "Settings", &atoms.settings)?;
-        hdf::store(file)
+        write_texts(file, "Settings", &atoms.settings)
     })
 }
 

@@ -1,6 +1,7 @@
 //! Opening and creating HDF5 files.
 
 pub(crate) mod attributes;
+mod room;
 pub(crate) mod sources;
 
 use std::io;
@@ -34,9 +35,11 @@ pub(crate) fn open(path: &Path) -> hdf5::Result<File> {
 /// Nothing written here has a time stamp, so that equal contents make equal files.
 pub(crate) fn write(path: &Path, fill: impl FnOnce(&File) -> hdf5::Result<()>) -> Result<()> {
     write_file(path, |pending| {
+        room::check(pending.temporary_path(), 0, 0)?;
         let attempt = || {
             let file = File::with_options()
-                .with_fapl(|access| access.file_locking(false))
+                // A buffered dataset is written as it closes, and HDF5 crashes later if that fails.
+                .with_fapl(|access| access.file_locking(false).sieve_buf_size(0))
                 .with_fcpl(|creation| creation.obj_track_times(false))
                 .create(pending.temporary_path())?;
             fill(&file)?;
@@ -45,13 +48,6 @@ pub(crate) fn write(path: &Path, fill: impl FnOnce(&File) -> hdf5::Result<()>) -
         };
         attempt().map_err(|error| io::Error::other(error.to_string()))
     })
-}
-
-/// Waits for the disk, or else a power cut could leave a new name on contents never stored.
-pub(crate) fn store(file: &File) -> hdf5::Result<()> {
-    file.flush()?;
-    let stored = std::fs::File::options().write(true).open(file.filename());
-    Ok((stored.and_then(|stored| stored.sync_all())).map_err(|error| error.to_string())?)
 }
 
 pub(crate) fn create_group(file: &File, name: &str) -> hdf5::Result<Group> {
@@ -67,6 +63,8 @@ pub(crate) fn write_dataset<T: H5Type>(
     shape: &[usize],
     values: &[T],
 ) -> hdf5::Result<Dataset> {
+    let (file, bytes) = (group.file()?, size_of_val(values) as u64);
+    room::check(file.filename().as_ref(), file.size(), bytes).map_err(|error| error.to_string())?;
     let builder = group.new_dataset::<T>().obj_track_times(false);
     let dataset = builder.shape(shape).create(name)?;
     if !values.is_empty() {

@@ -80,11 +80,8 @@ impl<'a> Writer<'a> {
                 self.write_particles(&group, particles, first_id)?;
                 first_id += particles.len() as u64;
             }
-            let Some(checkpoint) = self.checkpoint else {
-                return Ok(());
-            };
-            checkpoint.write(file)?;
-            hdf::store(file)
+            self.checkpoint
+                .map_or(Ok(()), |checkpoint| checkpoint.write(file))
         })
     }
 

@@ -21,8 +21,8 @@ arguments! {
         pub bits: [u64; 3],
         /// which touch so many nodes.
         pub sides: [u64; 3],
-/// Of which so many are different nodes of the mesh.
-pub distinct: [u64; 3],
+        /// Of which so many are different nodes of the mesh.
+        pub distinct: [u64; 3],
         pub tiles: [u64; 3],
     }
 }

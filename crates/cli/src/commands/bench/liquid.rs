@@ -54,7 +54,7 @@ pub fn melt<T: Real>(
 ) -> Result<Simulation<T>> {
     let field = ForceField::new(LennardJones::new(1.0, 1.0), CUTOFF);
     let dynamics = Dynamics::new(DT).neighbors(search.within(CUTOFF));
-    let mut simulation = dynamics.start_split(device, &field, atoms, ranks)?;
+    let mut simulation = dynamics.ranks(ranks).start(device, &field, atoms)?;
     simulation.advance(steps)?;
     simulation.wait()?;
     Ok(simulation)

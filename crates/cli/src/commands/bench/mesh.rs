@@ -146,7 +146,8 @@ impl MeshRow {
         let positions = upload::<T, 3>(device, count, |index| self.point(index))?;
         let field = upload::<T, 1>(device, count, |node| [value(node)])?;
         let (field, mut out) = (field.view().field::<T>(0)?, device.zeros::<T>(count)?);
-        let gather = Gather::new(Mesh::<3>::cubic(self.side, 1.0), Scheme::Cic);
+        let mut gather =
+            Gather::new(Mesh::<3>::cubic(self.side, 1.0), Scheme::Cic).plan(device, count)?;
         let ms = median_ms(device, || {
             gather.run(field, positions.view(), out.view_mut())
         })?;

@@ -96,13 +96,13 @@ impl<T: Real> System<T> {
             let friction = physics.friction.unwrap_or(DEFAULT_FRICTION);
             dynamics = dynamics.langevin(temperature, friction, physics.seed);
         }
-        let within = |cutoff| dynamics.neighbors(search.within(cutoff));
+        let within = |cutoff| dynamics.neighbors(search.within(cutoff)).ranks(ranks);
         let simulation = if let Some(common) = physics.buckingham {
             let field = field::buckingham(physics, (common, cutoff), &atoms, &kinds)?;
-            within(field.cutoff()).start_split(device, &field, &state, ranks)?
+            within(field.cutoff()).start(device, &field, &state)?
         } else {
             let field = field::lennard_jones(physics, cutoff, &atoms, &kinds)?;
-            within(field.cutoff()).start_split(device, &field, &state, ranks)?
+            within(field.cutoff()).start(device, &field, &state)?
         };
         Ok(Self {
             simulation,

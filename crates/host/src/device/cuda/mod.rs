@@ -16,7 +16,7 @@ use modules::Functions;
 
 use crate::{Error, Result};
 
-pub const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"));
+pub const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/corpuscle_kernels.ptx"));
 
 /// The version that `cust`'s bindings were made for.
 const OLDEST_DRIVER: (u32, u32) = (11, 4);
