@@ -202,6 +202,7 @@ crate::export_kernels! {
     projection_classify_f64: Each<Classify<f64>>,
     projection_gather_8: Gather<8>,
     projection_gather_16: Gather<16>,
+    projection_gather_24: Gather<24>,
     projection_gather_32: Gather<32>,
     projection_refine: Each<Refine>,
     projection_resolve_f32: Each<Resolve<f32>>,

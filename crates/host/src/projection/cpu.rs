@@ -20,7 +20,7 @@ pub(super) unsafe fn draw<const SIDE: usize>(draw: &Draw) {
                 #[inline(always)]
                 // SAFETY: the caller's promise, and the task is within the keys.
                 || unsafe {
-                    while let Some((run, class, cell)) = draw.next_run(&mut task) {
+                    while let Some((run, class, cell)) = draw.next_run::<SIDE>(&mut task) {
                         let class = draw.classes.read(class);
                         for y in draw.spans(&class, cell[1], 1) {
                             for x in draw.spans(&class, cell[0], 0) {

@@ -17,10 +17,6 @@ const ITERATIONS: [usize; 2] = [250, 25];
 /// The fits that follow one from scratch, and share its thread.
 const CHAIN: usize = 16;
 
-/// The running integrals are multiples of this, so that the drawing loop's arithmetic on them is
-/// exact enough never to give a negative pixel.
-const QUANTUM: f64 = 1.0 / (1 << 23) as f64;
-
 /// A footprint of unit weight and unit support.
 pub(super) struct Shape {
     /// Indexed `[pass][node]`.
@@ -157,17 +153,12 @@ impl Shape {
                 terms - 2 - 2 * pass,
                 terms - 1 - 2 * pass,
             ];
-            let rounded = |sums: [f64; 4]| sums.map(|sum| (sum / QUANTUM).round() * QUANTUM);
             let mut sums = [0.0; 4];
             for index in 0..=INTERVALS {
-                let below = rounded(sums);
+                let below = sums;
                 sums =
                     [0, 1, 2, 3].map(|k| sums[k] + factors[chosen[k]].get(index).unwrap_or(&0.0));
-                let above = rounded(sums);
-                nodes.push(Node {
-                    middles: [0, 1, 2, 3].map(|k| (0.5 * (below[k] + above[k])) as f32),
-                    rises: [0, 1, 2, 3].map(|k| (above[k] - below[k]) as f32),
-                });
+                nodes.push(Node::new(below, sums));
             }
         }
         Self {

@@ -21,11 +21,12 @@ const MOST_BOXES_IN_A_RADIUS: f64 = 8.0;
 /// Levels suit round footprints, so more oblong pixels are drawn as several squarer ones.
 const MOST_OBLONG: f64 = 1.13;
 
-/// `[reach, cell, window side, windows]`, with 2·reach + cell + 1 ≤ side · windows. The last in
-/// use also serves every coarser level, and the larger it is, the less refinement shows.
-const SIZES: [[u32; 4]; 6] = [
+/// `[reach, cell, window side, windows]`, with 2·reach + cell + 1 ≤ side · windows. The larger
+/// the last in use, the less refinement shows.
+const SIZES: [[u32; 4]; 7] = [
     [2, 3, 8, 1],
     [6, 3, 16, 1],
+    [9, 5, 24, 1],
     [13, 5, 32, 1],
     [27, 9, 32, 2],
     [59, 9, 32, 4],
@@ -118,10 +119,10 @@ impl Layout {
         }
         // Slices have few particles, so they take larger windows instead of sharpened shapes.
         let sizes = match (settings.slice, settings.exact) {
-            (false, false) => 3,
-            (true, false) => 4,
-            (false, true) => 5,
-            (true, true) => 6,
+            (false, false) => 4,
+            (true, false) => 5,
+            (false, true) => 6,
+            (true, true) => 7,
         };
         layout.stack(size, &SIZES[..sizes]);
         Ok(layout)
@@ -175,9 +176,10 @@ impl Layout {
             let most = per_length[0].max(per_length[1]);
             self.sums += level.pixels();
             self.levels.push(level);
-            for &[reach, cell, window_side, windows] in
-                &sizes[if index == 0 { 0 } else { sizes.len() - 1 }..]
-            {
+            // A particle of half the largest reach or less is drawn on a finer level.
+            let is_used =
+                |[reach, ..]: &&[u32; 4]| index == 0 || 2 * reach > sizes[sizes.len() - 1][0];
+            for &[reach, cell, window_side, windows] in sizes.iter().filter(is_used) {
                 let cells = level.size.map(|side| (side + 2 * reach) / cell + 1);
                 self.classes.push(Class {
                     level,
@@ -228,14 +230,12 @@ impl Layout {
         self.classes.last().map_or(0, |class| class.reach)
     }
 
-    /// The keys of the classes with windows of `side`.
+    /// From the first key of the classes with windows of `side` to beyond their last.
     pub fn key_range(&self, side: usize) -> [u64; 2] {
-        let first_from = |side: u32| self.classes.iter().find(|class| class.window_side >= side);
-        [side, side + 1].map(|side| {
-            first_from(side as u32)
-                .map_or(self.keys, |class| class.first_key)
-                .into()
-        })
+        let mut classes = (self.classes.iter()).filter(|class| class.window_side as usize == side);
+        let start = classes.clone().next().map_or(0, |class| class.first_key);
+        let end = classes.next_back().map_or(0, Class::end_key);
+        [start, end].map(u64::from)
     }
 }
 

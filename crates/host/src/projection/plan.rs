@@ -182,9 +182,10 @@ impl<T: Real> ProjectionPlan<T> {
             );
             self.sort
                 .order(keys, order, 0..self.layout.keys.ilog2() + 1)?;
-            device.stage("projection/draw small", || self.gather::<8>(device, draw))?;
-            device.stage("projection/draw medium", || self.gather::<16>(device, draw))?;
-            device.stage("projection/draw large", || self.gather::<32>(device, draw))
+            device.stage("projection/draw 8", || self.gather::<8>(device, draw))?;
+            device.stage("projection/draw 16", || self.gather::<16>(device, draw))?;
+            device.stage("projection/draw 24", || self.gather::<24>(device, draw))?;
+            device.stage("projection/draw 32", || self.gather::<32>(device, draw))
         }
     }
 

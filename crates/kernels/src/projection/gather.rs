@@ -24,7 +24,7 @@ const SEGMENT_STRIDE: usize = SEGMENT + 1;
 #[repr(C, align(16))]
 struct Terms([f32; TERMS_PER_PASS]);
 
-/// Draws the classes whose windows are `SIDE` pixels wide: 8, 16 or 32.
+/// Draws the classes whose windows are `SIDE` pixels wide: 8, 16, 24 or 32.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(transparent)]
 pub struct Gather<const SIDE: usize>(pub Draw);
@@ -47,7 +47,7 @@ impl<const SIDE: usize> Kernel for Gather<SIDE> {
             let start = (thread::block_idx_x() as usize * WARPS_PER_BLOCK + in_block) * TASK;
             let count = draw.keys.len();
             let mut task = start.min(count) as u32..(start + TASK).min(count) as u32;
-            while let Some((run, class, cell)) = draw.next_run(&mut task) {
+            while let Some((run, class, cell)) = draw.next_run::<SIDE>(&mut task) {
                 // Reading the class anew each time frees its registers for the inner loop.
                 for y in draw.spans(&draw.classes.read(class), cell[1], 1) {
                     for x in draw.spans(&draw.classes.read(class), cell[0], 0) {
@@ -64,6 +64,8 @@ impl<const SIDE: usize> Gather<SIDE> {
     const SEGMENTS: usize = SIDE / SEGMENT;
     const LANES_PER_PARTICLE: usize = 2 * Self::SEGMENTS;
     const BATCH: u32 = (32 / Self::LANES_PER_PARTICLE) as u32;
+    /// The records fetched at a time: whole batches.
+    const FETCHED: u32 = 32 / Self::BATCH * Self::BATCH;
 
     /// # Safety
     /// As for [`Kernel::run`], and the whole warp calls it with the same arguments.
@@ -93,10 +95,10 @@ impl<const SIDE: usize> Gather<SIDE> {
             for pass in 0..draw.passes as usize {
                 let mut first = run.start;
                 while first < run.end {
-                    // The records lie scattered, so fetch 32 at once.
+                    // The records lie scattered, so fetch about 32 at once.
                     let index = draw.order.read((first + lane).min(run.end - 1) as usize);
                     let fetched = draw.records.read(index as usize);
-                    let (mut done, count) = (0, (run.end - first).min(32));
+                    let (mut done, count) = (0, (run.end - first).min(Self::FETCHED));
                     while done < count {
                         let record: Record =
                             warp::shuffle(fetched, done + lane / Self::LANES_PER_PARTICLE as u32);
@@ -122,7 +124,7 @@ impl<const SIDE: usize> Gather<SIDE> {
                         }
                         done += Self::BATCH;
                     }
-                    first += 32;
+                    first += Self::FETCHED;
                 }
             }
 

@@ -58,6 +58,14 @@ pub struct Class {
     pub windows: u32,
 }
 
+impl Class {
+    /// The first key beyond its cells.
+    #[inline(always)]
+    pub fn end_key(&self) -> u32 {
+        self.first_key + self.cells[0] * self.cells[1]
+    }
+}
+
 arguments! {
     /// Adds a level to the next finer one. Each coarse pixel's weight is spread as a quadratic
     /// B-spline, which is never negative and hands out exactly that weight.

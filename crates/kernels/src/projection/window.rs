@@ -6,8 +6,8 @@ use core::ops::Range;
 use bytemuck::{Pod, Zeroable};
 
 use super::{Class, Record};
-use crate::arch::atomic;
 use crate::arch::backend::floor_f64;
+use crate::arch::{atomic, keep_loop_rolled};
 use crate::kernel::arguments;
 use crate::{Number, Ptr};
 
@@ -20,12 +20,47 @@ pub const TERMS_PER_PASS: usize = 4;
 /// A table has this many intervals across the support's diameter, and a last node for its end.
 pub const INTERVALS: usize = 512;
 
-/// The factors' running integrals at the middle of an interval, and their rise across it.
+/// The bits of a running integral. The rest of a word holds its rise.
+const INTEGRAL_BITS: u32 = 19;
+
+/// The unit of the running integrals.
+const QUANTUM: f64 = 1.0 / (1 << INTEGRAL_BITS) as f64;
+
+/// The factors' running integrals at the start of an interval, and their rises across it.
+///
+/// Drawing is bound by loads of these, so they are packed into one load. As whole numbers they also
+/// keep the arithmetic exact enough never to give a negative pixel.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(16))]
-pub struct Node {
-    pub middles: [f32; TERMS_PER_PASS],
-    pub rises: [f32; TERMS_PER_PASS],
+pub struct Node([u32; TERMS_PER_PASS]);
+
+impl Node {
+    /// From the integrals at the interval's two ends.
+    ///
+    /// # Panics
+    /// Unless each starts in [0, 1) and rises by less than 1/64.
+    pub fn new(starts: [f64; TERMS_PER_PASS], ends: [f64; TERMS_PER_PASS]) -> Self {
+        Self(core::array::from_fn(|term| {
+            let [start, end] = [starts[term], ends[term]].map(|sum| (sum / QUANTUM + 0.5) as u32);
+            let rise = end - start;
+            assert!(start >> INTEGRAL_BITS == 0 && rise.leading_zeros() >= INTEGRAL_BITS);
+            rise << INTEGRAL_BITS | start
+        }))
+    }
+
+    /// The integrals in quanta, at `fraction` of the way across the interval.
+    #[inline(always)]
+    fn at(self, fraction: f32) -> [f32; TERMS_PER_PASS] {
+        // The low bits of 2²³ count in ones, which is faster than a conversion.
+        const ONES: f32 = 8_388_608.0;
+        let float = |bits: u32| f32::from_bits(ONES.to_bits() | bits) - ONES;
+        let term = |word: u32| {
+            let (rise, start) = (word >> INTEGRAL_BITS, word % (1 << INTEGRAL_BITS));
+            Number::mul_add(float(rise), fraction, float(start))
+        };
+        let Self([a, b, c, d]) = self;
+        [term(a), term(b), term(c), term(d)]
+    }
 }
 
 arguments! {
@@ -35,7 +70,7 @@ arguments! {
         /// Each key's record.
         pub order: Ptr<u32>,
         pub records: Ptr<Record>,
-        /// The keys to draw, which belong to classes with one size of window.
+        /// Holds the keys of all classes with the size of window to draw.
         pub key_range: [u64; 2],
         pub classes: Ptr<Class>,
         /// Indexed `[shape][pass][node]`.
@@ -72,34 +107,44 @@ pub struct Factor {
 }
 
 impl Draw {
-    /// Takes the next run of equal keys to draw off the front of `task`, with its class's index
-    /// and its cell.
+    /// Takes the next run of equal keys with windows of `SIDE` off the front of `task`, with its
+    /// class's index and its cell.
     ///
     /// # Safety
     /// The pointers are live, and `task` is within the keys.
     #[inline(always)]
-    pub unsafe fn next_run(&self, task: &mut Range<u32>) -> Option<(Range<u32>, usize, [u32; 2])> {
+    pub unsafe fn next_run<const SIDE: usize>(
+        &self,
+        task: &mut Range<u32>,
+    ) -> Option<(Range<u32>, usize, [u32; 2])> {
+        let [mut low, high] = self.key_range.map(|key| key as u32);
+        let mut which = 0;
         // SAFETY: the caller's promise.
         unsafe {
-            let [low, high] = self.key_range.map(|key| key as u32);
-            task.start = self.first_from(low, task.clone());
-            if task.start == task.end {
-                return None;
+            loop {
+                keep_loop_rolled();
+                task.start = self.first_from(low, task.clone());
+                if task.start == task.end {
+                    return None;
+                }
+                let key = self.keys.read(task.start as usize);
+                if key >= high {
+                    return None;
+                }
+                while which + 1 < self.classes.len()
+                    && self.classes.read(which + 1).first_key <= key
+                {
+                    which += 1;
+                }
+                let class = self.classes.read(which);
+                if class.window_side == SIDE as u32 {
+                    let run = task.start..self.first_from(key + 1, task.clone());
+                    task.start = run.end;
+                    let (cell, columns) = (key - class.first_key, class.cells[0].max(1));
+                    return Some((run, which, [cell % columns, cell / columns]));
+                }
+                low = class.end_key();
             }
-            let key = self.keys.read(task.start as usize);
-            if key >= high {
-                return None;
-            }
-            let run = task.start..self.first_from(key + 1, task.clone());
-            task.start = run.end;
-
-            let mut which = 0;
-            while which + 1 < self.classes.len() && self.classes.read(which + 1).first_key <= key {
-                which += 1;
-            }
-            let class = self.classes.read(which);
-            let (cell, columns) = (key - class.first_key, class.cells[0].max(1));
-            Some((run, which, [cell % columns, cell / columns]))
         }
     }
 
@@ -202,7 +247,7 @@ impl Draw {
         }
     }
 
-    /// Adds `weight` to the pixel at `place` in the level, if there is one.
+    /// Adds `weight`, in quanta squared, to the pixel at `place` in the level, if there is one.
     ///
     /// # Safety
     /// The sums are live, and only atomics touch them.
@@ -215,7 +260,7 @@ impl Draw {
                 atomic::add_f64(
                     self.sums,
                     class.level.index(column, row),
-                    f64::from(weight) * unit,
+                    f64::from(weight) * (QUANTUM * QUANTUM) * unit,
                 )
             }
         }
@@ -223,8 +268,8 @@ impl Draw {
 }
 
 impl Factor {
-    /// The factors' integrals up to the lower edge of the window's pixel `edge`. They never fall
-    /// from one edge to the next, even by rounding.
+    /// The factors' integrals in quanta, up to the lower edge of the window's pixel `edge`. They
+    /// never fall from one edge to the next, even by rounding.
     ///
     /// # Safety
     /// The table is live.
@@ -243,15 +288,8 @@ impl Factor {
             .min(2.0 * HALF - 0.5);
         let rounded = at + ROUNDER;
         // SAFETY: the caller's promise; the index is at most `INTERVALS`.
-        let Node { middles, rises } =
-            unsafe { self.nodes.read((rounded.to_bits() % 1024) as usize) };
-        let within = at - (rounded - ROUNDER);
-        [
-            Number::mul_add(rises[0], within, middles[0]),
-            Number::mul_add(rises[1], within, middles[1]),
-            Number::mul_add(rises[2], within, middles[2]),
-            Number::mul_add(rises[3], within, middles[3]),
-        ]
+        let node = unsafe { self.nodes.read((rounded.to_bits() % 1024) as usize) };
+        node.at(at - (rounded - ROUNDER) + 0.5)
     }
 
     /// The pixels of a window of `side` that the support may touch.
