@@ -14,6 +14,7 @@ use crate::force_law::{ForceLaw, ForceOptions};
 use crate::input::{Input, Source};
 use crate::rounding;
 use crate::sharing::require_same_input;
+use crate::stream::unit_for;
 
 /// The input and the force law, for `nbody` and `forces`.
 #[derive(Args)]
@@ -59,11 +60,7 @@ impl Reference {
         let heaviest = table.masses.iter().copied().fold(0.0, f64::max);
         Self {
             origin: median_point(&table.positions),
-            mass_unit: if heaviest > 0.0 {
-                heaviest.log2().floor().exp2()
-            } else {
-                1.0
-            },
+            mass_unit: unit_for(heaviest).unwrap_or(1.0),
         }
     }
 

@@ -190,8 +190,8 @@ impl ForEach for FillHoles {
         // SAFETY: rows past the new end are only read, and each that stays has its own hole.
         unsafe {
             let (holes, earlier) = (
-                crate::mesh::first_reaching(self.leaving, end),
-                crate::mesh::first_reaching(self.leaving, row),
+                crate::bisect::first_reaching(self.leaving, end),
+                crate::bisect::first_reaching(self.leaving, row),
             );
             if earlier < self.leaving.len() && self.leaving.read(earlier) == row {
                 return;

@@ -26,6 +26,7 @@
 extern crate std;
 
 pub mod arch;
+mod bisect;
 mod kernel;
 pub mod loops;
 pub mod md;

@@ -4,6 +4,7 @@ mod atoms;
 mod csv;
 mod figure;
 mod figure_scale;
+mod fuzz;
 mod map;
 mod movie;
 mod npy;

@@ -15,6 +15,26 @@ fn assert_line_fails(text: &str, expected_line: u64, expected: &str) {
 }
 
 #[test]
+fn fuzzed_tables() {
+    let seeds = [
+        "2\n1 0 0 0 0 0 0\n1e-3 1 0 0.5 0 1D0 0\n",
+        "Two stars\nname,Mass [kg],x,y,z,vx,vy,vz\n\"A, b\",1,0,0,0,0,0,0\n\nB,2.5,1,-1,0,0,1,0\n",
+        "sep=;\r\nm;x;y;z\r\n1,5;0;0;0\r\n2;1,25;0;3\r\n",
+        "# x\ty\tz\tm\n0\t0\t0\t1\n1\t2\t3\t4 # heavy\n",
+    ];
+    crate::fuzz::fuzz(&seeds, |path| {
+        let table = corpuscle_io::table::read(path)?;
+        assert_eq!(
+            [table.positions.len(), table.velocities.len()],
+            [table.len(); 2]
+        );
+        let numbers = table.positions.iter().chain(&table.velocities).flatten();
+        assert!(numbers.chain(&table.masses).all(|value| value.is_finite()));
+        Ok(())
+    });
+}
+
+#[test]
 fn a_damaged_row_is_reported_wherever_it_is() {
     for (row, expected) in [
         ("1,2,3,4,5,6", "1,2,3,4,5,6"),

@@ -9,9 +9,10 @@ use bytemuck::{Pod, Zeroable};
 
 use super::{Patch, Records, Tiling, Total, Units, most_nodes};
 use crate::arch::{Shared, atomic, keep_loop_rolled, shared, thread};
+use crate::bisect::first_reaching;
 use crate::fault::{Fault, Faults};
 use crate::kernel::arguments;
-use crate::mesh::{Grid, first_reaching};
+use crate::mesh::Grid;
 use crate::{ForEach, Kernel, Ptr, Real};
 
 /// Records in a piece. A batch is a whole number of pieces.

@@ -1,6 +1,7 @@
 //! The two ends of a cell index. The sort between them is the shared one.
 
 use super::Points;
+use crate::bisect::first_reaching;
 use crate::kernel::arguments;
 use crate::{ForEach, Ptr, Real};
 
@@ -33,24 +34,6 @@ impl<T: Real> ForEach for CellKeys<T> {
             self.keys.write(index, key);
         }
     }
-}
-
-/// The index of the first of the `ascending` that is at least `value`; their number if none is.
-///
-/// # Safety
-/// They are live, and nothing writes them meanwhile.
-#[inline(always)]
-pub unsafe fn first_reaching(ascending: Ptr<u32>, value: u32) -> usize {
-    let (mut low, mut high) = (0, ascending.len());
-    while low < high {
-        let middle = (low + high) / 2;
-        // SAFETY: the caller's promise.
-        match unsafe { ascending.read(middle) } < value {
-            true => low = middle + 1,
-            false => high = middle,
-        }
-    }
-    low
 }
 
 arguments! {

@@ -4,6 +4,6 @@ mod cells;
 mod gather;
 mod grid;
 
-pub use cells::{CellKeys, CellStarts, first_reaching};
+pub use cells::{CellKeys, CellStarts};
 pub use gather::{Gather, Sample};
 pub use grid::{Axis, Grid, Points, Spot, fraction_bits, spline};

@@ -4,8 +4,8 @@ use bytemuck::{Pod, Zeroable};
 
 use super::{Cells, Inputs, Row, SPARE_SITES};
 use crate::arch::atomic;
+use crate::bisect::first_reaching;
 use crate::kernel::arguments;
-use crate::mesh::first_reaching;
 use crate::{ForEach, Ptr, Real};
 
 /// A particle, or a ghost of one.

@@ -5,6 +5,7 @@ use core::ops::Range;
 use super::{Entry, Row, Seat, Site};
 use crate::arch::backend::rough_sqrt;
 use crate::arch::keep_loop_rolled;
+use crate::bisect::first_not;
 use crate::kernel::arguments;
 use crate::{Ptr, Real};
 
@@ -170,16 +171,12 @@ impl<T: Real> Search<T> {
 
     /// The first of some exclusions whose id on `side` is at least `id`.
     #[inline(always)]
-    unsafe fn first_exclusion(&self, mut among: Range<u32>, side: usize, id: u64) -> u32 {
-        while !among.is_empty() {
-            let middle = among.start.midpoint(among.end);
-            // SAFETY: the caller promises a range of live exclusions.
-            match unsafe { self.exclusions.read(middle as usize) }[side] < id {
-                true => among.start = middle + 1,
-                false => among.end = middle,
-            }
-        }
-        among.start
+    unsafe fn first_exclusion(&self, among: Range<u32>, side: usize, id: u64) -> u32 {
+        // SAFETY: the caller promises a range of live exclusions.
+        first_not(
+            among,
+            |index| unsafe { self.exclusions.read(index) }[side] < id,
+        )
     }
 }
 

@@ -8,6 +8,7 @@ use bytemuck::{Pod, Zeroable};
 use super::{Class, Record};
 use crate::arch::backend::floor_f64;
 use crate::arch::{atomic, keep_loop_rolled};
+use crate::bisect::first_not;
 use crate::kernel::arguments;
 use crate::{Number, Ptr};
 
@@ -153,25 +154,17 @@ impl Draw {
     /// # Safety
     /// The keys are live, and `range` is within them.
     #[inline(always)]
-    unsafe fn first_from(&self, key: u32, Range { mut start, mut end }: Range<u32>) -> u32 {
+    unsafe fn first_from(&self, key: u32, Range { start, end }: Range<u32>) -> u32 {
         // SAFETY: the caller's promise.
-        let below = |index: u32| unsafe { self.keys.read(index as usize) } < key;
+        let below = |index| unsafe { self.keys.read(index) } < key;
         // Most searches end at one of the two ends.
-        if start == end || !below(start) {
+        if start == end || !below(start as usize) {
             return start;
         }
-        if below(end - 1) {
+        if below(end as usize - 1) {
             return end;
         }
-        while start < end {
-            let middle = start + (end - start) / 2;
-            if below(middle) {
-                start = middle + 1
-            } else {
-                end = middle
-            }
-        }
-        start
+        first_not(start..end, below)
     }
 
     /// The windows along `axis` that the particles of `cell`, and their images, may touch.

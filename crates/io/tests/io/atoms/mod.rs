@@ -4,10 +4,12 @@ mod write;
 mod xyz;
 
 use std::fs;
+use std::path::Path;
 
 use corpuscle_io::Result;
 use corpuscle_io::atoms::{Atoms, Format, Reader, is_atoms};
 
+use crate::fuzz::fuzz;
 use crate::{assert_fails, folder, gzip};
 
 fn read_with(reader: Reader, content: impl AsRef<[u8]>) -> Result<Atoms> {
@@ -22,6 +24,63 @@ fn read(content: impl AsRef<[u8]>) -> Result<Atoms> {
 }
 
 const CUBOID: &str = " 4.0E+00 6.0E+00 8.0E+00\n 2\n 1 -1.0 0.5 0\n 2 1.0D+00 0 3\n";
+
+#[test]
+fn fuzzed_xyz() {
+    fuzz(
+        &[xyz::TWO_FRAMES, "2\nwater\nO 0 0 0\nH 1 0 0\n"],
+        check_sound,
+    );
+}
+
+#[test]
+fn fuzzed_lammps_data() {
+    fuzz(&[lammps::MIXTURE], check_sound);
+}
+
+#[test]
+fn fuzzed_nist_samples() {
+    fuzz(
+        &[CUBOID, "2\n1 4 6 8 1 2 3\n0 0 0 0\n1 1 1 1\n"],
+        check_sound,
+    );
+}
+
+fn check_sound(path: &Path) -> Result<()> {
+    is_atoms(path);
+    let last = Reader::new().last_frame().read(path);
+    for atoms in [Reader::new().read(path)?, last?] {
+        let count = atoms.len();
+        assert_eq!([atoms.types.len(), atoms.ids.len()], [count; 2]);
+        let optional = [
+            atoms.images.len(),
+            atoms.velocities.len(),
+            atoms.momenta.len(),
+            atoms.masses.len(),
+            atoms.charges.len(),
+        ];
+        assert!(optional.iter().all(|len| [0, count].contains(len)));
+        assert!(
+            atoms
+                .types
+                .iter()
+                .all(|&index| (index as usize) < atoms.type_names.len())
+        );
+        assert!(
+            atoms
+                .masses
+                .iter()
+                .all(|&mass| mass > 0.0 && mass.is_finite())
+        );
+        let cell = atoms
+            .cell
+            .iter()
+            .flat_map(|cell| cell.vectors.iter().chain([&cell.origin]));
+        let vectors = atoms.positions.iter().chain(&atoms.velocities).chain(cell);
+        assert!(vectors.flatten().all(|value| value.is_finite()));
+    }
+    Ok(())
+}
 
 #[test]
 fn nist_boxes_are_centered_and_their_first_column_is_no_type() {

@@ -7,6 +7,7 @@ use corpuscle_io::snapshot::{Format, Request, Snapshot};
 use tempfile::TempDir;
 
 use super::{assert_noted, counts, positions, read, supports};
+use crate::fuzz::fuzz;
 use crate::{assert_fails, folder};
 
 #[derive(Clone, Copy, Default)]
@@ -86,6 +87,42 @@ fn open(folder: &TempDir, bytes: &[u8]) -> Result<Snapshot> {
     let path = folder.path().join("snap");
     fs::write(&path, bytes).unwrap();
     Snapshot::open(path)
+}
+
+#[test]
+fn fuzzed_binary_snapshots() {
+    let seeds = [0, 1, 3, 6].map(|bits| {
+        let [labeled, big_endian, double] = [1, 2, 4].map(|bit| bits & bit != 0);
+        Style {
+            labeled,
+            big_endian,
+            double,
+            cooling: labeled,
+        }
+        .file()
+    });
+    fuzz(&seeds, |path| {
+        let snapshot = Snapshot::open(path)?;
+        for listed in snapshot.types() {
+            let mut request = Request::new().velocities().ids();
+            if listed.has_smoothing_lengths {
+                request = request.smoothing_lengths();
+            }
+            let all = read(&snapshot, listed.index, request)?;
+            assert_eq!(
+                [all.len(), all.masses.len(), all.ids.len()],
+                [listed.count as usize; 3]
+            );
+            assert!(
+                all.positions
+                    .iter()
+                    .flatten()
+                    .all(|value| value.is_finite())
+            );
+            snapshot.total_mass(listed.index)?;
+        }
+        Ok(())
+    });
 }
 
 #[test]

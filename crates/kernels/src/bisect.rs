@@ -1,0 +1,29 @@
+//! Binary search in device memory.
+
+use core::ops::Range;
+
+use crate::Ptr;
+
+/// The first index in `range` that is not `below`, or its end. Those that are come first.
+#[inline(always)]
+pub fn first_not(Range { mut start, mut end }: Range<u32>, below: impl Fn(usize) -> bool) -> u32 {
+    while start < end {
+        let middle = start + (end - start) / 2;
+        match below(middle as usize) {
+            true => start = middle + 1,
+            false => end = middle,
+        }
+    }
+    start
+}
+
+/// The index of the first of the `ascending` that is at least `value`; their number if none is.
+///
+/// # Safety
+/// They are live and fewer than 2³², and nothing writes them meanwhile.
+#[inline(always)]
+pub unsafe fn first_reaching(ascending: Ptr<u32>, value: u32) -> usize {
+    // SAFETY: the caller's promise.
+    let below = |index| unsafe { ascending.read(index) } < value;
+    first_not(0..ascending.len() as u32, below) as usize
+}
