@@ -20,7 +20,7 @@ pub struct Source<N> {
     pub radius: N,
     /// The means of xx, yy, zz, xy, xz, yz over its mass.
     pub second: [N; 6],
-    /// Those of the products in the order of [`Series::third`].
+    /// Those of the products in the order of `Series::third`.
     pub third: [N; 10],
 }
 
