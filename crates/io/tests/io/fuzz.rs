@@ -23,9 +23,11 @@ pub fn fuzz(seeds: &[impl AsRef<[u8]>], check: impl Fn(&Path) -> Result<()>) {
     let path = folder.path().join("file");
     let is_read = |bytes: &[u8]| {
         fs::write(&path, bytes).unwrap();
-        catch_unwind(AssertUnwindSafe(|| check(&path)))
-            .unwrap_or_else(|_| panic!("on b\"{}\"", bytes.escape_ascii()))
-            .is_ok()
+        let read = catch_unwind(AssertUnwindSafe(|| check(&path)))
+            .unwrap_or_else(|_| panic!("on b\"{}\"", bytes.escape_ascii()));
+        // Overwriting a file makes ext4 wait for the disk.
+        fs::remove_file(&path).unwrap();
+        read.is_ok()
     };
     let mut pool: Vec<_> = seeds.iter().map(|seed| seed.as_ref().to_vec()).collect();
     assert!(pool.iter().all(|seed| is_read(seed)));
