@@ -5,7 +5,7 @@
 
 use std::f64::consts::FRAC_PI_2;
 
-use corpuscle_kernels::projection::{INTERVALS, Node, TERMS_PER_PASS};
+use corpuscle_kernels::projection::{INTERVALS, Node, QUANTUM, TERMS_PER_PASS};
 use rayon::prelude::*;
 
 /// Samples from the center to the edge.
@@ -101,6 +101,20 @@ fn interval_middle(index: usize) -> f64 {
     (2 * index + 1) as f64 / INTERVALS as f64 - 1.0
 }
 
+/// Two nearly equal multiples of the tables' quantum with this product. Rounding its root instead
+/// would miss the footprint's weight by 10⁻⁶.
+fn split_in_quanta(product: f64) -> [f64; 2] {
+    let product = product / (QUANTUM * QUANTUM);
+    let root = product.sqrt().floor() + 1.0;
+    let miss = |[a, b]: &[f64; 2]| (a * b - product).abs();
+    // Over this many steps the remainder of the division runs through its whole range.
+    let best = (0..=root.sqrt() as u32)
+        .map(|step| root + f64::from(step))
+        .map(|larger| [larger, (product / larger).round()])
+        .min_by(|a, b| miss(a).total_cmp(&miss(b)));
+    best.expect("the range holds 0").map(|part| part * QUANTUM)
+}
+
 impl Shape {
     /// `profile(index, distance)` gives each of `count` footprints up to a constant factor.
     /// Neighbors are alike, so each fit starts from the one before.
@@ -136,11 +150,13 @@ impl Shape {
         let whole: f64 = weights.iter().sum();
 
         let mut variance = 0.0;
-        for ((factor, total), weight) in factors.iter_mut().zip(totals).zip(weights) {
-            let root = (weight / whole).sqrt();
+        for (term, factor) in factors.iter_mut().enumerate() {
+            // Only the product of a factor and its partner matters.
+            let parts = split_in_quanta(weights[term] / whole);
+            let side = usize::from(2 * term >= terms);
             for (index, value) in factor.iter_mut().enumerate() {
-                *value *= root / total;
-                variance += *value * root * interval_middle(index).powi(2);
+                *value *= parts[side] / totals[term];
+                variance += *value * parts[1 - side] * interval_middle(index).powi(2);
             }
         }
 

@@ -16,4 +16,4 @@ mod window;
 pub use classify::{Camera, Classify, Heaviest, Particles, Record, SECTIONS};
 pub use gather::{Gather, WARPS_PER_BLOCK};
 pub use pyramid::{Class, Level, Refine, Resolve};
-pub use window::{Draw, Factor, INTERVALS, Node, Span, TASK, TERMS_PER_PASS};
+pub use window::{Draw, Factor, INTERVALS, Node, QUANTUM, Span, TASK, TERMS_PER_PASS};

@@ -25,7 +25,7 @@ pub const INTERVALS: usize = 512;
 const INTEGRAL_BITS: u32 = 19;
 
 /// The unit of the running integrals.
-const QUANTUM: f64 = 1.0 / (1 << INTEGRAL_BITS) as f64;
+pub const QUANTUM: f64 = 1.0 / (1 << INTEGRAL_BITS) as f64;
 
 /// The factors' running integrals at the start of an interval, and their rises across it.
 ///
