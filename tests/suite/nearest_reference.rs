@@ -60,23 +60,31 @@ impl<T: Real> Case<T> {
             .map(move |axis| (axis, vectors[axis][axis]))
     }
 
-    /// To the nearest image of the particle.
-    fn distance(&self, query: usize, particle: usize) -> f64 {
-        let mut apart = wide(self.positions[particle]) - wide(self.query_points()[query]);
-        for (axis, side) in self.periodic_sides() {
-            apart[axis] -= side * (apart[axis] / side).round();
+    /// From a query to the nearest image of any particle.
+    fn distance_from(&self, query: usize) -> impl Fn(usize) -> f64 {
+        let here = wide(self.query_points()[query]);
+        let sides = Vec::from_iter(self.periodic_sides());
+        move |particle| {
+            let mut apart = wide(self.positions[particle]) - here;
+            for &(axis, side) in &sides {
+                let unit = DVec3::AXES[axis];
+                apart -= side * (apart.dot(unit) / side).round() * unit;
+            }
+            apart.length()
         }
-        apart.length()
     }
 
     /// Ascending.
     fn nearest_distances(&self, query: usize, k: usize) -> Vec<f64> {
-        let to_all = (0..self.positions.len()).map(|particle| self.distance(query, particle));
-        let mut distances: Vec<_> = to_all.collect();
-        distances.select_nth_unstable_by(k - 1, f64::total_cmp);
-        distances.truncate(k);
-        distances.sort_by(f64::total_cmp);
-        distances
+        let mut nearest = vec![f64::INFINITY; k];
+        for distance in (0..self.positions.len()).map(self.distance_from(query)) {
+            if distance < nearest[k - 1] {
+                nearest.pop();
+                nearest.insert(nearest.partition_point(|&near| near <= distance), distance);
+            }
+        }
+        assert!(nearest[k - 1].is_finite(), "{}", self.name);
+        nearest
     }
 
     /// Whether a distance is the true one but for rounding, which in open space is relative to it.
@@ -96,7 +104,8 @@ impl<T: Real> Case<T> {
     }
 
     fn exact_density(&self, query: usize, support: f64, masses: &[T], kernel: SphKernel) -> f64 {
-        let weight = |particle| density(kernel, self.distance(query, particle) / support);
+        let distance = self.distance_from(query);
+        let weight = |particle| density(kernel, distance(particle) / support);
         let terms = masses.iter().enumerate();
         let sum: f64 = terms.map(|(at, mass)| mass.to_f64() * weight(at)).sum();
         sum / support.powi(3)
@@ -191,7 +200,7 @@ impl<T: Real> Case<T> {
             for (rank, &exact) in exact.iter().enumerate() {
                 let (stated, index) = (distances[rank].to_f64(), indices[rank] as usize);
                 assert!(index < self.positions.len(), "{case}: {indices:?}");
-                let actual = self.distance(query, index);
+                let actual = self.distance_from(query)(index);
                 assert!(
                     close(stated, exact) && close(stated, actual),
                     "{case}: neighbor {rank} is at {exact:e}, not {stated:e} or {actual:e}"

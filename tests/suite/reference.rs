@@ -48,10 +48,15 @@ pub fn field_at<T: Real>(targets: &[[T; 3]], sources: &[Body<T>], softening: f64
 
 /// The sum of the magnitudes of the pulls at `here`.
 pub fn gross_pull<T: Real>(here: [T; 3], sources: &[Body<T>], softening: f64) -> f64 {
-    let pulls = sources
-        .chunks(1)
-        .map(|one| at(here, one, None, softening).0);
-    pulls.map(DVec3::length).sum()
+    let mut sum = 0.0;
+    for source in sources {
+        let squared = wide(source.position).distance_squared(wide(here));
+        if squared > 0.0 {
+            let softened = squared + softening * softening;
+            sum += source.mass.to_f64() * (squared / softened).sqrt() / softened;
+        }
+    }
+    sum
 }
 
 /// ‖found − exact‖ / ‖exact‖, and 0 if they are equal.
