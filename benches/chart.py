@@ -9,7 +9,7 @@ DOCS = Path(__file__).resolve().parent.parent / "docs"
 
 def rated_rows() -> list[tuple[str, float, float, float]]:
     """Each row's name, ratio, bar and aim."""
-    section = (DOCS / "benchmarks.md").read_text().split("\n## GPU\n")[1].split("\n## ")[0]
+    section = (DOCS / "benchmarks.md").read_text().split("\n## GPU\n")[1].split("\n#")[0]
     rows = [line.strip("|").split("|") for line in section.splitlines() if line.startswith("| `")]
     return [
         (cells[0].strip(" `"), float(cells[-3]), float(cells[-2]), float(cells[-1]))
