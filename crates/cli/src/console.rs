@@ -19,6 +19,10 @@ pub fn speak_for(rank: usize) {
     IS_MUTED.store(rank > 0, Ordering::Relaxed);
 }
 
+pub fn mute() {
+    IS_MUTED.store(true, Ordering::Relaxed);
+}
+
 fn is_muted() -> bool {
     IS_MUTED.load(Ordering::Relaxed)
 }

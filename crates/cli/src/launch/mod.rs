@@ -61,7 +61,7 @@ pub fn run(work: Work) -> ExitCode {
 /// Prints any error, and returns the exit code.
 fn conclude(outcome: Result<()>) -> u8 {
     let Err(error) = outcome else { return 0 };
-    match error.downcast_ref() {
+    let code = match error.downcast_ref() {
         Some(misuse) => {
             console::show(misuse);
             2
@@ -70,7 +70,10 @@ fn conclude(outcome: Result<()>) -> u8 {
             say!("error: {error:#}");
             1
         }
-    }
+    };
+    // Once one rank has left with this code, the launcher signals the rest. That is no second error.
+    console::mute();
+    code
 }
 
 /// For ranks that cannot reach each other. Only the first fails, because a launcher that sees
