@@ -61,6 +61,11 @@ impl Generate {
         let count = self
             .bodies
             .ok_or_else(|| usage_error("this model needs --bodies"))?;
+        if values::has_extension(&self.output, &["hdf5", "h5", "npy", "xyz", "extxyz"]) {
+            return Err(usage_error(
+                "bodies are written as a text table: name it .txt, .csv or .txt.gz",
+            ));
+        }
         check_writable(&self.output)?;
         let model = context.on_host("generate", || match self.model {
             Kind::Plummer => models::plummer::<T>(count, self.seed),

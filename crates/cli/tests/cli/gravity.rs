@@ -2,7 +2,7 @@
 
 use corpuscle_io::table;
 
-use crate::{Desk, assert_close};
+use crate::{Desk, assert_close, assert_fails};
 
 fn forces_by_hand(device: &str) {
     let desk = Desk::new();
@@ -128,6 +128,16 @@ fn what_f32_loses_is_said() {
     desk.json("generate collision --bodies 3000 -o t.txt");
     let said = desk.run("forces t.txt --softening 0 -o f.npy").stderr;
     assert!(!String::from_utf8(said).unwrap().contains("warning"));
+}
+
+#[test]
+fn a_generated_table_does_not_pose_as_another_format() {
+    let desk = Desk::new();
+    for name in ["start.HDF5", "start.npy", "start.xyz"] {
+        let run = format!("generate plummer --bodies 9 -o {name}");
+        assert_fails(&desk, &run, 2, "text table");
+        assert!(!desk.path(name).exists());
+    }
 }
 
 #[test]
