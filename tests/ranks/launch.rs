@@ -71,11 +71,13 @@ pub fn run_checks(
     checks: &[&[Check]],
     devices: &[fn(&Ranks) -> Device],
 ) {
+    let filter = std::env::var(FILTER).unwrap_or_default();
+    let mut checks = checks.concat();
+    checks.retain(|(name, _)| name.contains(&filter));
+    assert!(!checks.is_empty(), "{FILTER}={filter} picks no check");
     launch(test, size, || {
         let (universe, _) = mpi::initialize_with_threading(Threading::Funneled).unwrap();
-        let filter = std::env::var(FILTER).unwrap_or_default();
-        let (mut failed, mut checks) = (Vec::new(), checks.concat());
-        checks.retain(|(name, _)| name.contains(&filter));
+        let mut failed = Vec::new();
         for open in devices {
             // Keeps a GPU's context alive between the checks.
             let first = open(&Ranks::new(&universe.world()).unwrap());
