@@ -30,7 +30,7 @@ impl Wrapping {
         let asked = self.periodic || self.box_sides.is_some();
         if self.open || !(asked || header.periodic == Some(true)) {
             if !self.open && header.periodic.is_none() && header.box_size.is_some() {
-                say!("note: the file does not say that its box is periodic; --periodic wraps it");
+                say!("box: taken as open; --periodic wraps it");
             }
             return Ok(None);
         }
