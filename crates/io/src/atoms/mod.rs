@@ -33,6 +33,8 @@ pub enum Format {
     Xyz,
     /// A file for LAMMPS's `read_data`.
     LammpsData,
+    /// The text that LAMMPS's `dump atom` and `dump custom` write.
+    LammpsDump,
     /// One of NIST's Lennard-Jones sample configurations.
     Nist,
     /// What [`write_checkpoint`] writes.
@@ -44,6 +46,7 @@ impl fmt::Display for Format {
         formatter.write_str(match self {
             Self::Xyz => "xyz",
             Self::LammpsData => "lammps-data",
+            Self::LammpsDump => "lammps-dump",
             Self::Nist => "nist",
             Self::Checkpoint => "md-checkpoint",
         })
@@ -126,6 +129,12 @@ pub struct Atoms {
     pub masses: Vec<f64>,
     /// Charges. Writers ignore them.
     pub charges: Vec<f64>,
+    /// Diameters, where atoms are spheres of their own size. Writers ignore them.
+    pub diameters: Vec<f64>,
+    /// For each axis, whether the atom is held fixed along it.
+    pub frozen: Vec<[bool; 3]>,
+    /// The LAMMPS unit style that the file names, such as `lj`, `real` or `metal`.
+    pub units: Option<String>,
     /// The number of bonds, angles, dihedrals and impropers together. Writers ignore it.
     pub bonded_terms: u64,
     /// The file's coefficients of pair potentials. Writers ignore them.

@@ -75,15 +75,17 @@ pub fn rows_of_part(indices: &Range<u64>, before: u64, count: u64) -> Range<u64>
 fn read(plan: &mut Plan, rows: Range<u64>, region: Option<&Region>) -> Result<Option<Particles>> {
     let mut particles = Particles {
         positions: plan.positions.read_vectors(rows.clone())?,
-        masses: plan.masses.read(rows.clone())?,
         ..Particles::default()
     };
     if let Some(support) = &mut plan.support {
-        particles.smoothing_lengths = support.read(rows.clone(), &particles.masses)?;
+        particles.smoothing_lengths = support.read(rows.clone())?;
     }
     let kept = region.map(|region| region.select(&particles));
     if kept.as_ref().is_some_and(Vec::is_empty) {
         return Ok(None);
+    }
+    if let Some(masses) = &mut plan.masses {
+        particles.masses = masses.read(rows.clone())?;
     }
     if let Some(velocities) = &mut plan.velocities {
         particles.velocities = velocities.read_vectors(rows.clone())?;

@@ -13,8 +13,11 @@ pub struct Header {
     pub format: Format,
     /// The sides of the box, which starts at the origin. Particles may lie outside it.
     pub box_size: Option<[f64; 3]>,
-    /// Whether the box is periodic. A box alone does not imply that.
+    /// Whether the box is periodic along the axes without walls. A box alone does not imply that.
     pub periodic: Option<bool>,
+    /// The axes whose faces are walls, and so are never periodic. If that is all of the run's
+    /// axes, `periodic` is `Some(false)`.
+    pub walls: [bool; 3],
     /// 1, 2 or 3.
     pub dimensions: Option<usize>,
     /// The time as stored: in cosmological runs of all codes but SWIFT, the scale factor.

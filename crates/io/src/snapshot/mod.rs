@@ -67,6 +67,9 @@ pub struct ParticleType {
     /// Whether smoothing lengths are stored or follow from cell volumes. Reading them may still
     /// take a [`Request::kernel_gamma`].
     pub has_smoothing_lengths: bool,
+    /// Whether masses are stored, for each particle or in the header. A type without them is read
+    /// with [`Request::without_masses`].
+    pub has_masses: bool,
     /// Whether velocities are stored.
     pub has_velocities: bool,
     /// Whether IDs are stored.

@@ -92,6 +92,7 @@ fn count_types(parts: &[Part]) -> Result<Vec<ParticleType>> {
                 index,
                 count: 0,
                 has_smoothing_lengths: Size::of(group).is_some(),
+                has_masses: group.find(names::MASSES).is_some() || group.table_mass.is_some(),
                 has_velocities: group.find(names::VELOCITIES).is_some(),
                 has_ids: group.find(names::IDS).is_some(),
             });
@@ -139,6 +140,9 @@ fn note_sources(snapshot: &mut Snapshot) {
 
 fn settle_box(snapshot: &mut Snapshot) {
     let header = &mut snapshot.header;
+    if !header.walls[..header.dimensions.unwrap_or(3)].contains(&false) {
+        header.periodic = Some(false);
+    }
     let note = match (header.box_size, header.periodic) {
         (Some(_), None) => "the file does not say whether its box is periodic",
         (None, Some(true)) => {
@@ -171,7 +175,7 @@ fn settle_dimensions(snapshot: &mut Snapshot) {
         return;
     }
     // What cannot be read is reported when it is asked for.
-    let Ok(chunks) = snapshot.chunks(0, &Request::new().chunk_len(1024)) else {
+    let Ok(chunks) = snapshot.chunks(0, &Request::new().without_masses().chunk_len(1024)) else {
         return;
     };
     let mut uses_y = false;

@@ -15,7 +15,7 @@ pub const SUPPORT_PER_CELL_RADIUS: f64 = 2.5;
 pub struct Plan {
     pub count: u64,
     pub positions: Column,
-    pub masses: Scalars,
+    pub masses: Option<Scalars>,
     pub velocities: Option<Column>,
     pub ids: Option<Column>,
     pub support: Option<Support>,
@@ -29,7 +29,7 @@ impl Plan {
         Ok(Self {
             count: group.count,
             positions: column(names::POSITIONS, 3)?,
-            masses: masses(part, group)?,
+            masses: request.masses.then(|| masses(part, group)).transpose()?,
             velocities: (request.velocities.then(|| column(names::VELOCITIES, 3))).transpose()?,
             ids: request.ids.then(|| column(names::IDS, 1)).transpose()?,
             support: request.smoothing_lengths.then(support).transpose()?,
@@ -106,11 +106,11 @@ impl<'a> Size<'a> {
     }
 }
 
-#[derive(Clone, Copy)]
 enum Stored {
     Length,
     Volume,
-    Density,
+    /// With the masses, which turn a density into a volume.
+    Density(Scalars),
 }
 
 /// A column, and how to turn it into support radii.
@@ -127,7 +127,9 @@ impl Support {
         let (entry, stored, factor) = match Size::of(group) {
             Some(Size::Length(entry)) => (entry, Stored::Length, snapshot.kernel_gamma),
             Some(Size::Volume(entry)) => (entry, Stored::Volume, cell_factor),
-            Some(Size::Density(entry)) => (entry, Stored::Density, cell_factor),
+            Some(Size::Density(entry)) => {
+                (entry, Stored::Density(masses(part, group)?), cell_factor)
+            }
             None if group.particle_type == 0 => {
                 let what = "SmoothingLength, nor a Volume or Density to derive one from";
                 return Err(lacking(part, group, what));
@@ -151,13 +153,17 @@ impl Support {
         })
     }
 
-    pub fn read(&mut self, rows: Range<u64>, masses: &[f64]) -> Result<Vec<f64>> {
+    pub fn read(&mut self, rows: Range<u64>) -> Result<Vec<f64>> {
         let mut values = self.column.read(rows.clone())?;
-        for ((value, &mass), row) in values.iter_mut().zip(masses).zip(rows) {
+        let masses = match &mut self.stored {
+            Stored::Density(masses) => masses.read(rows.clone())?,
+            _ => Vec::new(),
+        };
+        for (index, (value, row)) in values.iter_mut().zip(rows).enumerate() {
             let radius = match self.stored {
                 Stored::Length => *value,
                 Stored::Volume => ball(*value, self.dimensions),
-                Stored::Density => ball(mass / *value, self.dimensions),
+                Stored::Density(_) => ball(masses[index] / *value, self.dimensions),
             };
             let support = self.factor * radius;
             if !(support.is_finite() && support >= 0.0) {

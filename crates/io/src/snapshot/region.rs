@@ -5,7 +5,8 @@ use super::Particles;
 pub struct Region {
     pub min: [f64; 3],
     pub max: [f64; 3],
-    pub period: Option<[f64; 3]>,
+    /// The side of the box along each periodic axis.
+    pub period: [Option<f64>; 3],
 }
 
 impl Region {
@@ -23,7 +24,7 @@ impl Region {
     /// The distance along `axis` from the region to the nearest image of `coordinate`.
     fn gap(&self, axis: usize, coordinate: f64) -> f64 {
         let (min, max) = (self.min[axis], self.max[axis]);
-        let Some(period) = self.period.map(|period| period[axis]) else {
+        let Some(period) = self.period[axis] else {
             return (min - coordinate).max(coordinate - max).max(0.0);
         };
         let (width, offset) = (max - min, coordinate - min);

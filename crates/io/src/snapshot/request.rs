@@ -6,10 +6,11 @@ use super::Header;
 use super::region::Region;
 use crate::{Error, Result};
 
-/// The columns and the particles to read. Positions and masses are always read.
+/// The columns and the particles to read. Positions are always read.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Request {
+    pub(super) masses: bool,
     pub(super) velocities: bool,
     pub(super) ids: bool,
     pub(super) smoothing_lengths: bool,
@@ -31,6 +32,7 @@ impl Request {
     /// Asks for the positions and masses of all particles.
     pub fn new() -> Self {
         Self {
+            masses: true,
             velocities: false,
             ids: false,
             smoothing_lengths: false,
@@ -41,6 +43,12 @@ impl Request {
             bounds: None,
             periodic: None,
         }
+    }
+
+    /// Leaves the masses out, so that a type without any can be read.
+    pub fn without_masses(mut self) -> Self {
+        self.masses = false;
+        self
     }
 
     /// Also reads velocities.
@@ -100,6 +108,7 @@ impl Request {
     }
 
     /// Says whether periodic images count for the [region](Self::region), whatever the header says.
+    /// There are never images across [walls](Header::walls).
     pub fn periodic(mut self, periodic: bool) -> Self {
         self.periodic = Some(periodic);
         self
@@ -130,7 +139,8 @@ impl Request {
             let problem = "a periodic region needs a box size, which the snapshot lacks";
             return Err(Error::invalid(problem.into()));
         }
-        let period = header.box_size.filter(|_| periodic);
+        let sides = header.box_size.filter(|_| periodic);
+        let period = [0, 1, 2].map(|axis| Some(sides?[axis]).filter(|_| !header.walls[axis]));
         Ok(Some(Region { min, max, period }))
     }
 }

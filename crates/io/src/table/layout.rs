@@ -75,6 +75,15 @@ impl Layout {
         })
     }
 
+    /// What each column is read as.
+    pub(super) fn names(&self) -> Vec<String> {
+        let mut names = vec!["-".to_owned(); self.width];
+        for (&column, name) in self.columns.iter().zip(QUANTITIES) {
+            names[column] = name.to_owned();
+        }
+        names
+    }
+
     pub(super) fn fits(&self, row: &str) -> bool {
         self.holds(&self.split(row))
     }

@@ -12,7 +12,7 @@ use std::num::NonZeroUsize;
 
 pub(crate) use cells::excerpt;
 pub(crate) use number::{parse as parse_number, resembles_value};
-pub use reader::read;
+pub use reader::{Reader, read};
 pub use writer::write;
 
 use crate::{Error, Result};
@@ -27,8 +27,13 @@ const AT_REST: usize = 4;
 const STAMP: &str = "# corpuscle table, format ";
 const FORMAT_VERSION: u32 = 1;
 
-/// Bodies in the order and the units of their file. The three fields have one entry for each.
-#[derive(Clone, Debug, Default, PartialEq)]
+/// The start of a comment line that holds one of [`Table::populations`].
+const POPULATION: &str = "# population ";
+
+/// Bodies in the order and the units of their file. The three vectors have one entry for each.
+///
+/// Tables are equal if their masses, positions and velocities are.
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Table {
     /// Each body's mass.
@@ -37,6 +42,37 @@ pub struct Table {
     pub positions: Vec<[f64; 3]>,
     /// Each body's vx, vy and vz.
     pub velocities: Vec<[f64; 3]>,
+    /// Whether the file has masses. If not, all are 1.
+    pub has_masses: bool,
+    /// Whether the file has velocities. If not, all are 0.
+    pub has_velocities: bool,
+    /// What each column of the file was read as: `m`, `x`, ... `vz`, or `-` if it was ignored.
+    pub columns: Vec<String>,
+    /// The texts of the comment lines `# population TEXT` above the rows, which say how the bodies
+    /// are grouped. This crate gives them no meaning.
+    pub populations: Vec<String>,
+}
+
+impl Default for Table {
+    fn default() -> Self {
+        Self {
+            masses: Vec::new(),
+            positions: Vec::new(),
+            velocities: Vec::new(),
+            has_masses: true,
+            has_velocities: true,
+            columns: Vec::new(),
+            populations: Vec::new(),
+        }
+    }
+}
+
+impl PartialEq for Table {
+    fn eq(&self, other: &Self) -> bool {
+        self.masses == other.masses
+            && self.positions == other.positions
+            && self.velocities == other.velocities
+    }
 }
 
 impl Table {
@@ -50,6 +86,7 @@ impl Table {
             masses,
             positions,
             velocities,
+            ..Self::default()
         };
         table.check_lengths().map_err(Error::invalid)?;
         Ok(table)
@@ -57,12 +94,12 @@ impl Table {
 
     /// The number of bodies.
     pub fn len(&self) -> usize {
-        self.masses.len()
+        self.positions.len()
     }
 
     /// Whether there are no bodies.
     pub fn is_empty(&self) -> bool {
-        self.masses.is_empty()
+        self.positions.is_empty()
     }
 
     /// Bodies 0, K, 2K, ... at K times their mass, where K is `every`: a cheaper sample of the
@@ -79,6 +116,10 @@ impl Table {
                 .collect(),
             positions: self.positions.iter().step_by(every).copied().collect(),
             velocities: self.velocities.iter().step_by(every).copied().collect(),
+            has_masses: self.has_masses,
+            has_velocities: self.has_velocities,
+            columns: self.columns.clone(),
+            populations: Vec::new(),
         }
     }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::cells::{Separator, excerpt, filled_width, is_blank, split_comment};
 use super::header::Header;
 use super::layout::Layout;
-use super::{FORMAT_VERSION, STAMP, number};
+use super::{FORMAT_VERSION, POPULATION, STAMP, number};
 use crate::{Error, Result};
 
 /// With more lines of words than this, the file is something else and is not read to its end.
@@ -20,17 +20,21 @@ pub(super) struct Preamble<'a> {
     pub(super) is_stamped: bool,
     /// The number of a line that holds only a count of bodies, and the count.
     pub(super) body_count: Option<(u64, u64)>,
+    pub(super) populations: Vec<String>,
+    given: Option<&'a str>,
     headers: Vec<Header>,
     titles: usize,
     last_title: Option<(u64, String)>,
 }
 
 impl<'a> Preamble<'a> {
-    pub(super) fn new(path: &'a Path) -> Self {
+    pub(super) fn new(path: &'a Path, given: Option<&'a str>) -> Self {
         Self {
             path,
             is_stamped: false,
             body_count: None,
+            populations: Vec::new(),
+            given,
             headers: Vec::new(),
             titles: 0,
             last_title: None,
@@ -42,6 +46,10 @@ impl<'a> Preamble<'a> {
         let (content, comment) = split_comment(text);
         if is_blank(content) {
             self.check_stamp(line, comment)?;
+            if let Some(population) = comment.strip_prefix(POPULATION) {
+                self.populations.push(population.to_owned());
+                return Ok(None);
+            }
             let words = comment.trim_start_matches(['#', '%', '!', '/']);
             self.remember(Header::parse(line, words, true));
             return Ok(None);
@@ -160,6 +168,12 @@ impl<'a> Preamble<'a> {
 
     /// The nearest header that fits decides. The usual order applies only if no line speaks against it.
     fn layout(&self, line: u64, row: &str, row_width: usize) -> Result<Layout> {
+        if let Some(given) = self.given {
+            let names =
+                Header::parse(line, given, true).ok_or("--columns names no quantity".into());
+            return (names.and_then(|names| Layout::named(&names, row)))
+                .map_err(|problem| Error::line(self.path, line, problem));
+        }
         let mut objection = None;
         for header in self.headers.iter().rev() {
             match Layout::named(header, row) {

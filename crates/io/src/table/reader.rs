@@ -19,9 +19,38 @@ use crate::{Error, Result};
 /// numbers, or that has a negative mass, is an [`Error::Line`]. A file without rows is an error
 /// unless [`write`](super::write) made it.
 pub fn read(path: impl AsRef<Path>) -> Result<Table> {
-    let path = path.as_ref();
+    Reader::new().read(path)
+}
+
+/// Reads tables, with options.
+#[derive(Clone, Copy, Debug, Default)]
+#[must_use]
+pub struct Reader<'a> {
+    columns: Option<&'a str>,
+}
+
+impl<'a> Reader<'a> {
+    /// A reader that takes the order of the columns from the file.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Names the file's columns in their order, as in `id,x,y,z,-,m`. A `-` or an unknown name
+    /// ignores a column.
+    pub fn columns(mut self, columns: &'a str) -> Self {
+        self.columns = Some(columns);
+        self
+    }
+
+    /// Reads the file.
+    pub fn read(&self, path: impl AsRef<Path>) -> Result<Table> {
+        read_text(path.as_ref(), self.columns)
+    }
+}
+
+fn read_text(path: &Path, columns: Option<&str>) -> Result<Table> {
     let mut lines = Lines::open(path)?;
-    let mut preamble = Preamble::new(path);
+    let mut preamble = Preamble::new(path, columns);
     let mut layout = None;
     let mut marks = DecimalMarks::default();
     let mut table = Table::default();
@@ -55,5 +84,10 @@ pub fn read(path: impl AsRef<Path>) -> Result<Table> {
         );
         return Err(Error::line(path, line, problem));
     }
+    if let Some(layout) = layout {
+        table.columns = layout.names();
+        table.has_velocities = table.columns.iter().any(|name| name == "vx");
+    }
+    table.populations = preamble.populations;
     Ok(table)
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-use super::{FORMAT_VERSION, QUANTITIES, STAMP, Table};
+use super::{FORMAT_VERSION, POPULATION, QUANTITIES, STAMP, Table};
 use crate::output::{has_extension, write_file};
 use crate::{Error, Result};
 
@@ -41,6 +41,9 @@ pub fn write(path: impl AsRef<Path>, table: &Table) -> Result<()> {
 
 fn check(table: &Table) -> Result<(), String> {
     table.check_lengths()?;
+    if let Some(text) = (table.populations.iter()).find(|text| text.contains(char::is_control)) {
+        return Err(format!("the population {text:?} is not one line of text"));
+    }
     for (body, row) in table.rows().enumerate() {
         if let Some((name, value)) = QUANTITIES
             .iter()
@@ -62,11 +65,11 @@ fn check(table: &Table) -> Result<(), String> {
 }
 
 fn write_text(text: &mut impl Write, table: &Table, separator: &str) -> io::Result<()> {
-    writeln!(
-        text,
-        "{STAMP}{FORMAT_VERSION}\n# {}",
-        QUANTITIES.join(separator)
-    )?;
+    writeln!(text, "{STAMP}{FORMAT_VERSION}")?;
+    for population in &table.populations {
+        writeln!(text, "{POPULATION}{population}")?;
+    }
+    writeln!(text, "# {}", QUANTITIES.join(separator))?;
     for [mass, motion @ ..] in table.rows() {
         // Debug prints the fewest digits that round-trip and, unlike Display, uses exponents.
         write!(text, "{mass:?}")?;

@@ -29,6 +29,7 @@ pub fn read(
         format,
         box_size: places.box_size()?,
         periodic: places.periodic(format),
+        walls: places.walls(),
         dimensions: places.dimensions(),
         time: places.header.number("Time"),
         cosmology: places.cosmology(notes),
@@ -119,6 +120,10 @@ impl Places {
         // Gadget-4 lists all its build options, so there the lack of one tells too.
         let lists_options = format == Format::GadgetHdf5 && self.config.exist();
         (stated.map(|flag| flag != 0.0)).or((built || lists_options).then_some(built))
+    }
+
+    fn walls(&self) -> [bool; 3] {
+        ["X", "Y", "Z"].map(|axis| self.config.has(&format!("REFLECTIVE_{axis}")))
     }
 
     fn dimensions(&self) -> Option<usize> {
