@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use super::hdf5;
 use super::part::{Entry, Group, Part, Storage};
+use super::wind::Subset;
 use crate::{Error, Result};
 
-/// Rows summed at a time; short partial sums also keep the rounding error small.
-const SUM_CHUNK_LEN: usize = 1 << 16;
+/// Rows read at a time in a pass over a column. Short partial sums also keep rounding errors small.
+const PIECE_ROWS: usize = 1 << 16;
 
 /// Some adjacent columns of an entry. The file is opened by the first read.
 pub struct Column {
@@ -17,6 +18,7 @@ pub struct Column {
     storage: Storage,
     width: usize,
     columns: Range<usize>,
+    subset: Option<Subset>,
     dataset: hdf5::Reader,
 }
 
@@ -28,6 +30,7 @@ impl Column {
             storage: entry.storage,
             width: entry.width,
             columns,
+            subset: group.subset.clone(),
             dataset: hdf5::Reader::new(&part.path, group.label(entry)),
         }
     }
@@ -44,15 +47,8 @@ impl Column {
 
     /// The values of `rows`, row by row. All are finite.
     pub fn read(&mut self, rows: Range<u64>) -> Result<Vec<f64>> {
-        let (first, columns) = (rows.start, self.columns.clone());
-        let values = match self.storage {
-            Storage::Hdf5 => self
-                .dataset
-                .numbers(rows, columns)
-                .map_err(|e| self.unreadable(e)),
-            Storage::Binary(block) => (block.numbers(&self.path, rows, self.width, columns))
-                .map_err(|error| self.unreadable(error)),
-        }?;
+        let first = rows.start;
+        let values = self.gather(rows, Self::stored_numbers)?;
         // Without an early exit, this pass is vectorized.
         if !(values.iter()).fold(true, |finite, value| finite & value.is_finite()) {
             let index = values.iter().take_while(|value| value.is_finite()).count();
@@ -68,11 +64,57 @@ impl Column {
     }
 
     pub fn read_ids(&mut self, rows: Range<u64>) -> Result<Vec<u64>> {
+        self.gather(rows, Self::stored_ids)
+    }
+
+    /// The values of the group's particles at `indices`, given a function that reads stored rows.
+    fn gather<T: Copy>(
+        &mut self,
+        indices: Range<u64>,
+        read: fn(&mut Self, Range<u64>) -> Result<Vec<T>>,
+    ) -> Result<Vec<T>> {
+        let Some(subset) = &self.subset else {
+            return read(self, indices);
+        };
+        let (rows, width) = (subset.stored_rows(indices), self.columns.len());
+        let mut values = Vec::with_capacity(rows.len() * width);
+        // A subset can be sparse, so the rows that it spans are read piece by piece.
+        for wanted in rows.chunk_by(|a, b| a / PIECE_ROWS as u64 == b / PIECE_ROWS as u64) {
+            let (first, last) = (wanted[0], wanted[wanted.len() - 1]);
+            let piece = read(self, first..last + 1)?;
+            for row in wanted {
+                values.extend_from_slice(&piece[(row - first) as usize * width..][..width]);
+            }
+        }
+        Ok(values)
+    }
+
+    fn stored_numbers(&mut self, rows: Range<u64>) -> Result<Vec<f64>> {
+        let columns = self.columns.clone();
+        match self.storage {
+            Storage::Hdf5 => {
+                (self.dataset.numbers(rows, columns)).map_err(|error| self.unreadable(error))
+            }
+            Storage::Binary(block) => (block.numbers(&self.path, rows, self.width, columns))
+                .map_err(|error| self.unreadable(error)),
+        }
+    }
+
+    fn stored_ids(&mut self, rows: Range<u64>) -> Result<Vec<u64>> {
         match self.storage {
             Storage::Hdf5 => match self.dataset.integers(rows.clone()) {
                 Ok(Some(ids)) => Ok(ids),
                 // Some tools rewrite IDs as floats.
-                Ok(None) => Ok(self.read(rows)?.into_iter().map(|id| id as u64).collect()),
+                Ok(None) => {
+                    let ids = self.stored_numbers(rows.clone())?.into_iter().zip(rows);
+                    let as_integer = |(id, row): (f64, u64)| match id {
+                        _ if !id.is_finite() => Err(self.error_at(row, &format!("is {id}"))),
+                        // Negative ones wrap, as those stored as integers do.
+                        ..0.0 => Ok((id as i64).cast_unsigned()),
+                        _ => Ok(id as u64),
+                    };
+                    ids.map(as_integer).collect()
+                }
                 Err(error) => Err(self.unreadable(error)),
             },
             Storage::Binary(block) => {
@@ -95,6 +137,8 @@ impl Column {
 pub enum Scalars {
     Stored(Column),
     Constant(f64),
+    /// The product of the two.
+    Weighted(Box<Scalars>, Column),
 }
 
 impl Scalars {
@@ -102,14 +146,21 @@ impl Scalars {
         match self {
             Self::Stored(column) => column.read(rows),
             Self::Constant(value) => Ok(vec![*value; (rows.end - rows.start) as usize]),
+            Self::Weighted(values, weights) => {
+                let pairs = values
+                    .read(rows.clone())?
+                    .into_iter()
+                    .zip(weights.read(rows)?);
+                Ok(pairs.map(|(value, weight)| value * weight).collect())
+            }
         }
     }
 
     pub fn sum(self, count: u64) -> Result<f64> {
         match self {
             Self::Constant(value) => Ok(value * count as f64),
-            Self::Stored(mut column) => pieces(0..count)
-                .map(|rows| Ok(column.read(rows)?.iter().sum::<f64>()))
+            mut varying => pieces(0..count)
+                .map(|rows| Ok(varying.read(rows)?.iter().sum::<f64>()))
                 .sum(),
         }
     }
@@ -119,14 +170,14 @@ impl Scalars {
         let widen = |[low, high]: [f64; 2], value: f64| [low.min(value), high.max(value)];
         match self {
             Self::Constant(value) => Ok(widen(limits, value)),
-            Self::Stored(mut column) => pieces(rows).try_fold(limits, |limits, rows| {
-                Ok(column.read(rows)?.into_iter().fold(limits, widen))
+            mut varying => pieces(rows).try_fold(limits, |limits, rows| {
+                Ok(varying.read(rows)?.into_iter().fold(limits, widen))
             }),
         }
     }
 }
 
-fn pieces(Range { start, end }: Range<u64>) -> impl Iterator<Item = Range<u64>> {
-    let starts = (start..end).step_by(SUM_CHUNK_LEN);
-    starts.map(move |start| start..end.min(start.saturating_add(SUM_CHUNK_LEN as u64)))
+pub fn pieces(Range { start, end }: Range<u64>) -> impl Iterator<Item = Range<u64>> {
+    let starts = (start..end).step_by(PIECE_ROWS);
+    starts.map(move |start| start..end.min(start.saturating_add(PIECE_ROWS as u64)))
 }

@@ -24,9 +24,10 @@ pub struct Header {
     pub time: Option<f64>,
     /// Present only if the coordinates are comoving.
     pub cosmology: Option<Cosmology>,
-    /// The units, without factors of a or h.
+    /// The units, without factors of a or h. In cosmological runs of all codes but SWIFT, lengths
+    /// and masses are in these units divided by h.
     pub units: Option<Units>,
-    /// G in the file's units, where the run set it outright instead of deriving it from them.
+    /// G in the file's units, where the file states it. It may differ from what the units imply.
     pub gravity_constant: Option<f64>,
     /// The SPH kernel that the file names, or else the default of its code.
     pub kernel: Option<Kernel>,
@@ -178,6 +179,8 @@ impl fmt::Display for Kernel {
 pub(super) struct Epoch {
     /// The file's own word on it.
     pub comoving: Option<bool>,
+    /// Whether the file has no box, or says that it is not periodic.
+    pub is_isolated: bool,
     /// The scale factor, or the time, which may be one.
     pub scale_factor: Option<f64>,
     pub redshift: Option<f64>,
@@ -195,12 +198,15 @@ impl Epoch {
             .or(self.comoving.and(stored_scale).map(|a| 1.0 / a - 1.0))?;
         let matching_scale = stored_scale.filter(|a| (a * (1.0 + redshift) - 1.0).abs() < 1e-3);
         // Any one sign alone also occurs in runs that are not cosmological.
+        let is_in_the_past = redshift > 1e-6;
         let signs = [
             matching_scale.is_some(),
-            redshift > 1e-6,
+            is_in_the_past,
             omega_matter.is_some(),
         ];
-        let likely = signs.into_iter().filter(|&sign| sign).count() >= 2;
+        // An isolated run passes time 1 at redshift 0, and often has a left-over matter density.
+        let likely = signs.into_iter().filter(|&sign| sign).count() >= 2
+            && (is_in_the_past || !self.is_isolated);
         if !self.comoving.unwrap_or(likely) {
             return None;
         }

@@ -27,6 +27,7 @@ mod particles;
 mod plan;
 mod region;
 mod request;
+mod wind;
 mod writer;
 
 use std::ops::Range;
@@ -53,6 +54,7 @@ pub struct Snapshot {
     /// At least one.
     parts: Vec<Part>,
     types: Vec<ParticleType>,
+    wind_type: Option<usize>,
     notes: Vec<String>,
 }
 
@@ -61,6 +63,7 @@ pub struct Snapshot {
 #[non_exhaustive]
 pub struct ParticleType {
     /// The N of `PartTypeN`: by custom 0 is gas, 1 dark matter, 4 stars and 5 black holes.
+    /// Wind cells have [an index of their own](Snapshot::wind_type).
     pub index: usize,
     /// The number of particles, over all parts.
     pub count: u64,
@@ -92,6 +95,12 @@ impl Snapshot {
     /// The types that have particles, in ascending order.
     pub fn types(&self) -> &[ParticleType] {
         &self.types
+    }
+
+    /// The type of the wind cells, if there are any. Illustris, TNG and Auriga store this gas among
+    /// the stars; here it has the first index that the file does not use, which is usually 6.
+    pub fn wind_type(&self) -> Option<usize> {
+        self.wind_type
     }
 
     /// Every assumption that was made about the file, as sentences to show to the user.

@@ -10,9 +10,13 @@ pub const SMOOTHING_LENGTHS: &[&str] = &[
     "SmoothingLength",
     "SmoothingLengths",
     "StellarSmoothingLength",
+    "StellarHsml",
     "KernelMaxRadius",
     "HSML",
+    "HSMS",
 ];
+pub const FORMATION_TIMES: &[&str] = &["GFM_StellarFormationTime", "GAGE"];
+pub const NEUTRINO_WEIGHTS: &[&str] = &["Weights"];
 
 const SYNONYMS: &[&[&str]] = &[
     POSITIONS,

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::locate::{self, Name};
 use super::part::Part;
 use super::plan::{SUPPORT_PER_CELL_RADIUS, Size};
-use super::{Format, Kernel, ParticleType, Request, Snapshot, names};
+use super::{Format, Kernel, ParticleType, Request, Snapshot, names, wind};
 use crate::{Error, Result};
 
 /// Fewer particles than this may lie in a plane by design, in a 3-D test.
@@ -26,8 +26,11 @@ pub fn open(path: &Path) -> Result<Snapshot> {
         types: count_types(&parts)?,
         notes: parts.iter().flat_map(|part| part.notes.clone()).collect(),
         parts,
+        wind_type: None,
     };
     note_counts(&mut snapshot);
+    wind::separate(&mut snapshot)?;
+    snapshot.types = count_types(&snapshot.parts)?;
     note_sources(&mut snapshot);
     settle_box(&mut snapshot);
     if snapshot
@@ -92,7 +95,7 @@ fn count_types(parts: &[Part]) -> Result<Vec<ParticleType>> {
                 index,
                 count: 0,
                 has_smoothing_lengths: Size::of(group).is_some(),
-                has_masses: group.find(names::MASSES).is_some() || group.table_mass.is_some(),
+                has_masses: group.has_masses(),
                 has_velocities: group.find(names::VELOCITIES).is_some(),
                 has_ids: group.find(names::IDS).is_some(),
             });
@@ -125,6 +128,13 @@ fn note_sources(snapshot: &mut Snapshot) {
             let dataset = group.label(entry);
             let note = format!("masses come from {dataset}, not from the MassTable's {mass}");
             snapshot.notes.push(note);
+        }
+        if let Some(entry) = group.weights() {
+            snapshot.notes.push(format!(
+                "the masses of type {index} are multiplied by {}, and so give the neutrinos' \
+                 departure from their mean density, which can be negative",
+                group.label(entry)
+            ));
         }
         let origin = match Size::of(group) {
             Some(Size::Volume(entry)) => entry.name.clone(),

@@ -3,8 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use super::locate::{self, Container};
-use super::{Header, binary, hdf5};
+use super::wind::Subset;
+use super::{Header, binary, hdf5, names};
 use crate::Result;
+
+/// The type of SWIFT's neutrinos.
+const NEUTRINOS: usize = 6;
 
 /// One file of a snapshot.
 #[derive(Clone, Debug)]
@@ -25,6 +29,10 @@ pub struct Part {
 #[derive(Clone, Debug)]
 pub struct Group {
     pub particle_type: usize,
+    /// The type that the file stores them as, which differs only for wind cells.
+    pub stored_type: usize,
+    /// Which of the stored rows they are, unless all.
+    pub subset: Option<Subset>,
     pub count: u64,
     /// The mass of every particle, if the header has one.
     pub table_mass: Option<f64>,
@@ -60,6 +68,26 @@ impl Part {
 }
 
 impl Group {
+    pub fn new(index: usize, count: u64, table_mass: Option<f64>, entries: Vec<Entry>) -> Self {
+        Self {
+            particle_type: index,
+            stored_type: index,
+            subset: None,
+            count,
+            table_mass,
+            entries,
+        }
+    }
+
+    pub fn has_masses(&self) -> bool {
+        self.table_mass.is_some() || self.find(names::MASSES).is_some()
+    }
+
+    /// The factors on the masses of SWIFT's neutrinos, from the delta-f method.
+    pub fn weights(&self) -> Option<&Entry> {
+        (self.find(names::NEUTRINO_WEIGHTS)).filter(|_| self.stored_type == NEUTRINOS)
+    }
+
     /// The entry under the first of `names` that is there, in any letter case.
     pub fn find(&self, names: &[&str]) -> Option<&Entry> {
         names.iter().find_map(|name| {
@@ -79,8 +107,8 @@ impl Group {
     /// What messages call an entry; in HDF5 also its path.
     pub fn label(&self, entry: &Entry) -> String {
         match entry.storage {
-            Storage::Hdf5 => format!("PartType{}/{}", self.particle_type, entry.name),
-            Storage::Binary(_) => format!("block {} of type {}", entry.name, self.particle_type),
+            Storage::Hdf5 => format!("PartType{}/{}", self.stored_type, entry.name),
+            Storage::Binary(_) => format!("block {} of type {}", entry.name, self.stored_type),
         }
     }
 }

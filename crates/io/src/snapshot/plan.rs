@@ -40,7 +40,16 @@ impl Plan {
     }
 }
 
+/// The masses that particles count with.
 pub fn masses(part: &Part, group: &Group) -> Result<Scalars> {
+    let stored = stored_masses(part, group)?;
+    Ok(match group.weights() {
+        Some(entry) => Scalars::Weighted(Box::new(stored), Column::whole(part, group, entry, 1)?),
+        None => stored,
+    })
+}
+
+fn stored_masses(part: &Part, group: &Group) -> Result<Scalars> {
     match (group.find(names::MASSES), group.table_mass) {
         (Some(entry), _) => Column::whole(part, group, entry, 1).map(Scalars::Stored),
         (None, Some(mass)) => Ok(Scalars::Constant(mass)),
@@ -68,7 +77,7 @@ fn field(part: &Part, group: &Group, request: &str) -> Result<Scalars> {
     let synonyms = names::synonyms(name);
     let Some(entry) = group.find(&[name]).or_else(|| group.find(synonyms)) else {
         if synonyms == names::MASSES && index.is_none() {
-            return masses(part, group);
+            return stored_masses(part, group);
         }
         return Err(lacking(part, group, &format!("field `{name}`")));
     };
@@ -100,9 +109,10 @@ impl<'a> Size<'a> {
     pub fn of(group: &'a Group) -> Option<Self> {
         // The density of any other type is that of the gas around it.
         let of_gas = |names| group.find(names).filter(|_| group.particle_type == 0);
+        let density = || of_gas(names::DENSITIES).filter(|_| group.has_masses());
         (group.find(names::SMOOTHING_LENGTHS).map(Self::Length))
             .or_else(|| of_gas(names::VOLUMES).map(Self::Volume))
-            .or_else(|| of_gas(names::DENSITIES).map(Self::Density))
+            .or_else(|| density().map(Self::Density))
     }
 }
 
@@ -110,7 +120,7 @@ enum Stored {
     Length,
     Volume,
     /// With the masses, which turn a density into a volume.
-    Density(Scalars),
+    Density(Box<Scalars>),
 }
 
 /// A column, and how to turn it into support radii.
@@ -127,11 +137,14 @@ impl Support {
         let (entry, stored, factor) = match Size::of(group) {
             Some(Size::Length(entry)) => (entry, Stored::Length, snapshot.kernel_gamma),
             Some(Size::Volume(entry)) => (entry, Stored::Volume, cell_factor),
-            Some(Size::Density(entry)) => {
-                (entry, Stored::Density(masses(part, group)?), cell_factor)
-            }
+            Some(Size::Density(entry)) => (
+                entry,
+                Stored::Density(masses(part, group)?.into()),
+                cell_factor,
+            ),
             None if group.particle_type == 0 => {
-                let what = "SmoothingLength, nor a Volume or Density to derive one from";
+                let what =
+                    "SmoothingLength, nor a Volume, or a Density and masses, to derive one from";
                 return Err(lacking(part, group, what));
             }
             None => return Err(lacking(part, group, "SmoothingLength")),

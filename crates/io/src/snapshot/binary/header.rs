@@ -37,6 +37,7 @@ impl BinaryHeader {
             box_size: real(128),
             epoch: Epoch {
                 comoving: None,
+                is_isolated: real(128) == 0.0,
                 scale_factor: Some(real(72)),
                 redshift: Some(real(80)),
                 omega_matter: Some(real(136)),

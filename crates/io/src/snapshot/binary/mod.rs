@@ -4,6 +4,7 @@ mod block;
 mod header;
 mod layout;
 mod records;
+mod shape;
 
 use std::path::Path;
 
@@ -13,6 +14,7 @@ pub use records::Dialect;
 use super::part::Part;
 use crate::{Error, Result};
 use header::BinaryHeader;
+use layout::Layout;
 use records::Records;
 
 /// The number of particle types.
@@ -24,8 +26,12 @@ pub fn read_part(path: &Path, dialect: Dialect) -> Result<Part> {
         .map_err(|problem| Error::snapshot(path, problem))?;
     let mut notes = Vec::new();
     let header = stored.describe(dialect, &mut notes);
-    let blocks = records.blocks(&layout::usual_order(&stored))?;
-    let groups = layout::groups(&stored, blocks, dialect, &mut notes)
+    let layout = Layout {
+        path,
+        header: &stored,
+        dialect,
+    };
+    let groups = (layout.groups(records.blocks(&layout)?, &mut notes))
         .map_err(|problem| Error::snapshot(path, problem))?;
     Ok(Part {
         path: path.to_owned(),

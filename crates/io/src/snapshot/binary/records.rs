@@ -1,14 +1,21 @@
 //! The Fortran records of a binary file: each is its length, its bytes and its length again.
+//!
+//! The length has 32 bits. For a longer record, writers store its low bits or clamp it, so the true
+//! length has to come from the header's counts.
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 use super::header::HEADER_LEN;
+use super::layout::{FIRST_BLOCKS, Layout};
 use crate::{Error, Result};
 
 /// No code writes nearly as many, but a file filled up with zeros seems to.
 const MOST_BLOCKS: usize = 1000;
+
+/// The largest length that every writer can store.
+const LONGEST_EXACT: u32 = i32::MAX as u32;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Dialect {
@@ -75,7 +82,8 @@ impl<'a> Records<'a> {
     }
 
     pub fn header(&mut self) -> Result<[u8; HEADER_LEN]> {
-        let Record { offset, len, .. } = self.block("HEAD".into())?;
+        let name = self.label("HEAD".into())?;
+        let Record { offset, len, .. } = self.record(name, &[])?;
         if len != HEADER_LEN as u64 {
             let problem = format!(
                 "its header has {len} bytes and not {HEADER_LEN}; have Gadget-4 write HDF5, or \
@@ -86,8 +94,8 @@ impl<'a> Records<'a> {
         self.bytes_at(offset)
     }
 
-    /// The blocks after the header. Those without labels get `names`, and then their numbers.
-    pub fn blocks(&mut self, names: &[&str]) -> Result<Vec<Record>> {
+    /// The blocks after the header. Those without labels get the first names, and then numbers.
+    pub fn blocks(&mut self, layout: &Layout) -> Result<Vec<Record>> {
         let mut blocks = Vec::new();
         while self.position < self.file_len {
             let index = blocks.len();
@@ -95,16 +103,19 @@ impl<'a> Records<'a> {
                 let problem = format!("it is damaged: it seems to have over {index} blocks");
                 return Err(Error::snapshot(self.path, problem));
             }
-            let name = names.get(index).filter(|_| !self.dialect.labeled);
+            let name = FIRST_BLOCKS.get(index).filter(|_| !self.dialect.labeled);
             let name = name.map_or_else(|| format!("BLOCK{}", index + 1), |&name| name.into());
-            blocks.push(self.block(name)?);
+            let name = self.label(name)?;
+            let lengths = layout.possible_lengths(&name, &blocks, self.file_len);
+            blocks.push(self.record(name, &lengths)?);
         }
         Ok(blocks)
     }
 
-    fn block(&mut self, mut name: String) -> Result<Record> {
+    /// The label of the next block, or `name` in format 1.
+    fn label(&mut self, mut name: String) -> Result<String> {
         if self.dialect.labeled {
-            let label = self.record(name)?;
+            let label = self.record(name, &[])?;
             if label.len != 8 {
                 let problem = format!("it is damaged: no block label at byte {}", label.offset);
                 return Err(Error::snapshot(self.path, problem));
@@ -114,10 +125,11 @@ impl<'a> Records<'a> {
                 .trim_matches([' ', '\0'])
                 .to_owned();
         }
-        self.record(name)
+        Ok(name)
     }
 
-    fn record(&mut self, name: String) -> Result<Record> {
+    /// The next record. If it is too long for its stored length, it has one of `possible_lengths`.
+    fn record(&mut self, name: String, possible_lengths: &[u64]) -> Result<Record> {
         let (path, file_len) = (self.path, self.file_len);
         let cut_short = || {
             let problem = format!("it is cut short, in block {name} after {file_len} bytes");
@@ -128,16 +140,24 @@ impl<'a> Records<'a> {
             return Err(cut_short());
         }
         let opening = self.bytes_at(self.position)?;
-        let len = u64::from(self.dialect.word(opening));
-        self.position = offset + len + 4;
-        if self.position > file_len {
+        let stored = self.dialect.word(opening);
+        let is_clamped = [LONGEST_EXACT, u32::MAX].contains(&stored);
+        let long = (possible_lengths.iter().copied())
+            .filter(|&len| len > LONGEST_EXACT.into() && (is_clamped || len as u32 == stored));
+        let mut passes_the_end = false;
+        for len in long.chain([stored.into()]) {
+            if offset + len + 4 > file_len {
+                passes_the_end = true;
+            } else if self.bytes_at(offset + len)? == opening {
+                self.position = offset + len + 4;
+                return Ok(Record { name, offset, len });
+            }
+        }
+        if passes_the_end {
             return Err(cut_short());
         }
-        if self.bytes_at(offset + len)? != opening {
-            let problem = format!("it is damaged: the lengths around block {name} differ");
-            return Err(Error::snapshot(path, problem));
-        }
-        Ok(Record { name, offset, len })
+        let problem = format!("it is damaged: the lengths around block {name} differ");
+        Err(Error::snapshot(path, problem))
     }
 
     fn bytes_at<const N: usize>(&mut self, offset: u64) -> Result<[u8; N]> {

@@ -7,6 +7,9 @@ use crate::snapshot::header::Epoch;
 use crate::snapshot::part::Group;
 use crate::snapshot::{Cosmology, Format, Header, Kernel, Units, names};
 
+/// How SWIFT names its unit of length.
+const SWIFT_LENGTH: &str = "Unit length in cgs (U_L)";
+
 /// The header, and the support radius over the stored smoothing length if that can be known.
 pub fn read(
     file: &File,
@@ -22,21 +25,27 @@ pub fn read(
         hydro: group("HydroScheme"),
         cosmology: group("Cosmology"),
         units: group("Units"),
+        internal_units: group("InternalCodeUnits"),
+        constants: group("PhysicalConstants/InternalUnits"),
     };
     let format = places.format(groups);
-    let gravity_constant = places.number(&["GravityConstantInternal"]);
-    let header = Header {
+    let (box_size, periodic) = (places.box_size()?, places.periodic(format));
+    let cosmology = places.cosmology(box_size.is_none() || periodic == Some(false), notes);
+    let mut header = Header {
         format,
-        box_size: places.box_size()?,
-        periodic: places.periodic(format),
+        box_size,
+        periodic,
         walls: places.walls(),
         dimensions: places.dimensions(),
         time: places.header.number("Time"),
-        cosmology: places.cosmology(notes),
-        units: places.units().or_else(|| units_of_datasets(file, groups)),
-        gravity_constant: gravity_constant.filter(|&constant| constant > 0.0),
+        cosmology,
+        units: (places.units(cosmology)).or_else(|| units_of_datasets(file, groups)),
+        gravity_constant: places.gravity_constant(),
         kernel: places.kernel(),
     };
+    if header.kernel.is_none() && places.are_swift_initial_conditions(groups) {
+        header.kernel = Some(Kernel::CubicSpline);
+    }
     let kernel_gamma = match format {
         Format::Swift => places.swift_gamma(&header, notes),
         _ => Some(1.0),
@@ -53,6 +62,8 @@ struct Places {
     hydro: Attributes,
     cosmology: Attributes,
     units: Attributes,
+    internal_units: Attributes,
+    constants: Attributes,
 }
 
 impl Places {
@@ -76,6 +87,7 @@ impl Places {
             Format::Eagle
         } else if header.text("Code").as_deref() == Some("SWIFT")
             || self.hydro.exist()
+            || self.units.has(SWIFT_LENGTH)
             || has_dataset("SmoothingLengths")
         {
             Format::Swift
@@ -122,8 +134,11 @@ impl Places {
         (stated.map(|flag| flag != 0.0)).or((built || lists_options).then_some(built))
     }
 
+    /// AREPO's option and GIZMO's two, for faces that reflect gas or let it out.
     fn walls(&self) -> [bool; 3] {
-        ["X", "Y", "Z"].map(|axis| self.config.has(&format!("REFLECTIVE_{axis}")))
+        let options = ["REFLECTIVE", "BOX_REFLECT", "BOX_OUTFLOW"];
+        let has_wall = |axis| (options.iter()).any(|of| self.config.has(&format!("{of}_{axis}")));
+        ["X", "Y", "Z"].map(has_wall)
     }
 
     fn dimensions(&self) -> Option<usize> {
@@ -136,10 +151,11 @@ impl Places {
         }
     }
 
-    fn cosmology(&self, notes: &mut Vec<String>) -> Option<Cosmology> {
+    fn cosmology(&self, is_isolated: bool, notes: &mut Vec<String>) -> Option<Cosmology> {
         let comoving = self.number(&["ComovingIntegrationOn", "Cosmological run"]);
         let epoch = Epoch {
             comoving: comoving.map(|flag| flag != 0.0),
+            is_isolated,
             scale_factor: (self.header).any_number(&["Scale-factor", "ExpansionFactor", "Time"]),
             redshift: self.number(&["Redshift"]),
             hubble_parameter: self.number(&["HubbleParam", "h"]),
@@ -149,17 +165,52 @@ impl Places {
         epoch.cosmology(notes)
     }
 
-    fn units(&self) -> Option<Units> {
-        let length = [
+    fn units(&self, cosmology: Option<Cosmology>) -> Option<Units> {
+        let named = |names: [&str; 3]| {
+            let [length, mass, velocity] = names.map(|name| self.number(&[name]));
+            plausible([length?, mass?, velocity?])
+        };
+        let gadget = named([
             "UnitLength_in_cm",
+            "UnitMass_in_g",
+            "UnitVelocity_in_cm_per_s",
+        ]);
+        // GIZMO divides its units of length and mass by h before it writes them. Without a
+        // cosmology there is no h for callers to divide by, so there they stay as written.
+        let h = cosmology.and_then(|of| of.hubble_parameter).unwrap_or(1.0);
+        let gizmo = named([
             "UnitLength_In_CGS",
-            "Unit length in cgs (U_L)",
+            "UnitMass_In_CGS",
+            "UnitVelocity_In_CGS",
+        ])
+        .map(|of| Units::new(of.length_cm * h, of.mass_g * h, of.velocity_cm_per_s));
+        gadget.or(gizmo).or_else(|| swift_units(&self.units))
+    }
+
+    fn gravity_constant(&self) -> Option<f64> {
+        // "Inits" is GIZMO's own spelling.
+        let names = [
+            "GravityConstantInternal",
+            "Gravitational_Constant_In_Code_Inits",
         ];
-        let mass = ["UnitMass_in_g", "UnitMass_In_CGS", "Unit mass in cgs (U_M)"];
-        let length = self.number(&length)?;
-        let velocity = (self.number(&["UnitVelocity_in_cm_per_s", "UnitVelocity_In_CGS"]))
-            .or_else(|| Some(length / self.number(&["Unit time in cgs (U_t)"])?))?;
-        plausible([length, self.number(&mass)?, velocity])
+        let stated = (names.iter()).find_map(|name| self.number(&[name]).filter(|&g| g > 0.0));
+        stated.or_else(|| {
+            // SWIFT gives G in the units of the run, and may write snapshots in others.
+            let internal = self.constants.number("newton_G").filter(|&g| g > 0.0)?;
+            let units = swift_units(&self.units).zip(swift_units(&self.internal_units));
+            let ratio = units.map(|(file, run)| file.gravity_constant() / run.gravity_constant());
+            Some(internal * ratio.unwrap_or(1.0))
+        })
+    }
+
+    /// Initial conditions name no kernel, and are made for SWIFT's default. A cut-out of a
+    /// snapshot names none either, but keeps the epoch and the plural names of datasets.
+    fn are_swift_initial_conditions(&self, groups: &[Group]) -> bool {
+        let has_dataset = |name| groups.iter().any(|group| group.find(&[name]).is_some());
+        let has_epoch = self.header.has("Scale-factor") || self.header.has("Redshift");
+        self.units.has(SWIFT_LENGTH)
+            && !self.hydro.exist()
+            && (has_dataset("SmoothingLength") || (has_dataset("SmoothingLengths") && !has_epoch))
     }
 
     fn kernel(&self) -> Option<Kernel> {
@@ -196,6 +247,16 @@ impl Places {
             Some(gamma)
         })
     }
+}
+
+fn swift_units(group: &Attributes) -> Option<Units> {
+    let length = group.number(SWIFT_LENGTH)?;
+    let mass = group.number("Unit mass in cgs (U_M)")?;
+    plausible([
+        length,
+        mass,
+        length / group.number("Unit time in cgs (U_t)")?,
+    ])
 }
 
 /// Cut-outs often lose the groups with the units, but keep each dataset's factor to cgs.

@@ -128,12 +128,8 @@ fn read_group(file: &File, particle_type: usize, table_mass: Option<f64>) -> hdf
         width: (shape[1..].iter()).fold(1, |width, &extent| extent.saturating_mul(width)),
         storage: Storage::Hdf5,
     });
-    Ok(Group {
-        particle_type,
-        count: count as u64,
-        table_mass,
-        entries: entries.collect(),
-    })
+    let entries = entries.collect();
+    Ok(Group::new(particle_type, count as u64, table_mass, entries))
 }
 
 /// Lists the datasets in and below `group` that have at least one dimension.

@@ -1,6 +1,7 @@
 //! Gadget's binary formats.
 
 use std::fs;
+use std::io::{Seek, SeekFrom, Write};
 
 use corpuscle_io::Result;
 use corpuscle_io::snapshot::{Format, Request, Snapshot};
@@ -72,14 +73,55 @@ impl Style {
             blocks.extend(["NE  ", "NH  "].map(|label| (label, self.reals(&[9.0; 3]))));
         }
         blocks.push(("HSML", self.reals(&[0.5; 3])));
-        let mut file = Vec::new();
-        for (label, bytes) in blocks {
-            if self.labeled {
-                file.extend(self.record([label.into(), self.word(bytes.len() + 8)].concat()));
-            }
-            file.extend(self.record(bytes));
+        self.join(blocks)
+    }
+
+    fn header(self, counts: [usize; 6], masses: [f64; 6]) -> Vec<u8> {
+        let mut header = counts.map(|count| self.word(count)).concat();
+        header.extend(masses.map(|mass| self.ordered(mass.to_le_bytes())).concat());
+        header.resize(256, 0);
+        header
+    }
+
+    /// A file with positions, velocities and IDs, and then these blocks.
+    fn file_with(self, counts: [usize; 6], masses: [f64; 6], more: &[(&str, &[f64])]) -> Vec<u8> {
+        let total = counts.iter().sum();
+        let vectors = self.reals(positions(0..total).as_flattened());
+        let mut blocks = vec![
+            ("HEAD", self.header(counts, masses)),
+            ("POS", vectors.clone()),
+            ("VEL", vectors),
+            ("ID", (0..total).flat_map(|id| self.word(id)).collect()),
+        ];
+        blocks.extend(
+            more.iter()
+                .map(|&(label, values)| (label, self.reals(values))),
+        );
+        self.join(blocks)
+    }
+
+    /// The record that precedes a block of `len` bytes in format 2.
+    fn label(self, label: &str, len: usize) -> Vec<u8> {
+        match self.labeled {
+            true => self.record([format!("{label:4}").into(), self.word(len + 8)].concat()),
+            false => Vec::new(),
         }
-        file
+    }
+
+    fn join(self, blocks: Vec<(&str, Vec<u8>)>) -> Vec<u8> {
+        let encode = |(label, bytes): (&str, Vec<u8>)| {
+            [self.label(label, bytes.len()), self.record(bytes)].concat()
+        };
+        blocks.into_iter().flat_map(encode).collect()
+    }
+
+    fn every() -> impl Iterator<Item = Self> {
+        (0..8).map(|bits| Self {
+            labeled: bits & 1 != 0,
+            big_endian: bits & 2 != 0,
+            double: bits & 4 != 0,
+            cooling: false,
+        })
     }
 }
 
@@ -213,6 +255,114 @@ fn no_cut_or_changed_byte_causes_a_panic() {
             for bytes in [&bytes[..index], &changed] {
                 let _ = open(&folder, bytes).and_then(|file| read(&file, 0, request.clone()));
             }
+        }
+    }
+}
+
+fn field(snapshot: &Snapshot, index: usize, name: &str) -> Result<Vec<f64>> {
+    Ok(read(snapshot, index, Request::new().field(name))?
+        .fields
+        .remove(0))
+}
+
+#[test]
+fn a_mass_block_that_the_header_does_not_call_for_shifts_nothing() {
+    let folder = folder();
+    // The halo's count, the masses in the header, the mass block, and the gas's masses.
+    type Case = (usize, [f64; 2], Option<&'static [f64]>, [f64; 2]);
+    let cases: [Case; 8] = [
+        (0, [0.1, 0.0], None, [0.1; 2]),
+        (0, [0.1, 0.0], Some(&[]), [0.1; 2]),
+        (0, [0.1, 0.0], Some(&[0.1; 2]), [0.1; 2]),
+        (2, [0.1, 7.0], Some(&[0.1, 0.1, 7.0, 7.0]), [0.1; 2]),
+        (1, [0.1, 7.0], Some(&[0.0; 3]), [0.1; 2]),
+        (2, [0.0, 7.0], Some(&[1.0, 2.0, 7.0, 7.0]), [1.0, 2.0]),
+        (1, [0.0, 7.0], Some(&[1.0, 2.0, 0.0]), [1.0, 2.0]),
+        (2, [0.0, 7.0], Some(&[1.0, 2.0]), [1.0, 2.0]),
+    ];
+    for (halo, [gas_mass, halo_mass], block, expected) in cases {
+        for style in Style::every() {
+            let mut blocks = Vec::from_iter(block.map(|block| ("MASS", block)));
+            blocks.extend([
+                ("U", &[150.0; 2][..]),
+                ("RHO", &[4.0; 2]),
+                ("HSML", &[0.5; 2]),
+            ]);
+            let masses = [gas_mass, halo_mass, 0.0, 0.0, 0.0, 0.0];
+            let bytes = style.file_with([2, halo, 0, 0, 0, 0], masses, &blocks);
+            let snapshot = open(&folder, &bytes).unwrap();
+            assert_eq!(read(&snapshot, 0, Request::new()).unwrap().masses, expected);
+            assert_eq!(field(&snapshot, 0, "U").unwrap(), [150.0; 2], "{block:?}");
+            assert_eq!(supports(&snapshot).unwrap(), [0.5; 2]);
+            assert!(halo == 0 || snapshot.total_mass(1).unwrap() == 7.0 * halo as f64);
+        }
+    }
+    let masses = [1.0, 0.0, 0.0, 0.0, 0.0, 0.0];
+    let bytes = Style::default().file_with([2, 0, 0, 0, 0, 0], masses, &[("U", &[1.0; 2])]);
+    assert_eq!(
+        field(&open(&folder, &bytes).unwrap(), 0, "U").unwrap(),
+        [1.0; 2]
+    );
+}
+
+#[test]
+fn a_label_tells_stars_from_as_much_gas() {
+    let (folder, mut style) = (folder(), Style::default());
+    style.labeled = true;
+    let labels = ["HSML", "NE", "AGE", "HSMS", "BHMA", "NEW"];
+    let values = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0].map(|value| [value; 2]);
+    let blocks = Vec::from_iter(labels.into_iter().zip(values.iter().map(|of| &of[..])));
+    let bytes = style.file_with([2, 0, 0, 0, 2, 2], [1.0; 6], &blocks);
+    let snapshot = open(&folder, &bytes).unwrap();
+    assert_eq!(snapshot.field_names(0)[3..], ["HSML", "NE", "NEW"]);
+    assert_eq!(snapshot.field_names(4)[3..], ["AGE", "HSMS", "NEW"]);
+    assert_eq!(snapshot.field_names(5)[3..], ["BHMA", "NEW"]);
+    assert_eq!(field(&snapshot, 4, "NEW").unwrap(), [6.0; 2]);
+    let stars = read(&snapshot, 4, Request::new().smoothing_lengths()).unwrap();
+    assert_eq!(stars.smoothing_lengths, [4.0; 2]);
+}
+
+/// The files are sparse: of each block only the last row is written.
+#[cfg(unix)]
+#[test]
+fn blocks_may_outgrow_their_32_bit_lengths() {
+    let folder = folder();
+    let path = folder.path().join("snap");
+    let stored_lengths: [fn(usize) -> usize; 2] = [|len| len, |len| len.min(i32::MAX as usize)];
+    // With 1024³ particles every wrapped length is zero, like the values around it.
+    for (count, style) in [200_000_000, 400_000_000, 1 << 30]
+        .into_iter()
+        .flat_map(|count| Style::every().map(move |style| (count, style)))
+    {
+        for stored_len in stored_lengths {
+            let mut file = fs::File::create(&path).unwrap();
+            let header = style.header([count, 0, 0, 0, 0, 0], [0.0; 6]);
+            file.write_all(&style.join(vec![("HEAD", header)])).unwrap();
+            for (label, last_row) in [
+                ("POS", style.reals(&[1.0, 2.0, 3.0])),
+                ("VEL", style.reals(&[4.0, 5.0, 6.0])),
+                ("ID", style.word(7)),
+                ("MASS", style.reals(&[8.0])),
+            ] {
+                let len = count * last_row.len();
+                let marker = style.word(stored_len(len));
+                file.write_all(&[style.label(label, len), marker.clone()].concat())
+                    .unwrap();
+                file.seek(SeekFrom::Current((len - last_row.len()) as i64))
+                    .unwrap();
+                file.write_all(&[last_row, marker].concat()).unwrap();
+            }
+            let request = Request::new().velocities().ids();
+            let snapshot = Snapshot::open(&path).unwrap();
+            let last = read(&snapshot, 0, request.indices(count as u64 - 1..u64::MAX)).unwrap();
+            assert_eq!(
+                (last.positions, last.velocities),
+                (vec![[1.0, 2.0, 3.0]], vec![[4.0, 5.0, 6.0]])
+            );
+            assert_eq!((last.ids, last.masses), (vec![7], vec![8.0]));
+            file.set_len(file.metadata().unwrap().len() - 2).unwrap();
+            assert!(Snapshot::open(&path).is_err());
+            fs::remove_file(&path).unwrap();
         }
     }
 }

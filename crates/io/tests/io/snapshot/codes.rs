@@ -166,3 +166,165 @@ fn masses_come_from_a_dataset_or_else_the_table() {
         },
     );
 }
+
+#[track_caller]
+fn assert_close(found: f64, expected: f64) {
+    assert!(
+        (found / expected - 1.0).abs() < 1e-12,
+        "{found} is not {expected}"
+    );
+}
+
+#[test]
+fn gizmo_states_g_and_has_divided_its_units_by_h() {
+    for (comoving, factor) in [(1, 1.0), (0, 1.0 / 0.7)] {
+        with_gas(
+            |file| {
+                (file.attribute("Header/GIZMO_version", &[2022]))
+                    .attribute("Header/ComovingIntegrationOn", &[comoving])
+                    .attribute("Header/Time", &[0.5])
+                    .attribute("Header/HubbleParam", &[0.7])
+                    .attribute("Header/Gravitational_Constant_In_Code_Inits", &[4.0])
+                    .attribute("Header/UnitLength_In_CGS", &[3.085678e21 / 0.7])
+                    .attribute("Header/UnitMass_In_CGS", &[1.989e43 / 0.7])
+                    .attribute("Header/UnitVelocity_In_CGS", &[1e5])
+            },
+            |snapshot| {
+                let units = snapshot.header().units.unwrap();
+                assert_close(units.length_cm, 3.085678e21 * factor);
+                assert_close(units.mass_g, 1.989e43 * factor);
+                assert_eq!(units.velocity_cm_per_s, 1e5);
+                assert_eq!(snapshot.header().gravity_constant, Some(4.0));
+            },
+        );
+    }
+}
+
+fn swift_units(file: Fixture, group: &str, [length, mass, time]: [f64; 3]) -> Fixture {
+    (file.attribute(&format!("{group}/Unit length in cgs (U_L)"), &[length]))
+        .attribute(&format!("{group}/Unit mass in cgs (U_M)"), &[mass])
+        .attribute(&format!("{group}/Unit time in cgs (U_t)"), &[time])
+}
+
+#[test]
+fn swift_states_g_in_the_units_of_the_run() {
+    // G has the dimensions of length³ / (mass time²).
+    for (units, expected) in [([1.0; 3], 3.0), ([2.0, 5.0, 4.0], 3.0 * 5.0 * 16.0 / 8.0)] {
+        with_gas(
+            |file| {
+                swift_units(
+                    swift_units(file, "Units", units),
+                    "InternalCodeUnits",
+                    [1.0; 3],
+                )
+                .attribute("PhysicalConstants/InternalUnits/newton_G", &[3.0])
+            },
+            |snapshot| assert_close(snapshot.header().gravity_constant.unwrap(), expected),
+        );
+    }
+}
+
+#[test]
+fn swift_initial_conditions_have_the_gamma_of_the_default_kernel() {
+    let lengths = |file, name: &str| swift_units(file, "Units", [1.0; 3]).scalars(name, &[2.0]);
+    for (name, dimensions, gamma) in [
+        ("PartType0/SmoothingLength", 3, 1.825742),
+        ("PartType0/SmoothingLengths", 2, 1.778002),
+    ] {
+        with_gas(
+            |file| lengths(file, name).attribute("Header/Dimension", &[dimensions]),
+            |snapshot| {
+                assert_eq!(snapshot.header().format, Format::Swift);
+                assert_eq!(supports(snapshot).unwrap(), [2.0 * gamma]);
+            },
+        );
+    }
+    with_gas(
+        |file| lengths(file, "PartType0/SmoothingLengths").attribute("Header/Redshift", &[1.0]),
+        |cut_out| assert_fails(supports(cut_out), "kernel gamma"),
+    );
+}
+
+#[test]
+fn neutrino_masses_are_weighted() {
+    with_gas(
+        |file| {
+            (file.particles(6, 0..3))
+                .scalars("PartType6/Weights", &[0.5, -1.0, 0.25])
+                .scalars("PartType0/Weights", &[7.0])
+        },
+        |snapshot| {
+            let neutrinos = read(snapshot, 6, Request::new().field("Masses")).unwrap();
+            assert_eq!(neutrinos.masses, [1.0, -2.0, 0.5]);
+            assert_eq!(neutrinos.fields, [[2.0; 3]]);
+            assert_eq!(snapshot.total_mass(6).unwrap(), -0.5);
+            assert_eq!(snapshot.mass_limits(6).unwrap(), [-2.0, 1.0]);
+            assert_eq!(snapshot.total_mass(0).unwrap(), 2.0);
+        },
+    );
+}
+
+#[test]
+fn stars_have_their_own_smoothing_lengths() {
+    for name in ["StellarHsml", "StellarSmoothingLength", "SmoothingLength"] {
+        with_gas(
+            |file| (file.particles(4, 0..1)).scalars(&format!("PartType4/{name}"), &[3.0]),
+            |snapshot| {
+                let stars = read(snapshot, 4, Request::new().smoothing_lengths()).unwrap();
+                assert_eq!(stars.smoothing_lengths, [3.0]);
+            },
+        );
+    }
+}
+
+#[test]
+fn a_left_over_matter_density_does_not_make_an_isolated_run_cosmological() {
+    for (time, redshift, side, periodic, expected) in [
+        (1.0, 0.0, 0.0, None, false),
+        (1.0, 0.0, 50.0, Some(0), false),
+        (1.0, 0.0, 50.0, None, true),
+        (0.25, 3.0, 0.0, None, true),
+        (0.9, 0.0, 50.0, None, false),
+    ] {
+        with_gas(
+            |file| {
+                let file = match periodic {
+                    Some(flag) => file.attribute("Parameters/PeriodicBoundariesOn", &[flag]),
+                    None => file,
+                };
+                (file.attribute("Header/Time", &[time]))
+                    .attribute("Header/Redshift", &[redshift])
+                    .attribute("Header/BoxSize", &[side])
+                    .attribute("Header/Omega0", &[0.3])
+            },
+            |snapshot| {
+                assert_eq!(
+                    snapshot.header().cosmology.is_some(),
+                    expected,
+                    "{time} {side}"
+                )
+            },
+        );
+    }
+}
+
+#[test]
+fn a_type_without_masses_is_read_without_them() {
+    with_gas(
+        |file| {
+            (file.vectors("PartType2/Coordinates", &positions(0..4)))
+                .scalars("PartType0/Density", &[2.0 / (4.0 / 3.0 * PI)])
+        },
+        |snapshot| {
+            let has_masses: Vec<_> = snapshot.types().iter().map(|of| of.has_masses).collect();
+            assert_eq!(has_masses, [true, false]);
+            assert_fails(read(snapshot, 2, Request::new()), "type 2 has no Masses");
+            let request = Request::new().without_masses();
+            let bare = read(snapshot, 2, request.clone()).unwrap();
+            assert_eq!((bare.positions, bare.masses), (positions(0..4), vec![]));
+            let gas = read(snapshot, 0, request.smoothing_lengths()).unwrap();
+            assert!(gas.masses.is_empty());
+            assert_close(gas.smoothing_lengths[0], 2.5);
+        },
+    );
+}

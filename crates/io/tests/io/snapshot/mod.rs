@@ -7,6 +7,7 @@ mod parts;
 mod real_files;
 mod requests;
 mod storage;
+mod wind;
 mod write;
 
 use std::ops::Range;
@@ -40,7 +41,7 @@ impl Fixture {
 
     /// `path` is `Group/Name`.
     fn attribute<T: H5Type>(self, path: &str, values: &[T]) -> Self {
-        let (group, name) = path.split_once('/').unwrap();
+        let (group, name) = path.rsplit_once('/').unwrap();
         let builder = self.group(group).new_attr_builder();
         builder.with_data(values).create(name).unwrap();
         self

@@ -15,13 +15,16 @@ type Expected = (&'static str, Format, bool, &'static [(usize, u64, f64)]);
 const FILES: &[Expected] = &[
     ("arepo_cosmo_zoom_cutout_247.hdf5", Arepo, true, &[(0, 12515, 17424.211174190044)]),
     ("arepo_noncomoving_cutout_007.hdf5", Arepo, false, &[(0, 33399, 2.434935042224101)]),
+    ("gadget4_lcdm_gas_z1.hdf5", GadgetHdf5, true,
+        &[(0, 32768, 32768.0 * 4.235076384894417), (1, 32768, 32768.0 * 27.52799650181371)]),
     ("gizmo_soundwave_ics.hdf5", GadgetHdf5, false, &[(0, 2048, 0.9999999999169578)]),
     ("simspin_colibre_cutout.hdf5", Swift, true,
         &[(0, 62, 0.2270662689115852), (4, 935, 1.1287868101499043)]),
     ("simspin_eagle_cutout.hdf5", Eagle, true,
         &[(0, 100, 0.018652579106856138), (4, 2000, 0.20165204363729572)]),
     ("simspin_illustristng_cutout.hdf5", Arepo, true,
-        &[(0, 100, 0.010016973392339423), (4, 2000, 0.1379068068399647)]),
+        &[(0, 100, 0.010016973392339423), (4, 1996, 0.13741740056684648),
+          (6, 4, 0.0004894062731182203)]),
     ("swift_2019_sodshock_2d.hdf5", Swift, false, &[(0, 5071, 0.3094041410222417)]),
     ("swift_2023_mhd_glass32.hdf5", Swift, false, &[(0, 32768, 248.0502166748047)]),
     ("swift_old_glassCube_16.hdf5", Swift, false, &[(0, 4096, 1.0)]),
@@ -88,6 +91,13 @@ fn headers_are_understood() {
         (glass.periodic, glass.kernel),
         (Some(true), Some(Kernel::QuinticSpline))
     );
+    assert_eq!(glass.gravity_constant, Some(6.6743e-8));
+    let gadget = header("gadget4_lcdm_gas_z1.hdf5");
+    assert_eq!(
+        (gadget.periodic, gadget.box_size),
+        (Some(true), Some([50000.0; 3]))
+    );
+    assert_eq!(gadget.cosmology.unwrap().omega_matter, Some(0.3));
     assert_eq!(header("swift_old_glassCube_16.hdf5").periodic, Some(true));
     assert_eq!(header("swift_2019_sodshock_2d.hdf5").dimensions, Some(2));
     assert_eq!(header("gizmo_soundwave_ics.hdf5").dimensions, Some(1));

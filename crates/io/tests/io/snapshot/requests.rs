@@ -103,3 +103,32 @@ fn senseless_requests_are_refused() {
         10
     );
 }
+
+#[test]
+fn no_image_reaches_a_region_through_a_wall() {
+    let folder = folder();
+    let open = |walls: &[&str]| {
+        let fixture = Fixture::new(folder.path().join("snap"))
+            .text("Config/VORONOI", "")
+            .attribute("Header/BoxSize", &[10.0])
+            .attribute("Parameters/PeriodicBoundariesOn", &[1])
+            .attribute("Header/MassTable", &[1.0])
+            .vectors("PartType0/Coordinates", &[[9.5, 0.0, 0.0], [0.0, 9.5, 0.0]]);
+        let add =
+            |fixture: Fixture, wall: &&str| fixture.attribute(&format!("Config/{wall}"), &[1]);
+        walls.iter().fold(fixture, add).open().unwrap()
+    };
+    let corner = Request::new().region([-1.0; 3], [1.0; 3]);
+    for wall in ["REFLECTIVE_X", "BOX_REFLECT_X", "BOX_OUTFLOW_X"] {
+        let channel = open(&[wall]);
+        let header = channel.header();
+        assert_eq!(
+            (header.walls, header.periodic),
+            ([true, false, false], Some(true))
+        );
+        let kept = read(&channel, 0, corner.clone().periodic(true)).unwrap();
+        assert_eq!(kept.positions, [[0.0, 9.5, 0.0]]);
+    }
+    let closed = open(&["REFLECTIVE_X", "REFLECTIVE_Y", "TWODIMS"]);
+    assert_eq!(closed.header().periodic, Some(false));
+}
