@@ -1,49 +1,127 @@
-//! Finds a line's comment and separator, and splits it into cells.
+//! Splits rows into cells.
 //!
-//! CSV parsers do not fit here: they take neither runs of blanks nor trailing comments.
+//! `csv-core` parses the cells and their quotes. This module adds what CSV does not have: runs of
+//! blanks as a separator, blanks around cells, and comments after a row.
 
-/// What spreadsheets put in place of a number. Taken for a comment, one would hide its row.
-const SPREADSHEET_ERRORS: [&str; 8] = [
-    "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!", "#SPILL!",
-];
+use std::borrow::Cow;
+use std::cmp::Reverse;
 
-/// The narrowest table has four columns, so fewer marks than this are only punctuation.
-const FEWEST_SEPARATORS: usize = 3;
+use csv_core::{ReadFieldResult, ReaderBuilder, Terminator};
 
-/// Splits a line into what precedes its comment, and the comment with its marker.
-pub(super) fn split_comment(line: &str) -> (&str, &str) {
+use super::number;
+
+/// The separator that stands for any run of spaces and tabs.
+pub(super) const BLANKS: u8 = b' ';
+pub(super) const TAB: u8 = b'\t';
+pub(super) const SEPARATORS: [u8; 5] = [b';', b'|', b',', TAB, BLANKS];
+
+/// Holds a parser for each of [`SEPARATORS`], and the cells of the latest row.
+pub(super) struct Splitter {
+    parsers: [csv_core::Reader; SEPARATORS.len()],
+    bytes: Vec<u8>,
+}
+
+impl Splitter {
+    pub(super) fn new() -> Self {
+        // Rows arrive whole and never hold a zero byte, so nothing within one ends it.
+        let end = Terminator::Any(0);
+        let parser = |mark| ReaderBuilder::new().delimiter(mark).terminator(end).build();
+        Self {
+            parsers: SEPARATORS.map(parser),
+            bytes: Vec::new(),
+        }
+    }
+
+    /// The cells of a row, without the blanks and quotes around them.
+    pub(super) fn split(&mut self, row: &str, separator: u8) -> Vec<&str> {
+        let row = as_csv(row, separator);
+        let index = SEPARATORS.iter().position(|&mark| mark == separator);
+        let parser = &mut self.parsers[index.expect("a known separator")];
+        parser.reset();
+        self.bytes.resize(row.len(), 0);
+        let (mut input, mut output) = (row.as_bytes(), &mut self.bytes[..]);
+        let mut cells = Vec::with_capacity(8);
+        loop {
+            let is_padding = |&&byte: &&u8| byte == b' ' || (byte == TAB && separator != TAB);
+            input = &input[input.iter().take_while(is_padding).count()..];
+            if input.is_empty() {
+                cells.extend((separator != BLANKS).then_some(""));
+                return cells;
+            }
+            let (result, read, written) = parser.read_field(input, output);
+            let (cell, rest) = output.split_at_mut(written);
+            cells.push(str::from_utf8(cell).unwrap_or_default().trim());
+            if !matches!(result, ReadFieldResult::Field { .. }) {
+                return cells;
+            }
+            (input, output) = (&input[read..], rest);
+        }
+    }
+
+    /// The separators other than tabs, first the one that finds the most numbers in `row`.
+    pub(super) fn rank(&mut self, row: &str) -> Vec<u8> {
+        let mut separators = SEPARATORS.to_vec();
+        separators.retain(|&separator| separator != TAB);
+        separators.sort_by_cached_key(|&separator| {
+            let cells = self.split(row, separator);
+            let (width, (numbers, values)) = (filled_width(&cells), number::count(&cells));
+            (Reverse((numbers, values, cells.len() > 1)), width)
+        });
+        separators
+    }
+}
+
+/// Spells blanks and quotes as the parser expects them.
+fn as_csv(row: &str, separator: u8) -> Cow<'_, str> {
+    let mut row = Cow::from(match separator {
+        // Markdown and astropy also draw a bar before the first column.
+        b'|' => row.trim_start().strip_prefix('|').unwrap_or(row),
+        _ => row,
+    });
+    if separator == BLANKS && (row.contains('\t') || !row.is_ascii()) {
+        row = row.replace(char::is_whitespace, " ").into();
+    }
+    if row.contains('\'') && !row.contains('"') && row.matches('\'').count() % 2 == 0 {
+        row = row.replace('\'', "\"").into();
+    }
+    row
+}
+
+/// Whether a whole line is a comment.
+pub(super) fn is_comment(line: &str) -> bool {
     let start = line.trim_start();
     // A spreadsheet that saves a comment again may put it in quotes.
     let unquoted = start.strip_prefix('"').unwrap_or(start);
-    if start.starts_with(['%', '!'])
+    start.starts_with(['%', '!'])
         || start.starts_with("//")
-        || (unquoted.starts_with('#') && !is_spreadsheet_error(unquoted))
-    {
-        return ("", unquoted);
-    }
-    let mut quoted = false;
-    for at in memchr::memchr3_iter(b'"', b'#', b'!', line.as_bytes()) {
-        let (before, rest) = line.split_at(at);
-        let starts_comment = match rest.as_bytes()[0] {
-            b'"' => {
-                quoted = !quoted;
-                false
-            }
-            // Microsoft's C library prints infinity as 1.#INF.
-            b'#' => !before.ends_with("1.") && !is_spreadsheet_error(rest),
-            _ => before.ends_with(char::is_whitespace),
-        };
-        if starts_comment && !quoted {
-            return (before, rest);
-        }
-    }
-    (line, "")
+        || (unquoted.starts_with('#') && !number::is_spreadsheet_error(unquoted))
 }
 
-pub(super) fn is_spreadsheet_error(text: &str) -> bool {
-    SPREADSHEET_ERRORS
-        .iter()
-        .any(|error| text.starts_with(error))
+/// What precedes the comment at the end of a row, or `None` if the row ends inside quotes.
+pub(super) fn before_comment(row: &str) -> Option<&str> {
+    let is_gap = |mark: char| mark.is_whitespace() || ",;|\"".contains(mark);
+    let (mut is_quoted, mut closed_at) = (false, None);
+    for at in memchr::memchr3_iter(b'"', b'#', b'!', row.as_bytes()) {
+        let (before, rest) = row.split_at(at);
+        match rest.as_bytes()[0] {
+            b'"' if is_quoted => {
+                // A quote that was left open by mistake meets the opening quote of a later cell.
+                if before.contains('\n') && !rest[1..].chars().next().is_none_or(is_gap) {
+                    return None;
+                }
+                (is_quoted, closed_at) = (false, Some(at));
+            }
+            // A doubled quote stands for one. Any other opens only at the start of a cell.
+            b'"' if before.ends_with('"') => is_quoted = closed_at == Some(at - 1),
+            b'"' => is_quoted = before.chars().next_back().is_none_or(is_gap),
+            _ if is_quoted => {}
+            // Microsoft's C library prints infinity as 1.#INF.
+            b'#' if before.ends_with("1.") || number::is_spreadsheet_error(rest) => {}
+            b'!' if !before.ends_with(char::is_whitespace) => {}
+            _ => return Some(before),
+        }
+    }
+    (!is_quoted).then_some(row)
 }
 
 /// Whether there is nothing but blanks, separators and empty quotes.
@@ -58,6 +136,11 @@ pub(super) fn filled_width(cells: &[&str]) -> usize {
         .iter()
         .rposition(|cell| !cell.is_empty())
         .map_or(0, |last| last + 1)
+}
+
+/// Whether the cells make `width` columns. Empty cells at the end count as far as they are needed.
+pub(super) fn has_width(cells: &[&str], width: usize) -> bool {
+    (filled_width(cells)..=cells.len()).contains(&width)
 }
 
 /// Text from the file, made short and printable for a message.
@@ -77,90 +160,4 @@ pub(crate) fn excerpt(text: &str) -> String {
         ""
     };
     format!("`{start}{more}`")
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Separator {
-    /// Any run of spaces and tabs.
-    Blanks,
-    /// Each occurrence of this character, so that cells can be empty or hold spaces.
-    Mark(char),
-}
-
-impl Separator {
-    pub(super) const TAB: Self = Self::Mark('\t');
-
-    pub(super) fn of(line: &str) -> Self {
-        let outside_quotes: Vec<&str> = line.split('"').step_by(2).collect();
-        let bare = outside_quotes.join("_");
-        let words: Vec<&str> = bare.split_whitespace().collect();
-        let is_frequent = |mark| bare.matches(mark).count() >= FEWEST_SEPARATORS;
-        // As in `1,5 2,5 3,5 4,5`.
-        let commas_are_decimal = words.len() > FEWEST_SEPARATORS
-            && words
-                .iter()
-                .all(|word| word.matches(',').count() <= 1 && word.trim_matches(',') == *word);
-        let marks: &[char] = if commas_are_decimal {
-            &[';', '|']
-        } else {
-            &[';', '|', ',']
-        };
-        let frequent = marks.iter().find(|&&mark| is_frequent(mark));
-        let only = || {
-            marks
-                .iter()
-                .find(|&&mark| words.len() == 1 && bare.contains(mark))
-        };
-        frequent
-            .or_else(only)
-            .map_or(Self::Blanks, |&mark| Self::Mark(mark))
-    }
-
-    /// The cells, without the blanks and quotes around them.
-    pub(super) fn split(self, line: &str) -> Vec<&str> {
-        let mut rest = match self {
-            // Markdown and astropy also draw a bar before the first column.
-            Self::Mark('|') => line.trim_start().strip_prefix('|').unwrap_or(line),
-            _ => line,
-        };
-        let mut cells = Vec::with_capacity(8);
-        loop {
-            rest = rest.trim_start_matches(|c: char| c.is_whitespace() && self != Self::Mark(c));
-            let quoted = quoted_length(rest);
-            let found = match self {
-                Self::Blanks if rest.is_empty() => return cells,
-                Self::Blanks => rest[quoted..].split_once(char::is_whitespace),
-                Self::Mark(mark) => rest[quoted..].split_once(mark),
-            };
-            let length = found.map_or(rest.len(), |(tail, _)| quoted + tail.len());
-            let cell = rest[..length].trim_end();
-            let is_quoted = quoted > 0 && quoted == cell.len();
-            cells.push(if is_quoted {
-                cell[1..quoted - 1].trim()
-            } else {
-                cell
-            });
-            match found {
-                Some((_, after)) => rest = after,
-                None => return cells,
-            }
-        }
-    }
-}
-
-/// The bytes from an opening quote to the closing one, both included; zero if there is no pair.
-fn quoted_length(text: &str) -> usize {
-    let bytes = text.as_bytes();
-    let Some(&quote @ (b'"' | b'\'')) = bytes.first() else {
-        return 0;
-    };
-    let mut length = 0;
-    // A doubled quote stands for one, and reads here as the start of a further quoted run.
-    while bytes.get(length) == Some(&quote) {
-        match memchr::memchr(quote, &bytes[length + 1..]) {
-            Some(inside) => length += inside + 2,
-            None => break,
-        }
-    }
-    length
 }

@@ -1,190 +1,215 @@
-//! Which cell of a row holds what.
+//! Which column holds which quantity, for text and arrays alike.
 
-use super::cells::{Separator, excerpt, filled_width};
-use super::header::Header;
-use super::number::{self, DecimalMarks};
-use super::{AT_REST, QUANTITIES};
+use super::cells::excerpt;
+use super::{MASS, POSITION, QUANTITIES, VELOCITY, names};
 
-pub(super) struct Layout {
-    separator: Separator,
-    /// Whether the header is tab-separated, so that cells may be empty or hold spaces.
-    tabbed: bool,
-    width: usize,
-    /// The line that set the width.
-    width_line: u64,
-    /// The cell of each of the first four or all seven [`QUANTITIES`].
-    columns: Vec<usize>,
-    /// Whether the first cell is taken for an id with no name to say so.
-    unnamed_id: bool,
+/// How to settle any doubt about the columns.
+pub(super) const ADVICE: &str = "say what the columns hold, as in --columns x,y,z,-,m";
+
+#[derive(Clone)]
+pub(super) struct Columns {
+    /// The column of each of [`QUANTITIES`].
+    of: [Option<usize>; 7],
+    pub(super) width: usize,
+    /// Whether the first column is taken for an id with no name to say so.
+    pub(super) has_unnamed_id: bool,
 }
 
-impl Layout {
-    /// The layout that `header` gives, or what it lacks.
-    pub(super) fn named(header: &Header, first_row: &str) -> Result<Self, String> {
-        let mut layout = Self {
-            separator: Separator::of(first_row),
-            tabbed: header.separator == Separator::TAB,
-            width: header.width,
-            width_line: header.line,
-            columns: header.columns()?,
-            unnamed_id: false,
-        };
-        if header.may_omit_index && !layout.fits(first_row) {
-            layout.width += 1;
-            if layout.fits(first_row) && number::is_id(layout.split(first_row)[0]) {
-                layout.columns.iter_mut().for_each(|column| *column += 1);
-                layout.unnamed_id = true;
-            } else {
-                layout.width -= 1;
-            }
-        }
-        Ok(layout)
-    }
-
-    /// The layout of a table without a header, from the width of its first row.
-    pub(super) fn unnamed(line: u64, first_row: &str) -> Result<Self, String> {
-        let separator = Separator::of(first_row);
-        let cells = separator.split(first_row);
-        let width = filled_width(&cells);
-        let columns = match width {
-            AT_REST | 7 => 0..width,
-            8 => 1..width,
+impl Columns {
+    /// The usual order for rows of this width.
+    pub(super) fn usual(width: usize) -> Result<Self, String> {
+        let quantities = match width {
+            3 => POSITION..VELOCITY,
+            4 => MASS..VELOCITY,
+            7 | 8 => MASS..QUANTITIES.len(),
             _ => {
                 return Err(format!(
-                    "{} has {}; give 7 (m x y z vx vy vz), 8 (an id first), 4 (m x y z), \
-                     or a header line that names them",
-                    excerpt(first_row),
+                    "has {}; give 7 (m x y z vx vy vz), 8 (an id first), 4 (m x y z) or 3 (x y z), \
+                     or {ADVICE}",
                     column_count(width)
                 ));
             }
         };
-        if separator != Separator::Blanks && is_numbering(&cells[..width]) {
-            return Err(format!(
-                "{} is ambiguous, as it may be the column numbers that pandas writes; \
-                 put a header line with the names m x y z vx vy vz in its place or above it",
-                excerpt(first_row)
-            ));
+        let columns = Self::new(&Vec::from_iter(quantities.map(Some)))?;
+        Ok(if width == 8 {
+            columns.after_id()
+        } else {
+            columns
+        })
+    }
+
+    /// From the quantity of each column. Fails unless they make whole vectors.
+    fn new(quantities: &[Option<usize>]) -> Result<Self, String> {
+        let mut of = [None; 7];
+        for (column, quantity) in quantities.iter().enumerate() {
+            if let Some(quantity) = *quantity
+                && of[quantity].replace(column).is_some()
+            {
+                return Err(format!("names {} twice", QUANTITIES[quantity]));
+            }
+        }
+        let is_moving = of[VELOCITY..].iter().any(Option::is_some);
+        let needed = POSITION..if is_moving { of.len() } else { VELOCITY };
+        let missing = needed.filter(|&quantity| of[quantity].is_none());
+        let missing = Vec::from_iter(missing.map(|quantity| QUANTITIES[quantity]));
+        if !missing.is_empty() {
+            return Err(format!("has no column for {}", missing.join(", ")));
         }
         Ok(Self {
-            separator,
-            tabbed: false,
-            width,
-            width_line: line,
-            unnamed_id: columns.start == 1,
-            columns: columns.collect(),
+            of,
+            width: quantities.len(),
+            has_unnamed_id: false,
         })
+    }
+
+    /// The same columns after one more, which holds an id.
+    pub(super) fn after_id(&self) -> Self {
+        Self {
+            of: self.of.map(|column| Some(column? + 1)),
+            width: self.width + 1,
+            has_unnamed_id: true,
+        }
+    }
+
+    /// Whether the first column may hold the names of bodies.
+    pub(super) fn starts_with_label(&self) -> bool {
+        !self.has_unnamed_id && !self.of.contains(&Some(0))
     }
 
     /// What each column is read as.
     pub(super) fn names(&self) -> Vec<String> {
-        let mut names = vec!["-".to_owned(); self.width];
-        for (&column, name) in self.columns.iter().zip(QUANTITIES) {
-            names[column] = name.to_owned();
-        }
-        names
+        let quantity = |column| self.of.iter().position(|&of| of == Some(column));
+        let name = |column| quantity(column).map_or("-", |quantity| QUANTITIES[quantity]);
+        (0..self.width).map(name).map(str::to_owned).collect()
     }
 
-    pub(super) fn fits(&self, row: &str) -> bool {
-        self.holds(&self.split(row))
-    }
-
-    /// Empty cells at the end are extra columns as far as they are needed, and then nothing.
-    fn holds(&self, cells: &[&str]) -> bool {
-        (filled_width(cells)..=cells.len()).contains(&self.width)
-    }
-
-    fn split<'a>(&self, row: &'a str) -> Vec<&'a str> {
-        if self.tabbed {
-            let cells = Separator::TAB.split(row);
-            if self.holds(&cells) {
-                return cells;
-            }
-        }
-        self.separator.split(row)
-    }
-
-    /// A row's [`QUANTITIES`], or what is wrong with it.
+    /// A body's [`QUANTITIES`], given the number in a column and how to show what it holds.
     pub(super) fn body(
         &self,
-        line: u64,
-        row: &str,
-        marks: &mut DecimalMarks,
+        number: impl Fn(usize) -> Option<f64>,
+        text: impl Fn(usize) -> String,
     ) -> Result<[f64; 7], String> {
-        let cells = self.split(row);
-        if !self.holds(&cells) {
+        if self.has_unnamed_id && !number(0).is_some_and(super::number::is_id) {
             return Err(format!(
-                "{} has {}, but line {} has {}; mend the row, or start it with # to skip it",
-                excerpt(row),
-                column_count(filled_width(&cells)),
-                self.width_line,
-                self.width
+                "{} columns are ambiguous when the first, {}, is not an integer id; {ADVICE}",
+                self.width,
+                excerpt(&text(0))
             ));
         }
-        self.check_first_cell(cells[0])?;
-        let mut body = [0.0; 7];
-        for ((value, name), &column) in body.iter_mut().zip(QUANTITIES).zip(&self.columns) {
-            let cell = cells[column];
-            let problem = match number::parse(cell) {
-                None if cell.is_empty() => "empty; fill in a number".to_owned(),
-                None => format!(
-                    "{}, which is not a number; mend or remove the row",
-                    excerpt(cell)
-                ),
-                Some(number) if !number.is_finite() => {
-                    format!(
-                        "{}, which is not finite; mend or remove the row",
-                        excerpt(cell)
-                    )
+        let mut body = [1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0];
+        for (quantity, column) in self.of.into_iter().enumerate() {
+            let Some(column) = column else { continue };
+            let problem = match number(column) {
+                None => "which is not a number; fix or remove the row".to_owned(),
+                Some(value) if !value.is_finite() => {
+                    "which is not finite; fix or remove the row".to_owned()
                 }
-                Some(number) if name == "m" && number < 0.0 => format!(
-                    "{}, a negative mass; if this column is not the mass, \
-                     name the columns in a header line",
-                    excerpt(cell)
-                ),
-                Some(number) => {
-                    *value = number;
-                    marks.note(line, cell);
+                Some(value) if quantity == MASS && value < 0.0 => {
+                    format!("a negative mass; if this column is not the mass, {ADVICE}")
+                }
+                Some(value) => {
+                    body[quantity] = value;
                     continue;
                 }
             };
-            return Err(format!("{name} (column {}) is {problem}", column + 1));
+            let (name, cell, column) = (QUANTITIES[quantity], text(column), column + 1);
+            return Err(match cell.is_empty() {
+                true => format!("{name} (column {column}) is empty; fill in a number"),
+                false => format!("{name} (column {column}) is {}, {problem}", excerpt(&cell)),
+            });
         }
         Ok(body)
     }
 
-    fn check_first_cell(&self, cell: &str) -> Result<(), String> {
-        // Its label may stand in a column that is not read, and the sums would pass for a body.
-        if ["total", "totals", "sum"]
-            .iter()
-            .any(|label| cell.eq_ignore_ascii_case(label))
-        {
-            return Err(format!(
-                "{} starts a row of totals, not a body; remove the row",
-                excerpt(cell)
-            ));
-        }
-        if self.unnamed_id && !number::is_id(cell) {
-            return Err(format!(
-                "{} columns are ambiguous when the first, {}, is not an integer id; \
-                 name every column in a header line",
-                self.width,
-                excerpt(cell)
-            ));
-        }
-        Ok(())
+    /// The columns that are read.
+    pub(super) fn used(&self) -> impl Iterator<Item = usize> {
+        self.of.into_iter().flatten()
     }
 }
 
-/// Whether the cells are exactly 0, 1, 2, ...; with eight, that is just as likely a first id.
-fn is_numbering(cells: &[&str]) -> bool {
-    let cells = cells.strip_prefix(&[""]).unwrap_or(cells);
-    cells.len() < 8
-        && cells
-            .iter()
-            .enumerate()
-            .all(|(index, cell)| *cell == index.to_string())
+/// What the caller says about the columns.
+pub(super) enum Choice {
+    /// Nothing, so the file's header or its width decides.
+    FromFile,
+    /// What each column holds.
+    InOrder(Columns),
+    /// For each quantity to read, the name of its column in the file.
+    ByName(Vec<(usize, String)>),
 }
 
-fn column_count(count: usize) -> String {
+impl Choice {
+    /// From `id,x,y,z,-,m` or `x=PosX,y=PosY,z=PosZ`.
+    pub(super) fn parse(text: &str) -> Result<Self, String> {
+        let items: Vec<_> = match text.contains(',') {
+            true => text.split(',').map(str::trim).collect(),
+            false => text.split_whitespace().collect(),
+        };
+        let pairs = Vec::from_iter(items.iter().filter_map(|item| item.split_once('=')));
+        if pairs.is_empty() {
+            return Columns::new(&names::quantities(&items)).map(Self::InOrder);
+        }
+        let keys = Vec::from_iter(pairs.iter().map(|(key, _)| *key));
+        let quantities = names::quantities(&keys);
+        if pairs.len() < items.len() || quantities.contains(&None) {
+            return Err(
+                "must pair each of m, x, y, z, vx, vy or vz with a name, as in x=PosX".into(),
+            );
+        }
+        Columns::new(&quantities)?;
+        let names = pairs.iter().map(|(_, name)| names::without_brackets(name));
+        Ok(Self::ByName(
+            quantities.into_iter().flatten().zip(names).collect(),
+        ))
+    }
+
+    /// The columns of a file whose header has these names, or what the header lacks.
+    pub(super) fn under(&self, header: &[&str]) -> Result<Columns, String> {
+        match self {
+            Self::FromFile => recognize(header),
+            Self::InOrder(columns) => Ok(columns.clone()),
+            Self::ByName(wanted) => {
+                let simple = Vec::from_iter(header.iter().map(|name| names::simplify(name)));
+                let mut quantities = vec![None; header.len()];
+                for (quantity, name) in wanted {
+                    // Names that differ only in case or punctuation are told apart by their spelling.
+                    let (mut found, like) =
+                        (Vec::from_iter(0..header.len()), names::simplify(name));
+                    match header.contains(&name.trim()) {
+                        true => found.retain(|&column| header[column] == name.trim()),
+                        false => found.retain(|&column| simple[column] == like),
+                    }
+                    match found[..] {
+                        [] => return Err(format!("has no column {}", excerpt(name))),
+                        [column] => quantities[column] = Some(*quantity),
+                        _ => return Err(format!("names {} twice", excerpt(name))),
+                    }
+                }
+                Columns::new(&quantities)
+            }
+        }
+    }
+}
+
+/// Refuses to give bodies equal masses, or to start them at rest, only because a name is unknown.
+fn recognize(header: &[&str]) -> Result<Columns, String> {
+    let quantities = names::quantities(header);
+    let columns = Columns::new(&quantities)?;
+    let unknown = (header.iter().zip(quantities)).filter(|(_, quantity)| quantity.is_none());
+    let unknown = Vec::from_iter(unknown.map(|(name, _)| *name));
+    let mass = unknown.iter().find(|name| names::may_be_mass(name));
+    if let (None, Some(name)) = (columns.of[MASS], mass) {
+        return Err(format!(
+            "has no column for m, unless it is {}",
+            excerpt(name)
+        ));
+    }
+    let velocities = unknown.iter().filter(|name| names::may_be_velocity(name));
+    if columns.of[VELOCITY].is_none() && velocities.count() >= 3 {
+        return Err("has no column for vx, vy, vz, but others that may be velocities".into());
+    }
+    Ok(columns)
+}
+
+pub(super) fn column_count(count: usize) -> String {
     format!("{count} column{}", if count == 1 { "" } else { "s" })
 }

@@ -1,11 +1,14 @@
-//! Text tables of bodies, one `m x y z vx vy vz` row each.
+//! Tables of bodies, one `m x y z vx vy vz` row each, as text or as NumPy arrays.
 
+mod array;
 mod cells;
+mod columns;
 mod header;
-mod layout;
+mod names;
 mod number;
 mod preamble;
 mod reader;
+mod rows;
 mod writer;
 
 use std::num::NonZeroUsize;
@@ -20,8 +23,10 @@ use crate::{Error, Result};
 /// The quantities of a body, in the order of a table without a header.
 const QUANTITIES: [&str; 7] = ["m", "x", "y", "z", "vx", "vy", "vz"];
 
-/// How many of [`QUANTITIES`] a table of bodies at rest has.
-const AT_REST: usize = 4;
+/// Where the mass, the position and the velocity start among [`QUANTITIES`].
+const MASS: usize = 0;
+const POSITION: usize = 1;
+const VELOCITY: usize = 4;
 
 /// The start of the first line of our own tables; [`FORMAT_VERSION`] follows.
 const STAMP: &str = "# corpuscle table, format ";
@@ -120,6 +125,18 @@ impl Table {
             has_velocities: self.has_velocities,
             columns: self.columns.clone(),
             populations: Vec::new(),
+        }
+    }
+
+    /// A table without bodies yet, for a file with these columns.
+    fn with_columns(columns: &columns::Columns) -> Self {
+        let columns = columns.names();
+        let has = |quantity: usize| columns.iter().any(|name| name == QUANTITIES[quantity]);
+        Self {
+            has_masses: has(MASS),
+            has_velocities: has(VELOCITY),
+            columns,
+            ..Self::default()
         }
     }
 

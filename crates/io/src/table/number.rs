@@ -1,8 +1,13 @@
 //! Numbers as C, Fortran and spreadsheets spell them.
 
-use super::cells::{excerpt, is_spreadsheet_error};
+use super::cells::excerpt;
 
 const MINUS_SIGN: char = '\u{2212}';
+
+/// What spreadsheets put in place of a number. Taken for a comment, one would hide its row.
+const SPREADSHEET_ERRORS: [&str; 8] = [
+    "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!", "#SPILL!",
+];
 
 pub(crate) fn parse(cell: &str) -> Option<f64> {
     cell.parse().ok().or_else(|| respell(cell).parse().ok())
@@ -28,9 +33,19 @@ fn respell(cell: &str) -> String {
     text
 }
 
-/// Whether a cell holds an integer that could be an id, however it is spelled.
-pub(super) fn is_id(cell: &str) -> bool {
-    parse(cell).is_some_and(|value| value.fract() == 0.0 && value.abs() <= u64::MAX as f64)
+/// Whether a number is an integer that could be an id.
+pub(super) fn is_id(value: f64) -> bool {
+    value.fract() == 0.0 && value.abs() <= u64::MAX as f64
+}
+
+pub(super) fn is_spreadsheet_error(text: &str) -> bool {
+    (SPREADSHEET_ERRORS.iter()).any(|error| text.starts_with(error))
+}
+
+/// How many of the cells are numbers, and how many [resemble one](resembles_value).
+pub(super) fn count(cells: &[&str]) -> (usize, usize) {
+    let count = |test: fn(&str) -> bool| cells.iter().filter(|cell| test(cell)).count();
+    (count(|cell| parse(cell).is_some()), count(resembles_value))
 }
 
 /// Whether a cell was meant as a value, even a damaged or missing one, rather than as a word.

@@ -2,27 +2,37 @@
 
 use std::path::Path;
 
-use super::Table;
-use super::cells::{is_blank, split_comment};
-use super::number::DecimalMarks;
+use super::columns::Choice;
 use super::preamble::Preamble;
+use super::rows::Rows;
+use super::{Table, array, cells};
 use crate::lines::Lines;
 use crate::{Error, Result};
 
-/// Reads a text table of bodies, gzip-compressed or not, whatever its name.
-///
-/// A row is `m x y z vx vy vz`, the same after an integer id, or `m x y z` for a body at rest. A
-/// header line that names the columns may put them in any order and add others. Titles, comments,
-/// blank lines, the usual separators and Fortran's exponents are understood.
-///
-/// No row is skipped or guessed at: one that is short, long, ambiguous or not made of finite
-/// numbers, or that has a negative mass, is an [`Error::Line`]. A file without rows is an error
-/// unless [`write`](super::write) made it.
+/// A quote that stays open for more lines than this was left open by mistake.
+const MOST_LINES_IN_A_ROW: usize = 100;
+
+/// Reads a table of bodies with masses, as [`Reader`] does. A table without masses is an error.
 pub fn read(path: impl AsRef<Path>) -> Result<Table> {
-    Reader::new().read(path)
+    let table = Reader::new().read(&path)?;
+    if !table.has_masses {
+        return Err(Error::not_a_table(path.as_ref(), "has no column for m"));
+    }
+    Ok(table)
 }
 
-/// Reads tables, with options.
+/// Reads a text table, gzip-compressed or not, or a NumPy array, whatever its name.
+///
+/// A row is `m x y z vx vy vz`, the same after an integer id, `m x y z`, or `x y z`. A header line
+/// that names the columns may put them in any order and add others. Titles, comments, blank lines,
+/// the usual separators and Fortran's exponents are understood.
+///
+/// ```no_run
+/// use corpuscle_io::table::Reader;
+///
+/// let halos = Reader::new().columns("id,x,y,z,-,m").read("halos.txt")?;
+/// # Ok::<(), corpuscle_io::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 #[must_use]
 pub struct Reader<'a> {
@@ -35,45 +45,52 @@ impl<'a> Reader<'a> {
         Self::default()
     }
 
-    /// Names the file's columns in their order, as in `id,x,y,z,-,m`. A `-` or an unknown name
-    /// ignores a column.
+    /// Says what the columns hold, whatever the file's header says.
+    ///
+    /// Either list all of them in the file's order, as in `id,x,y,z,-,m`, where `-` or an unknown
+    /// name ignores a column. Or pick them by their names in the header, as in
+    /// `x=PosX,y=PosY,z=PosZ,m=M200`, which ignores all others.
     pub fn columns(mut self, columns: &'a str) -> Self {
         self.columns = Some(columns);
         self
     }
 
     /// Reads the file.
+    ///
+    /// No row is skipped or guessed at: one that is short, long, ambiguous or not made of finite
+    /// numbers, or that has a negative mass, is an error, and so is a header that is not
+    /// understood. A text without rows is an error unless [`write`](super::write) made it.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Table> {
-        read_text(path.as_ref(), self.columns)
+        let path = path.as_ref();
+        let choice = self.columns.map_or(Ok(Choice::FromFile), |text| {
+            let quoted = cells::excerpt(text);
+            Choice::parse(text)
+                .map_err(|problem| Error::invalid(format!("--columns {quoted} {problem}")))
+        })?;
+        match array::is_array(path) {
+            true => array::read(path, &choice),
+            false => read_text(path, &choice),
+        }
     }
 }
 
-fn read_text(path: &Path, columns: Option<&str>) -> Result<Table> {
+fn read_text(path: &Path, choice: &Choice) -> Result<Table> {
     let mut lines = Lines::open(path)?;
-    let mut preamble = Preamble::new(path, columns);
-    let mut layout = None;
-    let mut marks = DecimalMarks::default();
-    let mut table = Table::default();
-
-    while let Some((line, text)) = lines.next()? {
-        if layout.is_none() {
-            layout = preamble.take(line, &text)?;
+    let mut preamble = Preamble::new(path, choice);
+    let (mut rows, mut text) = (None, String::new());
+    while let Some(line) = next_row(path, &mut lines, &mut text)? {
+        if rows.is_none() {
+            rows = preamble.take(line, &text)?.map(Rows::new);
         }
-        let (row, _) = split_comment(&text);
-        if let Some(layout) = &layout
-            && !is_blank(row)
-        {
-            let body = layout.body(line, row, &mut marks);
-            table.push(body.map_err(|problem| Error::line(path, line, problem))?);
+        if let Some(rows) = &mut rows {
+            (rows.take(line, &text)).map_err(|problem| Error::line(path, line, problem))?;
         }
     }
-
-    if table.is_empty() && !preamble.is_stamped {
-        return Err(Error::not_a_table(path, "has no rows of numbers"));
-    }
-    if let Some((line, problem)) = marks.ambiguity() {
-        return Err(Error::line(path, line, problem));
-    }
+    let mut table = match rows.map(Rows::finish) {
+        Some(table) => table.map_err(|(line, problem)| Error::line(path, line, problem))?,
+        None if preamble.is_stamped => Table::default(),
+        None => return Err(Error::not_a_table(path, "has no rows of numbers")),
+    };
     if let Some((line, count)) = preamble.body_count
         && count != table.len() as u64
     {
@@ -84,10 +101,28 @@ fn read_text(path: &Path, columns: Option<&str>) -> Result<Table> {
         );
         return Err(Error::line(path, line, problem));
     }
-    if let Some(layout) = layout {
-        table.columns = layout.names();
-        table.has_velocities = table.columns.iter().any(|name| name == "vx");
-    }
     table.populations = preamble.populations;
     Ok(table)
+}
+
+/// Puts the next line into `text`, with those that a quoted cell runs on to. Returns its number.
+fn next_row(path: &Path, lines: &mut Lines, text: &mut String) -> Result<Option<u64>> {
+    let Some((line, first)) = lines.next()? else {
+        return Ok(None);
+    };
+    first.as_ref().clone_into(text);
+    if !text.contains('"') || text.trim_start().starts_with(['%', '!', '/']) {
+        return Ok(Some(line));
+    }
+    for _ in 0..MOST_LINES_IN_A_ROW {
+        if cells::before_comment(text).is_some() {
+            return Ok(Some(line));
+        }
+        let Some((_, more)) = lines.next()? else {
+            break;
+        };
+        text.extend(["\n", &more]);
+    }
+    let problem = format!("a quote in {} is not closed", cells::excerpt(text));
+    Err(Error::line(path, line, problem))
 }

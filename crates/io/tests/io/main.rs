@@ -12,6 +12,8 @@ mod output;
 mod picture;
 mod plot;
 mod snapshot;
+mod table_arrays;
+mod table_columns;
 mod table_errors;
 mod table_read;
 mod table_write;
@@ -50,6 +52,14 @@ fn read_table(content: impl AsRef<[u8]>) -> Result<Table> {
     let path = folder.path().join("bodies.txt");
     fs::write(&path, content).unwrap();
     table::read(path)
+}
+
+/// Reads a table that may lack masses.
+fn read_catalog(reader: table::Reader, content: impl AsRef<[u8]>) -> Result<Table> {
+    let folder = folder();
+    let path = folder.path().join("catalog");
+    fs::write(&path, content).unwrap();
+    reader.read(path)
 }
 
 fn gzip(text: &str) -> Vec<u8> {

@@ -21,11 +21,12 @@ fn fuzzed_tables() {
         "Two stars\nname,Mass [kg],x,y,z,vx,vy,vz\n\"A, b\",1,0,0,0,0,0,0\n\nB,2.5,1,-1,0,0,1,0\n",
         "sep=;\r\nm;x;y;z\r\n1,5;0;0;0\r\n2;1,25;0;3\r\n",
         "# x\ty\tz\tm\n0\t0\t0\t1\n1\t2\t3\t4 # heavy\n",
+        "name,SubhaloPos[0],SubhaloPos[1],SubhaloPos[2]\n#1,0,0,0\n\"two\nlines\",1,2,3\n",
     ];
     crate::fuzz::fuzz(&seeds, |path| {
-        let table = corpuscle_io::table::read(path)?;
+        let table = table::Reader::new().read(path)?;
         assert_eq!(
-            [table.positions.len(), table.velocities.len()],
+            [table.masses.len(), table.velocities.len()],
             [table.len(); 2]
         );
         let numbers = table.positions.iter().chain(&table.velocities).flatten();
@@ -88,14 +89,17 @@ fn ambiguous_tables_are_refused() {
 #[test]
 fn a_doubtful_header_is_not_guessed_at() {
     for (header, line, expected) in [
-        ("id,x,y,z,vx,vy,vz", 1, "no column for m;"),
-        ("# x y z vx vy vz weight", 1, "no column for m;"),
-        ("m,x,y,z,vx,vy,other", 1, "no column for vz;"),
-        ("m x y z u v w", 1, "no column for vx, vy, vz;"),
         (
-            "pos[0] pos[1] pos[2] vel[0] vel[1] vel[2] mass",
+            "# x y z vx vy vz weight",
             1,
-            "no column for x, y, z",
+            "no column for m, unless it is `weight`",
+        ),
+        ("m,x,y,z,vx,vy,other", 1, "no column for vz;"),
+        ("m x y z u v w", 1, "no column for vx, vy, vz"),
+        (
+            "pos[1] pos[2] pos[3] vel[1] vel[2] vel[3] mass",
+            1,
+            "no column for x",
         ),
         ("m,x,y,z,x,a,b", 1, "names x twice"),
         ("# id m x y z vx vy vz", 2, "8 columns"),
@@ -153,5 +157,13 @@ fn jumbled_text_never_panics() {
             .map(|_| random.choice(pieces).unwrap())
             .collect();
         drop(read_table(text));
+    }
+}
+
+#[test]
+fn a_quote_that_is_left_open_swallows_no_rows() {
+    for last in ["C", "\"C\""] {
+        let text = format!("name,m,x,y,z\n\"A,1,0,0,0\nB,1,0,0,0\n{last},1,0,0,0\n");
+        assert_line_fails(&text, 2, "quote");
     }
 }

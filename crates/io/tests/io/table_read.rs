@@ -111,6 +111,12 @@ fn a_header_decides_the_order() {
         "\"pos x\" \"pos y\" \"pos z\" 'v_x' 'v_y' 'v_z' \"mass\"",
         "x [kpc] y [kpc] z [kpc] vx(km / s) vy(km / s) vz(km / s) m [1e10 Msun]",
         "x_kpc y_kpc z_kpc vx_km_s vy_kms vz_km/s mass/Msun",
+        "pos[0] pos[1] pos[2] vel[0] vel[1] vel[2] mass",
+        "x(1) y(2) z(3) vx(4) vy(5) vz(6) m(7)",
+        "SubhaloPosX,SubhaloPosY,SubhaloPosZ,SubhaloVelX,SubhaloVelY,SubhaloVelZ,SubhaloMass",
+        "GroupPos_0 GroupPos_1 GroupPos_2 GroupVel_0 GroupVel_1 GroupVel_2 GroupMass",
+        "halo_x halo_y halo_z halo_vx halo_vy halo_vz halo_mvir",
+        "x,y,z,vx,vy,vz,\"mass\n[kg]\"",
         "pos_x pos_y pos_z\txvel yvel zvel\tmasses",
     ] {
         assert_reads(format!("{header}\n{rows}"));
@@ -155,4 +161,49 @@ fn number_spellings() {
         vec![[1e-100, -2.0, 3.0]],
     );
     assert_eq!(table, expected.unwrap());
+}
+
+/// The masses in a table whose rows are the labels, each followed by its number as the mass.
+fn masses_of(header: &str, labels: &[&str], separator: &str) -> Vec<f64> {
+    let row = |(index, label): (usize, &str)| {
+        [label, &format!("{}", index + 1), "0", "0", "0\n"].join(separator)
+    };
+    let rows: String = labels.iter().copied().enumerate().map(row).collect();
+    let text = format!("{}\n{rows}", header.replace(' ', separator));
+    (read_table(&text).unwrap_or_else(|error| panic!("{text:?}: {error}"))).masses
+}
+
+#[test]
+fn a_name_may_hold_a_hash_or_a_line_break() {
+    for separator in [",", ";", "\t", " "] {
+        for labels in [
+            ["A", "#2", "C"],
+            ["#1", "#2", "#3"],
+            ["#1", "B#2", "\"#C\""],
+            [
+                "\"one\ntwo\"",
+                "\"\n\n# B\r\n1,0,0,0\"",
+                "\"a \"\"b\"\"\nc\"",
+            ],
+            ["5\"", "O'Neil's", "'M 31'"],
+        ] {
+            assert_eq!(
+                masses_of("name m x y z", &labels, separator),
+                [1.0, 2.0, 3.0]
+            );
+        }
+    }
+    assert_reads(format!(
+        "m x y z vx vy vz note\n{}",
+        each_row("", " \"a\n#b\" # 5 \"")
+    ));
+}
+
+#[test]
+fn a_row_that_was_turned_into_a_comment_stays_one() {
+    for labels in [["1", "#2", "3"], ["A", "#B", "C"], ["A", "# 2", "C"]] {
+        assert_eq!(masses_of("id m x y z", &labels, ","), [1.0, 3.0]);
+    }
+    assert_eq!(masses_of("id m x y z", &["#1", "2"], " "), [2.0]);
+    assert_reads(format!("#1 2 3 4 5 6 7\n{ROWS}#1 2 3 4 5 6 7"));
 }

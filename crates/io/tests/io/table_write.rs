@@ -84,3 +84,30 @@ fn thinning_scales_the_masses() {
     let expected = Table::new(vec![2.0, 6.0], kept.clone(), kept).unwrap();
     assert_eq!(bodies.thinned(NonZeroUsize::new(2).unwrap()), expected);
 }
+
+#[test]
+fn populations_are_comment_lines_that_read_back() {
+    let folder = folder();
+    let mut bodies = one_body();
+    bodies.populations = vec![
+        "x y z m, \"disk".into(),
+        " 0..5 # halo ".into(),
+        String::new(),
+    ];
+    for name in ["a.txt", "a.csv"] {
+        let path = folder.path().join(name);
+        table::write(&path, &bodies).unwrap();
+        let found = table::read(&path).unwrap();
+        assert_eq!((&found, &found.populations), (&bodies, &bodies.populations));
+        let text = fs::read_to_string(path).unwrap();
+        assert_eq!(
+            text.lines().filter(|line| !line.starts_with('#')).count(),
+            1
+        );
+    }
+    bodies.populations = vec!["two\nlines".into()];
+    assert_fails(
+        table::write(folder.path().join("a"), &bodies),
+        "not one line",
+    );
+}

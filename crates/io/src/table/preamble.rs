@@ -1,0 +1,217 @@
+//! The lines above a table's first row, and the layout of the rows that follows from them.
+
+use std::path::Path;
+
+use super::cells::{self, BLANKS, Splitter, TAB, excerpt, filled_width, has_width, is_blank};
+use super::columns::{ADVICE, Choice, Columns};
+use super::header::Heading;
+use super::rows::{self, Layout};
+use super::{FORMAT_VERSION, POPULATION, STAMP, number};
+use crate::{Error, Result};
+
+/// With more lines of words than this, the file is something else and is not read to its end.
+const MOST_TITLES: usize = 100;
+
+/// Comments are unlimited, so only this many are remembered, and complete headers longest.
+const MOST_HEADINGS: usize = 200;
+
+pub(super) struct Preamble<'a> {
+    path: &'a Path,
+    choice: &'a Choice,
+    splitter: Splitter,
+    /// Whether [`write`](super::write) made the file.
+    pub(super) is_stamped: bool,
+    /// The number of a line that holds only a count of bodies, and the count.
+    pub(super) body_count: Option<(u64, u64)>,
+    pub(super) populations: Vec<String>,
+    headings: Vec<Heading>,
+    titles: usize,
+}
+
+impl<'a> Preamble<'a> {
+    pub(super) fn new(path: &'a Path, choice: &'a Choice) -> Self {
+        Self {
+            path,
+            choice,
+            splitter: Splitter::new(),
+            is_stamped: false,
+            body_count: None,
+            populations: Vec::new(),
+            headings: Vec::new(),
+            titles: 0,
+        }
+    }
+
+    /// Takes in the next line. Returns the table's layout if it is the first row.
+    pub(super) fn take(&mut self, line: u64, text: &str) -> Result<Option<Layout>> {
+        if cells::is_comment(text) {
+            if rows::may_start_with_name(text)
+                && let Some(layout) = self.named_layout(line, text)
+                && layout.is_named_row(text, &mut self.splitter)
+            {
+                return Ok(Some(layout));
+            }
+            return self.take_comment(line, text).map(|()| None);
+        }
+        let content = cells::before_comment(text).unwrap_or(text);
+        if is_blank(content) {
+            return self
+                .take_comment(line, &text[content.len()..])
+                .map(|()| None);
+        }
+        let heading = Heading::parse(line, content, false, self.choice, &mut self.splitter);
+        let separator = self.splitter.rank(content)[0];
+        let mut cells = self.splitter.split(content, separator);
+        cells.truncate(filled_width(&cells));
+        if let ([only], None) = (&cells[..], self.body_count)
+            && let Ok(count) = only.parse()
+        {
+            self.body_count = Some((line, count));
+            return Ok(None);
+        }
+        let (numbers, values) = number::count(&cells);
+        // A damaged row counts as a row, so that it is reported.
+        let is_mostly_numbers = 2 * values > cells.iter().filter(|cell| !cell.is_empty()).count()
+            || number::count(&cells[..cells.len().min(2)]).0 == 2;
+        let (width, is_numbering) = (cells.len(), separator != BLANKS && is_numbering(&cells));
+        let is_header = heading.columns.is_ok() && !matches!(self.choice, Choice::InOrder(_));
+        if numbers + values > 0 && !is_header {
+            // A row under a header may hold more words than numbers, in its extra columns.
+            let is_under_header = self.headings.iter().any(|above| {
+                above.columns.is_ok() && !above.is_comment && !self.is_given_in_order()
+            });
+            let layout =
+                (self.named_layout(line, text)).or_else(|| self.named_layout(line, content));
+            // A title with a number in it may have as many words as the caller lists columns.
+            let least_numbers = if self.is_given_in_order() && separator == BLANKS {
+                3
+            } else {
+                1
+            };
+            let is_row = is_mostly_numbers
+                || (numbers > 0 && is_under_header)
+                || (numbers >= least_numbers && layout.is_some());
+            if is_row && is_numbering && self.headings.iter().all(|of| of.columns.is_err()) {
+                let problem = format!(
+                    "{} is ambiguous, as it may be the column numbers that pandas writes; \
+                     put a header line such as m x y z vx vy vz in its place or above it",
+                    excerpt(content)
+                );
+                return Err(Error::line(self.path, line, problem));
+            }
+            if is_row {
+                let usual = || self.usual_layout(line, content, separator, width);
+                return layout.map_or_else(usual, Ok).map(Some);
+            }
+        }
+        self.remember(heading, content);
+        self.titles += 1;
+        if self.titles > MOST_TITLES {
+            let problem = format!("has no row of numbers in its first {line} lines");
+            return Err(Error::not_a_table(self.path, problem));
+        }
+        Ok(None)
+    }
+
+    fn is_given_in_order(&self) -> bool {
+        matches!(self.choice, Choice::InOrder(_))
+    }
+
+    fn take_comment(&mut self, line: u64, text: &str) -> Result<()> {
+        let comment = text.trim_start_matches([' ', '\t', '"']);
+        if let Some(population) = text.strip_prefix(POPULATION) {
+            self.populations.push(population.to_owned());
+        } else if let Some(rest) = comment.strip_prefix(STAMP) {
+            let version = rest
+                .split([' ', '\t', ',', ';', '"'])
+                .next()
+                .unwrap_or(rest);
+            if !version
+                .parse()
+                .is_ok_and(|found: u32| found <= FORMAT_VERSION)
+            {
+                let problem = format!(
+                    "the table is in format {}, and this version of Corpuscle reads up to format \
+                     {FORMAT_VERSION}; upgrade Corpuscle",
+                    excerpt(version)
+                );
+                return Err(Error::line(self.path, line, problem));
+            }
+            self.is_stamped = true;
+        } else {
+            let words = comment.trim_start_matches(['#', '%', '!', '/']);
+            if words.contains(char::is_alphabetic) {
+                let heading = Heading::parse(line, words, true, self.choice, &mut self.splitter);
+                self.remember(heading, words);
+            }
+        }
+        Ok(())
+    }
+
+    fn remember(&mut self, heading: Heading, text: &str) {
+        if text.contains(char::is_alphanumeric) {
+            self.headings.push(heading);
+        }
+        if self.headings.len() > MOST_HEADINGS {
+            let partial = self.headings.iter().position(|of| of.columns.is_err());
+            self.headings.remove(partial.unwrap_or(0));
+        }
+    }
+
+    /// The layout from the caller's list of columns or else the nearest header, if `row` fits it.
+    fn named_layout(&mut self, line: u64, row: &str) -> Option<Layout> {
+        let mut options = Vec::new();
+        if let Choice::InOrder(columns) = self.choice {
+            options.push((columns.clone(), TAB, line));
+        } else {
+            for heading in self.headings.iter().rev() {
+                let Ok(columns) = &heading.columns else {
+                    continue;
+                };
+                options.push((columns.clone(), heading.separator, heading.line));
+                if heading.may_omit_index {
+                    options.push((columns.after_id(), heading.separator, heading.line));
+                }
+            }
+        }
+        let ranked = self.splitter.rank(row);
+        options.into_iter().find_map(|(columns, own, width_line)| {
+            let own = Some(own).filter(|&own| own != BLANKS);
+            let separator = own.into_iter().chain([ranked[0]]).find(|&separator| {
+                let cells = self.splitter.split(row, separator);
+                let starts_with_id = || number::parse(cells[0]).is_some_and(number::is_id);
+                has_width(&cells, columns.width) && (!columns.has_unnamed_id || starts_with_id())
+            })?;
+            Some(Layout::new(columns, separator, width_line))
+        })
+    }
+
+    /// The usual order applies only if no line above the rows speaks against it.
+    fn usual_layout(&self, line: u64, row: &str, separator: u8, width: usize) -> Result<Layout> {
+        if let Choice::InOrder(columns) = self.choice {
+            let (row, listed) = (excerpt(row), columns.width);
+            let problem = format!("{row} has {width} columns, but --columns lists {listed}");
+            return Err(Error::line(self.path, line, problem));
+        }
+        for (index, heading) in self.headings.iter().rev().enumerate() {
+            if let Some(problem) = heading.objection(width, index == 0) {
+                return Err(match heading.columns {
+                    Ok(_) => Error::line(self.path, line, format!("{}: {problem}", excerpt(row))),
+                    Err(_) => Error::line(self.path, heading.line, problem),
+                });
+            }
+        }
+        let columns = match self.choice {
+            Choice::ByName(_) => Err(format!("has no header with those names above it; {ADVICE}")),
+            _ => Columns::usual(width),
+        };
+        let located = |problem| Error::line(self.path, line, format!("{} {problem}", excerpt(row)));
+        Ok(Layout::new(columns.map_err(located)?, separator, line))
+    }
+}
+
+/// Whether the cells are exactly 0, 1, 2, ...; with eight, that is just as likely a first id.
+fn is_numbering(cells: &[&str]) -> bool {
+    let cells = cells.strip_prefix(&[""]).unwrap_or(cells);
+    cells.len() < 8 && (cells.iter().enumerate()).all(|(index, cell)| *cell == index.to_string())
+}
