@@ -1,6 +1,7 @@
 //! Opening and creating HDF5 files.
 
 pub(crate) mod attributes;
+pub(crate) mod filters;
 mod room;
 pub(crate) mod sources;
 
@@ -21,6 +22,7 @@ const CACHED_CHUNKS: usize = 4;
 /// of a whole dataset. So the cache is limited by the number of chunks and not by their size.
 /// Locks are off, as many cluster file systems lack them.
 pub(crate) fn open(path: &Path) -> hdf5::Result<File> {
+    filters::register();
     File::with_options()
         .with_fapl(|access| {
             access

@@ -9,6 +9,7 @@ use hdf5::{Dataset, H5Type, Hyperslab, SliceOrIndex};
 
 use super::storage;
 use crate::hdf;
+use crate::hdf::filters::{self, StandIn};
 
 /// Rows are widened in pieces that stay in the processor's cache.
 const PIECE_ROWS: u64 = 1 << 14;
@@ -18,6 +19,8 @@ pub struct Reader {
     path: PathBuf,
     name: String,
     dataset: Option<Dataset>,
+    needs_stand_in: bool,
+    stand_in: Option<StandIn>,
     /// A virtual dataset keeps a cache for every source it has touched. Reopening it after as
     /// many rows as a source has keeps those few.
     rows_per_opening: Option<u64>,
@@ -30,6 +33,8 @@ impl Reader {
             path: path.to_owned(),
             name,
             dataset: None,
+            needs_stand_in: false,
+            stand_in: None,
             rows_per_opening: None,
             opened_at: 0,
         }
@@ -37,7 +42,7 @@ impl Reader {
 
     /// `columns` is a single column or all of them.
     pub fn numbers(&mut self, rows: Range<u64>, columns: Range<usize>) -> hdf5::Result<Vec<f64>> {
-        let dataset = self.open_at(rows.start)?;
+        let dataset = &self.open_for(&rows)?;
         if !dataset.dtype()?.is::<f32>() {
             return read(dataset, rows, columns);
         }
@@ -53,7 +58,7 @@ impl Reader {
 
     /// `None` unless the dataset holds integers. Negative ones wrap, and so stay distinct.
     pub fn integers(&mut self, rows: Range<u64>) -> hdf5::Result<Option<Vec<u64>>> {
-        let dataset = self.open_at(rows.start)?;
+        let dataset = &self.open_for(&rows)?;
         match dataset.dtype()?.to_descriptor() {
             Ok(TypeDescriptor::Float(_)) => Ok(None),
             Ok(TypeDescriptor::Integer(_)) => {
@@ -62,6 +67,20 @@ impl Reader {
             }
             _ => read(dataset, rows, 0..1).map(Some),
         }
+    }
+
+    /// A dataset from which these rows can be read.
+    fn open_for(&mut self, rows: &Range<u64>) -> hdf5::Result<Dataset> {
+        let dataset = self.open_at(rows.start)?.clone();
+        if !self.needs_stand_in {
+            return Ok(dataset);
+        }
+        let has_rows = |of: &StandIn| of.rows.start <= rows.start && rows.end <= of.rows.end;
+        let stand_in = match self.stand_in.take().filter(has_rows) {
+            Some(stand_in) => stand_in,
+            None => StandIn::new(&dataset, rows.clone())?,
+        };
+        Ok(self.stand_in.insert(stand_in).dataset.clone())
     }
 
     fn open_at(&mut self, row: u64) -> hdf5::Result<&Dataset> {
@@ -73,6 +92,7 @@ impl Reader {
         if self.rows_per_opening.is_none() && dataset.layout() == Layout::Virtual {
             self.rows_per_opening = Some(storage::longest_source(&self.path, &dataset)?);
         }
+        self.needs_stand_in = StandIn::is_needed(&dataset)?;
         self.opened_at = row;
         Ok(self.dataset.insert(dataset))
     }
@@ -99,7 +119,11 @@ fn read<T: H5Type>(
     }
     slices.push(rows.into());
     slices.reverse();
-    let array = dataset.read_slice::<T, _, ndarray::IxDyn>(Hyperslab::from(slices))?;
+    let array = dataset.read_slice::<T, _, ndarray::IxDyn>(Hyperslab::from(slices));
+    let array = array.or_else(|error| {
+        filters::check_available(dataset)?;
+        Err(filters::take_failure().map_or(error, hdf5::Error::from))
+    })?;
     if array.len() != expected {
         return Err("its shape has changed since the snapshot was opened".into());
     }

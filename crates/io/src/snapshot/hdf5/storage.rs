@@ -53,6 +53,7 @@ pub fn longest_source(path: &Path, dataset: &Dataset) -> hdf5::Result<u64> {
         let problem = |what: String| format!("its source {} {what}", source_path.display());
         let source = (hdf::open(source_path).and_then(|file| file.dataset(inner)))
             .map_err(|error| problem(format!("is missing or damaged: {error}")))?;
+        hdf::filters::check_available(&source)?;
         let source_shape = source.shape();
         if product(source_shape.iter().copied()) < size {
             return Err(problem(format!("has too few values in {inner}")).into());

@@ -3,6 +3,7 @@
 mod binary;
 mod codes;
 mod damaged;
+mod filters;
 mod parts;
 mod real_files;
 mod requests;

@@ -1,0 +1,117 @@
+//! Reads SZIP with an HDF5 that was built without it.
+//!
+//! HDF5 lets no program register a filter under the number of a built-in one. So the chunks that a
+//! read needs are copied, still compressed, into a dataset in memory whose pipeline has our
+//! decoder in SZIP's place. HDF5 then applies the other filters and converts the values as usual.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use hdf5::filters::Filter;
+use hdf5::sync::sync;
+use hdf5::{Dataset, File, h5check};
+use hdf5_sys::h5::herr_t;
+use hdf5_sys::h5d::{H5Dread_chunk, H5Dwrite_chunk};
+use hdf5_sys::h5i::hid_t;
+use hdf5_sys::h5p::H5P_DEFAULT;
+use hdf5_sys::h5z::H5Z_FILTER_SZIP;
+use ndarray::Dimension;
+
+use super::{SZIP_STAND_IN, buffer, is_available, pipeline};
+use crate::hdf::CACHED_CHUNKS;
+
+unsafe extern "C" {
+    /// Public since HDF5 1.10.2, but missing from the bindings.
+    fn H5Dget_chunk_storage_size(dataset: hid_t, offset: *const u64, len: *mut u64) -> herr_t;
+}
+
+/// A dataset of the same shape and type as another, which has its values in some of the rows.
+pub(crate) struct StandIn {
+    pub dataset: Dataset,
+    pub rows: Range<u64>,
+}
+
+impl StandIn {
+    pub(crate) fn is_needed(dataset: &Dataset) -> hdf5::Result<bool> {
+        let has_szip = (pipeline(dataset)?.iter()).any(|filter| filter.id == H5Z_FILTER_SZIP);
+        Ok(has_szip && !is_available(H5Z_FILTER_SZIP))
+    }
+
+    /// Copies the chunks of `original` that hold `rows`.
+    pub(crate) fn new(original: &Dataset, rows: Range<u64>) -> hdf5::Result<Self> {
+        // HDF5 takes open files of the same name for one file, also in memory.
+        static FILES: AtomicU64 = AtomicU64::new(0);
+        let name = format!("corpuscle-szip-{}", FILES.fetch_add(1, Ordering::Relaxed));
+        let file = File::with_options()
+            .with_fapl(|access| {
+                (access.core_filebacked(false)).chunk_cache(CACHED_CHUNKS, isize::MAX as usize, 1.0)
+            })
+            .create(name)?;
+        let filters = pipeline(original)?
+            .into_iter()
+            .map(|filter| match filter.id {
+                H5Z_FILTER_SZIP => Filter::user(SZIP_STAND_IN, &filter.parameters),
+                id => Filter::user(id, &filter.parameters),
+            });
+        let (shape, chunk) = (
+            original.shape(),
+            original.chunk().ok_or("it has no chunks")?,
+        );
+        // A chunk may reach past the end only of a dataset that can grow.
+        let extents = shape.iter().map(|&extent| hdf5::Extent::resizable(extent));
+        let dataset = (file.new_dataset_builder().empty_as(original.dtype()?))
+            .set_filters(&Vec::from_iter(filters))
+            .chunk(chunk.clone())
+            .shape(hdf5::SimpleExtents::from_vec(extents.collect()))
+            .create("values")?;
+        let step = chunk[0] as u64;
+        let rows = rows.start / step * step..rows.end.next_multiple_of(step);
+        let mut counts = Vec::from_iter(
+            shape
+                .iter()
+                .zip(&chunk)
+                .map(|(&all, &one)| all.div_ceil(one)),
+        );
+        counts[0] = ((rows.end - rows.start) / step) as usize;
+        for index in ndarray::indices(counts) {
+            let offsets = index.slice().iter().zip(&chunk);
+            let mut offset = Vec::from_iter(offsets.map(|(&index, &one)| (index * one) as u64));
+            offset[0] += rows.start;
+            copy_chunk(original, &dataset, &offset)?;
+        }
+        // Until it is opened again, HDF5 forgets which filters the last chunk skipped.
+        drop(dataset);
+        let dataset = file.dataset("values")?;
+        Ok(Self { dataset, rows })
+    }
+}
+
+/// `offset` is the chunk's first element, with an index for each axis of the two datasets.
+fn copy_chunk(from: &Dataset, to: &Dataset, offset: &[u64]) -> hdf5::Result<()> {
+    let (offset, mut len, mut skipped_filters) = (offset.as_ptr(), 0, 0);
+    // SAFETY: the library is locked, both datasets are open and have as many axes as there are
+    // offsets, and the buffer has the length that HDF5 gives for the chunk.
+    sync(|| unsafe {
+        h5check(H5Dget_chunk_storage_size(from.id(), offset, &raw mut len))?;
+        let mut bytes = buffer(len)?;
+        let (start, len) = (bytes.as_mut_ptr().cast(), bytes.len());
+        h5check(H5Dread_chunk(
+            from.id(),
+            H5P_DEFAULT,
+            offset,
+            &raw mut skipped_filters,
+            start,
+            #[cfg(hdf5_2)]
+            &mut { len },
+        ))?;
+        h5check(H5Dwrite_chunk(
+            to.id(),
+            H5P_DEFAULT,
+            skipped_filters,
+            offset,
+            len,
+            start,
+        ))
+        .map(drop)
+    })
+}
