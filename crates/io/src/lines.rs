@@ -63,7 +63,10 @@ impl<'a> Lines<'a> {
                 format!("the line is longer than {LONGEST_LINE} bytes; put one body on each");
             return Err(Error::line(self.path, self.number, problem));
         }
-        Ok(Some((self.number, String::from_utf8_lossy(&self.line))))
+        // The strict check is much the faster.
+        let lossy = |_| String::from_utf8_lossy(&self.line);
+        let text = str::from_utf8(&self.line).map_or_else(lossy, Cow::Borrowed);
+        Ok(Some((self.number, text)))
     }
 
     /// Whether the latest line ended in a line break.

@@ -1,4 +1,4 @@
-//! Atomic configurations: extended XYZ, LAMMPS data, NIST's samples, and checkpoints.
+//! Atomic configurations: extended XYZ, LAMMPS data and dumps, NIST's samples, and checkpoints.
 //!
 //! ```no_run
 //! use corpuscle_io::atoms::{Reader, Trajectory};
@@ -92,7 +92,8 @@ impl Cell {
 pub struct PairCoefficients {
     /// Indices into [`Atoms::type_names`].
     pub types: [u32; 2],
-    /// The pair style that the file names, which gives the values their meaning.
+    /// The LAMMPS pair style that the file names, which gives the values their meaning. Any other
+    /// text after `Pair Coeffs #` is a comment.
     pub style: Option<String>,
     /// The row's numbers after its types.
     pub values: Vec<f64>,
@@ -123,9 +124,13 @@ pub struct Atoms {
     pub images: Vec<[i32; 3]>,
     /// Velocities, also where the file has momenta and masses.
     pub velocities: Vec<[f64; 3]>,
-    /// Momenta, only where the file has neither velocities nor masses. Writers ignore them.
+    /// Why the atoms may be moving although there are no velocities: the file has columns that may
+    /// hold some, but does not say so. A run should not start them at rest without being told to.
+    pub doubtful_velocities: Option<String>,
+    /// Momenta, only where the file has neither velocities nor masses, and a species is no element.
+    /// Writers ignore them.
     pub momenta: Vec<[f64; 3]>,
-    /// Masses, which are positive.
+    /// Masses, which are positive. Momenta without masses imply those of the elements, as in ASE.
     pub masses: Vec<f64>,
     /// Charges. Writers ignore them.
     pub charges: Vec<f64>,

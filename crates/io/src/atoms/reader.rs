@@ -91,27 +91,27 @@ impl<'a> Reader<'a> {
         if !metadata.is_file() {
             return Err(Error::atoms(path, "this is not an ordinary file"));
         }
-        let mut atoms = match layout(path)? {
-            Some(Layout::Xyz) => return xyz::read(Text::open(path)?, self.frame),
-            Some(Layout::Checkpoint) => checkpoint::read(path)?,
-            Some(Layout::LammpsData) => lammps::read(Text::open(path)?, self.atom_style)?,
-            Some(Layout::NistCuboid) => nist::read_cuboid(Text::open(path)?)?,
-            Some(Layout::NistTilted) => nist::read_tilted(Text::open(path)?)?,
-            Some(Layout::LammpsDump) => {
-                let problem =
-                    "this is a LAMMPS dump; use what `write_data` or `dump extxyz` writes";
-                return Err(Error::atoms(path, problem));
-            }
+        let single = |atoms: Result<Atoms>| match atoms? {
+            _ if !self.frame.may_be(0) => Err(self.frame.is_missing(path, 1)),
+            atoms => Ok(Atoms { frames: 1, ..atoms }),
+        };
+        let atoms = match layout(path)? {
+            Some(Layout::Xyz) => xyz::read(Text::open(path)?, self.frame)?,
+            Some(Layout::LammpsDump) => lammps::dump::read(Text::open(path)?, self.frame)?,
+            Some(Layout::Checkpoint) => single(checkpoint::read(path))?,
+            Some(Layout::LammpsData) => single(lammps::read(Text::open(path)?, self.atom_style))?,
+            Some(Layout::NistCuboid) => single(nist::read_cuboid(Text::open(path)?))?,
+            Some(Layout::NistTilted) => single(nist::read_tilted(Text::open(path)?))?,
             None => {
                 let problem = "this is neither XYZ, which starts with the number of atoms, nor \
-                               LAMMPS data, a NIST configuration or a checkpoint";
+                               LAMMPS data, a LAMMPS dump, a NIST configuration or a checkpoint";
                 return Err(Error::atoms(path, problem));
             }
         };
-        atoms.frames = 1;
-        if !self.frame.may_be(0) {
-            return Err(self.frame.is_missing(path, 1));
-        }
+        // Finite numbers can still give a position or a velocity that is not.
+        atoms
+            .check()
+            .map_err(|problem| Error::atoms(path, problem))?;
         Ok(atoms)
     }
 }

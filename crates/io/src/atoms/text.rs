@@ -125,8 +125,25 @@ pub(super) fn mass(word: &str) -> Parsed<f64> {
     }
 }
 
+/// A diameter, from a size that `factor` turns into one.
+pub(super) fn diameter(word: &str, factor: f64) -> Parsed<f64> {
+    match real(word)? * factor {
+        diameter @ 0.0..=f64::MAX => Ok(diameter),
+        _ => Err(format!(
+            "the size {} is negative or too large",
+            excerpt(word)
+        )),
+    }
+}
+
 pub(super) fn integer<T: std::str::FromStr>(word: &str, what: &str) -> Parsed<T> {
     (word.parse()).map_err(|_| format!("{} is not a valid {what}", excerpt(word)))
+}
+
+pub(super) fn flag(word: &str) -> Option<bool> {
+    let is_any = |spellings: [&str; 3]| spellings.iter().any(|of| of.eq_ignore_ascii_case(word));
+    let is_true = is_any(["t", "true", "1"]);
+    (is_true || is_any(["f", "false", "0"])).then_some(is_true)
 }
 
 pub(super) fn image(words: [&str; 3]) -> Parsed<[i32; 3]> {

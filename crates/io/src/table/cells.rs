@@ -1,9 +1,8 @@
 //! Splits rows into cells.
 //!
-//! `csv-core` parses the cells and their quotes. This module adds what CSV does not have: runs of
-//! blanks as a separator, blanks around cells, and comments after a row.
+//! `csv-core` parses the cells in quotes. It cannot take whole rows, as CSV has no runs of blanks as
+//! a separator, no blanks before a quote, and no comments after a row.
 
-use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use csv_core::{ReadFieldResult, ReaderBuilder, Terminator};
@@ -15,46 +14,58 @@ pub(super) const BLANKS: u8 = b' ';
 pub(super) const TAB: u8 = b'\t';
 pub(super) const SEPARATORS: [u8; 5] = [b';', b'|', b',', TAB, BLANKS];
 
-/// Holds a parser for each of [`SEPARATORS`], and the cells of the latest row.
+#[derive(Default)]
 pub(super) struct Splitter {
-    parsers: [csv_core::Reader; SEPARATORS.len()],
-    bytes: Vec<u8>,
+    /// A parser for each separator and kind of quote that has come up.
+    parsers: Vec<([u8; 2], csv_core::Reader)>,
+    /// The quoted cells of the latest row, without their quotes.
+    unquoted: Vec<u8>,
 }
 
 impl Splitter {
-    pub(super) fn new() -> Self {
-        // Rows arrive whole and never hold a zero byte, so nothing within one ends it.
-        let end = Terminator::Any(0);
-        let parser = |mark| ReaderBuilder::new().delimiter(mark).terminator(end).build();
-        Self {
-            parsers: SEPARATORS.map(parser),
-            bytes: Vec::new(),
-        }
-    }
-
     /// The cells of a row, without the blanks and quotes around them.
-    pub(super) fn split(&mut self, row: &str, separator: u8) -> Vec<&str> {
-        let row = as_csv(row, separator);
-        let index = SEPARATORS.iter().position(|&mark| mark == separator);
-        let parser = &mut self.parsers[index.expect("a known separator")];
-        parser.reset();
-        self.bytes.resize(row.len(), 0);
-        let (mut input, mut output) = (row.as_bytes(), &mut self.bytes[..]);
-        let mut cells = Vec::with_capacity(8);
+    pub(super) fn split<'a>(&'a mut self, row: &'a str, separator: u8) -> Vec<&'a str> {
+        let mut rest = match separator {
+            // Markdown and astropy also draw a bar before the first column.
+            b'|' => row.trim_start().strip_prefix('|').unwrap_or(row),
+            _ => row,
+        };
+        let is_ascii = row.is_ascii();
+        self.unquoted.resize(row.len(), 0);
+        let (mut room, mut cells) = (&mut self.unquoted[..], Vec::with_capacity(8));
         loop {
-            let is_padding = |&&byte: &&u8| byte == b' ' || (byte == TAB && separator != TAB);
-            input = &input[input.iter().take_while(is_padding).count()..];
-            if input.is_empty() {
-                cells.extend((separator != BLANKS).then_some(""));
-                return cells;
-            }
-            let (result, read, written) = parser.read_field(input, output);
-            let (cell, rest) = output.split_at_mut(written);
-            cells.push(str::from_utf8(cell).unwrap_or_default().trim());
-            if !matches!(result, ReadFieldResult::Field { .. }) {
-                return cells;
-            }
-            (input, output) = (&input[read..], rest);
+            rest = rest
+                .trim_start_matches(|c: char| c.is_whitespace() && (c != '\t' || separator != TAB));
+            let (cell, after) = match rest.as_bytes() {
+                [] if separator == BLANKS => return cells,
+                // A lone apostrophe, as in 't Hooft, is no quote.
+                [quote @ (b'"' | b'\''), inside @ ..] if inside.contains(quote) => {
+                    let parser = parser_for(&mut self.parsers, separator, *quote);
+                    let (result, read, written) = parser.read_field(rest.as_bytes(), room);
+                    let cell;
+                    (cell, room) = room.split_at_mut(written);
+                    let goes_on = matches!(result, ReadFieldResult::Field { .. });
+                    (
+                        str::from_utf8(cell).unwrap_or_default().trim(),
+                        goes_on.then(|| &rest[read..]),
+                    )
+                }
+                bytes => {
+                    let end = match separator {
+                        BLANKS if !is_ascii => rest.find(char::is_whitespace),
+                        BLANKS => memchr::memchr2(b' ', TAB, bytes),
+                        mark => memchr::memchr(mark, bytes),
+                    };
+                    let skipped = usize::from(separator != BLANKS);
+                    (
+                        rest[..end.unwrap_or(rest.len())].trim_end(),
+                        end.map(|end| &rest[end + skipped..]),
+                    )
+                }
+            };
+            cells.push(cell);
+            let Some(after) = after else { return cells };
+            rest = after;
         }
     }
 
@@ -71,20 +82,23 @@ impl Splitter {
     }
 }
 
-/// Spells blanks and quotes as the parser expects them.
-fn as_csv(row: &str, separator: u8) -> Cow<'_, str> {
-    let mut row = Cow::from(match separator {
-        // Markdown and astropy also draw a bar before the first column.
-        b'|' => row.trim_start().strip_prefix('|').unwrap_or(row),
-        _ => row,
+/// A parser at the start of a cell. Building one takes long, so they are kept.
+fn parser_for(
+    parsers: &mut Vec<([u8; 2], csv_core::Reader)>,
+    separator: u8,
+    quote: u8,
+) -> &mut csv_core::Reader {
+    let known = parsers.iter().position(|(of, _)| *of == [separator, quote]);
+    let index = known.unwrap_or_else(|| {
+        // Rows arrive whole, so the parser's end of a row is free to serve as a second blank.
+        let end = Terminator::Any(if separator == BLANKS { TAB } else { 0 });
+        let mut builder = ReaderBuilder::new();
+        builder.delimiter(separator).quote(quote).terminator(end);
+        parsers.push(([separator, quote], builder.build()));
+        parsers.len() - 1
     });
-    if separator == BLANKS && (row.contains('\t') || !row.is_ascii()) {
-        row = row.replace(char::is_whitespace, " ").into();
-    }
-    if row.contains('\'') && !row.contains('"') && row.matches('\'').count() % 2 == 0 {
-        row = row.replace('\'', "\"").into();
-    }
-    row
+    parsers[index].1.reset();
+    &mut parsers[index].1
 }
 
 /// Whether a whole line is a comment.

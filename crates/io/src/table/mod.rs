@@ -14,6 +14,7 @@ mod writer;
 use std::num::NonZeroUsize;
 
 pub(crate) use cells::excerpt;
+pub(crate) use names::without_brackets;
 pub(crate) use number::{parse as parse_number, resembles_value};
 pub use reader::{Reader, read};
 pub use writer::write;

@@ -53,11 +53,9 @@ pub(super) fn quantities(names: &[&str]) -> Vec<Option<usize>> {
 
 /// Whether an unknown name may stand for the mass, or for its logarithm or a part of it.
 pub(super) fn may_be_mass(name: &str) -> bool {
-    let words = [
-        "mass", "weight", "mvir", "mstar", "m200", "m500", "mcrit", "logm", "msun",
-    ];
+    let words = "mass weight msun logm mvir mstar mtot mgas mdm mbh msub mpeak mcrit m200 m500";
     let name = simplify(name);
-    words.iter().any(|word| name.contains(word))
+    words.split(' ').any(|word| name.contains(word))
 }
 
 /// Whether an unknown name may stand for a velocity, or for a momentum or an offset.
@@ -71,7 +69,7 @@ pub(super) fn may_be_velocity(name: &str) -> bool {
 
 /// Drops units in brackets, whose spaces and commas would otherwise make columns. The index in
 /// `pos[0]` stays.
-pub(super) fn without_brackets(text: &str) -> String {
+pub(crate) fn without_brackets(text: &str) -> String {
     let (mut bare, mut inside, mut depth) = (String::new(), String::new(), 0_usize);
     for character in text.chars() {
         match character {

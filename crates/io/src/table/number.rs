@@ -73,7 +73,7 @@ pub(super) struct DecimalMarks {
 
 impl DecimalMarks {
     pub(super) fn note(&mut self, line: u64, cell: &str) {
-        if cell.contains(',') {
+        if cell.bytes().any(|byte| byte == b',') {
             if may_group_thousands(cell, ',') {
                 self.doubtful_comma
                     .get_or_insert_with(|| (line, excerpt(cell)));
@@ -101,6 +101,9 @@ impl DecimalMarks {
 }
 
 fn may_group_thousands(cell: &str, mark: char) -> bool {
+    if cell.as_bytes().iter().nth_back(3) != Some(&(mark as u8)) {
+        return false;
+    }
     let unsigned = cell.trim_start_matches(['+', '-', MINUS_SIGN]);
     unsigned.len() <= "999,999".len()
         && unsigned.split_once(mark).is_some_and(|(whole, fraction)| {

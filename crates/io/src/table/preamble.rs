@@ -18,7 +18,7 @@ const MOST_HEADINGS: usize = 200;
 pub(super) struct Preamble<'a> {
     path: &'a Path,
     choice: &'a Choice,
-    splitter: Splitter,
+    pub(super) splitter: Splitter,
     /// Whether [`write`](super::write) made the file.
     pub(super) is_stamped: bool,
     /// The number of a line that holds only a count of bodies, and the count.
@@ -33,7 +33,7 @@ impl<'a> Preamble<'a> {
         Self {
             path,
             choice,
-            splitter: Splitter::new(),
+            splitter: Splitter::default(),
             is_stamped: false,
             body_count: None,
             populations: Vec::new(),

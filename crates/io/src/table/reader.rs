@@ -83,7 +83,8 @@ fn read_text(path: &Path, choice: &Choice) -> Result<Table> {
             rows = preamble.take(line, &text)?.map(Rows::new);
         }
         if let Some(rows) = &mut rows {
-            (rows.take(line, &text)).map_err(|problem| Error::line(path, line, problem))?;
+            (rows.take(line, &text, &mut preamble.splitter))
+                .map_err(|problem| Error::line(path, line, problem))?;
         }
     }
     let mut table = match rows.map(Rows::finish) {

@@ -27,7 +27,7 @@ impl Layout {
         self.columns.starts_with_label() && self.body(&self.split(text, splitter)).is_ok()
     }
 
-    fn split<'a>(&self, row: &str, splitter: &'a mut Splitter) -> Vec<&'a str> {
+    fn split<'a>(&self, row: &'a str, splitter: &'a mut Splitter) -> Vec<&'a str> {
         // Under a header with tabs, some rows may have been typed with spaces or aligned.
         let is_typed = self.separator == TAB && {
             let most_cells = row.matches('\t').count() + 1;
@@ -71,7 +71,6 @@ pub(super) fn may_start_with_name(text: &str) -> bool {
 /// The bodies so far.
 pub(super) struct Rows {
     layout: Layout,
-    splitter: Splitter,
     marks: DecimalMarks,
     table: Table,
     /// The bodies whose rows start with `#` and a number.
@@ -85,7 +84,6 @@ impl Rows {
         Self {
             table: Table::with_columns(&layout.columns),
             layout,
-            splitter: Splitter::new(),
             marks: DecimalMarks::default(),
             numbered: Vec::new(),
             has_names: false,
@@ -93,10 +91,15 @@ impl Rows {
     }
 
     /// Takes in a row, a comment or a blank line.
-    pub(super) fn take(&mut self, line: u64, text: &str) -> Result<(), String> {
+    pub(super) fn take(
+        &mut self,
+        line: u64,
+        text: &str,
+        splitter: &mut Splitter,
+    ) -> Result<(), String> {
         if cells::is_comment(text) {
             let has_labels = self.layout.columns.starts_with_label();
-            if has_labels && may_start_with_name(text) && self.push(line, text).is_ok() {
+            if has_labels && may_start_with_name(text) && self.push(line, text, splitter).is_ok() {
                 let is_quoted = text.trim_start().starts_with('"');
                 self.numbered
                     .extend((!is_quoted).then(|| self.table.len() - 1));
@@ -104,17 +107,17 @@ impl Rows {
             return Ok(());
         }
         // A row that is whole with its `#` has it in a name, and not before a comment.
-        if is_blank(text) || self.push(line, text).is_ok() {
+        if is_blank(text) || self.push(line, text, splitter).is_ok() {
             return Ok(());
         }
         match cells::before_comment(text).unwrap_or(text) {
             content if is_blank(content) => Ok(()),
-            content => self.push(line, content),
+            content => self.push(line, content, splitter),
         }
     }
 
-    fn push(&mut self, line: u64, row: &str) -> Result<(), String> {
-        let cells = self.layout.split(row, &mut self.splitter);
+    fn push(&mut self, line: u64, row: &str, splitter: &mut Splitter) -> Result<(), String> {
+        let cells = self.layout.split(row, splitter);
         self.table.push(self.layout.body(&cells)?);
         for column in self.layout.columns.used() {
             self.marks.note(line, cells[column]);

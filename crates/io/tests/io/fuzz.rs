@@ -14,7 +14,7 @@ const ROUNDS: &str = "CORPUSCLE_FUZZ_ROUNDS";
 const WORDS: &str = "0|-1|1e308|-1e308|1e-320|1e999|nan|inf|4294967295|4294967296|2147483648|\
     18446744073709551615|99999999999999999999| |\t|\n|\r|,|;|.|\"|#|=|:|{|[|\\|é|\u{feff}|\0|\
     atoms|atom types|Masses|Atoms # full|Atoms # atomic|Pair Coeffs|PairIJ Coeffs|avec|abc origin|\
-    Lattice=|Properties=|pos:R:3|mass|x|sep=";
+    Lattice=|Properties=|pos:R:3|mass|x|sep=|vx|move_mask|ITEM:|xy xz yz|xsu";
 
 /// `check` reads a file and asserts that what it got is sound. An error is as good, a panic is not.
 pub fn fuzz(seeds: &[impl AsRef<[u8]>], check: impl Fn(&Path) -> Result<()>) {

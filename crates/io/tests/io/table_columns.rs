@@ -68,6 +68,7 @@ fn a_header_that_is_not_understood_is_no_title() {
         "# CenX CenY CenZ Mtot\n# lengths are in kpc",
         "east\tnorth\tup\ttotal load",
         "x,y,z,logM",
+        "x,y,z,Mtot",
         "x,y,z,SubhaloMass",
         "# 1 x\n# 2 y\n# 3 z\n# 4 mass",
         "# Column 4: mass [Msun]",

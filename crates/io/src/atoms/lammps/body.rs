@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::Types;
 use super::header::{BONDED_TERMS, Header, SHAPES};
 use super::style::{Reading, is_style};
+use super::{Types, pair_style, sort_by_id};
 use crate::atoms::text::{Parsed, integer, mass, real, reals, words};
 use crate::atoms::{Atoms, Format, PairCoefficients};
 use crate::table::excerpt;
@@ -85,7 +85,7 @@ impl<'a> Body<'a> {
             return Err(format!("there is a section {name} already"));
         }
         if let Section::Pairs(_) = opened.0 {
-            self.pair_style = comment.split_whitespace().next().map(str::to_owned);
+            self.pair_style = pair_style::named(comment);
         }
         self.seen.push(key);
         Ok(opened)
@@ -133,7 +133,7 @@ impl<'a> Body<'a> {
                     .filter(|word| !word.starts_with(char::is_alphabetic));
                 self.pairs.push(PairCoefficients {
                     types: [self.types.index(row[0])?, self.types.index(row[types - 1])?],
-                    style: self.pair_style.clone(),
+                    style: (self.pair_style.clone()).or_else(|| pair_style::named(row.get(types)?)),
                     values: numbers.map(|word| real(word)).collect::<Parsed<_>>()?,
                 });
             }
@@ -174,7 +174,7 @@ impl<'a> Body<'a> {
             }
         }
         let mut atoms = self.settle_style(path)?;
-        self.sort(&mut atoms, path)?;
+        sort_by_id(&mut atoms, &self.lines, path)?;
         if self.seen.iter().any(|seen| seen == "masses") && atoms.masses.is_empty() {
             let masses = atoms.types.iter().flat_map(|&of| self.masses[of as usize]);
             atoms.masses = masses.collect();
@@ -219,36 +219,5 @@ impl<'a> Body<'a> {
             return Err(Error::line(path, self.lines[0], problem));
         }
         Ok(self.readings.pop().map(|of| of.atoms).unwrap_or_default())
-    }
-
-    fn sort(&self, atoms: &mut Atoms, path: &Path) -> Result<()> {
-        fn arrange<T: Copy>(column: &mut Vec<T>, order: &[usize]) {
-            *column = order
-                .iter()
-                .filter_map(|&at| column.get(at).copied())
-                .collect();
-        }
-        // LAMMPS lets all ids be zero.
-        if atoms.ids.iter().all(|&id| id == 0) {
-            atoms.ids = (1..=atoms.len() as u64).collect();
-        }
-        let mut order: Vec<usize> = (0..atoms.len()).collect();
-        order.sort_by_key(|&at| atoms.ids[at]);
-        if let Some(&[first, second]) =
-            (order.windows(2)).find(|two| atoms.ids[two[0]] == atoms.ids[two[1]])
-        {
-            let problem = format!(
-                "line {} has the id {} too",
-                self.lines[first], atoms.ids[first]
-            );
-            return Err(Error::line(path, self.lines[second], problem));
-        }
-        arrange(&mut atoms.ids, &order);
-        arrange(&mut atoms.types, &order);
-        arrange(&mut atoms.positions, &order);
-        arrange(&mut atoms.images, &order);
-        arrange(&mut atoms.charges, &order);
-        arrange(&mut atoms.masses, &order);
-        Ok(())
     }
 }

@@ -1,8 +1,12 @@
-//! LAMMPS data files.
+//! LAMMPS data files, and what they share with dumps.
 
 mod body;
+pub(super) mod dump;
 mod header;
+mod pair_style;
 mod style;
+
+use std::path::Path;
 
 use self::body::Body;
 use self::header::Header;
@@ -10,6 +14,10 @@ use super::Atoms;
 use super::text::{Parsed, Text, words};
 use crate::table::{excerpt, resembles_value};
 use crate::{Error, Result};
+
+const UNIT_STYLES: [&str; 8] = [
+    "lj", "real", "metal", "si", "cgs", "electron", "micro", "nano",
+];
 
 /// Whether only LAMMPS data would have this line.
 pub(super) fn is_telltale(line: &str) -> bool {
@@ -40,10 +48,26 @@ impl Types {
     }
 }
 
-/// Moves to the next line with more than a comment, and tells whether it names a section.
-fn advance(text: &mut Text) -> Result<Option<bool>> {
+/// The unit style that a title or a comment tells. `write_data` and mBuild write `units = real`,
+/// and GMSO heads its coefficients with `epsilon (kcal/mol)`.
+fn units_in(comment: &str) -> Option<&'static str> {
+    let words = comment.split(|mark: char| mark.is_whitespace() || "=:,;()".contains(mark));
+    let words = Vec::from_iter(words.filter(|word| !word.is_empty()));
+    words.windows(2).find_map(|pair| match *pair {
+        ["units", style] => UNIT_STYLES.into_iter().find(|known| *known == style),
+        ["epsilon", "kcal/mol"] => Some("real"),
+        ["epsilon", "eV"] => Some("metal"),
+        _ => None,
+    })
+}
+
+/// Moves to the next line with more than a comment, and tells whether it names a section. Unless
+/// `units` are known, the comments on the way may tell them.
+fn advance(text: &mut Text, units: &mut Option<&str>) -> Result<Option<bool>> {
     while text.advance()? {
-        let content = split_comment(&text.line).0.trim();
+        let (content, comment) = split_comment(&text.line);
+        let content = content.trim();
+        *units = units.or_else(|| units_in(comment));
         if !content.is_empty() {
             // A row may start with a type's label, but has numbers after it.
             let is_name = content.starts_with(char::is_alphabetic)
@@ -59,10 +83,11 @@ pub(super) fn read(mut text: Text, atom_style: Option<&str>) -> Result<Atoms> {
     let mut header = Header::default();
     text.advance()?;
     let title = text.line.clone();
-    let mut next = advance(&mut text)?;
+    let mut units = units_in(&title);
+    let mut next = advance(&mut text, &mut units)?;
     while next == Some(false) {
         text.locate(header.take(&words(split_comment(&text.line).0)))?;
-        next = advance(&mut text)?;
+        next = advance(&mut text, &mut units)?;
     }
     let cell = header
         .cell()
@@ -74,12 +99,12 @@ pub(super) fn read(mut text: Text, atom_style: Option<&str>) -> Result<Atoms> {
         let (name, start) = (words(name).join(" "), text.number);
         let (section, expected) = text.locate(body.open(&name, comment))?;
         let mut rows = 0;
-        next = advance(&mut text)?;
+        next = advance(&mut text, &mut units)?;
         while next == Some(false) {
             let row = words(split_comment(&text.line).0);
             text.locate(body.push(section, &row, text.number))?;
             rows += 1;
-            next = advance(&mut text)?;
+            next = advance(&mut text, &mut units)?;
         }
         if let Some(expected) = expected.filter(|&expected| expected != rows) {
             let problem = match next {
@@ -100,5 +125,37 @@ pub(super) fn read(mut text: Text, atom_style: Option<&str>) -> Result<Atoms> {
         return Err(Error::atoms(path, "the header lacks `zlo zhi` or `cvec`"));
     }
     atoms.cell = Some(cell);
+    atoms.units = units.map(str::to_owned);
     Ok(atoms)
+}
+
+/// Puts the atoms in the order of their ids. `lines` holds each atom's line.
+fn sort_by_id(atoms: &mut Atoms, lines: &[u64], path: &Path) -> Result<()> {
+    fn arrange<T: Copy>(column: &mut Vec<T>, order: &[usize]) {
+        *column = order
+            .iter()
+            .filter_map(|&at| column.get(at).copied())
+            .collect();
+    }
+    // LAMMPS lets all ids be zero.
+    if atoms.ids.iter().all(|&id| id == 0) {
+        atoms.ids = (1..=atoms.len() as u64).collect();
+    }
+    let mut order: Vec<usize> = (0..atoms.len()).collect();
+    order.sort_by_key(|&at| atoms.ids[at]);
+    if let Some(&[first, second]) =
+        (order.windows(2)).find(|two| atoms.ids[two[0]] == atoms.ids[two[1]])
+    {
+        let problem = format!("line {} has the id {} too", lines[first], atoms.ids[first]);
+        return Err(Error::line(path, lines[second], problem));
+    }
+    arrange(&mut atoms.ids, &order);
+    arrange(&mut atoms.types, &order);
+    arrange(&mut atoms.positions, &order);
+    arrange(&mut atoms.images, &order);
+    arrange(&mut atoms.charges, &order);
+    arrange(&mut atoms.masses, &order);
+    arrange(&mut atoms.velocities, &order);
+    arrange(&mut atoms.diameters, &order);
+    Ok(())
 }

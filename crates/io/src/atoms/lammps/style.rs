@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 
 use super::Types;
 use crate::atoms::Atoms;
-use crate::atoms::text::{Parsed, image, integer, real};
+use crate::atoms::text::{self, Parsed, image, integer, real};
 use crate::table::excerpt;
 
 const STYLES: [(&str, &str); 14] = [
@@ -142,7 +142,10 @@ impl Reading {
                 "x" => position[0] = real(word)?,
                 "y" => position[1] = real(word)?,
                 "z" => position[2] = real(word)?,
-                "diameter" => diameter = real(word)?,
+                "diameter" => {
+                    diameter = text::diameter(word, 1.0)?;
+                    atoms.diameters.push(diameter);
+                }
                 "density" => density = Some(real(word)?),
                 _ => drop(real(word)?),
             }

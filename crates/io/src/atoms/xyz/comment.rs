@@ -4,7 +4,7 @@ use std::iter::Peekable;
 use std::str::Chars;
 
 use crate::atoms::Cell;
-use crate::atoms::text::{Parsed, real, reals};
+use crate::atoms::text::{Parsed, flag, real, reals};
 use crate::table::excerpt;
 
 /// The keys that change how a frame is read, in lower case.
@@ -87,14 +87,9 @@ impl Comment {
     }
 
     fn flags(&self, words: &[&str]) -> Parsed<[bool; 3]> {
-        let flag = |word: &&str| match word.to_lowercase().as_str() {
-            "t" | "true" | "1" => Some(true),
-            "f" | "false" | "0" => Some(false),
-            _ => None,
-        };
         // Without its quotes, `pbc=T T F` would be one flag and two bare keys.
-        let has_strays = (self.0.iter()).any(|(key, _)| flag(&key.as_str()).is_some());
-        match words.iter().map(flag).collect::<Vec<_>>()[..] {
+        let has_strays = (self.0.iter()).any(|(key, _)| flag(key).is_some());
+        match words.iter().copied().map(flag).collect::<Vec<_>>()[..] {
             [Some(x), Some(y), Some(z)] => Ok([x, y, z]),
             [Some(all)] if !has_strays => Ok([all; 3]),
             _ => Err(format!(

@@ -64,7 +64,8 @@ fn skip_frame(text: &mut Text, count: u64) -> Result<()> {
 
 fn read_frame(text: &mut Text, count: u64) -> Result<Atoms> {
     let comment = text.locate(Comment::parse(&text.line))?;
-    let columns = text.locate(Columns::new(comment.get("Properties")))?;
+    let comment_line = text.line.clone();
+    let mut columns = text.locate(comment.get("Properties").map(Columns::new).transpose())?;
     let mut atoms = Atoms {
         cell: text.locate(comment.cell())?,
         step: comment.step(),
@@ -82,8 +83,15 @@ fn read_frame(text: &mut Text, count: u64) -> Result<Atoms> {
                 done + 1
             )));
         }
+        let columns = match &mut columns {
+            Some(columns) => columns,
+            unknown => unknown.insert(text.locate(Columns::plain(&comment_line, &row))?),
+        };
         text.locate(columns.push(&row, &mut atoms, &mut species))?;
     }
     species.assign(&mut atoms);
+    if let Some(columns) = columns {
+        columns.finish(&mut atoms);
+    }
     Ok(atoms)
 }

@@ -201,3 +201,55 @@ fn contradictions_are_errors() {
         assert_fails(read(MIXTURE.replacen(from, to, 1)), expected);
     }
 }
+
+#[test]
+fn only_the_name_of_a_pair_style_is_a_style() {
+    for (comment, expected) in [
+        ("lj/cut/coul/cut/soft", Some("lj/cut/coul/cut/soft")),
+        ("morse", Some("morse")),
+        ("pair_style lj/cut 2.5", Some("lj/cut")),
+        ("lj", None),
+        ("modified lj", None),
+        ("4*epsilon*(-sigma**6/r**6 + sigma**12/r**12)", None),
+        ("kcal/mol and Angstrom", None),
+        ("", None),
+    ] {
+        let atoms = read(MIXTURE.replace("lj/cut", comment)).unwrap();
+        assert_eq!(atoms.pair_coefficients[0].style.as_deref(), expected);
+    }
+    let in_rows = MIXTURE
+        .replace("# lj/cut", "")
+        .replace("2 0.5 0.88", "2 soft 0.5 0.88");
+    assert_eq!(
+        read(in_rows).unwrap().pair_coefficients[1].style.as_deref(),
+        Some("soft")
+    );
+}
+
+#[test]
+fn units_come_from_the_title_or_a_comment() {
+    for (title, comment, expected) in [
+        (
+            "LAMMPS data file via write_data, timestep = 1, units = metal",
+            "",
+            Some("metal"),
+        ),
+        ("a.data - created by mBuild; units = lj", "", Some("lj")),
+        (
+            "Topology",
+            "\n#\tepsilon (kcal/mol)\tsigma (Å)",
+            Some("real"),
+        ),
+        ("real gas in units of sigma", "", None),
+    ] {
+        let text = format!("{title}{}", MIXTURE.replace(" # lj/cut", comment));
+        assert_eq!(read(text).unwrap().units.as_deref(), expected);
+    }
+}
+
+#[test]
+fn spheres_keep_their_diameters() {
+    let spheres = read(data("Atoms # sphere", "2 1 3.0 1 0 0 0\n1 1 0.5 1 4 4 4")).unwrap();
+    assert_eq!(spheres.diameters, [0.5, 3.0]);
+    assert!(read(MIXTURE).unwrap().diameters.is_empty());
+}

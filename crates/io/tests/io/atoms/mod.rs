@@ -1,3 +1,4 @@
+mod dump;
 mod lammps;
 mod real_files;
 mod write;
@@ -28,7 +29,12 @@ const CUBOID: &str = " 4.0E+00 6.0E+00 8.0E+00\n 2\n 1 -1.0 0.5 0\n 2 1.0D+00 0 
 #[test]
 fn fuzzed_xyz() {
     fuzz(
-        &[xyz::TWO_FRAMES, "2\nwater\nO 0 0 0\nH 1 0 0\n"],
+        &[
+            xyz::TWO_FRAMES,
+            xyz::FROM_ASE,
+            "2\nwater\nO 0 0 0\nH 1 0 0\n",
+            "1\nx y z vx vy vz\nO 0 0 0 1 2 3\n",
+        ],
         check_sound,
     );
 }
@@ -36,6 +42,11 @@ fn fuzzed_xyz() {
 #[test]
 fn fuzzed_lammps_data() {
     fuzz(&[lammps::MIXTURE], check_sound);
+}
+
+#[test]
+fn fuzzed_lammps_dumps() {
+    fuzz(&[dump::TWO_FRAMES], check_sound);
 }
 
 #[test]
@@ -58,6 +69,8 @@ fn check_sound(path: &Path) -> Result<()> {
             atoms.momenta.len(),
             atoms.masses.len(),
             atoms.charges.len(),
+            atoms.diameters.len(),
+            atoms.frozen.len(),
         ];
         assert!(optional.iter().all(|len| [0, count].contains(len)));
         assert!(
@@ -112,7 +125,7 @@ fn nist_boxes_are_centered_and_their_first_column_is_no_type() {
 
 #[test]
 fn compression_and_line_ends_change_nothing() {
-    for text in [CUBOID, xyz::TWO_FRAMES, lammps::MIXTURE] {
+    for text in [CUBOID, xyz::TWO_FRAMES, lammps::MIXTURE, dump::TWO_FRAMES] {
         let clean = read(text).unwrap();
         let windows = format!("\u{feff}{}\r\n", text.replace('\n', "\r\n"));
         assert_eq!(read(windows).unwrap(), clean);
@@ -140,6 +153,5 @@ fn tables_that_start_with_a_count_are_not_atoms() {
         fs::write(&path, text).unwrap();
         assert_eq!(is_atoms(&path), expected, "{text}");
     }
-    assert_fails(read("ITEM: TIMESTEP\n0\n"), "LAMMPS dump");
     assert_fails(read(""), "neither XYZ");
 }

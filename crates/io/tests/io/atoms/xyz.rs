@@ -79,13 +79,86 @@ fn plain_files_may_have_any_comment_and_more_columns() {
     assert_eq!((atoms.types, atoms.cell), (vec![1, 0], None));
 }
 
+/// As ASE 3.30 writes two atoms, of which the first is fixed along x.
+pub const FROM_ASE: &str = "2
+Properties=species:S:1:pos:R:3:move_mask:L:3:momenta:R:3 pbc=\"F F F\"
+Ar 0.00000000 0.00000000 0.00000000  F  T  T 39.94800000 0.00000000 0.00000000
+H  1.00000000 1.00000000 1.00000000  T  T  T  0.00000000 0.00000000 2.01600000
+";
+
 #[test]
-fn momenta_without_masses_are_not_taken_for_velocities() {
-    let atoms = read("1\nProperties=species:S:1:pos:R:3:momenta:R:3\nAr 0 0 0 1 2 3\n").unwrap();
+fn momenta_without_masses_imply_those_of_the_elements() {
+    let atoms = read(FROM_ASE).unwrap();
+    assert_eq!((atoms.masses, atoms.momenta), (vec![39.948, 1.008], vec![]));
+    assert_eq!(atoms.velocities, [[1.0, 0.0, 0.0], [0.0, 0.0, 2.0]]);
     assert_eq!(
-        (atoms.momenta, atoms.velocities),
-        (vec![[1.0, 2.0, 3.0]], vec![])
+        read(FROM_ASE.replace("Ar", "Og")).unwrap().masses[0],
+        294.214
     );
+    for species in ["X", "bead"] {
+        let atoms = read(FROM_ASE.replace("Ar", species)).unwrap();
+        assert_eq!(atoms.momenta[1], [0.0, 0.0, 2.016]);
+        assert!(atoms.masses.is_empty() && atoms.velocities.is_empty());
+    }
+    assert!(read(with_comment("")).unwrap().masses.is_empty());
+}
+
+fn with_columns(properties: &str, values: &str) -> String {
+    format!("1\nProperties=species:S:1:pos:R:3:{properties}\nAr 0 0 0 {values}\n")
+}
+
+#[test]
+fn masks_freeze_atoms_and_radii_give_diameters() {
+    assert_eq!(
+        read(FROM_ASE).unwrap().frozen,
+        [[true, false, false], [false; 3]]
+    );
+    let atoms = read(with_columns("move_mask:L:1:radius:R:1", "F 0.75")).unwrap();
+    assert_eq!(
+        (atoms.frozen, atoms.diameters),
+        (vec![[true; 3]], vec![1.5])
+    );
+    assert_eq!(
+        read(with_columns("diameter:R:1", "2")).unwrap().diameters,
+        [2.0]
+    );
+    assert_fails(read(with_columns("move_mask:L:1", "no")), "neither T nor F");
+    assert_fails(read(with_columns("radius:R:1", "-1")), "negative");
+}
+
+#[test]
+fn velocities_are_read_or_reported_in_any_spelling() {
+    let plain = |comment| format!("1\n{comment}\nAr 0 0 0 1 2 3\n");
+    for text in [
+        with_columns("vx:R:1:vy:R:1:vz:R:1", "1 2 3"),
+        with_columns("Velocity.Z:R:1:v:R:1:vel_y:R:1:v_x:R:1", "3 9 2 1"),
+        with_columns("v:R:3", "1 2 3"),
+        with_columns("px:R:1:py:R:1:pz:R:1:mass:R:1", "2 4 6 2"),
+        plain("species x y z vx vy vz"),
+        plain("# step 5: type, x [nm], y [nm], z [nm], v_x [nm / ps], v_y, v_z"),
+        plain("Lattice=\"9 9 9\" vx vy vz"),
+    ] {
+        let atoms = read(&text).unwrap();
+        assert_eq!(
+            (atoms.velocities, atoms.doubtful_velocities),
+            (vec![[1.0, 2.0, 3.0]], None),
+            "{text}"
+        );
+    }
+    for (text, is_doubtful) in [
+        (plain("argon"), true),
+        (with_columns("initial_velocities:R:3", "1 2 3"), true),
+        (with_columns("vx:R:1", "1"), true),
+        (plain("x y z fx fy fz"), false),
+        (
+            with_columns("angular_velocity:R:3:level:I:1", "1 2 3 4"),
+            false,
+        ),
+    ] {
+        let atoms = read(&text).unwrap();
+        assert!(atoms.velocities.is_empty());
+        assert_eq!(atoms.doubtful_velocities.is_some(), is_doubtful, "{text}");
+    }
 }
 
 #[test]
@@ -133,4 +206,11 @@ fn a_file_cut_anywhere_in_its_last_frame_is_an_error() {
         assert!(read(&whole[..length]).is_err(), "{}", &whole[..length]);
     }
     assert_eq!(read(whole.trim_end()).unwrap().frames, 2);
+}
+
+#[test]
+fn a_mass_and_a_charge_may_go_by_their_letters() {
+    let atoms = read(with_columns("q:R:1:m:R:1", "-1 2")).unwrap();
+    assert_eq!((atoms.charges, atoms.masses), (vec![-1.0], vec![2.0]));
+    assert!(!read(with_columns("q:R:4", "1 0 0 0")).unwrap().is_charged());
 }
