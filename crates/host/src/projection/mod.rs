@@ -10,11 +10,13 @@ mod plan;
 mod profile;
 mod sph_kernel;
 mod tables;
+mod voronoi;
 
 pub(crate) use layout::LONGEST_SIDE;
 use layout::Layout;
 pub use plan::ProjectionPlan;
 pub use sph_kernel::SphKernel;
+pub use voronoi::CELL_REACH;
 
 use crate::{Buffer, Device, Real, Result, View};
 

@@ -130,7 +130,7 @@ arguments! {
 impl Camera {
     /// The nearest image of `position`, from the center along the camera's axes.
     #[inline(always)]
-    fn view<T: Real>(&self, position: [T; 3]) -> [f64; 3] {
+    pub fn view<T: Real>(&self, position: [T; 3]) -> [f64; 3] {
         let nearest = |axis: usize| {
             let offset = position[axis].to_f64() - self.center[axis];
             offset - self.periods[axis] * floor_f64(offset * self.inverse_periods[axis] + 0.5)
