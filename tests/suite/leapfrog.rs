@@ -20,6 +20,8 @@ on_every_device!(
     a_force_from_the_users_own_kernel,
     changing_the_state_renews_the_forces,
     faults_name_their_source,
+    increments_below_the_rounding_add_up,
+    a_step_is_finished_after_its_force_has_failed,
 );
 
 fn kepler_orbits_converge_at_second_order(device: &Device) -> Result<()> {
@@ -214,5 +216,42 @@ fn faults_name_their_source(device: &Device) -> Result<()> {
         &[[0.0; 3]; 0],
     );
     assert!(matches!(timeless, Err(Error::InvalidArgument { .. })));
+    Ok(())
+}
+
+fn increments_below_the_rounding_add_up(device: &Device) -> Result<()> {
+    // Each step adds a tenth of the spacing of f32 to the position, and a hundredth to the velocity.
+    let bodies = [Body::new([30.0f32, 0.0, 0.0], 0.0)];
+    let mut simulation =
+        Leapfrog::new(Gravity::direct(), 2e-7).start(device, &bodies, &[[1.0, 1.0, 0.0]])?;
+    simulation.add_force(|mut forces| forces.accelerations.write(&[[0.0, 0.005, 0.0]]));
+    simulation.advance(1000)?;
+    assert_eq!(simulation.bodies().to_vec()?[0].position[0], 30.0002);
+    assert_eq!(simulation.velocities().to_vec()?[0][1], 1.000001);
+
+    // What was left over at x = 30 must not be added to a position near zero.
+    let (mut bodies, _) = simulation.state_mut();
+    bodies.write(&[Body::new([1e-9; 3], 0.0)])?;
+    simulation.advance(1)?;
+    assert!((simulation.bodies().to_vec()?[0].position[0] / 2.01e-7 - 1.0).abs() < 1e-6);
+    Ok(())
+}
+
+fn a_step_is_finished_after_its_force_has_failed(device: &Device) -> Result<()> {
+    let bodies = [Body::new([0.0; 3], 1.0)];
+    let mut simulation =
+        Leapfrog::new(Gravity::direct(), 0.25).start(device, &bodies, &[[0.0; 3]])?;
+    let mut calls = 0;
+    simulation.add_force(move |mut forces| {
+        calls += 1;
+        match calls {
+            4 => Err(Error::Custom("not now".into())),
+            _ => forces.accelerations.write(&[[2.0, 0.0, 0.0]]),
+        }
+    });
+    assert!(simulation.advance(8).is_err());
+    simulation.advance(8 - simulation.steps())?;
+    assert_eq!(simulation.velocities().to_vec()?, [[4.0, 0.0, 0.0]]);
+    assert_eq!(simulation.bodies().to_vec()?[0].position[0], 4.0);
     Ok(())
 }

@@ -14,6 +14,12 @@ on_every_device!(
     a_run_does_not_depend_on_how_it_is_made,
     wrapping_is_counted,
     the_thermostat_heats_each_type_alike,
+    increments_below_the_rounding_add_up,
+    a_run_from_the_last_ones_atoms_has_new_noise,
+    frozen_atoms_stay_and_have_no_degrees_of_freedom,
+    atoms_that_do_not_interact_may_coincide,
+    the_conserved_energy_does_not_jump_at_the_cutoff,
+    the_time_step_may_change,
 );
 
 fn smooth<T: Real>() -> ForceField<LennardJones<T>> {
@@ -325,4 +331,96 @@ on_real_devices! {
     energy_holds_in_f32: energy_holds_for_ten_thousand_steps::<f32>,
     energy_holds_in_f64: energy_holds_for_ten_thousand_steps::<f64>,
     equation_of_state: a_liquid_is_on_the_equation_of_state,
+}
+
+fn ideal_gas<T: Real>() -> ForceField<LennardJones<T>> {
+    ForceField::new(LennardJones::new(0.0, 1.0), 1.0)
+}
+
+fn increments_below_the_rounding_add_up(device: &Device) -> Result<()> {
+    let mut atoms = Atoms::new(Domain::open(), vec![[30.0f32, 0.0, 0.0], [-30.0; 3]]);
+    atoms.velocities[0][0] = 1.0;
+    let field = ForceField::new(LennardJones::new(1.0, 1.0), 2.5);
+    let mut simulation = Dynamics::new(2e-7).start(device, &field, &atoms)?;
+    simulation.advance(300)?;
+    assert_eq!(simulation.atoms()?.positions[0][0], 30.00006);
+    Ok(())
+}
+
+/// Two stages in a row are then the same as one run.
+fn a_run_from_the_last_ones_atoms_has_new_noise(device: &Device) -> Result<()> {
+    let start = Atoms::<f64>::lattice(Lattice::SimpleCubic, [2; 3], 0.01)?;
+    let run = |atoms: &Atoms<f64>, steps| {
+        let dynamics = Dynamics::new(0.01).langevin(1.0, 5.0, 3);
+        let mut simulation = dynamics.start(device, &ideal_gas(), atoms)?;
+        simulation.advance(steps)?;
+        simulation.atoms()
+    };
+    let (staged, whole) = (run(&run(&start, 6)?, 6)?, run(&start, 12)?);
+    assert_eq!(staged.velocities, whole.velocities);
+    Ok(())
+}
+
+fn frozen_atoms_stay_and_have_no_degrees_of_freedom(device: &Device) -> Result<()> {
+    let mut atoms = shaken::<f64>(Lattice::FaceCentered, [2; 3], 0.8)?;
+    atoms.types = (0..32).map(|atom| atom % 3).collect();
+    atoms.masses = vec![1.0; 3];
+    atoms.frozen = vec![[false; 3], [true; 3], [false, false, true]];
+    atoms.thermalize(2.0, 1)?;
+    let dynamics = Dynamics::new(0.004).langevin(2.0, 1.0, 5);
+    let mut simulation = dynamics.start(device, &smooth(), &atoms)?;
+    // 11 atoms are free and 10 move in a plane.
+    let start = simulation.measure()?;
+    assert!((start.temperature - 2.0).abs() < 1e-12 && (start.kinetic_energy - 53.0).abs() < 1e-10);
+
+    let before = simulation.unwrapped_positions()?;
+    simulation.advance(10)?;
+    let after = simulation.unwrapped_positions()?;
+    for atom in 0..32 {
+        let stayed = [0, 1, 2].map(|axis| before[atom][axis] == after[atom][axis]);
+        assert_eq!(stayed, atoms.frozen[atom % 3]);
+    }
+    Ok(())
+}
+
+fn atoms_that_do_not_interact_may_coincide(device: &Device) -> Result<()> {
+    let mut atoms = Atoms::new(Domain::open(), vec![[0.0; 3], [0.0; 3], [1.5, 0.0, 0.0]]);
+    let energy = |field: &ForceField<_>, atoms: &Atoms<f64>| {
+        let mut simulation = Dynamics::new(0.0).start(device, field, atoms)?;
+        simulation.advance(1)?;
+        simulation.measure().map(|found| found.potential_energy)
+    };
+    assert_eq!(energy(&ideal_gas(), &atoms)?, 0.0);
+    (atoms.types, atoms.masses) = (vec![0, 1, 0], vec![1.0; 2]);
+    let field = ideal_gas().pair([0, 0], LennardJones::new(1.0, 1.0), 2.5);
+    let expected = 4.0 * (1.5f64.powi(-12) - 1.5f64.powi(-6));
+    assert!((energy(&field, &atoms)? - expected).abs() < 1e-14);
+    Ok(())
+}
+
+fn the_conserved_energy_does_not_jump_at_the_cutoff(device: &Device) -> Result<()> {
+    // At the potential's minimum, where the energy jumps by ε and the force does not.
+    let field = ForceField::new(LennardJones::new(1.0, 1.0), 2f64.powf(1.0 / 6.0));
+    let atoms = Atoms::new(Domain::open(), vec![[0.0; 3], [1.0, 0.0, 0.0]]);
+    let mut simulation = Dynamics::new(0.002).start(device, &field, &atoms)?;
+    let before = simulation.measure()?;
+    simulation.advance(100)?;
+    let after = simulation.measure()?;
+    assert!((after.energy - before.energy - 1.0).abs() < 1e-3);
+    assert!((after.conserved_energy - before.conserved_energy).abs() < 1e-3);
+    Ok(())
+}
+
+fn the_time_step_may_change(device: &Device) -> Result<()> {
+    let mut atoms = Atoms::new(Domain::open(), vec![[0.0; 3]]);
+    atoms.velocities[0][0] = 2.0;
+    let mut simulation = Dynamics::new(0.5).start(device, &ideal_gas(), &atoms)?;
+    simulation.advance(2)?;
+    simulation.set_time_step(0.125)?;
+    simulation.advance(2)?;
+    assert_eq!(
+        (simulation.time(), simulation.atoms()?.positions[0][0]),
+        (1.25, 2.5)
+    );
+    Ok(())
 }

@@ -51,8 +51,8 @@ impl Leapfrog {
 
     /// The bytes that a simulation of `bodies` bodies takes on the device.
     pub fn scratch_bytes<T: Real>(&self, device: &Device, bodies: usize) -> u64 {
-        // A body, its velocity, its acceleration and its potential.
-        let arrays = bytes_of::<[T; 4 + 3 + 3 + 1]>(bodies);
+        // A body, its velocity, their residuals, its acceleration and its potential.
+        let arrays = bytes_of::<[T; 4 + 3 + 6 + 3 + 1]>(bodies);
         let tally = Reducer::<Tally<T>>::bytes(device) + bytes_of::<Totals>(1);
         let gravity = self.gravity.scratch_bytes::<T>(device, bodies);
         arrays.saturating_add(tally).saturating_add(gravity)
@@ -74,7 +74,9 @@ impl Leapfrog {
             forces: Vec::new(),
             bodies: device.upload_as(bodies)?,
             velocities: device.upload_as(velocities)?,
+            residuals: [device.zeros(count)?, device.zeros(count)?],
             accelerations: Buffer::scratch(device, count)?,
+            needs_closing_kick: false,
             accelerations_are_current: false,
             potentials: Buffer::scratch(device, count)?,
             tally: Reducer::new(device)?,
@@ -125,7 +127,11 @@ pub struct Simulation<T: Real> {
     forces: Vec<Force<T>>,
     bodies: Buffer<Body<T>>,
     velocities: Buffer<[T; 3]>,
+    /// Of the positions and of the velocities.
+    residuals: [Buffer<[T; 3]>; 2],
     accelerations: Buffer<[T; 3]>,
+    /// Whether the last step has drifted but lacks its second half kick, because a force failed.
+    needs_closing_kick: bool,
     accelerations_are_current: bool,
     potentials: Buffer<T>,
     tally: Reducer<Tally<T>>,
@@ -137,7 +143,8 @@ pub struct Simulation<T: Real> {
 impl<T: Real> Simulation<T> {
     /// Adds a force of your own, called after each evaluation of gravity. It enqueues a kernel
     /// with [`Device::for_each`], or goes through the host with [`View::to_vec`] and
-    /// [`ViewMut::write`]. If it fails, the step is left half done.
+    /// [`ViewMut::write`]. If it fails, the next [`advance`](Self::advance) or
+    /// [`conserved`](Self::conserved) calls it again and finishes that step.
     pub fn add_force(&mut self, force: impl FnMut(Forces<'_, T>) -> Result<()> + Send + 'static) {
         self.forces.push(Box::new(force));
         self.accelerations_are_current = false;
@@ -145,14 +152,24 @@ impl<T: Real> Simulation<T> {
 
     /// Enqueues `steps` steps. How a run is divided among calls changes nothing.
     pub fn advance(&mut self, steps: u64) -> Result<()> {
+        self.finish_step()?;
         for _ in 0..steps {
             if !self.accelerations_are_current {
                 self.accelerate()?;
             }
             self.kick_and_drift(self.bodies.view().positions().ptr())?;
             self.steps = self.steps.saturating_add(1);
+            self.needs_closing_kick = true;
+            self.finish_step()?;
+        }
+        Ok(())
+    }
+
+    fn finish_step(&mut self) -> Result<()> {
+        if self.needs_closing_kick {
             self.accelerate()?;
             self.kick_and_drift(Ptr::EMPTY)?;
+            self.needs_closing_kick = false;
         }
         Ok(())
     }
@@ -183,6 +200,8 @@ impl<T: Real> Simulation<T> {
         let kernel = KickDrift {
             positions,
             velocities: self.velocities.ptr(),
+            position_residuals: self.residuals[0].ptr(),
+            velocity_residuals: self.residuals[1].ptr(),
             accelerations: self.accelerations.ptr(),
             dt: self.dt,
             faults: device.faults(),
@@ -195,6 +214,7 @@ impl<T: Real> Simulation<T> {
 
     /// Energy, momentum and angular momentum now, at the cost of about one step. Waits.
     pub fn conserved(&mut self) -> Result<Conserved> {
+        self.finish_step()?;
         self.gravity
             .run(self.bodies.view(), self.potentials.view_mut())?;
         let device = self.bodies.device();
@@ -236,6 +256,18 @@ impl<T: Real> Simulation<T> {
     /// Velocities, at the time of the positions.
     pub fn velocities(&self) -> View<'_, [T; 3]> {
         self.velocities.view()
+    }
+
+    /// What rounding to `T` has left out of the positions and of the velocities. Each step adds
+    /// it back, so that small increments are not lost. A run that is to resume with the same bits
+    /// saves these too.
+    pub fn residuals(&self) -> [View<'_, [T; 3]>; 2] {
+        self.residuals.each_ref().map(Buffer::view)
+    }
+
+    /// The [`residuals`](Self::residuals), to restore.
+    pub fn residuals_mut(&mut self) -> [ViewMut<'_, [T; 3]>; 2] {
+        self.residuals.each_mut().map(Buffer::view_mut)
     }
 
     /// Bodies and velocities, to change between steps.

@@ -3,6 +3,7 @@
 use crate::fault::{Fault, Faults, all_finite};
 use crate::gravity::Sources;
 use crate::kernel::arguments;
+use crate::real::add_compensated;
 use crate::reduce::Reduction;
 use crate::{ForEach, Ptr, Real};
 
@@ -11,15 +12,42 @@ arguments! {
     pub struct KickDrift<T: Real> {
         pub positions: Ptr<[T; 3]>,
         pub velocities: Ptr<[T; 3]>,
+        /// What rounding has left out of the positions.
+        pub position_residuals: Ptr<[T; 3]>,
+        /// What rounding has left out of the velocities.
+        pub velocity_residuals: Ptr<[T; 3]>,
         pub accelerations: Ptr<[T; 3]>,
         pub dt: f64,
         pub faults: Faults,
     }
 }
 
+/// Adds `rate * time` to one body's vector, and returns the sum.
+///
+/// # Safety
+/// Both arrays are live, and no other thread touches this body.
 #[inline(always)]
-fn advanced<T: Real>(value: [T; 3], rate: [T; 3], time: f64) -> [T; 3] {
-    core::array::from_fn(|axis| rate[axis].mul_add(T::from_f64(time), value[axis]))
+unsafe fn advance<T: Real>(
+    [values, residuals]: [Ptr<[T; 3]>; 2],
+    body: usize,
+    rate: [T; 3],
+    time: f64,
+) -> [T; 3] {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let (mut value, mut residual) = (values.read(body), residuals.read(body));
+        for axis in 0..3 {
+            // A residual that changes its value belongs to one that the caller has replaced.
+            if value[axis] + residual[axis] != value[axis] {
+                residual[axis] = T::ZERO;
+            }
+            let time = T::from_f64(time);
+            add_compensated(&mut value[axis], &mut residual[axis], rate[axis], time);
+        }
+        values.write(body, value);
+        residuals.write(body, residual);
+        value
+    }
 }
 
 impl<T: Real> ForEach for KickDrift<T> {
@@ -33,13 +61,13 @@ impl<T: Real> ForEach for KickDrift<T> {
         // SAFETY: this call alone touches this body.
         unsafe {
             let acceleration = self.accelerations.read(body);
-            let velocity = advanced(self.velocities.read(body), acceleration, 0.5 * self.dt);
+            let velocities = [self.velocities, self.velocity_residuals];
+            let velocity = advance(velocities, body, acceleration, 0.5 * self.dt);
             self.faults
                 .require(all_finite(velocity), Fault::Velocity, body);
-            self.velocities.write(body, velocity);
             if !self.positions.is_empty() {
-                let position = advanced(self.positions.read(body), velocity, self.dt);
-                self.positions.write(body, position);
+                let positions = [self.positions, self.position_residuals];
+                advance(positions, body, velocity, self.dt);
             }
         }
     }

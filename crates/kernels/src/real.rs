@@ -37,6 +37,8 @@ pub trait Real:
     const ONE: Self;
     /// `"f32"` or `"f64"`.
     const NAME: &'static str;
+    /// The distance from 1 to the next larger number.
+    const EPSILON: f64;
     /// 2 to this power, and its inverse, are normal numbers.
     #[doc(hidden)]
     const EXPONENT_RANGE: i32;
@@ -63,6 +65,17 @@ pub trait Real:
     /// The absolute value.
     #[doc(hidden)]
     fn magnitude(self) -> Self;
+}
+
+/// Adds `rate * time` to `value` by compensated (Kahan) summation.
+///
+/// `residual` holds what earlier additions lost to rounding, and gets what this one loses. So
+/// increments add up even if each is too small to change `value`.
+#[inline(always)]
+pub fn add_compensated<T: Real>(value: &mut T, residual: &mut T, rate: T, time: T) {
+    let increment = rate.mul_add(time, *residual);
+    let sum = *value + increment;
+    (*value, *residual) = (sum, increment - (sum - *value));
 }
 
 mod sealed {
@@ -95,6 +108,7 @@ macro_rules! real {
             const ZERO: Self = 0.0;
             const ONE: Self = 1.0;
             const NAME: &'static str = stringify!($type);
+            const EPSILON: f64 = $type::EPSILON as f64;
             const EXPONENT_RANGE: i32 = $type::MAX_EXP - 2;
 
             #[inline(always)]

@@ -60,6 +60,12 @@ pub struct Atoms<T> {
     pub masses: Vec<f64>,
     /// Whether space has two dimensions. Then z is open, and every z and its velocity are 0.
     pub planar: bool,
+    /// For each type, the axes along which its atoms are held in place; empty if all may move.
+    /// Along a frozen axis an atom's velocity and the force on it count as 0.
+    pub frozen: Vec<[bool; 3]>,
+    /// How many steps of earlier simulations led to this state. A thermostat's noise goes on from
+    /// there, so a run that starts from the last one's atoms does not repeat it.
+    pub steps_taken: u64,
 }
 
 impl<T: Real> Atoms<T> {
@@ -72,6 +78,8 @@ impl<T: Real> Atoms<T> {
             types: vec![0; positions.len()],
             masses: vec![1.0],
             planar: false,
+            frozen: Vec::new(),
+            steps_taken: 0,
             positions,
         }
     }
@@ -121,17 +129,18 @@ impl<T: Real> Atoms<T> {
     pub fn thermalize(&mut self, temperature: f64, seed: u64) -> Result<()> {
         check_temperature::<T>(temperature)?;
         self.check_types()?;
-        let axes = DVec3::new(1.0, 1.0, f64::from(!self.planar));
+        let in_space = DVec3::new(1.0, 1.0, f64::from(!self.planar));
         let mass = |atom: usize| self.masses[self.types[atom] as usize];
-        // No run reaches this step, so a thermostat may have the same seed.
+        // Counts down from a step that no run reaches, so a thermostat may have the same seed.
+        let step = u64::MAX - self.steps_taken;
         let draw = |atom: usize| {
-            let noise = gaussian_noise(seed, atom as u64, u64::MAX).map(f64::from);
-            DVec3::from(noise) * axes / mass(atom).sqrt()
+            let noise = DVec3::from(gaussian_noise(seed, atom as u64, step).map(f64::from));
+            noise * in_space * self.mobility(self.types[atom] as usize) / mass(atom).sqrt()
         };
         let atoms = 0..self.len();
         let drawn: Vec<_> = atoms.clone().into_par_iter().map(draw).collect();
         let momentum: DVec3 = atoms.clone().map(|atom| mass(atom) * drawn[atom]).sum();
-        let drift = momentum / atoms.clone().map(mass).sum::<f64>();
+        let drift = momentum * self.conserves_momentum() / atoms.clone().map(mass).sum::<f64>();
         let twice_kinetic: f64 = atoms
             .map(|atom| mass(atom) * drawn[atom].distance_squared(drift))
             .sum();
@@ -154,9 +163,45 @@ impl<T: Real> Atoms<T> {
         self.positions.is_empty()
     }
 
-    /// Without those of the center of mass.
+    /// 1 along each axis that this type may move along, and 0 where it is frozen.
+    pub(super) fn mobility(&self, kind: usize) -> DVec3 {
+        let frozen = self.frozen.get(kind).copied().unwrap_or_default();
+        frozen.map(|is_frozen| f64::from(!is_frozen)).into()
+    }
+
+    /// How many atoms may move along each axis.
+    fn mobile_atoms(&self) -> DVec3 {
+        (self.types.iter().map(|&kind| self.mobility(kind as usize))).sum()
+    }
+
+    /// 1 along each axis on which no atom is frozen, else 0.
+    pub(super) fn conserves_momentum(&self) -> DVec3 {
+        let all = DVec3::splat(self.len() as f64);
+        DVec3::select(self.mobile_atoms().cmpeq(all), DVec3::ONE, DVec3::ZERO)
+    }
+
+    /// Without those of frozen atoms, and of the center of mass where momentum is conserved.
     pub(super) fn degrees_of_freedom(&self) -> usize {
-        self.dimensions() * self.len().saturating_sub(1)
+        let by_axis = (self.mobile_atoms() - self.conserves_momentum()).max(DVec3::ZERO);
+        by_axis.to_array()[..self.dimensions()].iter().sum::<f64>() as usize
+    }
+
+    /// The largest coordinate that an atom has, or can have within the periodic box.
+    pub(super) fn largest_coordinate(&self) -> f64 {
+        let [origin, positive, negative] = [
+            DVec3::from(self.domain.origin()),
+            (0..3)
+                .map(|axis| self.domain.period(axis).max(DVec3::ZERO))
+                .sum(),
+            (0..3)
+                .map(|axis| self.domain.period(axis).min(DVec3::ZERO))
+                .sum(),
+        ];
+        let of_box = (origin + positive).abs().max((origin + negative).abs());
+        let coordinates = self.positions.as_flattened().iter();
+        coordinates.fold(of_box.max_element(), |largest, x| {
+            largest.max(x.to_f64().abs())
+        })
     }
 
     pub(super) fn dimensions(&self) -> usize {
@@ -185,6 +230,9 @@ impl<T: Real> Atoms<T> {
             types,
             range,
         )?;
+        if !self.frozen.is_empty() {
+            require_len("types with frozen axes", self.frozen.len(), types)?;
+        }
         let most = 2f64.powi(T::EXPONENT_RANGE);
         for mass in &self.masses {
             let range = format_args!("positive, and within the range of {}", T::NAME);

@@ -38,7 +38,8 @@ impl Dynamics {
     }
 
     /// Adds a Langevin thermostat, in the BAOAB splitting. `friction` is a rate: velocities are
-    /// forgotten in about its inverse. The noise depends only on `seed`, the atom and the step.
+    /// forgotten in about its inverse. The noise depends only on `seed`, the atom and the step,
+    /// counted on from [`Atoms::steps_taken`]. Runs from unrelated states need seeds of their own.
     pub fn langevin(self, temperature: f64, friction: f64, seed: u64) -> Self {
         Self {
             bath: Bath {
@@ -78,6 +79,11 @@ impl Dynamics {
         atoms: &Atoms<T>,
     ) -> Result<Simulation<T>> {
         Simulation::new(device, self, field, atoms)
+    }
+
+    /// The thermostat's temperature, if there is one.
+    pub(super) fn bath_temperature(&self) -> Option<f64> {
+        (self.bath.friction > 0.0).then_some(self.bath.temperature)
     }
 
     /// That of a step between two others.

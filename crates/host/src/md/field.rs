@@ -12,6 +12,11 @@ use crate::{Error, Module, Real, Result};
 /// How a potential ends at its cutoff c.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "kebab-case")
+)]
 pub enum Truncation {
     /// U(r). Energy and force jump to zero.
     #[default]
@@ -25,11 +30,27 @@ pub enum Truncation {
 /// The Lennard-Jones σ of two unlike atoms. Their ε is the geometric mean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "kebab-case")
+)]
 pub enum Mixing {
     /// The arithmetic mean: the rule of Lorentz and Berthelot.
     Arithmetic,
     /// The geometric mean.
     Geometric,
+}
+
+impl Mixing {
+    /// The mean of two coefficients.
+    pub fn mean(self, a: f64, b: f64) -> f64 {
+        match self {
+            _ if a == b => a,
+            Self::Arithmetic => a.midpoint(b),
+            Self::Geometric => (a * b).sqrt(),
+        }
+    }
 }
 
 /// A potential and a cutoff for each pair of types.
@@ -60,11 +81,8 @@ impl<T: Real> ForceField<LennardJones<T>> {
                 "finite and not negative",
             )?;
             for (b, other) in (0..=a).zip(types) {
-                let sigma = match mixing {
-                    Mixing::Arithmetic => sigma.midpoint(other[1]),
-                    Mixing::Geometric => (sigma * other[1]).sqrt(),
-                };
-                let potential = LennardJones::new((epsilon * other[0]).sqrt(), sigma);
+                let epsilon = Mixing::Geometric.mean(epsilon, other[0]);
+                let potential = LennardJones::new(epsilon, mixing.mean(sigma, other[1]));
                 field = field.pair([a, b], potential, cutoff);
             }
         }
@@ -164,15 +182,19 @@ impl<P: Potential> ForceField<P> {
 }
 
 impl Truncation {
-    /// The cutoff squared, and a and b of the a + b r that is added to U.
-    pub(super) fn end<P: Potential>(self, potential: &P, cutoff: f64) -> [P::Real; 3] {
+    /// The cutoff squared, a and b of the a + b r that is added to U, and the jump of U that is left.
+    pub(super) fn end<P: Potential>(self, potential: &P, cutoff: f64) -> [P::Real; 4] {
+        if potential.is_zero() {
+            return [Real::ZERO; 4];
+        }
         let Interaction { energy, slope, .. } = evaluate(potential, cutoff);
         let (offset, tilt) = match self {
             Self::Plain => (0.0, 0.0),
             Self::Shifted => (-energy, 0.0),
             Self::ForceShifted => (slope * cutoff * cutoff - energy, -slope * cutoff),
         };
-        [cutoff * cutoff, offset, tilt].map(Real::from_f64)
+        let jump = if self == Self::Plain { energy } else { 0.0 };
+        [cutoff * cutoff, offset, tilt, jump].map(Real::from_f64)
     }
 }
 

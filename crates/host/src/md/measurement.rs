@@ -13,6 +13,9 @@ use crate::Real;
 pub struct Measurement {
     /// Kinetic plus potential.
     pub energy: f64,
+    /// The energy less each pair's value at the cutoff. With plain truncation `energy` jumps when
+    /// a pair crosses the cutoff, and this is what a run without a thermostat conserves.
+    pub conserved_energy: f64,
     /// Σ m v²/2.
     pub kinetic_energy: f64,
     /// Σ U over pairs, plus `tail_energy`.
@@ -22,7 +25,7 @@ pub struct Measurement {
     /// Σ m v.
     pub momentum: [f64; 3],
     /// Of the motion about the center of mass, which has 3N − 3 degrees of freedom, or in the plane
-    /// 2N − 2. It is 0 for fewer than two atoms.
+    /// 2N − 2. Along an axis with frozen atoms, each of the others has one. It is 0 for fewer than two atoms.
     pub temperature: f64,
     /// The mean of the tensor's diagonal.
     pub pressure: Option<f64>,
@@ -40,7 +43,9 @@ pub(super) struct Invariants {
     pub dimensions: usize,
     pub volume: Option<f64>,
     degrees_of_freedom: usize,
-    mass: f64,
+    pub mass: f64,
+    /// 1 along each axis where it is, else 0.
+    conserves_momentum: DVec3,
     tail: Tail,
 }
 
@@ -55,6 +60,7 @@ impl Invariants {
                 .iter()
                 .map(|&kind| atoms.masses[kind as usize])
                 .sum(),
+            conserves_momentum: atoms.conserves_momentum(),
             tail,
         }
     }
@@ -63,7 +69,8 @@ impl Invariants {
         let (virial, flux, momentum) = (&sums[1..7], &sums[7..13], DVec3::from_slice(&sums[13..]));
         let trace = |tensor: &[f64]| tensor[..3].iter().sum::<f64>();
         let (kinetic_energy, potential_energy) = (trace(flux) / 2.0, sums[0] + self.tail.energy);
-        let thermal = (trace(flux) - momentum.length_squared() / self.mass).max(0.0);
+        let bulk = (momentum * self.conserves_momentum).length_squared() / self.mass;
+        let thermal = (trace(flux) - bulk).max(0.0);
         let pressure_tensor = self.volume.map(|volume| {
             let tail = |part: usize| if part < 3 { self.tail.pressure } else { 0.0 };
             let element = |part: usize| (flux[part] + virial[part]) / volume + tail(part);
@@ -71,6 +78,7 @@ impl Invariants {
         });
         Measurement {
             energy: kinetic_energy + potential_energy,
+            conserved_energy: kinetic_energy + potential_energy - sums[16],
             kinetic_energy,
             potential_energy,
             virial: trace(virial),

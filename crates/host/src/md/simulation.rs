@@ -18,6 +18,10 @@ use crate::{Device, Neighbors, ParticleSet, Real, Result};
 /// A wrap costs a rebuild. In this many steps atoms stray too little to lose digits.
 const STEPS_PER_WRAP: u64 = 1024;
 
+/// If a typical step moves an atom by fewer units in the last place than this, positions are summed
+/// with compensation. Longer steps round at random, by under 1%.
+const SHORT_STEP: f64 = 64.0;
+
 /// Atoms in motion on a device, from [`Dynamics::start`].
 ///
 /// Results are in the order of the [`Atoms`]. A run that blows up ends in
@@ -33,10 +37,19 @@ pub struct Simulation<T: Real> {
     accelerations: Option<Column<[T; 3]>>,
     histograms: Histograms,
     masses: Vec<f64>,
+    frozen: Vec<[bool; 3]>,
     system: Invariants,
+    dynamics: Dynamics,
     motion: Motion<T>,
-    dt: f64,
     steps: u64,
+    /// The step and the time at which the time step was last changed.
+    clock: (u64, f64),
+    /// Added to the step in the thermostat's noise.
+    noise_offset: u64,
+    /// The spacing of numbers at the largest coordinate.
+    resolution: f64,
+    /// See [`SHORT_STEP`]. Each measurement renews it.
+    short_steps: bool,
     /// Whether the velocities lack the last step's closing half kick. The next step adds it to its
     /// own, unless they are looked at first.
     lagging: bool,
@@ -74,19 +87,18 @@ impl<T: Real> Simulation<T> {
         // Until the first loop, the rows are in the order given.
         set.add(&atoms.positions)?;
         let share = ranks.share(atoms.positions.len());
+        let allowed_velocity = |atom: usize| {
+            let mobility = atoms.mobility(atoms.types[atom] as usize);
+            [0, 1, 2].map(|axis| atoms.velocities[atom][axis] * T::from_f64(mobility[axis]))
+        };
         set.view_mut(velocities)?
-            .write(&atoms.velocities[share.clone()])?;
+            .write(&Vec::from_iter(share.clone().map(allowed_velocity)))?;
         set.view_mut(types)?.write(&atoms.types[share.clone()])?;
         set.view_mut(set.images())?.write(&atoms.images[share])?;
         set.wrap()?;
         let mut simulation = Self {
             loops: Box::new(FieldLoops::new(
-                &mut set,
-                search,
-                field,
-                &table,
-                types,
-                &atoms.masses,
+                &mut set, search, field, &table, types, atoms,
             )?),
             set,
             search,
@@ -95,10 +107,15 @@ impl<T: Real> Simulation<T> {
             accelerations: None,
             histograms: Histograms::default(),
             masses: atoms.masses.clone(),
+            frozen: atoms.frozen.clone(),
             system: Invariants::new(atoms, tail),
+            dynamics: dynamics.clone(),
             motion,
-            dt: dynamics.dt,
             steps: dynamics.first_step,
+            clock: (0, 0.0),
+            noise_offset: atoms.steps_taken.saturating_sub(dynamics.first_step),
+            resolution: T::EPSILON * atoms.largest_coordinate(),
+            short_steps: false,
             lagging: false,
         };
         simulation.measure().map(|_| simulation)
@@ -113,19 +130,35 @@ impl<T: Real> Simulation<T> {
             steps,
             format_args!("at most {left}"),
         )?;
+        let dt = self.dynamics.dt;
         for _ in 0..steps {
             let motion = Motion {
-                kick: T::from_f64(if self.lagging { self.dt } else { self.dt / 2.0 }),
-                step: self.steps,
+                kick: T::from_f64(if self.lagging { dt } else { dt / 2.0 }),
+                step: self.steps.wrapping_add(self.noise_offset),
                 ..self.motion
             };
-            self.loops.step(&mut self.set, self.velocities, motion)?;
+            (self.loops).step(&mut self.set, self.velocities, motion, self.short_steps)?;
             (self.steps, self.lagging) = (self.steps + 1, true);
             if self.steps.is_multiple_of(STEPS_PER_WRAP) {
                 self.set.wrap()?;
+                if self.short_steps {
+                    // Atoms that started at rest may be fast enough by now.
+                    self.measure()?;
+                }
             }
         }
         Ok(())
+    }
+
+    /// Changes the length of the steps to come. Waits.
+    pub fn set_time_step(&mut self, dt: f64) -> Result<()> {
+        let mut dynamics = self.dynamics.clone();
+        dynamics.dt = dt;
+        let motion = dynamics.motion(self.system.dimensions == 2)?;
+        self.level()?;
+        self.clock = (self.steps, self.time());
+        (self.dynamics, self.motion) = (dynamics, motion);
+        self.measure().map(drop)
     }
 
     /// Waits until every step has run, and returns the first error that they found.
@@ -143,13 +176,14 @@ impl<T: Real> Simulation<T> {
                 kick,
                 ..Motion::zeroed()
             },
+            self.short_steps,
         )
     }
 
     /// Brings the velocities to the time of the positions.
     fn level(&mut self) -> Result<()> {
         if self.lagging {
-            self.kick(self.velocities, self.dt / 2.0)?;
+            self.kick(self.velocities, self.dynamics.dt / 2.0)?;
             self.lagging = false;
         }
         Ok(())
@@ -171,6 +205,10 @@ impl<T: Real> Simulation<T> {
                 "finite",
             )?;
         }
+        let bath = self.dynamics.bath_temperature();
+        let coldest = bath.map_or(found.temperature, |bath| bath.min(found.temperature));
+        let speed = (coldest * self.len() as f64 / self.system.mass).sqrt();
+        self.short_steps = speed * self.dynamics.dt.abs() < SHORT_STEP * self.resolution;
         Ok(found)
     }
 
@@ -204,6 +242,8 @@ impl<T: Real> Simulation<T> {
             types: self.set.to_vec(self.types)?,
             masses: self.masses.clone(),
             planar: self.system.dimensions == 2,
+            frozen: self.frozen.clone(),
+            steps_taken: self.steps.wrapping_add(self.noise_offset),
         };
         atoms.check().map(|()| atoms)
     }
@@ -241,9 +281,10 @@ impl<T: Real> Simulation<T> {
         self.steps
     }
 
-    /// The steps times their length.
+    /// The time after those steps.
     pub fn time(&self) -> f64 {
-        self.steps as f64 * self.dt
+        let (step, time) = self.clock;
+        time + (self.steps - step) as f64 * self.dynamics.dt
     }
 
     /// How many atoms there are.

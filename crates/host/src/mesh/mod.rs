@@ -106,6 +106,11 @@ impl<const D: usize> Mesh<D> {
 /// How a particle is shared among the nodes around it: the B-splines of order 1 to 4.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "kebab-case")
+)]
 pub enum Scheme {
     /// Nearest grid point. Halfway between two nodes, the upper one.
     Ngp,

@@ -87,7 +87,13 @@ impl Population {
         self.bodies.clone()
     }
 
-    pub(super) fn is_dark(&self) -> bool {
+    /// Their color, as red, green and blue.
+    pub fn rgb(&self) -> [u8; 3] {
+        self.color
+    }
+
+    /// Whether they are drawn as [dark matter](Self::dark).
+    pub fn is_dark(&self) -> bool {
         self.look.recedes > 0.0
     }
 

@@ -8,8 +8,9 @@ use super::{Mixed, Potential, Species};
 use crate::Real;
 use crate::loops::{Bins, Pair, PairKernel, Read, Total};
 
-/// The energy; Σ r f and Σ m v v, each as xx, yy, zz, xy, xz, yz; and Σ m v.
-pub type Sums = [f64; 16];
+/// The energy; Σ r f and Σ m v v, each as xx, yy, zz, xy, xz, yz; Σ m v; and the energy
+/// that the pairs would have at the cutoff.
+pub type Sums = [f64; 17];
 
 #[inline(always)]
 fn outer<T: Real>([x, y, z]: [T; 3], factor: T) -> [T; 6] {
@@ -26,30 +27,32 @@ impl<T: Real, P: Potential<Real = T>> PairKernel for Measure<P> {
     /// First the velocity.
     type Own = (Read<[T; 3]>, Total<Sums>, <Mixed<P> as Species>::Own);
     type Other = Read<u32>;
-    type Sum = [T; 7];
+    type Sum = [T; 8];
 
     #[inline(always)]
-    fn pair(&self, own: &Self::Own, other: &Read<u32>, pair: Pair<T>) -> [T; 7] {
+    fn pair(&self, own: &Self::Own, other: &Read<u32>, pair: Pair<T>) -> [T; 8] {
         let interaction = self.0.between(&own.2, other, pair);
         let [xx, yy, zz, xy, xz, yz] = outer(pair.separation, -interaction.slope);
-        [interaction.energy, xx, yy, zz, xy, xz, yz]
+        let jump = self.0.jump(&own.2, other, pair);
+        [interaction.energy, xx, yy, zz, xy, xz, yz, jump]
     }
 
     #[inline(always)]
-    fn finish(&self, (velocity, total, own): &mut Self::Own, pairs: [T; 7]) {
+    fn finish(&self, (velocity, total, own): &mut Self::Own, pairs: [T; 8]) {
         let mass = self.0.mass(own).to_f64();
         let velocity = [
             velocity[0].to_f64(),
             velocity[1].to_f64(),
             velocity[2].to_f64(),
         ];
-        let (flux, mut sums) = (outer(velocity, mass), [0.0; 16]);
-        for index in 0..16 {
+        let (flux, mut sums) = (outer(velocity, mass), [0.0; 17]);
+        for index in 0..17 {
             sums[index] = match index {
                 // Each pair is met from both ends.
                 0..7 => 0.5 * pairs[index].to_f64(),
                 7..13 => flux[index - 7],
-                _ => mass * velocity[index - 13],
+                13..16 => mass * velocity[index - 13],
+                _ => 0.5 * pairs[7].to_f64(),
             };
         }
         *total += sums;

@@ -14,6 +14,11 @@ pub trait Potential: Pod + Send + Sync {
     /// The interaction at this distance. Mark it `#[inline(always)]`: a step then drops the work
     /// that only the energy needs.
     fn at(&self, pair: Pair<Self::Real>) -> Interaction<Self::Real>;
+
+    /// Whether U is zero at every distance. The loops then skip the pair, so its atoms may coincide.
+    fn is_zero(&self) -> bool {
+        false
+    }
 }
 
 /// The value of a [`Potential`] at one distance.
@@ -44,7 +49,13 @@ impl<T: Real> LennardJones<T> {
     pub fn new(epsilon: f64, sigma: f64) -> Self {
         let sixth = (sigma * sigma * sigma) * (sigma * sigma * sigma);
         // The coefficients of r⁻¹⁴ and r⁻⁸ in the slope.
-        Self([-48.0 * epsilon * sixth * sixth, 24.0 * epsilon * sixth].map(T::from_f64))
+        let potential =
+            Self([-48.0 * epsilon * sixth * sixth, 24.0 * epsilon * sixth].map(T::from_f64));
+        match potential.is_zero() && epsilon * sixth != 0.0 {
+            // Too small for `T`, as in SI units. A force field then refuses it as not finite.
+            true => Self([T::from_f64(f64::NAN); 2]),
+            false => potential,
+        }
     }
 }
 
@@ -60,6 +71,10 @@ impl<T: Real> Potential for LennardJones<T> {
             twelfths * T::from_f64(-1.0 / 12.0),
             repulsion.mul_add(sixth, attraction) * (sixth * inverse),
         )
+    }
+
+    fn is_zero(&self) -> bool {
+        self.0 == [T::ZERO; 2]
     }
 }
 
@@ -88,5 +103,10 @@ impl<T: Real> Potential for Buckingham<T> {
             attraction.mul_add(T::from_f64(-1.0 / 6.0), repulsion),
             repulsion.mul_add(rate, attraction * squared),
         )
+    }
+
+    fn is_zero(&self) -> bool {
+        let [a, _, six_c] = self.0;
+        a == T::ZERO && six_c == T::ZERO
     }
 }

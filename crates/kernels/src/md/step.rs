@@ -53,8 +53,14 @@ impl<T: Real> Accumulate for Scaled<T> {
 
 impl<T: Real, S: Species<Real = T>> PairKernel for Step<S> {
     type Real = T;
-    /// Position, velocity and id.
-    type Own = (Update<[T; 3]>, Update<[T; 3]>, Read<u64>, S::Own);
+    /// First the position, the velocity and the id.
+    type Own = (
+        Update<[T; 3]>,
+        Update<[T; 3]>,
+        Read<u64>,
+        S::Own,
+        S::Residual,
+    );
     type Other = S::Other;
     type Sum = Scaled<T>;
 
@@ -65,19 +71,21 @@ impl<T: Real, S: Species<Real = T>> PairKernel for Step<S> {
     }
 
     #[inline(always)]
-    fn finish(&self, (position, velocity, id, own): &mut Self::Own, Scaled(force): Scaled<T>) {
+    fn finish(&self, own: &mut Self::Own, Scaled(force): Scaled<T>) {
+        let (position, velocity, id, own, residual) = own;
+        let mobility = { self.species }.mobility(own);
         let (motion, mass) = (self.motion, { self.species }.mass(own));
         let (drift, loss, noise) = (motion.drift, motion.loss, motion.noise);
         let kick = motion.kick * mass.reciprocal() * force[3];
         for axis in 0..3 {
-            velocity[axis] = force[axis].mul_add(kick, velocity[axis]);
+            velocity[axis] = force[axis].mul_add(kick * mobility[axis], velocity[axis]);
         }
         let mut mean = **velocity;
         if loss != T::ZERO {
             let random = gaussian_noise(motion.seed, **id, motion.step);
             for axis in 0..3 {
-                let push =
-                    noise[axis] * Number::inverse_sqrt(mass) * T::from_f64(random[axis].into());
+                let strength = noise[axis] * mobility[axis] * Number::inverse_sqrt(mass);
+                let push = strength * T::from_f64(random[axis].into());
                 let change = velocity[axis].mul_add(-loss, push);
                 // Half of the drift comes before the change, and half after.
                 mean[axis] = change.mul_add(T::from_f64(0.5), velocity[axis]);
@@ -86,9 +94,7 @@ impl<T: Real, S: Species<Real = T>> PairKernel for Step<S> {
         }
         // A kick alone leaves the position as it is, even if the force is not finite.
         if drift != T::ZERO {
-            for axis in 0..3 {
-                position[axis] = mean[axis].mul_add(drift, position[axis]);
-            }
+            S::drift(position, residual, mean, drift);
         }
     }
 }
