@@ -1,7 +1,8 @@
 //! Snapshots, atomic configurations, particle tables, arrays, pictures and movies for Corpuscle.
 //!
-//! This crate knows file formats and nothing of devices: plain slices go in and out. Every file is
-//! written under a temporary name and then renamed, so a failed run never leaves half a file.
+//! This crate knows file formats and nothing of devices: plain slices go in and out. A file is
+//! written under a temporary name and then renamed, so a failed run never leaves half of one.
+//! Trajectories and logs grow in place, by whole frames and rows.
 //!
 //! ```no_run
 //! use corpuscle_io::{npy, table};
@@ -27,4 +28,4 @@ pub mod snapshot;
 pub mod table;
 
 pub use error::{Error, Result};
-pub use output::{abandon_writes, check_writable};
+pub use output::{abandon_writes, check_writable, is_same_file, set_aside, unused_path};

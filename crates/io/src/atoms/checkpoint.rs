@@ -1,6 +1,7 @@
 //! The state of a molecular-dynamics run, as HDF5.
 
 use std::path::Path;
+use std::slice;
 
 use hdf5::types::VarLenUnicode;
 use hdf5::{File, H5Type};
@@ -11,7 +12,16 @@ use crate::hdf::{self, write_dataset};
 use crate::{Error, Result};
 
 const VERSION_ATTRIBUTE: &str = "CorpuscleAtomsVersion";
-const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 2;
+
+/// The settings of the run that wrote a file. This crate gives them no meaning.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum RunSettings {
+    /// One JSON object.
+    Json(String),
+    /// The options of `corpuscle md`, as version 1 of the checkpoints has them.
+    Options(Vec<String>),
+}
 
 /// Writes an HDF5 file that [`Reader`](super::Reader) reads back bit for bit. It is on the disk
 /// before it replaces an older one.
@@ -40,7 +50,18 @@ pub fn write_checkpoint(path: impl AsRef<Path>, atoms: &Atoms) -> Result<()> {
         write_column(file, "Types", &atoms.types)?;
         write_column(file, "IDs", &atoms.ids)?;
         write_texts(file, "TypeNames", &atoms.type_names)?;
-        write_texts(file, "Settings", &atoms.settings)
+        let frozen = Vec::from_iter(atoms.frozen.iter().map(|axes| axes.map(u8::from)));
+        write_vectors(file, "Frozen", &frozen)?;
+        if let Some(run) = atoms.run {
+            write_scalar(file, "Run", run)?;
+        }
+        match &atoms.settings {
+            Some(RunSettings::Json(text)) => {
+                write_texts(file, "SettingsJson", slice::from_ref(text))
+            }
+            Some(RunSettings::Options(words)) => write_texts(file, "Settings", words),
+            None => Ok(()),
+        }
     })
 }
 
@@ -58,8 +79,9 @@ fn write_texts(file: &File, name: &str, texts: &[String]) -> hdf5::Result<()> {
     write_column(file, name, &texts)
 }
 
-pub(super) fn is_checkpoint(path: &Path) -> bool {
-    hdf::open(path).is_ok_and(|file| Attributes::of(&file).has(VERSION_ATTRIBUTE))
+/// Whether `path` is a file that [`write_checkpoint`] wrote.
+pub fn is_checkpoint(path: &Path) -> bool {
+    path.is_file() && hdf::open(path).is_ok_and(|file| Attributes::of(&file).has(VERSION_ATTRIBUTE))
 }
 
 pub(super) fn read(path: &Path) -> Result<Atoms> {
@@ -70,7 +92,7 @@ pub(super) fn read(path: &Path) -> Result<Atoms> {
 fn read_file(file: &File) -> hdf5::Result<Atoms> {
     let attributes = Attributes::of(file);
     let version = attributes.number(VERSION_ATTRIBUTE).unwrap_or(f64::NAN);
-    if version != f64::from(FORMAT_VERSION) {
+    if !(1.0..=f64::from(FORMAT_VERSION)).contains(&version) {
         return Err(format!("this is a checkpoint of format {version}; update Corpuscle").into());
     }
     let has_cell = attributes.has("Lattice");
@@ -83,6 +105,16 @@ fn read_file(file: &File) -> hdf5::Result<Atoms> {
         })
     });
     let step = file.attr("Step").ok().map(|step| step.read_scalar());
+    let run = file.attr("Run").ok().map(|run| run.read_scalar());
+    let frozen = (version > 1.0).then(|| vectors::<u8>(file, "Frozen"));
+    let frozen = frozen.transpose()?.unwrap_or_default();
+    let settings = if file.link_exists("SettingsJson") {
+        Some(RunSettings::Json(texts(file, "SettingsJson")?.concat()))
+    } else if file.link_exists("Settings") {
+        Some(RunSettings::Options(texts(file, "Settings")?))
+    } else {
+        None
+    };
     let atoms = Atoms {
         format: Format::Checkpoint,
         cell: cell.transpose()?,
@@ -93,7 +125,9 @@ fn read_file(file: &File) -> hdf5::Result<Atoms> {
         types: values(file, "Types", &[])?,
         ids: values(file, "IDs", &[])?,
         type_names: texts(file, "TypeNames")?,
-        settings: texts(file, "Settings")?,
+        frozen: Vec::from_iter(frozen.iter().map(|axes| axes.map(|flag| flag != 0))),
+        settings,
+        run: run.transpose().map_err(|_| lacking("Run"))?,
         step: step.transpose().map_err(|_| lacking("Step"))?,
         time: attributes.number("Time"),
         ..Atoms::default()

@@ -20,9 +20,9 @@ mod xyz;
 
 use std::fmt;
 
-pub use checkpoint::write_checkpoint;
+pub use checkpoint::{RunSettings, is_checkpoint, write_checkpoint};
 pub use reader::{Reader, is_atoms};
-pub use xyz::Trajectory;
+pub use xyz::{Trajectory, write_xyz};
 
 /// Where a configuration came from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -148,8 +148,10 @@ pub struct Atoms {
     pub step: Option<u64>,
     /// The time at that step.
     pub time: Option<f64>,
-    /// The options of that run, in its own spelling. Only checkpoints hold them.
-    pub settings: Vec<String>,
+    /// A number that tells that run from others.
+    pub run: Option<u64>,
+    /// The settings of that run.
+    pub settings: Option<RunSettings>,
 }
 
 impl Atoms {
@@ -177,6 +179,7 @@ impl Atoms {
             ("images", self.images.len(), true),
             ("velocities", self.velocities.len(), true),
             ("masses", self.masses.len(), true),
+            ("frozen axes", self.frozen.len(), true),
         ] {
             if length != count && !(may_be_empty && length == 0) {
                 return Err(format!("there are {count} positions, but {length} {name}"));

@@ -7,7 +7,7 @@ use crate::hdf::attributes::{Attributes, write_list, write_scalar, write_text};
 use crate::{Error, Result, hdf};
 
 const GROUP: &str = "Checkpoint";
-const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 2;
 
 /// The state of an N-body run beyond the masses, velocities and IDs of its snapshot.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -36,11 +36,24 @@ pub struct Checkpoint {
     /// Every particle's position relative to `origin`, in ascending order of type. The snapshot's
     /// own coordinates have been rounded by adding the two.
     pub offsets: Vec<[f64; 3]>,
+    /// What rounding has left out of each particle's offset and velocity. Empty for none.
+    pub residuals: Vec<[[f64; 3]; 2]>,
+    /// A number that tells the run from others.
+    pub run: Option<u64>,
+    /// The steps between the run's snapshots.
+    pub snapshot_every: Option<u64>,
+    /// The steps between its checkpoints.
+    pub checkpoint_every: Option<u64>,
+    /// How the bodies are grouped, as in [`Table::populations`](crate::table::Table::populations).
+    pub populations: Vec<String>,
 }
 
 impl Checkpoint {
     pub(super) fn check_lengths(&self, types: usize, particles: u64) -> Result<(), String> {
         let (lengths, offsets) = (self.softening.len(), self.offsets.len());
+        if ![0, offsets].contains(&self.residuals.len()) {
+            return Err("the checkpoint has residuals for only some of its particles".into());
+        }
         if lengths == types && offsets as u64 == particles {
             return Ok(());
         }
@@ -69,6 +82,20 @@ impl Checkpoint {
         }
         write_scalar(&group, "MassUnit", self.mass_unit)?;
         write_list(&group, "Origin", &self.origin)?;
+        for (name, value) in [
+            ("Run", self.run),
+            ("SnapshotEvery", self.snapshot_every),
+            ("CheckpointEvery", self.checkpoint_every),
+        ] {
+            value.map_or(Ok(()), |value| write_scalar(&group, name, value))?;
+        }
+        if !self.populations.is_empty() {
+            write_text(&group, "Populations", &self.populations.join("\n"))?;
+        }
+        if !self.residuals.is_empty() {
+            let values = self.residuals.as_flattened().as_flattened();
+            hdf::write_dataset(&group, "Residuals", &[self.residuals.len(), 6], values)?;
+        }
         let shape = [self.offsets.len(), 3];
         hdf::write_dataset(&group, "Offsets", &shape, self.offsets.as_flattened()).map(drop)
     }
@@ -91,20 +118,25 @@ fn read_group(file: &File, snapshot: &Snapshot) -> hdf5::Result<Checkpoint> {
     let lacking = |name: &str| format!("{name} is missing or damaged");
     let number = |name| attributes.number(name).ok_or_else(|| lacking(name));
     let version = number("Version")?;
-    if version != f64::from(FORMAT_VERSION) {
+    if !(1.0..=f64::from(FORMAT_VERSION)).contains(&version) {
         return Err(
             format!("this has format version {version}; a newer Corpuscle reads it").into(),
         );
     }
     let particles = (snapshot.types.iter()).fold(0, |sum, of| of.count.saturating_add(sum));
-    let offsets = (group.dataset("Offsets").ok())
-        .filter(|offsets| offsets.shape() == [particles as usize, 3])
-        .and_then(|offsets| offsets.read_raw::<f64>().ok())
-        .filter(|offsets| offsets.iter().all(|offset| offset.is_finite()))
-        .ok_or_else(|| lacking("Offsets"))?;
+    let rows = |name: &str, width: usize| {
+        (group.dataset(name).ok())
+            .filter(|dataset| dataset.shape() == [particles as usize, width])
+            .and_then(|dataset| dataset.read_raw::<f64>().ok())
+            .filter(|values| values.iter().all(|value| value.is_finite()))
+            .ok_or_else(|| lacking(name))
+    };
+    let whole_number = |name| group.attr(name).and_then(|value| value.read_scalar()).ok();
+    let residuals = group.link_exists("Residuals").then(|| rows("Residuals", 6));
+    let residuals = residuals.transpose()?.unwrap_or_default();
+    let populations = attributes.text("Populations").unwrap_or_default();
     let checkpoint = Checkpoint {
-        step: (group.attr("Step").and_then(|step| step.read_scalar()))
-            .map_err(|_| lacking("Step"))?,
+        step: whole_number("Step").ok_or_else(|| lacking("Step"))?,
         time_step: number("TimeStep")?,
         start_time: number("StartTime")?,
         gravity_constant: number("GravityConstant")?,
@@ -121,7 +153,12 @@ fn read_group(file: &File, snapshot: &Snapshot) -> hdf5::Result<Checkpoint> {
             .numbers("Origin")
             .and_then(|origin| origin.try_into().ok()))
         .ok_or_else(|| lacking("Origin"))?,
-        offsets: offsets.as_chunks().0.to_vec(),
+        offsets: rows("Offsets", 3)?.as_chunks().0.to_vec(),
+        residuals: residuals.as_chunks().0.as_chunks().0.to_vec(),
+        run: whole_number("Run"),
+        snapshot_every: whole_number("SnapshotEvery"),
+        checkpoint_every: whole_number("CheckpointEvery"),
+        populations: populations.lines().map(str::to_owned).collect(),
     };
     checkpoint.check_lengths(snapshot.types.len(), particles)?;
     Ok(checkpoint)

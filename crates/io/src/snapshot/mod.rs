@@ -31,7 +31,7 @@ mod wind;
 mod writer;
 
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use checkpoint::Checkpoint;
 pub use header::{Cosmology, Format, Header, Kernel, Units};
@@ -70,6 +70,8 @@ pub struct ParticleType {
     /// Whether smoothing lengths are stored or follow from cell volumes. Reading them may still
     /// take a [`Request::kernel_gamma`].
     pub has_smoothing_lengths: bool,
+    /// Whether the particles are cells, such as AREPO's, that have a volume but no smoothing length.
+    pub is_cells: bool,
     /// Whether masses are stored, for each particle or in the header. A type without them is read
     /// with [`Request::without_masses`].
     pub has_masses: bool,
@@ -90,6 +92,11 @@ impl Snapshot {
     /// What the file says about the run.
     pub fn header(&self) -> &Header {
         &self.header
+    }
+
+    /// The file of each part.
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.parts.iter().map(|part| part.path.clone()).collect()
     }
 
     /// The types that have particles, in ascending order.

@@ -95,6 +95,7 @@ fn count_types(parts: &[Part]) -> Result<Vec<ParticleType>> {
                 index,
                 count: 0,
                 has_smoothing_lengths: Size::of(group).is_some(),
+                is_cells: matches!(Size::of(group), Some(Size::Volume(_) | Size::Density(_))),
                 has_masses: group.has_masses(),
                 has_velocities: group.find(names::VELOCITIES).is_some(),
                 has_ids: group.find(names::IDS).is_some(),

@@ -74,6 +74,7 @@ impl<'a> Writer<'a> {
         hdf::write(path, |file| {
             self.write_header(file, types)?;
             self.write_parameters(&hdf::create_group(file, "Parameters")?)?;
+            self.write_walls(file)?;
             let mut first_id = 1;
             for (index, particles) in types.iter().filter(|(_, particles)| !particles.is_empty()) {
                 let group = hdf::create_group(file, &format!("PartType{index}"))?;
@@ -197,6 +198,17 @@ impl<'a> Writer<'a> {
             write_scalar(group, "UnitVelocity_in_cm_per_s", units.velocity_cm_per_s)?;
         }
         Ok(())
+    }
+
+    /// As AREPO has them.
+    fn write_walls(&self, file: &File) -> hdf5::Result<()> {
+        if !self.header.walls.contains(&true) {
+            return Ok(());
+        }
+        let group = hdf::create_group(file, "Config")?;
+        let axes = ["X", "Y", "Z"].into_iter().zip(self.header.walls);
+        (axes.filter(|axis| axis.1))
+            .try_for_each(|(axis, _)| write_scalar(&group, &format!("REFLECTIVE_{axis}"), 1))
     }
 
     fn write_particles(

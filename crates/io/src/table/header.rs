@@ -36,7 +36,8 @@ impl Heading {
         splitter: &mut Splitter,
     ) -> Self {
         let bare = names::without_brackets(without_label(text));
-        let readings = SEPARATORS.map(|separator| {
+        let occurs = |&separator: &u8| separator == BLANKS || bare.contains(char::from(separator));
+        let readings = SEPARATORS.into_iter().filter(occurs).map(|separator| {
             let mut names = splitter.split(&bare, separator);
             // Several tabs in a row only align the names.
             names.retain(|name| separator != TAB || !name.is_empty());
@@ -52,11 +53,11 @@ impl Heading {
                 names: names.into_iter().map(str::to_owned).collect(),
             }
         });
-        let best = readings.into_iter().min_by_key(|reading| {
+        let best = readings.min_by_key(|reading| {
             let is_chosen = matches!(choice, Choice::ByName(_)) && reading.columns.is_ok();
             Reverse((is_chosen, reading.named().len(), reading.names.len() >= 3))
         });
-        let mut heading = best.expect("there are separators");
+        let mut heading = best.expect("blanks are always tried");
         if heading.has_any(LINKING_WORDS) && matches!(choice, Choice::FromFile) {
             let problem = "reads as a sentence, which may give the order of the columns";
             heading.columns = Err(problem.into());

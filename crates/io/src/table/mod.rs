@@ -11,8 +11,6 @@ mod reader;
 mod rows;
 mod writer;
 
-use std::num::NonZeroUsize;
-
 pub(crate) use cells::excerpt;
 pub(crate) use names::without_brackets;
 pub(crate) use number::{parse as parse_number, resembles_value};
@@ -106,27 +104,6 @@ impl Table {
     /// Whether there are no bodies.
     pub fn is_empty(&self) -> bool {
         self.positions.is_empty()
-    }
-
-    /// Bodies 0, K, 2K, ... at K times their mass, where K is `every`: a cheaper sample of the
-    /// same system.
-    #[must_use]
-    pub fn thinned(&self, every: NonZeroUsize) -> Self {
-        let every = every.get();
-        Self {
-            masses: self
-                .masses
-                .iter()
-                .step_by(every)
-                .map(|mass| mass * every as f64)
-                .collect(),
-            positions: self.positions.iter().step_by(every).copied().collect(),
-            velocities: self.velocities.iter().step_by(every).copied().collect(),
-            has_masses: self.has_masses,
-            has_velocities: self.has_velocities,
-            columns: self.columns.clone(),
-            populations: Vec::new(),
-        }
     }
 
     /// A table without bodies yet, for a file with these columns.

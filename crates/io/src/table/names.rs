@@ -25,7 +25,7 @@ const POSITION_WORDS: [&str; 9] = [
 const VELOCITY_WORDS: [&str; 5] = ["v", "vel", "velocity", "velocities", "dot"];
 
 /// What catalogs put before each name, as in `SubhaloPosX` and `halo_x`.
-const OBJECTS: [&str; 7] = ["", "subhalo", "group", "halo", "galaxy", "particle", "star"];
+const OBJECTS: [&str; 6] = ["subhalo", "group", "halo", "galaxy", "particle", "star"];
 
 /// Units that are joined to a name without brackets, as in `x_kpc`.
 const UNITS: [&str; 17] = [
@@ -38,9 +38,12 @@ pub(super) fn quantities(names: &[&str]) -> Vec<Option<usize>> {
     let of = |object| Vec::from_iter(names.iter().map(|name| quantity(name, object)));
     // A catalog may also list other objects, such as each galaxy's halo. It is about the one whose
     // position has the plainest name.
-    let mut readings = OBJECTS.into_iter().map(of);
-    let found = readings.find(|found| found.contains(&Some(POSITION)));
-    let mut found = found.unwrap_or_else(|| of(""));
+    let mut found = of("");
+    if !found.contains(&Some(POSITION)) {
+        let text = names.concat().to_lowercase();
+        let mut readings = (OBJECTS.into_iter().filter(|object| text.contains(object))).map(of);
+        found = (readings.find(|found| found.contains(&Some(POSITION)))).unwrap_or(found);
+    }
     // A column called `mass` is the mass, whatever other masses the catalog has.
     let is_plain = |name: &str| ["m", "mass", "masses"].contains(&simplify(name).as_str());
     if names.iter().any(|name| is_plain(name)) {
@@ -110,7 +113,8 @@ pub(super) fn simplify(name: &str) -> String {
 fn quantity(name: &str, object: &str) -> Option<usize> {
     let known = |name: &str| {
         let name = simplify(name);
-        look_up(&name).or_else(|| look_up(name.strip_prefix(object)?))
+        look_up(&name)
+            .or_else(|| look_up(name.strip_prefix(object).filter(|_| !object.is_empty())?))
     };
     known(name).or_else(|| {
         let cuts = name.match_indices(['_', ' ']).rev().take(3);

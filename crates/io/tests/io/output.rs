@@ -31,3 +31,38 @@ fn files_get_ordinary_permissions_and_links_are_followed() {
     assert!(fs::read(&file).unwrap().starts_with(b"\x93NUMPY"));
     assert_eq!(fs::metadata(&file).unwrap().permissions(), ordinary);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_replaced_file_keeps_its_mode_and_a_read_only_one_stays() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let folder = folder();
+    let path = folder.path().join("file");
+    let write = || corpuscle_io::npy::write(&path, &[1], &[1_u32]);
+    fs::write(&path, "kept").unwrap();
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o444)).unwrap();
+    assert_fails(write(), "cannot write");
+    assert_eq!(fs::read(&path).unwrap(), b"kept");
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o640)).unwrap();
+    write().unwrap();
+    assert_eq!(
+        fs::metadata(&path).unwrap().permissions().mode() & 0o777,
+        0o640
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn files_are_compared_by_identity_even_before_they_exist() {
+    let folder = folder();
+    let path = |name: &str| folder.path().join(name);
+    let same = |a, b| corpuscle_io::is_same_file(path(a), path(b));
+    fs::create_dir(path("sub")).unwrap();
+    std::os::unix::fs::symlink("a", path("link")).unwrap();
+    assert!(same("a", "sub/../a") && same("a", "link") && !same("a", "b") && !same("a", "sub/a"));
+    fs::write(path("a"), "").unwrap();
+    fs::write(path("b"), "").unwrap();
+    fs::hard_link(path("a"), path("hard")).unwrap();
+    assert!(same("a", "hard") && same("link", "hard") && !same("a", "b"));
+}

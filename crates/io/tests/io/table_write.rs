@@ -1,4 +1,3 @@
-use std::num::NonZeroUsize;
 use std::{array, fs, iter};
 
 use corpuscle_io::table::{self, Table};
@@ -74,15 +73,6 @@ fn what_cannot_be_read_back_is_not_written() {
         Table::new(vec![1.0], vec![[0.0; 3]], vec![]),
         "0 velocities",
     );
-}
-
-#[test]
-fn thinning_scales_the_masses() {
-    let vectors = vec![[1.0; 3], [2.0; 3], [3.0; 3]];
-    let bodies = Table::new(vec![1.0, 2.0, 3.0], vectors.clone(), vectors).unwrap();
-    let kept = vec![[1.0; 3], [3.0; 3]];
-    let expected = Table::new(vec![2.0, 6.0], kept.clone(), kept).unwrap();
-    assert_eq!(bodies.thinned(NonZeroUsize::new(2).unwrap()), expected);
 }
 
 #[test]

@@ -56,6 +56,10 @@ impl Comment {
         self.get("step")?.parse().ok()
     }
 
+    pub fn run(&self) -> Option<u64> {
+        self.get(super::writer::RUN_KEY)?.parse().ok()
+    }
+
     pub fn time(&self) -> Option<f64> {
         real(self.get("time")?).ok()
     }

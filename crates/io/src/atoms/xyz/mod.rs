@@ -2,16 +2,18 @@
 
 mod columns;
 mod comment;
+mod trajectory;
 mod writer;
 
 pub(super) use comment::is_telltale;
-pub use writer::Trajectory;
+pub use trajectory::Trajectory;
+pub use writer::write_xyz;
 
 use self::columns::Columns;
 use self::comment::Comment;
-use super::Atoms;
 use super::reader::Frame;
 use super::text::{Species, Text, words};
+use super::{Atoms, RunSettings};
 use crate::Result;
 use crate::table::excerpt;
 
@@ -70,6 +72,8 @@ fn read_frame(text: &mut Text, count: u64) -> Result<Atoms> {
         cell: text.locate(comment.cell())?,
         step: comment.step(),
         time: comment.time(),
+        run: comment.run(),
+        settings: (comment.get(writer::SETTINGS_KEY)).map(|text| RunSettings::Json(text.into())),
         ..Atoms::default()
     };
     let mut species = Species::default();

@@ -1,110 +1,44 @@
 //! Writes extended XYZ.
 
-use std::fs::File;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::comment::Comment;
-use super::start_frame;
-use crate::atoms::text::Text;
-use crate::atoms::{Atoms, elements};
-use crate::output::{PendingFile, write_file};
+use crate::atoms::{Atoms, RunSettings, elements};
+use crate::output::write_file;
 use crate::{Error, Result};
 
-/// An extended XYZ file that grows by frames, for ASE and OVITO.
+/// The key of [`Atoms::run`].
+pub(super) const RUN_KEY: &str = "corpuscle_run";
+/// The key of [`Atoms::settings`].
+pub(super) const SETTINGS_KEY: &str = "corpuscle_settings";
+
+/// Writes one frame of extended XYZ, for ASE and OVITO. Velocities are written as momenta, with
+/// masses of 1 if there are none.
 ///
-/// Frames gather under a temporary name. The file itself changes only in
-/// [`publish`](Self::publish) and [`finish`](Self::finish), all at once, so it never holds half a
-/// frame, and dropping the trajectory leaves an earlier file as it was.
-pub struct Trajectory {
-    path: PathBuf,
-    /// Gone after a failed write, which may have left half a frame in it.
-    pending: Option<PendingFile>,
+/// ASE takes only chemical symbols as species, so a type of another name gets the species `X`,
+/// and the column `type` holds the names.
+///
+/// Fails if the columns differ in length, a value is not finite, a mass is not positive, or a
+/// type's name is not one word.
+pub fn write_xyz(path: impl AsRef<Path>, atoms: &Atoms) -> Result<()> {
+    check(path.as_ref(), atoms)?;
+    write_file(path.as_ref(), |file| write_frame(file, atoms))
 }
 
-impl Trajectory {
-    /// Starts a trajectory without frames.
-    pub fn create(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref().to_owned();
-        let pending = PendingFile::create(&path).map_err(|source| Error::write(&path, source))?;
-        let pending = Some(pending);
-        Ok(Self { path, pending })
-    }
-
-    /// Starts with the frames that the file has from before `step`, if it exists.
-    ///
-    /// Fails if one of its frames is damaged or does not give its step.
-    pub fn resume(path: impl AsRef<Path>, step: u64) -> Result<Self> {
-        let path = path.as_ref();
-        let mut trajectory = Self::create(path)?;
-        if !path.exists() {
-            return Ok(trajectory);
+pub(super) fn check(path: &Path, atoms: &Atoms) -> Result<()> {
+    (atoms.check()).map_err(|problem| Error::unsuitable(path, problem))?;
+    let is_gap = |mark: char| mark.is_whitespace() || mark.is_control();
+    let mut names = atoms.type_names.iter();
+    match names.find(|name| name.is_empty() || name.contains(is_gap)) {
+        Some(name) => {
+            let problem = format!("the type name {name:?} is not one word");
+            Err(Error::unsuitable(path, problem))
         }
-        let (mut text, mut frames) = (Text::open(path)?, 0);
-        while let Some(count) = start_frame(&mut text, frames)? {
-            let found = text.locate(Comment::parse(&text.line))?.step();
-            let problem = "this frame has no step, so the file cannot be continued; name another";
-            if found.ok_or_else(|| text.error(problem))? >= step {
-                break;
-            }
-            trajectory.write(|file| writeln!(file, "{count}\n{}", text.line))?;
-            for done in 0..count {
-                text.advance_to_row(done, count)?;
-                trajectory.write(|file| writeln!(file, "{}", text.line))?;
-            }
-            frames += 1;
-        }
-        Ok(trajectory)
-    }
-
-    /// Adds a frame. Velocities are written as momenta, with masses of 1 if there are none.
-    ///
-    /// ASE takes only chemical symbols as species, so a type of another name gets the species `X`,
-    /// and the column `type` holds the names.
-    ///
-    /// Fails if the columns differ in length, a value is not finite, a mass is not positive, or a
-    /// type's name is not one word.
-    pub fn push(&mut self, atoms: &Atoms) -> Result<()> {
-        let unsuitable = |problem| Error::unsuitable(&self.path, problem);
-        atoms.check().map_err(unsuitable)?;
-        let is_gap = |mark: char| mark.is_whitespace() || mark.is_control();
-        let mut names = atoms.type_names.iter();
-        if let Some(name) = names.find(|name| name.is_empty() || name.contains(is_gap)) {
-            return Err(unsuitable(format!(
-                "the type name {name:?} is not one word"
-            )));
-        }
-        self.write(|file| write_frame(file, atoms))
-    }
-
-    /// Puts a copy of the frames so far in the file's place.
-    pub fn publish(&mut self) -> Result<()> {
-        self.write(Write::flush)?;
-        let pending = self.pending.as_ref().ok_or_else(|| spoiled(&self.path))?;
-        write_file(&self.path, |copy| {
-            io::copy(&mut File::open(pending.temporary_path())?, copy).map(drop)
-        })
-    }
-
-    /// Puts all frames in the file's place.
-    pub fn finish(self) -> Result<()> {
-        let pending = self.pending.ok_or_else(|| spoiled(&self.path))?;
-        (pending.commit()).map_err(|source| Error::write(&self.path, source))
-    }
-
-    fn write(&mut self, fill: impl FnOnce(&mut PendingFile) -> io::Result<()>) -> Result<()> {
-        let mut pending = self.pending.take().ok_or_else(|| spoiled(&self.path))?;
-        fill(&mut pending).map_err(|source| Error::write(&self.path, source))?;
-        self.pending = Some(pending);
-        Ok(())
+        None => Ok(()),
     }
 }
 
-fn spoiled(path: &Path) -> Error {
-    Error::unsuitable(path, "an earlier frame could not be written")
-}
-
-fn write_frame(file: &mut impl Write, atoms: &Atoms) -> io::Result<()> {
+pub(super) fn write_frame(file: &mut impl Write, atoms: &Atoms) -> io::Result<()> {
     let names = &atoms.type_names;
     let is_element: Vec<_> = names.iter().map(|name| elements::is_symbol(name)).collect();
     let has_types = is_element.contains(&false);
@@ -119,6 +53,7 @@ fn write_frame(file: &mut impl Write, atoms: &Atoms) -> io::Result<()> {
         (!atoms.images.is_empty(), ":image:I:3"),
         (has_masses, ":masses:R:1"),
         (!atoms.velocities.is_empty(), ":momenta:R:3"),
+        (!atoms.frozen.is_empty(), ":move_mask:L:3"),
     ] {
         file.write_all(if is_there { property } else { "" }.as_bytes())?;
     }
@@ -146,6 +81,9 @@ fn write_frame(file: &mut impl Write, atoms: &Atoms) -> io::Result<()> {
         for speed in atoms.velocities.get(at).into_iter().flatten() {
             write!(file, " {:?}", mass * speed)?;
         }
+        for &is_frozen in atoms.frozen.get(at).into_iter().flatten() {
+            file.write_all(if is_frozen { b" F" } else { b" T" })?;
+        }
         writeln!(file)?;
     }
     Ok(())
@@ -170,6 +108,17 @@ fn write_keys(file: &mut impl Write, atoms: &Atoms) -> io::Result<()> {
     }
     if let Some(time) = atoms.time {
         write!(file, " time={time:?}")?;
+    }
+    if let Some(run) = atoms.run {
+        write!(file, " {RUN_KEY}={run}")?;
+    }
+    if let Some(RunSettings::Json(text)) = &atoms.settings {
+        let text = text.replace('\\', "\\\\").replace('"', "\\\"");
+        write!(
+            file,
+            " {SETTINGS_KEY}=\"{}\"",
+            text.replace(['\n', '\r'], " ")
+        )?;
     }
     writeln!(file)
 }

@@ -1,6 +1,8 @@
 use std::fs;
 
-use corpuscle_io::atoms::{Atoms, Format, Reader, Trajectory, is_atoms, write_checkpoint};
+use corpuscle_io::atoms::{
+    Atoms, Format, Reader, RunSettings, Trajectory, is_atoms, write_checkpoint,
+};
 
 use super::{lammps, read};
 use crate::{assert_fails, folder, names_in};
@@ -11,7 +13,8 @@ fn sample(step: u64) -> Atoms {
     atoms.positions[0] = [0.1 + 0.2, -1e-300, 1e21];
     (atoms.step, atoms.time) = (Some(step), Some(0.005 * step as f64));
     (atoms.charges, atoms.pair_coefficients, atoms.bonded_terms) = (vec![], vec![], 0);
-    atoms.format = Format::Xyz;
+    atoms.settings = Some(RunSettings::Json(r#"{"name": "a \"b\" \\ σ"}"#.into()));
+    (atoms.format, atoms.run) = (Format::Xyz, Some(7));
     atoms
 }
 
@@ -32,26 +35,65 @@ fn a_frame_reads_back_and_has_only_chemical_symbols_as_species() {
 }
 
 #[test]
-fn a_trajectory_changes_only_when_published_and_resumes_before_a_step() {
+fn frames_are_in_the_file_at_once_and_later_ones_are_set_aside_on_resuming() {
     let folder = folder();
     let path = folder.path().join("run.xyz");
-    fs::write(&path, "earlier").unwrap();
+    let last = |path: &_| {
+        let atoms = Reader::new().last_frame().read(path).unwrap();
+        (atoms.frames, atoms.step.unwrap())
+    };
+    let mut trajectory = Trajectory::create(&path).unwrap();
+    for (frames, step) in (1..).zip([0, 10, 20, 30]) {
+        trajectory.push(&sample(step)).unwrap();
+        assert_eq!(last(&path), (frames, step));
+        assert_eq!(Trajectory::has_several_frames(&path), frames > 1);
+    }
+
+    let mut resumed = Trajectory::resume(&path, &sample(10)).unwrap();
+    resumed.push(&sample(15)).unwrap();
+    assert_eq!(last(&path), (3, 15));
+    assert_eq!(last(&resumed.set_aside().unwrap().to_owned()), (2, 30));
+
+    // As a kill in the middle of a frame leaves it.
+    let text = fs::read(&path).unwrap();
+    fs::write(&path, &text[..text.len() - 9]).unwrap();
+    assert_eq!(
+        Trajectory::resume(&path, &sample(10)).unwrap().last_step(),
+        Some(10)
+    );
+    assert_eq!(last(&path), (2, 10));
+    let names = [
+        "run.after_step_10.xyz",
+        "run.after_step_10_2.xyz",
+        "run.xyz",
+    ];
+    assert_eq!(names_in(&folder), names);
+}
+
+#[test]
+fn another_runs_trajectory_is_not_continued() {
+    let folder = folder();
+    let path = folder.path().join("run.xyz");
     let mut trajectory = Trajectory::create(&path).unwrap();
     for step in [0, 10, 20] {
         trajectory.push(&sample(step)).unwrap();
     }
-    assert_eq!(fs::read_to_string(&path).unwrap(), "earlier");
-    trajectory.publish().unwrap();
-    trajectory.push(&sample(30)).unwrap();
-    drop(trajectory);
-    assert_eq!(names_in(&folder), ["run.xyz"]);
-    let last = || Reader::new().last_frame().read(&path).unwrap();
-    assert_eq!((last().frames, last().step), (3, Some(20)));
-
-    let mut resumed = Trajectory::resume(&path, 10).unwrap();
-    resumed.push(&sample(15)).unwrap();
-    resumed.finish().unwrap();
-    assert_eq!((last().frames, last().step), (2, Some(15)));
+    let before = fs::read(&path).unwrap();
+    let refuse = |step, change: fn(&mut Atoms), words| {
+        let mut checkpoint = sample(step);
+        change(&mut checkpoint);
+        assert_fails(Trajectory::resume(&path, &checkpoint).map(drop), words);
+        assert!(fs::read(&path).unwrap() == before);
+    };
+    refuse(15, |atoms| atoms.run = Some(8), "another start");
+    refuse(15, |atoms| atoms.time = Some(1.0), "another time step");
+    refuse(15, |atoms| atoms.cell = None, "another box");
+    refuse(15, |atoms| atoms.positions.truncate(1), "number of atoms");
+    refuse(
+        10,
+        |atoms| atoms.positions.fill([1.0; 3]),
+        "other positions",
+    );
 }
 
 #[test]
@@ -59,7 +101,7 @@ fn a_checkpoint_reads_back_bit_for_bit_unless_it_is_of_a_later_format() {
     let folder = folder();
     let path = folder.path().join("state");
     let mut atoms = sample(u64::MAX - 1);
-    atoms.settings = vec!["--seed=7".into(), "a \"b\"\nσ".into()];
+    atoms.frozen = vec![[true, false, false], [false; 3], [true; 3]];
     atoms.format = Format::Checkpoint;
     write_checkpoint(&path, &atoms).unwrap();
     assert!(is_atoms(&path));
@@ -70,7 +112,7 @@ fn a_checkpoint_reads_back_bit_for_bit_unless_it_is_of_a_later_format() {
     assert_eq!(Reader::new().read(&path).unwrap(), atoms);
 
     let file = hdf5::File::open_rw(&path).unwrap();
-    (file.attr("CorpuscleAtomsVersion").unwrap().write_scalar(&2)).unwrap();
+    (file.attr("CorpuscleAtomsVersion").unwrap().write_scalar(&3)).unwrap();
     file.close().unwrap();
-    assert_fails(Reader::new().read(&path), "checkpoint of format 2");
+    assert_fails(Reader::new().read(&path), "checkpoint of format 3");
 }

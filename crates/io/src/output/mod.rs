@@ -1,4 +1,7 @@
-//! Output files that appear whole or not at all.
+//! Output files. Most appear whole or not at all; those that grow do so by whole records.
+
+mod growing;
+mod identity;
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -7,6 +10,8 @@ use std::path::{Path, PathBuf, is_separator};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub(crate) use growing::GrowingFile;
+pub use identity::{is_same_file, set_aside, unused_path};
 use tempfile::TempPath;
 
 use crate::{Error, Result};
@@ -87,10 +92,7 @@ impl Drop for Listed {
 impl PendingFile {
     pub(crate) fn create(path: &Path) -> io::Result<Self> {
         let destination = destination(path)?;
-        let folder = destination
-            .parent()
-            .filter(|folder| *folder != Path::new(""));
-        let folder = folder.unwrap_or(Path::new("."));
+        let folder = folder_of(&destination);
         if !folder.try_exists()? {
             let problem = format!("there is no folder {}; create it first", folder.display());
             return Err(io::Error::new(ErrorKind::NotFound, problem));
@@ -105,6 +107,10 @@ impl PendingFile {
             .suffix(".tmp")
             .make_in(folder, |name| File::create_new(name))?
             .into_parts();
+        if let Ok(earlier) = fs::metadata(&destination) {
+            // Some file systems have no modes, which must not stop the write.
+            let _ = file.set_permissions(earlier.permissions());
+        }
         paths.insert(temporary.to_path_buf());
         Ok(Self {
             file: BufWriter::with_capacity(1 << 16, file),
@@ -143,11 +149,21 @@ impl Write for PendingFile {
     }
 }
 
+fn folder_of(path: &Path) -> &Path {
+    let folder = path.parent().filter(|folder| *folder != Path::new(""));
+    folder.unwrap_or(Path::new("."))
+}
+
 /// The name to rename to. A rename would replace a link or a device instead of writing through it.
 fn destination(path: &Path) -> io::Result<PathBuf> {
     let names_a_file =
         path.file_name().is_some() && !path.to_string_lossy().ends_with(is_separator);
     let (kind, problem) = match fs::metadata(path) {
+        // A rename asks only whether the folder may be written.
+        Ok(found) if found.is_file() && found.permissions().readonly() => (
+            ErrorKind::PermissionDenied,
+            "it is read-only; make it writable or name another file",
+        ),
         Ok(found) if found.is_file() => return fs::canonicalize(path),
         Ok(found) if found.is_dir() => {
             (ErrorKind::IsADirectory, "it is a folder; name a file in it")
@@ -157,6 +173,9 @@ fn destination(path: &Path) -> io::Result<PathBuf> {
             "it is a device or a pipe; name an ordinary file",
         ),
         Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+        Err(_) if path.is_symlink() => {
+            return destination(&path.with_file_name(fs::read_link(path)?));
+        }
         Err(_) if names_a_file => return Ok(path.to_owned()),
         Err(_) => (
             ErrorKind::InvalidInput,
