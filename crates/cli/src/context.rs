@@ -1,15 +1,20 @@
 //! What every command shares: its device, its ranks, its timers and its report.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
 use std::str::FromStr;
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Instant;
 
 use anyhow::Result;
 use bytesize::ByteSize;
-use clap::{Args, ValueEnum};
+use clap::Args;
 use corpuscle::{Device, DeviceKind, Ranks};
+use corpuscle_workflows::{Observer, Precision};
+use serde::Serialize;
 use serde_json::{Map, Value, json};
+
+use crate::observer::Terminal;
+use crate::values::choice;
 
 #[derive(Args, Clone, Copy)]
 #[command(next_help_heading = "Common options")]
@@ -18,8 +23,15 @@ pub struct Common {
     #[arg(long, global = true, default_value = "auto")]
     device: DeviceChoice,
     /// The type of positions and of the arithmetic
-    #[arg(long, global = true, default_value = "f32", ignore_case = true)]
-    precision: Precision,
+    #[arg(long, global = true, default_value = "auto", ignore_case = true, value_parser = choice(&[
+        ("auto", None, "f32, or f64 where f32 would spoil any particle's result"),
+        ("f32", Some(Precision::F32), ""),
+        ("f64", Some(Precision::F64), ""),
+    ]))]
+    precision: std::option::Option<Precision>,
+    /// Let outputs replace an earlier run's checkpoint, snapshots or trajectory
+    #[arg(long, global = true)]
+    overwrite: bool,
     /// The most memory to take on the device, such as 500MB or 2GiB
     #[arg(long, global = true, value_name = "SIZE")]
     memory_limit: Option<ByteSize>,
@@ -36,12 +48,6 @@ impl Common {
         let device = DeviceChoice::Cpu;
         Self { device, ..self }
     }
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Precision {
-    F32,
-    F64,
 }
 
 #[derive(Clone, Copy)]
@@ -71,14 +77,12 @@ impl FromStr for DeviceChoice {
 }
 
 pub struct Context {
-    pub device: Device,
-    /// Those that share the command's work.
-    pub ranks: Ranks,
+    pub jobs: corpuscle_workflows::Context,
+    terminal: Arc<Terminal>,
     common: Common,
     report: Map<String, Value>,
     /// Lines for people, printed instead of the report's lists.
     lines: Vec<String>,
-    host_stages: Vec<(&'static str, Duration)>,
 }
 
 impl Context {
@@ -104,32 +108,32 @@ impl Context {
         }
         device.set_memory_limit(common.memory_limit.map(|limit| limit.as_u64()));
         device.set_timers(common.timings);
+        let (mut jobs, terminal) = (
+            corpuscle_workflows::Context::new(device),
+            Arc::<Terminal>::default(),
+        );
+        terminal.stage("open the device", start.elapsed());
+        (jobs.ranks, jobs.observer) = (ranks, terminal.clone());
+        (jobs.precision, jobs.overwrite) = (common.precision, common.overwrite);
         Ok(Self {
-            device,
-            ranks,
+            jobs,
+            terminal,
             common,
             report: Map::new(),
             lines: Vec::new(),
-            host_stages: vec![("open the device", start.elapsed())],
         })
-    }
-
-    /// Whether this is the one rank that prints and writes files.
-    pub fn writes(&self) -> bool {
-        self.ranks.rank() == 0
-    }
-
-    pub fn precision(&self) -> Precision {
-        self.common.precision
     }
 
     pub fn report(&mut self, key: &str, value: impl Into<Value>) {
         self.report.insert(key.to_owned(), value.into());
     }
 
-    pub fn report_outputs(&mut self, paths: &[PathBuf]) {
-        let names: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
-        self.report("outputs", names);
+    /// Reports each field of a job's result.
+    pub fn report_all(&mut self, result: impl Serialize) -> Result<()> {
+        if let Value::Object(fields) = serde_json::to_value(result)? {
+            self.report.extend(fields);
+        }
+        Ok(())
     }
 
     /// Reports a list, which people get as `lines`.
@@ -138,24 +142,9 @@ impl Context {
         self.lines.extend(lines);
     }
 
-    /// Times work that the host does once.
-    pub fn on_host<R>(&mut self, name: &'static str, work: impl FnOnce() -> R) -> R {
-        let start = Instant::now();
-        let result = work();
-        self.host_stages.push((name, start.elapsed()));
-        result
-    }
-
-    pub fn add_host_stage(&mut self, name: &'static str, total: Duration) {
-        self.host_stages.push((name, total));
-    }
-
     fn report_timings(&mut self) -> Result<()> {
-        let on_host = self
-            .host_stages
-            .iter()
-            .map(|&(name, total)| (name, 1, total));
-        let on_device = self.device.take_timings()?.into_iter();
+        let on_host = self.terminal.take_stages().into_iter();
+        let on_device = self.jobs.device.take_timings()?.into_iter();
         let (rows, lines) = on_host
             .chain(on_device.map(|timing| (timing.name, timing.calls, timing.total)))
             .map(|(name, calls, total)| {
@@ -170,8 +159,8 @@ impl Context {
 
     /// Prints the report on standard output, once every rank has succeeded.
     pub fn finish(mut self) -> Result<()> {
-        self.ranks.agree(anyhow::Ok(()))?;
-        if !self.writes() {
+        self.jobs.ranks.agree(anyhow::Ok(()))?;
+        if self.jobs.ranks.rank() > 0 {
             return Ok(());
         }
         if self.common.timings {
@@ -179,8 +168,8 @@ impl Context {
         }
         let mut out = io::stdout().lock();
         if self.common.json {
-            self.report("device", self.device.to_string());
-            self.report("ranks", self.ranks.size());
+            self.report("device", self.jobs.device.to_string());
+            self.report("ranks", self.jobs.ranks.size());
             return Ok(writeln!(out, "{}", Value::Object(self.report))?);
         }
         for (key, value) in &self.report {

@@ -5,39 +5,21 @@
 #[macro_use]
 mod console;
 
-mod bodies;
 mod commands;
-mod configuration;
 mod context;
-mod evolve;
-mod film;
-mod force_law;
-mod input;
 mod launch;
-mod memory;
-mod method;
-mod narrowing;
-mod placement;
-mod progress;
-mod recorder;
-mod rounding;
-mod search;
-mod selection;
+mod observer;
+mod options;
 mod sharing;
 #[cfg(unix)]
 mod signals;
-mod smoothing;
-mod sph_kernel;
-mod stream;
-mod units;
 mod values;
-mod wrapping;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use commands::{Job, bench, demo, deposit, forces, generate, info, mandelbrot, nbody, power};
+use commands::{bench, deposit, generate, gravity, info, mandelbrot, power};
 use context::{Common, Context};
 use corpuscle::Ranks;
 
@@ -54,13 +36,13 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Collide two generated galaxies and make a movie of it
-    Demo(demo::Demo),
+    Demo(gravity::Demo),
     /// Summarize a snapshot, a table or a file of atoms
     Info(info::Info),
     /// Evolve a snapshot or a table of bodies under gravity, and film it
-    Nbody(Box<nbody::Nbody>),
+    Nbody(Box<gravity::Nbody>),
     /// Compute each body's acceleration and potential
-    Forces(forces::Forces),
+    Forces(Box<gravity::Forces>),
     /// Draw an SPH map of a snapshot
     Project(Box<commands::project::Project>),
     /// Find smoothing lengths, densities and nearest neighbors
@@ -117,21 +99,28 @@ fn run(ranks: &Ranks) -> anyhow::Result<()> {
     };
     #[cfg(unix)]
     signals::watch()?;
-    let context = || Context::new(common, workers);
+    let execute = |job: Box<dyn FnOnce(&mut Context) -> anyhow::Result<()>>| {
+        let mut context = Context::new(common, workers)?;
+        job(&mut context).map_err(|error| match error.downcast_ref() {
+            Some(corpuscle_workflows::Error::Settings(problem)) => values::usage_error(problem),
+            _ => error,
+        })?;
+        context.finish()
+    };
     match command {
-        Command::Demo(job) => job.execute(context()?),
-        Command::Info(job) => job.execute(context()?),
-        Command::Nbody(job) => job.execute(context()?),
-        Command::Forces(job) => job.execute(context()?),
-        Command::Project(job) => job.execute(context()?),
-        Command::Smooth(job) => job.execute(context()?),
-        Command::Deposit(job) => job.execute(context()?),
-        Command::Power(job) => job.execute(context()?),
-        Command::Neighbors(job) => job.execute(context()?),
-        Command::Md(job) => job.execute(context()?),
-        Command::Generate(job) => job.execute(context()?),
-        Command::Mandelbrot(job) => job.execute(context()?),
-        Command::Bench(job) => job.execute(context()?),
+        Command::Demo(job) => execute(Box::new(|context| job.run(context))),
+        Command::Info(job) => execute(Box::new(|context| job.run(context))),
+        Command::Nbody(job) => execute(Box::new(|context| job.run(context))),
+        Command::Forces(job) => execute(Box::new(|context| job.run(context))),
+        Command::Project(job) => execute(Box::new(|context| job.run(context))),
+        Command::Smooth(job) => execute(Box::new(|context| job.run(context))),
+        Command::Deposit(job) => execute(Box::new(|context| job.run(context))),
+        Command::Power(job) => execute(Box::new(|context| job.run(context))),
+        Command::Neighbors(job) => execute(Box::new(|context| job.run(context))),
+        Command::Md(job) => execute(Box::new(|context| job.run(context))),
+        Command::Generate(job) => execute(Box::new(|context| job.run(context))),
+        Command::Mandelbrot(job) => execute(Box::new(|context| job.run(context))),
+        Command::Bench(job) => execute(Box::new(|context| job.run(context))),
         Command::Doctor => commands::doctor::run(common),
         Command::Completions { shell } => {
             // Straight into a closed pipe, the generator would panic.
@@ -143,5 +132,10 @@ fn run(ranks: &Ranks) -> anyhow::Result<()> {
 }
 
 fn main() -> ExitCode {
-    launch::run(run)
+    let code = launch::run(run);
+    #[cfg(unix)]
+    if code != ExitCode::SUCCESS {
+        signals::end_if_signaled();
+    }
+    code
 }

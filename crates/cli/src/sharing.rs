@@ -1,9 +1,8 @@
 //! What commands that split their work ask of the ranks.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::ops::Range;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use corpuscle::Ranks;
 
 /// Equal for equal values, in every process of one build.
@@ -11,22 +10,6 @@ pub fn fingerprint(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
     hasher.finish()
-}
-
-/// Each rank opens the file itself, and one path may name different files on different nodes.
-/// `summary` holds whatever of it decides the collective calls to come.
-pub fn require_same_input(ranks: &Ranks, summary: impl Hash) -> Result<()> {
-    let all = ranks.all_gather(&[fingerprint(summary)])?;
-    if let Some(rank) = all.iter().position(|&other| other != all[0]) {
-        bail!("rank {rank} has other input than rank 0: all ranks need the same file and options");
-    }
-    Ok(())
-}
-
-/// This rank's part of `count` particles.
-pub fn share(ranks: &Ranks, count: u64) -> Range<u64> {
-    let Range { start, end } = ranks.share(count as usize);
-    start as u64..end as u64
 }
 
 pub fn total(ranks: &Ranks, own: f64) -> Result<f64> {

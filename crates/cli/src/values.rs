@@ -1,86 +1,77 @@
 //! Parsers for the values of options. What they refuse is a usage error.
 
 use std::fmt::Display;
-use std::ops::Range;
-use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::error::ErrorKind;
 use corpuscle::Scheme;
+use corpuscle::projection::SphKernel;
+use corpuscle_workflows::Axis;
 
-/// A line of sight.
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Axis {
-    X,
-    Y,
-    Z,
+pub const AXIS_SEPARATORS: [char; 4] = [',', 'x', 'X', '×'];
+
+/// A parser of one of several names, each with its value and its help.
+pub fn choice<V: Copy + Send + Sync>(
+    choices: &'static [(&'static str, V, &'static str)],
+) -> impl TypedValueParser<Value = V> {
+    let names = choices.iter().map(|&(name, _, help)| match help {
+        "" => PossibleValue::new(name),
+        _ => PossibleValue::new(name).help(help),
+    });
+    PossibleValuesParser::new(names).try_map(|text| {
+        let found = (choices.iter()).find(|choice| choice.0.eq_ignore_ascii_case(&text));
+        found.map(|choice| choice.1).ok_or("unknown name")
+    })
 }
 
-impl Axis {
-    /// The horizontal and the vertical coordinate.
-    pub fn across(self) -> [usize; 2] {
-        match self {
-            Self::X => [1, 2],
-            Self::Y => [2, 0],
-            Self::Z => [0, 1],
-        }
-    }
+pub fn axis() -> impl TypedValueParser<Value = Axis> {
+    choice(&[("x", Axis::X, ""), ("y", Axis::Y, ""), ("z", Axis::Z, "")])
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum SchemeName {
-    /// Nearest grid point: one node
-    Ngp,
-    /// Cloud in cell: two nodes along each axis
-    Cic,
-    /// Triangular-shaped cloud: three
-    Tsc,
-    /// Piecewise cubic spline: four
-    Pcs,
+pub fn scheme() -> impl TypedValueParser<Value = Scheme> {
+    choice(&[
+        ("ngp", Scheme::Ngp, "Nearest grid point: one node"),
+        (
+            "cic",
+            Scheme::Cic,
+            "Cloud in cell: two nodes along each axis",
+        ),
+        ("tsc", Scheme::Tsc, "Triangular-shaped cloud: three"),
+        ("pcs", Scheme::Pcs, "Piecewise cubic spline: four"),
+    ])
 }
 
-impl SchemeName {
-    pub fn name(self) -> &'static str {
-        ["ngp", "cic", "tsc", "pcs"][self as usize]
-    }
-}
-
-impl From<SchemeName> for Scheme {
-    fn from(name: SchemeName) -> Self {
-        [Self::Ngp, Self::Cic, Self::Tsc, Self::Pcs][name as usize]
-    }
+pub fn kernel() -> impl TypedValueParser<Value = SphKernel> {
+    choice(&[
+        ("cubic", SphKernel::CubicSpline, ""),
+        ("quartic", SphKernel::QuarticSpline, ""),
+        ("quintic", SphKernel::QuinticSpline, ""),
+        ("wendland-c2", SphKernel::WendlandC2, ""),
+        ("wendland-c4", SphKernel::WendlandC4, ""),
+        ("wendland-c6", SphKernel::WendlandC6, ""),
+    ])
 }
 
 /// One value for all axes, or one for each of two or three.
-#[derive(Clone)]
-pub struct PerAxis<T>(Vec<T>);
-
-impl<T: Copy> PerAxis<T> {
-    /// How many there are, if each has its own value.
-    pub fn axes(&self) -> Option<usize> {
-        Some(self.0.len()).filter(|&len| len > 1)
-    }
-
-    pub fn along(&self, axes: usize) -> Vec<T> {
-        self.0.iter().copied().cycle().take(axes).collect()
-    }
-}
+#[derive(Clone, Default)]
+pub struct PerAxis<T>(pub Vec<T>);
 
 /// A parser of up to three values with commas or `x` between them.
 pub fn per_axis<T>(
     parse: fn(&str) -> Result<T, String>,
 ) -> impl Fn(&str) -> Result<PerAxis<T>, String> + Clone + Send + Sync {
     move |text| {
-        let values = text.split([',', 'x', 'X', '×']).map(parse);
+        let values = text.split(AXIS_SEPARATORS).map(parse);
         Some(PerAxis(values.collect::<Result<_, _>>()?))
             .filter(|values| values.0.len() <= 3)
             .ok_or("expected at most three values".into())
     }
 }
 
-pub fn nodes(text: &str) -> Result<usize, String> {
-    let nodes = text.trim().parse().ok().filter(|&nodes| nodes > 0);
-    nodes.ok_or_else(|| format!("`{text}` is not a positive whole number"))
+pub fn count(text: &str) -> Result<usize, String> {
+    let count = text.trim().parse().ok().filter(|&count| count > 0);
+    count.ok_or_else(|| format!("`{text}` is not a positive whole number"))
 }
 
 pub fn finite(text: &str) -> Result<f64, String> {
@@ -112,11 +103,6 @@ pub fn list<const N: usize>(text: &str) -> Result<[f64; N], String> {
         .map_err(|_| format!("expected {N} numbers with commas between them"))
 }
 
-/// `FROM,TO`.
-pub fn interval(text: &str) -> Result<Range<f64>, String> {
-    list(text).map(|[from, to]| from..to)
-}
-
 /// `WxH`, or one number for a square.
 pub fn size(text: &str) -> Result<(usize, usize), String> {
     let (width, height) = text.split_once(['x', 'X', '×']).unwrap_or((text, text));
@@ -130,30 +116,6 @@ pub fn size(text: &str) -> Result<(usize, usize), String> {
     side(width)
         .zip(side(height))
         .ok_or("expected WxH or N, from 1 to 65535 pixels a side".into())
-}
-
-/// Whether `path` ends in one of `extensions`, in any letter case.
-pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    let found = path.extension().unwrap_or_default();
-    extensions
-        .iter()
-        .any(|known| found.eq_ignore_ascii_case(known))
-}
-
-/// A parser of paths that end in one of `extensions`.
-pub fn file_of_type(
-    extensions: &'static [&'static str],
-) -> impl Fn(&str) -> Result<PathBuf, String> + Clone + Send + Sync {
-    move |text| {
-        let path = PathBuf::from(text);
-        if has_extension(&path, extensions) {
-            return Ok(path);
-        }
-        Err(format!(
-            "the name must end in .{}",
-            extensions.join(" or .")
-        ))
-    }
 }
 
 /// An error as clap's, for a misuse that its rules cannot express.

@@ -37,7 +37,12 @@ fn meshes_match_a_plain_loop(device: &str) {
         };
         check("--mesh 7", &[&gas, &dark], &whole, true);
         check("--mesh 7,7 --type 1", &[&dark], &whole[..2], true);
-        check(&format!("{region} --type 0"), &[&gas], &cut, true);
+        check(
+            &format!("{region} --type 0 --periodic"),
+            &[&gas],
+            &cut,
+            true,
+        );
         check(&format!("{region} --open"), &[&gas, &dark], &cut, false);
     }
 }
@@ -106,26 +111,25 @@ fn an_open_mesh_says_what_it_left_out() {
     assert_close(&report["mass_on_mesh"], 2.0, 1e-6);
     let notes = desk.run(&format!("{run} --open")).stderr;
     assert!(String::from_utf8_lossy(&notes).contains("(75.0000% of all) fell beyond"));
-    assert_close(&desk.json(run)["mass_on_mesh"], 8.0, 1e-6);
+    assert_close(
+        &desk.json(&format!("{run} --periodic"))["mass_on_mesh"],
+        8.0,
+        1e-6,
+    );
 
     desk.write("table", "0.1 1.1 1.2 1.3\n0.7 2.9 0.1 1\n");
     assert_eq!(desk.json(&format!("{run} --open"))["mass_outside"], 0.0);
 }
 
 #[test]
-fn wrapping_a_file_that_is_not_periodic_is_noted_unless_asked_for() {
+fn a_file_that_is_not_periodic_is_wrapped_only_if_asked() {
     let desk = Desk::new();
     let mut header = periodic([1.0; 3]);
     header.periodic = Some(false);
     write(&desk, "open", &header, &[(1, &cloud(8, 10, |u| u))]);
-    for (options, noted) in [("", true), ("--periodic", false), ("--open", false)] {
-        let notes = desk
-            .run(&format!("deposit open --mesh 2 -o m.h5 {options}"))
-            .stderr;
-        assert_eq!(
-            String::from_utf8_lossy(&notes).contains("not periodic"),
-            noted
-        );
+    for (options, wraps) in [("", false), ("--periodic", true), ("--open", false)] {
+        let report = desk.json(&format!("deposit open --mesh 2 -o m.h5 {options}"));
+        assert!(report["periodic"] == wraps && (report["mass_outside"] == 0.0) == wraps);
     }
     assert!(fs::read(desk.path("m.h5")).unwrap().starts_with(b"\x89HDF"));
 }
@@ -175,7 +179,11 @@ fn bad_requests_are_refused_and_write_nothing() {
     for (options, code, words) in [
         ("table --mesh 4", 1, "give --box"),
         ("table --mesh 4 --box 1 --type 0", 1, "present are [1]"),
-        ("table --mesh 4 --box 1e60", 1, "--precision f64"),
+        (
+            "table --mesh 4 --box 1e60 --precision f32",
+            1,
+            "--precision f64",
+        ),
         ("table --mesh 30000 --box 1", 1, "the mesh's nodes must be"),
         (
             "table --mesh 99 --box 1 --memory-limit 1MB",
@@ -224,7 +232,7 @@ fn real_files_match_a_plain_loop() {
     ] {
         let types = real(&desk, file);
         let report = desk.json(&format!(
-            "deposit real --mesh 40 --scheme tsc {options} -o m.npy"
+            "deposit real --mesh 40 --scheme tsc --periodic {options} -o m.npy"
         ));
         assert_eq!(report["mesh"], json!(vec![40; dimensions]), "{file}");
         let sides = report["box"].as_array().unwrap().iter();

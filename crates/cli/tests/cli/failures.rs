@@ -70,8 +70,8 @@ fn failures_exit_with_1_and_leave_earlier_output_whole() {
         ("forces absent.txt --softening 0 -o f.npy", "absent.txt"),
         ("forces short.txt --softening 0 -o f.npy", "line 3"),
         (
-            "forces vast.txt --softening 0 -o f.npy",
-            "particle 1 has values too large for f32",
+            "forces vast.txt --softening 0 -o f.npy --precision f32",
+            "f32 cannot hold the position of particle 1",
         ),
         (
             "forces good.txt --softening 0 -o f.npy --memory-limit 100B",
@@ -91,8 +91,8 @@ fn failures_exit_with_1_and_leave_earlier_output_whole() {
             "cannot create f.npy",
         ),
         (
-            "nbody good.txt --steps 5 --dt 1e30 --softening 0",
-            "is not finite",
+            "nbody good.txt --steps 5 --dt 1e300 --softening 0",
+            "is not finite; try a smaller time step",
         ),
         (
             "mandelbrot --width 100000 --height 100000 -o f.npy",

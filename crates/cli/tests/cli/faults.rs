@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -28,6 +28,29 @@ fn contents(desk: &Desk) -> BTreeMap<String, Vec<u8>> {
     entries.map(read).collect()
 }
 
+/// Runs a command whose writes fail past so many blocks of a file, as on a disk with no more room.
+pub fn with_small_disk(desk: &Desk, blocks: usize, arguments: &str) -> Output {
+    let mut command = Command::new("sh");
+    let script = format!(r#"ulimit -f {blocks} && exec "$@""#);
+    command.args(["-c", &script, "sh"]).arg(program());
+    command.args(arguments.split(' ')).args(["--device", "cpu"]);
+    command.current_dir(desk.path(".")).output().unwrap()
+}
+
+/// Runs a command, and sends it `signal` once it has written something to the file `sign`.
+pub fn interrupt(desk: &Desk, arguments: &str, sign: &str, signal: &str) -> Output {
+    let mut child = (desk.command(arguments).stderr(Stdio::piped()).spawn()).unwrap();
+    while fs::metadata(desk.path(sign)).map_or(0, |file| file.len()) == 0 {
+        assert!(child.try_wait().unwrap().is_none());
+        sleep(Duration::from_millis(5));
+    }
+    let killed = Command::new("sh")
+        .args(["-c", r#"kill "$@""#, "sh", signal, &child.id().to_string()])
+        .status();
+    assert!(killed.unwrap().success());
+    child.wait_with_output().unwrap()
+}
+
 #[test]
 fn a_full_disk_is_an_error_and_leaves_earlier_output_whole() {
     let desk = desk_with_inputs();
@@ -50,13 +73,7 @@ fn a_full_disk_is_an_error_and_leaves_earlier_output_whole() {
     ] {
         desk.write(&format!("out/{file}"), "earlier");
         let before = contents(&desk);
-        // Writes fail past 1024 bytes, as on a disk with no more room.
-        let mut command = Command::new("sh");
-        command
-            .args(["-c", r#"ulimit -f 2 && exec "$@""#, "sh"])
-            .arg(program());
-        command.args(arguments.split(' ')).args(["--device", "cpu"]);
-        let output = command.current_dir(desk.path(".")).output().unwrap();
+        let output = with_small_disk(&desk, 2, &arguments);
         let message = String::from_utf8_lossy(&output.stderr);
         assert_eq!(output.status.code(), Some(1), "{arguments}: {message}");
         assert!(
@@ -73,21 +90,14 @@ fn an_interruption_leaves_no_temporary_file_and_the_earlier_movie() {
         let desk = desk_with_inputs();
         desk.write("out/movie.gif", "earlier");
         let run = "nbody cloud.txt --softening 0.1 --steps 100000000 --dt 0.01 --size 64x64 -o out";
-        let mut child = desk.command(run).stderr(Stdio::piped()).spawn().unwrap();
-        while !desk.path("out/frame_0000.png").exists() {
-            assert!(child.try_wait().unwrap().is_none());
-            sleep(Duration::from_millis(5));
-        }
-        assert_eq!(contents(&desk).len(), 3, "with the unfinished movie");
-        let killed = Command::new("sh")
-            .args(["-c", r#"kill "$@""#, "sh", name, &child.id().to_string()])
-            .status();
-        assert!(killed.unwrap().success());
-        let output = child.wait_with_output().unwrap();
+        let output = interrupt(&desk, run, "out/frame_0000.png", name);
         assert_eq!(output.status.signal(), Some(number));
         assert!(String::from_utf8_lossy(&output.stderr).contains("interrupted"));
         let left = contents(&desk);
-        assert!(left.keys().eq(["frame_0000.png", "movie.gif"]));
+        assert!(
+            left.keys()
+                .eq(["checkpoint.hdf5", "frame_0000.png", "movie.gif"])
+        );
         assert_eq!(left["movie.gif"], b"earlier");
     }
 }
@@ -110,7 +120,7 @@ fn absurd_sizes_are_refused() {
             "mesh",
         ),
         (
-            "power cloud.txt --box 10 --mesh 4000 -o out/a.csv",
+            "power cloud.txt --box 10 --periodic --mesh 4000 -o out/a.csv",
             "bytes are needed",
         ),
         (

@@ -96,38 +96,77 @@ fn thinning_a_generated_sphere_keeps_its_mass_and_energy() {
 }
 
 #[test]
-fn what_f32_loses_is_said() {
+fn thinning_keeps_black_holes_and_the_mass_of_every_kind_of_star() {
     let desk = Desk::new();
-    for (table, words) in [
-        (
-            "1 0 0 0\n1 1e-3 0 0\n1 1e6 0 0\n1 1e6 1 0\n1 1e6 2 0\n",
-            "to one position",
-        ),
-        (
-            "1 0 0 0\n1 1.03 0 0\n1 1e6 0 0\n1 1e6 1 0\n1 1e6 2 0\n",
-            "blurs the distances",
-        ),
-        ("1e30 0 0 0\n1e-20 1 0 0\n", "without mass"),
-        ("1 -.5 0 0 1e6 -.7 0\n1 .5 0 0 1e6 .7 0\n", "bulk velocity"),
-    ] {
-        desk.write("t.txt", table);
-        let said = |precision| {
-            String::from_utf8(
-                desk.run(&format!(
-                    "forces t.txt --softening 0 -o f.npy --precision {precision}"
-                ))
-                .stderr,
-            )
-            .unwrap()
-        };
-        assert!(
-            said("f32").contains(words) && !said("f64").contains("warning"),
-            "{words}"
+    desk.json("generate plummer --bodies 1000 -o t.txt");
+    for holes in [&[0][..], &[7], &[3, 4]] {
+        let mut cluster = table::read(desk.path("t.txt")).unwrap();
+        // Heavy and light stars take turns, in step with the thinning.
+        cluster.masses = (0..1000).map(|at| [2e-4, 18e-4][at % 2]).collect();
+        holes.iter().for_each(|&at| cluster.masses[at] = 1.0);
+        table::write(desk.path("c.txt"), &cluster).unwrap();
+        let report =
+            desk.json("nbody c.txt --steps 0 --dt 1 --softening 1 --every 10 --no-movie -o out");
+        assert_close(&report["total_mass"], cluster.masses.iter().sum(), 1e-12);
+        let kept = table::read(desk.path("out/final.txt")).unwrap().masses;
+        assert_eq!(
+            kept.iter().filter(|&&mass| mass == 1.0).count(),
+            holes.len()
         );
+        assert!((99..=103).contains(&kept.len()), "{}", kept.len());
     }
-    desk.json("generate collision --bodies 3000 -o t.txt");
-    let said = desk.run("forces t.txt --softening 0 -o f.npy").stderr;
-    assert!(!String::from_utf8(said).unwrap().contains("warning"));
+}
+
+#[test]
+fn a_generated_collision_keeps_its_populations() {
+    let desk = Desk::new();
+    let starts = desk.json("generate collision --bodies 640 -o t.txt")["population_starts"].take();
+    let by_hand = format!(
+        "--population ..{0} --population {0}..{1}:3a270b --population {1}..:dark",
+        starts[1], starts[2]
+    );
+    let frame = |input: &str, options: &str| {
+        desk.json(&format!(
+            "nbody {input} --steps 0 --dt 1 --softening 1 --size 32 {options} -o out"
+        ));
+        std::fs::read(desk.path("out/frame_0000.png")).unwrap()
+    };
+    let expected = frame("t.txt", &by_hand);
+    assert!(frame("t.txt", "") == expected && frame("out/final.txt", "") == expected);
+    assert!(frame("t.txt", "--population 0..") != expected);
+}
+
+#[test]
+fn catalogs_without_masses_serve_the_jobs_that_need_none() {
+    let desk = Desk::new();
+    desk.write("halos.csv", "x,y,z\n1,1,1\n1,1,2\n3,3,3\n");
+    desk.write("odd.csv", "a,b,c,d\n1,1,1,5\n1,1,2,7\n");
+    assert_eq!(desk.json("neighbors halos.csv --cutoff 1.5")["pairs"], 1);
+    assert_eq!(
+        desk.json("deposit halos.csv --box 4 --mesh 4 -o m.npy")["mass_on_mesh"],
+        3.0
+    );
+    assert!(desk.json("info halos.csv")["types"][0]["mass"].is_null());
+    assert_fails(
+        &desk,
+        "forces halos.csv --softening 0 -o f.npy",
+        1,
+        "no masses",
+    );
+    let power = "power halos.csv --box 4 --mesh 4 --redshift-space 1 -o p.csv";
+    assert_fails(&desk, power, 1, "needs velocities");
+
+    assert_fails(&desk, "info odd.csv", 1, "--columns");
+    assert_fails(
+        &desk,
+        "info odd.csv --columns x,y,z,m",
+        0,
+        "columns: x y z m",
+    );
+    assert_eq!(
+        desk.json("info odd.csv --columns x,y,z,m")["types"][0]["mass"],
+        12.0
+    );
 }
 
 #[test]

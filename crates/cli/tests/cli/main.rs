@@ -9,17 +9,22 @@ mod failures;
 mod faults;
 mod gravity;
 mod launchers;
+mod lost_data;
 mod maps;
 mod md;
 mod md_files;
+mod md_inputs;
 mod neighbors;
 mod pictures;
 mod power;
+mod precision;
 #[cfg(feature = "mpi")]
 mod ranks;
 mod smooth;
 mod snapshots;
+mod space;
 mod tree;
+mod version_1;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

@@ -156,3 +156,41 @@ fn real_files_keep_their_gas_or_are_refused_as_flat() {
         assert!(String::from_utf8_lossy(&run("project -o m.png", file).stderr).contains(words));
     }
 }
+
+#[test]
+fn a_slice_of_cells_has_the_density_of_each_cell() {
+    // A jittered lattice of density 1 in its left half and 3 in its right.
+    let (desk, mut gas) = (Desk::new(), crate::clouds::cloud(1, 512, |x| 0.2 * x + 0.4));
+    for (index, position) in gas.positions.iter_mut().enumerate() {
+        let cell = [index / 64, index / 8 % 8, index % 8];
+        *position = [0, 1, 2].map(|axis| position[axis] + cell[axis] as f64);
+    }
+    gas.masses[256..].fill(3.0);
+    gas.fields = vec![gas.masses.clone()];
+    (Writer::new(&crate::clouds::periodic([8.0; 3])).field_names(&["Density"]))
+        .write(desk.path("cells.hdf5"), &[(0, &gas)])
+        .unwrap();
+    for options in ["", "--field Density"] {
+        desk.json(&format!(
+            "project cells.hdf5 --slice --pixels 16 -o m.npy {options}"
+        ));
+        for (index, value) in desk.npy::<f32>("m.npy").1.into_iter().enumerate() {
+            assert_close(&value.into(), if index % 16 < 8 { 1.0 } else { 3.0 }, 1e-6);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs CORPUSCLE_DATA"]
+fn real_files_with_units_have_their_axes_converted() {
+    let figure = "project --width 60 --pixels 8 --figure --length-unit kpc -o m.png";
+    let output = Desk::new()
+        .command(figure)
+        .arg(real_file("hdf5/gadget4_lcdm_gas_z1.hdf5"))
+        .output();
+    let message = String::from_utf8(output.unwrap().stderr).unwrap();
+    assert!(
+        message.contains("view: 4.28") && message.contains("e1 kpc wide"),
+        "{message}"
+    );
+}

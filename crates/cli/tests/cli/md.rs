@@ -10,7 +10,7 @@ Atoms # charge\n\n1 1 0 0.5 1 1\n2 2 0 19 1 1\n
 Velocities\n\n1 1 0 0\n2 0 2 0\n";
 
 /// The energy and r·f.
-fn lennard_jones(epsilon: f64, sigma: f64, r: f64) -> [f64; 2] {
+pub fn lennard_jones(epsilon: f64, sigma: f64, r: f64) -> [f64; 2] {
     let sixth = (sigma / r).powi(6);
     [
         4.0 * sixth * (sixth - 1.0),
@@ -22,7 +22,11 @@ fn lennard_jones(epsilon: f64, sigma: f64, r: f64) -> [f64; 2] {
 #[test]
 fn a_dimer_has_the_energy_of_each_potential() {
     let desk = Desk::new();
-    desk.write("dimer", DIMER);
+    desk.write("own", DIMER);
+    desk.write(
+        "dimer",
+        &DIMER.replace("Pair Coeffs # lj/cut\n\n1 2 1.2\n2 0.5 0.8\n", ""),
+    );
     let ([energy, virial], end) = (lennard_jones(1.0, 1.0, 1.5), lennard_jones(1.0, 1.0, 3.0));
     let (repulsion, attraction) = (90.0 * (-1.5_f64 / 0.3).exp(), 2.0 / 1.5_f64.powi(6));
     let buckingham = [repulsion - attraction, 5.0 * repulsion - 6.0 * attraction];
@@ -40,10 +44,6 @@ fn a_dimer_has_the_energy_of_each_potential() {
             lennard_jones(2.0, 1.2, 1.5),
         ),
         ("--pair 2,1=1,1,1.4", [0.0; 2]),
-        (
-            "--file-coefficients --pair 2=8,1",
-            lennard_jones(4.0, 1.1, 1.5),
-        ),
         ("--buckingham 90,0.3,2", buckingham),
         ("--buckingham 1,1,1 --pair 1,2=90,0.3,2", buckingham),
         ("--open", [0.0; 2]),
@@ -54,6 +54,24 @@ fn a_dimer_has_the_energy_of_each_potential() {
         assert_close(&report["potential_energy"], expected[0], 1e-12);
         assert_close(&report["virial"], expected[1], 1e-12);
         assert_close(&report["kinetic_energy"], 7.0, 1e-15);
+    }
+    for (options, epsilon, sigma) in [
+        ("", 1.0, 0.96f64.sqrt()),
+        ("--pair 2=8,1", 4.0, 1.2f64.sqrt()),
+        (
+            "--file-coefficients --pair 2=8,1 --mixing arithmetic",
+            4.0,
+            1.1,
+        ),
+    ] {
+        let report = desk.json(&format!(
+            "md own --cutoff 3 --steps 0 --precision f64 {options}"
+        ));
+        assert_close(
+            &report["virial"],
+            lennard_jones(epsilon, sigma, 1.5)[1],
+            1e-12,
+        );
     }
     let heavy = desk.json("md dimer --cutoff 3 --steps 0 --mass 4 --mass 2=5");
     assert_close(&heavy["kinetic_energy"], 12.0, 1e-7);
@@ -68,10 +86,10 @@ fn atoms_start_at_rest_or_with_their_momenta() {
     assert_close(&report["kinetic_energy"], 24e-4 * 24e-4, 1e-4);
     desk.write(
         "moving",
-        "1\nProperties=species:S:1:pos:R:3:momenta:R:3\nAr 0 0 0 0 8 0\n",
+        "1\nProperties=species:S:1:pos:R:3:momenta:R:3\nX 0 0 0 0 8 0\n",
     );
     assert_close(
-        &desk.json("md moving --cutoff 3 --steps 2 --mass Ar=4")["kinetic_energy"],
+        &desk.json("md moving --cutoff 3 --steps 2 --mass X=4")["kinetic_energy"],
         8.0,
         1e-7,
     );
@@ -94,7 +112,7 @@ fn what_cannot_be_computed_is_refused() {
     for (arguments, code, expected) in [
         ("ions --cutoff 3 --ignore-bonds", 1, "--ignore-charges"),
         ("ions --cutoff 3 --ignore-charges", 1, "--ignore-bonds"),
-        ("morse --cutoff 3 --file-coefficients", 1, "the style morse"),
+        ("morse --cutoff 3", 1, "the style morse"),
         ("twice --cutoff 3", 1, "finite"),
         ("dimer --cutoff 3 --pair 3=1,1", 1, "no type `3`"),
         ("dimer --cutoff 3 --pair 1=1", 1, "needs 2 coefficients"),

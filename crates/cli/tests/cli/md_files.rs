@@ -71,12 +71,23 @@ fn a_resumed_run_ends_as_an_unbroken_one() {
     desk.json(&format!("{start} --steps 20 {outputs}"));
 
     let resume = "md run.hdf5 --resume --steps 40";
-    assert_fails(&desk, resume, 1, "--precision=f64");
+    assert_fails(
+        &desk,
+        &format!("{resume} --precision f32"),
+        1,
+        "another --precision",
+    );
+    assert_fails(
+        &desk,
+        &format!("{resume} --sigma 2"),
+        1,
+        "another force field",
+    );
     assert_fails(
         &desk,
         &format!("{resume} --precision f64 --seed 1"),
         1,
-        "--seed=9",
+        "another --seed",
     );
     assert_fails(
         &desk,
@@ -84,9 +95,7 @@ fn a_resumed_run_ends_as_an_unbroken_one() {
         1,
         "at step 20",
     );
-    let parts = desk.json(&format!(
-        "{resume} --precision f64 --cutoff 2.0 --trajectory-every 10 {outputs}"
-    ));
+    let parts = desk.json(&format!("{resume} {physics} {outputs}"));
     assert_close(
         &parts["kinetic_energy"],
         whole["kinetic_energy"].as_f64().unwrap(),

@@ -46,7 +46,7 @@ fn the_classic_movie_set_up() {
     let desk = Desk::new();
     desk.write(
         "two.txt",
-        "1e-9 5 2.5 0 0 0 0\n1 0 0 0 0 0 0\n1e-9 -5 -2.5 0 0 0 0\n",
+        "1e-9 5 2.5 0 0 0 0\n1e-9 0 0 0 0 0 0\n1e-9 -5 -2.5 0 0 0 0\n",
     );
     let report = desk.json(
         "nbody two.txt --softening-squared 1e-5 --dt 0.01 --steps-per-frame 15 --frames 30 \

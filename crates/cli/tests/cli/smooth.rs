@@ -99,7 +99,11 @@ fn space_is_the_files_unless_options_say_otherwise() {
         (periodic([1.0; 3]), "--open", OPEN),
         (silent.clone(), "", OPEN),
         (silent, "--periodic", [1.0; 3]),
-        (Header::default(), "--box 1,0.5,2", [1.0, 0.5, 2.0]),
+        (
+            Header::default(),
+            "--box 1,0.5,2 --periodic",
+            [1.0, 0.5, 2.0],
+        ),
         (flat, "", [1.0, 1.0, 0.0]),
     ] {
         clouds::write(&desk, "box", &header, &[(0, &gas), (1, &halo)]);
@@ -124,15 +128,15 @@ fn f32_keeps_a_small_cloud_far_away_or_in_centimeters() {
         let expected = lengths(&particles.positions, 8, [side; 3]);
         assert_each(&desk.npy::<f32>("h.npy").1, &expected, 2e-6);
     }
-    let densities = "smooth box -o new.npy --densities rho.npy";
-    assert_fails(&desk, densities, 1, "which f32 cannot hold");
-    assert!(!desk.path("new.npy").exists());
+    desk.json("smooth box -o h.npy --densities rho.npy");
+    assert!((desk.npy::<f64>("rho.npy").1.iter()).all(|density| (1e-89..1e-87).contains(density)));
 
     desk.write(
         "t",
         "1 0 0 0\n1 1e-3 0 0\n1 1e6 0 0\n1 1e6 1 0\n1 1e6 2 0\n",
     );
-    assert_says(&desk, "smooth t --neighbors 2 -o h.npy", "warning");
+    desk.json("smooth t --neighbors 2 -o h.npy");
+    assert_each(&desk.npy::<f64>("h.npy").1[..2], &[1e-3; 2], 1e-12);
 }
 
 #[test]

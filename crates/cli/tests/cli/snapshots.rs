@@ -18,6 +18,12 @@ fn on_axis(coordinates: &[f64]) -> Particles {
     particles
 }
 
+fn in_nbody_units() -> Header {
+    let mut header = Header::default();
+    header.gravity_constant = Some(1.0);
+    header
+}
+
 /// One particle of type 1 and one of type 2, 3 apart.
 fn write_pair(desk: &Desk, header: &Header) {
     let types = [(1, &on_axis(&[0.0])), (2, &on_axis(&[3.0]))];
@@ -38,7 +44,7 @@ fn write_cloud(desk: &Desk, count: usize) {
         particles.masses = vec![0.3 / count as f64; count];
         particles
     };
-    let mut header = Header::default();
+    let mut header = in_nbody_units();
     header.time = Some(7.0);
     let types = [(1, &cloud(0.0)), (4, &cloud(1.0))];
     Writer::new(&header)
@@ -88,7 +94,14 @@ fn g_comes_from_the_flag_or_else_the_file() {
         write_pair(&desk, header);
         desk.json(&format!("forces pair --softening 0 -o f.npy {flag}"))["gravity_constant"].clone()
     };
-    assert_eq!(constant(&header, ""), 1.0);
+    write_pair(&desk, &header);
+    let nbody = "nbody pair --softening 1 --steps 0 --dt 1 --no-movie -o out";
+    assert_fails(&desk, nbody, 1, "--gravity-constant gadget");
+    desk.json(&format!("{nbody} --gravity-constant gadget"));
+    assert_eq!(
+        desk.json("info out/final.hdf5")["units"]["length_cm"],
+        3.085678e21
+    );
     header.units = Some(Units::GADGET);
     assert_close(&constant(&header, ""), 43021.9, 1e-5);
     header.gravity_constant = Some(2.0);
@@ -99,7 +112,7 @@ fn g_comes_from_the_flag_or_else_the_file() {
 #[test]
 fn a_pair_is_softened_by_the_larger_length_of_its_types() {
     let desk = Desk::new();
-    write_pair(&desk, &Header::default());
+    write_pair(&desk, &in_nbody_units());
     for softening in ["4", "1=4,2=1", "1=0,2=4", "1,2=4"] {
         desk.json(&format!(
             "forces pair --softening {softening} --precision f64 -o f.npy"
@@ -143,7 +156,7 @@ fn nbody_refuses_a_cosmological_snapshot() {
 fn snapshots_keep_types_ids_and_time_and_frames_show_the_types() {
     let desk = Desk::new();
     write_cloud(&desk, 10);
-    let run = "nbody cloud --steps 5 --dt 0.25 --softening 0.1 --every 3 --size 64 --frames 1";
+    let run = "nbody cloud --steps 5 --dt 0.25 --softening 1 --every 3 --size 64 --frames 1";
     assert_eq!(
         desk.json(&format!("{run} --snapshot-every 2 -o out"))["time"],
         8.25
@@ -170,7 +183,7 @@ fn resumes_bit_for_bit(device: &str) {
     write_cloud(&desk, 70);
     for precision in ["f32", "f64"] {
         let options = format!(
-            "--dt 0.01 --softening 1=0.2,4=0.05 --reproducible --device {device} \
+            "--dt 0.01 --softening 1=0.2,4=0.05 --reproducible --device {device} --overwrite \
              --precision {precision} --checkpoint-every 4 --frames 2 --size 16"
         );
         desk.json(&format!("nbody cloud --steps 11 {options} -o whole"));
@@ -204,7 +217,7 @@ fn a_resumed_run_has_the_same_bits_on_gpu() {
 #[test]
 fn resuming_another_run_is_refused() {
     let desk = Desk::new();
-    write_pair(&desk, &Header::default());
+    write_pair(&desk, &in_nbody_units());
     desk.json("nbody pair --steps 3 --dt 1 --softening 1 --checkpoint-every 9 --no-movie -o out");
     assert_fails(
         &desk,
@@ -237,7 +250,7 @@ fn resuming_another_run_is_refused() {
 fn a_killed_run_leaves_a_whole_checkpoint() {
     let desk = Desk::new();
     write_cloud(&desk, 20);
-    let options = "--dt 0.01 --softening 0.1 --reproducible --device cpu --no-movie";
+    let options = "--dt 0.01 --softening 0.1 --reproducible --device cpu --no-movie --overwrite";
     // With a checkpoint at every step, a run spends nearly all its time writing.
     for attempt in 0.. {
         let folder = format!("killed{attempt}");

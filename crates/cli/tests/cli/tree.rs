@@ -76,7 +76,7 @@ fn the_tolerance_sets_the_error_on_gpu() {
 #[test]
 fn the_method_follows_the_number_of_bodies_and_their_masses() {
     let desk = Desk::new();
-    let run = "forces cloud --softening 0.1 -o f.npy --device cpu";
+    let run = "forces cloud --softening 0.1 -o f.npy --device cpu --gravity-constant 1";
     let write = |particles| clouds::write(&desk, "cloud", &Header::default(), &[(1, &particles)]);
     write(cloud(1, 2, |x| x));
     let report = desk.json(run);

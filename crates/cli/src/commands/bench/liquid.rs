@@ -9,8 +9,8 @@ use rayon::prelude::*;
 
 use super::workloads::uniform;
 use super::{Measured, median_ms, wall_ms};
-use crate::search::Search;
 use crate::sharing::{on_any_rank, total};
+use corpuscle_workflows::neighbors::SearchSettings;
 
 /// The side of an fcc cell, for a density of 0.8442.
 const SPACING: f64 = 1.679_596_2;
@@ -48,7 +48,7 @@ pub fn crystal<T: Real>(cells: usize) -> Result<Atoms<T>> {
 pub fn melt<T: Real>(
     device: &Device,
     ranks: &Ranks,
-    search: &Search,
+    search: &SearchSettings,
     atoms: &Atoms<T>,
     steps: u64,
 ) -> Result<Simulation<T>> {
@@ -65,7 +65,7 @@ pub fn step<T: Real>(
     device: &Device,
     ranks: &Ranks,
     cells: usize,
-    search: &Search,
+    search: &SearchSettings,
 ) -> Result<Measured> {
     let on_gpus = on_any_rank(ranks, device.kind() == DeviceKind::Cuda)?;
     let [warm_up_steps, timed_steps] = steps(on_gpus, cells);
@@ -93,7 +93,7 @@ impl Trial {
         &self,
         device: &Device,
         ranks: &Ranks,
-        search: &Search,
+        search: &SearchSettings,
         atoms: Atoms<T>,
     ) -> Result<Measured> {
         let (held, count) = (device.memory_in_use(), atoms.len() as f64);
@@ -150,7 +150,7 @@ impl Trial {
 }
 
 /// One rebuild of a pair loop's lists. The error is the share of atoms with a wrong count.
-pub fn neighbors<T: Real>(device: &Device, search: &Search) -> Result<Measured> {
+pub fn neighbors<T: Real>(device: &Device, search: &SearchSettings) -> Result<Measured> {
     const CELLS: usize = 64;
     let (alone, [steps, _]) = (
         Ranks::single(),

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::mesh_reference::{self, Spline};
 use super::workloads::{plummer_position, sample, uniform};
 use super::{Measured, median_ms};
-use crate::memory;
+use super::check_memory;
 
 /// About so many gathered values are checked.
 const SAMPLES: usize = 1 << 20;
@@ -102,7 +102,7 @@ impl MeshRow {
         };
         let deposit =
             Deposit::new(Mesh::<3>::cubic(self.side, 1.0), scheme).reproducible(reproducible);
-        memory::check(
+        check_memory(
             device,
             deposit
                 .scratch_bytes::<T>(device, count)
@@ -141,7 +141,7 @@ impl MeshRow {
 
     fn gather<T: Real>(self, device: &Device) -> Result<Measured> {
         let count = self.count();
-        memory::check(device, self.bytes::<T>(5), self.bytes::<T>(1))?;
+        check_memory(device, self.bytes::<T>(5), self.bytes::<T>(1))?;
         let value = |node| self.noise(node) - 0.5;
         let positions = upload::<T, 3>(device, count, |index| self.point(index))?;
         let field = upload::<T, 1>(device, count, |node| [value(node)])?;
@@ -166,7 +166,7 @@ impl MeshRow {
         let power = PowerSpectrum::new(self.side, 1.0).reproducible(reproducible);
         let scratch = power.scratch_bytes::<T>(device, count);
         // A GPU without cuFFT leaves a mesh and its transform to the host.
-        memory::check(
+        check_memory(
             device,
             scratch.saturating_add(self.bytes::<T>(3)),
             self.bytes::<T>(2),
@@ -182,8 +182,8 @@ impl MeshRow {
             error = (mean * count as f64 - 1.0).abs();
             Ok(())
         })?;
-        crate::commands::note_fft_on_host(device, plan.fft_on_host());
-        Ok((ms, error).into())
+        let extras = vec![("fft_on_host", u8::from(plan.fft_on_host()).into())];
+        Ok(Measured { ms, error, extras })
     }
 }
 

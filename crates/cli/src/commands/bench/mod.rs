@@ -21,11 +21,11 @@ use self::nearest::{NearestRow, Output, Space};
 use self::primitives::Primitive;
 use self::scaling::ScalingRow;
 use self::tree::TreeRow;
-use super::Job;
 use crate::context::Context;
-use crate::search::Search;
+use crate::options::SearchOptions;
 use crate::sharing::greatest;
 use crate::values::usage_error;
+use corpuscle_workflows::Precision;
 
 const ROWS: [(&str, Workload); 46] = [
     ("gravity/1048576", Workload::Gravity(1 << 20)),
@@ -177,11 +177,20 @@ pub struct Bench {
     #[arg(long)]
     reproducible: bool,
     #[command(flatten)]
-    search: Search,
+    search: SearchOptions,
 }
 
-impl Job for Bench {
-    fn run<T: Real>(&self, context: &mut Context) -> Result<()> {
+impl Bench {
+    pub fn run(self, context: &mut Context) -> Result<()> {
+        match context.jobs.precision.unwrap_or_default() {
+            Precision::F32 => self.measure::<f32>(context),
+            Precision::F64 => self.measure::<f64>(context),
+        }
+    }
+
+    fn measure<T: Real>(&self, context: &mut Context) -> Result<()> {
+        context.report("precision", T::NAME);
+        let search = &self.search.into();
         let is_whole_name = ROWS.iter().any(|(name, _)| *name == self.prefix);
         let wanted = |&(name, workload): &(&str, Workload)| {
             if is_whole_name {
@@ -195,9 +204,9 @@ impl Job for Bench {
         let (mut rows, mut lines) = (Vec::new(), Vec::new());
         let (mut sphere, mut cloud) = (None, None);
         for (name, workload) in ROWS.into_iter().filter(wanted) {
-            let (device, ranks) = (&context.device, &context.ranks);
+            let (device, ranks) = (&context.jobs.device, &context.jobs.ranks);
             let is_shared = matches!(workload, Workload::Md { .. } | Workload::Scaling(_));
-            match (is_shared || ranks.size() == 1, context.writes()) {
+            match (is_shared || ranks.size() == 1, ranks.rank() == 0) {
                 (true, _) => say!("running {name}"),
                 (false, true) => say!("running {name} on rank 0 alone"),
                 (false, false) => continue,
@@ -209,12 +218,12 @@ impl Job for Bench {
                     projection::measure::<T>(device, side, exact)?.into()
                 }
                 Workload::Mesh(row) => row.measure::<T>(device, self.reproducible)?,
-                Workload::Md { cells } => liquid::step::<T>(device, ranks, cells, &self.search)?,
-                Workload::Neighbors => liquid::neighbors::<T>(device, &self.search)?,
+                Workload::Md { cells } => liquid::step::<T>(device, ranks, cells, search)?,
+                Workload::Neighbors => liquid::neighbors::<T>(device, search)?,
                 Workload::Tree(row) => row.measure::<T>(device, &mut sphere)?,
                 Workload::Nearest(row) => row.measure::<T>(device, &mut cloud)?,
                 Workload::Primitive(primitive) => primitive.measure(device)?.into(),
-                Workload::Scaling(row) => row.measure::<T>(device, ranks, &self.search)?,
+                Workload::Scaling(row) => row.measure::<T>(device, ranks, search)?,
             };
             let mut row = json!({ "name": name, "ms": ms, "error": error });
             let mut line = format!("{name:<26}{ms:>12.4} ms   error {error:.1e}");
@@ -308,4 +317,8 @@ fn mandelbrot<T: Real>(device: &Device) -> Result<(f64, f64)> {
             != counts[pixel] as usize
     });
     Ok((ms, wrong.count() as f64 / checked as f64))
+}
+
+fn check_memory(device: &corpuscle::Device, on_device: u64, on_host: u64) -> Result<()> {
+    Ok(corpuscle_workflows::Context::new(device.clone()).check_memory(on_device, on_host)?)
 }

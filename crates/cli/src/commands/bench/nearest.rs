@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::workloads::{self, length, uniform};
 use super::{Measured, median_ms};
-use crate::memory;
+use super::check_memory;
 
 /// About so many particles' neighbors are checked.
 const SAMPLES: usize = 256;
@@ -108,7 +108,7 @@ impl NearestRow {
         };
         let nearest = Nearest::new(k).domain(space.domain());
         let arrays = (3 + distances_each) * size_of::<T>() + indices_each * size_of::<u32>();
-        memory::check(
+        check_memory(
             device,
             (nearest.scratch_bytes::<T>(device, count)).saturating_add((count * arrays) as u64),
             (count * size_of::<([f32; 3], [T; 3])>()) as u64,

@@ -9,8 +9,8 @@ use glam::DVec3;
 
 use super::liquid::{self, Trial};
 use super::{Measured, wall_ms};
-use crate::search::Search;
 use crate::sharing::from_first_rank;
+use corpuscle_workflows::neighbors::SearchSettings;
 
 /// Melting a large crystal would take far longer than timing it, so a small one is melted and
 /// repeated. It has so many fcc cells along each side, which makes 4000 atoms.
@@ -41,7 +41,7 @@ impl ScalingRow {
         self,
         device: &Device,
         ranks: &Ranks,
-        search: &Search,
+        search: &SearchSettings,
     ) -> Result<Measured> {
         let (tiles, runs) = match self {
             Self::Strong => ([6; 3], 1),
@@ -71,7 +71,7 @@ fn near_cube(count: usize) -> [usize; 3] {
 fn tiled_liquid<T: Real>(
     device: &Device,
     ranks: &Ranks,
-    search: &Search,
+    search: &SearchSettings,
     tiles: [usize; 3],
 ) -> Result<Atoms<T>> {
     let crystal = liquid::crystal::<T>(TILE_CELLS)?;

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::workloads::{self, ExactField, SAMPLES, length};
 use super::{Measured, median_ms};
-use crate::memory;
+use super::check_memory;
 
 const SOFTENING: f64 = 1e-3;
 
@@ -58,7 +58,7 @@ impl TreeRow {
             .tolerance(self.tolerance);
         let arrays = (count * size_of::<T>()) as u64 * (7 + u64::from(self.potentials));
         let scratch = gravity.scratch_bytes::<T>(device, count);
-        memory::check(device, scratch.saturating_add(arrays), arrays)?;
+        check_memory(device, scratch.saturating_add(arrays), arrays)?;
         last_input.take_if(|sphere| sphere.bodies.len() != count);
         let sphere = last_input.get_or_insert_with(|| Sphere::new(count));
 

@@ -1,0 +1,286 @@
+//! `forces`, `nbody` and `demo`.
+
+use std::num::{NonZeroU64, NonZeroUsize};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use corpuscle_io::picture::Format;
+use corpuscle_workflows::Axis;
+use corpuscle_workflows::gravity::{self, GravityConstant, GravitySettings, Method, Softening};
+use corpuscle_workflows::nbody::{self, Camera, Footage, Movie, Population};
+
+use crate::context::Context;
+use crate::options::InputOptions;
+use crate::values::{self, choice};
+
+#[derive(Args)]
+struct GravityOptions {
+    /// The Plummer softening length: one for all, or by particle type as in 1=1.0,2=0.4
+    #[arg(long, value_name = "E", value_parser = softening, allow_hyphen_values = true)]
+    softening: Option<Softening>,
+    /// The square of the softening length, instead of --softening
+    #[arg(long, value_name = "E2", value_parser = values::not_negative, allow_hyphen_values = true)]
+    #[arg(conflicts_with = "softening")]
+    softening_squared: Option<f64>,
+    /// G in the file's units, or `gadget` for kpc, 1e10 Msun and km/s [default: the file's; 1 for a table]
+    #[arg(long, value_name = "G", value_parser = gravity_constant, allow_hyphen_values = true)]
+    gravity_constant: Option<GravityConstant>,
+    /// How to sum the forces [default: the faster for this many bodies]
+    #[arg(long, ignore_case = true, value_parser = choice(&[
+        ("direct", Method::Direct, "Over all pairs"),
+        ("tree", Method::Tree, "By multipoles, in a time proportional to the number of bodies"),
+    ]))]
+    method: Option<Method>,
+    /// About the tree's median relative force error; implies --method tree
+    #[arg(long, value_name = "X", value_parser = values::not_negative, allow_hyphen_values = true)]
+    tolerance: Option<f64>,
+    /// Give the same bits on every run, as the tree always does; slows the direct sum on a GPU
+    #[arg(long)]
+    reproducible: bool,
+    /// Treat a periodic box as open space
+    #[arg(long)]
+    open: bool,
+    /// Keep about one body in K, with the mass of the others; black holes and the like all stay
+    #[arg(long, value_name = "K")]
+    every: Option<NonZeroUsize>,
+}
+
+fn gravity_constant(text: &str) -> Result<GravityConstant, String> {
+    if text.eq_ignore_ascii_case("gadget") {
+        return Ok(GravityConstant::Gadget);
+    }
+    (values::not_negative(text).map(GravityConstant::Value))
+        .map_err(|problem| format!("{problem}; give a number or `gadget`"))
+}
+
+fn softening(text: &str) -> Result<Softening, String> {
+    let mut lengths = Softening::default();
+    for item in text.split(',') {
+        let (index, length) = item.split_once('=').unzip();
+        let length = values::not_negative(length.unwrap_or(item))?;
+        let earlier = match index.map(|index| index.trim().parse()) {
+            None => lengths.default.replace(length),
+            Some(Ok(index)) => lengths.by_type.insert(index, length),
+            Some(Err(_)) => {
+                return Err(format!(
+                    "`{item}` does not start with a particle type, as 1=0.4 does"
+                ));
+            }
+        };
+        if earlier.is_some() {
+            return Err(format!("`{item}` gives the same particles a second length"));
+        }
+    }
+    Ok(lengths)
+}
+
+impl From<GravityOptions> for GravitySettings {
+    fn from(options: GravityOptions) -> Self {
+        Self {
+            softening: (options.softening)
+                .or(options.softening_squared.map(|square| square.sqrt().into())),
+            gravity_constant: options.gravity_constant,
+            method: options.method,
+            tolerance: options.tolerance,
+            reproducible: options.reproducible,
+            open: options.open,
+            every: options.every,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Forces {
+    #[command(flatten)]
+    input: InputOptions,
+    #[command(flatten)]
+    gravity: GravityOptions,
+    /// An N × 4 array of ax, ay, az and the potential per unit mass
+    #[arg(short, long, value_name = "F.npy")]
+    output: PathBuf,
+}
+
+impl Forces {
+    pub fn run(self, context: &mut Context) -> Result<()> {
+        let job = gravity::Forces {
+            input: self.input.into(),
+            gravity: self.gravity.into(),
+            output: Some(self.output),
+        };
+        context.report_all(job.run(&context.jobs)?)
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Movie")]
+struct FootageOptions {
+    /// The frames' size in pixels: WxH, or N for a square
+    #[arg(long, default_value = "800x600", value_parser = values::size)]
+    size: (usize, usize),
+    /// The format of the numbered frames
+    #[arg(long, default_value = "png", ignore_case = true)]
+    #[arg(value_parser = choice(&[("png", Format::Png, ""), ("bmp", Format::Bmp, "")]))]
+    frame_format: Format,
+    /// Frames a second in the GIF
+    #[arg(long, default_value_t = 20.0, value_parser = frame_rate)]
+    fps: f64,
+    /// Above 1 brightens the frames, below 1 dims them
+    #[arg(long, default_value_t = 1.0, value_parser = values::positive)]
+    exposure: f64,
+    /// Spread each body as far as its K-th nearest; 0 draws points [default: 32 in the demo, else 0]
+    #[arg(long, value_name = "K")]
+    neighbors: Option<usize>,
+}
+
+fn frame_rate(text: &str) -> Result<f64, String> {
+    Some(values::finite(text)?)
+        .filter(|rate| (0.01..=50.0).contains(rate))
+        .ok_or("a GIF plays 0.01 to 50 frames a second".into())
+}
+
+impl From<FootageOptions> for Footage {
+    fn from(options: FootageOptions) -> Self {
+        Self {
+            size: options.size,
+            frame_format: options.frame_format,
+            fps: options.fps,
+            exposure: options.exposure,
+            neighbors: options.neighbors,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Nbody {
+    #[command(flatten)]
+    input: InputOptions,
+    #[command(flatten)]
+    gravity: GravityOptions,
+    /// How many steps [default: up to the last frame, given --frames and --steps-per-frame]
+    #[arg(long, value_name = "N")]
+    steps: Option<u64>,
+    /// The time step
+    #[arg(long, value_name = "X", value_parser = values::finite, allow_hyphen_values = true)]
+    dt: Option<f64>,
+    /// The folder for the frames, movie.gif, snapshots and the last state
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// Write the last state, but no frames
+    #[arg(long, requires = "output", conflicts_with_all = ["frames", "steps_per_frame"])]
+    no_movie: bool,
+    /// Continue the run whose checkpoint is FILE or in DIR, until it has taken --steps in all
+    #[arg(long, help_heading = "Snapshots")]
+    resume: bool,
+    /// Write snapshot_STEP.hdf5 at step 0 and every K steps
+    #[arg(
+        long,
+        value_name = "K",
+        requires = "output",
+        help_heading = "Snapshots"
+    )]
+    snapshot_every: Option<NonZeroU64>,
+    /// Replace checkpoint.hdf5 every K steps and after the last
+    #[arg(
+        long,
+        value_name = "K",
+        requires = "output",
+        help_heading = "Snapshots"
+    )]
+    checkpoint_every: Option<NonZeroU64>,
+    /// Steps between frames; the first frame is at step 0 [default: to fit --frames, or about 100]
+    #[arg(long, value_name = "K", requires = "output", help_heading = "Movie")]
+    steps_per_frame: Option<NonZeroU64>,
+    /// The most frames
+    #[arg(long, value_name = "N", requires = "output", help_heading = "Movie")]
+    frames: Option<NonZeroU64>,
+    #[command(flatten)]
+    footage: FootageOptions,
+    /// The scale [default: to fit most of the luminous bodies]
+    #[arg(long, value_name = "S", value_parser = values::positive, requires = "output")]
+    pixels_per_unit: Option<f64>,
+    /// The width of the view in the file's units, instead of --pixels-per-unit
+    #[arg(long, value_name = "W", value_parser = values::positive, requires = "output")]
+    #[arg(conflicts_with = "pixels_per_unit")]
+    width: Option<f64>,
+    /// The middle of the view [default: the origin if a scale is given, else the luminous bodies' middle]
+    #[arg(long, value_name = "X,Y,Z", value_parser = values::list::<3>, allow_hyphen_values = true)]
+    #[arg(requires = "output")]
+    center: Option<[f64; 3]>,
+    /// The line of sight
+    #[arg(long, default_value = "z", ignore_case = true, value_parser = values::axis())]
+    axis: Axis,
+    /// Bodies before this index of the file are luminous, the others dark
+    #[arg(
+        long,
+        value_name = "INDEX",
+        requires = "output",
+        conflicts_with = "population"
+    )]
+    split: Option<usize>,
+    /// Draw these indices of the file, as START..END[:luminous|dark][:RRGGBB]; may be repeated
+    /// [default: those that a generated table names, or a color for each particle type]
+    #[arg(long, value_name = "RANGE", requires = "output")]
+    population: Vec<Population>,
+}
+
+impl Nbody {
+    pub fn run(self, context: &mut Context) -> Result<()> {
+        let camera = Camera {
+            pixels_per_unit: self.pixels_per_unit,
+            width: self.width,
+            center: self.center,
+            axis: self.axis,
+            populations: self.split.map_or(self.population, Population::split_at),
+        };
+        let movie = Movie {
+            steps_per_frame: self.steps_per_frame,
+            frames: self.frames,
+            camera,
+            footage: self.footage.into(),
+        };
+        let job = nbody::Nbody {
+            input: self.input.into(),
+            gravity: self.gravity.into(),
+            steps: self.steps,
+            dt: self.dt,
+            output: self.output,
+            resume: self.resume,
+            snapshot_every: self.snapshot_every,
+            checkpoint_every: self.checkpoint_every,
+            movie: Some(movie).filter(|_| !self.no_movie),
+        };
+        context.report_all(job.run(&context.jobs)?)
+    }
+}
+
+#[derive(Args)]
+pub struct Demo {
+    /// The folder for the frames and movie.gif
+    #[arg(short, long, value_name = "DIR", default_value_os_t = nbody::Demo::default().output)]
+    output: PathBuf,
+    /// How many bodies [default: as many as the device moves in about half a minute]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(32..))]
+    bodies: Option<u64>,
+    /// How many steps
+    #[arg(long, value_name = "N", default_value_t = nbody::Demo::default().steps)]
+    steps: u64,
+    /// Another seed draws other bodies
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    #[command(flatten)]
+    footage: FootageOptions,
+}
+
+impl Demo {
+    pub fn run(self, context: &mut Context) -> Result<()> {
+        let job = nbody::Demo {
+            output: self.output,
+            bodies: self.bodies.map(|count| count as usize),
+            steps: self.steps,
+            seed: self.seed,
+            footage: self.footage.into(),
+        };
+        context.report_all(job.run(&context.jobs)?)
+    }
+}

@@ -1,0 +1,157 @@
+//! All the bodies of a file, or a thinner sample of them.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use corpuscle_io::snapshot::{Header, Particles};
+
+use super::GravitySettings;
+use crate::input::{Columns, Contents, Selection, Source};
+use crate::space::{self, Boundaries, Purpose};
+use crate::statistics::sample;
+use crate::{Context, Result};
+
+/// Bodies in the file's units, in ascending order of type.
+pub struct Bodies {
+    pub particles: Particles,
+    /// The types that have bodies, with their indices in `particles`.
+    pub types: Vec<(usize, Range<usize>)>,
+    pub header: Header,
+    pub is_snapshot: bool,
+    /// The number of bodies in the file.
+    pub rows: usize,
+    /// The file's row of each body, if some were left out.
+    kept: Option<Vec<usize>>,
+}
+
+impl Bodies {
+    /// Refuses bodies without masses, and a periodic box.
+    pub fn read(
+        context: &Context,
+        source: &Source,
+        columns: Columns,
+        settings: &GravitySettings,
+    ) -> Result<Self> {
+        let (selection, name) = (Selection::new(source, &[])?, source.name());
+        for of in selection.summaries().filter(|of| of.count > 0) {
+            let what = match source.contents {
+                Contents::Snapshot(_) => format!("type {} of {name} has", of.index),
+                Contents::Table(_) => format!("{name} has"),
+                Contents::Atoms(_) => format!("{name} is a file of atoms with"),
+            };
+            ensure!(of.has_masses, "{what} no masses, which gravity needs");
+            if columns.velocities && !of.has_velocities {
+                context.note(format!(
+                    "{what} no velocities, so those bodies start at rest"
+                ));
+            }
+        }
+        let particles = selection.read(context, columns)?;
+        let mut bodies = Self {
+            rows: particles.len(),
+            particles,
+            types: selection.ranges(),
+            header: source.header.clone(),
+            is_snapshot: source.snapshot().is_some(),
+            kept: None,
+        };
+        if !settings.open {
+            bodies.refuse_periodic(context, source)?;
+        }
+        if let Some(every) = settings.every.filter(|every| every.get() > 1) {
+            bodies.thin(every.get());
+        }
+        Ok(bodies)
+    }
+
+    fn refuse_periodic(&self, context: &Context, source: &Source) -> Result<()> {
+        let file = source.space();
+        let positions =
+            |(_, rows): &(_, Range<usize>)| sample(&self.particles.positions[rows.clone()]);
+        let sample = || Ok(self.types.iter().flat_map(positions).collect());
+        let is_periodic = match (file.cell, file.periodic) {
+            (Some(_), _) => space::decide(
+                context,
+                &Boundaries::default(),
+                &file,
+                Purpose::Pairs,
+                sample,
+            )?
+            .is_periodic(),
+            // Initial conditions often leave out the size of their box.
+            (None, says) => says.map_or(file.is_cosmological, |axes| axes.contains(&true)),
+        };
+        ensure!(
+            !is_periodic,
+            "{} is a periodic box, and gravity is computed in open space only; --open ignores the \
+             periodic images",
+            file.name
+        );
+        Ok(())
+    }
+
+    /// The index of the first body that comes from this row of the file or a later one.
+    pub fn index_of_row(&self, row: usize) -> usize {
+        (self.kept.as_ref()).map_or(row, |kept| kept.partition_point(|&other| other < row))
+    }
+
+    /// Keeps one in `every` of each type's bodies of like mass, and gives them the mass of all.
+    fn thin(&mut self, every: usize) {
+        #[derive(Default)]
+        struct Class {
+            first_row: usize,
+            count: usize,
+            seen: usize,
+            mass: f64,
+            kept_mass: f64,
+        }
+        let (mut kept, mut new_masses) = (Vec::new(), Vec::new());
+        for (_, rows) in &self.types {
+            let masses = &self.particles.masses;
+            let mean = masses[rows.clone()].iter().sum::<f64>() / rows.len() as f64;
+            // A class is the masses of one sign within a factor of two.
+            let class_of = |row: usize| masses[row].to_bits() >> 52;
+            let is_heavy = |row: usize| masses[row].abs() > every.max(10) as f64 * mean.abs();
+            let mut classes = HashMap::new();
+            for row in rows.clone().filter(|&row| !is_heavy(row)) {
+                let class = classes.entry(class_of(row)).or_insert_with(|| Class {
+                    first_row: row,
+                    ..Class::default()
+                });
+                class.count += 1;
+                class.mass += masses[row];
+            }
+            let first = kept.len();
+            kept.extend(rows.clone().filter(|&row| {
+                let Some(class) = classes.get_mut(&class_of(row)).filter(|_| !is_heavy(row)) else {
+                    return true;
+                };
+                let is_kept = class.count <= every || (class.first_row + class.seen) % every == 0;
+                class.seen += 1;
+                class.kept_mass += if is_kept { masses[row] } else { 0.0 };
+                is_kept
+            }));
+            new_masses.extend(kept[first..].iter().map(|&row| {
+                match classes.get(&class_of(row)).filter(|_| !is_heavy(row)) {
+                    Some(class) if class.mass != 0.0 => {
+                        masses[row] * (class.mass / class.kept_mass)
+                    }
+                    _ => masses[row],
+                }
+            }));
+        }
+        fn keep<V: Copy>(column: &mut Vec<V>, kept: &[usize]) {
+            *column = kept
+                .iter()
+                .filter_map(|&row| column.get(row).copied())
+                .collect();
+        }
+        keep(&mut self.particles.positions, &kept);
+        keep(&mut self.particles.velocities, &kept);
+        keep(&mut self.particles.ids, &kept);
+        (self.particles.masses, self.kept) = (new_masses, Some(kept));
+        let range =
+            |rows: &Range<usize>| self.index_of_row(rows.start)..self.index_of_row(rows.end);
+        self.types = Vec::from_iter(self.types.iter().map(|(index, rows)| (*index, range(rows))));
+    }
+}

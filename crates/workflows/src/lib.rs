@@ -1,0 +1,51 @@
+//! Whole jobs, from a file to a result. The `corpuscle` command is a thin layer over these.
+//!
+//! ```no_run
+//! use corpuscle_workflows::{Context, project::Project};
+//!
+//! let outputs = vec!["gas.png".into()];
+//! let job = Project { input: "snapdir_099".into(), outputs, ..Default::default() };
+//! let map = job.run(&Context::auto()?)?;
+//! println!("{:?} pixels", map.pixels);
+//! # Ok::<(), corpuscle_workflows::Error>(())
+//! ```
+//!
+//! A *job* is a struct of settings with a `run` method. Always end its literal with
+//! `..Default::default()`, as later versions add settings. They are named like the command's
+//! options, which is how error messages refer to them.
+//!
+//! A [`Context`] says where a job runs and who is told of its progress. Four things are decided
+//! in one place for all jobs: whether [space] is periodic, which [`Precision`] is needed, what the
+//! file's units are, and whether an output may be written.
+
+#[macro_use]
+mod error;
+#[macro_use]
+mod precision;
+
+mod context;
+mod frame;
+pub mod input;
+mod outputs;
+mod ranks;
+pub mod space;
+mod statistics;
+mod stepping;
+mod units;
+
+pub mod generate;
+pub mod gravity;
+pub mod info;
+pub mod mandelbrot;
+pub mod md;
+pub mod mesh;
+pub mod nbody;
+pub mod neighbors;
+pub mod project;
+pub mod smooth;
+
+pub use context::{Context, Level, Observer, Progress, Silent};
+pub use error::{Error, Result};
+pub use frame::Axis;
+pub use input::Input;
+pub use precision::{Precision, Values};

@@ -1,0 +1,11 @@
+//! Jobs on a mesh: [`Deposit`] gives the mass on each node, and [`Power`] a power spectrum.
+//!
+//! Both stream their particles, so only the mesh has to fit the device.
+
+mod axis;
+mod deposit;
+mod points;
+mod power;
+
+pub use deposit::{Deposit, MassMesh};
+pub use power::{MeasuredSpectrum, Power};

@@ -1,0 +1,323 @@
+//! From particles in a periodic cube to their power spectrum.
+
+use std::f64::consts::TAU;
+use std::path::{Path, PathBuf};
+
+use corpuscle::power::{Particles, Spectrum};
+use corpuscle::{DeviceKind, PowerSpectrum, Real, Scheme};
+use corpuscle_io::csv;
+use corpuscle_io::figure::LogPlot;
+use serde::Serialize;
+
+use super::axis::MeshAxis;
+use super::points::{self, Points};
+use crate::input::{Selection, Source};
+use crate::outputs::{Outputs, has_extension, lossy_paths};
+use crate::space::{self, Boundaries, Cell, Purpose};
+use crate::units::LengthUnit;
+use crate::{Axis, Context, Input, Precision, Result};
+
+/// Measures the power spectrum of particles in a periodic cube, weighted by mass.
+#[derive(Clone, Debug, Default)]
+pub struct Power {
+    /// The particles. Those without masses are counted.
+    pub input: Input,
+    /// Their types; by default all.
+    pub types: Vec<usize>,
+    /// Nodes along each side. The spectrum has half as many bins.
+    pub nodes: usize,
+    /// The side of the cube; by default the file's.
+    pub side: Option<f64>,
+    /// Wraps the particles into the cube, whatever the file says and they fill.
+    pub periodic: bool,
+    /// By default the triangular-shaped cloud.
+    pub scheme: Option<Scheme>,
+    /// Does not divide out the scheme's window.
+    pub no_compensation: bool,
+    /// Uses one mesh instead of two that lie half a cell apart.
+    pub no_interlacing: bool,
+    /// Measures the cross spectrum with these types.
+    pub cross: Vec<usize>,
+    /// Measures the cross spectrum with this file, or with its types `cross`.
+    pub cross_file: Option<Input>,
+    /// Adds the quadrupole and the hexadecapole about this line of sight.
+    pub multipoles: Option<Axis>,
+    /// Moves each particle along the line of sight by this times its velocity, and adds the multipoles.
+    pub redshift_space: Option<f64>,
+    /// Gives the same bits on every run.
+    pub reproducible: bool,
+    /// Tables (`.csv`) and plots (`.png`, `.bmp`, `.ppm`).
+    pub outputs: Vec<PathBuf>,
+    /// The plot's title.
+    pub title: Option<String>,
+    /// The comoving unit of length on the plot's axes, such as `Mpc/h`.
+    pub length_unit: Option<String>,
+}
+
+/// The result of [`Power`], in the file's units.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct MeasuredSpectrum {
+    /// That of the mesh.
+    pub precision: Precision,
+    /// How many were read.
+    pub particles: u64,
+    /// Their types.
+    pub types: Vec<usize>,
+    /// Those of the second field of a cross spectrum.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cross_particles: Option<u64>,
+    /// Their types.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cross_types: Option<Vec<usize>>,
+    /// The scheme.
+    pub scheme: Scheme,
+    /// Along each side.
+    #[serde(rename = "mesh")]
+    pub nodes: usize,
+    /// Of the cube.
+    #[serde(rename = "box")]
+    pub side: f64,
+    /// Always true.
+    pub periodic: bool,
+    /// The number of bins.
+    pub bins: usize,
+    /// 2π over the side.
+    pub k_fundamental: f64,
+    /// π over the cell.
+    pub k_nyquist: f64,
+    /// It is not subtracted.
+    pub shot_noise: f64,
+    /// The files that were written.
+    #[serde(serialize_with = "lossy_paths")]
+    pub outputs: Vec<PathBuf>,
+    /// The bins.
+    #[serde(skip)]
+    pub spectrum: Spectrum,
+}
+
+impl Power {
+    /// Runs the job.
+    pub fn run(&self, context: &Context) -> Result<MeasuredSpectrum> {
+        let outputs = Outputs::new(context, &self.input.path);
+        let outputs = outputs.results(&self.outputs, &["csv", "png", "bmp", "ppm"])?;
+        let open = |input| {
+            let source = Source::open(context, input)?;
+            outputs.spare(&source.files()).map(|()| source)
+        };
+        let source = open(&self.input)?;
+        let unit = LengthUnit::new(&source.header, self.length_unit.as_deref(), true)?;
+        let side = self.side_of(context, &source, self.side)?;
+        let other = self.cross_file.as_ref().map(open).transpose()?;
+        let mut fields = vec![self.select(context, &source, &self.types)?];
+        if let Some(other) = &other {
+            self.side_of(context, other, Some(side))?;
+            fields.push(self.select(context, other, &self.cross)?);
+        } else if !self.cross.is_empty() {
+            fields.push(self.select(context, &source, &self.cross)?);
+            if (fields[0].selection.types().iter()).any(|index| self.cross.contains(index)) {
+                context.note(
+                    "the two fields share particles, whose shot noise is not in the reported one",
+                );
+            }
+        }
+
+        let (precision, spectrum) =
+            in_precision!(context, T => self.measure::<T>(context, &fields, side))?;
+        for path in &self.outputs {
+            context.timed("write", || {
+                self.write(path, &spectrum, &unit, fields.len() > 1)
+            })?;
+        }
+        let second = fields.get(1).map(|field| &field.selection);
+        Ok(MeasuredSpectrum {
+            precision,
+            particles: fields[0].selection.count(),
+            types: fields[0].selection.types(),
+            cross_particles: second.map(Selection::count),
+            cross_types: second.map(Selection::types),
+            scheme: self.scheme(),
+            nodes: self.nodes,
+            side,
+            periodic: true,
+            bins: spectrum.k.len(),
+            k_fundamental: TAU / side,
+            k_nyquist: 0.5 * self.nodes as f64 * TAU / side,
+            shot_noise: spectrum.shot_noise,
+            outputs: self.outputs.clone(),
+            spectrum,
+        })
+    }
+
+    fn scheme(&self) -> Scheme {
+        self.scheme.unwrap_or(Scheme::Tsc)
+    }
+
+    fn line_of_sight(&self) -> Option<usize> {
+        let axis = self.multipoles.or(self.redshift_space.map(|_| Axis::Z));
+        axis.map(|axis| axis as usize)
+    }
+
+    /// The side of the periodic cube that a file fills, which may be `known` already.
+    fn side_of(&self, context: &Context, source: &Source, known: Option<f64>) -> Result<f64> {
+        let (file, dimensions) = (source.space(), source.dimensions()?);
+        let name = &file.name;
+        ensure!(
+            dimensions == 3,
+            "{name} is a {dimensions}-D run, and spectra are three-dimensional; `deposit` makes its mesh"
+        );
+        let side = known.or(file.cell.map(|cell| cell.vectors[0][0]));
+        let cube = side.map(|side| Cell::orthogonal([side; 3]));
+        if let Some((own, cube)) = file.cell.zip(cube).filter(|_| self.side.is_none()) {
+            ensure!(
+                file.has_box(&cube),
+                "the box of {name} is {:?}, not a cube of side {}; --box and --periodic wrap it into one",
+                own.vectors,
+                cube.vectors[0][0]
+            );
+        }
+        let asked = Boundaries {
+            cell: cube.filter(|_| known.is_some()),
+            periodic: self.periodic.then_some([true; 3]),
+        };
+        let sample = || Selection::new(source, &[])?.sample();
+        let space = space::decide(context, &asked, &file, Purpose::Spectrum, sample)?;
+        ensure!(
+            space.periodic() == [true; 3],
+            "{name} is not periodic along every axis; --periodic takes it to be"
+        );
+        Ok(side.unwrap_or_default())
+    }
+
+    fn select<'a>(
+        &self,
+        context: &Context,
+        source: &'a Source,
+        types: &[usize],
+    ) -> Result<Points<'a>> {
+        let selection = Selection::new(source, types)?;
+        ensure!(
+            self.redshift_space.is_none() || selection.summaries().all(|of| of.has_velocities),
+            "--redshift-space needs velocities, and {} has particles without",
+            source.name()
+        );
+        let mut points = Points::new(context, selection)?;
+        points.shift = self.line_of_sight().zip(self.redshift_space);
+        Ok(points)
+    }
+
+    /// `fields` has one selection, or two for a cross spectrum.
+    fn measure<T: Real>(
+        &self,
+        context: &Context,
+        fields: &[Points],
+        side: f64,
+    ) -> Result<(Precision, Spectrum)> {
+        let (device, nodes) = (&context.device, self.nodes);
+        let axis = MeshAxis {
+            nodes,
+            side,
+            origin: 0.0,
+            period: Some(side),
+        };
+        axis.check::<T>(context)?;
+        let power = PowerSpectrum::new(nodes, side)
+            .scheme(self.scheme())
+            .compensate(!self.no_compensation)
+            .interlace(!self.no_interlacing)
+            .reproducible(self.reproducible)
+            .cross(fields.len() > 1);
+        let power = (self.line_of_sight().into_iter()).fold(power, PowerSpectrum::multipoles);
+
+        let count = (fields.iter().map(|field| field.selection.count())).fold(0, u64::max);
+        let bytes = |len| power.scratch_bytes::<T>(device, len);
+        let (batches, bytes) = points::batches::<T>(
+            context,
+            count,
+            nodes.saturating_pow(3),
+            self.reproducible,
+            bytes,
+        );
+        if bytes == u64::MAX {
+            // The settings are refused, and planning says why.
+            power.plan::<T>(device, batches.len)?;
+        }
+        device.check_memory(bytes)?;
+
+        let mut plan = context.timed("plan", || power.plan::<T>(device, batches.len))?;
+        let to_local = axis.to_local::<T>();
+        for (index, field) in fields.iter().enumerate() {
+            let place = |position: [f64; 3]| position.map(&to_local);
+            let mass = field.feed::<T, 3>(context, batches, place, |positions, weights| {
+                let particles =
+                    (weights.into_iter()).fold(Particles::new(positions), Particles::weights);
+                match index {
+                    0 => plan.add(particles),
+                    _ => plan.add_second(particles),
+                }
+            })?;
+            ensure!(
+                mass != 0.0,
+                "the particles have no mass, and so no density contrast"
+            );
+        }
+        let spectrum = context.timed("transform and bin", || plan.finish())?;
+        if plan.fft_on_host() && device.kind() == DeviceKind::Cuda {
+            context.note("cuFFT is not installed, so the Fourier transforms ran on the CPU");
+        }
+        Ok((Precision::of::<T>(), spectrum))
+    }
+
+    fn write(
+        &self,
+        path: &Path,
+        spectrum: &Spectrum,
+        unit: &LengthUnit,
+        is_cross: bool,
+    ) -> corpuscle_io::Result<()> {
+        let beyond_monopole = [
+            ("quadrupole", &spectrum.quadrupole),
+            ("hexadecapole", &spectrum.hexadecapole),
+        ];
+        let multipoles = (beyond_monopole.into_iter())
+            .filter_map(|(name, values)| Some((name, values.as_deref()?)));
+        if has_extension(path, &["csv"]) {
+            let modes = Vec::from_iter(spectrum.modes.iter().map(|&modes| modes as f64));
+            let columns = [
+                ("k", &spectrum.k[..]),
+                ("power", &spectrum.power),
+                ("modes", &modes),
+            ];
+            return csv::write(path, &Vec::from_iter(columns.into_iter().chain(multipoles)));
+        }
+
+        let [k_label, power_label] = match &unit.name {
+            Some(unit) if unit.contains(['/', ' ']) => {
+                [format!("k [({unit})⁻¹]"), format!("P(k) [({unit})³]")]
+            }
+            Some(unit) => [format!("k [{unit}⁻¹]"), format!("P(k) [{unit}³]")],
+            None => ["k", "P(k)"].map(|name| format!("{name} [code units]")),
+        };
+        let first = match (&spectrum.quadrupole, is_cross) {
+            (Some(_), _) => "monopole",
+            (None, true) => "cross power",
+            (None, false) => "power",
+        };
+        let (k, volume) = (
+            Vec::from_iter(spectrum.k.iter().map(|k| k / unit.factor)),
+            unit.factor.powi(3),
+        );
+        let in_unit = |values: &[f64]| Vec::from_iter(values.iter().map(|power| power * volume));
+        let curves = [(first, &spectrum.power[..])].into_iter().chain(multipoles);
+        let curves = Vec::from_iter(curves.map(|(name, values)| (name, in_unit(values))));
+        let title = self.title.as_deref().unwrap_or_default();
+        let mut plot = LogPlot::new(&k_label, &power_label).title(title);
+        for (name, values) in &curves {
+            plot = plot.curve(name, &k, values);
+        }
+        if spectrum.shot_noise > 0.0 {
+            plot = plot.level("shot noise", spectrum.shot_noise * volume);
+        }
+        plot.draw()?.save(path)
+    }
+}

@@ -1,0 +1,49 @@
+//! A slice of Voronoi cells, in which each pixel has the value of the cell that it lies in.
+
+use std::f64::consts::PI;
+
+use corpuscle::projection::CELL_REACH;
+
+use super::draw::{Drawing, Subject};
+use super::view::View;
+use crate::{Context, Result};
+
+pub fn slice(context: &Context, subject: &Subject, view: &View) -> Result<Drawing> {
+    // Position, radius, density and value of the cells that may reach the plane.
+    let mut cells = Vec::new();
+    for chunk in subject.chunks_near(view, 1 << 16)? {
+        let chunk = chunk?;
+        for (index, &position) in chunk.positions.iter().enumerate() {
+            let (at, reach) = (
+                view.frame.to_local(position),
+                subject.radii.of(&chunk, index),
+            );
+            if at.dot(view.axes[2]).abs() < reach {
+                let radius = reach / CELL_REACH;
+                let density = subject.weight(&chunk, index) / (4.0 / 3.0 * PI * radius.powi(3));
+                cells.push([
+                    at.x,
+                    at.y,
+                    at.z,
+                    radius,
+                    density,
+                    subject.value(&chunk, index),
+                ]);
+            }
+        }
+    }
+    let cells = context.ranks.all_gather(&cells)?;
+    let points = Vec::from_iter(cells.iter().map(|&[x, y, z, ..]| [x, y, z]));
+    let radii = Vec::from_iter(cells.iter().map(|cell| cell[3]));
+    let nearest = (view.projection()).nearest_cells(&context.device, &points, Some(&radii))?;
+    let map = |column: usize, outside: f64| {
+        let value = |cell: &Option<u32>| cell.map_or(outside, |cell| cells[cell as usize][column]);
+        nearest.iter().map(value).collect()
+    };
+    Ok(Drawing {
+        precision: context.precision.unwrap_or_default(),
+        particles: cells.len() as u64,
+        densities: map(4, 0.0),
+        means: subject.is_mean.then(|| map(5, f64::NAN)),
+    })
+}
