@@ -19,6 +19,7 @@ mod lifecycle;
 mod loops;
 mod md;
 mod migration;
+mod threads;
 
 // The references that the tests of one process use too.
 #[path = "../suite"]

@@ -7,6 +7,8 @@ mod roll_call;
 #[cfg_attr(feature = "mpi", path = "transport/mpi.rs")]
 #[cfg_attr(not(feature = "mpi"), path = "transport/absent.rs")]
 mod transport;
+#[cfg(feature = "mpi")]
+mod turns;
 
 use std::fmt::{self, Display};
 use std::ops::Range;
@@ -73,7 +75,8 @@ impl Ranks {
     /// MPI is called only on the thread that calls this crate, but other threads compute, so it
     /// must provide at least [`Threading::Funneled`](mpi::Threading::Funneled). At that level the
     /// collective calls and the last drop belong on the thread that initialized it; at
-    /// `Serialized` any thread will do. To use several groups at once takes `Multiple`.
+    /// `Serialized` any thread will do, and groups on several threads take turns in MPI. Your own
+    /// calls into MPI may run at the same time as theirs only at `Multiple`.
     #[cfg(feature = "mpi")]
     pub fn new(communicator: &impl mpi::traits::Communicator) -> Result<Self> {
         let transport = transport::Transport::duplicate(communicator)?;
@@ -122,7 +125,7 @@ impl Ranks {
     pub fn device(&self) -> Result<Device> {
         match Device::cuda(self.local_rank()) {
             Err(Error::CudaNotBuilt | Error::NoDevice { found: 0, .. }) => Ok(Device::cpu()),
-            Err(Error::NoDevice { index, found }) => Device::cuda(index % found),
+            Err(Error::NoDevice { index, found, .. }) => Device::cuda(index % found),
             result => result,
         }
     }

@@ -9,11 +9,12 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use mpi::collective::SystemOperation;
 use mpi::datatype::PartitionMut;
 use mpi::environment::{is_finalized, is_initialized, threading_support};
-use mpi::request::{self, WaitGuard};
+use mpi::request;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::*;
 use mpi::{Threading, ffi};
 
+use super::turns::{self, Polled, in_turn};
 use super::{Place, Reduction};
 use crate::{Error, Result};
 
@@ -27,6 +28,9 @@ pub struct Transport {
     /// Freeing it is a call into MPI, which may be gone by then.
     communicator: ManuallyDrop<SimpleCommunicator>,
     place: Place,
+    /// Whether any rank's MPI is `Serialized`, so that no call may block: see [`turns`]. It is the
+    /// same on all ranks, as a blocking collective call does not match a polled one.
+    polls: bool,
     /// Where a reduction's terms are sent from.
     terms: Vec<u64>,
 }
@@ -34,7 +38,20 @@ pub struct Transport {
 // SAFETY: the handle belongs to no thread, and `check_usable` comes before every use of it.
 unsafe impl Send for Transport {}
 
-/// Refuses unless this thread may call MPI now.
+/// Makes a collective call on `$target`: the blocking one, or else its polled twin.
+macro_rules! collective {
+    ($polls:expr, $target:expr, $blocking:ident | $immediate:ident($($argument:expr),*)) => {
+        if $polls {
+            request::scope(|scope| {
+                Polled::start(|| $target.$immediate(scope, $($argument),*));
+            })
+        } else {
+            $target.$blocking($($argument),*)
+        }
+    };
+}
+
+/// Refuses unless this thread may call MPI now. Any thread may ask these questions at any time.
 fn check_usable() -> Result<()> {
     let problem = if !is_initialized() {
         "it is not initialized"
@@ -67,19 +84,27 @@ impl Transport {
     /// `None` for a communicator of one rank.
     pub fn duplicate(original: &impl Communicator) -> Result<Option<Self>> {
         check_usable()?;
-        if original.test_inter() {
+        if in_turn(|| original.test_inter()) {
             let problem = "the communicator is an intercommunicator: merge it first";
             return Err(Error::Mpi { problem });
         }
-        if original.size() == 1 {
+        if in_turn(|| original.size()) == 1 {
             return Ok(None);
         }
+        let polls = turns::on_any_rank(original, threading_support() == Threading::Serialized);
+        let _turn = polls.then(|| turns::turn_to_create(original));
+        let create = || Self::on_duplicate(original, polls);
+        Ok(Some(if polls { in_turn(create) } else { create() }))
+    }
+
+    fn on_duplicate(original: &impl Communicator, polls: bool) -> Self {
         let communicator = original.duplicate();
         // The caller's handler is inherited, and may be one that returns and lets a rank run on.
         // SAFETY: both handles are live.
         unsafe { ffi::MPI_Comm_set_errhandler(communicator.as_raw(), ffi::RSMPI_ERRORS_ARE_FATAL) };
         let node = communicator.split_shared(communicator.rank());
-        Ok(Some(Self {
+        Self {
+            polls,
             place: Place {
                 rank: communicator.rank() as usize,
                 size: communicator.size() as usize,
@@ -88,7 +113,7 @@ impl Transport {
             },
             communicator: ManuallyDrop::new(communicator),
             terms: vec![0; REDUCED_BYTES / size_of::<u64>()],
-        }))
+        }
     }
 
     pub fn place(&self) -> Place {
@@ -103,12 +128,20 @@ impl Transport {
     pub fn maxima(&mut self, words: &mut [i64]) {
         let own: &mut [i64] = cast_slice_mut(&mut self.terms[..words.len()]);
         own.copy_from_slice(words);
-        (self.communicator).all_reduce_into(&*own, words, SystemOperation::max());
+        collective!(
+            self.polls,
+            self.communicator,
+            all_reduce_into | immediate_all_reduce_into(&*own, words, SystemOperation::max())
+        );
     }
 
     pub fn broadcast(&mut self, root: usize, bytes: &mut [u8]) {
-        let root = self.communicator.process_at_rank(root as c_int);
-        root.broadcast_into(bytes);
+        let root = in_turn(|| self.communicator.process_at_rank(root as c_int));
+        collective!(
+            self.polls,
+            root,
+            broadcast_into | immediate_broadcast_into(bytes)
+        );
     }
 
     /// `V` is made of the reduction's type, or can be cast to it.
@@ -124,17 +157,29 @@ impl Transport {
 
     /// One rank reduces and tells the others, as an all-reduce may round differently on each.
     fn reduce_as<V: Pod + Equivalence>(&mut self, operation: SystemOperation, values: &mut [V]) {
-        let root = self.communicator.process_at_rank(0);
+        let root = in_turn(|| self.communicator.process_at_rank(0));
         let terms: &mut [V] = cast_slice_mut(&mut self.terms);
         for chunk in values.chunks_mut(terms.len()) {
             if self.place.rank == 0 {
                 let terms = &mut terms[..chunk.len()];
                 terms.copy_from_slice(chunk);
-                root.reduce_into_root(&*terms, chunk, operation);
+                collective!(
+                    self.polls,
+                    root,
+                    reduce_into_root | immediate_reduce_into_root(&*terms, chunk, operation)
+                );
             } else {
-                root.reduce_into(&*chunk, operation);
+                collective!(
+                    self.polls,
+                    root,
+                    reduce_into | immediate_reduce_into(&*chunk, operation)
+                );
             }
-            root.broadcast_into(chunk);
+            collective!(
+                self.polls,
+                root,
+                broadcast_into | immediate_broadcast_into(chunk)
+            );
         }
     }
 
@@ -157,12 +202,20 @@ impl Transport {
             let sent;
             (sent, own) = own.split_at(counts[self.place.rank] as usize);
             let mut parts = PartitionMut::new(window, &counts[..], &starts[..]);
-            self.communicator.all_gather_varcount_into(sent, &mut parts);
+            collective!(
+                self.polls,
+                self.communicator,
+                all_gather_varcount_into | immediate_all_gather_varcount_into(sent, &mut parts)
+            );
         }
     }
 
     pub fn all_to_all(&mut self, sent: &[u64], received: &mut [u64]) {
-        self.communicator.all_to_all_into(sent, received);
+        collective!(
+            self.polls,
+            self.communicator,
+            all_to_all_into | immediate_all_to_all_into(sent, received)
+        );
     }
 
     /// Leaves out this rank's own part.
@@ -176,7 +229,7 @@ impl Transport {
         let piece = MESSAGE_BYTES / size_of::<u32>();
         let other = |rank: usize, count: usize| {
             (rank != self.place.rank && count > 0)
-                .then(|| self.communicator.process_at_rank(rank as c_int))
+                .then(|| in_turn(|| self.communicator.process_at_rank(rank as c_int)))
         };
         request::scope(|scope| {
             // They wait when they are dropped, also by a panic.
@@ -185,16 +238,17 @@ impl Transport {
                 let part;
                 (part, received) = take(&mut received).split_at_mut(count);
                 if let Some(other) = other(rank, count) {
-                    let receive = |words| other.immediate_receive_into(scope, words);
-                    guards.extend(part.chunks_mut(piece).map(receive).map(WaitGuard::from));
+                    let receive =
+                        |words| Polled::start(|| other.immediate_receive_into(scope, words));
+                    guards.extend(part.chunks_mut(piece).map(receive));
                 }
             }
             for (rank, &count) in sent_counts.iter().enumerate() {
                 let part;
                 (part, sent) = sent.split_at(count);
                 if let Some(other) = other(rank, count) {
-                    let send = |words| other.immediate_send(scope, words);
-                    guards.extend(part.chunks(piece).map(send).map(WaitGuard::from));
+                    let send = |words| Polled::start(|| other.immediate_send(scope, words));
+                    guards.extend(part.chunks(piece).map(send));
                 }
             }
             meanwhile();
@@ -206,7 +260,7 @@ impl Drop for Transport {
     fn drop(&mut self) {
         if check_usable().is_ok() {
             // SAFETY: this is its last use.
-            unsafe { ManuallyDrop::drop(&mut self.communicator) };
+            in_turn(|| unsafe { ManuallyDrop::drop(&mut self.communicator) });
         }
     }
 }
