@@ -79,22 +79,11 @@ driver_library() {
 
 has_gpu() { [ -e /dev/nvidiactl ] || [ -e /dev/dxg ] && [ -n "$(driver_library)" ]; }
 
-# Turns on the feature `cuda`. It links against the driver, or else against NVIDIA's stub of it;
-# no CUDA toolkit is needed.
+# Turns on the feature `cuda`, which builds without a driver or a CUDA toolkit.
 use_cuda() {
     need_rust_src
-    local library lib64=$tools/cuda/lib64
-    mkdir -p "$lib64"
-    if has_gpu; then
-        library=$(driver_library)
-    else
-        conda_install driver-stub --no-deps cuda-driver-dev_linux-64=12
-        library=$tools/driver-stub/targets/x86_64-linux/lib/stubs/libcuda.so
-        export LD_LIBRARY_PATH=$lib64${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
-    fi
-    ln -sf "$library" "$lib64/libcuda.so"
-    ln -sf "$library" "$lib64/libcuda.so.1"
-    export CUDA_LIBRARY_PATH=$tools/cuda
+    # As in .cargo/config.toml, which cargo reads only from within the checkout.
+    export CUDA_LIBRARY_PATH=$root/crates/host/link
     features+=(--features cuda)
 }
 

@@ -30,6 +30,17 @@ pub enum Error {
         /// What cargo and rustc printed.
         diagnostics: String,
     },
+    /// The crate cannot be compiled, and the fallback was made from other source.
+    #[error("{cause}\nThe prebuilt {} cannot be used instead, as it was made from other source: {reason}.", file.display())]
+    #[non_exhaustive]
+    StaleFallback {
+        /// The fallback.
+        file: PathBuf,
+        /// How it differs from the source.
+        reason: String,
+        /// Why the crate cannot be compiled.
+        cause: Box<Error>,
+    },
     /// The kernel crate's `Cargo.toml` does not describe a package.
     #[error("{}: {reason}", path.display())]
     #[non_exhaustive]

@@ -16,6 +16,8 @@
 
 mod error;
 mod launch_bounds;
+mod manifest;
+mod sources;
 mod toolchain;
 mod wrapper;
 
@@ -24,6 +26,8 @@ use std::{env, fs};
 
 pub use error::Error;
 use error::at;
+#[doc(hidden)]
+pub use sources::{SourceFile, Sources};
 use wrapper::Wrapper;
 
 /// How much of an error a fallback repeats.
@@ -75,7 +79,8 @@ impl PtxBuilder {
     }
 
     /// PTX that was made earlier from the same source. If this file exists and the crate cannot be
-    /// compiled, it is used with a warning.
+    /// compiled, it is used with a warning. It is refused if a file or a feature of the crate or of
+    /// its path dependencies has changed since.
     pub fn fallback(mut self, file: impl Into<PathBuf>) -> Self {
         self.fallback = Some(file.into());
         self
@@ -92,39 +97,54 @@ impl PtxBuilder {
     /// path of the PTX.
     pub fn build(self) -> Result<PathBuf, Error> {
         println!("cargo::rerun-if-env-changed={}", toolchain::SOURCE_VARIABLE);
-        let name = wrapper::package_name(&self.kernel_crate)?;
+        let sources = Sources::find(&self.kernel_crate, &self.features)?;
         let file = match &self.copy_to {
             Some(file) => file.clone(),
-            None => out_dir()?.join(name.replace('-', "_") + ".ptx"),
+            None => out_dir()?.join(sources.name().replace('-', "_") + ".ptx"),
         };
         let ptx = match self.enabled {
-            true => self.compile(&name).or_else(|error| self.fall_back(error))?,
+            true => (self.compile(&sources)).or_else(|error| self.fall_back(sources, error))?,
             false => String::new(),
         };
         fs::write(&file, ptx).map_err(at(&file))?;
         Ok(file)
     }
 
-    fn compile(&self, name: &str) -> Result<String, Error> {
+    fn wrapper(&self, name: &str) -> Result<Wrapper, Error> {
         let shared = env::var_os("CORPUSCLE_PTX_DIR").filter(|folder| !folder.is_empty());
         let parent = match self.work_dir.clone().or(shared.map(PathBuf::from)) {
             Some(folder) => folder,
             None => out_dir()?.join("ptx"),
         };
-        let cargo = toolchain::cargo_for_gpu()?;
-        let wrapper = Wrapper::generate(&parent, name, &self.kernel_crate, &self.features)?;
-        let ptx = launch_bounds::hoist(&wrapper.compile(cargo)?);
-        for source in wrapper.sources()? {
-            println!("cargo::rerun-if-changed={}", source.display());
-        }
-        Ok(ptx)
+        Wrapper::generate(&parent, name, &self.kernel_crate, &self.features)
     }
 
-    fn fall_back(&self, error: Error) -> Result<String, Error> {
+    fn compile(&self, sources: &Sources) -> Result<String, Error> {
+        let cargo = toolchain::cargo_for_gpu()?;
+        let wrapper = self.wrapper(sources.name())?;
+        let ptx = launch_bounds::hoist(&wrapper.compile(cargo)?);
+        let files = wrapper.sources()?;
+        let stamp = sources.stamp(&files)?;
+        rerun_if_changed(files.into_iter().chain(sources.manifests()));
+        Ok(stamp + &ptx)
+    }
+
+    fn fall_back(&self, sources: Sources, error: Error) -> Result<String, Error> {
         let Some(file) = self.fallback.as_ref().filter(|file| file.is_file()) else {
             return Err(error);
         };
-        println!("cargo::rerun-if-changed={}", file.display());
+        let ptx = fs::read_to_string(file).map_err(at(file))?;
+        let name = sources.name().to_owned();
+        match sources.verify(&ptx, |package| self.wrapper(&name)?.locate(package)) {
+            Ok(files) => rerun_if_changed(files.into_iter().chain([file.clone()])),
+            Err(reason) => {
+                return Err(Error::StaleFallback {
+                    file: file.clone(),
+                    reason,
+                    cause: Box::new(error),
+                });
+            }
+        }
         println!(
             "cargo::warning=using the prebuilt {}, as the kernels cannot be compiled here:",
             file.display()
@@ -137,7 +157,13 @@ impl PtxBuilder {
         {
             println!("cargo::warning={line}");
         }
-        fs::read_to_string(file).map_err(at(file))
+        Ok(ptx)
+    }
+}
+
+fn rerun_if_changed(files: impl Iterator<Item = PathBuf>) {
+    for file in files {
+        println!("cargo::rerun-if-changed={}", file.display());
     }
 }
 

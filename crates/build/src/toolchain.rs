@@ -21,7 +21,7 @@ const OUTER_PREFIXES: [&str; 6] = [
     "CARGO_CFG_",
 ];
 
-pub(crate) fn cargo_for_gpu() -> Result<Command, Error> {
+pub(crate) fn cargo() -> Command {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     for (name, _) in env::vars_os() {
         let text = name.to_string_lossy();
@@ -29,6 +29,11 @@ pub(crate) fn cargo_for_gpu() -> Result<Command, Error> {
             cargo.env_remove(&name);
         }
     }
+    cargo
+}
+
+pub(crate) fn cargo_for_gpu() -> Result<Command, Error> {
+    let mut cargo = cargo();
     cargo
         .env("RUSTC_BOOTSTRAP", "1")
         .env("CARGO_ENCODED_RUSTFLAGS", RUSTFLAGS.join("\x1f"))

@@ -3,11 +3,12 @@
 //! It supplies the panic handler and the profile, and has its own target folder, so that the
 //! nested cargo neither waits on the outer build's lock nor writes into a registry checkout.
 
-use std::fs;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::error::{Error, at};
+use crate::{manifest, toolchain};
 
 const TARGET: &str = "nvptx64-nvidia-cuda";
 
@@ -25,7 +26,8 @@ fn panic(_: &core::panic::PanicInfo) -> ! {
 pub(crate) struct Wrapper {
     folder: PathBuf,
     kernel_name: String,
-    kernel_manifest: PathBuf,
+    /// Keeps out other builds that share the folder, which would overwrite this one's PTX.
+    _lock: File,
 }
 
 impl Wrapper {
@@ -36,10 +38,11 @@ impl Wrapper {
         features: &[String],
     ) -> Result<Self, Error> {
         let kernels = kernels.canonicalize().map_err(at(kernels))?;
-        let kernel_manifest = kernels.join("Cargo.toml");
-
         let folder = std::path::absolute(parent.join(name)).map_err(at(parent))?;
         fs::create_dir_all(&folder).map_err(at(&folder))?;
+        let lock = File::create(folder.join("build.lock")).map_err(at(&folder))?;
+        // Some network file systems have no locks. Cargo goes on without them too.
+        let _ = lock.lock();
 
         let features = features.to_vec();
         let path = kernels.to_string_lossy().into_owned();
@@ -79,7 +82,7 @@ impl Wrapper {
         Ok(Self {
             folder,
             kernel_name: name.to_owned(),
-            kernel_manifest,
+            _lock: lock,
         })
     }
 
@@ -87,21 +90,42 @@ impl Wrapper {
     pub fn compile(&self, mut cargo: Command) -> Result<String, Error> {
         let assembly = self.folder.join("module.s");
         cargo
-            .current_dir(&self.folder)
             .env("CARGO_BUILD_BUILD_DIR", "target")
             .args(["rustc", "--quiet", "--release", "-Zbuild-std=core"])
             .args(["--target", TARGET, "--target-dir", "target", "--"])
             .arg(format!("--emit=asm={}", assembly.display()))
             // LLVM unrolls little by itself, which leaves register arrays in local memory.
             .arg("-Cllvm-args=-unroll-threshold=2500");
-        let output = cargo.output().map_err(at(cargo.get_program()))?;
+        self.run(&mut cargo)?;
+        fs::read_to_string(&assembly).map_err(at(&assembly))
+    }
+
+    /// The folder of a package that the kernel crate depends on.
+    pub fn locate(&self, package: &str) -> Result<PathBuf, Error> {
+        let mut cargo = toolchain::cargo();
+        cargo.args(["metadata", "--quiet", "--offline", "--format-version=1"]);
+        let output = self.run(cargo.args(["--filter-platform", TARGET]))?;
+        let metadata: serde_json::Value = serde_json::from_slice(&output).unwrap_or_default();
+        let mut packages = metadata["packages"].as_array().into_iter().flatten();
+        let found = packages.find(|found| found["name"] == package);
+        let folder = found.and_then(|found| Path::new(found["manifest_path"].as_str()?).parent());
+        folder.map(Path::to_owned).ok_or_else(|| Error::Manifest {
+            path: self.folder.join("Cargo.toml"),
+            reason: format!("`{}` does not depend on `{package}`", self.kernel_name),
+        })
+    }
+
+    /// Returns what cargo printed.
+    fn run(&self, cargo: &mut Command) -> Result<Vec<u8>, Error> {
+        let output = cargo.current_dir(&self.folder).output();
+        let output = output.map_err(at(cargo.get_program()))?;
         if !output.status.success() {
             return Err(Error::Compile {
                 name: self.kernel_name.clone(),
                 diagnostics: String::from_utf8_lossy(&output.stderr).into_owned(),
             });
         }
-        fs::read_to_string(&assembly).map_err(at(&assembly))
+        Ok(output.stdout)
     }
 
     /// The files that the last compilation read, from cargo's Makefile-style list.
@@ -113,26 +137,14 @@ impl Wrapper {
         let sources = (rule.trim_end().replace("\\ ", "\0").split(' ').skip(1))
             .map(|word| self.folder.join(word.replace('\0', " ")))
             .filter(|file| !file.starts_with(&self.folder))
-            .chain([self.kernel_manifest.clone()])
             .collect();
         Ok(sources)
     }
 }
 
-pub(crate) fn package_name(folder: &Path) -> Result<String, Error> {
-    let manifest = folder.join("Cargo.toml");
-    let table = read_manifest(&manifest)?;
-    let name = table.get("package").and_then(|package| package.get("name"));
-    let name = name.and_then(toml::Value::as_str).map(str::to_owned);
-    name.ok_or_else(|| Error::Manifest {
-        path: manifest,
-        reason: "there is no [package] with a name".to_owned(),
-    })
-}
-
 /// The outer workspace's `[patch]`, with absolute paths.
 fn patches(manifest: &Path) -> Result<Option<(String, toml::Value)>, Error> {
-    let Some(toml::Value::Table(mut sources)) = read_manifest(manifest)?.remove("patch") else {
+    let Some(toml::Value::Table(mut sources)) = manifest::read(manifest)?.remove("patch") else {
         return Ok(None);
     };
     let crates = sources
@@ -148,13 +160,4 @@ fn patches(manifest: &Path) -> Result<Option<(String, toml::Value)>, Error> {
         }
     }
     Ok(Some(("patch".to_owned(), sources.into())))
-}
-
-fn read_manifest(path: &Path) -> Result<toml::Table, Error> {
-    let text = fs::read_to_string(path).map_err(at(path))?;
-    text.parse()
-        .map_err(|error: toml::de::Error| Error::Manifest {
-            path: path.to_owned(),
-            reason: error.message().to_owned(),
-        })
 }

@@ -5,7 +5,7 @@ use std::fs;
 use corpuscle_build::PtxBuilder;
 
 #[test]
-fn a_missing_rust_src_names_the_command_that_mends_it_unless_none_is_needed() {
+fn a_missing_rust_src_names_the_command_that_fixes_it_unless_none_is_needed() {
     let folder = tempfile::tempdir().unwrap();
     // SAFETY: this is the program's only test, so no other thread reads the environment.
     unsafe {
@@ -22,9 +22,13 @@ fn a_missing_rust_src_names_the_command_that_mends_it_unless_none_is_needed() {
     assert!(message.contains("rust-src=1."), "{message}");
 
     fs::write(&prebuilt, "earlier").unwrap();
-    for (enabled, expected) in [(true, "earlier"), (false, "")] {
-        let file = builder.clone().enabled(enabled).build().unwrap();
-        assert_eq!(file, folder.path().join("corpuscle_build.ptx"));
-        assert_eq!(fs::read_to_string(file).unwrap(), expected);
-    }
+    let message = format!("{:?}", builder.clone().build().unwrap_err());
+    assert!(
+        message.contains("rustup component add") && message.contains("made from other source"),
+        "{message}"
+    );
+
+    let file = builder.enabled(false).build().unwrap();
+    assert_eq!(file, folder.path().join("corpuscle_build.ptx"));
+    assert_eq!(fs::read_to_string(file).unwrap(), "");
 }

@@ -15,13 +15,21 @@ pub enum Error {
     )]
     CudaNotBuilt,
     /// There is no such GPU.
-    #[error("there is no CUDA device {index}: the driver finds {found}")]
+    #[error(
+        "there is no CUDA device {index}: {}",
+        match driver_error {
+            Some(error) => format!("NVIDIA's driver library does not load ({error})"),
+            None => format!("the driver finds {found}"),
+        }
+    )]
     #[non_exhaustive]
     NoDevice {
         /// The one asked for.
         index: usize,
         /// How many there are.
         found: usize,
+        /// Why the driver's library does not load, if that is the cause.
+        driver_error: Option<&'static str>,
     },
     /// The NVIDIA driver is too old.
     #[error(
@@ -122,7 +130,7 @@ pub enum Error {
         /// The first such particle or pixel.
         index: usize,
     },
-    /// A kernel is not in its module, or failed on the `cpu` or `emulated` device.
+    /// A kernel is not in its module, has PTX of other source, or failed on the `cpu` or `emulated` device.
     #[error("the kernel {kernel} failed: {reason}")]
     #[non_exhaustive]
     Kernel {
@@ -152,8 +160,10 @@ pub enum Error {
         /// The driver's words.
         reason: String,
     },
-    /// cuFFT refused a call on a plan that it had made.
-    #[error("{call} failed with cuFFT error {code}; set CORPUSCLE_CUFFT empty to do without cuFFT")]
+    /// cuFFT could not make a plan, or run one.
+    #[error("{call} failed with cuFFT error {code}{}; set CORPUSCLE_CUFFT to another cuFFT library, \
+         or to an empty value to transform on the CPU",
+        if *code == 2 { " (out of memory)" } else { "" })]
     #[non_exhaustive]
     Fft {
         /// The library's function.

@@ -6,7 +6,7 @@ use std::ops::Range;
 use corpuscle_kernels::mandelbrot::Escape;
 
 use crate::buffer::bytes_of;
-use crate::device::BUILTIN;
+use crate::device::{BUILTIN, host_memory};
 use crate::error::require;
 use crate::{Buffer, Device, Real, Result, ViewMut};
 
@@ -107,7 +107,7 @@ impl Mandelbrot {
                 range,
                 "finite",
             )?;
-            device.upload(&(0..len).map(at).collect::<Vec<_>>())
+            device.upload(&host_memory::collect((0..len).map(at))?)
         };
         Ok(MandelbrotPlan {
             columns: axis("the real range", &self.real, self.columns)?,

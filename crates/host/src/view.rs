@@ -6,7 +6,7 @@ use std::ops::{Bound, RangeBounds};
 use bytemuck::Pod;
 use corpuscle_kernels::Ptr;
 
-use crate::buffer::bytes_of;
+use crate::device::host_memory;
 use crate::error::{require, require_len};
 use crate::{Device, Error, Result};
 
@@ -110,8 +110,7 @@ impl<'a, T: Pod> View<'a, T> {
 
     /// Copies the elements to the host. Waits.
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        let mut values = bytemuck::allocation::try_zeroed_vec(self.len())
-            .map_err(|()| crate::device::host_out_of_memory(bytes_of::<T>(self.len())))?;
+        let mut values = host_memory::zeros(self.len())?;
         // SAFETY: a view is live and readable, and `values` is as long.
         unsafe { self.device.download(self.ptr, &mut values)? };
         self.device.wait()?;

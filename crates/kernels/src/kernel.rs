@@ -1,6 +1,7 @@
 //! What a kernel is, and how it gets an entry in the PTX.
 
 use core::any::TypeId;
+use core::fmt;
 
 use bytemuck::{Pod, Zeroable};
 
@@ -46,6 +47,12 @@ pub(crate) const fn mix(words: &[u64]) -> u64 {
     hash
 }
 
+/// Of this crate's own source. Every kernel is built on it, wherever cargo has taken it from.
+const SOURCE_HASH: u64 = match u64::from_str_radix(env!("SOURCE_HASH"), 10) {
+    Ok(hash) => hash,
+    Err(_) => panic!("the build script sets a number"),
+};
+
 /// What an entry of the PTX carries, for the host to compare with its own.
 #[doc(hidden)]
 pub const fn fingerprint<K: Kernel>() -> u64 {
@@ -54,6 +61,7 @@ pub const fn fingerprint<K: Kernel>() -> u64 {
         K::BLOCK as u64,
         K::SHARED_BYTES as u64,
         K::LAYOUT,
+        SOURCE_HASH,
     ])
 }
 
@@ -86,25 +94,73 @@ impl<K: ForEach> Kernel for Each<K> {
     }
 }
 
+/// A kernel crate's name, and the name and hash of each file of its source.
+#[doc(hidden)]
+pub type SourceHashes = (&'static str, &'static [(&'static str, u64)]);
+
 /// Ties a kernel's type to the name of its PTX entry. Made by [`export_kernels!`](crate::export_kernels).
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Export {
     name: &'static str,
     kernel: TypeId,
+    source: Option<SourceHashes>,
+}
+
+impl fmt::Debug for Export {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Export({})", self.name)
+    }
 }
 
 impl Export {
     #[doc(hidden)]
     pub const fn new<K: Kernel>(name: &'static str) -> Self {
         let kernel = TypeId::of::<K>();
-        Self { name, kernel }
+        Self {
+            name,
+            kernel,
+            source: None,
+        }
+    }
+
+    #[doc(hidden)]
+    pub const fn with_source(self, source: SourceHashes) -> Self {
+        let source = Some(source);
+        Self { source, ..self }
+    }
+
+    #[doc(hidden)]
+    pub fn find<K: Kernel>(exports: &[Self]) -> Option<&Self> {
+        (exports.iter()).find(|export| export.kernel == TypeId::of::<K>())
+    }
+
+    #[doc(hidden)]
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    #[doc(hidden)]
+    pub fn source(&self) -> Option<SourceHashes> {
+        self.source
     }
 
     /// The name under which `K` is listed.
     pub fn name_of<K: Kernel>(exports: &[Self]) -> Option<&'static str> {
-        let is_k = |export: &&Self| export.kernel == TypeId::of::<K>();
-        exports.iter().find(is_k).map(|export| export.name)
+        Self::find::<K>(exports).map(Self::name)
     }
+}
+
+/// The exports `name => Type`, with the hashes of the source of the crate that lists them.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! export_list {
+    ($($name:expr => $kernel:ty),*) => {{
+        #[cfg(not(target_arch = "nvptx64"))]
+        let _source: $crate::SourceHashes = $crate::source_hashes!();
+        #[cfg(target_arch = "nvptx64")]
+        let _source: $crate::SourceHashes = ("", &[]);
+        &[$($crate::Export::new::<$kernel>($name).with_source(_source)),*]
+    }};
 }
 
 /// Lists a crate's kernels as `entry_name: Type`.
@@ -116,8 +172,7 @@ impl Export {
 macro_rules! export_kernels {
     ($($name:ident: $kernel:ty),* $(,)?) => {
         /// This crate's kernels.
-        pub const EXPORTS: &[$crate::Export] =
-            &[$($crate::Export::new::<$kernel>(stringify!($name))),*];
+        pub const EXPORTS: &[$crate::Export] = $crate::export_list![$(stringify!($name) => $kernel),*];
 
         $(
             #[cfg(target_arch = "nvptx64")]

@@ -81,7 +81,10 @@ pub mod sort;
 pub mod tree;
 
 pub use arch::Ptr;
+#[cfg(not(target_arch = "nvptx64"))]
 #[doc(hidden)]
-pub use kernel::fingerprint;
+pub use corpuscle_macros::source_hashes;
 pub use kernel::{Each, Export, ForEach, Kernel};
+#[doc(hidden)]
+pub use kernel::{SourceHashes, fingerprint};
 pub use real::{Number, Real};

@@ -1,4 +1,4 @@
-//! Walks from the card to a kernel's result, and says how to mend each step that is missing.
+//! Walks from the card to a kernel's result, and says how to fix each step that is missing.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -45,7 +45,8 @@ pub fn run(common: Common) -> Result<()> {
         checks.extend(gpus(&mut working));
         checks.extend(working.first().map(cufft));
     } else {
-        checks.extend([rust_src(), link_library()]);
+        checks.push(rust_src());
+        checks.extend(cfg!(unix).then(cuda_folder));
     }
     checks.push(feature(
         "mpi",
@@ -140,20 +141,14 @@ fn rust_src() -> Check {
     )
 }
 
-fn link_library() -> Check {
-    let named = ["CUDA_LIBRARY_PATH", "CUDA_PATH", "CUDA_ROOT"]
-        .into_iter()
-        .filter_map(env::var_os);
-    let homes = named
-        .map(PathBuf::from)
-        .chain(["/usr/local/cuda".into(), "/opt/cuda".into()]);
-    let files = homes.flat_map(|home| {
-        ["lib64", "lib64/stubs"].map(|folder| home.join(folder).join("libcuda.so"))
-    });
+/// Asks the code that `cust`'s build script asks.
+fn cuda_folder() -> Check {
     Check::new(
-        "libcuda.so",
-        existing(files).ok_or("not found, and the feature cuda links against it".to_owned()),
-        "link DIR/lib64/libcuda.so to the driver's libcuda.so.1, and set CUDA_LIBRARY_PATH=DIR",
+        "CUDA folder",
+        existing(find_cuda_helper::find_cuda_lib_dirs()).ok_or(
+            "not found, and outside a checkout `cust` does not build without one".to_owned(),
+        ),
+        "make an empty folder DIR/lib64, and set CUDA_LIBRARY_PATH=DIR",
     )
 }
 
@@ -198,7 +193,7 @@ fn try_gpu(index: usize) -> Result<Device> {
 fn cufft(device: &Device) -> Check {
     let outcome = match PowerSpectrum::new(16, 1.0).plan::<f32>(device, 0) {
         Ok(plan) if plan.fft_on_host() => {
-            Err("not found, so `power` transforms on the CPU".to_owned())
+            Err("none found for this driver, so `power` transforms on the CPU".to_owned())
         }
         Ok(_) => Ok("found".to_owned()),
         Err(error) => Err(error.to_string()),
@@ -206,6 +201,6 @@ fn cufft(device: &Device) -> Check {
     Check::new(
         "cuFFT",
         outcome,
-        "only for speed: name libcufft.so in CORPUSCLE_CUFFT",
+        "only for speed: `pip install nvidia-cufft-cu12`, or name libcufft.so in CORPUSCLE_CUFFT",
     )
 }

@@ -31,6 +31,25 @@ fn what_is_missing_comes_with_its_remedy() {
 }
 
 #[test]
+#[cfg(all(unix, not(feature = "cuda")))]
+fn only_the_variable_that_cust_reads_names_a_cuda_folder() {
+    let desk = Desk::new();
+    std::fs::create_dir_all(desk.path("toolkit/lib64")).unwrap();
+    std::fs::write(desk.path("toolkit/lib64/libcuda.so"), "").unwrap();
+    for (variable, is_read) in [
+        ("CUDA_LIBRARY_PATH", true),
+        ("CUDA_PATH", false),
+        ("CUDA_ROOT", false),
+    ] {
+        let mut command = desk.command("doctor");
+        command.env_remove("CUDA_LIBRARY_PATH");
+        let report = Desk::report(command.env(variable, desk.path("toolkit")));
+        let found = check(&report, "CUDA folder")["found"].as_str().unwrap();
+        assert_eq!(found.contains("toolkit"), is_read, "{variable}: {found}");
+    }
+}
+
+#[test]
 #[ignore = "needs a GPU"]
 fn all_is_found_on_gpu() {
     let report = Desk::new().json("doctor");

@@ -1,38 +1,17 @@
 //! Allocation, its limit, and copies.
 
 use std::alloc::{self, Layout};
-use std::sync::LazyLock;
 
 use bytemuck::Pod;
 use corpuscle_kernels::Ptr;
 use corpuscle_kernels::emulator::POISON;
 use rayon::prelude::*;
-use sysinfo::System;
 
-use super::{Device, DeviceKind, lock};
+use super::{Device, DeviceKind, host_memory, lock};
 use crate::{Error, Result};
 
 #[cfg(target_os = "linux")]
 const HUGE_PAGE: usize = 2 << 20;
-
-/// The system grants more than it has and kills the process later, so ask what there is.
-static HOST_BYTES: LazyLock<u64> = LazyLock::new(|| {
-    let mut system = System::new();
-    system.refresh_memory();
-    let container = system.cgroup_limits().map(|limits| limits.total_memory);
-    Some(container.unwrap_or(system.total_memory()))
-        .filter(|&bytes| bytes > 0)
-        .unwrap_or(isize::MAX as u64)
-});
-
-pub(crate) fn host_out_of_memory(needed: u64) -> Error {
-    Error::OutOfMemory {
-        device: "the host".to_owned(),
-        needed,
-        available: *HOST_BYTES,
-        limited: false,
-    }
-}
 
 #[derive(Default)]
 pub(super) struct Budget {
@@ -52,17 +31,21 @@ impl Device {
     }
 
     /// Refuses at once, without allocating, if `bytes` more cannot fit under the limit or in the
-    /// whole of the device's memory.
+    /// whole of the device's memory. On the host, the limits of a container, a batch job and
+    /// `ulimit` count too.
     pub fn check_memory(&self, bytes: u64) -> Result<()> {
         self.check_budget(&lock(&self.0.budget), bytes)
     }
 
     fn check_budget(&self, budget: &Budget, needed: u64) -> Result<()> {
-        let capacity = self
-            .gpu()
-            .map_or_else(|| *HOST_BYTES, |cuda| cuda.total_bytes());
-        let limit = budget.limit.filter(|&limit| limit < capacity);
-        let available = limit.unwrap_or(capacity).saturating_sub(budget.in_use);
+        let on_device = match self.gpu() {
+            Some(cuda) => cuda.total_bytes().saturating_sub(budget.in_use),
+            None => host_memory::available(budget.in_use),
+        };
+        let under_limit = (budget.limit)
+            .map(|limit| limit.saturating_sub(budget.in_use))
+            .filter(|&left| left < on_device);
+        let available = under_limit.unwrap_or(on_device);
         if needed <= available {
             return Ok(());
         }
@@ -70,7 +53,7 @@ impl Device {
             device: self.to_string(),
             needed,
             available,
-            limited: limit.is_some(),
+            limited: under_limit.is_some(),
         })
     }
 
@@ -149,7 +132,9 @@ impl Allocation {
         let address = match device.gpu() {
             _ if bytes == 0 => Self::ALIGN as u64,
             Some(cuda) => cuda.allocate(bytes as usize)?,
-            None => Self::on_host(bytes as usize).ok_or_else(|| host_out_of_memory(bytes))?,
+            None => {
+                Self::on_host(bytes as usize).ok_or_else(|| host_memory::out_of_memory(bytes))?
+            }
         };
         budget.in_use += bytes;
         drop(budget);

@@ -4,8 +4,12 @@
 #[cfg_attr(not(feature = "cuda"), path = "cuda/absent.rs")]
 mod cuda;
 mod faults;
+pub(crate) mod host_memory;
 mod launch;
 mod memory;
+mod module;
+#[cfg(target_os = "linux")]
+mod process_limits;
 mod staging;
 mod timers;
 
@@ -16,10 +20,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use cuda::Cuda;
 use faults::FaultWord;
-pub use launch::Module;
-pub(crate) use launch::{BUILTIN, cpu_tasks, natively};
+pub(crate) use launch::{cpu_tasks, natively};
+pub(crate) use memory::Allocation;
 use memory::Budget;
-pub(crate) use memory::{Allocation, host_out_of_memory};
+pub use module::Module;
+pub(crate) use module::{BUILTIN, ModuleId};
 pub(crate) use staging::Staging;
 use timers::Timers;
 pub use timers::Timing;
@@ -63,8 +68,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Device {
-    /// The first GPU if this build and machine have one, else the CPU. A GPU that is there but
-    /// unusable is an error. See also [`advice`](Self::advice).
+    /// The first GPU if this build and machine have one and its driver, else the CPU. A GPU that the
+    /// driver finds but cannot use is an error. See also [`advice`](Self::advice).
     pub fn auto() -> Result<Self> {
         match Self::cuda(0) {
             Err(Error::CudaNotBuilt | Error::NoDevice { .. }) => Ok(Self::cpu()),
@@ -124,14 +129,23 @@ impl Device {
         }
     }
 
-    /// How to get at the GPU, if this machine has one and this build cannot use it.
+    /// How to get at the GPU, if this machine has one and this program cannot use it.
     pub fn advice() -> Option<&'static str> {
         let driver_files = ["/dev/nvidiactl", "/usr/lib/wsl/lib/libcuda.so.1"];
         let has_gpu = driver_files.iter().any(|file| Path::new(file).exists());
-        (has_gpu && !cfg!(feature = "cuda")).then_some(
-            "this machine has an NVIDIA GPU, but this build cannot use it: \
-             build with the cargo feature `cuda` (`--features cuda`)",
-        )
+        if !has_gpu {
+            None
+        } else if !cfg!(feature = "cuda") {
+            Some(
+                "this machine has an NVIDIA GPU, but this build cannot use it: \
+                 build with the cargo feature `cuda` (`--features cuda`)",
+            )
+        } else {
+            cuda::driver_load_error().and(Some(
+                "this machine has an NVIDIA GPU, but the driver's library libcuda.so.1 does not \
+                 load: install it, or add its folder to LD_LIBRARY_PATH",
+            ))
+        }
     }
 
     /// Waits for all queued work, and returns the first error that it found in its data.
@@ -147,6 +161,11 @@ impl Device {
             Backend::Cuda(cuda) => Some(cuda),
             _ => None,
         }
+    }
+
+    /// On a GPU, the newest version of CUDA that its driver supports, major and minor.
+    pub(crate) fn driver_version(&self) -> Result<Option<(u32, u32)>> {
+        self.gpu().map(Cuda::driver_version).transpose()
     }
 
     /// Runs `work` on the GPU's `CUstream`, with its context current. Elsewhere it gets null.

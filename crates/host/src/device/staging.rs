@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use super::{Device, host_out_of_memory};
+use super::{Device, host_memory};
 use crate::buffer::bytes_of;
 use crate::{Result, View};
 
@@ -57,10 +57,7 @@ impl Staging {
         let bytes = bytes_of::<u64>(capacity);
         match self.device.gpu() {
             Some(cuda) => self.pinned = Some(cuda.allocate_pinned(bytes as usize)?),
-            None => {
-                self.pageable = bytemuck::allocation::try_zeroed_vec(capacity)
-                    .map_err(|()| host_out_of_memory(bytes))?;
-            }
+            None => self.pageable = host_memory::zeros(capacity)?,
         }
         self.capacity = capacity;
         Ok(())

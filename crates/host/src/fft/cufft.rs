@@ -31,17 +31,13 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    /// `None` if this cuFFT cannot transform this shape on this card.
+    /// There are at least two nodes along z.
     pub fn new<T: Real>(
         library: &'static Library,
         device: &Device,
         [x, y, z]: [usize; 3],
         direction: Direction,
-    ) -> Option<Self> {
-        // cuFFT is given no axis of one node. Only x and y can be left out, as z is the halved one.
-        if z == 1 {
-            return None;
-        }
+    ) -> Result<Self> {
         let sizes = [x, y, z].into_iter().filter(|&size| size > 1);
         let mut sizes: Vec<_> = sizes.map(|size| size as c_longlong).collect();
         let (kind, execute) = match (size_of::<T>(), direction) {
@@ -53,7 +49,7 @@ impl Plan {
         let mut handle = 0;
         // SAFETY: writes one handle.
         let create = |_| check("cufftCreate", unsafe { (library.create)(&mut handle) });
-        device.with_stream(create).ok()?;
+        device.with_stream(create)?;
         let mut plan = Self {
             library,
             device: device.clone(),
@@ -64,7 +60,7 @@ impl Plan {
         };
         // SAFETY: the handle is live, there are `rank` sizes, and with one GPU one work size is
         // written. Null embeddings ask for dense arrays. The plan keeps the stream's device alive.
-        let made = device.with_stream(|stream| unsafe {
+        device.with_stream(|stream| unsafe {
             let status = (library.set_auto_allocation)(handle, 0);
             check("cufftSetAutoAllocation", status)?;
             let status = (library.make_plan)(
@@ -83,8 +79,8 @@ impl Plan {
             );
             check("cufftMakePlanMany64", status)?;
             check("cufftSetStream", (library.set_stream)(handle, stream))
-        });
-        made.is_ok().then_some(plan)
+        })?;
+        Ok(plan)
     }
 
     pub fn direction(&self) -> Direction {

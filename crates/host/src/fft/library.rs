@@ -1,20 +1,15 @@
 //! Finds cuFFT at run time, so that neither building nor running needs it.
 
 use std::env;
-use std::ffi::{OsStr, c_int, c_longlong, c_void};
-use std::path::PathBuf;
-use std::sync::LazyLock;
+use std::ffi::{c_int, c_longlong, c_void};
+use std::path::Path;
+use std::sync::OnceLock;
 
+use super::search;
 use crate::{Error, Result};
 
 /// Names the library's file. If it is empty, none is used.
 const VARIABLE: &str = "CORPUSCLE_CUFFT";
-
-/// The newest first.
-const FILES: [&str; 3] = match cfg!(windows) {
-    true => ["cufft64_12.dll", "cufft64_11.dll", "cufft64_10.dll"],
-    false => ["libcufft.so.12", "libcufft.so.11", "libcufft.so.10"],
-};
 
 /// `cufftHandle`.
 pub(super) type Handle = c_int;
@@ -54,13 +49,18 @@ pub(super) struct Library {
     pub forward_f64: Execute,
     pub inverse_f64: Execute,
     _file: libloading::Library,
+    _dependencies: Vec<libloading::Library>,
 }
 
 impl Library {
-    fn open(path: &OsStr) -> Result<Self, libloading::Error> {
+    fn open(path: &Path) -> Result<Self, libloading::Error> {
         // SAFETY: the file is cuFFT by its name or by the user's word, and the types are those of
         // its header. The pointers are stored beside the file, which keeps them valid.
         unsafe {
+            // cuFFT asks for these by name, and gets the copies that are loaded already.
+            let dependencies = (search::dependencies(path).filter(|_| path.exists()))
+                .filter_map(|file| libloading::Library::new(file).ok())
+                .collect();
             let file = libloading::Library::new(path)?;
             let execute = |name: &'static str| file.get(name.as_bytes()).map(|run| (name, *run));
             Ok(Self {
@@ -75,36 +75,23 @@ impl Library {
                 forward_f64: execute("cufftExecD2Z")?,
                 inverse_f64: execute("cufftExecZ2D")?,
                 _file: file,
+                _dependencies: dependencies,
             })
         }
     }
 }
 
-/// The system's search path comes first, then the usual homes of the CUDA toolkit.
-fn search() -> Option<Library> {
-    let homes = ["CUDA_HOME", "CUDA_PATH"].into_iter();
-    let homes = (homes.filter_map(env::var_os))
-        .filter(|home| !home.is_empty())
-        .map(PathBuf::from)
-        .chain(["/usr/local/cuda".into()]);
-    let folders = homes.flat_map(|home| ["lib64", "lib", "bin"].map(|folder| home.join(folder)));
-    std::iter::once(PathBuf::new())
-        .chain(folders)
-        .flat_map(|folder| FILES.map(|file| folder.join(file)))
-        .find_map(|path| Library::open(path.as_os_str()).ok())
-}
-
-/// The library, if there is one. A file that the user has named must load.
-pub(super) fn load() -> Result<Option<&'static Library>> {
-    static FOUND: LazyLock<Result<Option<Library>, String>> =
-        LazyLock::new(|| match env::var_os(VARIABLE) {
-            None => Ok(search()),
-            Some(path) if path.is_empty() => Ok(None),
-            Some(path) => {
-                (Library::open(&path).map(Some)).map_err(|reason| format!("{path:?} ({reason})"))
-            }
-        });
-    let found = FOUND.as_ref().map(Option::as_ref);
+/// The library, if there is one for a driver that supports this major version of CUDA. A file that
+/// the user has named must load.
+pub(super) fn load(driver: u32) -> Result<Option<&'static Library>> {
+    static FOUND: OnceLock<Result<Option<Library>, String>> = OnceLock::new();
+    let found = FOUND.get_or_init(|| match env::var_os(VARIABLE) {
+        None => Ok(search::candidates(driver).find_map(|path| Library::open(&path).ok())),
+        Some(path) if path.is_empty() => Ok(None),
+        Some(path) => (Library::open(path.as_ref()).map(Some))
+            .map_err(|reason| format!("{path:?} ({reason})")),
+    });
+    let found = found.as_ref().map(Option::as_ref);
     found.map_err(|value| Error::InvalidArgument {
         name: VARIABLE,
         value: value.clone(),

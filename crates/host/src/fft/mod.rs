@@ -6,12 +6,12 @@
 mod cpu;
 mod cufft;
 mod library;
+mod search;
 
-use bytemuck::allocation::try_zeroed_vec;
 use corpuscle_kernels::Ptr;
 
 use crate::buffer::bytes_of;
-use crate::device::host_out_of_memory;
+use crate::device::host_memory;
 use crate::{Buffer, Device, DeviceKind, Real, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,17 +44,21 @@ impl Blueprint {
         nodes: [usize; 3],
         directions: &[Direction],
     ) -> Result<Self> {
-        let mut cufft = None;
-        if device.kind() == DeviceKind::Cuda {
-            cufft = library::load()?.and_then(|library| {
-                let plan = |&direction| cufft::Plan::new::<T>(library, device, nodes, direction);
-                directions.iter().map(plan).collect()
-            });
+        let library = match device.driver_version()? {
+            Some((major, _)) => library::load(major)?,
+            None => None,
+        };
+        let mut cufft = Vec::new();
+        // cuFFT is given no axis of one node, and z cannot be left out, as it is the halved one.
+        if let Some(library) = library.filter(|_| nodes[2] > 1) {
+            for &direction in directions {
+                cufft.push(cufft::Plan::new::<T>(library, device, nodes, direction)?);
+            }
         }
         Ok(Self {
             device: device.clone(),
             nodes,
-            cufft: cufft.unwrap_or_default(),
+            cufft,
         })
     }
 
@@ -153,9 +157,8 @@ fn on_host<T: Real>(
         Direction::Forward => (values, padded),
         Direction::Inverse => (padded, values),
     };
-    let refusal = |()| host_out_of_memory(bytes_of::<T>(given + made));
-    let mut from = try_zeroed_vec::<T>(given).map_err(refusal)?;
-    let mut to = try_zeroed_vec::<T>(made).map_err(refusal)?;
+    let mut from = host_memory::zeros::<T>(given)?;
+    let mut to = host_memory::zeros::<T>(made)?;
     // SAFETY: a part of the buffer, as long as `from`.
     unsafe { (data.device()).download(data.ptr().part(0..given), &mut from)? };
     cpu.run(

@@ -5,6 +5,7 @@ use corpuscle_kernels::md::gaussian_noise;
 use glam::DVec3;
 use rayon::prelude::*;
 
+use crate::device::host_memory;
 use crate::error::{require, require_len};
 use crate::scan::require_indexable;
 use crate::{Device, Domain, Error, Real, Result};
@@ -117,10 +118,14 @@ impl<T: Real> Atoms<T> {
         };
         let domain = Domain::orthogonal(sides * DVec3::from(cells.map(|n| n as f64)));
         let domain = domain.with_periodic([true, true, !planar]);
-        let positions = (0..count).into_par_iter().map(position).collect();
         Ok(Self {
+            domain,
+            positions: host_memory::par_collect((0..count).into_par_iter().map(position))?,
+            velocities: host_memory::zeros(count)?,
+            images: host_memory::zeros(count)?,
+            types: host_memory::zeros(count)?,
+            masses: vec![1.0],
             planar,
-            ..Self::new(domain, positions)
         })
     }
 
@@ -138,7 +143,7 @@ impl<T: Real> Atoms<T> {
             noise * in_space * self.mobility(self.types[atom] as usize) / mass(atom).sqrt()
         };
         let atoms = 0..self.len();
-        let drawn: Vec<_> = atoms.clone().into_par_iter().map(draw).collect();
+        let drawn = host_memory::par_collect(atoms.clone().into_par_iter().map(draw))?;
         let momentum: DVec3 = atoms.clone().map(|atom| mass(atom) * drawn[atom]).sum();
         let drift = momentum * self.conserves_momentum() / atoms.clone().map(mass).sum::<f64>();
         let twice_kinetic: f64 = atoms
@@ -149,7 +154,7 @@ impl<T: Real> Atoms<T> {
             degrees => (degrees as f64 * temperature / twice_kinetic).sqrt(),
         };
         let velocity = |drawn: &DVec3| ((drawn - drift) * scale).to_array().map(T::from_f64);
-        self.velocities = drawn.iter().map(velocity).collect();
+        self.velocities = host_memory::collect(drawn.iter().map(velocity))?;
         Ok(())
     }
 

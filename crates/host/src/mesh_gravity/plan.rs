@@ -9,7 +9,7 @@ use super::MeshGravity;
 use crate::buffer::bytes_of;
 use crate::contrast::Contrast;
 use crate::deposit::DepositPlan;
-use crate::device::BUILTIN;
+use crate::device::{BUILTIN, host_memory};
 use crate::fft::{self, Blueprint, Direction, Fft};
 use crate::gravity::{Field, PointMasses};
 use crate::{Buffer, Deposit, Device, Gather, Real, Result, View};
@@ -92,7 +92,8 @@ impl<T: Real> MeshGravityPlan<T> {
     ) -> Result<Self> {
         let (blueprint, bytes) = Self::size_up(settings, device, bodies)?;
         device.check_memory(bytes.saturating_add(more_bytes))?;
-        let factors: Vec<_> = (0..3).flat_map(|axis| settings.factors(axis)).collect();
+        let mut factors = host_memory::with_capacity(settings.mesh.nodes().into_iter().sum())?;
+        factors.extend((0..3).flat_map(|axis| settings.factors(axis)));
         Ok(Self {
             settings: settings.clone(),
             deposit: settings.deposit().plan(device, bodies)?,

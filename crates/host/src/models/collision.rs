@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use super::galaxy::{self, BULGE, HALO, MASS, SOFTENING};
 use super::random::Random;
 use super::{Model, Particle, center, check_count};
+use crate::device::host_memory;
 use crate::error::require;
 use crate::render::Population;
 use crate::{Real, Result};
@@ -31,7 +32,7 @@ pub fn collision<T: Real>(count: usize, seed: u64) -> Result<Model<T>> {
     let disks = count - 2 * (bulge + halo);
     let mut random = Random::new(seed);
     let stars = disks + 2 * bulge;
-    let mut particles = vec![Particle::default(); count];
+    let mut particles = host_memory::collect((0..count).map(|_| Particle::default()))?;
 
     for (index, (tilt, bearing)) in TILTS.into_iter().enumerate() {
         let spin = DQuat::from_rotation_z(bearing.to_radians())
@@ -66,7 +67,7 @@ pub fn collision<T: Real>(count: usize, seed: u64) -> Result<Model<T>> {
         Population::luminous(disks..stars).color([58, 39, 11]),
         Population::dark(stars..count),
     ];
-    Ok(Model::new(particles, populations, SOFTENING, 0.08))
+    Model::new(particles, populations, SOFTENING, 0.08)
 }
 
 /// The second galaxy's position and velocity as seen from the first; the pericenter is on +x.

@@ -10,6 +10,7 @@ use glam::DVec3;
 pub use plummer::plummer;
 
 use crate::buffer::bytes_of;
+use crate::device::host_memory;
 use crate::render::Population;
 use crate::{Body, Device, Real, Result};
 
@@ -63,17 +64,16 @@ impl<T: Real> Model<T> {
         populations: Vec<Population>,
         softening: f64,
         dt: f64,
-    ) -> Self {
+    ) -> Result<Self> {
         center(&mut particles);
         let narrow = |vector: DVec3| vector.to_array().map(T::from_f64);
-        Self {
-            bodies: (particles.iter())
-                .map(|p| Body::new(narrow(p.position), T::from_f64(p.mass)))
-                .collect(),
-            velocities: particles.iter().map(|p| narrow(p.velocity)).collect(),
+        let body = |p: &Particle| Body::new(narrow(p.position), T::from_f64(p.mass));
+        Ok(Self {
+            bodies: host_memory::collect(particles.iter().map(body))?,
+            velocities: host_memory::collect(particles.iter().map(|p| narrow(p.velocity)))?,
             populations,
             softening,
             dt,
-        }
+        })
     }
 }

@@ -2,6 +2,7 @@ use std::f64::consts::PI;
 
 use super::random::Random;
 use super::{Model, Particle, check_count};
+use crate::device::host_memory;
 use crate::render::Population;
 use crate::{Real, Result};
 
@@ -30,11 +31,11 @@ pub fn plummer<T: Real>(count: usize, seed: u64) -> Result<Model<T>> {
             velocity: fraction * escape_speed * random.direction(),
         }
     };
-    let particles = (0..count).map(draw).collect();
-    Ok(Model::new(
+    let particles = host_memory::collect((0..count).map(draw))?;
+    Model::new(
         particles,
         vec![Population::luminous(0..count)],
         0.02,
         1.0 / 128.0,
-    ))
+    )
 }

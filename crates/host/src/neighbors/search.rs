@@ -11,7 +11,7 @@ use corpuscle_kernels::{Kernel, Ptr};
 use super::sharing::OwnRows;
 use super::{Gauge, Layout, Neighbors, Sharing, Strategy, cpu};
 use crate::buffer::bytes_of;
-use crate::device::BUILTIN;
+use crate::device::{BUILTIN, host_memory};
 use crate::reduce::Reducer;
 use crate::scan::{ScanPlan, require_indexable};
 use crate::sort::SortPlan;
@@ -108,7 +108,8 @@ impl<T: Real> Finder<T> {
     /// Replaces the pairs of ids that are never neighbors. It takes a build to apply. Waits.
     pub fn exclude(&mut self, pairs: &[[u64; 2]]) -> Result<()> {
         require_indexable(2 * pairs.len())?;
-        let mut both_ways: Vec<_> = pairs.iter().flat_map(|&[a, b]| [[a, b], [b, a]]).collect();
+        let mut both_ways = host_memory::with_capacity(2 * pairs.len())?;
+        both_ways.extend(pairs.iter().flat_map(|&[a, b]| [[a, b], [b, a]]));
         both_ways.sort_unstable();
         self.exclusions = self.keys.device().upload(&both_ways)?;
         Ok(())

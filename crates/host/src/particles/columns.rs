@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use super::handles::Key;
 use super::{Column, Global, IDS, Lookup, ParticleSet};
+use crate::device::host_memory;
 use crate::error::{require, require_len};
 use crate::{Buffer, Real, Result, View, ViewMut};
 
@@ -122,9 +123,9 @@ impl<T: Real> ParticleSet<T> {
     /// Copies a column to the host, in the order of the ids. Waits.
     pub fn to_vec<V: Pod>(&mut self, column: Column<V>) -> Result<Vec<V>> {
         let (values, ids) = (self.gather(column)?, self.gather(self.ids())?);
-        let mut rows: Vec<_> = ids.into_iter().zip(0usize..).collect();
+        let mut rows = host_memory::collect(ids.into_iter().zip(0..values.len()))?;
         rows.par_sort_unstable();
-        Ok(rows.into_iter().map(|(_, row)| values[row]).collect())
+        host_memory::collect(rows.into_iter().map(|(_, row)| values[row]))
     }
 
     /// Overwrites a column with a value for each particle, in the order of the ids. Waits.
@@ -137,12 +138,8 @@ impl<T: Real> ParticleSet<T> {
             sorted.par_sort_unstable();
         }
         let value = |id: u64| values[sorted.binary_search(&id).unwrap_or(id as usize)];
-        let stored: Vec<_> = self
-            .view(self.ids())?
-            .to_vec()?
-            .into_iter()
-            .map(value)
-            .collect();
+        let ids = self.view(self.ids())?.to_vec()?;
+        let stored = host_memory::collect(ids.into_iter().map(value))?;
         self.view_mut(column)?.write(&stored)
     }
 

@@ -9,7 +9,7 @@ use corpuscle_kernels::sort::Duplicate;
 
 use super::{Column, IDS, IMAGES, POSITIONS, ParticleSet};
 use crate::compact::CompactPlan;
-use crate::device::BUILTIN;
+use crate::device::{BUILTIN, host_memory};
 use crate::neighbors::{Finder, Layout};
 use crate::scan::require_indexable;
 use crate::{Buffer, Neighbors, Real, Result, View};
@@ -192,8 +192,8 @@ impl<T: Real> ParticleSet<T> {
             .to_vec(self.positions())?
             .into_iter()
             .zip(self.to_vec(self.images())?);
-        Ok(both
-            .map(|(position, image)| self.domain.shifted(position.map(T::to_f64), image))
-            .collect())
+        host_memory::collect(
+            both.map(|(position, image)| self.domain.shifted(position.map(T::to_f64), image)),
+        )
     }
 }

@@ -13,7 +13,7 @@ use corpuscle_kernels::{Kernel, Ptr};
 
 use super::ParticleSet;
 use super::bind::Use;
-use crate::device::BUILTIN;
+use crate::device::{BUILTIN, ModuleId};
 use crate::{Buffer, Device, DeviceKind, Module, Real, Result};
 
 const NOT_HALTED: u64 = u64::MAX;
@@ -37,7 +37,7 @@ pub(super) struct Queue<T: Real> {
     /// From the first that refreshed its sites on. A command's turn is its index.
     pending: Vec<Command<T>>,
     halt: Buffer<u64>,
-    checked: HashSet<(TypeId, usize)>,
+    checked: HashSet<(TypeId, ModuleId)>,
 }
 
 impl<T: Real> Queue<T> {
@@ -67,7 +67,7 @@ impl<T: Real> Queue<T> {
 
     /// Refuses a module that lacks the loop, or lays it out otherwise.
     pub fn check<K: Kernel>(&mut self, module: &Module) -> Result<()> {
-        let both = (TypeId::of::<K>(), module.identity());
+        let both = (TypeId::of::<K>(), module.id());
         if !self.checked.contains(&both) {
             module.check::<K>()?;
             self.checked.insert(both);

@@ -4,8 +4,7 @@ use bytemuck::Pod;
 
 use super::roll_call::{Operation, PAYLOAD, from_ordered, to_ordered};
 use super::{Ranks, Reduction};
-use crate::buffer::bytes_of;
-use crate::device::{Staging, host_out_of_memory};
+use crate::device::{Staging, host_memory};
 use crate::{Real, Result, ViewMut};
 
 /// How much device memory is staged at a time.
@@ -105,20 +104,14 @@ impl Ranks {
 
     /// Every rank's `values`, of any length, one after another in rank order. Collective.
     pub fn all_gather<V: Pod>(&self, values: &[V]) -> Result<Vec<V>> {
-        let zeroed = |len: usize| {
-            bytemuck::allocation::try_zeroed_vec(len)
-                .map_err(|()| host_out_of_memory(bytes_of::<V>(len)))
-        };
         let Some(link) = &self.link else {
-            let mut all = zeroed(values.len())?;
-            all.copy_from_slice(values);
-            return Ok(all);
+            return host_memory::collect(values.iter().copied());
         };
         let begin = || link.begin(Operation::AllGather, size_of::<V>(), &mut []);
         let mut lens = vec![0; self.size()];
         (begin()?.transport).gather(&[values.len()], &vec![1; self.size()], &mut lens);
         let total = lens.iter().copied().fold(0, usize::saturating_add);
-        let mut all = zeroed(total).map_err(|error| self.fail(error))?;
+        let mut all = host_memory::zeros(total).map_err(|error| self.fail(error))?;
         begin()?.transport.gather(values, &lens, &mut all);
         Ok(all)
     }

@@ -5,9 +5,13 @@ use std::time::Duration;
 
 use corpuscle_kernels::Ptr;
 
-use crate::{Error, Result};
+use crate::{Error, Module, Result};
 
 pub const PTX: &str = "";
+
+pub fn driver_load_error() -> Option<&'static str> {
+    None
+}
 
 pub enum Cuda {}
 
@@ -34,6 +38,7 @@ macro_rules! never_called {
 never_called! { Cuda:
     fn name() -> String;
     fn multiprocessors() -> usize;
+    fn driver_version() -> Result<(u32, u32)>;
     fn total_bytes() -> u64;
     fn fault_word() -> u64;
     fn take_fault() -> Result<u64>;
@@ -47,7 +52,7 @@ never_called! { Cuda:
     unsafe fn fill(u64, usize, u8) -> Result<()>;
     unsafe fn download<T>(Ptr<T>, &mut [T]) -> Result<()>;
     unsafe fn upload<T>(Ptr<T>, &[T]) -> Result<()>;
-    unsafe fn launch<K>(&str, &str, u32, &K) -> Result<()>;
+    unsafe fn launch<K>(&Module, u32, &K) -> Result<()>;
 }
 
 never_called! { Event:

@@ -3,13 +3,14 @@
 //! `cust`'s own `Stream` cannot wrap a caller's handle, and its `Context` changes the thread's
 //! current context for good.
 
-use std::ffi::CStr;
+use std::panic::{self, AssertUnwindSafe};
 use std::ptr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use cust::sys::{self, CUresult};
 
+use super::library;
 use crate::{Error, Result};
 
 /// Calls a driver function and names it in the error.
@@ -24,17 +25,11 @@ pub(super) use driver;
 const STICKY_ERRORS: [i32; 9] = [700, 702, 710, 714, 715, 716, 717, 718, 719];
 
 pub fn check(call: &'static str, result: CUresult) -> Result<()> {
-    let code = result as i32;
+    let code = library::to_code(result);
     if code == 0 {
         return Ok(());
     }
-    let mut text = ptr::null();
-    // SAFETY: the driver leaves null or a static C string.
-    let reason = unsafe {
-        sys::cuGetErrorString(result, &mut text);
-        (!text.is_null()).then(|| CStr::from_ptr(text).to_string_lossy())
-    };
-    let reason = reason.unwrap_or("no description".into()).into_owned();
+    let reason = library::describe(code).to_string_lossy().into_owned();
     if STICKY_ERRORS.contains(&code) {
         return Err(Error::ContextLost { reason });
     }
@@ -81,13 +76,15 @@ impl Queue {
         }
     }
 
-    /// Runs `work` with the context current, and leaves the thread's own as it was.
+    /// Runs `work` with the context current, and leaves the thread's own as it was, also if
+    /// `work` panics.
     pub fn with<R>(&self, work: impl FnOnce() -> Result<R>) -> Result<R> {
         // SAFETY: the context outlives `self`.
         unsafe { driver!(cuCtxPushCurrent_v2(self.context))? };
-        let result = work();
+        let outcome = panic::catch_unwind(AssertUnwindSafe(work));
         // SAFETY: undoes the push above.
         let popped = unsafe { driver!(cuCtxPopCurrent_v2(&mut ptr::null_mut())) };
+        let result = outcome.unwrap_or_else(|cause| panic::resume_unwind(cause));
         result.and_then(|value| popped.map(|()| value))
     }
 

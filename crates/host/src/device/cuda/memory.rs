@@ -8,7 +8,7 @@ use cust::sys::{self, CUmemorytype, CUresult};
 
 use super::Cuda;
 use super::driver::{check, driver};
-use crate::device::host_out_of_memory;
+use crate::device::host_memory;
 use crate::{Error, Result};
 
 impl Cuda {
@@ -53,7 +53,9 @@ impl Cuda {
         // SAFETY: the call writes one pointer, on success to `bytes` of host memory.
         self.queue.with(|| unsafe {
             match sys::cuMemAllocHost_v2(&mut start, bytes) {
-                CUresult::CUDA_ERROR_OUT_OF_MEMORY => return Err(host_out_of_memory(bytes as u64)),
+                CUresult::CUDA_ERROR_OUT_OF_MEMORY => {
+                    return Err(host_memory::out_of_memory(bytes as u64));
+                }
                 result => check("cuMemAllocHost", result)?,
             }
             start.cast::<u8>().write_bytes(0, bytes);

@@ -1,6 +1,8 @@
 //! The GPU behind a `cuda` device.
 
 mod driver;
+mod forwarders;
+mod library;
 mod memory;
 mod modules;
 
@@ -12,6 +14,7 @@ use corpuscle_kernels::fault::NO_FAULT;
 use cust::sys::{self, CUdevice_attribute as Attribute, CUresult};
 pub use driver::Event;
 use driver::{Queue, check, driver};
+pub use library::load_error as driver_load_error;
 use modules::Functions;
 
 use crate::{Error, Result};
@@ -39,7 +42,12 @@ impl Cuda {
     pub fn open(index: usize) -> Result<Self> {
         let found = start_driver()?;
         if index >= found {
-            return Err(Error::NoDevice { index, found });
+            let driver_error = driver_load_error();
+            return Err(Error::NoDevice {
+                index,
+                found,
+                driver_error,
+            });
         }
         let mut device = 0;
         // SAFETY: writes one integer.
@@ -102,6 +110,11 @@ impl Cuda {
         self.multiprocessors
     }
 
+    /// The newest version of CUDA that the driver supports, major and minor.
+    pub fn driver_version(&self) -> Result<(u32, u32)> {
+        driver_version()
+    }
+
     pub fn total_bytes(&self) -> u64 {
         self.total_bytes
     }
@@ -151,17 +164,23 @@ impl Drop for Cuda {
     }
 }
 
-/// Returns the number of GPUs.
+fn driver_version() -> Result<(u32, u32)> {
+    let mut version = 0;
+    // SAFETY: writes one integer.
+    unsafe { driver!(cuDriverGetVersion(&mut version))? };
+    Ok((version as u32 / 1000, version as u32 % 1000 / 10))
+}
+
+/// Returns the number of GPUs, which is 0 without a driver.
 fn start_driver() -> Result<usize> {
-    let (mut version, mut count) = (0, 0);
+    let mut count = 0;
     // SAFETY: each call writes at most one integer.
     unsafe {
         match sys::cuInit(0) {
             CUresult::CUDA_ERROR_NO_DEVICE | CUresult::CUDA_ERROR_STUB_LIBRARY => return Ok(0),
             result => check("cuInit", result)?,
         }
-        driver!(cuDriverGetVersion(&mut version))?;
-        let found = (version as u32 / 1000, version as u32 % 1000 / 10);
+        let found = driver_version()?;
         if found < OLDEST_DRIVER {
             let needed = OLDEST_DRIVER;
             return Err(Error::DriverTooOld { found, needed });

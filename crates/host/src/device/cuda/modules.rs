@@ -1,6 +1,6 @@
 //! Loads each kernel on its first launch, so that nobody waits for the driver to compile others.
 
-use std::any::{TypeId, type_name};
+use std::any::TypeId;
 use std::collections::HashMap;
 use std::ffi::{CString, c_void};
 use std::ptr;
@@ -10,11 +10,13 @@ use cust::sys::{self, CUjit_option};
 
 use super::Cuda;
 use super::driver::driver;
-use crate::device::lock;
-use crate::{Error, Result};
+use crate::device::module::failure;
+use crate::device::{ModuleId, lock};
+use crate::{Module, Result};
 
+/// Two modules may hold different code for one type of kernel.
 #[derive(Default)]
-pub struct Functions(HashMap<TypeId, (sys::CUmodule, sys::CUfunction)>);
+pub struct Functions(HashMap<(ModuleId, TypeId), (sys::CUmodule, sys::CUfunction)>);
 
 // SAFETY: the driver's handles may be used from any thread.
 unsafe impl Send for Functions {}
@@ -22,15 +24,9 @@ unsafe impl Send for Functions {}
 impl Cuda {
     /// # Safety
     /// As for [`Device::launch`](crate::Device::launch).
-    pub unsafe fn launch<K: Kernel>(
-        &self,
-        ptx: &str,
-        entry: &str,
-        blocks: u32,
-        kernel: &K,
-    ) -> Result<()> {
+    pub unsafe fn launch<K: Kernel>(&self, module: &Module, blocks: u32, kernel: &K) -> Result<()> {
         self.queue.with(|| {
-            let function = self.function::<K>(ptx, entry)?;
+            let function = self.function::<K>(module)?;
             let mut arguments = [ptr::from_ref(kernel).cast_mut().cast::<c_void>()];
             // SAFETY: the entry's one parameter is a `K`, which the driver copies now; the rest
             // is the caller's promise.
@@ -52,15 +48,14 @@ impl Cuda {
         })
     }
 
-    fn function<K: Kernel>(&self, ptx: &str, entry: &str) -> Result<sys::CUfunction> {
+    fn function<K: Kernel>(&self, kernels: &Module) -> Result<sys::CUfunction> {
         let mut functions = lock(&self.functions);
-        if let Some(&(_, function)) = functions.0.get(&TypeId::of::<K>()) {
+        let key = (kernels.id(), TypeId::of::<K>());
+        if let Some(&(_, function)) = functions.0.get(&key) {
             return Ok(function);
         }
-        let fail = |reason| Error::Kernel {
-            kernel: type_name::<K>(),
-            reason,
-        };
+        kernels.check::<K>()?;
+        let (ptx, entry, fail) = (kernels.ptx, kernels.export::<K>()?.name(), failure::<K>);
         let (Some(Ok(source)), Ok(name)) = (
             only_entry(ptx, entry).map(CString::new),
             CString::new(entry),
@@ -68,7 +63,6 @@ impl Cuda {
             return Err(fail(format!("the module's PTX has no entry `{entry}`")));
         };
 
-        crate::device::launch::check_layout::<K>(ptx, entry)?;
         let mut log = [0u8; 4096];
         let mut options = [
             CUjit_option::CU_JIT_ERROR_LOG_BUFFER,
@@ -95,7 +89,7 @@ impl Cuda {
             driver!(cuModuleGetFunction(&mut function, module, name.as_ptr()))
                 .inspect_err(|_| _ = sys::cuModuleUnload(module))?;
         }
-        functions.0.insert(TypeId::of::<K>(), (module, function));
+        functions.0.insert(key, (module, function));
         Ok(function)
     }
 
