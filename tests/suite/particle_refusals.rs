@@ -2,20 +2,22 @@
 
 use bytemuck::{Pod, Zeroable};
 use corpuscle::neighbors::Strategy;
-use corpuscle::{Device, Domain, Error, Module, Neighbors, ParticleSet, Result};
+use corpuscle::{Device, DeviceKind, Domain, Error, Module, Neighbors, ParticleSet, Result};
 use corpuscle_kernels::loops::{ParticleKernel, ParticleLoop, Read, Total, Update};
 use corpuscle_kernels::{export_kernels, fingerprint};
 use example_kernels::probes::{Drift, Gait, Signature};
 
 use crate::neighbor_plans::assert_refused;
 use crate::neighbor_reference::KERNELS;
-use crate::particle_twins::{STILL, Twins, WALK};
+use crate::particle_twins::{LEAP, STILL, Twins, WALK};
 
 on_every_device!(
     a_bad_position_or_cutoff_names_its_id,
     foreign_handles_and_aliases_are_refused,
     a_module_of_another_layout_is_refused,
     running_out_of_memory_leaves_the_set_usable,
+    accepted_loops_outlast_running_out_of_memory,
+    cancelled_loops_are_counted,
     default_lists_give_way_to_cells_for_want_of_memory,
 );
 
@@ -148,10 +150,21 @@ impl ParticleKernel for Edited {
 
 export_kernels! { probe_drift: ParticleLoop<Edited> }
 
+/// The first lines of the PTX that a build with `cuda` makes of the example kernels.
+fn stamp() -> String {
+    let (package, files) = example_kernels::EXPORTS[0].source().unwrap();
+    let lines = (files.iter()).map(|(name, hash)| format!("// source: {hash:x} {name}\n"));
+    lines.collect::<String>() + &format!("// source: 0 {package}/Cargo.toml\n")
+}
+
 fn a_module_of_another_layout_is_refused(device: &Device) -> Result<()> {
     let layout = fingerprint::<ParticleLoop<Drift>>();
     let ptx = match include_str!(concat!(env!("OUT_DIR"), "/example_kernels.ptx")) {
-        "" => format!(".entry probe_drift(\n{{\n// layout: {layout}\n}}\n").leak(),
+        "" => format!(
+            "{}.entry probe_drift(\n{{\n// layout: {layout}\n}}\n",
+            stamp()
+        )
+        .leak(),
         real => real,
     };
     let Twins {
@@ -172,6 +185,22 @@ fn a_module_of_another_layout_is_refused(device: &Device) -> Result<()> {
             matches!(&error, Error::Kernel { reason, .. } if reason.contains(problem)),
             "{error}"
         );
+    }
+    // The same sizes do not help if a file differs, in the crate or in a path dependency.
+    for (file, problem) in [
+        ("example-kernels/src/probes.rs", "another version of"),
+        ("corpuscle-kernels/src/real.rs", "another version of"),
+        ("example-kernels/Cargo.toml", "another crate"),
+    ] {
+        let line = ptx.lines().find(|line| line.ends_with(file)).unwrap();
+        let changed = ptx.replace(
+            line,
+            &format!("// source: 1 {}", file.replace("Cargo", "other")),
+        );
+        // SAFETY: it is refused before any launch.
+        let stale = unsafe { Module::new(changed.leak(), example_kernels::EXPORTS) };
+        let error = set.particle_loop(&stale, REST, own).unwrap_err();
+        assert!(error.to_string().contains(problem), "{error}");
     }
     assert_eq!(set.get(sum)?, 7.5);
     Ok(())
@@ -207,6 +236,53 @@ fn running_out_of_memory_leaves_the_set_usable(device: &Device) -> Result<()> {
         }
     }
     assert!(twins.set.to_vec(twins.set.ids())?.into_iter().eq(0..70));
+    Ok(())
+}
+
+/// Takes up to `steps` steps that each need a rebuild, under `limit`. Returns how many are accepted.
+fn leap(twins: &mut Twins, steps: usize, limit: Option<u64>) -> Result<usize> {
+    let search = twins.search(Neighbors::within(1.5))?;
+    // Lists that last long make the set look rarely for whether they still hold.
+    for _ in 0..12 {
+        twins.wander(search, STILL)?;
+    }
+    twins.compare()?;
+    // The next rebuild has to make room for this column when it sorts the particles.
+    twins.set.add_column::<[u32; 64]>("wide")?;
+    twins.set.device().set_memory_limit(limit);
+    for step in 0..steps {
+        match twins.wander(search, LEAP) {
+            Err(Error::OutOfMemory { .. }) => return Ok(step),
+            result => result?,
+        }
+    }
+    Ok(steps)
+}
+
+fn accepted_loops_outlast_running_out_of_memory(device: &Device) -> Result<()> {
+    for steps in [4, 30, 200] {
+        let mut twins = Twins::new(device, 40)?;
+        leap(&mut twins, steps, Some(0))?;
+        if let Err(error) = twins.set.wait() {
+            assert!(matches!(error, Error::OutOfMemory { .. }), "{error}");
+            assert!(twins.set.to_vec(twins.state).is_err());
+        }
+        device.set_memory_limit(None);
+        twins.compare()?;
+    }
+    Ok(())
+}
+
+fn cancelled_loops_are_counted(device: &Device) -> Result<()> {
+    let (mut short, mut full) = (Twins::new(device, 40)?, Twins::new(device, 40)?);
+    let accepted = leap(&mut short, 200, Some(0))?;
+    let cancelled = short.set.cancel_queued_loops()?;
+    // The CPU looks at once whether the lists hold, and so queues nothing.
+    assert_eq!(cancelled == 0, device.kind() == DeviceKind::Cpu);
+    let found = short.set.to_vec(short.state)?;
+    device.set_memory_limit(None);
+    leap(&mut full, accepted - cancelled, None)?;
+    assert_eq!(found, full.set.to_vec(full.state)?);
     Ok(())
 }
 

@@ -106,9 +106,11 @@ impl<T: Real> ParticleSet<T> {
             let arrived = courier.carry(route.outward(), manifest.words, false, &mut || Ok(()))?;
             (arrived, courier.copies.ptr().part(0..len))
         };
+        // The other ranks have given up the arrivals, so if they cannot be stored, none may go on.
         // SAFETY: the courier has a count for each row.
-        unsafe { self.remove_rows(leaving)? };
-        let rows = self.append_rows(route.arrivals())?;
+        let rows = unsafe { self.remove_rows(leaving) }
+            .and_then(|_| self.append_rows(route.arrivals()))
+            .map_err(|error| self.ranks.fail(error))?;
         for (column, words) in &manifest.columns {
             let source = arrived.unwrap_or(Rows::EMPTY).words(words.clone());
             let pick = PickRows::all(source, self.rows_of(*column).part(rows.clone()));

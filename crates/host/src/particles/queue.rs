@@ -2,10 +2,11 @@
 //!
 //! Loops are enqueued as if the lists held. The refresh that finds otherwise leaves its turn in a
 //! word on the device, and every loop from that turn on does nothing. The host looks at the word
-//! when a rebuild is about due, rebuilds, and enqueues those loops again.
+//! when a rebuild is about due, rebuilds, and enqueues those loops again. If memory runs out
+//! meanwhile, they stay in the backlog until a later call finds enough.
 
 use std::any::TypeId;
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 
 use bytemuck::Zeroable;
 use corpuscle_kernels::loops::{Neighborhood, Slot, ZeroTotal};
@@ -13,8 +14,9 @@ use corpuscle_kernels::{Kernel, Ptr};
 
 use super::ParticleSet;
 use super::bind::Use;
+use super::searches::Search;
 use crate::device::{BUILTIN, ModuleId};
-use crate::{Buffer, Device, DeviceKind, Module, Real, Result};
+use crate::{Buffer, Device, DeviceKind, Error, Module, Real, Result};
 
 const NOT_HALTED: u64 = u64::MAX;
 
@@ -36,6 +38,8 @@ pub(super) struct Command<T: Real> {
 pub(super) struct Queue<T: Real> {
     /// From the first that refreshed its sites on. A command's turn is its index.
     pending: Vec<Command<T>>,
+    /// Loops that are not on the device, or did nothing there. They come after the pending ones.
+    backlog: VecDeque<Command<T>>,
     halt: Buffer<u64>,
     checked: HashSet<(TypeId, ModuleId)>,
 }
@@ -44,6 +48,7 @@ impl<T: Real> Queue<T> {
     pub fn new(device: &Device) -> Result<Self> {
         Ok(Self {
             pending: Vec::new(),
+            backlog: VecDeque::new(),
             halt: device.upload(&[NOT_HALTED])?,
             checked: HashSet::new(),
         })
@@ -77,30 +82,103 @@ impl<T: Real> Queue<T> {
 }
 
 impl<T: Real> ParticleSet<T> {
-    /// Waits until every loop has run, and returns the first error that they found. If that came
-    /// from rebuilding a search, the loop that needed it and all later ones have not run, and will not.
+    /// Waits until every loop has run, and returns the first error that they found.
+    ///
+    /// After [`Error::OutOfMemory`] the loops that have not run stay queued. The next call that
+    /// waits runs them, unless you [cancel](Self::cancel_queued_loops) them. If a search cannot be
+    /// rebuilt because of the data, such as a position that is not finite, the loop that needed it
+    /// and all later ones are dropped, so that the data can be corrected.
     pub fn wait(&mut self) -> Result<()> {
-        self.settle()?;
+        while !(self.queue.pending.is_empty() && self.queue.backlog.is_empty()) {
+            self.run_backlog()?;
+            if !self.queue.pending.is_empty() {
+                self.recall_halted()?;
+            }
+        }
         self.device.wait()
     }
 
-    fn settle(&mut self) -> Result<()> {
-        while !self.queue.pending.is_empty() {
-            self.replay_halted()?;
+    /// Drops the loops that have not run yet, and returns how many. They are the latest ones whose
+    /// calls returned `Ok`, and the data are as the loop before them left them. This makes the
+    /// data readable after [`Error::OutOfMemory`] when no more memory can be had. Waits.
+    pub fn cancel_queued_loops(&mut self) -> Result<usize> {
+        self.recall_halted()?;
+        Ok(self.queue.backlog.drain(..).count())
+    }
+
+    /// If this runs out of memory, `command` has not run and will not.
+    pub(super) fn submit(&mut self, command: Command<T>) -> Result<()> {
+        if self.is_split() {
+            return self.submit_split(&command);
+        }
+        self.queue.backlog.push_back(command);
+        self.run_backlog().inspect_err(|error| {
+            if is_out_of_memory(error) {
+                self.queue.backlog.pop_back();
+            }
+        })
+    }
+
+    /// Enqueues the backlog's loops in order.
+    fn run_backlog(&mut self) -> Result<()> {
+        while !self.queue.backlog.is_empty() {
+            if let Err(error) = self.advance_backlog() {
+                if !is_out_of_memory(&error) {
+                    self.queue.backlog.clear();
+                }
+                // The failed loop's refresh may have halted a turn that now has no loop.
+                self.forget_copies();
+                self.recall_halted()?;
+                return Err(error);
+            }
         }
         Ok(())
     }
 
-    /// Waits, and enqueues again the loops that did nothing.
-    fn replay_halted(&mut self) -> Result<()> {
+    /// Takes the next step toward enqueuing the backlog's first loop, which stays there on failure.
+    fn advance_backlog(&mut self) -> Result<()> {
+        let search = self.queue.backlog[0].search.filter(|_| !self.is_empty());
+        if let Some(index) = search.filter(|&index| !self.searches[index].built) {
+            // A build needs the results of all earlier loops.
+            return match self.queue.pending.is_empty() {
+                true => self.build(index),
+                false => self.recall_halted(),
+            };
+        }
+        let (halt, turn) = (self.queue.halt.ptr(), self.queue.pending.len() as u64);
+        let (mut around, mut age) = (Neighborhood::zeroed(), 0);
+        let (mut refreshed, mut due) = (false, false);
+        if let Some(index) = search {
+            refreshed = self.refresh_sites(index, halt, turn)?;
+            let search = &self.searches[index];
+            (around.search, around.lists, age) =
+                (search.finder.search, search.finder.lists, search.age);
+            // Where looking costs nothing, or the last build had lasted this long.
+            due = refreshed
+                && (self.device.kind() == DeviceKind::Cpu || is_due(search.age, search.lifetime));
+        }
+        let command = (self.queue.backlog.pop_front()).expect("the backlog is not empty");
+        if let Err(error) = self.enqueue(&command, around, turn) {
+            self.queue.backlog.push_front(command);
+            return Err(error);
+        }
+        if refreshed || turn > 0 {
+            self.queue.pending.push(Command { age, ..command });
+        }
+        if due || self.queue.pending.len() >= MOST_PENDING {
+            self.recall_halted()?;
+        }
+        Ok(())
+    }
+
+    /// Waits for the pending loops, and moves those that did nothing back to the backlog.
+    fn recall_halted(&mut self) -> Result<()> {
         let mut pending = std::mem::take(&mut self.queue.pending);
         let Some(halt) = self.queue.take_halt()? else {
             return Ok(());
         };
         // Copies were made meanwhile, of columns that the halted loops had not written.
-        self.searches
-            .iter_mut()
-            .for_each(|search| search.forget_copies());
+        self.forget_copies();
         let halted = pending.split_off(halt.min(pending.len()));
         if let Some(&Command {
             search: Some(index),
@@ -110,53 +188,14 @@ impl<T: Real> ParticleSet<T> {
         {
             (self.searches[index].built, self.searches[index].lifetime) = (false, age);
         }
-        halted
-            .into_iter()
-            .try_for_each(|command| self.submit(command))
-    }
-
-    pub(super) fn submit(&mut self, mut command: Command<T>) -> Result<()> {
-        if self.is_split() {
-            return self.submit_split(&command);
-        }
-        if let Some(index) = command
-            .search
-            .filter(|&index| !self.searches[index].built && !self.is_empty())
-        {
-            self.settle()?;
-            if !self.searches[index].built {
-                self.build(index)?;
-            }
-        }
-        let (halt, turn) = (self.queue.halt.ptr(), self.queue.pending.len() as u64);
-        let (mut around, mut refreshed, mut due) = (Neighborhood::zeroed(), false, false);
-        if let Some(index) = command.search.filter(|_| !self.is_empty()) {
-            refreshed = self.refresh_sites(index, halt, turn)?;
-            let search = &self.searches[index];
-            (around.search, around.lists, command.age) =
-                (search.finder.search, search.finder.lists, search.age);
-            // Where looking costs nothing, or the last build had lasted this long.
-            due = refreshed
-                && (self.device.kind() == DeviceKind::Cpu || is_due(search.age, search.lifetime));
-        }
-        let enqueued = self.enqueue(&command, around, turn);
-        if enqueued.is_err() {
-            // The refresh may have halted this turn, which will not be run again.
-            self.searches
-                .iter_mut()
-                .for_each(|search| search.forget_copies());
-            return self
-                .replay_halted()
-                .and_then(|()| self.settle())
-                .and(enqueued);
-        }
-        if refreshed || turn > 0 {
-            self.queue.pending.push(command);
-        }
-        if due || self.queue.pending.len() >= MOST_PENDING {
-            self.replay_halted()?;
+        for command in halted.into_iter().rev() {
+            self.queue.backlog.push_front(command);
         }
         Ok(())
+    }
+
+    fn forget_copies(&mut self) {
+        self.searches.iter_mut().for_each(Search::forget_copies);
     }
 
     pub(super) fn enqueue(
@@ -214,6 +253,14 @@ impl<T: Real> ParticleSet<T> {
         }
         Ok(around)
     }
+}
+
+/// CUDA's code 2 is `CUDA_ERROR_OUT_OF_MEMORY`, which loading a kernel can give.
+fn is_out_of_memory(error: &Error) -> bool {
+    matches!(
+        error,
+        Error::OutOfMemory { .. } | Error::Cuda { code: 2, .. }
+    )
 }
 
 /// From the age at which the last build went stale, ever more rarely.
