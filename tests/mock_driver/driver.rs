@@ -123,11 +123,8 @@ fn each_module_launches_its_own_code_and_is_checked() {
             for ending in ["// the first\n", "// the second\n"] {
                 launch(&device, &module(PTX.to_owned() + ending))?;
                 // SAFETY: it is a C string until the device is dropped.
-                assert!(
-                    unsafe { CStr::from_ptr(launched()) }
-                        .to_str()?
-                        .ends_with(ending)
-                );
+                let ptx = unsafe { CStr::from_ptr(launched()) };
+                assert!(ptx.to_str()?.ends_with(ending));
             }
 
             let file = "example-kernels/src/lib.rs";

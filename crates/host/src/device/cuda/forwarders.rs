@@ -27,9 +27,10 @@ macro_rules! forwarder {
         unsafe extern "C" fn $name($($argument: MaybeUninit<$type>),*) -> CUresult {
             const _: unsafe extern "C" fn($($type),*) -> CUresult = sys::$name;
             type Function = unsafe extern "C" fn($(MaybeUninit<$type>),*) -> c_int;
-            // SAFETY: the signature is that of `cust`'s declaration, as the constant checks.
-            static FUNCTION: LazyLock<Result<Function, CUresult>> =
-                LazyLock::new(|| unsafe { library::function(stringify!($name)) });
+            static FUNCTION: LazyLock<Result<Function, CUresult>> = LazyLock::new(|| {
+                // SAFETY: the signature is that of `cust`'s declaration, as the constant checks.
+                unsafe { library::function(stringify!($name)) }
+            });
             match *FUNCTION {
                 // SAFETY: the caller has kept the driver function's contract.
                 Ok(function) => library::to_result(unsafe { function($($argument),*) }),
