@@ -84,6 +84,7 @@ mod power_reference;
 mod primitives;
 mod projection;
 mod projection_reference;
+mod projection_tails;
 mod projection_voronoi;
 mod real_files;
 mod real_files_md;

@@ -24,7 +24,7 @@ use crate::neighbors::{
 };
 use crate::neighbors::{CountPairs, ListPairs};
 use crate::power::{Arcs, Fold, Shift};
-use crate::projection::{Classify, Gather, Heaviest, Refine, Resolve};
+use crate::projection::{self, Classify, Gather, Heaviest, Refine, Resolve};
 use crate::reduce::{Reduce, Summarize};
 use crate::render::{BlurRows, Develop, Shade, Splat, Stretch};
 use crate::scan::{ScanRows, ScanTiles, SumTiles};
@@ -204,6 +204,13 @@ crate::export_kernels! {
     projection_gather_16: Gather<16>,
     projection_gather_24: Gather<24>,
     projection_gather_32: Gather<32>,
+    projection_survey: Each<projection::Survey>,
+    projection_select_f32: Each<projection::Select<f32>>,
+    projection_select_f64: Each<projection::Select<f64>>,
+    projection_direct_f32: Each<projection::DrawDirect<f32>>,
+    projection_direct_f64: Each<projection::DrawDirect<f64>>,
+    projection_values_f32: Each<projection::ApplyValues<f32>>,
+    projection_values_f64: Each<projection::ApplyValues<f64>>,
     projection_refine: Each<Refine>,
     projection_resolve_f32: Each<Resolve<f32>>,
     projection_resolve_f64: Each<Resolve<f64>>,

@@ -5,6 +5,8 @@ use std::ops::Range;
 use corpuscle_kernels::projection::{Class, Draw, Factor, Span, TASK, TERMS_PER_PASS};
 use rayon::prelude::*;
 
+use crate::device::natively;
+
 /// Draws the classes whose windows are `SIDE` pixels wide.
 ///
 /// # Safety
@@ -16,7 +18,7 @@ pub(super) unsafe fn draw<const SIDE: usize>(draw: &Draw) {
         .with_max_len(16)
         .for_each(|task| {
             let mut task = (task * TASK) as u32..count.min((task + 1) * TASK) as u32;
-            pulp::Arch::new().dispatch(
+            natively(
                 #[inline(always)]
                 // SAFETY: the caller's promise, and the task is within the keys.
                 || unsafe {
@@ -74,6 +76,9 @@ unsafe fn window<const SIDE: usize>(draw: &Draw, run: Range<u32>, class: &Class,
             record.write(draw.records.read(draw.order.read(index as usize) as usize));
         }
         for record in records[..run.len()].assume_init_ref() {
+            if record.weight == 0.0 {
+                continue;
+            }
             for pass in 0..draw.passes as usize {
                 let x = draw.factor(
                     record,

@@ -124,7 +124,15 @@ impl Layout {
             (false, true) => 6,
             (true, true) => 7,
         };
-        layout.stack(size, &SIZES[..sizes]);
+        let margins = [0, 1].map(|axis| {
+            // To choose a particle's method, the trial must show its center even if only its tail
+            // is in view. A view of a whole periodic box shows an image of every center anyway.
+            let period = layout.periods[axis];
+            let shows_all = period > 0.0 && period < size[axis] as f64 + 1.0;
+            let [reach, ..] = SIZES[sizes - 1];
+            reach * u32::from(settings.needs_accurate_tails() && !shows_all)
+        });
+        layout.stack(size, margins, &SIZES[..sizes]);
         Ok(layout)
     }
 
@@ -163,12 +171,13 @@ impl Layout {
         Ok(())
     }
 
-    fn stack(&mut self, size: [usize; 2], sizes: &[[u32; 4]]) {
+    /// Each level gets at least these `margins`.
+    fn stack(&mut self, size: [usize; 2], margins: [u32; 2], sizes: &[[u32; 4]]) {
         let mut level = Level {
             scales: [1.0; 2],
             blurs: [0.0; 2],
-            margins: [0; 2],
-            size: size.map(|side| side as u32),
+            margins,
+            size: [0, 1].map(|axis| size[axis] as u32 + 2 * margins[axis]),
             offset: 0,
         };
         for index in 0..LEVELS {
@@ -219,7 +228,8 @@ impl Layout {
             level.scales[axis] = scale;
             // The coarse pixel's own width stays, in place of the fine one's, and the spline adds 1/4.
             level.blurs[axis] = (1.0 / 3.0 + f64::from(fine.blurs[axis]) * ratio * ratio) as f32;
-            level.margins[axis] = (f64::from(fine.margins[axis]) * ratio).ceil() as u32 + 2;
+            let for_refinement = (f64::from(fine.margins[axis]) * ratio).ceil() as u32 + 2;
+            level.margins[axis] = for_refinement.max(self.levels[0].margins[axis]);
             level.size[axis] = (view[axis] as f64 * scale).ceil() as u32 + 2 * level.margins[axis];
         }
         level

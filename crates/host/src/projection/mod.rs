@@ -4,12 +4,15 @@
 //! the weight in view. Maps are indexed `[vertical][horizontal]`, both ascending.
 
 mod cpu;
+mod direct_cpu;
 mod factors;
 mod layout;
 mod plan;
 mod profile;
+mod radial;
 mod sph_kernel;
 mod tables;
+mod tails;
 mod voronoi;
 
 pub(crate) use layout::LONGEST_SIDE;
@@ -75,6 +78,7 @@ pub struct Projection {
     slice: bool,
     mean: bool,
     exact: bool,
+    accurate_tails: bool,
 }
 
 impl Projection {
@@ -94,6 +98,7 @@ impl Projection {
             slice: false,
             mean: false,
             exact: false,
+            accurate_tails: false,
         }
     }
 
@@ -148,7 +153,8 @@ impl Projection {
         Self { slice, ..self }
     }
 
-    /// Also maps the weighted mean of the particles' [`values`](Particles::values), in twice the time.
+    /// Also maps the weighted mean of the particles' [`values`](Particles::values). This implies
+    /// [`accurate_tails`](Self::accurate_tails), and takes at least three times as long as a density.
     pub fn mean(self, mean: bool) -> Self {
         Self { mean, ..self }
     }
@@ -156,6 +162,20 @@ impl Projection {
     /// Keeps the relative L1 error below 10⁻³ instead of 10⁻², in several times the time.
     pub fn exact(self, exact: bool) -> Self {
         Self { exact, ..self }
+    }
+
+    /// Makes faint pixels as accurate as bright ones, and those that no support touches exactly
+    /// zero, in at least twice the time. Without it, the outline of a lone particle on a
+    /// logarithmic scale is a polygon.
+    pub fn accurate_tails(self, accurate_tails: bool) -> Self {
+        Self {
+            accurate_tails,
+            ..self
+        }
+    }
+
+    fn needs_accurate_tails(&self) -> bool {
+        self.accurate_tails || self.mean
     }
 
     /// The view's width and height.

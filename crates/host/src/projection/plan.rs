@@ -4,12 +4,13 @@ use std::fmt;
 
 use corpuscle_kernels::Ptr;
 use corpuscle_kernels::projection::{
-    self as kernels, Class, Classify, Draw, Gather, Heaviest, Record, Refine, Resolve, TASK,
-    WARPS_PER_BLOCK,
+    self as kernels, ApplyValues, Class, Classify, Draw, Gather, Heaviest, Record, Refine, Resolve,
+    Scene, TASK, WARPS_PER_BLOCK,
 };
 
 use super::layout::Layout;
 use super::tables::Tables;
+use super::tails::Tails;
 use super::{Particles, Projection, cpu};
 use crate::buffer::bytes_of;
 use crate::device::BUILTIN;
@@ -31,7 +32,8 @@ pub struct ProjectionPlan<T: Real> {
     tables: Tables,
     classes: Buffer<Class>,
     heaviest: Reducer<Heaviest<T>>,
-    unit: Buffer<[f64; 2]>,
+    /// Those of the records: for weights, and for weights times values.
+    units: Buffer<[f64; 2]>,
     keys: Buffer<u32>,
     order: Buffer<u32>,
     records: Buffer<Record>,
@@ -39,6 +41,7 @@ pub struct ProjectionPlan<T: Real> {
     weights: Buffer<f64>,
     /// Of weight times value; empty without a mean.
     products: Buffer<f64>,
+    tails: Option<Tails>,
 }
 
 impl<T: Real> ProjectionPlan<T> {
@@ -49,10 +52,12 @@ impl<T: Real> ProjectionPlan<T> {
         particles: usize,
     ) -> u64 {
         let batch = particles.min(LARGEST_BATCH);
+        let tails = settings.needs_accurate_tails();
         Tables::bytes_needed(settings)
+            + u64::from(tails) * Tails::bytes_needed(layout, device, batch)
             + bytes_of::<Class>(layout.classes.len())
             + Reducer::<Heaviest<T>>::bytes(device)
-            + bytes_of::<f64>(2 + layout.sums * (1 + usize::from(settings.mean)))
+            + bytes_of::<f64>(4 + layout.sums * (1 + usize::from(settings.mean)))
             + bytes_of::<u32>(2 * batch)
             + bytes_of::<Record>(batch)
             + SortPlan::<u32>::scratch_bytes(device, batch)
@@ -66,13 +71,16 @@ impl<T: Real> ProjectionPlan<T> {
             tables: Tables::new(settings, layout.top_reach(), device)?,
             classes: device.upload(&layout.classes)?,
             heaviest: Reducer::new(device)?,
-            unit: Buffer::scratch(device, 1)?,
+            units: Buffer::scratch(device, 2)?,
             keys: Buffer::scratch(device, batch)?,
             order: Buffer::scratch(device, batch)?,
             records: Buffer::scratch(device, batch)?,
             sort: SortPlan::new(device, batch)?,
             weights: device.zeros(layout.sums)?,
             products: device.zeros(if settings.mean { layout.sums } else { 0 })?,
+            tails: (settings.needs_accurate_tails())
+                .then(|| Tails::new(settings, &layout, device, batch))
+                .transpose()?,
             layout,
         })
     }
@@ -89,7 +97,7 @@ impl<T: Real> ProjectionPlan<T> {
 
     /// Enqueues adding `particles` to the map in progress.
     pub fn add(&mut self, particles: Particles<'_, T>) -> Result<()> {
-        let (device, count) = (&self.unit.device().clone(), particles.positions.len());
+        let (device, count) = (&self.units.device().clone(), particles.positions.len());
         let has_values = particles.values.is_some();
         require(
             has_values == self.settings.mean,
@@ -111,33 +119,72 @@ impl<T: Real> ProjectionPlan<T> {
                 positions: positions.part(range()),
                 radii: radii.part(range()),
                 weights: weights.part(range()),
-                values: Ptr::EMPTY,
+                values: values.map_or(Ptr::EMPTY, |values| values.part(range())),
                 first: first as u64,
             };
-            // SAFETY: the views are on this device and of one length, and the sums are this plan's.
-            unsafe {
-                self.draw(device, batch, self.weights.ptr())?;
-                if let Some(values) = values {
-                    let values = values.part(range());
-                    self.draw(
-                        device,
-                        kernels::Particles { values, ..batch },
-                        self.products.ptr(),
-                    )?;
-                }
-            }
+            // SAFETY: the views are on this device and of one length.
+            unsafe { self.add_batch(device, batch)? };
         }
         Ok(())
     }
 
     /// # Safety
-    /// The particles' arrays are live on `device` and of one length, and `sums` has every level.
-    unsafe fn draw(
+    /// The particles' arrays are live on `device` and of one length.
+    unsafe fn add_batch(
         &mut self,
         device: &Device,
         particles: kernels::Particles<T>,
-        sums: Ptr<f64>,
     ) -> Result<()> {
+        let units = [0, 1].map(|index| self.units.ptr().part(index..index + 1));
+        let (weights, products) = (self.weights.ptr(), self.products.ptr());
+        // SAFETY: the caller's promise. The sums have every level, and each stage follows those
+        // whose results it reads.
+        unsafe {
+            let draw = self.sort_records(device, particles, units[0])?;
+            let Some(tails) = &mut self.tails else {
+                return draw_fast(device, &self.layout, draw, weights);
+            };
+            draw_fast(device, &self.layout, draw, tails.trial.ptr())?;
+            let unit = units[1];
+            device.stage("projection/classify", || {
+                self.heaviest.run(Heaviest { particles, unit })
+            })?;
+            let scene = Scene {
+                particles,
+                camera: self.layout.camera,
+                periods: self.layout.periods,
+                slice: self.settings.slice.into(),
+            };
+            tails.draw(scene, &draw, units, [weights, products])?;
+            draw_fast(device, &self.layout, draw, weights)?;
+            if self.settings.mean {
+                let apply = ApplyValues {
+                    particles,
+                    units,
+                    records: draw.records,
+                    faults: device.faults(),
+                };
+                device.stage("projection/classify", || device.for_each(&BUILTIN, &apply))?;
+                draw_fast(device, &self.layout, Draw { unit, ..draw }, products)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes the records of the particles' weights, sets their `unit`, and sorts their keys.
+    ///
+    /// # Safety
+    /// The particles' arrays and `unit` are live on `device`, and the arrays are of one length.
+    unsafe fn sort_records(
+        &mut self,
+        device: &Device,
+        particles: kernels::Particles<T>,
+        unit: Ptr<[f64; 2]>,
+    ) -> Result<Draw> {
+        let particles = kernels::Particles {
+            values: Ptr::EMPTY,
+            ..particles
+        };
         let (count, camera) = (particles.positions.len(), self.layout.camera);
         let classify = Classify {
             particles,
@@ -146,7 +193,7 @@ impl<T: Real> ProjectionPlan<T> {
             spreads: self.tables.spreads.ptr(),
             sharpening: self.tables.sharpening,
             classes: self.classes.ptr(),
-            unit: self.unit.ptr(),
+            unit,
             hidden: self.layout.keys.into(),
             keys: self.keys.reserve(count)?,
             records: self.records.reserve(count)?,
@@ -164,47 +211,23 @@ impl<T: Real> ProjectionPlan<T> {
 
             periods: self.layout.periods,
 
-            unit: classify.unit,
-            sums,
+            unit,
+            sums: Ptr::EMPTY,
         };
         // SAFETY: the caller's promise, and the scratch arrays are as long as the particles.
         unsafe {
             device.stage("projection/classify", || {
-                self.heaviest.run(Heaviest {
-                    particles,
-                    unit: classify.unit,
-                })?;
+                self.heaviest.run(Heaviest { particles, unit })?;
                 device.for_each(&BUILTIN, &classify)
             })?;
-            let (keys, order) = (
-                self.keys.view_mut().slice(..count)?,
-                self.order.view_mut().slice(..count)?,
-            );
-            self.sort
-                .order(keys, order, 0..self.layout.keys.ilog2() + 1)?;
-            device.stage("projection/draw 8", || self.gather::<8>(device, draw))?;
-            device.stage("projection/draw 16", || self.gather::<16>(device, draw))?;
-            device.stage("projection/draw 24", || self.gather::<24>(device, draw))?;
-            device.stage("projection/draw 32", || self.gather::<32>(device, draw))
         }
-    }
-
-    /// # Safety
-    /// The particles of `draw` have been classified and sorted.
-    unsafe fn gather<const SIDE: usize>(&self, device: &Device, draw: Draw) -> Result<()> {
-        let draw = Draw {
-            key_range: self.layout.key_range(SIDE),
-            ..draw
-        };
-        // SAFETY: the caller's promise.
-        unsafe {
-            if device.kind() == DeviceKind::Cpu {
-                cpu::draw::<SIDE>(&draw);
-                return Ok(());
-            }
-            let blocks = draw.keys.len().div_ceil(TASK * WARPS_PER_BLOCK);
-            device.launch(&BUILTIN, blocks as u32, &Gather::<SIDE>(draw))
-        }
+        let (keys, order) = (
+            self.keys.view_mut().slice(..count)?,
+            self.order.view_mut().slice(..count)?,
+        );
+        self.sort
+            .order(keys, order, 0..self.layout.keys.ilog2() + 1)?;
+        Ok(draw)
     }
 
     /// Enqueues storing the map of weight per area (per volume for a slice), and starts a new one.
@@ -233,7 +256,7 @@ impl<T: Real> ProjectionPlan<T> {
         densities: ViewMut<'_, U>,
         means: Option<ViewMut<'_, U>>,
     ) -> Result<()> {
-        let (device, [columns, rows]) = (&self.unit.device().clone(), self.settings.pixels);
+        let (device, [columns, rows]) = (&self.units.device().clone(), self.settings.pixels);
         let pixels = columns * rows;
         // The weights of a slice are per pixel of depth.
         let per_depth = if self.settings.slice {
@@ -276,9 +299,45 @@ impl<T: Real> ProjectionPlan<T> {
                 }
                 device.for_each(&BUILTIN, &resolve)?;
             }
+            if let Some(tails) = &mut self.tails {
+                tails.trial.clear()?;
+            }
             self.weights.clear()?;
             self.products.clear()
         })
+    }
+}
+
+/// Adds the records of `draw` to `sums` by the fast method.
+///
+/// # Safety
+/// The records have been sorted, and `sums` has every level.
+unsafe fn draw_fast(device: &Device, layout: &Layout, draw: Draw, sums: Ptr<f64>) -> Result<()> {
+    let draw = Draw { sums, ..draw };
+    // SAFETY: the caller's promise.
+    unsafe {
+        device.stage("projection/draw 8", || gather::<8>(device, layout, draw))?;
+        device.stage("projection/draw 16", || gather::<16>(device, layout, draw))?;
+        device.stage("projection/draw 24", || gather::<24>(device, layout, draw))?;
+        device.stage("projection/draw 32", || gather::<32>(device, layout, draw))
+    }
+}
+
+/// # Safety
+/// As for [`draw_fast`].
+unsafe fn gather<const SIDE: usize>(device: &Device, layout: &Layout, draw: Draw) -> Result<()> {
+    let draw = Draw {
+        key_range: layout.key_range(SIDE),
+        ..draw
+    };
+    // SAFETY: the caller's promise.
+    unsafe {
+        if device.kind() == DeviceKind::Cpu {
+            cpu::draw::<SIDE>(&draw);
+            return Ok(());
+        }
+        let blocks = draw.keys.len().div_ceil(TASK * WARPS_PER_BLOCK);
+        device.launch(&BUILTIN, blocks as u32, &Gather::<SIDE>(draw))
     }
 }
 
@@ -288,7 +347,7 @@ impl<T: Real> fmt::Debug for ProjectionPlan<T> {
             formatter,
             "ProjectionPlan({:?} on {})",
             self.settings,
-            self.unit.device()
+            self.units.device()
         )
     }
 }

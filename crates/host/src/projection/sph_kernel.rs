@@ -62,6 +62,11 @@ impl SphKernel {
         Ramp::sum(&self.ramps(), q)
     }
 
+    /// Near its rim it goes as 1 − q to this power.
+    pub(super) fn power_at_rim(self) -> u32 {
+        self.ramps()[0].power as u32
+    }
+
     /// ∫ qᵖ W(q) dq from `from` to 1.
     pub(super) fn moment(self, power: i32, from: f64) -> f64 {
         simpson(from, 1.0, |q| q.powi(power) * self.at(q))
@@ -76,7 +81,7 @@ impl SphKernel {
     }
 }
 
-fn simpson(from: f64, to: f64, function: impl Fn(f64) -> f64) -> f64 {
+pub(super) fn simpson(from: f64, to: f64, function: impl Fn(f64) -> f64) -> f64 {
     // A multiple of every spline's knots.
     const PANELS: usize = 60;
     let step = (to - from) / PANELS as f64;

@@ -47,6 +47,7 @@ impl Projection {
             right: self.right,
             up: self.up,
             periodic_box: self.periodic_box,
+            accurate_tails: true,
             ..Self::new(0, 0, self.width)
         };
         let layout = Layout::new(&view)?;

@@ -3,6 +3,7 @@
 use super::map::Map;
 use super::numerals::Round;
 use super::page::{Area, Mark, Page};
+use super::palette::Palette;
 use super::text::{Line, Typeface};
 use super::ticks::{self, Ticks};
 use super::{Labels, Scale};
@@ -215,13 +216,14 @@ impl Layout {
         let along = side.along();
         let mut size = [self.ems(1.2) as usize; 2];
         size[along] = panel.size[along] as usize;
+        let palette = Palette::new(colors, scale.empty);
         let ramp = (0..size[0] * size[1]).map(|index| {
             let place = [index % size[0], index / size[0]];
-            (place[along] as f32 + 0.5) / size[along] as f32
+            palette.of_level((place[along] as f64 + 0.5) / size[along] as f64)
         });
         let bar = self.framed(
             corner,
-            Picture::from_levels(size[0], size[1], ramp, colors)?,
+            Picture::from_bottom_up(size[0], size[1], ramp.collect())?,
         );
         let level = scale.levels();
         let choose = if scale.is_log() {

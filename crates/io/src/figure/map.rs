@@ -3,10 +3,9 @@
 use std::ops::Range;
 
 use super::Scale;
+use super::palette::Palette;
 use crate::picture::{ColorMap, Picture, reserve};
 use crate::{Error, Result};
-
-const EMPTY: [u8; 3] = [0; 3];
 
 /// Values that fill a rectangle of at least one pixel.
 pub(super) struct Map<'a> {
@@ -33,13 +32,9 @@ impl<'a> Map<'a> {
 
     pub fn paint(&self, size: [usize; 2], scale: &Scale, colors: ColorMap) -> Result<Picture> {
         let mut pixels = reserve(size[0], size[1])?;
-        let (colors, level) = (colors.colors(), scale.levels());
+        let (palette, level) = (Palette::new(colors, scale.empty), scale.levels());
         let color = |value: f64| {
-            if value.is_nan() {
-                return EMPTY;
-            }
-            // The cast saturates at both ends.
-            colors[usize::from((level(value) * 255.0 + 0.5) as u8)]
+            (palette.of_empty(value)).unwrap_or_else(|| palette.of_level(level(value)))
         };
         if size == self.size {
             pixels.extend(self.values.iter().copied().map(color));

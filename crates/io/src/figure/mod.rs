@@ -1,7 +1,8 @@
 //! Pictures of maps, plain or with axes and a color bar, and [plots](LogPlot) of curves.
 //!
 //! A map is a slice indexed `[vertical][horizontal]` with both ascending, so row 0 is the bottom of
-//! the picture. NaN marks an empty pixel, which is drawn black.
+//! the picture. NaN marks an empty pixel, which is drawn black. In a map without NaN or negative
+//! values, such as a density, zero does: it gets the first color of the color map.
 //!
 //! ```no_run
 //! use corpuscle_io::figure::{self, Labels, Scale};
@@ -21,6 +22,7 @@ mod layout;
 mod map;
 mod numerals;
 mod page;
+mod palette;
 mod pen;
 mod plot;
 mod scale;

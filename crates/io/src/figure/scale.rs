@@ -1,5 +1,6 @@
 //! From values to levels, and the choice of limits.
 
+use super::palette::Empty;
 use super::survey::{Peak, quantile};
 use crate::{Error, Result};
 
@@ -10,18 +11,23 @@ const OUTLIER_RATIO: f64 = 30.0;
 /// The share of the positive values that may lie below a chosen logarithmic scale.
 const FAINT_SHARE: f64 = 0.005;
 
-/// In a map with empty pixels, a chosen scale starts at most this far below the median.
-const RIM_RATIO: f64 = 10.0;
+/// Values that differ by less than this share of their size differ only by rounding.
+const ROUNDING: f64 = 1e-12;
 
 /// How the values of a map become levels from 0 to 1.
 ///
 /// A limit that is not given is chosen from the map's finite values, ignoring up to 32 extreme
 /// pixels at each end. That succeeds for any map, even a constant or an empty one. Given limits
 /// must be finite and ascending.
+///
+/// If the lower limit is chosen and the map has empty pixels, the scale leaves out the first
+/// colors of the color map that look like them, so that every value stands out from empty space.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Scale {
     limits: [f64; 2],
     log: bool,
+    /// The pixels that no value may look like.
+    pub(super) empty: Option<Empty>,
 }
 
 impl Scale {
@@ -38,7 +44,7 @@ impl Scale {
         }
         let found = log_range(values);
         let [low, high] = found.unwrap_or([1.0, 10.0]);
-        // Lowered, as the faintest pixels would look like the empty ones.
+        // Lowered, so that the faintest values differ from zero and from negative ones.
         let has_holes = || found.is_some() && !values.iter().all(|&value| value > 0.0);
         let floor = |high: f64| {
             let low = if has_holes() { low / 2.0 } else { low };
@@ -52,7 +58,7 @@ impl Scale {
             (None, Some(max)) => [[floor(max), max], [down(max), max]],
             (None, None) => [[floor(high), high], [down(high), up(high)]],
         };
-        Self::first_usable(candidates, true)
+        Self::first_usable(candidates, true, empty_pixels(values, min))
     }
 
     /// A linear scale.
@@ -79,9 +85,10 @@ impl Scale {
             (None, None) if (1.0 / 3.0..=3.0).contains(&(-low / high)) => {
                 [[low.min(-high), high.max(-low)], [-1.0, 1.0]]
             }
+            (None, None) if high - low < ROUNDING * high.abs() => [[down(low), up(high)]; 2],
             (None, None) => [[low, high], [down(low), up(high)]],
         };
-        Self::first_usable(candidates, false)
+        Self::first_usable(candidates, false, empty_pixels(values, min))
     }
 
     /// A logarithmic scale, unless there are negative values or the positive ones span less than a
@@ -108,8 +115,10 @@ impl Scale {
         self.log
     }
 
-    fn first_usable(candidates: [[f64; 2]; 2], log: bool) -> Result<Self> {
-        let mut scales = candidates.into_iter().map(|limits| Self { limits, log });
+    fn first_usable(candidates: [[f64; 2]; 2], log: bool, empty: Option<Empty>) -> Result<Self> {
+        let mut scales = candidates
+            .into_iter()
+            .map(|limits| Self { limits, log, empty });
         // Fails where the limits are equal to within rounding, as the level is then 0 / 0.
         let usable = |scale: &Self| {
             let [low, high] = scale.limits;
@@ -153,6 +162,12 @@ fn check_given(min: Option<f64>, max: Option<f64>) -> Result<()> {
     }
 }
 
+/// With a given lower limit, the colors must not depend on the map: pictures that share their
+/// limits are meant to be compared.
+fn empty_pixels(values: &[f64], min: Option<f64>) -> Option<Empty> {
+    min.is_none().then(|| Empty::of(values)).flatten()
+}
+
 fn finite(values: &[f64]) -> impl Iterator<Item = f64> {
     values.iter().copied().filter(|value| value.is_finite())
 }
@@ -161,14 +176,7 @@ fn log_range(values: &[f64]) -> Option<[f64; 2]> {
     let positive = || finite(values).filter(|&value| value > 0.0);
     let peak = Peak::of(positive())?;
     let low = quantile(positive(), peak.count, FAINT_SHARE)?;
-    // Where the particles end, their skirts fade into empty pixels, and are no part of the picture.
-    let has_rim = peak.count < values.len();
-    let rim = if has_rim {
-        quantile(positive(), peak.count, 0.5)? / RIM_RATIO
-    } else {
-        0.0
-    };
-    Some([low.max(rim), peak.below(peak.shoulder() * OUTLIER_RATIO)])
+    Some([low, peak.below(peak.shoulder() * OUTLIER_RATIO)])
 }
 
 fn linear_range(values: &[f64]) -> Option<[f64; 2]> {

@@ -54,6 +54,58 @@ fn plain_pictures_follow_the_scale() {
     );
 }
 
+/// The colors of a row of values, with the limits left to the scale.
+fn default_colors(values: &[f64], colors: ColorMap) -> Vec<[u8; 3]> {
+    let scale = Scale::auto(values, None, None).unwrap();
+    let picture = figure::plain(values.len(), 1, values, &scale, colors).unwrap();
+    pixels_of(&picture).pixels().map(|pixel| pixel.0).collect()
+}
+
+#[test]
+fn every_value_stands_out_from_empty_space() {
+    let nan = f64::NAN;
+    let maps = [
+        [nan, 1e-30, 1e-3, 1.0, 1e4],
+        [nan, 0.0, 1.0, 30.0, 1e4],
+        [nan, 1.0, 2.0, 3.0, 4.0],
+        [nan, -4.0, 0.0, 1.0, 4.0],
+        [0.0, 1e-30, 1e-3, 1.0, 1e4],
+        [0.0, 1.0, 2.0, 3.0, 4.0],
+    ];
+    for name in "magma inferno plasma viridis cividis turbo cubehelix gray blue-red".split(' ') {
+        for map in maps {
+            let colors = default_colors(&map, name.parse().unwrap());
+            for color in &colors[1..] {
+                let apart = (0..3).map(|channel| color[channel].abs_diff(colors[0][channel]));
+                assert!(apart.max() >= Some(36), "{name}, {map:?}: {colors:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn empty_pixels_leave_zero_in_the_middle_of_a_diverging_map() {
+    let holed = default_colors(&[f64::NAN, -4.0, 0.0, 4.0], ColorMap::BlueRed);
+    assert_eq!(
+        holed[1..],
+        default_colors(&[-4.0, 0.0, 4.0], ColorMap::BlueRed)
+    );
+}
+
+#[test]
+fn the_color_bar_shows_the_colors_of_the_map() {
+    let values = [f64::NAN, 1.0, 2.0, 3.0];
+    let lowest = default_colors(&values, ColorMap::Magma)[1];
+    let scale = Scale::auto(&values, None, None).unwrap();
+    let labels = Labels::new([0.0..1.0, 0.0..1.0]);
+    let picture = figure::annotated(2, 2, &values, &scale, ColorMap::Magma, &labels).unwrap();
+    let image = pixels_of(&picture);
+    // The lowest value is in the lower right corner, next to the foot of the bar.
+    let [top, left, width] = longest_run(&image, lowest);
+    let mut beside = (left + width..image.width()).map(|x| image[(x, top + 399)].0);
+    assert!(beside.any(|color| color == lowest));
+}
+
 #[test]
 fn a_tiny_map_is_enlarged_upright_with_a_true_scale_bar() {
     let image = draw(

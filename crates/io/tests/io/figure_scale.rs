@@ -99,12 +99,17 @@ fn bad_limits_are_refused() {
 }
 
 #[test]
-fn a_fading_rim_does_not_wash_out_the_interior() {
-    let rim = (0..200).map(|pixel| 0.9f64.powi(pixel));
-    let map: Vec<f64> = rim
-        .chain([0.0; 100])
-        .chain([2.0; 600])
-        .chain([8.0; 100])
-        .collect();
-    assert_eq!(Scale::log(&map, None, None).unwrap().limits(), [0.1, 8.0]);
+fn empty_pixels_do_not_raise_the_lower_limit() {
+    // Cold gas in a hot halo, four decades below the median.
+    for empty in [f64::NAN, 0.0] {
+        let map = [vec![empty; 300], vec![1e2; 100], vec![1e6; 600]].concat();
+        assert_eq!(Scale::auto(&map, None, None).unwrap().limits(), [50.0, 1e6]);
+    }
+}
+
+#[test]
+fn rounding_is_not_stretched_over_the_scale() {
+    let map = [8.0, 8.0f64.next_up(), f64::NAN];
+    let [low, high] = Scale::auto(&map, None, None).unwrap().limits();
+    assert!(low == 4.0 && (high - 12.0).abs() < 1e-9, "{low} to {high}");
 }

@@ -56,19 +56,27 @@ arguments! {
 }
 
 impl<T: Real> Particles<T> {
+    /// 1 if there are no values.
+    ///
     /// # Safety
     /// The arrays are live, and `index` is within them.
     #[inline(always)]
-    unsafe fn weight(&self, index: usize) -> f64 {
-        // SAFETY: the caller's promise.
-        unsafe {
-            let value = if self.values.is_empty() {
-                1.0
-            } else {
-                self.values.read(index).to_f64()
-            };
-            self.weights.read(index).to_f64() * value
+    pub(super) unsafe fn value(&self, index: usize) -> f64 {
+        if self.values.is_empty() {
+            return 1.0;
         }
+        // SAFETY: the caller's promise.
+        unsafe { self.values.read(index).to_f64() }
+    }
+
+    /// The weight times the value.
+    ///
+    /// # Safety
+    /// As for [`value`](Self::value).
+    #[inline(always)]
+    pub(super) unsafe fn weight(&self, index: usize) -> f64 {
+        // SAFETY: the caller's promise.
+        unsafe { self.value(index) * self.weights.read(index).to_f64() }
     }
 }
 
@@ -239,7 +247,7 @@ impl<T: Real> Classify<T> {
                 particles.positions.read(index),
                 particles.radii.read(index).to_f64(),
             );
-            let weight = particles.weight(index);
+            let weight = particles.weights.read(index).to_f64();
             let sound = all_finite(position)
                 & weight.is_finite()
                 & (0.0..=self.camera.largest_radius).contains(&support);
@@ -249,8 +257,7 @@ impl<T: Real> Classify<T> {
                     () if !support.is_finite() => Fault::Radius,
                     () if support < 0.0 => Fault::NegativeRadius,
                     () if weight.is_finite() => Fault::VastRadius,
-                    () if particles.values.is_empty() => Fault::Weight,
-                    () => Fault::Value,
+                    () => Fault::Weight,
                 };
                 self.faults
                     .require(false, fault, particles.first as usize + index);

@@ -16,7 +16,7 @@ pub struct Level {
     /// The variance, in its own pixels squared, that refinement down to level 0 adds to a
     /// footprint. Particles are drawn that much narrower.
     pub blurs: [f32; 2],
-    /// Pixels on either side of the view, which refinement reads.
+    /// Pixels on either side of the view, which refinement and the choice of method read.
     pub margins: [u32; 2],
     /// With the margins.
     pub size: [u32; 2],
@@ -36,6 +36,12 @@ impl Level {
     #[inline(always)]
     pub fn index(&self, column: u32, row: u32) -> usize {
         self.offset as usize + (row * self.size[0] + column) as usize
+    }
+
+    /// As [`index`](Self::index), counted from the view's corner instead of the margins'.
+    #[inline(always)]
+    pub fn index_in_view(&self, column: u32, row: u32) -> usize {
+        self.index(column + self.margins[0], row + self.margins[1])
     }
 }
 
@@ -176,7 +182,7 @@ impl<T: Real> ForEach for Resolve<T> {
                 let mut total = 0.0;
                 for y in row * down..(row + 1) * down {
                     for x in column * across..(column + 1) * across {
-                        total += sums.read(self.level.index(x, y));
+                        total += sums.read(self.level.index_in_view(x, y));
                     }
                 }
                 total

@@ -19,6 +19,7 @@ use serde_json::json;
 use self::mesh::{Layout, MeshRow, Task};
 use self::nearest::{NearestRow, Output, Space};
 use self::primitives::Primitive;
+use self::projection::MapKind;
 use self::scaling::ScalingRow;
 use self::tree::TreeRow;
 use crate::context::Context;
@@ -27,32 +28,15 @@ use crate::sharing::greatest;
 use crate::values::usage_error;
 use corpuscle_workflows::Precision;
 
-const ROWS: [(&str, Workload); 46] = [
+const ROWS: [(&str, Workload); 47] = [
     ("gravity/1048576", Workload::Gravity(1 << 20)),
     ("gravity/102400", Workload::Gravity(102_400)),
     ("gravity/10240", Workload::Gravity(10_240)),
     ("mandelbrot", Workload::Mandelbrot),
-    (
-        "projection",
-        Workload::Projection {
-            side: 2048,
-            exact: false,
-        },
-    ),
-    (
-        "projection/256",
-        Workload::Projection {
-            side: 256,
-            exact: false,
-        },
-    ),
-    (
-        "projection/exact",
-        Workload::Projection {
-            side: 2048,
-            exact: true,
-        },
-    ),
+    ("projection", Workload::Projection(2048, MapKind::Density)),
+    ("projection/256", Workload::Projection(256, MapKind::Density)),
+    ("projection/exact", Workload::Projection(2048, MapKind::Exact)),
+    ("projection/mean", Workload::Projection(2048, MapKind::Mean)),
     ("deposit/random", mesh(Task::Cic, Layout::Random, 512)),
     ("deposit/lattice", mesh(Task::Cic, Layout::Lattice, 512)),
     ("deposit/clumped", mesh(Task::Cic, Layout::Clumped, 512)),
@@ -123,7 +107,7 @@ const LONG_RUN: Duration = Duration::from_secs(20);
 enum Workload {
     Gravity(usize),
     Mandelbrot,
-    Projection { side: usize, exact: bool },
+    Projection(usize, MapKind),
     Mesh(MeshRow),
     Md { cells: usize },
     Neighbors,
@@ -214,8 +198,8 @@ impl Bench {
             let Measured { ms, error, extras } = match workload {
                 Workload::Gravity(count) => gravity::<T>(device, count, self.reproducible)?.into(),
                 Workload::Mandelbrot => mandelbrot::<T>(device)?.into(),
-                Workload::Projection { side, exact } => {
-                    projection::measure::<T>(device, side, exact)?.into()
+                Workload::Projection(side, kind) => {
+                    projection::measure::<T>(device, side, kind)?.into()
                 }
                 Workload::Mesh(row) => row.measure::<T>(device, self.reproducible)?,
                 Workload::Md { cells } => liquid::step::<T>(device, ranks, cells, search)?,

@@ -16,38 +16,57 @@ const WIDTH: f64 = 10.0;
 /// The error is summed over this many pixels a side, spread evenly over the map.
 const CHECKED: usize = 64;
 
-/// x, y, z, a support radius that holds 48 neighbors, and the mass.
-fn particle(index: usize) -> [f32; 5] {
+#[derive(Clone, Copy, PartialEq)]
+pub enum MapKind {
+    Density,
+    /// The density in the exact mode.
+    Exact,
+    /// The mean temperature, weighted by mass.
+    Mean,
+}
+
+/// x, y, z, a support radius that holds 48 neighbors, the mass, and the temperature.
+fn particle(index: usize) -> [f32; 6] {
     let ([x, y, z], radius) = plummer_point(index);
     let support = (48.0 / COUNT as f64).cbrt() * (1.0 + radius * radius).powf(5.0 / 6.0);
-    [x, y, z, support, 1.0 / COUNT as f64].map(|value| value as f32)
+    let temperature = (1.0 + radius * radius).sqrt().recip();
+    [x, y, z, support, 1.0 / COUNT as f64, temperature].map(|value| value as f32)
 }
 
 /// The time, and the relative L1 error against an oversampled `f64` sum.
-pub fn measure<T: Real>(device: &Device, side: usize, exact: bool) -> Result<(f64, f64)> {
+pub fn measure<T: Real>(device: &Device, side: usize, kind: MapKind) -> Result<(f64, f64)> {
     let gas: Vec<_> = (0..COUNT).into_par_iter().map(particle).collect();
-    let rows = device.upload(
-        &gas.par_iter()
-            .map(|row| row.map(|value| T::from_f64(value.into())))
-            .collect::<Vec<_>>(),
-    )?;
+    let narrow = |value: f32| T::from_f64(value.into());
+    let (rows, temperatures): (Vec<_>, Vec<_>) = (gas.par_iter())
+        .map(|&[row @ .., temperature]| (row.map(narrow), narrow(temperature)))
+        .unzip();
+    let (rows, temperatures) = (device.upload(&rows)?, device.upload(&temperatures)?);
     let column = |index: usize| rows.view().field::<T>(index * size_of::<T>());
     let particles = Particles::new(rows.view().field(0)?, column(3)?, column(4)?);
-    let mut map = device.zeros::<T>(side * side)?;
+    let (mut map, mut densities) = (device.zeros::<T>(side * side)?, device.zeros(side * side)?);
     let mut plan = Projection::new(side, side, WIDTH)
-        .exact(exact)
+        .exact(kind == MapKind::Exact)
+        .mean(kind == MapKind::Mean)
         .plan(device, COUNT)?;
-    let ms = median_ms(device, || plan.run(particles, map.view_mut()))?;
+    let ms = median_ms(device, || {
+        if kind != MapKind::Mean {
+            return plan.run(particles, map.view_mut());
+        }
+        plan.add(particles.values(temperatures.view()))?;
+        plan.finish_with_mean(densities.view_mut(), map.view_mut())
+    })?;
 
     let (map, step) = (map.to_vec()?, side / CHECKED);
-    let expected = reference(&gas, side);
-    let found = |index: usize| map[(index / CHECKED * side + index % CHECKED) * step].to_f64();
-    let miss: f64 = expected
-        .iter()
-        .enumerate()
-        .map(|(index, exact)| (found(index) - exact).abs())
-        .sum();
-    Ok((ms, miss / expected.iter().sum::<f64>()))
+    let (mut miss, mut total) = (0.0, 0.0);
+    for (index, [density, product]) in reference(&gas, side).into_iter().enumerate() {
+        let expected = match kind {
+            MapKind::Mean => product / density,
+            _ => density,
+        };
+        miss += (map[(index / CHECKED * side + index % CHECKED) * step].to_f64() - expected).abs();
+        total += expected;
+    }
+    Ok((ms, miss / total))
 }
 
 /// The cubic spline's integral along the line of sight, by distance squared.
@@ -71,11 +90,12 @@ fn column_table() -> Vec<f64> {
     (0..4098).map(column).collect()
 }
 
-/// The checked pixels, by two-point Gauss quadrature on panels of at most a quarter of the support.
-fn reference(gas: &[[f32; 5]], side: usize) -> Vec<f64> {
+/// The checked pixels' density, and density times temperature, by two-point Gauss quadrature on
+/// panels of at most a quarter of the support.
+fn reference(gas: &[[f32; 6]], side: usize) -> Vec<[f64; 2]> {
     let (table, pixel, pitch) = (column_table(), WIDTH / side as f64, WIDTH / CHECKED as f64);
-    let add = |mut sums: Vec<f64>, row: &[f32; 5]| {
-        let [x, y, _, support, mass] = row.map(f64::from);
+    let add = |mut sums: Vec<[f64; 2]>, row: &[f32; 6]| {
+        let [x, y, _, support, mass, temperature] = row.map(f64::from);
         // Each checked pixel that the support overlaps, with that overlap in units of the support.
         let overlaps = |center: f64| {
             let center = center + 0.5 * WIDTH;
@@ -105,13 +125,15 @@ fn reference(gas: &[[f32; 5]], side: usize) -> Vec<f64> {
                                 * (table[at as usize + 1] - table[at as usize])
                     })
                     .sum();
-                sums[row * CHECKED + column] += mass * sum * width * height / (pixel * pixel);
+                let density = mass * sum * width * height / (pixel * pixel);
+                sums[row * CHECKED + column][0] += density;
+                sums[row * CHECKED + column][1] += density * temperature;
             }
         }
         sums
     };
-    let empty = || vec![0.0; CHECKED * CHECKED];
-    let merge = |a: Vec<f64>, b: Vec<f64>| a.iter().zip(b).map(|(a, b)| a + b).collect();
+    let empty = || vec![[0.0; 2]; CHECKED * CHECKED];
+    let merge = |a: Vec<[f64; 2]>, b: Vec<[f64; 2]>| a.iter().zip(b).map(|(a, b)| [a[0] + b[0], a[1] + b[1]]).collect();
     gas.par_iter()
         .with_min_len(1 << 16)
         .fold(empty, add)
