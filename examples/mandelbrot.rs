@@ -1,5 +1,5 @@
 //! Hello, world: `cargo run --release --example mandelbrot [--features cuda]`.
-//! The kernel behind it, `crates/kernels/src/mandelbrot.rs`, is the first lesson in writing one.
+//! The kernel behind it, `crates/kernels/src/imaging/mandelbrot.rs`, is the first lesson in writing one.
 
 use corpuscle::{Device, Mandelbrot};
 use corpuscle_io::picture::{ColorMap, Picture};

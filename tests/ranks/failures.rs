@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 use corpuscle::md::{Dynamics, ForceField, Lattice, LennardJones};
 use corpuscle::{Body, Device, Error, Gravity, Neighbors, ParticleSet, Ranks};
 
-use crate::suite::md_reference::shaken;
-use crate::suite::reference::cloud;
+use crate::suite::gravity::reference::cloud;
+use crate::suite::md::reference::shaken;
 
 checks!(
     a_failure_reaches_any_call_and_stays,

@@ -4,7 +4,7 @@ use anyhow::Result;
 use corpuscle::{Body, Device, Gravity, Leapfrog, Ranks, models};
 
 use crate::collectives::assert_same_everywhere;
-use crate::suite::reference::{self, assert_field, cloud};
+use crate::suite::gravity::reference::{self, assert_field, cloud};
 
 checks!(
     split_gravity_matches_brute_force,

@@ -8,7 +8,7 @@ use glam::{DMat3, DVec3};
 
 use crate::loops::cases;
 use crate::migration::own_ids;
-use crate::suite::neighbor_reference::Case;
+use crate::suite::spatial::neighbor_reference::Case;
 
 checks!(
     halos_hold_what_lies_within_their_width,

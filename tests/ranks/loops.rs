@@ -4,8 +4,8 @@ use anyhow::Result;
 use corpuscle::neighbors::Strategy;
 use corpuscle::{Device, DeviceKind, Domain, Neighbors, ParticleSet, Ranks};
 
-use crate::suite::neighbor_reference::{Case, STRATEGIES, scatter, upright};
-use crate::suite::particle_twins::{LEAP, STILL, Twins, WALK};
+use crate::suite::particles::twins::{LEAP, STILL, Twins, WALK};
+use crate::suite::spatial::neighbor_reference::{Case, STRATEGIES, scatter, upright};
 
 checks!(
     pairs_match_brute_force_in_any_box,

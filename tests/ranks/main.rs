@@ -25,16 +25,24 @@ mod threads;
 #[path = "../suite"]
 #[allow(dead_code)]
 mod suite {
-    pub mod md_reference;
-    pub mod neighbor_reference;
-    pub mod nist;
-    pub mod particle_twins;
-    pub mod reference;
+    pub mod gravity {
+        pub mod reference;
+    }
+    pub mod md {
+        pub mod nist;
+        pub mod reference;
+    }
+    pub mod particles {
+        pub mod twins;
+    }
+    pub mod spatial {
+        pub mod neighbor_reference;
+    }
 }
 
 use corpuscle::Device;
 use launch::{Check, run_checks};
-use suite::neighbor_reference;
+use suite::spatial;
 
 const CHECKS: &[&[Check]] = &[
     collectives::CHECKS,

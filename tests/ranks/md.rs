@@ -7,8 +7,8 @@ use glam::DVec3;
 
 use crate::collectives::assert_same_everywhere;
 use crate::launch::Check;
-use crate::suite::md_reference::{farthest, lennard_jones, pairs, shaken, sums};
-use crate::suite::nist;
+use crate::suite::md::nist;
+use crate::suite::md::reference::{farthest, lennard_jones, pairs, shaken, sums};
 
 #[expect(dead_code, reason = "its `main`")]
 #[path = "../../examples/metal.rs"]

@@ -5,7 +5,7 @@ use corpuscle::{Device, Domain, ParticleSet, Ranks, Real};
 use glam::DVec3;
 
 use crate::loops::cases;
-use crate::suite::neighbor_reference::{scatter, upright};
+use crate::suite::spatial::neighbor_reference::{scatter, upright};
 
 checks!(far_jumps_keep_every_column, one_rank_scatters_a_set);
 

@@ -32,7 +32,7 @@ macro_rules! by_each_method {
         mod $name {
             use corpuscle::{Device, Result};
 
-            use crate::methods::{DEFAULT_TREE, Method};
+            use crate::gravity::methods::{DEFAULT_TREE, Method};
 
             fn direct(device: &Device) -> Result<()> {
                 super::$name(device, Method::Direct)
@@ -47,49 +47,15 @@ macro_rules! by_each_method {
     )*};
 }
 
-#[cfg(feature = "cuda")]
-mod borrowing;
-mod deposit;
-mod devices;
-mod embedding;
-mod emulator;
+mod device;
+mod dynamics;
 mod gravity;
-mod gravity_extremes;
-mod leapfrog;
-mod mandelbrot;
-mod md_errors;
-mod md_examples;
-mod md_forces;
-mod md_motion;
-mod md_reference;
+mod imaging;
+mod md;
 mod mesh;
-mod mesh_gravity;
-mod mesh_reference;
-mod methods;
 mod models;
-mod nearest;
-mod nearest_plans;
-mod nearest_reference;
-mod neighbor_cases;
-mod neighbor_plans;
-mod neighbor_reference;
-mod nist;
-mod pair_loops;
-mod particle_refusals;
-mod particle_sets;
-mod particle_twins;
-mod power;
-mod power_plans;
-mod power_reference;
+mod particles;
 mod primitives;
-mod projection;
-mod projection_reference;
-mod projection_tails;
-mod projection_voronoi;
 mod real_files;
 mod real_files_md;
-mod reference;
-mod render;
-mod shapes;
-mod tree;
-mod tree_extremes;
+mod spatial;

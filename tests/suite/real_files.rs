@@ -7,8 +7,8 @@ use corpuscle::{Body, Device, Gravity, Leapfrog, PowerSpectrum};
 use corpuscle_io::snapshot::{Request, Snapshot};
 use corpuscle_io::table::{self, Table};
 
-use crate::reference::{self, relative_l2, wide};
-use crate::tree::check_stated_limits;
+use crate::gravity::reference::{self, relative_l2, wide};
+use crate::gravity::tree::check_stated_limits;
 
 fn read(name: &str) -> Result<(Table, Vec<Body<f64>>)> {
     let folder = std::env::var_os("CORPUSCLE_DATA").context("CORPUSCLE_DATA is not set")?;

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use corpuscle::{Device, Ranks};
 
-use crate::md_examples::sph_density;
-use crate::nist::{self, path};
+use crate::md::examples::sph_density;
+use crate::md::nist::{self, path};
 
 fn swift_densities(device: &Device) -> Result<()> {
     let differences = sph_density::differences(device, &path("hdf5/swift_old_glassCube_16.hdf5")?)?;

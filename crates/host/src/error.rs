@@ -204,7 +204,7 @@ pub enum Error {
         /// Why not.
         problem: &'static str,
     },
-    /// An error of the caller's, from a force added to a [`Simulation`](crate::leapfrog::Simulation).
+    /// An error of the caller's, from a force added to a [`Simulation`](crate::dynamics::leapfrog::Simulation).
     #[error(transparent)]
     Custom(Box<dyn std::error::Error + Send + Sync>),
 }

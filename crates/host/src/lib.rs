@@ -23,58 +23,40 @@
 //! The `cuda` device needs the cargo feature `cuda`, and [`Ranks`] of more than one process need
 //! the feature `mpi`.
 
-#[cfg(feature = "cuda")]
-mod borrowing;
-mod buffer;
-pub mod compact;
-mod contrast;
-pub mod deposit;
 mod device;
-mod domain;
+mod distributed;
+mod dynamics;
 mod error;
-mod fft;
+mod geometry;
 pub mod gravity;
-mod halo;
-pub mod leapfrog;
-pub mod mandelbrot;
+mod imaging;
 pub mod md;
 pub mod mesh;
-pub mod mesh_gravity;
 pub mod models;
-pub mod nearest;
-pub mod neighbors;
 pub mod particles;
-pub mod power;
-pub mod projection;
-mod ranks;
-pub mod reduce;
-pub mod render;
-pub mod scan;
-pub mod sort;
-mod tree;
-mod view;
+mod primitives;
+mod spatial;
 
-pub use buffer::Buffer;
 pub use corpuscle_kernels::Real;
 pub use corpuscle_kernels::gravity::Body;
 #[cfg(feature = "cuda")]
 pub use cust;
-pub use deposit::Deposit;
-pub use device::{Device, DeviceKind, Module, Timing};
-pub use domain::Domain;
+pub use device::{Buffer, Device, DeviceKind, Module, Timing, View, ViewMut};
+pub use distributed::ranks::{Ranks, Summand};
+pub use dynamics::leapfrog::{self, Leapfrog};
 pub use error::{Error, Result};
+pub use geometry::Domain;
 pub use gravity::Gravity;
-pub use leapfrog::Leapfrog;
-pub use mandelbrot::Mandelbrot;
+pub use gravity::mesh_gravity::{self, MeshGravity};
+pub use imaging::mandelbrot::{self, Mandelbrot};
+pub use imaging::projection::{self, Projection};
+pub use imaging::render::{self, Renderer};
+pub use mesh::deposit::{self, Deposit};
+pub use mesh::power::{self, PowerSpectrum};
 pub use mesh::{Gather, Mesh, Scheme};
-pub use mesh_gravity::MeshGravity;
 #[cfg(feature = "mpi")]
 pub use mpi;
-pub use nearest::Nearest;
-pub use neighbors::Neighbors;
 pub use particles::ParticleSet;
-pub use power::PowerSpectrum;
-pub use projection::Projection;
-pub use ranks::{Ranks, Summand};
-pub use render::Renderer;
-pub use view::{View, ViewMut};
+pub use primitives::{compact, reduce, scan, sort};
+pub use spatial::nearest::{self, Nearest};
+pub use spatial::neighbors::{self, Neighbors};

@@ -3,33 +3,35 @@
 #![cfg(any(not(target_arch = "nvptx64"), feature = "builtin-entries"))]
 
 use crate::Each;
-use crate::columns::{Admit, FillHoles, PickRows};
-use crate::compact::{ListFlags, PackFlags};
-use crate::contrast::{Center, Weigh};
-use crate::deposit::{
+use crate::distributed::halo::{AddToOwners, ClassifyRows, CountCopies, ListCopies, PackPositions};
+use crate::dynamics::leapfrog::{KickDrift, Tally};
+use crate::gravity::mesh_gravity::{Differentiate, Rescale, Solve};
+use crate::gravity::multipole::{self, Appraise, NoPull, Walk};
+use crate::gravity::{Pack, Sum, Survey, Unpack};
+use crate::imaging::mandelbrot::Escape;
+use crate::imaging::projection::{self, Classify, Gather, Heaviest, Refine, Resolve};
+use crate::imaging::render::{BlurRows, Develop, Shade, Splat, Stretch};
+use crate::md::{Buckingham, CountShells, LennardJones, MeasureLoop, MixedLoop, PureLoop};
+use crate::mesh::contrast::{Center, Weigh};
+use crate::mesh::deposit::{
     self, Canvas, Count, FindCrowds, LONG, Paint, PaintCrowds, Particles, Place, Records, SHORT,
 };
-use crate::gravity::{Pack, Sum, Survey, Unpack};
-use crate::halo::{AddToOwners, ClassifyRows, CountCopies, ListCopies, PackPositions};
-use crate::leapfrog::{KickDrift, Tally};
-use crate::loops::ZeroTotal;
-use crate::mandelbrot::Escape;
-use crate::md::{Buckingham, CountShells, LennardJones, MeasureLoop, MixedLoop, PureLoop};
+use crate::mesh::power::{Arcs, Fold, Shift};
 use crate::mesh::{self, CellKeys, CellStarts, Sample};
-use crate::mesh_gravity::{Differentiate, Rescale, Solve};
-use crate::multipole::{self, Appraise, NoPull, Walk};
-use crate::nearest::{self, Enclose, Search};
-use crate::neighbors::{
+use crate::particles::columns::{Admit, FillHoles, PickRows};
+use crate::particles::loops::ZeroTotal;
+use crate::primitives::compact::{ListFlags, PackFlags};
+use crate::primitives::reduce::{Reduce, Summarize};
+use crate::primitives::scan::{ScanRows, ScanTiles, SumTiles};
+use crate::primitives::sort::{CountDigits, Duplicate, ScanGroups, Scatter};
+use crate::spatial::nearest::{self, Enclose, Search};
+use crate::spatial::neighbors::{
     Bounds, BuildLists, Census, CountEntries, FillEntries, Keys, Refresh, Wrap,
 };
-use crate::neighbors::{CountPairs, ListPairs};
-use crate::power::{Arcs, Fold, Shift};
-use crate::projection::{self, Classify, Gather, Heaviest, Refine, Resolve};
-use crate::reduce::{Reduce, Summarize};
-use crate::render::{BlurRows, Develop, Shade, Splat, Stretch};
-use crate::scan::{ScanRows, ScanTiles, SumTiles};
-use crate::sort::{CountDigits, Duplicate, ScanGroups, Scatter};
-use crate::tree::{self, BoundCrowds, CountNodes, Encode, Heights, LevelStarts, Link, Measure};
+use crate::spatial::neighbors::{CountPairs, ListPairs};
+use crate::spatial::tree::{
+    self, BoundCrowds, CountNodes, Encode, Heights, LevelStarts, Link, Measure,
+};
 
 crate::export_kernels! {
     columns_admit: Each<Admit>,
@@ -122,8 +124,8 @@ crate::export_kernels! {
     md_buckingham_mixed_f64: MixedLoop<Buckingham<f64>>,
     md_buckingham_measure_f32: MeasureLoop<Buckingham<f32>>,
     md_buckingham_measure_f64: MeasureLoop<Buckingham<f64>>,
-    md_shells_f32: crate::loops::PairLoop<CountShells<f32>>,
-    md_shells_f64: crate::loops::PairLoop<CountShells<f64>>,
+    md_shells_f32: crate::particles::loops::PairLoop<CountShells<f32>>,
+    md_shells_f64: crate::particles::loops::PairLoop<CountShells<f64>>,
     mesh_cell_keys_f32: Each<CellKeys<f32>>,
     mesh_cell_keys_f64: Each<CellKeys<f64>>,
     mesh_cell_starts: Each<CellStarts>,
@@ -164,8 +166,8 @@ crate::export_kernels! {
     neighbors_refresh_f64: Each<Refresh<f64>>,
     neighbors_build_f64: BuildLists<f64>,
     neighbors_count: Each<CountEntries>,
-    neighbors_tally_f32: crate::loops::PairLoop<crate::neighbors::Tally<f32>>,
-    neighbors_tally_f64: crate::loops::PairLoop<crate::neighbors::Tally<f64>>,
+    neighbors_tally_f32: crate::particles::loops::PairLoop<crate::particles::CountNeighbors<f32>>,
+    neighbors_tally_f64: crate::particles::loops::PairLoop<crate::particles::CountNeighbors<f64>>,
     neighbors_census: Reduce<Census>,
     mesh_gather_ngp_f32: Each<mesh::Gather<Sample<f32>, 1>>,
     mesh_gather_ngp_f64: Each<mesh::Gather<Sample<f64>, 1>>,

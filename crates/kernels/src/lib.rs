@@ -26,65 +26,34 @@
 extern crate std;
 
 pub mod arch;
-mod bisect;
-mod kernel;
-pub mod loops;
 pub mod md;
-mod real;
 
 #[doc(hidden)]
 pub mod builtin;
 #[doc(hidden)]
-pub mod columns;
+pub mod distributed;
 #[doc(hidden)]
-pub mod compact;
-#[doc(hidden)]
-pub mod contrast;
-#[doc(hidden)]
-pub mod deposit;
-#[cfg(not(target_arch = "nvptx64"))]
-#[doc(hidden)]
-pub mod emulator;
-#[doc(hidden)]
-pub mod fault;
+pub mod dynamics;
 #[doc(hidden)]
 pub mod gravity;
 #[doc(hidden)]
-pub mod halo;
-#[doc(hidden)]
-pub mod leapfrog;
-#[doc(hidden)]
-pub mod mandelbrot;
+pub mod imaging;
 #[doc(hidden)]
 pub mod mesh;
 #[doc(hidden)]
-pub mod mesh_gravity;
+pub mod particles;
 #[doc(hidden)]
-pub mod multipole;
+pub mod primitives;
 #[doc(hidden)]
-pub mod nearest;
-#[doc(hidden)]
-pub mod neighbors;
-#[doc(hidden)]
-pub mod power;
-#[doc(hidden)]
-pub mod projection;
-#[doc(hidden)]
-pub mod reduce;
-#[doc(hidden)]
-pub mod render;
-#[doc(hidden)]
-pub mod scan;
-#[doc(hidden)]
-pub mod sort;
-#[doc(hidden)]
-pub mod tree;
+pub mod spatial;
 
 pub use arch::Ptr;
+pub use arch::kernel::{Each, Export, ForEach, Kernel};
+#[doc(hidden)]
+pub use arch::kernel::{SourceHashes, fingerprint};
+pub use arch::real::{Number, Real};
 #[cfg(not(target_arch = "nvptx64"))]
 #[doc(hidden)]
 pub use corpuscle_macros::source_hashes;
-pub use kernel::{Each, Export, ForEach, Kernel};
-#[doc(hidden)]
-pub use kernel::{SourceHashes, fingerprint};
-pub use real::{Number, Real};
+#[doc(inline)]
+pub use particles::loops;

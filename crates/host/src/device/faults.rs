@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use corpuscle_kernels::Ptr;
-use corpuscle_kernels::fault::{Fault, Faults, LAST_TURN, NO_FAULT};
+use corpuscle_kernels::arch::fault::{Fault, Faults, LAST_TURN, NO_FAULT};
 
 use super::{Device, lock};
 use crate::{Error, Result};

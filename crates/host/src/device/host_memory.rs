@@ -9,7 +9,7 @@ use bytemuck::Zeroable;
 use rayon::prelude::*;
 use sysinfo::System;
 
-use crate::buffer::bytes_of;
+use crate::device::buffer::bytes_of;
 use crate::{Error, Result};
 
 /// The machine's memory, or the limit of a container or batch job. The system grants more than

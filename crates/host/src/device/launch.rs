@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use corpuscle_kernels::{Each, ForEach, Kernel, emulator};
+use corpuscle_kernels::{Each, ForEach, Kernel, arch::emulator};
 use rayon::prelude::*;
 
 use super::module::failure;

@@ -4,7 +4,7 @@ use std::alloc::{self, Layout};
 
 use bytemuck::Pod;
 use corpuscle_kernels::Ptr;
-use corpuscle_kernels::emulator::POISON;
+use corpuscle_kernels::arch::emulator::POISON;
 use rayon::prelude::*;
 
 use super::{Device, DeviceKind, host_memory, lock};

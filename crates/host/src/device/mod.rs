@@ -1,5 +1,8 @@
 //! Where work runs.
 
+#[cfg(feature = "cuda")]
+mod borrowing;
+pub(crate) mod buffer;
 #[cfg_attr(feature = "cuda", path = "cuda/mod.rs")]
 #[cfg_attr(not(feature = "cuda"), path = "cuda/absent.rs")]
 mod cuda;
@@ -12,12 +15,14 @@ mod module;
 mod process_limits;
 mod staging;
 mod timers;
+pub(crate) mod view;
 
 use std::ffi::c_void;
 use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+pub use buffer::Buffer;
 use cuda::Cuda;
 use faults::FaultWord;
 pub(crate) use launch::{cpu_tasks, natively};
@@ -28,6 +33,7 @@ pub(crate) use module::{BUILTIN, ModuleId};
 pub(crate) use staging::Staging;
 use timers::Timers;
 pub use timers::Timing;
+pub use view::{View, ViewMut};
 
 use crate::{Error, Result};
 

@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 
 use super::{Device, host_memory};
-use crate::buffer::bytes_of;
+use crate::device::buffer::bytes_of;
 use crate::{Result, View};
 
 /// Initialized host memory, aligned to 8 bytes. It is pinned for a GPU, which then copies directly.

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::cpu_leaf::{CHUNK, Chunk, LEAF_CHUNKS, Leaf, Meeting, Sums};
 use super::plan::{Job, Shape};
-use crate::buffer::bytes_of;
+use crate::device::buffer::bytes_of;
 use crate::{Body, Buffer, Device, Real, Result};
 
 pub(super) struct CpuSum<T: Real> {

@@ -6,8 +6,8 @@ use corpuscle_kernels::gravity::{
 use corpuscle_kernels::{Kernel, Ptr};
 
 use super::plan::{Job, Shape};
-use crate::buffer::bytes_of;
 use crate::device::BUILTIN;
+use crate::device::buffer::bytes_of;
 use crate::{Buffer, Device, Real, Result};
 
 pub(super) struct GpuSum<T: Real> {

@@ -7,6 +7,7 @@
 mod cpu;
 mod cpu_leaf;
 mod gpu;
+pub mod mesh_gravity;
 mod multipole;
 mod multipole_cpu;
 mod operands;
@@ -20,7 +21,7 @@ pub use operands::{Field, PointMasses};
 pub use plan::GravityPlan;
 use softening::Softening;
 
-use crate::buffer::bytes_of;
+use crate::device::buffer::bytes_of;
 use crate::error::require;
 use crate::{Body, Buffer, Device, DeviceKind, Ranks, Real, Result};
 

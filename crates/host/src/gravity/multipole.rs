@@ -1,17 +1,17 @@
 //! The stages of tree gravity.
 
-use corpuscle_kernels::gravity::{Packed, Sources};
-use corpuscle_kernels::multipole::{
+use corpuscle_kernels::gravity::multipole::{
     Appraise, Arrange, Cells, Group, Moments, NoPull, Problem, Size, Summarize, Walk,
 };
-use corpuscle_kernels::tree::Points;
+use corpuscle_kernels::gravity::{Packed, Sources};
+use corpuscle_kernels::spatial::tree::Points;
 use corpuscle_kernels::{Kernel, Ptr};
 
 use super::multipole_cpu;
 use super::plan::{Job, Shape};
-use crate::buffer::bytes_of;
 use crate::device::BUILTIN;
-use crate::tree::{Role, Tree, TreeBuilder, usual_nodes};
+use crate::device::buffer::bytes_of;
+use crate::spatial::tree::{Role, Tree, TreeBuilder, usual_nodes};
 use crate::{Buffer, Device, DeviceKind, Ranks, Real, Result};
 
 /// The error that one node may add, as a share of the acceleration. The power is fitted so that the

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use corpuscle_kernels::Number;
+use corpuscle_kernels::gravity::multipole::{Group, Problem, SOURCE_LEN, Series, Source, Verdict};
 use corpuscle_kernels::gravity::{Pair, Pull};
-use corpuscle_kernels::multipole::{Group, Problem, SOURCE_LEN, Series, Source, Verdict};
 use pulp::Simd;
 use rayon::prelude::*;
 

@@ -3,18 +3,18 @@
 use std::ops::Range;
 
 use corpuscle_kernels::Ptr;
+use corpuscle_kernels::gravity::multipole::NoPull;
 use corpuscle_kernels::gravity::{Outputs, Sources, Survey, Units};
-use corpuscle_kernels::multipole::NoPull;
 
 use super::cpu::CpuSum;
 use super::gpu::GpuSum;
 use super::multipole::TreeSum;
 use super::softening::cut_at_ends;
 use super::{Field, Gravity, Method, PointMasses};
-use crate::buffer::bytes_of;
+use crate::device::buffer::bytes_of;
 use crate::device::{BUILTIN, Staging};
 use crate::error::require;
-use crate::reduce::Reducer;
+use crate::primitives::reduce::Reducer;
 use crate::{Buffer, Device, DeviceKind, Real, Result, View};
 
 /// The integers of the schedule and of the tree end here.

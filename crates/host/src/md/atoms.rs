@@ -1,13 +1,13 @@
 //! The state of a simulation on the host, and ways to make one.
 
-use corpuscle_kernels::fault::all_finite;
+use corpuscle_kernels::arch::fault::all_finite;
 use corpuscle_kernels::md::gaussian_noise;
 use glam::DVec3;
 use rayon::prelude::*;
 
 use crate::device::host_memory;
 use crate::error::{require, require_len};
-use crate::scan::require_indexable;
+use crate::primitives::scan::require_indexable;
 use crate::{Device, Domain, Error, Real, Result};
 
 /// The tables grow with the square of this.

@@ -8,8 +8,8 @@ use corpuscle_kernels::md::CountShells;
 use super::measurement::Invariants;
 use crate::device::BUILTIN;
 use crate::error::require;
-use crate::neighbors::Strategy;
 use crate::particles::{Lookup, NeighborSearch};
+use crate::spatial::neighbors::Strategy;
 use crate::{Neighbors, ParticleSet, Real, Result};
 
 const MOST_SHELLS: usize = 1 << 20;

@@ -3,11 +3,11 @@
 use corpuscle_kernels::mesh::{CellKeys, CellStarts};
 
 use super::{Mesh, points};
-use crate::buffer::bytes_of;
 use crate::device::BUILTIN;
+use crate::device::buffer::bytes_of;
 use crate::error::require;
-use crate::scan::require_indexable;
-use crate::sort::SortPlan;
+use crate::primitives::scan::require_indexable;
+use crate::primitives::sort::SortPlan;
 use crate::{Buffer, Device, Real, Result, View};
 
 /// Particles listed by cell, and within a cell in the caller's order.

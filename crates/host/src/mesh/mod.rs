@@ -2,8 +2,11 @@
 //! from particles to a mesh is [`Deposit`](crate::Deposit).
 
 mod cell_index;
+pub(crate) mod contrast;
+pub mod deposit;
 mod gather;
 mod grid;
+pub mod power;
 
 pub use cell_index::CellIndex;
 pub use gather::{Gather, GatherPlan};

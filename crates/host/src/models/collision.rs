@@ -6,7 +6,7 @@ use super::random::Random;
 use super::{Model, Particle, center, check_count};
 use crate::device::host_memory;
 use crate::error::require;
-use crate::render::Population;
+use crate::imaging::render::Population;
 use crate::{Real, Result};
 
 const SEPARATION: f64 = 26.0;

@@ -9,9 +9,9 @@ pub use collision::collision;
 use glam::DVec3;
 pub use plummer::plummer;
 
-use crate::buffer::bytes_of;
+use crate::device::buffer::bytes_of;
 use crate::device::host_memory;
-use crate::render::Population;
+use crate::imaging::render::Population;
 use crate::{Body, Device, Real, Result};
 
 /// Bodies whose center of mass rests at the origin.

@@ -3,7 +3,7 @@ use std::f64::consts::PI;
 use super::random::Random;
 use super::{Model, Particle, check_count};
 use crate::device::host_memory;
-use crate::render::Population;
+use crate::imaging::render::Population;
 use crate::{Real, Result};
 
 /// The scale radius at which M = 1 and E = −1/4.

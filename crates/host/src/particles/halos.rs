@@ -3,13 +3,13 @@
 use std::fmt;
 
 use bytemuck::Pod;
-use corpuscle_kernels::columns::{PickRows, Rows};
-use corpuscle_kernels::halo::AddToOwners;
+use corpuscle_kernels::distributed::halo::AddToOwners;
+use corpuscle_kernels::particles::columns::{PickRows, Rows};
 
 use super::{Column, ParticleSet};
 use crate::device::BUILTIN;
+use crate::distributed::halo::{Imaging, Route};
 use crate::error::require;
-use crate::halo::{Imaging, Route};
 use crate::{Real, Result, View};
 
 /// A rank's ghosts: the particles and periodic images near its part of the box, other than its own

@@ -3,15 +3,15 @@
 use std::ops::Range;
 
 use corpuscle_kernels::Ptr;
-use corpuscle_kernels::columns::{Admit, FillHoles, PickRows, Rows};
-use corpuscle_kernels::neighbors::Wrap;
-use corpuscle_kernels::sort::Duplicate;
+use corpuscle_kernels::particles::columns::{Admit, FillHoles, PickRows, Rows};
+use corpuscle_kernels::primitives::sort::Duplicate;
+use corpuscle_kernels::spatial::neighbors::Wrap;
 
 use super::{Column, IDS, IMAGES, POSITIONS, ParticleSet};
-use crate::compact::CompactPlan;
 use crate::device::{BUILTIN, host_memory};
-use crate::neighbors::{Finder, Layout};
-use crate::scan::require_indexable;
+use crate::primitives::compact::CompactPlan;
+use crate::primitives::scan::require_indexable;
+use crate::spatial::neighbors::{Finder, Layout};
 use crate::{Buffer, Neighbors, Real, Result, View};
 
 impl<T: Real> ParticleSet<T> {

@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use corpuscle_kernels::Ptr;
-use corpuscle_kernels::columns::{PickRows, Rows};
-use corpuscle_kernels::halo::PackPositions;
-use corpuscle_kernels::neighbors::{Entry, Extent};
+use corpuscle_kernels::distributed::halo::PackPositions;
+use corpuscle_kernels::particles::columns::{PickRows, Rows};
+use corpuscle_kernels::spatial::neighbors::{Entry, Extent};
 
 use super::{POSITIONS, ParticleSet};
 use crate::device::BUILTIN;
-use crate::halo::{Courier, Partition, Route, Traffic};
-use crate::neighbors::{Gauge, Layout};
+use crate::distributed::halo::{Courier, Partition, Route, Traffic};
+use crate::spatial::neighbors::{Gauge, Layout};
 use crate::{Real, Result};
 
 /// What a set needs once rows travel.

@@ -42,8 +42,8 @@ use migration::Post;
 use queue::Queue;
 use searches::Search;
 
-use crate::halo::Partition;
-pub use crate::halo::Traffic;
+use crate::distributed::halo::Partition;
+pub use crate::distributed::halo::Traffic;
 use crate::{Buffer, Device, Domain, Ranks, Real, Result};
 
 /// The columns that every set has.

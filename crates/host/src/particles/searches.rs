@@ -6,15 +6,15 @@
 use std::collections::hash_map::{Entry, HashMap};
 
 use corpuscle_kernels::Ptr;
-use corpuscle_kernels::columns::{PickRows, Rows};
 use corpuscle_kernels::loops::Slot;
-use corpuscle_kernels::neighbors::Inputs;
+use corpuscle_kernels::particles::columns::{PickRows, Rows};
+use corpuscle_kernels::spatial::neighbors::Inputs;
 
 use super::migration::sources;
 use super::split_loops::Ghosts;
 use super::{Column, IDS, NeighborSearch, POSITIONS, ParticleSet};
 use crate::device::BUILTIN;
-use crate::neighbors::{Finder, inputs};
+use crate::spatial::neighbors::{Finder, inputs};
 use crate::{Buffer, Neighbors, Real, Result};
 
 /// Between two sorts particles move about this many half skins, which leaves memory nearly in order.

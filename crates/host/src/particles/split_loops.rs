@@ -9,17 +9,17 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 use corpuscle_kernels::Ptr;
-use corpuscle_kernels::columns::{PickRows, Rows};
 use corpuscle_kernels::loops::Neighborhood;
-use corpuscle_kernels::neighbors::Inputs;
+use corpuscle_kernels::particles::columns::{PickRows, Rows};
+use corpuscle_kernels::spatial::neighbors::Inputs;
 
 use super::bind::Use;
 use super::migration::Manifest;
 use super::queue::Command;
 use super::{IDS, POSITIONS, ParticleSet};
 use crate::device::BUILTIN;
-use crate::halo::{Imaging, Partition, Route};
-use crate::neighbors::{Sharing, inputs};
+use crate::distributed::halo::{Imaging, Partition, Route};
+use crate::spatial::neighbors::{Sharing, inputs};
 use crate::{Buffer, Device, Real, Result, ViewMut};
 
 /// Particles stay with their rank until one is this share of a search's reach beyond its part.

@@ -2,17 +2,23 @@
 
 use std::marker::PhantomData;
 
-use corpuscle_kernels::neighbors::Tally;
+use corpuscle_kernels::particles::CountNeighbors;
 
 use super::{Column, IDS, NeighborSearch, ParticleSet};
 use crate::device::BUILTIN;
-use crate::reduce::{Summary, moments_named};
+use crate::primitives::reduce::{Summary, moments_named};
 use crate::{Real, Result};
 
 impl<T: Real> ParticleSet<T> {
     /// Enqueues a pair loop that writes each particle's number of neighbors to `counts`.
     pub fn count_neighbors(&mut self, search: NeighborSearch, counts: Column<u32>) -> Result<()> {
-        self.pair_loop(&BUILTIN, search, Tally::<T>(PhantomData), counts, ())
+        self.pair_loop(
+            &BUILTIN,
+            search,
+            CountNeighbors::<T>(PhantomData),
+            counts,
+            (),
+        )
     }
 
     /// The sum, the extremes and the norms of a column. A value that is not finite is an error

@@ -5,8 +5,8 @@ use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{AtomicU32, AtomicU64, fence};
 use std::format;
 
-use crate::emulator::fail;
-pub use crate::emulator::thread::{
+use crate::arch::emulator::fail;
+pub use crate::arch::emulator::thread::{
     ballot, block_index, block_size, grid_size, shared_memory, shuffle, sync_block, sync_warp,
     thread_index,
 };

@@ -7,7 +7,14 @@
 #[cfg_attr(target_arch = "nvptx64", path = "gpu.rs")]
 #[cfg_attr(not(target_arch = "nvptx64"), path = "host.rs")]
 pub(crate) mod backend;
+#[cfg(not(target_arch = "nvptx64"))]
+#[doc(hidden)]
+pub mod emulator;
+#[doc(hidden)]
+pub mod fault;
+pub(crate) mod kernel;
 mod ptr;
+pub(crate) mod real;
 
 #[cfg(target_arch = "nvptx64")]
 #[doc(hidden)]

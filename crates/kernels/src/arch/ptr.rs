@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 use bytemuck::{Pod, Zeroable};
 
 use super::backend;
-use crate::kernel::Words;
+use crate::arch::kernel::Words;
 
 /// Where a [`Ptr`] points: [`Global`] or [`Shared`].
 pub trait Space: Copy + Send + Sync + 'static + sealed::Sealed {}

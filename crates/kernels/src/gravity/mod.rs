@@ -2,6 +2,8 @@
 //! [`Sum`] adds up the pairs, and [`Unpack`] converts the result back.
 
 mod law;
+pub mod mesh_gravity;
+pub mod multipole;
 mod packing;
 mod schedule;
 mod sum;

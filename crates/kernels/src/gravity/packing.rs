@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::{Body, Outputs, Schedule, Sources, Units, bodies_per_lane};
-use crate::kernel::arguments;
+use crate::arch::kernel::arguments;
 use crate::{ForEach, Ptr, Real};
 
 /// The sums are indexed `[tile][component][lane]`, with three accelerations and a potential.

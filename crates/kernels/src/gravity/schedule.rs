@@ -6,7 +6,7 @@
 
 use core::ops::Range;
 
-use crate::kernel::arguments;
+use crate::arch::kernel::arguments;
 
 const SHARE_FRACTION_BITS: u32 = 12;
 

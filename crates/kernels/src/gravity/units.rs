@@ -3,9 +3,9 @@
 //! The factors are powers of two, so they change no digit.
 
 use super::Body;
-use crate::fault::{Fault, Faults, all_finite};
-use crate::kernel::arguments;
-use crate::reduce::Reduction;
+use crate::arch::fault::{Fault, Faults, all_finite};
+use crate::arch::kernel::arguments;
+use crate::primitives::reduce::Reduction;
 use crate::{Ptr, Real};
 
 /// The largest coordinate lands near 2²⁰. In `f32`, m/r³ is then a normal number for separations

@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::{Mixed, Potential, Species};
 use crate::Real;
-use crate::loops::{Bins, Pair, PairKernel, Read, Total};
+use crate::particles::loops::{Bins, Pair, PairKernel, Read, Total};
 
 /// The energy; Σ r f and Σ m v v, each as xx, yy, zz, xy, xz, yz; Σ m v; and the energy
 /// that the pairs would have at the cutoff.

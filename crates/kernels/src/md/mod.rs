@@ -43,7 +43,7 @@ pub use species::{Mixed, Pure, Species};
 #[doc(hidden)]
 pub use step::{Motion, Step};
 
-use crate::loops::PairLoop;
+use crate::particles::loops::PairLoop;
 
 #[doc(hidden)]
 pub type PureLoop<P> = PairLoop<Step<Pure<P>>>;

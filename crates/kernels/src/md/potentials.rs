@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::Real;
-use crate::loops::Pair;
+use crate::particles::loops::Pair;
 
 /// An energy U(r) of two atoms. The fields are its coefficients: whole 32-bit words, at most 128
 /// bytes. Cutoffs, shifts, types and tail corrections are added by the loops.

@@ -5,8 +5,8 @@ use core::marker::PhantomData;
 use bytemuck::{Pod, Zeroable};
 
 use super::{Interaction, Potential};
-use crate::loops::{Access, Pair, Read, ReadOnly, Table, Update};
-use crate::real::add_compensated;
+use crate::arch::real::add_compensated;
+use crate::particles::loops::{Access, Pair, Read, ReadOnly, Table, Update};
 use crate::{Number, Real};
 
 pub trait Species: Pod + Send + Sync {

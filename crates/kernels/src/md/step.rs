@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::{Species, gaussian_noise};
-use crate::loops::{Accumulate, Pair, PairKernel, Read, Update};
+use crate::particles::loops::{Accumulate, Pair, PairKernel, Read, Update};
 use crate::{Number, Real};
 
 /// What follows the force. With noise it is BAOAB (Leimkuhler and Matthews 2013), whose last half

@@ -1,8 +1,8 @@
 //! The two ends of a cell index. The sort between them is the shared one.
 
 use super::Points;
-use crate::bisect::first_reaching;
-use crate::kernel::arguments;
+use crate::arch::kernel::arguments;
+use crate::primitives::bisect::first_reaching;
 use crate::{ForEach, Ptr, Real};
 
 arguments! {

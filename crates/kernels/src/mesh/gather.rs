@@ -3,8 +3,8 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::Points;
-use crate::fault::Fault;
-use crate::kernel::arguments;
+use crate::arch::fault::Fault;
+use crate::arch::kernel::arguments;
 use crate::{ForEach, Ptr, Real};
 
 arguments! {

@@ -4,8 +4,8 @@
 //! cell c touches nodes c − (p − 1) to c. Meshes have three axes here; a missing one is flat.
 
 use crate::arch::backend::floor_f64;
-use crate::fault::{Fault, Faults};
-use crate::kernel::arguments;
+use crate::arch::fault::{Fault, Faults};
+use crate::arch::kernel::arguments;
 use crate::{Number, Ptr, Real};
 
 /// The bits to which a position within its cell is known. For `f32` they and the cell's place in
@@ -223,7 +223,7 @@ impl<T: Real> Points<T> {
             z.wrapped(offsets[2]),
         ];
         let (spot, inside) = self.grid.spot::<P>(wrapped);
-        let finite = crate::fault::all_finite(position);
+        let finite = crate::arch::fault::all_finite(position);
         let fault = if finite {
             Fault::Distance
         } else {

@@ -5,10 +5,10 @@ use corpuscle::power::Particles;
 use corpuscle::{Buffer, Deposit, Device, Gather, Mesh, PowerSpectrum, Real, Scheme};
 use rayon::prelude::*;
 
+use super::check_memory;
 use super::mesh_reference::{self, Spline};
 use super::workloads::{plummer_position, sample, uniform};
 use super::{Measured, median_ms};
-use super::check_memory;
 
 /// About so many gathered values are checked.
 const SAMPLES: usize = 1 << 20;

@@ -34,8 +34,14 @@ const ROWS: [(&str, Workload); 47] = [
     ("gravity/10240", Workload::Gravity(10_240)),
     ("mandelbrot", Workload::Mandelbrot),
     ("projection", Workload::Projection(2048, MapKind::Density)),
-    ("projection/256", Workload::Projection(256, MapKind::Density)),
-    ("projection/exact", Workload::Projection(2048, MapKind::Exact)),
+    (
+        "projection/256",
+        Workload::Projection(256, MapKind::Density),
+    ),
+    (
+        "projection/exact",
+        Workload::Projection(2048, MapKind::Exact),
+    ),
     ("projection/mean", Workload::Projection(2048, MapKind::Mean)),
     ("deposit/random", mesh(Task::Cic, Layout::Random, 512)),
     ("deposit/lattice", mesh(Task::Cic, Layout::Lattice, 512)),

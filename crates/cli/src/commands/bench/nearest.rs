@@ -5,9 +5,9 @@ use corpuscle::nearest::Found;
 use corpuscle::{Device, Domain, Nearest, Real};
 use rayon::prelude::*;
 
+use super::check_memory;
 use super::workloads::{self, length, uniform};
 use super::{Measured, median_ms};
-use super::check_memory;
 
 /// About so many particles' neighbors are checked.
 const SAMPLES: usize = 256;

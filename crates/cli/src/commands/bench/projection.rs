@@ -133,7 +133,12 @@ fn reference(gas: &[[f32; 6]], side: usize) -> Vec<[f64; 2]> {
         sums
     };
     let empty = || vec![[0.0; 2]; CHECKED * CHECKED];
-    let merge = |a: Vec<[f64; 2]>, b: Vec<[f64; 2]>| a.iter().zip(b).map(|(a, b)| [a[0] + b[0], a[1] + b[1]]).collect();
+    let merge = |a: Vec<[f64; 2]>, b: Vec<[f64; 2]>| {
+        a.iter()
+            .zip(b)
+            .map(|(a, b)| [a[0] + b[0], a[1] + b[1]])
+            .collect()
+    };
     gas.par_iter()
         .with_min_len(1 << 16)
         .fold(empty, add)

@@ -4,9 +4,9 @@ use anyhow::Result;
 use corpuscle::{Body, Device, Gravity, Real};
 use rayon::prelude::*;
 
+use super::check_memory;
 use super::workloads::{self, ExactField, SAMPLES, length};
 use super::{Measured, median_ms};
-use super::check_memory;
 
 const SOFTENING: f64 = 1e-3;
 

@@ -10,7 +10,7 @@ use std::ffi::c_void;
 use std::sync::{Arc, Mutex};
 
 use corpuscle_kernels::Ptr;
-use corpuscle_kernels::fault::NO_FAULT;
+use corpuscle_kernels::arch::fault::NO_FAULT;
 use cust::sys::{self, CUdevice_attribute as Attribute, CUresult};
 pub use driver::Event;
 use driver::{Queue, check, driver};

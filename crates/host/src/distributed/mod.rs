@@ -1,0 +1,4 @@
+//! Work that is divided among processes.
+
+pub(crate) mod halo;
+pub(crate) mod ranks;

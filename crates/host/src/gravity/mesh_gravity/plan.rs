@@ -1,0 +1,199 @@
+//! The stages of particle-mesh gravity.
+
+use std::f64::consts::{PI, TAU};
+use std::fmt;
+
+use corpuscle_kernels::gravity::mesh_gravity::{Differentiate, Factors, Rescale, Solve};
+
+use super::MeshGravity;
+use crate::device::buffer::bytes_of;
+use crate::device::{BUILTIN, host_memory};
+use crate::gravity::{Field, PointMasses};
+use crate::mesh::contrast::Contrast;
+use crate::mesh::deposit::DepositPlan;
+use crate::primitives::fft::{self, Blueprint, Direction, Fft};
+use crate::{Buffer, Deposit, Device, Gather, Real, Result, View};
+
+/// A [`MeshGravity`] ready to run on a device, for bodies in the precision `T`.
+pub struct MeshGravityPlan<T: Real> {
+    settings: MeshGravity,
+    deposit: DepositPlan<T, 3>,
+    contrast: Contrast<T>,
+    fft: Fft<T>,
+    /// Those of x, then of y, then of z.
+    factors: Buffer<Factors>,
+    /// In turn the masses, their modes and the potential.
+    mesh: Buffer<T>,
+    accelerations: Buffer<[T; 3]>,
+}
+
+impl MeshGravity {
+    fn deposit(&self) -> Deposit<3> {
+        Deposit::new(self.mesh, self.scheme).reproducible(self.reproducible)
+    }
+
+    /// 1/k of the longest wave. In this unit no mode grows much in the solve.
+    fn unit_length(&self) -> f64 {
+        self.mesh.size().into_iter().fold(0.0, f64::max) / TAU
+    }
+
+    /// k² and 1/W² are expanded in sin²(kh/2), with errors of order (kh)⁴. The exact ones have a
+    /// kink at the Nyquist frequency, which makes the force ring along the axes.
+    fn factors(&self, axis: usize) -> impl Iterator<Item = Factors> {
+        let (nodes, order) = (self.mesh.nodes()[axis], self.scheme.order() as f64);
+        let highest = 2.0 * self.unit_length() / self.mesh.spacing()[axis];
+        (0..nodes).map(move |node| {
+            let number = node.min(nodes - node) as f64;
+            let square = (PI * number / nodes as f64).sin().powi(2);
+            Factors {
+                wave_squared: highest * highest * square * (1.0 + square / 3.0),
+                gain: 1.0 + order * square / 3.0,
+            }
+        })
+    }
+
+    /// The potential is this, times Σ|m|, times what the solve leaves on the mesh.
+    fn unit_potential(&self) -> f64 {
+        let ([x, y, z], unit) = (self.mesh.size(), self.unit_length());
+        -4.0 * PI * self.gravity_constant * (unit / x) * (unit / y) / z
+    }
+}
+
+impl<T: Real> MeshGravityPlan<T> {
+    /// The transform that a plan would use, and all the bytes that the plan would take.
+    pub(super) fn size_up(
+        settings: &MeshGravity,
+        device: &Device,
+        bodies: usize,
+    ) -> Result<(Blueprint, u64)> {
+        settings.check()?;
+        let (nodes, directions) = (
+            settings.mesh.nodes(),
+            [Direction::Forward, Direction::Inverse],
+        );
+        let blueprint = Blueprint::new::<T>(device, nodes, &directions)?;
+        let parts = [
+            DepositPlan::<T, 3>::bytes_needed(&settings.deposit(), device, bodies)?,
+            Contrast::<T>::bytes(device),
+            blueprint.bytes::<T>(),
+            bytes_of::<Factors>(nodes.into_iter().sum()),
+            bytes_of::<T>(fft::padded_len(nodes)),
+            bytes_of::<[T; 3]>(settings.mesh.node_count()),
+        ];
+        Ok((blueprint, parts.into_iter().fold(0, u64::saturating_add)))
+    }
+
+    /// Refuses unless there is room for `more_bytes` too.
+    pub(super) fn new(
+        settings: &MeshGravity,
+        device: &Device,
+        bodies: usize,
+        more_bytes: u64,
+    ) -> Result<Self> {
+        let (blueprint, bytes) = Self::size_up(settings, device, bodies)?;
+        device.check_memory(bytes.saturating_add(more_bytes))?;
+        let mut factors = host_memory::with_capacity(settings.mesh.nodes().into_iter().sum())?;
+        factors.extend((0..3).flat_map(|axis| settings.factors(axis)));
+        Ok(Self {
+            settings: settings.clone(),
+            deposit: settings.deposit().plan(device, bodies)?,
+            contrast: Contrast::new(device, true)?,
+            fft: blueprint.build()?,
+            factors: device.upload(&factors)?,
+            mesh: Buffer::scratch(device, fft::padded_len(settings.mesh.nodes()))?,
+            accelerations: Buffer::scratch(device, settings.mesh.node_count())?,
+        })
+    }
+
+    /// As [`PowerPlan::fft_on_host`](crate::mesh::power::PowerPlan::fft_on_host). If so,
+    /// [`run`](Self::run) waits.
+    pub fn fft_on_host(&self) -> bool {
+        self.fft.on_host()
+    }
+
+    /// Enqueues storing the field of `bodies` at each of them. Massless bodies sample it.
+    pub fn run<'a>(
+        &mut self,
+        bodies: impl Into<PointMasses<'a, T>>,
+        field: impl Into<Field<'a, T>>,
+    ) -> Result<()> {
+        let (device, bodies, field) = (&self.mesh.device().clone(), bodies.into(), field.into());
+        field.checked(device, bodies.checked(device)?.positions.len())?;
+        let ((positions, masses), (accelerations, potentials)) = (bodies.views(), field.views());
+        if positions.is_empty() {
+            return Ok(());
+        }
+        self.solve(device, positions, masses)?;
+
+        let (mesh, unit) = (self.settings.mesh, self.settings.unit_potential());
+        let mut gather = Gather::new(mesh, self.settings.scheme).plan(device, positions.len())?;
+        let solution = self.mesh.view().slice(..mesh.node_count())?;
+        let totals = self.contrast.totals().ptr();
+        if let Some(accelerations) = accelerations {
+            let differentiate = Differentiate {
+                solution: solution.ptr(),
+                nodes: mesh.nodes().map(|nodes| nodes as u64),
+                units: mesh.spacing().map(|spacing| -unit / spacing),
+                totals,
+                accelerations: self.accelerations.ptr(),
+                faults: device.faults(),
+            };
+            // SAFETY: separate buffers of this plan, with an element for each node.
+            let launch = || unsafe { device.for_each(&BUILTIN, &differentiate) };
+            device.stage("mesh gravity/gradient", launch)?;
+            gather.run_vector(self.accelerations.view(), positions, accelerations)?;
+        }
+        if let Some(potentials) = potentials {
+            let rescale = Rescale {
+                solution: solution.ptr(),
+                unit,
+                totals,
+                faults: device.faults(),
+            };
+            // SAFETY: buffers of this plan, which is borrowed exclusively.
+            let launch = || unsafe { device.for_each(&BUILTIN, &rescale) };
+            device.stage("mesh gravity/potential", launch)?;
+            gather.run(solution, positions, potentials)?;
+        }
+        Ok(())
+    }
+
+    /// Enqueues leaving the potential on the mesh, short of its unit.
+    fn solve(
+        &mut self,
+        device: &Device,
+        positions: View<'_, [T; 3]>,
+        masses: View<'_, T>,
+    ) -> Result<()> {
+        let ([x, y, z], count) = (self.settings.mesh.nodes(), self.settings.mesh.node_count());
+        device.stage("mesh gravity/weigh", || {
+            self.contrast.weigh(masses.len(), Some(masses), true)
+        })?;
+        let values = self.mesh.view_mut().slice(..count)?;
+        (self.deposit).run(positions, Some(masses), values)?;
+        device.stage("mesh gravity/solve", || {
+            self.contrast.center(self.mesh.view_mut().slice(..count)?)?;
+            self.fft.run(Direction::Forward, &mut self.mesh)?;
+            let ranges = [0..x, x..x + y, x + y..x + y + z / 2 + 1];
+            let solve = Solve {
+                modes: fft::modes(&self.mesh),
+                factors: ranges.map(|range| self.factors.ptr().part(range)),
+                normalization: 1.0 / count as f64,
+            };
+            // SAFETY: buffers of this plan, with a mode for each triple of factors.
+            unsafe { device.for_each(&BUILTIN, &solve)? };
+            self.fft.run(Direction::Inverse, &mut self.mesh)
+        })
+    }
+}
+
+impl<T: Real> fmt::Debug for MeshGravityPlan<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let device = self.mesh.device();
+        write!(
+            formatter,
+            "MeshGravityPlan({:?} on {device})",
+            self.settings
+        )
+    }
+}

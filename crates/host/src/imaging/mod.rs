@@ -1,0 +1,5 @@
+//! Maps and pictures.
+
+pub mod mandelbrot;
+pub mod projection;
+pub mod render;

@@ -1,0 +1,231 @@
+//! Maps of SPH particles: column densities, slices and weighted means.
+//!
+//! A pixel is the mean over its area, so the sum of a column-density map times the pixel's area is
+//! the weight in view. Maps are indexed `[vertical][horizontal]`, both ascending.
+
+mod cpu;
+mod direct_cpu;
+mod factors;
+mod layout;
+mod plan;
+mod profile;
+mod radial;
+mod tables;
+mod tails;
+mod voronoi;
+
+pub(crate) use layout::LONGEST_SIDE;
+use layout::Layout;
+pub use plan::ProjectionPlan;
+pub use voronoi::CELL_REACH;
+
+pub use crate::spatial::sph_kernel::SphKernel;
+use crate::{Buffer, Device, Real, Result, View};
+
+/// SPH particles on a device.
+#[derive(Clone, Copy, Debug)]
+pub struct Particles<'a, T> {
+    positions: View<'a, [T; 3]>,
+    radii: View<'a, T>,
+    weights: View<'a, T>,
+    values: Option<View<'a, T>>,
+}
+
+impl<'a, T: Real> Particles<'a, T> {
+    /// `radii` are where the kernels reach zero, and 0 for a point. `weights` are usually masses.
+    pub fn new(positions: View<'a, [T; 3]>, radii: View<'a, T>, weights: View<'a, T>) -> Self {
+        Self {
+            positions,
+            radii,
+            weights,
+            values: None,
+        }
+    }
+
+    /// The field whose weighted mean is mapped: see [`Projection::mean`].
+    pub fn values(self, values: View<'a, T>) -> Self {
+        Self {
+            values: Some(values),
+            ..self
+        }
+    }
+}
+
+/// What to map.
+///
+/// ```
+/// use corpuscle::{Device, Projection};
+///
+/// let projection = Projection::new(64, 64, 4.0);
+/// let map = projection.map(&Device::auto()?, &[[0.5f32, 0.0, 9.0]], &[1.2], &[3.0])?;
+/// let mass = map.iter().sum::<f64>() * projection.pixel_area();
+/// assert!((mass - 3.0).abs() < 1e-5);
+/// # Ok::<(), corpuscle::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+#[must_use]
+pub struct Projection {
+    pixels: [usize; 2],
+    width: f64,
+    height: Option<f64>,
+    depth: f64,
+    center: [f64; 3],
+    right: [f64; 3],
+    up: [f64; 3],
+    periodic_box: Option<[f64; 3]>,
+    kernel: SphKernel,
+    slice: bool,
+    mean: bool,
+    exact: bool,
+    accurate_tails: bool,
+}
+
+impl Projection {
+    /// Column density on square pixels, looking along z at the origin through all of open space,
+    /// with the cubic spline.
+    pub fn new(columns: usize, rows: usize, width: f64) -> Self {
+        Self {
+            pixels: [columns, rows],
+            width,
+            height: None,
+            depth: f64::INFINITY,
+            center: [0.0; 3],
+            right: [1.0, 0.0, 0.0],
+            up: [0.0, 1.0, 0.0],
+            periodic_box: None,
+            kernel: SphKernel::default(),
+            slice: false,
+            mean: false,
+            exact: false,
+            accurate_tails: false,
+        }
+    }
+
+    /// The view's height, for pixels that are not square.
+    pub fn height(self, height: f64) -> Self {
+        Self {
+            height: Some(height),
+            ..self
+        }
+    }
+
+    /// Keeps the particles whose centers lie in a slab this thick around the center, its near face
+    /// included. A periodic box is passed through at most once. A slice ignores this.
+    pub fn depth(self, depth: f64) -> Self {
+        Self { depth, ..self }
+    }
+
+    /// The middle of the view. It is subtracted from the positions in `f64`.
+    pub fn center(self, center: impl Into<[f64; 3]>) -> Self {
+        Self {
+            center: center.into(),
+            ..self
+        }
+    }
+
+    /// The directions of right and up. Lengths do not matter, and `up` is made perpendicular.
+    pub fn axes(self, right: impl Into<[f64; 3]>, up: impl Into<[f64; 3]>) -> Self {
+        Self {
+            right: right.into(),
+            up: up.into(),
+            ..self
+        }
+    }
+
+    /// Wraps space into a box with these sides. A view along the box's edges shows every image; a
+    /// rotated view shows each particle's image nearest the center.
+    pub fn periodic(self, sides: impl Into<[f64; 3]>) -> Self {
+        Self {
+            periodic_box: Some(sides.into()),
+            ..self
+        }
+    }
+
+    /// The smoothing kernel.
+    pub fn kernel(self, kernel: SphKernel) -> Self {
+        Self { kernel, ..self }
+    }
+
+    /// Maps the density in the plane through the center, instead of its integral. Points of radius
+    /// 0 do not show in a slice.
+    pub fn slice(self, slice: bool) -> Self {
+        Self { slice, ..self }
+    }
+
+    /// Also maps the weighted mean of the particles' [`values`](Particles::values). This implies
+    /// [`accurate_tails`](Self::accurate_tails), and takes at least three times as long as a density.
+    pub fn mean(self, mean: bool) -> Self {
+        Self { mean, ..self }
+    }
+
+    /// Keeps the relative L1 error below 10⁻³ instead of 10⁻², in several times the time.
+    pub fn exact(self, exact: bool) -> Self {
+        Self { exact, ..self }
+    }
+
+    /// Makes faint pixels as accurate as bright ones, and those that no support touches exactly
+    /// zero, in at least twice the time. Without it, the outline of a lone particle on a
+    /// logarithmic scale is a polygon.
+    pub fn accurate_tails(self, accurate_tails: bool) -> Self {
+        Self {
+            accurate_tails,
+            ..self
+        }
+    }
+
+    fn needs_accurate_tails(&self) -> bool {
+        self.accurate_tails || self.mean
+    }
+
+    /// The view's width and height.
+    pub fn extent(&self) -> [f64; 2] {
+        let square = self.width * self.pixels[1] as f64 / self.pixels[0] as f64;
+        [self.width, self.height.unwrap_or(square)]
+    }
+
+    /// The area of one pixel.
+    pub fn pixel_area(&self) -> f64 {
+        let [width, height] = self.extent();
+        width / self.pixels[0] as f64 * (height / self.pixels[1] as f64)
+    }
+
+    /// The largest support radius that the view can draw.
+    pub fn largest_radius(&self) -> Result<f64> {
+        Ok(Layout::new(self)?.camera.largest_radius)
+    }
+
+    /// The bytes that [`plan`](Self::plan) takes on the device; `u64::MAX` if it would refuse the
+    /// settings.
+    pub fn scratch_bytes<T: Real>(&self, device: &Device, particles: usize) -> u64 {
+        Layout::new(self).map_or(u64::MAX, |layout| {
+            ProjectionPlan::<T>::bytes_needed(self, &layout, device, particles)
+        })
+    }
+
+    /// Prepares for up to `particles` particles at a time. The plan grows if it is given more. Waits.
+    pub fn plan<T: Real>(&self, device: &Device, particles: usize) -> Result<ProjectionPlan<T>> {
+        ProjectionPlan::new(self, device, particles)
+    }
+
+    /// Uploads, plans, runs and returns the map. Waits.
+    pub fn map<T: Real>(
+        &self,
+        device: &Device,
+        positions: &[impl Copy + Into<[T; 3]>],
+        radii: &[T],
+        weights: &[T],
+    ) -> Result<Vec<f64>> {
+        let mut plan = self.plan(device, positions.len())?;
+        let (positions, radii, weights) = (
+            device.upload_as(positions)?,
+            device.upload(radii)?,
+            device.upload(weights)?,
+        );
+        let mut map = Buffer::scratch(device, self.pixels[0] * self.pixels[1])?;
+        plan.run(
+            Particles::new(positions.view(), radii.view(), weights.view()),
+            map.view_mut(),
+        )?;
+        map.to_vec()
+    }
+}

@@ -1,0 +1,170 @@
+//! The launches that draw a frame.
+
+use corpuscle_kernels::Ptr;
+use corpuscle_kernels::imaging::render::{
+    Blur, BlurRows, COUNT_PER_BODY, Develop, Shade, Splat, Stretch,
+};
+
+use super::population::{MOST_TAPS, SMOOTHED_OCTAVES};
+use super::smoother::Smoother;
+use super::{Population, Renderer};
+use crate::device::BUILTIN;
+use crate::device::buffer::bytes_of;
+use crate::{Buffer, Device, Real, Result, View, ViewMut};
+
+/// A [`Renderer`] ready to draw on a device.
+#[derive(Debug)]
+pub struct RenderPlan {
+    settings: Renderer,
+    /// Right, up and toward the viewer, in pixels per unit of length.
+    axes: [[f64; 3]; 3],
+    bodies: usize,
+    layers: Vec<(Buffer<[f32; 2]>, Population)>,
+    smoother: Option<Smoother>,
+    counts: Buffer<u64>,
+    blurred: Buffer<[f32; 2]>,
+    light: Buffer<[f32; 3]>,
+    pixels: Buffer<[u8; 3]>,
+}
+
+impl RenderPlan {
+    pub(super) fn bytes_needed(settings: &Renderer, device: &Device, layers: &[Population]) -> u64 {
+        const PER_PIXEL: usize = 8 + 2 * 4 + 3 * 4 + 3;
+        let taps = bytes_of::<[f32; 2]>(MOST_TAPS * layers.len());
+        let smoother = match settings.neighbors {
+            0 => 0,
+            _ => Smoother::bytes_needed(settings, device, layers),
+        };
+        bytes_of::<[u8; PER_PIXEL]>(settings.columns.saturating_mul(settings.rows))
+            .saturating_add(taps)
+            .saturating_add(smoother)
+    }
+
+    pub(super) fn new(
+        settings: &Renderer,
+        device: &Device,
+        axes: [[f64; 3]; 3],
+        layers: Vec<Population>,
+        bodies: usize,
+    ) -> Result<Self> {
+        let pixels = settings.columns * settings.rows;
+        let smoother = (settings.neighbors > 0).then(|| Smoother::new(settings, device, &layers));
+        let layers = (layers.into_iter())
+            .map(|layer| Ok((device.upload(&layer.taps(pixels))?, layer)))
+            .collect::<Result<_>>()?;
+        Ok(Self {
+            settings: settings.clone(),
+            axes,
+            bodies,
+            layers,
+            smoother: smoother.transpose()?,
+            counts: Buffer::scratch(device, pixels)?,
+            blurred: Buffer::scratch(device, pixels)?,
+            light: Buffer::scratch(device, pixels)?,
+            pixels: Buffer::scratch(device, pixels)?,
+        })
+    }
+
+    /// Enqueues drawing the bodies at `positions` into `pixels`.
+    pub fn run<T: Real>(
+        &mut self,
+        positions: View<'_, [T; 3]>,
+        pixels: ViewMut<'_, [u8; 3]>,
+    ) -> Result<()> {
+        let pixels = pixels
+            .view()
+            .checked("pixels", self.light.device(), self.light.len())?;
+        self.draw(
+            positions,
+            Develop {
+                light: self.light.ptr(),
+                pixels,
+            },
+        )
+    }
+
+    /// Draws the bodies at `positions` and returns the pixels. Waits.
+    pub fn frame<T: Real>(&mut self, positions: View<'_, [T; 3]>) -> Result<Vec<[u8; 3]>> {
+        self.draw(
+            positions,
+            Develop {
+                light: self.light.ptr(),
+                pixels: self.pixels.ptr(),
+            },
+        )?;
+        self.pixels.to_vec()
+    }
+
+    fn draw<T: Real>(&mut self, positions: View<'_, [T; 3]>, develop: Develop) -> Result<()> {
+        let device = &self.light.device().clone();
+        positions.checked("positions", device, self.bodies)?;
+        device.stage("render", || {
+            self.light.clear()?;
+            let stars = self.layers.partition_point(|(_, layer)| !layer.is_dark());
+            (0..stars).try_for_each(|layer| self.add_layer(layer, positions))?;
+            if self.smoother.is_some() {
+                let stretch = Stretch {
+                    octaves: SMOOTHED_OCTAVES,
+                    light: self.light.ptr(),
+                };
+                // SAFETY: the light is this plan's.
+                unsafe { device.for_each(&BUILTIN, &stretch)? }
+            }
+            (stars..self.layers.len()).try_for_each(|layer| self.add_layer(layer, positions))?;
+            // SAFETY: the callers pass this plan's light, and exclusive pixels of its size.
+            unsafe { device.for_each(&BUILTIN, &develop) }
+        })
+    }
+
+    fn add_layer<T: Real>(&mut self, layer: usize, positions: View<'_, [T; 3]>) -> Result<()> {
+        self.counts.clear()?;
+        let (device, (taps, population)) = (self.light.device(), &self.layers[layer]);
+        let (columns, rows) = (self.settings.columns as u64, self.settings.rows as u64);
+        let splat = Splat {
+            positions: positions.slice(population.bodies())?.ptr(),
+            first_body: population.bodies.start as u64,
+            center: self.settings.center,
+            axes: self.axes,
+            size: [columns, rows],
+            counts: self.counts.ptr(),
+            places: self.smoother.as_ref().map_or(Ptr::EMPTY, Smoother::places),
+            faults: device.faults(),
+        };
+        // SAFETY: `draw` checked the positions, and the places suffice for the largest layer.
+        unsafe { device.for_each(&BUILTIN, &splat)? }
+        let smoothed = match &mut self.smoother {
+            Some(smoother) => smoother.spread(layer, population.bodies.len())?,
+            None => Ptr::EMPTY,
+        };
+        let blur = Blur {
+            taps: taps.ptr(),
+            columns,
+        };
+        let blur_rows = BlurRows {
+            blur,
+            counts: splat.counts,
+            smoothed,
+            blurred: self.blurred.ptr(),
+        };
+
+        let look = population.look;
+        let even_count =
+            (population.bodies.len() as u64 * COUNT_PER_BODY) as f64 / (columns * rows) as f64;
+        let gain = self.settings.exposure / (look.faintest * even_count);
+        let shade = Shade {
+            blur,
+            rows,
+            blurred: blur_rows.blurred,
+            gains: [gain * (1.0 - look.glow), gain * look.glow],
+            octaves: look.octaves,
+            color: population.color.map(|channel| f64::from(channel) / 255.0),
+            recedes: look.recedes,
+            light: self.light.ptr(),
+        };
+        // SAFETY: these are this plan's buffers, all of the picture's size.
+        unsafe {
+            device.for_each(&BUILTIN, &blur_rows)?;
+            device.for_each(&BUILTIN, &shade)
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! Turns a mesh of summed weights into one that an `f32` transform can take.
+
+use corpuscle_kernels::Ptr;
+use corpuscle_kernels::mesh::contrast::{Center, Totals, Weigh};
+
+use crate::device::BUILTIN;
+use crate::device::buffer::bytes_of;
+use crate::primitives::reduce::Reducer;
+use crate::{Buffer, Device, Real, Result, View, ViewMut};
+
+/// The running totals of the weights that went into a mesh.
+pub(crate) struct Contrast<T: Real> {
+    reducer: Reducer<Weigh<T>>,
+    totals: Buffer<Totals>,
+    /// Whether errors call the weights masses.
+    are_masses: bool,
+}
+
+impl<T: Real> Contrast<T> {
+    pub fn bytes(device: &Device) -> u64 {
+        Reducer::<Weigh<T>>::bytes(device) + bytes_of::<Totals>(1)
+    }
+
+    pub fn new(device: &Device, are_masses: bool) -> Result<Self> {
+        Ok(Self {
+            reducer: Reducer::new(device)?,
+            totals: device.zeros(1)?,
+            are_masses,
+        })
+    }
+
+    pub fn totals(&self) -> View<'_, Totals> {
+        self.totals.view()
+    }
+
+    /// Enqueues adding `count` particles to the totals, which start over if these are the `first`.
+    pub fn weigh(&mut self, count: usize, weights: Option<View<'_, T>>, first: bool) -> Result<()> {
+        let device = self.totals.device();
+        let checked = |view: View<'_, T>| view.checked("weights", device, count);
+        let weigh = Weigh {
+            weights: weights.map_or(Ok(Ptr::EMPTY), checked)?,
+            unweighted: if weights.is_none() { count as f64 } else { 0.0 },
+            are_masses: self.are_masses.into(),
+            first: first.into(),
+            totals: self.totals.ptr(),
+            faults: device.faults(),
+        };
+        // SAFETY: a view and a buffer of this device.
+        unsafe { self.reducer.run(weigh) }
+    }
+
+    /// Enqueues [`Center`] on a mesh of the particles that were weighed.
+    pub fn center(&self, mesh: ViewMut<'_, T>) -> Result<()> {
+        let device = self.totals.device();
+        let center = Center {
+            values: mesh.view().checked("mesh's values", device, mesh.len())?,
+            totals: self.totals.ptr(),
+        };
+        // SAFETY: an exclusive view and a buffer of this device.
+        unsafe { device.for_each(&BUILTIN, &center) }
+    }
+}

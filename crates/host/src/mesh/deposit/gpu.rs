@@ -1,0 +1,314 @@
+//! The launches of a deposit, on `cuda` and `emulated`.
+
+use corpuscle_kernels::Ptr;
+use corpuscle_kernels::mesh::deposit::{
+    CROWD, Canvas, Chunks, Count, FindCrowds, Groups, LONG, Paint, PaintCrowds, Particles, Place,
+    Records, Route, SHORT, SLOTS, Source, Survey, TileSet, chunk_len, slot_words,
+};
+
+use super::plan::Arena;
+use crate::device::BUILTIN;
+use crate::device::buffer::bytes_of;
+use crate::primitives::scan::{ScanPlan, scan_rows};
+use crate::{Buffer, Device, Real, Result, Scheme};
+
+/// Particles are grouped in batches, without weights and with, so that the records and one batch's
+/// coarsely grouped copy come to 14 bytes a particle in `f32`.
+const BATCHES: [usize; 2] = [2, 8];
+
+/// A smaller batch would not be worth its launches.
+const SMALLEST_BATCH: usize = 1 << 18;
+
+const CHUNK: usize = chunk_len(LONG);
+const SURVEYED_CHUNKS: usize = 64;
+
+/// With more runs than this in a chunk, grouping twice is faster than once.
+const MOST_RUNS: usize = CHUNK / 5;
+
+/// Few enough that a launch with nothing to do ends at once.
+const MOST_BLOCKS_PER_MULTIPROCESSOR: usize = 48;
+
+/// How the records of one call lie in memory.
+struct Layout<T: Real> {
+    batch_len: usize,
+    records: Records<T>,
+    /// Empty if the tiles are so few that one step always does.
+    coarse: Records<T>,
+    end: u64,
+}
+
+impl<T: Real> Layout<T> {
+    fn new(address: u64, tiles: usize, count: usize, weighted: bool) -> Self {
+        let two_steps = tiles > SLOTS;
+        let batches = if two_steps {
+            BATCHES[usize::from(weighted)]
+        } else {
+            1
+        };
+        let batch_len = count
+            .div_ceil(batches)
+            .max(SMALLEST_BATCH)
+            .next_multiple_of(CROWD);
+        let mut arena = Arena(address);
+        Self {
+            batch_len,
+            records: arena.records(count, false, weighted),
+            coarse: arena.records(
+                if two_steps { batch_len.min(count) } else { 0 },
+                true,
+                weighted,
+            ),
+            end: arena.0,
+        }
+    }
+
+    fn most_bytes(tiles: usize, count: usize) -> usize {
+        Self::new(0, tiles, count, false)
+            .end
+            .max(Self::new(0, tiles, count, true).end) as usize
+    }
+}
+
+pub(super) struct Scratch {
+    order: usize,
+    records: Buffer<u8>,
+    /// Each tile's count, each coarse bin's counter, and the number of records in a batch.
+    counts: Buffer<u32>,
+    runs: Buffer<u32>,
+    ends: Buffer<u32>,
+    leaders: Buffer<u32>,
+    slots: Buffer<u32>,
+    scan: ScanPlan<u32>,
+}
+
+/// Coarse bins are at most [`SLOTS`], and about as many as the tiles in one.
+fn coarse_shift(tiles: usize) -> u32 {
+    let bits = tiles.next_power_of_two().ilog2();
+    (bits / 2).max(bits.saturating_sub(SLOTS.ilog2()))
+}
+
+fn slots_len(order: usize, count: usize) -> usize {
+    count / CROWD * slot_words::<true>(order)
+}
+
+impl Scratch {
+    pub fn bytes_needed<T: Real>(
+        device: &Device,
+        scheme: Scheme,
+        tiles: usize,
+        count: usize,
+    ) -> u64 {
+        let tables = (1 + BATCHES[1]) * tiles + SLOTS + 2 + count.div_ceil(CROWD);
+        Layout::<T>::most_bytes(tiles, count) as u64
+            + bytes_of::<u32>(tables + slots_len(scheme.order(), count))
+            + ScanPlan::<u32>::scratch_bytes(device, tiles)
+    }
+
+    pub fn new<T: Real>(
+        device: &Device,
+        scheme: Scheme,
+        tiles: usize,
+        count: usize,
+    ) -> Result<Self> {
+        Ok(Self {
+            order: scheme.order(),
+            records: Buffer::scratch(device, Layout::<T>::most_bytes(tiles, count))?,
+            counts: Buffer::scratch(device, tiles + SLOTS + 1)?,
+            runs: Buffer::scratch(device, 1)?,
+            ends: Buffer::scratch(device, BATCHES[1] * tiles)?,
+            leaders: Buffer::scratch(device, count.div_ceil(CROWD))?,
+            slots: device.zeros(slots_len(scheme.order(), count))?,
+            scan: ScanPlan::new(device, tiles)?,
+        })
+    }
+
+    /// Enqueues grouping the particles by tile, and tells the canvas where they will be.
+    ///
+    /// # Safety
+    /// The particles are live on this device, at least one, and on the tiles that this was made for.
+    pub unsafe fn group<T: Real>(
+        &mut self,
+        particles: Particles<T>,
+        canvas: &mut Canvas<T>,
+    ) -> Result<()> {
+        let (device, count) = (&self.runs.device().clone(), particles.points.count());
+        let tiles = particles.tiling.count();
+        let address = self
+            .records
+            .reserve(Layout::<T>::most_bytes(tiles, count))?
+            .address();
+        let layout = Layout::new(address, tiles, count, !particles.weights.is_empty());
+        if self.slots.len() < slots_len(self.order, count) {
+            self.slots = device.zeros(slots_len(self.order, count))?;
+        }
+        canvas.records = layout.records;
+        canvas.slots = self.slots.ptr();
+        canvas.groups = Groups {
+            ends: self.ends.ptr(),
+            batches: count.div_ceil(layout.batch_len) as u64,
+            batch_len: layout.batch_len as u64,
+            tiles: tiles as u64,
+            leaders: self.leaders.reserve(count.div_ceil(CROWD))?,
+        };
+        for batch in 0..canvas.groups.batches as usize {
+            // SAFETY: the caller's promise.
+            unsafe { self.group_batch(device, particles, &layout, batch)? };
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// As for [`group`](Self::group), and the layout is theirs.
+    unsafe fn group_batch<T: Real>(
+        &mut self,
+        device: &Device,
+        mut particles: Particles<T>,
+        layout: &Layout<T>,
+        batch: usize,
+    ) -> Result<()> {
+        let range = || batch * layout.batch_len..(batch + 1) * layout.batch_len;
+        particles.points.coordinates = particles.points.coordinates.map(|all| all.part(range()));
+        particles.points.first = range().start as u64;
+        particles.weights = particles.weights.part(range());
+        let records = Records {
+            words: layout.records.words.map(|all| all.part(range())),
+            weights: layout.records.weights.part(range()),
+            ..layout.records
+        };
+        let (count, tiles, counts) = (
+            particles.points.count(),
+            particles.tiling.count(),
+            self.counts.ptr(),
+        );
+        let coarse = Records {
+            filled: counts.window(tiles + SLOTS, 1),
+            ..layout.coarse
+        };
+        let (tile_counts, ends) = (
+            counts.window(0, tiles),
+            self.ends.ptr().window(batch * tiles, tiles),
+        );
+
+        let chunks = count.div_ceil(CHUNK);
+        let (surveyed, runs) = (chunks.min(SURVEYED_CHUNKS), self.runs.ptr());
+        let most_runs = (surveyed * MOST_RUNS) as u64;
+        let direct = |counters| Route {
+            runs,
+            wanted: [0, most_runs],
+            shift: 0,
+            counters,
+        };
+        let second = |counters| Route {
+            wanted: [most_runs + 1, u64::MAX],
+            ..direct(counters)
+        };
+        let first = Route {
+            shift: coarse_shift(tiles).into(),
+            ..second(counts.window(tiles, SLOTS))
+        };
+        let step = Step {
+            device,
+            blocks: chunks.min(MOST_BLOCKS_PER_MULTIPROCESSOR * device.multiprocessors()) as u32,
+        };
+        let two_steps = !coarse.tiles.is_empty();
+
+        self.counts.clear()?;
+        self.runs.clear()?;
+        // SAFETY: the caller's promise. Only one of the two ways is taken, and each placing
+        // follows the count and the sum of the same particles.
+        unsafe {
+            if two_steps {
+                let chunks = Chunks {
+                    source: particles,
+                    step: (chunks / surveyed * CHUNK) as u64,
+                };
+                device.stage("deposit/survey", || {
+                    device.launch(&BUILTIN, surveyed as u32, &Survey { chunks, runs })
+                })?;
+                step.count("deposit/count coarsely", particles, first)?;
+                scan_rows(device, first.counters, coarse.filled)?;
+                step.place::<_, LONG>("deposit/place coarsely", particles, first, coarse)?;
+                step.count("deposit/count", coarse, second(tile_counts))?;
+            }
+            step.count("deposit/count", particles, direct(tile_counts))?;
+            self.scan.run_unchecked(tile_counts, ends, coarse.filled)?;
+            if two_steps {
+                step.place::<_, LONG>("deposit/place", coarse, second(ends), records)?;
+            }
+            step.place::<_, SHORT>("deposit/place", particles, direct(ends), records)
+        }
+    }
+}
+
+struct Step<'a> {
+    device: &'a Device,
+    blocks: u32,
+}
+
+/// # Safety
+/// For both, as for [`Device::launch`].
+impl Step<'_> {
+    unsafe fn count<S: Source>(&self, name: &'static str, source: S, route: Route) -> Result<()> {
+        let kernel = Count {
+            chunks: Chunks {
+                source,
+                step: CHUNK as u64,
+            },
+            route,
+        };
+        // SAFETY: the caller's promise.
+        self.device.stage(name, || unsafe {
+            self.device.launch(&BUILTIN, self.blocks, &kernel)
+        })
+    }
+
+    unsafe fn place<S: Source, const ITEMS: usize>(
+        &self,
+        name: &'static str,
+        source: S,
+        route: Route,
+        to: Records<S::Real>,
+    ) -> Result<()> {
+        let kernel = Place::<S, ITEMS> {
+            chunks: Chunks {
+                source,
+                step: chunk_len(ITEMS) as u64,
+            },
+            route,
+            to,
+        };
+        // SAFETY: the caller's promise.
+        self.device.stage(name, || unsafe {
+            self.device.launch(&BUILTIN, self.blocks, &kernel)
+        })
+    }
+}
+
+/// # Safety
+/// The canvas is live on `device`, its records are grouped, and its mesh is exclusive.
+pub(super) unsafe fn paint<T: Real, const ORDER: usize, const WIDE: bool>(
+    device: &Device,
+    canvas: Canvas<T>,
+    sets: &[TileSet],
+) -> Result<()> {
+    let pieces: Ptr<u32> = canvas.groups.leaders;
+    // SAFETY: the caller's promise, and the crowds are summed before their tiles.
+    unsafe {
+        if pieces.len() > 1 {
+            device.stage("deposit/paint crowds", || {
+                device.for_each(&BUILTIN, &FindCrowds(canvas.groups))?;
+                device.launch(
+                    &BUILTIN,
+                    pieces.len() as u32,
+                    &PaintCrowds::<_, ORDER, WIDE>(canvas),
+                )
+            })?;
+        }
+        device.stage("deposit/paint", || {
+            sets.iter().try_for_each(|&set| {
+                let kernel = Paint::<_, ORDER, WIDE>(Canvas { set, ..canvas });
+                device.launch(&BUILTIN, set.count() as u32, &kernel)
+            })
+        })
+    }
+}

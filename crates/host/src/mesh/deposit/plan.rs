@@ -1,0 +1,213 @@
+//! The stages of a deposit.
+
+use std::fmt;
+
+use bytemuck::Zeroable;
+use corpuscle_kernels::Ptr;
+use corpuscle_kernels::mesh::deposit::{
+    Canvas, Heaviest, Particles, Records, TileSet, Tiling, record_words,
+};
+
+use super::{Deposit, cpu, gpu, tiles};
+use crate::device::buffer::bytes_of;
+use crate::error::require;
+use crate::mesh::{points, with_order};
+use crate::primitives::reduce::Reducer;
+use crate::{Buffer, Device, DeviceKind, Real, Result, View, ViewMut};
+
+/// A [`Deposit`] ready to run on a device, for particles in the precision `T`.
+pub struct DepositPlan<T: Real, const D: usize> {
+    settings: Deposit<D>,
+    tiling: Tiling,
+    /// Painted one after another.
+    sets: Vec<TileSet>,
+    weigher: Reducer<Heaviest<T>>,
+    heaviest: Buffer<[f64; 2]>,
+    scratch: Scratch,
+}
+
+enum Scratch {
+    Cpu(cpu::Scratch),
+    Gpu(Box<gpu::Scratch>),
+}
+
+impl<const D: usize> Deposit<D> {
+    fn tiling(&self, particles: usize) -> Result<Tiling> {
+        self.mesh.check()?;
+        let requirement = "at most 2^31 in one call; add more in chunks";
+        require(
+            particles <= 1 << 31,
+            "the number of particles",
+            particles,
+            requirement,
+        )?;
+        Ok(tiles::tiling(
+            &self.mesh.grid::<f64>(self.scheme),
+            self.scheme.order(),
+        ))
+    }
+}
+
+impl<T: Real, const D: usize> DepositPlan<T, D> {
+    pub(crate) fn bytes_needed(
+        settings: &Deposit<D>,
+        device: &Device,
+        particles: usize,
+    ) -> Result<u64> {
+        let tiles = settings.tiling(particles)?.count();
+        let scratch = match device.kind() {
+            DeviceKind::Cpu => cpu::Scratch::bytes_needed::<T>(tiles, particles),
+            _ => gpu::Scratch::bytes_needed::<T>(device, settings.scheme, tiles, particles),
+        };
+        Ok(scratch + Reducer::<Heaviest<T>>::bytes(device) + bytes_of::<f64>(2))
+    }
+
+    pub(super) fn new(settings: &Deposit<D>, device: &Device, particles: usize) -> Result<Self> {
+        device.check_memory(Self::bytes_needed(settings, device, particles)?)?;
+        let (tiling, on_cpu) = (
+            settings.tiling(particles)?,
+            device.kind() == DeviceKind::Cpu,
+        );
+        Ok(Self {
+            settings: *settings,
+            tiling,
+            sets: match settings.reproducible || on_cpu {
+                true => tiles::apart(&settings.mesh.grid::<T>(settings.scheme), &tiling),
+                false => tiles::all_at_once(&tiling),
+            },
+            weigher: Reducer::new(device)?,
+            heaviest: Buffer::scratch(device, 1)?,
+            scratch: match on_cpu {
+                true => Scratch::Cpu(cpu::Scratch::new::<T>(device, tiling.count(), particles)?),
+                false => Scratch::Gpu(Box::new(gpu::Scratch::new::<T>(
+                    device,
+                    settings.scheme,
+                    tiling.count(),
+                    particles,
+                )?)),
+            },
+        })
+    }
+
+    /// Moves the mesh for the calls that follow.
+    pub(crate) fn move_origin(&mut self, origin: [f64; D]) {
+        self.settings.mesh = self.settings.mesh.with_origin(origin);
+    }
+
+    /// Enqueues setting `values`, which must be contiguous, to the weight on each node. Without
+    /// `weights` all are 1.
+    pub fn run(
+        &mut self,
+        positions: View<'_, [T; D]>,
+        weights: Option<View<'_, T>>,
+        values: ViewMut<'_, T>,
+    ) -> Result<()> {
+        self.enqueue(positions, weights, values, true)
+    }
+
+    /// As [`run`](Self::run), but adds to the values. A call passes over every tile that has a
+    /// particle, so a few large chunks are faster than many small ones.
+    pub fn add(
+        &mut self,
+        positions: View<'_, [T; D]>,
+        weights: Option<View<'_, T>>,
+        values: ViewMut<'_, T>,
+    ) -> Result<()> {
+        self.enqueue(positions, weights, values, false)
+    }
+
+    fn enqueue(
+        &mut self,
+        positions: View<'_, [T; D]>,
+        weights: Option<View<'_, T>>,
+        values: ViewMut<'_, T>,
+        overwrite: bool,
+    ) -> Result<()> {
+        let (device, count) = (&self.heaviest.device().clone(), positions.len());
+        let Deposit { mesh, scheme, .. } = self.settings;
+        let particles = Particles {
+            tiling: self.settings.tiling(count)?,
+            points: points(mesh.grid::<T>(scheme), device, positions)?,
+            weights: weights.map_or(Ok(Ptr::EMPTY), |weights| {
+                weights.checked("weights", device, count)
+            })?,
+        };
+        let weighted = !particles.weights.is_empty();
+        let mut canvas = Canvas {
+            grid: particles.points.grid,
+            tiling: self.tiling,
+            heaviest: self.heaviest.ptr().part(0..weighted.into()),
+            mesh: values
+                .view()
+                .checked_dense("nodes", device, mesh.node_count())?,
+            faults: device.faults(),
+            ..Zeroable::zeroed()
+        };
+        // SAFETY: the views are checked, the mesh is exclusive, and the rest is this plan's.
+        unsafe {
+            if weighted {
+                let (weights, scales, faults) =
+                    (particles.weights, canvas.heaviest, particles.points.faults);
+                device.stage("deposit/weigh", || {
+                    self.weigher.run(Heaviest {
+                        weights,
+                        scales,
+                        faults,
+                    })
+                })?;
+            }
+            if count > 0 {
+                match &mut self.scratch {
+                    Scratch::Cpu(scratch) => scratch.group(particles, &mut canvas)?,
+                    Scratch::Gpu(scratch) => scratch.group(particles, &mut canvas)?,
+                }
+            }
+            if overwrite {
+                device.stage("deposit/clear", || device.clear(canvas.mesh))?;
+            }
+            if count == 0 {
+                return Ok(());
+            }
+            let wide = weighted || size_of::<T>() == 8;
+            let paint = with_order!(scheme, ORDER => match (&self.scratch, wide) {
+                (Scratch::Cpu(_), false) => cpu::paint::<T, ORDER, false>,
+                (Scratch::Cpu(_), true) => cpu::paint::<T, ORDER, true>,
+                (Scratch::Gpu(_), false) => gpu::paint::<T, ORDER, false>,
+                (Scratch::Gpu(_), true) => gpu::paint::<T, ORDER, true>,
+            });
+            paint(device, canvas, &self.sets)
+        }
+    }
+}
+
+/// Lays out arrays one after another, from an address that is aligned for any of them.
+pub(super) struct Arena(pub u64);
+
+impl Arena {
+    fn array<V: bytemuck::Pod>(&mut self, len: usize) -> Ptr<V> {
+        let start = self.0;
+        self.0 += bytes_of::<V>(len).next_multiple_of(256);
+        Ptr::new(start, len, size_of::<V>())
+    }
+
+    pub fn records<T: Real>(&mut self, len: usize, with_tiles: bool, weighted: bool) -> Records<T> {
+        let len_if = |wanted| if wanted { len } else { 0 };
+        Records {
+            tiles: self.array(len_if(with_tiles)),
+            words: std::array::from_fn(|word| self.array(len_if(word < record_words::<T>()))),
+            weights: self.array(len_if(weighted)),
+            filled: Ptr::EMPTY,
+        }
+    }
+}
+
+impl<T: Real, const D: usize> fmt::Debug for DepositPlan<T, D> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            formatter,
+            "DepositPlan({:?} on {})",
+            self.settings,
+            self.heaviest.device()
+        )
+    }
+}

@@ -1,0 +1,183 @@
+//! Exclusive sums: from counts to offsets.
+//!
+//! ```
+//! use corpuscle::{Device, scan::ScanPlan};
+//!
+//! let device = Device::auto()?;
+//! let counts = device.upload(&[3, 0, 2])?;
+//! let (mut offsets, mut total) = (device.zeros::<u64>(3)?, device.zeros(1)?);
+//! ScanPlan::new(&device, 3)?.run(counts.view(), offsets.view_mut(), total.view_mut())?;
+//! assert_eq!((offsets.to_vec()?, total.to_vec()?), (vec![0, 3, 3], vec![5]));
+//! # Ok::<(), corpuscle::Error>(())
+//! ```
+
+use corpuscle_kernels::Ptr;
+pub use corpuscle_kernels::primitives::scan::Unsigned;
+use corpuscle_kernels::primitives::scan::{ScanRows, ScanTiles, SumTiles, TILE, tile_of};
+use rayon::prelude::*;
+
+use crate::device::BUILTIN;
+use crate::device::buffer::bytes_of;
+use crate::error::require;
+use crate::{Buffer, Device, DeviceKind, Result, View, ViewMut};
+
+/// Refuses more elements than scan, sort and compaction take, whose positions are 32-bit.
+pub(crate) fn require_indexable(len: usize) -> Result<()> {
+    require(
+        len <= 1 << 31,
+        "the number of elements",
+        len,
+        "at most 2^31",
+    )
+}
+
+/// Sums up to 2^31 `u32` into `T`: `u32`, which wraps, or `u64`.
+#[derive(Debug)]
+pub struct ScanPlan<T: Unsigned> {
+    tile_offsets: Buffer<T>,
+}
+
+impl<T: Unsigned> ScanPlan<T> {
+    /// The bytes that a plan for `len` values holds on `device`; `u64::MAX` if they are too many.
+    pub fn scratch_bytes(_device: &Device, len: usize) -> u64 {
+        require_indexable(len).map_or(u64::MAX, |()| bytes_of::<T>(len.div_ceil(TILE)))
+    }
+
+    /// A plan with room for `len` values. It grows if it is given more.
+    pub fn new(device: &Device, len: usize) -> Result<Self> {
+        require_indexable(len)?;
+        let tile_offsets = Buffer::scratch(device, len.div_ceil(TILE))?;
+        Ok(Self { tile_offsets })
+    }
+
+    /// Enqueues setting each of `sums` to the sum of the `values` before it, and the one element
+    /// of `total` to the sum of all. The views must be contiguous.
+    pub fn run(
+        &mut self,
+        values: View<'_, u32>,
+        sums: ViewMut<'_, T>,
+        total: ViewMut<'_, T>,
+    ) -> Result<()> {
+        let (device, len) = (&self.tile_offsets.device().clone(), values.len());
+        require_indexable(len)?;
+        let values = values.checked_dense("values", device, len)?;
+        let sums = sums.view().checked_dense("sums", device, len)?;
+        let total = total.view().checked_dense("totals", device, 1)?;
+        // SAFETY: the views are checked, and the outputs exclusive.
+        unsafe { self.run_unchecked(values, sums, total) }
+    }
+
+    /// # Safety
+    /// All are live on the plan's device and contiguous, and the outputs exclusive. There are as
+    /// many sums as values, at most 2^31, and one total.
+    pub(crate) unsafe fn run_unchecked(
+        &mut self,
+        values: Ptr<u32>,
+        sums: Ptr<T>,
+        total: Ptr<T>,
+    ) -> Result<()> {
+        let device = &self.tile_offsets.device().clone();
+        let tile_offsets = self.tile_offsets.reserve(values.len().div_ceil(TILE))?;
+        let sum = SumTiles {
+            values,
+            tile_totals: tile_offsets,
+        };
+        let scan = ScanTiles {
+            values,
+            tile_offsets,
+            sums,
+        };
+        let (on_cpu, tiles) = (device.kind() == DeviceKind::Cpu, tile_offsets.len());
+        // SAFETY: the caller's promise, and each tile has an offset.
+        unsafe {
+            device.stage("scan/sum", || match on_cpu {
+                true => sum_on_cpu(sum),
+                false => device.launch(&BUILTIN, tiles as u32, &sum),
+            })?;
+            device.stage("scan/offsets", || scan_rows(device, tile_offsets, total))?;
+            device.stage("scan/tiles", || match on_cpu {
+                true => scan_on_cpu(scan),
+                false => device.launch(&BUILTIN, tiles as u32, &scan),
+            })
+        }
+    }
+}
+
+/// Enqueues replacing each row of a small table by its exclusive sums.
+///
+/// # Safety
+/// Both are live on `device`, contiguous and exclusive. There is at least one total, and the
+/// table has a whole row for each.
+pub(crate) unsafe fn scan_rows<T: Unsigned>(
+    device: &Device,
+    table: Ptr<T>,
+    row_totals: Ptr<T>,
+) -> Result<()> {
+    let row_len = table.len() / row_totals.len();
+    if device.kind() != DeviceKind::Cpu {
+        let kernel = ScanRows {
+            table,
+            row_len: row_len as u64,
+            row_totals,
+        };
+        // SAFETY: the caller's promise.
+        return unsafe { device.launch(&BUILTIN, row_totals.len() as u32, &kernel) };
+    }
+    for index in 0..row_totals.len() {
+        let row = tile_of(table, index, row_len);
+        // SAFETY: the caller's promise.
+        unsafe { row_totals.write(index, scan_serially(row, row, T::from(0))) };
+    }
+    Ok(())
+}
+
+/// Writes exclusive sums that start at `sum`, and returns the one that would come next.
+///
+/// # Safety
+/// Both are live on the host, `to` is exclusive, and nothing else writes `from`.
+unsafe fn scan_serially<V: Unsigned + Into<T>, T: Unsigned>(
+    from: Ptr<V>,
+    to: Ptr<T>,
+    mut sum: T,
+) -> T {
+    for index in 0..from.len() {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let value = from.read(index);
+            to.write(index, sum);
+            sum = sum.wrapping_add(value.into());
+        }
+    }
+    sum
+}
+
+/// # Safety
+/// As for a launch of `job`, with pointers to host memory.
+unsafe fn sum_on_cpu<T: Unsigned>(job: SumTiles<T>) -> Result<()> {
+    (0..job.tile_totals.len()).into_par_iter().for_each(|tile| {
+        let values = tile_of(job.values, tile, TILE);
+        // SAFETY: the values are only read, and each task has its own total.
+        unsafe {
+            let values = (0..values.len()).map(|index| T::from(values.read(index)));
+            job.tile_totals
+                .write(tile, values.fold(T::from(0), T::wrapping_add));
+        }
+    });
+    Ok(())
+}
+
+/// # Safety
+/// As for a launch of `job`, with pointers to host memory.
+unsafe fn scan_on_cpu<T: Unsigned>(job: ScanTiles<T>) -> Result<()> {
+    (0..job.tile_offsets.len())
+        .into_par_iter()
+        .for_each(|tile| {
+            let (from, to) = (
+                tile_of(job.values, tile, TILE),
+                tile_of(job.sums, tile, TILE),
+            );
+            // SAFETY: each task has its own tile.
+            unsafe { scan_serially(from, to, job.tile_offsets.read(tile)) };
+        });
+    Ok(())
+}

@@ -1,0 +1,188 @@
+//! A stable radix sort of integer keys, each with a `u32` value.
+//!
+//! ```
+//! use corpuscle::{Device, sort::SortPlan};
+//!
+//! let device = Device::auto()?;
+//! let (mut cells, mut order) = (device.upload(&[9u32, 2, 9, 0])?, device.zeros(4)?);
+//! SortPlan::new(&device, 4)?.order(cells.view_mut(), order.view_mut(), 0..4)?;
+//! assert_eq!((cells.to_vec()?, order.to_vec()?), (vec![0, 2, 9, 9], vec![3, 1, 0, 2]));
+//! # Ok::<(), corpuscle::Error>(())
+//! ```
+
+mod cpu;
+mod gpu;
+
+use std::ops::Range;
+
+use corpuscle_kernels::Ptr;
+use corpuscle_kernels::primitives::sort::{DIGIT_BITS, Digit, Duplicate, Pass};
+
+use crate::device::BUILTIN;
+use crate::device::buffer::bytes_of;
+use crate::error::require;
+use crate::primitives::scan::{Unsigned, require_indexable};
+use crate::{Buffer, Device, DeviceKind, Result, ViewMut};
+
+/// Sorts up to 2^31 keys of type `K`, `u32` or `u64`, in one pass for every 8 bits.
+#[derive(Debug)]
+pub struct SortPlan<K: Unsigned> {
+    /// With two, an odd number of passes can end in the caller's keys without a copy.
+    spare_keys: [Buffer<K>; 2],
+    spare_values: Buffer<u32>,
+    counts: Buffer<u32>,
+}
+
+/// What the values hold before a sort.
+#[derive(Clone, Copy, PartialEq)]
+enum Values {
+    Given,
+    Unread,
+}
+
+impl<K: Unsigned> SortPlan<K> {
+    fn counts_len(device: &Device, len: usize) -> usize {
+        match device.kind() {
+            DeviceKind::Cpu => cpu::counts_len(len),
+            _ => gpu::counts_len::<K>(len),
+        }
+    }
+
+    /// The bytes that a plan for `len` keys holds on `device`; `u64::MAX` if they are too many.
+    pub fn scratch_bytes(device: &Device, len: usize) -> u64 {
+        require_indexable(len).map_or(u64::MAX, |()| {
+            2 * bytes_of::<K>(len) + bytes_of::<u32>(len + Self::counts_len(device, len))
+        })
+    }
+
+    /// A plan with room for `len` keys. It grows if it is given more.
+    pub fn new(device: &Device, len: usize) -> Result<Self> {
+        require_indexable(len)?;
+        device.check_memory(Self::scratch_bytes(device, len))?;
+        Ok(Self {
+            spare_keys: [Buffer::scratch(device, len)?, Buffer::scratch(device, len)?],
+            spare_values: Buffer::scratch(device, len)?,
+            counts: Buffer::scratch(device, Self::counts_len(device, len))?,
+        })
+    }
+
+    /// Enqueues sorting `keys` by the number that their `bits` make, and moving `values` with
+    /// them. Keys that agree in those bits keep their order. The views must be contiguous.
+    pub fn run(
+        &mut self,
+        keys: ViewMut<'_, K>,
+        values: ViewMut<'_, u32>,
+        bits: Range<u32>,
+    ) -> Result<()> {
+        self.enqueue(keys, values, Values::Given, bits)
+    }
+
+    /// As [`run`](Self::run), but `indices` is not read: it gets the index that each sorted key
+    /// had before.
+    pub fn order(
+        &mut self,
+        keys: ViewMut<'_, K>,
+        indices: ViewMut<'_, u32>,
+        bits: Range<u32>,
+    ) -> Result<()> {
+        self.enqueue(keys, indices, Values::Unread, bits)
+    }
+
+    fn enqueue(
+        &mut self,
+        keys: ViewMut<'_, K>,
+        values: ViewMut<'_, u32>,
+        content: Values,
+        bits: Range<u32>,
+    ) -> Result<()> {
+        let (device, len) = (&self.counts.device().clone(), keys.len());
+        require_indexable(len)?;
+        let digits = digits::<K>(bits)?;
+        let name = match content {
+            Values::Given => "values",
+            Values::Unread => "indices",
+        };
+        let keys = keys.view().checked_dense("keys", device, len)?;
+        let values = values.view().checked_dense(name, device, len)?;
+        if len == 0 {
+            return Ok(());
+        }
+        let spare_keys = [
+            self.spare_keys[0].reserve(len)?,
+            self.spare_keys[1].reserve(len)?,
+        ];
+        let spare_values = self.spare_values.reserve(len)?;
+        let counts = self.counts.reserve(Self::counts_len(device, len))?;
+
+        // Where the arrays lie while so many passes are left.
+        let keys_at = |left: usize| {
+            if left == 0 {
+                keys
+            } else {
+                spare_keys[left % 2]
+            }
+        };
+        let values_at = |left: usize| [values, spare_values][left % 2];
+        let passes = digits.len();
+        // SAFETY: the views are checked and exclusive, the scratch is long enough, and no pass
+        // writes an array that it reads.
+        unsafe {
+            let mut from_keys = match passes {
+                1 => duplicate(device, keys, keys_at(passes))?,
+                _ => keys,
+            };
+            let mut from_values = match content {
+                Values::Unread => Ptr::EMPTY,
+                Values::Given if passes % 2 == 1 => duplicate(device, values, spare_values)?,
+                Values::Given => values,
+            };
+            for (digit, left) in digits.zip((0..passes).rev()) {
+                let pass = Pass {
+                    digit,
+                    keys: from_keys,
+                    values: from_values,
+                    sorted_keys: keys_at(left),
+                    sorted_values: values_at(left),
+                };
+                match device.kind() {
+                    DeviceKind::Cpu => cpu::run(device, pass, counts)?,
+                    _ => gpu::run(device, pass, counts)?,
+                }
+                (from_keys, from_values) = (pass.sorted_keys, pass.sorted_values);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Splits `bits` into the fewest digits, and evenly: the narrower a digit, the longer the runs
+/// that its pass writes. No bits make one empty digit, as [`SortPlan::order`] must still write.
+fn digits<K>(bits: Range<u32>) -> Result<impl ExactSizeIterator<Item = Digit>> {
+    let key_bits = 8 * size_of::<K>() as u32;
+    let valid = bits.start <= bits.end && bits.end <= key_bits;
+    require(
+        valid,
+        "the range of bits",
+        &bits,
+        format_args!("within 0..{key_bits}"),
+    )?;
+    let width = bits.end - bits.start;
+    let passes = width.div_ceil(DIGIT_BITS).max(1);
+    let edge = move |pass| bits.start + width * pass / passes;
+    Ok((0..passes).map(move |pass| Digit {
+        shift: edge(pass).min(key_bits - 1),
+        mask: (1 << (edge(pass + 1) - edge(pass))) - 1,
+    }))
+}
+
+/// Enqueues a copy, and returns `to`.
+///
+/// # Safety
+/// Both are live on `device` and equally long, and `to` is exclusive.
+unsafe fn duplicate<T: Unsigned>(device: &Device, from: Ptr<T>, to: Ptr<T>) -> Result<Ptr<T>> {
+    // SAFETY: the caller's promise.
+    device.stage("sort/copy", || unsafe {
+        device.for_each(&BUILTIN, &Duplicate { from, to })
+    })?;
+    Ok(to)
+}

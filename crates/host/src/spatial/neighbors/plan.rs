@@ -1,0 +1,232 @@
+//! The stages of the stand-alone lists: count, sum, write.
+
+use std::fmt;
+
+use corpuscle_kernels::spatial::neighbors::{CountPairs, ListPairs, Pairs};
+
+use super::tracker::Tracker;
+use super::{Listing, NeighborLists, Occupancy};
+use crate::device::BUILTIN;
+use crate::primitives::scan::ScanPlan;
+use crate::{Buffer, Device, Domain, Real, Result, View};
+
+/// Particles whose neighbors are counted first, to refuse hopeless lists without counting all.
+const SAMPLE: usize = 256;
+
+/// Finds pairs among positions that you own, and holds their lists.
+///
+/// With a skin, the cells are filled again only when a particle has moved half of it. The lists
+/// are always those of the positions given, and hold no pair beyond the cutoff.
+pub struct NeighborPlan<T: Real> {
+    listing: Listing,
+    tracker: Tracker<T>,
+    scan: ScanPlan<u64>,
+    counts: Buffer<u32>,
+    /// Where a count of pairs puts its sums, so that the lists stay as they are.
+    sums: Buffer<u64>,
+    offsets: Buffer<u64>,
+    indices: Buffer<u32>,
+    distances: Buffer<T>,
+    shifts: Buffer<[i32; 3]>,
+    /// How many offsets and how many entries are in use.
+    used: (usize, usize),
+}
+
+impl<T: Real> NeighborPlan<T> {
+    pub(super) fn new(listing: Listing, device: &Device, domain: Domain) -> Result<Self> {
+        Ok(Self {
+            listing,
+            tracker: Tracker::new(device, listing.neighbors, domain)?,
+            scan: ScanPlan::new(device, 0)?,
+            counts: Buffer::scratch(device, 0)?,
+            sums: Buffer::scratch(device, 0)?,
+            offsets: Buffer::scratch(device, 0)?,
+            indices: Buffer::scratch(device, 0)?,
+            distances: Buffer::scratch(device, 0)?,
+            shifts: Buffer::scratch(device, 0)?,
+            used: (0, 0),
+        })
+    }
+
+    /// Changes the box.
+    pub fn set_domain(&mut self, domain: Domain) -> Result<()> {
+        self.tracker.set_domain(domain)
+    }
+
+    /// Copies a cutoff for each particle: a pair is within the larger of its two. The one cutoff of
+    /// the settings then only sets the default skin.
+    pub fn use_cutoffs(&mut self, cutoffs: View<'_, T>) -> Result<()> {
+        self.tracker.use_cutoffs(cutoffs)
+    }
+
+    /// Leaves out these pairs of indices, and their images, in place of any earlier. Waits.
+    pub fn exclude(&mut self, pairs: &[[u64; 2]]) -> Result<()> {
+        self.tracker.exclude(pairs)
+    }
+
+    /// Makes the lists of these positions, with `D` = 2 or 3 coordinates, and grows if it has to.
+    /// After an error there are no lists, not even offsets. Waits.
+    pub fn update<const D: usize>(&mut self, positions: View<'_, [T; D]>) -> Result<()> {
+        self.used = (0, 0);
+        let pairs = Pairs {
+            half: self.listing.half.into(),
+            ..self.tracker.pairs(positions)?
+        };
+        // SAFETY: the pairs are fresh, and the positions are borrowed until the last wait.
+        unsafe {
+            self.refuse_hopeless(pairs)?;
+            let entries = self.count(pairs)?;
+            // The two take turns, so both grow now and the next update takes no memory.
+            self.offsets.reserve(positions.len() + 1)?;
+            std::mem::swap(&mut self.sums, &mut self.offsets);
+            let wanted = |wanted: bool| if wanted { entries as usize } else { 0 };
+            let (distances, shifts) = (wanted(self.listing.distances), wanted(self.listing.shifts));
+            self.make_room(entries)?;
+            let list = ListPairs {
+                pairs,
+                offsets: self.offsets.first(positions.len() + 1).ptr(),
+                indices: self.indices.reserve(entries as usize)?,
+                distances: self.distances.reserve(distances)?,
+                shifts: self.shifts.reserve(shifts)?,
+            };
+            let device = self.tracker.device();
+            device.stage("neighbors/write", || device.for_each(&BUILTIN, &list))?;
+            device.wait()?;
+            self.used = (positions.len() + 1, entries as usize);
+        }
+        Ok(())
+    }
+
+    /// The number of pairs, each counted once. It needs no memory for lists, and leaves them as
+    /// they are. Waits.
+    pub fn count_pairs<const D: usize>(&mut self, positions: View<'_, [T; D]>) -> Result<u64> {
+        let pairs = self.tracker.pairs(positions)?;
+        // SAFETY: the pairs are fresh, and the positions are borrowed until the wait.
+        unsafe { self.count(Pairs { half: 1, ..pairs }) }
+    }
+
+    /// Sorts these positions into the cells of a search, and leaves the lists as they are. Waits.
+    pub fn occupancy<const D: usize>(
+        &mut self,
+        positions: View<'_, [T; D]>,
+    ) -> Result<Occupancy<'_>> {
+        self.tracker.occupancy(positions)
+    }
+
+    /// How often the cells have been filled.
+    pub fn rebuilds(&self) -> u64 {
+        self.tracker.builds
+    }
+
+    /// Particle i has the entries `offsets[i]..offsets[i + 1]` of the lists, in no particular order.
+    pub fn offsets(&self) -> View<'_, u64> {
+        self.offsets.first(self.used.0)
+    }
+
+    /// For each entry, the neighbor j.
+    pub fn indices(&self) -> View<'_, u32> {
+        self.indices.first(self.used.1)
+    }
+
+    /// For each entry, the distance, rounded from `f64`. Empty unless asked for.
+    pub fn distances(&self) -> View<'_, T> {
+        self.distances.first(self.used.1)
+    }
+
+    /// For each entry, the box vectors to add to j: the separation from i is
+    /// `domain.shifted(positions[j], shift) - positions[i]`, with the positions as they were given,
+    /// inside the box or not. Empty unless asked for.
+    pub fn shifts(&self) -> View<'_, [i32; 3]> {
+        self.shifts.first(self.used.1)
+    }
+
+    /// Copies the lists to the host. Waits.
+    pub fn to_host(&self) -> Result<NeighborLists<T>> {
+        Ok(NeighborLists {
+            offsets: self.offsets().to_vec()?,
+            indices: self.indices().to_vec()?,
+            distances: self.distances().to_vec()?,
+            shifts: self.shifts().to_vec()?,
+        })
+    }
+
+    /// Leaves the offsets in `sums`, and returns the last. Waits.
+    ///
+    /// # Safety
+    /// The pairs are the tracker's latest, and their positions are live.
+    unsafe fn count(&mut self, pairs: Pairs<T>) -> Result<u64> {
+        let (device, rows) = (self.tracker.device(), pairs.search.rows.len());
+        let (counts, sums) = (self.counts.reserve(rows)?, self.sums.reserve(rows + 1)?);
+        let count = CountPairs {
+            pairs,
+            counts,
+            spacing: 1,
+        };
+        // SAFETY: the caller's promise, and there is a count and a sum for each particle.
+        unsafe {
+            device.stage("neighbors/count", || device.for_each(&BUILTIN, &count))?;
+            self.scan
+                .run_unchecked(counts, sums.window(0, rows), sums.window(rows, 1))?;
+        }
+        Ok(self.sums.view().slice(rows..=rows)?.to_vec()?[0])
+    }
+
+    /// Counting takes as long as the lists are, which may be days. So this refuses, with an
+    /// estimate, lists that a sample without its fullest sixteenth puts at over twice the memory.
+    ///
+    /// # Safety
+    /// As for [`count`](Self::count).
+    unsafe fn refuse_hopeless(&mut self, pairs: Pairs<T>) -> Result<()> {
+        let (device, rows) = (self.tracker.device(), pairs.search.rows.len());
+        if rows < 16 * SAMPLE {
+            return Ok(());
+        }
+        let count = CountPairs {
+            pairs,
+            counts: self.counts.reserve(SAMPLE)?,
+            spacing: (rows / SAMPLE) as u64,
+        };
+        // SAFETY: the caller's promise, and the sample's runs end within the rows.
+        device.stage("neighbors/sample", || unsafe {
+            device.for_each(&BUILTIN, &count)
+        })?;
+        let mut sample = self.counts.first(SAMPLE).to_vec()?;
+        sample.sort_unstable();
+        let scaled = |counts: &[u32]| {
+            let sum: f64 = counts.iter().copied().map(f64::from).sum();
+            (sum * rows as f64 / SAMPLE as f64) as u64
+        };
+        self.check_room(scaled(&sample[..SAMPLE - SAMPLE / 16]) / 2)
+            .or_else(|_| self.check_room(scaled(&sample)))
+    }
+
+    /// Refuses lists that would not fit in place of the present ones.
+    fn check_room(&self, entries: u64) -> Result<()> {
+        let held = self.indices.bytes() + self.distances.bytes() + self.shifts.bytes();
+        let needed = entries.saturating_mul(self.listing.bytes_per_entry::<T>());
+        self.tracker
+            .device()
+            .check_memory(needed.saturating_sub(held))
+    }
+
+    /// Grows the lists, with a little to spare if that fits.
+    fn make_room(&mut self, entries: u64) -> Result<()> {
+        if entries <= self.indices.len() as u64 {
+            return Ok(());
+        }
+        self.check_room(entries)?;
+        let ample = entries + entries / 32;
+        let len = self.check_room(ample).map_or(entries, |()| ample) as usize;
+        let wanted = |wanted: bool| if wanted { len } else { 0 };
+        self.distances.reserve(wanted(self.listing.distances))?;
+        self.shifts.reserve(wanted(self.listing.shifts))?;
+        self.indices.reserve(len).map(|_| ())
+    }
+}
+
+impl<T: Real> fmt::Debug for NeighborPlan<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (listing, device) = (self.listing, self.tracker.device());
+        write!(formatter, "NeighborPlan({listing:?} on {device})")
+    }
+}

@@ -1,0 +1,370 @@
+//! The stages of a search: sort by cell, copy into the halo, list.
+
+use bytemuck::Zeroable;
+use corpuscle_kernels::mesh::CellStarts;
+use corpuscle_kernels::spatial::neighbors::{
+    BuildLists, Census, CountEntries, Entry, Extent, FillEntries, Inputs, Keys, Lists, Quad,
+    Refresh, Row, SPARE_SITES, Search, Seat, Site,
+};
+use corpuscle_kernels::{Kernel, Ptr};
+
+use super::sharing::OwnRows;
+use super::{Gauge, Layout, Neighbors, Sharing, Strategy, cpu};
+use crate::device::buffer::bytes_of;
+use crate::device::{BUILTIN, host_memory};
+use crate::primitives::reduce::Reducer;
+use crate::primitives::scan::{ScanPlan, require_indexable};
+use crate::primitives::sort::SortPlan;
+use crate::{Buffer, Device, DeviceKind, Domain, Error, Real, Result};
+
+/// With more neighbors than this on average, lists save too little for their memory.
+const LONGEST_DEFAULT_LISTS: f64 = 1000.0;
+
+/// Particles of `D` coordinates, 2 or 3, that share a cutoff and whose ids are their indices.
+pub(crate) fn inputs<T: Real, const D: usize>(
+    device: &Device,
+    positions: Ptr<[T; D]>,
+    cutoff: f64,
+) -> Inputs<T> {
+    let along = |axis: usize| match axis < D {
+        true => Ptr::new(
+            positions.address() + (axis * size_of::<T>()) as u64,
+            positions.len(),
+            positions.stride(),
+        ),
+        false => Ptr::EMPTY,
+    };
+    Inputs {
+        coordinates: [0, 1, 2].map(along),
+        cutoffs: Ptr::EMPTY,
+        cutoff,
+        ids: Ptr::EMPTY,
+        faults: device.faults(),
+    }
+}
+
+/// The cells, entries and lists of one search, and their scratch memory.
+pub(crate) struct Finder<T: Real> {
+    pub settings: Neighbors,
+    /// For the next build, if some of its particles are other ranks'.
+    pub sharing: Option<Sharing>,
+    /// What the last build made.
+    pub layout: Layout,
+    pub search: Search<T>,
+    pub lists: Lists,
+    /// Of a shared search, the first rows, whose lists hold no ghosts of other ranks.
+    pub interior_rows: usize,
+    /// Where each cell inside the box starts among the rows, and where the last ends.
+    pub inner_starts: Ptr<u32>,
+    /// See `Search::exclusions`.
+    pub exclusions: Buffer<[u64; 2]>,
+    /// The particles, cell by cell.
+    pub order: Buffer<u32>,
+    keys: Buffer<u32>,
+    sort: SortPlan<u32>,
+    scan: ScanPlan<u32>,
+    tables: Buffer<u32>,
+    entries: Buffer<Entry>,
+    sites: Buffer<Site<T>>,
+    rows: Buffer<Row>,
+    seats: Buffer<Seat>,
+    quads: Buffer<Quad>,
+    /// Used on the CPU alone.
+    site_arrays: Buffer<T>,
+    own_rows: OwnRows,
+    gauge: Gauge<T>,
+    census: (Reducer<Census>, Buffer<[f64; 3]>),
+}
+
+impl<T: Real> Finder<T> {
+    pub fn new(device: &Device, settings: Neighbors) -> Result<Self> {
+        settings.check::<T>()?;
+        Ok(Self {
+            settings,
+            sharing: None,
+            layout: Layout::zeroed(),
+            interior_rows: 0,
+            search: Search::zeroed(),
+            lists: Lists::zeroed(),
+            inner_starts: Ptr::EMPTY,
+            exclusions: Buffer::scratch(device, 0)?,
+            order: Buffer::scratch(device, 0)?,
+            keys: Buffer::scratch(device, 0)?,
+            sort: SortPlan::new(device, 0)?,
+            scan: ScanPlan::new(device, 0)?,
+            tables: Buffer::scratch(device, 0)?,
+            entries: Buffer::scratch(device, 0)?,
+            sites: Buffer::scratch(device, 0)?,
+            rows: Buffer::scratch(device, 0)?,
+            seats: Buffer::scratch(device, 0)?,
+            quads: Buffer::scratch(device, 0)?,
+            site_arrays: Buffer::scratch(device, 0)?,
+            own_rows: OwnRows::new(device)?,
+            gauge: Gauge::new(device)?,
+            census: (Reducer::new(device)?, Buffer::scratch(device, 1)?),
+        })
+    }
+
+    /// Replaces the pairs of ids that are never neighbors. It takes a build to apply. Waits.
+    pub fn exclude(&mut self, pairs: &[[u64; 2]]) -> Result<()> {
+        require_indexable(2 * pairs.len())?;
+        let mut both_ways = host_memory::with_capacity(2 * pairs.len())?;
+        both_ways.extend(pairs.iter().flat_map(|&[a, b]| [[a, b], [b, a]]));
+        both_ways.sort_unstable();
+        self.exclusions = self.keys.device().upload(&both_ways)?;
+        Ok(())
+    }
+
+    /// Lays out the cells, and enqueues sorting the particles into [`order`](Self::order). Waits
+    /// if an axis is open or the cutoffs differ.
+    ///
+    /// # Safety
+    /// The inputs are live on this device, and there is at least one particle.
+    pub unsafe fn sort(&mut self, domain: &Domain, inputs: &Inputs<T>) -> Result<()> {
+        let (device, count) = (&self.keys.device().clone(), inputs.count());
+        require_indexable(count)?;
+        let mut extent = Extent {
+            largest_cutoff: inputs.cutoff,
+            ..Extent::zeroed()
+        };
+        if domain.periodic() != [true; 3] || !inputs.cutoffs.is_empty() {
+            // SAFETY: the caller's promise.
+            extent = unsafe { self.gauge.measure(domain, inputs)? };
+        }
+        self.layout = Layout::new::<T>(
+            &self.settings,
+            domain,
+            &extent,
+            count,
+            self.sharing.map_or(0.0, |sharing| sharing.rounding),
+        )?;
+        let keys = Keys {
+            inputs: *inputs,
+            cells: self.layout.cells,
+            keys: self.keys.reserve(count)?,
+        };
+        self.order.reserve(count)?;
+        // SAFETY: the caller's promise, and there is a key for each particle.
+        device.stage("neighbors/keys", || unsafe {
+            device.for_each(&BUILTIN, &keys)
+        })?;
+        let bits = self.layout.inner_cells().next_power_of_two().ilog2();
+        self.sort.order(
+            self.keys.view_mut().slice(..count)?,
+            self.order.view_mut().slice(..count)?,
+            0..bits,
+        )
+    }
+
+    /// Makes the entries and, if the strategy has them, enqueues the lists. Waits.
+    ///
+    /// # Safety
+    /// These inputs were just sorted, and if `in_order` have since been moved into that order.
+    pub unsafe fn build(&mut self, inputs: &Inputs<T>, in_order: bool) -> Result<()> {
+        let (
+            device,
+            count,
+            Layout {
+                cells,
+                shape,
+                margin,
+            },
+        ) = (&self.keys.device().clone(), inputs.count(), self.layout);
+        let (inner, padded) = (self.layout.inner_cells(), self.layout.padded_cells());
+        let tables = self.tables.reserve_amply(inner + 2 * padded + 2)?;
+        let (counts, starts) = (tables.window(0, padded), tables.window(padded, padded + 1));
+        let (inner_starts, total) = (
+            tables.window(2 * padded + 1, inner + 1),
+            starts.window(padded, 1),
+        );
+        let mut entries = [0];
+        // SAFETY: all are this finder's, and each stage fills what the next one reads.
+        unsafe {
+            device.stage("neighbors/cells", || {
+                device.for_each(
+                    &BUILTIN,
+                    &CellStarts {
+                        keys: self.keys.ptr().part(0..count),
+                        starts: inner_starts,
+                    },
+                )?;
+                device.for_each(
+                    &BUILTIN,
+                    &CountEntries {
+                        cells,
+                        inner_starts,
+                        counts,
+                    },
+                )
+            })?;
+            self.scan
+                .run_unchecked(counts, starts.window(0, padded), total)?;
+            device.download(total, &mut entries)?;
+        }
+        device.wait()?;
+
+        let (entries, previous_rows) = (entries[0] as usize, self.search.rows.len());
+        self.search = Search::zeroed();
+        let sites = self.sites.reserve_amply(2 * (entries + SPARE_SITES))?;
+        let fill = FillEntries {
+            inputs: *inputs,
+            cells,
+            order: self.order.ptr().part(0..if in_order { 0 } else { count }),
+            inner_starts,
+            starts,
+            margin,
+            entries: self.entries.reserve_amply(entries)?,
+            sites: sites.window(0, sites.len() / 2),
+            listed_sites: sites.window(sites.len() / 2, sites.len() / 2),
+            rows: self.rows.reserve(count)?,
+            seats: self.seats.reserve(count)?,
+        };
+        let mut search = Search {
+            starts,
+            entries: fill.entries,
+            sites: fill.sites,
+            listed_sites: fill.listed_sites,
+            rows: fill.rows,
+            seats: fill.seats,
+            halo: cells.halo,
+            steps: [
+                cells.padded(0).into(),
+                u64::from(cells.padded(0) * cells.padded(1)),
+            ],
+            shape,
+            ids: inputs.ids,
+            exclusions: self.exclusions.ptr(),
+            with_self: self.settings.with_self.into(),
+        };
+        // The CPU copies the sites to list them, which must leave as much again for the loops.
+        let cramped = device.kind() == DeviceKind::Cpu
+            && self.site_arrays.is_empty()
+            && device.check_memory(self.sites.bytes()).is_err();
+        let wanted = self
+            .settings
+            .strategy
+            .map_or(!cramped, |strategy| strategy == Strategy::Verlet);
+        let listed = wanted && self.settings.cutoff.is_finite();
+        let rows = self.sharing.map_or(count, |sharing| sharing.copies.len());
+        // A rank's particles come and go, but few at a time.
+        let leeway = self.sharing.map_or(0, |_| rows / 16);
+        let counted = listed && previous_rows.abs_diff(rows) <= leeway;
+        if counted {
+            self.make_room(previous_rows, rows)?;
+        }
+        // SAFETY: the caller's promise, and the entries are as many as the starts say.
+        unsafe {
+            device.stage("neighbors/halo", || device.for_each(&BUILTIN, &fill))?;
+            if let Some(sharing) = self.sharing {
+                let scratch = (&mut self.sort, &mut self.keys, &mut self.order);
+                self.interior_rows = self.own_rows.select(&mut search, sharing.copies, scratch)?;
+            }
+            if listed && !counted {
+                self.lists = Lists::zeroed();
+                self.list(search)?;
+                self.make_room(rows, rows)?;
+            }
+            if listed && (counted || self.lists.room > 0) {
+                self.list(search)?;
+            }
+        }
+        (self.search, self.inner_starts) = (search, inner_starts);
+        Ok(())
+    }
+
+    /// # Safety
+    /// The search's entries are filled, and the lists have room for its rows.
+    unsafe fn list(&mut self, search: Search<T>) -> Result<()> {
+        let (device, lists) = (&self.keys.device().clone(), self.lists);
+        // SAFETY: the caller's promise.
+        device.stage("neighbors/lists", || unsafe {
+            let job = BuildLists { search, lists };
+            let blocks = search.rows.len().div_ceil(BuildLists::<T>::BLOCK as usize);
+            match device.kind() {
+                DeviceKind::Cpu => cpu::build_lists(&job, &mut self.site_arrays)?,
+                _ => device.launch(&BUILTIN, blocks as u32, &job)?,
+            }
+            self.census.0.run(Census {
+                rows: search.rows,
+                result: self.census.1.ptr(),
+            })
+        })
+    }
+
+    /// Grows the lists to hold nearly all of so many `rows`, by the last census of `counted`. Waits.
+    fn make_room(&mut self, counted: usize, rows: usize) -> Result<()> {
+        let (device, mut census) = (&self.keys.device().clone(), [[0.0; 3]]);
+        // SAFETY: the census is this finder's.
+        unsafe { device.download(self.census.1.ptr(), &mut census)? };
+        let [[sum, squares, most]] = census;
+        let mean = sum / counted as f64;
+        let deviation = (squares / counted as f64 - mean * mean).max(0.0).sqrt();
+        // A row without a list holds up a small launch, but is lost in a large one.
+        let wanted = match rows < 1 << 22 {
+            true => (most + 8.0).min(mean + 8.0 * deviation + 16.0),
+            false => most.min(mean + 4.0 * deviation),
+        };
+        let room = (wanted as usize).div_ceil(4).min(1 << 29);
+        let interleave = if device.kind() == DeviceKind::Cpu {
+            0
+        } else {
+            5
+        };
+        let rows = rows.next_multiple_of(1 << interleave);
+        if rows * self.lists.room as usize > self.lists.quads.len() {
+            self.lists = Lists::zeroed();
+        }
+        let len = (rows + self.sharing.map_or(0, |_| rows / 32)) * room;
+        let more_bytes = bytes_of::<Quad>(len).saturating_sub(self.quads.bytes());
+        // Loops have yet to copy the columns that they read: allow as much as the sites take.
+        let fits = device
+            .check_memory(more_bytes.saturating_add(self.sites.bytes()))
+            .is_ok();
+        let unwise = mean > LONGEST_DEFAULT_LISTS || !fits;
+        if room as u64 > self.lists.room && !(unwise && self.settings.strategy.is_none()) {
+            self.lists = Lists::zeroed();
+            let quads = match self.quads.reserve(len) {
+                // Another program may hold what the device seemed to have.
+                Err(Error::OutOfMemory { .. }) if self.settings.strategy.is_none() => return Ok(()),
+                quads => quads?,
+            };
+            self.lists = Lists {
+                quads,
+                room: room as u64,
+                interleave,
+            };
+        }
+        Ok(())
+    }
+
+    /// Enqueues copying the positions of the particles from `first` on to their entries. If the
+    /// lists no longer hold, `halt` gets `turn` unless it is less or empty.
+    ///
+    /// # Safety
+    /// The inputs are such particles of the last build, in the same order, and `halt` is live.
+    pub unsafe fn refresh(
+        &self,
+        inputs: &Inputs<T>,
+        first: usize,
+        halt: Ptr<u64>,
+        turn: u64,
+    ) -> Result<()> {
+        let refresh = Refresh {
+            inputs: *inputs,
+            first_source: first as u64,
+            cells: self.layout.cells,
+            margin: self.layout.margin,
+            skin: self.settings.skin_or_default(),
+            entries: self.search.entries,
+            sites: self.search.sites,
+            listed_sites: self.search.listed_sites,
+            halt,
+            turn,
+        };
+        let device = self.keys.device();
+        // SAFETY: the caller's promise.
+        device.stage("neighbors/refresh", || unsafe {
+            device.for_each(&BUILTIN, &refresh)
+        })
+    }
+}

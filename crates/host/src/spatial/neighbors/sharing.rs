@@ -1,0 +1,78 @@
+//! A search in which some of the particles are other ranks'. Those get no rows.
+
+use corpuscle_kernels::Ptr;
+use corpuscle_kernels::distributed::halo::ClassifyRows;
+use corpuscle_kernels::mesh::CellStarts;
+use corpuscle_kernels::particles::columns::{PickRows, Rows};
+use corpuscle_kernels::spatial::neighbors::{Row, Search, Seat};
+
+use crate::device::BUILTIN;
+use crate::primitives::sort::SortPlan;
+use crate::{Buffer, Device, Real, Result};
+
+/// Which of a build's inputs are this rank's: the first, one for each of `copies`.
+#[derive(Clone, Copy)]
+pub(crate) struct Sharing {
+    /// How many other parts of the box get each.
+    pub copies: Ptr<u32>,
+    /// What shifting a ghost may add to its movement.
+    pub rounding: f64,
+}
+
+/// The rows of a rank's own particles, with those first that no ghost is near.
+pub(super) struct OwnRows {
+    rows: Buffer<Row>,
+    seats: Buffer<Seat>,
+    class_starts: Buffer<u32>,
+}
+
+impl OwnRows {
+    pub fn new(device: &Device) -> Result<Self> {
+        Ok(Self {
+            rows: Buffer::scratch(device, 0)?,
+            seats: Buffer::scratch(device, 0)?,
+            class_starts: Buffer::scratch(device, 0)?,
+        })
+    }
+
+    /// Gives `search` these rows, and returns how many come first, in whole groups of lists. Waits.
+    ///
+    /// # Safety
+    /// The search's rows and the copies are live and filled. `classes` and `order` are scratch,
+    /// with room for each row.
+    pub unsafe fn select<T: Real>(
+        &mut self,
+        search: &mut Search<T>,
+        copies: Ptr<u32>,
+        (sort, classes, order): (&mut SortPlan<u32>, &mut Buffer<u32>, &mut Buffer<u32>),
+    ) -> Result<usize> {
+        let (device, all, own) = (&classes.device().clone(), search.rows.len(), copies.len());
+        let classify = ClassifyRows {
+            rows: search.rows,
+            copies,
+            classes: classes.reserve(all)?,
+        };
+        let starts = CellStarts {
+            keys: classify.classes,
+            starts: self.class_starts.reserve(2)?,
+        };
+        let (rows, seats) = (
+            self.rows.reserve_amply(own)?,
+            self.seats.reserve_amply(own)?,
+        );
+        // SAFETY: the caller's promise, and the sort puts the own particles' rows first.
+        unsafe {
+            device.for_each(&BUILTIN, &classify)?;
+            sort.order(classes.first_mut(all), order.first_mut(all), 0..2)?;
+            for (source, target) in [
+                (Rows::of(search.rows), Rows::of(rows)),
+                (Rows::of(search.seats), Rows::of(seats)),
+            ] {
+                device.for_each(&BUILTIN, &PickRows::some(source, target, order.ptr()))?;
+            }
+            device.for_each(&BUILTIN, &starts)?;
+        }
+        (search.rows, search.seats) = (rows, seats);
+        Ok(self.class_starts.to_vec()?[1] as usize / 32 * 32)
+    }
+}

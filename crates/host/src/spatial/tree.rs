@@ -1,0 +1,248 @@
+//! Builds the spatial tree that [`corpuscle_kernels::spatial::tree`] describes.
+
+use corpuscle_kernels::Ptr;
+use corpuscle_kernels::spatial::tree::{
+    BoundCrowds, Bounds, CountNodes, Encode, FindCrowds, Heights, KEY_BITS, LevelStarts, Link,
+    MOST_LEVELS, Measure, Nodes, Points, REFINED_KEY_BITS, Refine, Start, WORD, levels_below,
+};
+
+use crate::device::BUILTIN;
+use crate::device::buffer::bytes_of;
+use crate::error::require;
+use crate::primitives::reduce::Reducer;
+use crate::primitives::scan::ScanPlan;
+use crate::primitives::sort::SortPlan;
+use crate::{Buffer, Device, Real, Result};
+
+/// What the host waits for: the bounds, the number of crowds, and where each level starts.
+const CROWDS_AT: usize = size_of::<Bounds>() / size_of::<u64>();
+const LEVELS_AT: usize = CROWDS_AT + 1;
+const REPORT_LEN: usize = LEVELS_AT + MOST_LEVELS + 1;
+
+/// Whose points a tree holds, for the wording of errors.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Role {
+    Sources,
+    Targets,
+}
+
+/// A built tree. Its pointers are live until its builder is used again.
+pub(crate) struct Tree {
+    pub nodes: Nodes,
+    pub bounds: Bounds,
+    /// At least two: the leaves and the groups.
+    pub levels: usize,
+    level_starts: [u64; MOST_LEVELS + 1],
+}
+
+impl Tree {
+    /// The first node of a level, and the empty one that ends it.
+    pub fn level(&self, level: usize) -> [u64; 2] {
+        [self.level_starts[level], self.level_starts[level + 1] - 1]
+    }
+}
+
+/// The scratch memory of a tree, which grows to fit each one.
+pub(crate) struct TreeBuilder<T: Real> {
+    measure: Reducer<Measure<T>>,
+    sort: SortPlan<u64>,
+    scan: ScanPlan<u64>,
+    keys: Buffer<u64>,
+    order: Buffer<u32>,
+    heights: Buffer<[u64; WORD / 8]>,
+    counts: Buffer<u32>,
+    offsets: Buffer<u64>,
+    report: Buffer<u64>,
+    starts: Buffer<Start>,
+    crowds: Buffer<u32>,
+    crowd_ranks: Buffer<u64>,
+}
+
+/// A little more than the nodes that smooth and clustered distributions give.
+pub(crate) fn usual_nodes(points: usize) -> usize {
+    points / 4 + points / 64 + 1024
+}
+
+fn levels(points: usize) -> usize {
+    levels_below(points as u32).max(2) as usize
+}
+
+/// The end of the points has a place too.
+fn words(points: usize) -> usize {
+    points / WORD + 1
+}
+
+impl<T: Real> TreeBuilder<T> {
+    /// For the usual tree of at most 2^31 points.
+    pub fn bytes_needed(device: &Device, points: usize) -> u64 {
+        let table = levels(points) * words(points);
+        Reducer::<Measure<T>>::bytes(device)
+            + SortPlan::<u64>::scratch_bytes(device, points)
+            + ScanPlan::<u64>::scratch_bytes(device, table)
+            + bytes_of::<u64>(points + table + REPORT_LEN)
+            + bytes_of::<u32>(points + table)
+            + bytes_of::<[u8; WORD]>(words(points))
+            + bytes_of::<Start>(usual_nodes(points))
+    }
+
+    pub fn new(device: &Device, points: usize) -> Result<Self> {
+        let table = levels(points) * words(points);
+        Ok(Self {
+            measure: Reducer::new(device)?,
+            sort: SortPlan::new(device, points)?,
+            scan: ScanPlan::new(device, table)?,
+            keys: Buffer::scratch(device, points)?,
+            order: Buffer::scratch(device, points)?,
+            heights: Buffer::scratch(device, words(points))?,
+            counts: Buffer::scratch(device, table)?,
+            offsets: Buffer::scratch(device, table)?,
+            report: Buffer::scratch(device, REPORT_LEN)?,
+            starts: Buffer::scratch(device, usual_nodes(points))?,
+            crowds: Buffer::scratch(device, 0)?,
+            crowd_ranks: Buffer::scratch(device, 0)?,
+        })
+    }
+
+    /// Waits for the tree's size, and once more for each round of finer keys.
+    ///
+    /// # Safety
+    /// The points are live on `device`, which is the builder's, and number from 1 to 2^31.
+    pub unsafe fn build(&mut self, device: &Device, points: Points<T>, role: Role) -> Result<Tree> {
+        let len = points.positions.len();
+        let (keys, order) = (self.keys.reserve(len)?, self.order.reserve(len)?);
+        let bounds = Ptr::new(self.report.ptr().address(), 1, size_of::<Bounds>());
+        let measure = Measure {
+            points,
+            are_targets: (role == Role::Targets).into(),
+            bounds,
+            faults: device.faults(),
+        };
+        let encode = Encode {
+            points,
+            bounds,
+            keys,
+        };
+        // SAFETY: the caller's promise, and the scratch has the points' length.
+        unsafe {
+            device.stage("tree/keys", || {
+                self.measure.run(measure)?;
+                device.for_each(&BUILTIN, &encode)
+            })?;
+            let (sorted, indices) = (self.keys.first_mut(len), self.order.first_mut(len));
+            self.sort.order(sorted, indices, 0..KEY_BITS)?;
+
+            let mut key_bits = KEY_BITS;
+            loop {
+                let (link, report) = self.count_nodes(device, keys, key_bits)?;
+                if report[CROWDS_AT] == 0 {
+                    return self.link(device, link, &report, order);
+                }
+                self.refine(device, points, key_bits)?;
+                key_bits = REFINED_KEY_BITS;
+            }
+        }
+    }
+
+    /// Returns what links the nodes, but for their memory, and the report. Waits.
+    ///
+    /// # Safety
+    /// `keys` are the builder's, and sorted.
+    unsafe fn count_nodes(
+        &mut self,
+        device: &Device,
+        keys: Ptr<u64>,
+        key_bits: u32,
+    ) -> Result<(Link, Vec<u64>)> {
+        let (levels, words, report) = (levels(keys.len()), words(keys.len()), self.report.ptr());
+        let count = CountNodes {
+            heights: self.heights.reserve(words)?,
+            levels: levels as u64,
+            counts: self.counts.reserve(levels * words)?,
+        };
+        let heights = Heights {
+            keys,
+            key_bits: key_bits.into(),
+            heights: Ptr::new(count.heights.address(), words * WORD, 1),
+            crowds: report.window(CROWDS_AT, 1),
+        };
+        let firsts = LevelStarts {
+            offsets: self.offsets.reserve(levels * words)?,
+            words: words as u64,
+            starts: report.window(LEVELS_AT, levels),
+        };
+        let total = report.window(LEVELS_AT + levels, 1);
+        // SAFETY: the caller's promise, and the scratch has the lengths that each step needs.
+        device.stage("tree/count", || unsafe {
+            device.clear(report.part(CROWDS_AT..REPORT_LEN))?;
+            device.for_each(&BUILTIN, &heights)?;
+            device.for_each(&BUILTIN, &count)
+        })?;
+        // SAFETY: as above.
+        unsafe {
+            (self.scan).run_unchecked(count.counts, firsts.offsets, total)?;
+            device.for_each(&BUILTIN, &firsts)?;
+        }
+        let link = Link {
+            heights: count.heights,
+            levels: count.levels,
+            offsets: firsts.offsets,
+            starts: Ptr::EMPTY,
+        };
+        Ok((link, self.report.to_vec()?))
+    }
+
+    /// Sorts each crowd by finer keys.
+    ///
+    /// # Safety
+    /// The builder holds the sorted keys and the order of `points`, which are live.
+    unsafe fn refine(&mut self, device: &Device, points: Points<T>, key_bits: u32) -> Result<()> {
+        let len = points.positions.len();
+        let find = FindCrowds {
+            keys: self.keys.reserve(len)?,
+            key_bits: key_bits.into(),
+            crowds: self.crowds.reserve(len)?,
+        };
+        let refine = Refine {
+            points,
+            order: self.order.reserve(len)?,
+            crowds: find.crowds,
+            ranks: self.crowd_ranks.reserve(Refine::<T>::ranks_len(len))?,
+            keys: find.keys,
+        };
+        self.crowd_ranks.fill(u8::MAX)?;
+        // SAFETY: the caller's promise, and the scratch has the lengths that each step needs.
+        device.stage("tree/refine", || unsafe {
+            device.for_each(&BUILTIN, &find)?;
+            device.for_each(&BUILTIN, &BoundCrowds { refine })?;
+            device.for_each(&BUILTIN, &refine)
+        })?;
+        let bits = REFINED_KEY_BITS + len.next_power_of_two().ilog2();
+        (self.sort).run(self.keys.first_mut(len), self.order.first_mut(len), 0..bits)
+    }
+
+    /// # Safety
+    /// `link` and `report` are the last from [`count_nodes`](Self::count_nodes).
+    unsafe fn link(
+        &mut self,
+        device: &Device,
+        mut link: Link,
+        report: &[u64],
+        order: Ptr<u32>,
+    ) -> Result<Tree> {
+        let (levels, level_starts) = (link.levels as usize, &report[LEVELS_AT..]);
+        let count = level_starts[levels];
+        require(count < 1 << 32, "the tree's nodes", count, "under 2^32")?;
+        link.starts = self.starts.reserve_amply(count as usize)?;
+        // SAFETY: the caller's promise, and there is room for the nodes that were counted.
+        device.stage("tree/link", || unsafe { device.for_each(&BUILTIN, &link) })?;
+        Ok(Tree {
+            nodes: Nodes {
+                starts: link.starts,
+                order,
+            },
+            bounds: *bytemuck::from_bytes(bytemuck::cast_slice(&report[..CROWDS_AT])),
+            levels,
+            level_starts: std::array::from_fn(|level| level_starts[level]),
+        })
+    }
+}

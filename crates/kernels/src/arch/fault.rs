@@ -1,0 +1,103 @@
+//! How a kernel tells the host, at its next wait, about a particle that it cannot work with.
+
+use crate::Ptr;
+use crate::arch::atomic;
+use crate::arch::kernel::arguments;
+
+/// The value of the device's fault word while all is well.
+pub const NO_FAULT: u64 = u64::MAX;
+
+const KIND_BITS: u32 = 5;
+const INDEX_BITS: u32 = 40;
+
+/// The last place in the order of launches. Any later launch shares it.
+pub const LAST_TURN: u64 = (1 << (64 - INDEX_BITS - KIND_BITS)) - 1;
+
+/// What was not finite, or else out of range.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    Position,
+    Mass,
+    Velocity,
+    TargetPosition,
+    Value,
+    Radius,
+    Weight,
+    NegativeRadius,
+    VastRadius,
+    Distance,
+    Cutoff,
+    Sample,
+    NegativeMass,
+    /// Results, from finite input.
+    Field,
+    Pixel,
+    Node,
+    NodeField,
+    Separation,
+    Density,
+}
+
+// The highest kind belongs to `NO_FAULT`.
+const _: () = assert!(Fault::ALL.len() < 1 << KIND_BITS);
+
+impl Fault {
+    const ALL: [Self; 19] = [
+        Self::Position,
+        Self::Mass,
+        Self::Velocity,
+        Self::TargetPosition,
+        Self::Value,
+        Self::Radius,
+        Self::Weight,
+        Self::NegativeRadius,
+        Self::VastRadius,
+        Self::Distance,
+        Self::Cutoff,
+        Self::Sample,
+        Self::NegativeMass,
+        Self::Field,
+        Self::Pixel,
+        Self::Node,
+        Self::NodeField,
+        Self::Separation,
+        Self::Density,
+    ];
+
+    /// The fault in a word, and the index of its particle.
+    pub fn decode(word: u64) -> Option<(Self, usize)> {
+        let kind = Self::ALL.get((word % (1 << KIND_BITS)) as usize)?;
+        Some((*kind, ((word >> KIND_BITS) % (1 << INDEX_BITS)) as usize))
+    }
+}
+
+arguments! {
+    /// The word holds turn, index and kind, from high bits to low, and keeps the smallest. So it
+    /// names the first particle of the first launch to fail, not one that the NaN spread to.
+    pub struct Faults {
+        pub word: Ptr<u64>,
+        /// This launch's place in the order since the last wait.
+        pub turn: u64,
+    }
+}
+
+impl Faults {
+    /// Reports `fault` for particle `index` unless `sound`.
+    ///
+    /// # Safety
+    /// The word is live.
+    #[inline(always)]
+    pub unsafe fn require(&self, sound: bool, fault: Fault, index: usize) {
+        if !sound {
+            let report = (self.turn << INDEX_BITS | index as u64) << KIND_BITS | fault as u64;
+            // SAFETY: only atomics touch the word during a launch.
+            unsafe { atomic::min_u64(self.word, 0, report) }
+        }
+    }
+}
+
+/// Whether no component is infinite or NaN.
+#[inline(always)]
+pub fn all_finite<T: crate::Real>([x, y, z]: [T; 3]) -> bool {
+    x.is_finite() & y.is_finite() & z.is_finite()
+}

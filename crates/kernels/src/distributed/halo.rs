@@ -1,0 +1,219 @@
+//! Which ranks need which particles, and the messages that take them there.
+
+use crate::arch::atomic;
+use crate::arch::backend::floor_f64;
+use crate::arch::kernel::arguments;
+use crate::spatial::neighbors::{Cells, Entry, Inputs, Row};
+use crate::{ForEach, Ptr, Real};
+
+arguments! {
+    /// Chooses, for each of a rank's particles, the other parts of the box that get it.
+    pub struct Addressing<T: Real> {
+        pub inputs: Inputs<T>,
+        /// Along axis a, a position x lies `to_parts[a] · x - offsets[a]` parts in.
+        pub to_parts: [[f64; 3]; 3],
+        pub offsets: [f64; 3],
+        pub counts: [u64; 3],
+        pub own: [u64; 3],
+        /// A part gets the particles within so many parts of it. Zero picks the owner.
+        pub reach: [f64; 3],
+        /// 1 where parts repeat. Elsewhere the outermost have no end.
+        pub repeats: [u64; 3],
+    }
+}
+
+impl<T: Real> Addressing<T> {
+    /// The first and the last part along each axis.
+    ///
+    /// # Safety
+    /// As for [`Inputs::position`].
+    #[inline(always)]
+    unsafe fn parts(&self, index: usize) -> [[i32; 2]; 3] {
+        // SAFETY: the caller's promise.
+        let [x, y, z] = unsafe { self.inputs.position(index) };
+        let along = |axis: usize| {
+            let ([a, b, c], reach) = (self.to_parts[axis], self.reach[axis]);
+            let place = a * x + b * y + c * z - self.offsets[axis];
+            let part = |place: f64| match self.repeats[axis] {
+                0 => (floor_f64(place) as i32)
+                    .max(0)
+                    .min(self.counts[axis] as i32 - 1),
+                _ => floor_f64(place) as i32,
+            };
+            [part(place - reach), part(place + reach)]
+        };
+        [along(0), along(1), along(2)]
+    }
+
+    /// Calls `visit` with the rank of each part but the own, and the image that it sees.
+    ///
+    /// # Safety
+    /// As for [`Inputs::position`].
+    #[inline(always)]
+    unsafe fn each_part(&self, index: usize, mut visit: impl FnMut(u32, [i32; 3])) {
+        // SAFETY: the caller's promise.
+        let [xs, ys, zs] = unsafe { self.parts(index) };
+        let count = |axis: usize| (self.counts[axis] as i32).max(1);
+        let own = |axis: usize| self.own[axis] as i32;
+        for z in zs[0]..=zs[1] {
+            for y in ys[0]..=ys[1] {
+                for x in xs[0]..=xs[1] {
+                    if (x != own(0)) | (y != own(1)) | (z != own(2)) {
+                        let within = |part: i32, axis| part.rem_euclid(count(axis));
+                        let image = |part: i32, axis| -part.div_euclid(count(axis));
+                        let rank =
+                            (within(z, 2) * count(1) + within(y, 1)) * count(0) + within(x, 0);
+                        visit(rank as u32, [image(x, 0), image(y, 1), image(z, 2)]);
+                    }
+                }
+            }
+        }
+    }
+}
+
+arguments! {
+    pub struct CountCopies<T: Real> {
+        pub addressing: Addressing<T>,
+        /// For each particle.
+        pub copies: Ptr<u32>,
+    }
+}
+
+impl<T: Real> ForEach for CountCopies<T> {
+    #[inline(always)]
+    fn count(&self) -> usize {
+        self.copies.len()
+    }
+
+    #[inline(always)]
+    unsafe fn element(&self, index: usize) {
+        let (mut parts, mut with_own) = (1u32, true);
+        // SAFETY: the inputs are only read, and each call has its own count.
+        unsafe {
+            for (&[first, last], &own) in self
+                .addressing
+                .parts(index)
+                .iter()
+                .zip(&self.addressing.own)
+            {
+                parts *= (last - first + 1) as u32;
+                with_own &= (first..=last).contains(&(own as i32));
+            }
+            self.copies.write(index, parts - u32::from(with_own));
+        }
+    }
+}
+
+arguments! {
+    pub struct ListCopies<T: Real> {
+        pub addressing: Addressing<T>,
+        /// The sums of the counts.
+        pub starts: Ptr<u64>,
+        /// For each copy, where it goes and what it is.
+        pub ranks: Ptr<u32>,
+        pub entries: Ptr<Entry>,
+    }
+}
+
+impl<T: Real> ForEach for ListCopies<T> {
+    #[inline(always)]
+    fn count(&self) -> usize {
+        self.starts.len()
+    }
+
+    #[inline(always)]
+    unsafe fn element(&self, index: usize) {
+        // SAFETY: the starts give each call its own copies.
+        unsafe {
+            let (source, mut copy) = (index as u32, self.starts.read(index) as usize);
+            self.addressing.each_part(index, |rank, image| {
+                self.ranks.write(copy, rank);
+                self.entries.write(copy, Entry { source, image });
+                copy += 1;
+            });
+        }
+    }
+}
+
+arguments! {
+    /// Packs each entry's position, shifted to its image.
+    pub struct PackPositions<T: Real> {
+        pub inputs: Inputs<T>,
+        pub cells: Cells,
+        pub entries: Ptr<Entry>,
+        pub packed: Ptr<[T; 3]>,
+    }
+}
+
+impl<T: Real> ForEach for PackPositions<T> {
+    #[inline(always)]
+    fn count(&self) -> usize {
+        self.entries.len()
+    }
+
+    #[inline(always)]
+    unsafe fn element(&self, index: usize) {
+        // SAFETY: an entry's source is a particle, and each call has its own row.
+        unsafe {
+            let Entry { source, image } = self.entries.read(index);
+            let [x, y, z] = (self.cells).shifted(self.inputs.position(source as usize), image);
+            (self.packed).write(index, [T::from_f64(x), T::from_f64(y), T::from_f64(z)]);
+        }
+    }
+}
+
+arguments! {
+    /// Adds one component of what has come back for each entry to its particle.
+    pub struct AddToOwners<T: Real> {
+        pub entries: Ptr<Entry>,
+        pub terms: Ptr<T>,
+        pub sums: Ptr<T>,
+    }
+}
+
+impl<T: Real> ForEach for AddToOwners<T> {
+    #[inline(always)]
+    fn count(&self) -> usize {
+        self.entries.len()
+    }
+
+    #[inline(always)]
+    unsafe fn element(&self, index: usize) {
+        // SAFETY: an entry's source is a particle, and only atomics touch the sums.
+        unsafe {
+            let source = self.entries.read(index).source as usize;
+            atomic::add_real(self.sums, source, self.terms.read(index));
+        }
+    }
+}
+
+arguments! {
+    /// Gives a search's row 0 if no other rank's particle is near it, 1 if one may be, and 2 if it
+    /// is itself another rank's.
+    pub struct ClassifyRows {
+        pub rows: Ptr<Row>,
+        /// How many parts get each of this rank's particles.
+        pub copies: Ptr<u32>,
+        pub classes: Ptr<u32>,
+    }
+}
+
+impl ForEach for ClassifyRows {
+    #[inline(always)]
+    fn count(&self) -> usize {
+        self.rows.len()
+    }
+
+    #[inline(always)]
+    unsafe fn element(&self, index: usize) {
+        // SAFETY: the source is checked against the copies, and each call has its own class.
+        unsafe {
+            let source = self.rows.read(index).source as usize;
+            let class = match source < self.copies.len() {
+                true => self.copies.read(source).min(1),
+                false => 2,
+            };
+            self.classes.write(index, class);
+        }
+    }
+}

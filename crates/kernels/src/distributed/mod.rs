@@ -1,0 +1,3 @@
+//! Kernels for particles that are divided among processes.
+
+pub mod halo;

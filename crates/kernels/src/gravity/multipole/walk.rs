@@ -1,0 +1,190 @@
+//! The descent of the tree on the GPU, by one warp for each group of targets.
+//!
+//! The lanes judge 32 nodes at a time. Far nodes queue up until each lane can add one to its share
+//! of the group's series. Near leaves queue up until they fill a tile of 32 bodies, which each lane
+//! then meets with its own target.
+
+use super::ranges::Ranges;
+use super::{Group, Problem, Series, Verdict};
+use crate::arch::kernel::arguments;
+use crate::arch::{Shared, keep_loop_rolled, shared, warp};
+use crate::gravity::{Body, Packed, Pair, Pull};
+use crate::spatial::tree::MOST_LEVELS;
+use crate::{Kernel, Ptr, Real};
+
+/// Deeper nodes are on top, so a turn that adds to a level has emptied it first.
+const OPEN: usize = 32 * MOST_LEVELS;
+const NEAR: usize = 32 + Ranges::WINDOW as usize;
+const FAR: usize = 64;
+
+const NEAR_AT: usize = Ranges::bytes(OPEN);
+const FAR_AT: usize = NEAR_AT + Ranges::bytes(NEAR);
+const TILE_AT: usize = FAR_AT + FAR * size_of::<u32>();
+
+arguments! {
+    pub struct Walk<T: Real, const POTENTIAL: bool> {
+        pub problem: Problem<T>,
+        /// Counts the groups that warps have taken, from zero.
+        pub taken: Ptr<u32>,
+    }
+}
+
+impl<T: Real, const POTENTIAL: bool> Kernel for Walk<T, POTENTIAL> {
+    const BLOCK: u32 = warp::SIZE;
+    const RESIDENT_BLOCKS: u32 = if size_of::<T>() == 4 { 16 } else { 8 };
+    const SHARED_BYTES: u32 = (TILE_AT + 32 * size_of::<Packed<T>>()) as u32;
+
+    #[inline(always)]
+    unsafe fn run(&self) {
+        // SAFETY: all lanes get the same group, and no other warp does.
+        unsafe {
+            while let Some(group) = warp::take_task(self.taken, self.problem.groups.len()) {
+                self.descend(group);
+            }
+        }
+    }
+}
+
+impl<T: Real, const POTENTIAL: bool> Walk<T, POTENTIAL> {
+    /// # Safety
+    /// As for [`Kernel::run`], and the whole warp calls it with the same group.
+    #[inline(always)]
+    unsafe fn descend(&self, index: u32) {
+        let (problem, cells, lane) = (&self.problem, &self.problem.cells, warp::lane_id());
+        let (mut open, mut near) = (Ranges::new(0, OPEN), Ranges::new(NEAR_AT, NEAR));
+        let (far, mut far_len) = (shared::array::<u32>(FAR_AT, FAR), 0);
+        // SAFETY: ballots steer every branch that holds an exchange. The tree is only read, and
+        // barriers part the writes of the far queue from its reads.
+        unsafe {
+            let (places, own) = problem.members(index);
+            let group: Group<T> = problem.groups.read(index as usize);
+            let (count, units) = (places.end - places.start, problem.units.read(0));
+            let place = places.start + lane.min(count - 1);
+            let body = problem.targets.dense().read(place as usize).0;
+            let mut target = Target::<T, POTENTIAL> {
+                position: body.position,
+                pull: Pull::filled(T::ZERO),
+                softening_squared: T::from_f64(units.softening_squared),
+                tile: shared::array(TILE_AT, 32),
+            };
+            let (softened, softening_squared) = (units.softened(), target.softening_squared);
+            if !own.is_empty() {
+                target.meet::<true>(body, lane < count, lane);
+            }
+
+            let mut series = Series::filled(T::ZERO);
+            open.push(lane == 0, &problem.top());
+            while open.len > 0 {
+                let (node, served) = open.take();
+                let (outline, (bodies, children)) = (cells.outline(node), cells.nodes.get(node));
+                let mut verdict = match served {
+                    true => group.judge(&own, outline, &bodies, softening_squared),
+                    false => Verdict::Nothing,
+                };
+                if warp::ballot(verdict == Verdict::Compact) != 0 {
+                    let targets = (0..count).map(|other| warp::shuffle(target.position, other));
+                    let is_far = group.is_far_from_each(targets, outline, softening_squared);
+                    if verdict == Verdict::Compact && !is_far {
+                        verdict = Verdict::Open;
+                    }
+                    let mut lanes = warp::ballot(verdict == Verdict::Compact);
+                    while lanes != 0 {
+                        let node = warp::shuffle(node, lanes.trailing_zeros());
+                        let pull = problem.pull_of(node, target.position, softening_squared);
+                        target.pull = target.pull.plus(pull);
+                        lanes &= lanes - 1;
+                    }
+                }
+                open.push(verdict == Verdict::Open, &children);
+                near.push(verdict == Verdict::Near, &bodies);
+                let lanes = warp::ballot(verdict == Verdict::Far);
+                if verdict == Verdict::Far {
+                    let slot = far_len + (lanes & warp::lanes_before()).count_ones();
+                    far.write(slot as usize, node);
+                }
+                far_len += lanes.count_ones();
+
+                let is_last = open.len == 0;
+                while far_len >= if is_last { 1 } else { warp::SIZE } {
+                    let taken = far_len.min(warp::SIZE);
+                    far_len -= taken;
+                    warp::sync_warp();
+                    let node = far.read((far_len + lane.min(taken - 1)) as usize);
+                    let mut source = cells.source(node);
+                    if lane >= taken {
+                        source.mass = T::ZERO;
+                    }
+                    let sphere = (group.center, group.radius);
+                    series.add(&source, sphere, softening_squared, T::from_f64);
+                }
+                while near.len >= if is_last { 1 } else { Ranges::WINDOW } {
+                    let (place, served) = near.take();
+                    let source = cells.bodies.dense().read(place as usize).0;
+                    match softened {
+                        true => target.meet::<false>(source, served, u32::MAX),
+                        false => target.meet::<true>(source, served, u32::MAX),
+                    }
+                }
+            }
+
+            let series = series.map(
+                #[inline(always)]
+                |share| warp::combine(share, |a, b| a + b),
+            );
+            if lane < count {
+                let pull = group.pull_of(&series, target.position);
+                problem.store(place, pull.plus(target.pull));
+            }
+        }
+    }
+}
+
+/// One lane's target.
+struct Target<T, const POTENTIAL: bool> {
+    position: [T; 3],
+    pull: Pull<T>,
+    softening_squared: T,
+    tile: Ptr<Packed<T>, Shared>,
+}
+
+impl<T: Real, const POTENTIAL: bool> Target<T, POTENTIAL> {
+    /// Adds the pull of every lane's `source` that is `present`; those lanes come first.
+    ///
+    /// `GUARDED` leaves out pairs at distance zero, and the source of lane `itself`.
+    ///
+    /// # Safety
+    /// The whole warp calls it.
+    #[inline(always)]
+    unsafe fn meet<const GUARDED: bool>(&mut self, source: Body<T>, present: bool, itself: u32) {
+        const AT_ONCE: u32 = 8;
+        let mass = if present { source.mass } else { T::ZERO };
+        // SAFETY: each lane writes its own body, with a barrier on either side of the others' reads.
+        unsafe {
+            warp::sync_warp();
+            let staged = Packed(Body { mass, ..source });
+            self.tile.write(warp::lane_id() as usize, staged);
+            warp::sync_warp();
+            let (count, mut first) = (warp::ballot(present).count_ones(), 0);
+            while first < count {
+                keep_loop_rolled();
+                let some = self.tile.window(first as usize, AT_ONCE as usize);
+                for step in 0..AT_ONCE {
+                    let Packed(source) = some.read(step as usize);
+                    let inverse_sqrt = |r2: T| match GUARDED {
+                        false => r2.inverse_sqrt(),
+                        true if POTENTIAL && first + step == itself => T::ZERO,
+                        true => r2.inverse_sqrt_or_zero(),
+                    };
+                    let pair = Pair::new(
+                        self.position,
+                        source.position,
+                        self.softening_squared,
+                        inverse_sqrt,
+                    );
+                    self.pull.add::<POTENTIAL>(&pair, source.mass);
+                }
+                first += AT_ONCE;
+            }
+        }
+    }
+}

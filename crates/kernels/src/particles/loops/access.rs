@@ -1,0 +1,250 @@
+//! What the kinds of access have in common, and the arguments that all loops share.
+
+use bytemuck::Pod;
+
+use crate::arch::kernel::{arguments, mix};
+use crate::arch::{atomic, warp};
+use crate::{ForEach, Ptr};
+
+/// What can be summed, in any order.
+pub trait Accumulate: Pod {
+    /// The sum of nothing.
+    const EMPTY: Self;
+    /// The sum of two.
+    fn merge(self, other: Self) -> Self;
+}
+
+macro_rules! accumulate {
+    ($add:path: $($type:ty),*) => {$(
+        impl Accumulate for $type {
+            const EMPTY: Self = 0 as Self;
+
+            #[inline(always)]
+            fn merge(self, other: Self) -> Self {
+                $add(self, other)
+            }
+        }
+    )*};
+}
+accumulate!(core::ops::Add::add: f32, f64);
+accumulate!(Self::wrapping_add: u32, i32, u64, i64);
+
+impl<V: Accumulate, const N: usize> Accumulate for [V; N] {
+    const EMPTY: Self = [V::EMPTY; N];
+
+    #[inline(always)]
+    fn merge(mut self, other: Self) -> Self {
+        for index in 0..N {
+            self[index] = self[index].merge(other[index]);
+        }
+        self
+    }
+}
+
+/// Slots for a kernel's own data.
+pub const MOST_OWN: usize = 16;
+/// Slots for its neighbors' columns.
+pub const MOST_OTHERS: usize = 8;
+
+/// The numbers in all of a loop's [`Total`](super::Total)s, one after another.
+pub type Totals = [f64; 32];
+
+arguments! {
+    /// A column, a global value or a table.
+    #[doc(hidden)]
+    pub struct Slot {
+        pub address: u64,
+        pub len: u64,
+    }
+}
+
+impl Slot {
+    #[inline(always)]
+    pub(super) fn ptr<V: Pod>(self) -> Ptr<V> {
+        Ptr::new(self.address, self.len as usize, size_of::<V>())
+    }
+}
+
+pub(super) mod sealed {
+    pub trait Sealed {}
+}
+
+/// What a kernel does with its data: one of the types in [this module](super), or a tuple of them.
+pub trait Access: Sized + 'static + sealed::Sealed {
+    #[doc(hidden)]
+    const SLOTS: usize = 1;
+    #[doc(hidden)]
+    const TOTALS: usize = 0;
+    #[doc(hidden)]
+    const LAYOUT: u64;
+
+    /// # Safety
+    /// For each method: the slots start with this access's own, which are live and of its types,
+    /// and no other thread writes what it reads or touches what it writes.
+    #[doc(hidden)]
+    unsafe fn load(slots: &[Slot], index: usize) -> Self;
+
+    #[doc(hidden)]
+    #[inline(always)]
+    unsafe fn store(&self, _slots: &[Slot], _index: usize, _totals: &mut [f64]) {}
+
+    /// Calls `visit` with the place of each of its numbers in `totals`, and the number.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn each_total(_slots: &[Slot], _totals: &[f64], _visit: &mut impl FnMut(Ptr<f64>, f64)) {}
+}
+
+/// What a pair kernel may do with a neighbor: [`Read`](super::Read), or a tuple of those.
+#[diagnostic::on_unimplemented(
+    message = "a kernel may only read its neighbors' columns, but `{Self}` does more",
+    note = "other threads have the same neighbor; put what the kernel changes in `Own`"
+)]
+pub trait ReadOnly: Access {}
+
+/// Tells apart the kinds of access, and the types as far as their size and alignment go.
+pub(super) const fn layout<V>(kind: u64) -> u64 {
+    mix(&[kind, size_of::<V>() as u64, align_of::<V>() as u64])
+}
+
+macro_rules! tuples {
+    ($(($($part:ident $index:tt),*))*) => {$(
+        impl<$($part: Access),*> sealed::Sealed for ($($part,)*) {}
+        impl<$($part: ReadOnly),*> ReadOnly for ($($part,)*) {}
+
+        #[allow(unused, clippy::unused_unit, reason = "the empty tuple, and the last step of the others")]
+        impl<$($part: Access),*> Access for ($($part,)*) {
+            const SLOTS: usize = 0 $(+ $part::SLOTS)*;
+            const TOTALS: usize = 0 $(+ $part::TOTALS)*;
+            const LAYOUT: u64 = mix(&[$($part::LAYOUT),*]);
+
+            #[inline(always)]
+            unsafe fn load(mut slots: &[Slot], index: usize) -> Self {
+                ($({
+                    // SAFETY: the caller's promise.
+                    let part = unsafe { $part::load(slots, index) };
+                    slots = &slots[$part::SLOTS..];
+                    part
+                },)*)
+            }
+
+            #[inline(always)]
+            unsafe fn store(&self, mut slots: &[Slot], index: usize, mut totals: &mut [f64]) {
+                $(
+                    // SAFETY: the caller's promise.
+                    unsafe { self.$index.store(slots, index, totals) };
+                    (slots, totals) = (&slots[$part::SLOTS..], &mut totals[$part::TOTALS..]);
+                )*
+            }
+
+            #[inline(always)]
+            fn each_total(mut slots: &[Slot], mut totals: &[f64], visit: &mut impl FnMut(Ptr<f64>, f64)) {
+                $(
+                    $part::each_total(slots, totals, visit);
+                    (slots, totals) = (&slots[$part::SLOTS..], &totals[$part::TOTALS..]);
+                )*
+            }
+        }
+    )*};
+}
+tuples! {
+    ()
+    (A 0)
+    (A 0, B 1)
+    (A 0, B 1, C 2)
+    (A 0, B 1, C 2, D 3)
+    (A 0, B 1, C 2, D 3, E 4)
+    (A 0, B 1, C 2, D 3, E 4, F 5)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7)
+}
+
+arguments! {
+    /// One run of a loop.
+    #[doc(hidden)]
+    pub struct Job {
+        /// The kernel's bytes.
+        pub constants: [u64; 32],
+        pub own: [Slot; MOST_OWN],
+        pub particles: u64,
+        /// The first turn at which a list was found stale. From that turn on loops do nothing,
+        /// and the host runs them again after a rebuild.
+        pub halt: Ptr<u64>,
+        pub turn: u64,
+    }
+}
+
+impl Job {
+    /// Refuses, when compiled, a kernel that a job has no room for.
+    pub(super) const fn check<K, Own: Access>() {
+        assert!(
+            size_of::<K>() <= size_of::<[u64; 32]>(),
+            "a kernel has at most 256 bytes of constants"
+        );
+        assert!(
+            Own::SLOTS <= MOST_OWN,
+            "a kernel has at most 16 columns, globals and tables"
+        );
+        assert!(
+            Own::TOTALS * size_of::<f64>() <= size_of::<Totals>(),
+            "a kernel's totals have at most 32 numbers"
+        );
+    }
+
+    /// The kernel, with its constants.
+    #[inline(always)]
+    pub fn kernel<K: Pod>(&self) -> K {
+        bytemuck::pod_read_unaligned(&bytemuck::bytes_of(&self.constants)[..size_of::<K>()])
+    }
+
+    /// # Safety
+    /// `halt` is live, and nothing writes it meanwhile.
+    #[inline(always)]
+    pub unsafe fn is_halted(&self) -> bool {
+        // SAFETY: the caller's promise.
+        unsafe { self.halt.read(0) <= self.turn }
+    }
+
+    /// Adds the threads' totals to the global values.
+    ///
+    /// # Safety
+    /// The whole warp calls this, and only atomics touch those values meanwhile.
+    #[inline(always)]
+    pub(super) unsafe fn add_totals<Own: Access>(&self, totals: &Totals) {
+        // SAFETY: the caller's promise.
+        Own::each_total(&self.own, totals, &mut |place, mut sum| unsafe {
+            for distance in [16, 8, 4, 2, 1] {
+                sum += warp::shuffle(sum, warp::lane_id() ^ distance);
+            }
+            if warp::lane_id() == 0 {
+                atomic::add_f64(place, 0, sum);
+            }
+        });
+    }
+}
+
+arguments! {
+    /// Zeroes a global value, unless the loop that sums into it is halted.
+    #[doc(hidden)]
+    pub struct ZeroTotal {
+        pub numbers: Ptr<f64>,
+        pub halt: Ptr<u64>,
+        pub turn: u64,
+    }
+}
+
+impl ForEach for ZeroTotal {
+    #[inline(always)]
+    fn count(&self) -> usize {
+        self.numbers.len()
+    }
+
+    #[inline(always)]
+    unsafe fn element(&self, index: usize) {
+        // SAFETY: `halt` is only read, and each call has its own number.
+        unsafe {
+            if self.halt.read(0) > self.turn {
+                self.numbers.write(index, 0.0);
+            }
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! Spatial searches.
+
+pub mod nearest;
+pub mod neighbors;
+pub mod tree;

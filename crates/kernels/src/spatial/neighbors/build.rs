@@ -1,0 +1,182 @@
+//! Building the lists on a GPU.
+//!
+//! Lanes find their neighbors at different times, and a store that fills only part of a 32-byte
+//! sector costs several times a whole one. So a thread first notes its neighbors as bits in shared
+//! memory, and the warp then writes its lists in step.
+
+use super::{Excluded, Lists, Quad, SPARE_SITES, Search, Site};
+use crate::arch::kernel::arguments;
+use crate::arch::{keep_loop_rolled, shared, thread, warp};
+use crate::{Kernel, Ptr, Real};
+
+const BLOCK: u32 = 128;
+
+/// One for each row of cells at the default subdivision. A thread with more writes some out early.
+const NOTES: u32 = 25;
+
+arguments! {
+    /// Counts each row's neighbors, and lists them where there is room. One thread for each row.
+    pub struct BuildLists<T: Real> {
+        pub search: Search<T>,
+        pub lists: Lists,
+    }
+}
+
+/// A thread's neighbors on their way to its list. A note is an entry in its low half, and in its
+/// high half a bit for each of the 32 from there on.
+struct Notes {
+    list: Ptr<Quad>,
+    /// The notes not yet begun, in a ring.
+    oldest: u32,
+    held: u32,
+    /// What is left of the one before them.
+    first: u32,
+    bits: u32,
+    found: u32,
+    written: u32,
+}
+
+/// # Safety
+/// For each method: the block has the shared memory, and the list is this thread's alone.
+impl Notes {
+    #[inline(always)]
+    fn slot(place: u32) -> Ptr<u64, crate::arch::Shared> {
+        let index = place.min(place.wrapping_sub(NOTES)) * BLOCK + thread::thread_idx_x();
+        shared::array(0, (NOTES * BLOCK) as usize).window(index as usize, 1)
+    }
+
+    #[inline(always)]
+    unsafe fn add(&mut self, first: u32, bits: u32) {
+        // SAFETY: the caller's promise, and each thread has its own slots.
+        unsafe {
+            if self.held == NOTES {
+                self.write(self.found & !3, 0);
+            }
+            Self::slot(self.oldest + self.held).write(0, u64::from(bits) << 32 | u64::from(first));
+        }
+        (self.held, self.found) = (self.held + 1, self.found + bits.count_ones());
+    }
+
+    /// Writes whole quads until the list has `len` entries, with `filler` after the last found.
+    #[inline(always)]
+    unsafe fn write(&mut self, len: u32, filler: u32) {
+        while self.written < len {
+            keep_loop_rolled();
+            let mut quad = [filler; 4];
+            for entry in &mut quad {
+                if (self.bits == 0) & (self.held > 0) {
+                    // SAFETY: the caller's promise.
+                    let note = unsafe { Self::slot(self.oldest).read(0) };
+                    (self.first, self.bits) = (note as u32, (note >> 32) as u32);
+                    self.oldest = if self.oldest == NOTES - 1 {
+                        0
+                    } else {
+                        self.oldest + 1
+                    };
+                    self.held -= 1;
+                }
+                if self.bits != 0 {
+                    *entry = self.first + self.bits.trailing_zeros();
+                    self.bits &= self.bits - 1;
+                }
+            }
+            if self.written / 4 < self.list.len() as u32 {
+                // SAFETY: the caller's promise.
+                unsafe { self.list.write((self.written / 4) as usize, Quad(quad)) };
+            }
+            self.written += 4;
+        }
+    }
+}
+
+impl<T: Real> BuildLists<T> {
+    /// A bit for each neighbor among the `len` entries from `first` on: 1 to 32.
+    ///
+    /// # Safety
+    /// The search is live, and has these entries.
+    #[inline(always)]
+    unsafe fn neighbors_among(
+        &self,
+        own: Site<T>,
+        excluded: &Excluded,
+        first: u32,
+        len: u32,
+    ) -> u32 {
+        let (mut bits, mut done) = (0, 0);
+        // SAFETY: the caller's promise, and spare sites follow the last entry.
+        unsafe {
+            while done < len {
+                keep_loop_rolled();
+                let sites = self
+                    .search
+                    .listed_sites
+                    .window((first + done) as usize, SPARE_SITES);
+                let bit = |step: usize| u32::from(own.reaches(sites.read(step))) << step;
+                bits |= (bit(0) | bit(1) | bit(2) | bit(3)) << done;
+                done += SPARE_SITES as u32;
+            }
+            self.search
+                .without(excluded, first, bits & u32::MAX >> (32 - len))
+        }
+    }
+}
+
+impl<T: Real> Kernel for BuildLists<T> {
+    const BLOCK: u32 = BLOCK;
+    const SHARED_BYTES: u32 = NOTES * BLOCK * size_of::<u64>() as u32;
+
+    #[inline(always)]
+    unsafe fn run(&self) {
+        let (search, index) = (
+            &self.search,
+            (thread::block_idx_x() * BLOCK + thread::thread_idx_x()) as usize,
+        );
+        let mut notes = Notes {
+            list: Ptr::EMPTY,
+            oldest: 0,
+            held: 0,
+            first: 0,
+            bits: 0,
+            found: 0,
+            written: 0,
+        };
+        // SAFETY: each thread has its own row and list, the rest is only read, and all lanes reach
+        // the barrier.
+        unsafe {
+            if index < search.rows.len() {
+                let mut row = search.rows.read(index);
+                let (own, excluded) = (
+                    search.listed_sites.read(row.entry as usize),
+                    search.excluded(row),
+                );
+                notes.list = self.lists.of(index);
+                search.walk(
+                    search.seats.read(index),
+                    #[inline(always)]
+                    |entries| {
+                        let mut first = entries.start;
+                        while first < entries.end {
+                            keep_loop_rolled();
+                            match self.neighbors_among(
+                                own,
+                                &excluded,
+                                first,
+                                (entries.end - first).min(32),
+                            ) {
+                                0 => {}
+                                bits => notes.add(first, bits),
+                            }
+                            first += 32;
+                        }
+                    },
+                );
+                row.neighbors = notes.found;
+                search.rows.write(index, row);
+            }
+            warp::sync_warp();
+            if notes.found <= 4 * notes.list.len() as u32 {
+                notes.write(notes.found, search.entries.len() as u32);
+            }
+        }
+    }
+}

@@ -1,0 +1,269 @@
+//! Making the entries, and keeping their positions up to date.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::{Cells, Inputs, Row, SPARE_SITES};
+use crate::arch::atomic;
+use crate::arch::kernel::arguments;
+use crate::primitives::bisect::first_reaching;
+use crate::{ForEach, Ptr, Real};
+
+/// A particle, or a ghost of one.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(16))]
+pub struct Entry {
+    /// The particle's index in its columns.
+    pub source: u32,
+    /// The box vectors that are added to its position.
+    pub image: [i32; 3],
+}
+
+/// What a distance test needs of an entry, in one load.
+#[derive(Clone, Copy)]
+#[repr(C, align(16))]
+pub struct Site<T> {
+    pub position: [T; 3],
+    pub range_squared: T,
+}
+
+// SAFETY: four numbers.
+unsafe impl<T: Real> Zeroable for Site<T> {}
+// SAFETY: four `f32` or `f64` fill 16 or 32 bytes, with no padding.
+unsafe impl<T: Real> Pod for Site<T> {}
+
+impl<T: Real> Site<T> {
+    #[inline(always)]
+    fn new([x, y, z]: [f64; 3], range: f64) -> Self {
+        Self {
+            position: [T::from_f64(x), T::from_f64(y), T::from_f64(z)],
+            range_squared: T::from_f64(range * range),
+        }
+    }
+
+    /// The separation from here to `other`, and its square.
+    #[inline(always)]
+    pub fn toward(self, other: Self) -> ([T; 3], T) {
+        let along = |axis: usize| other.position[axis] - self.position[axis];
+        let (x, y, z) = (along(0), along(1), along(2));
+        ([x, y, z], z.mul_add(z, y.mul_add(y, x * x)))
+    }
+
+    /// Whether `other` lies within the larger of the two ranges.
+    #[inline(always)]
+    pub fn reaches(self, other: Self) -> bool {
+        let distance_squared = self.toward(other).1;
+        (distance_squared < self.range_squared) | (distance_squared < other.range_squared)
+    }
+}
+
+/// Where a particle lay among the cells when they were filled.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(16))]
+pub struct Seat {
+    /// Numbered with the ghosts.
+    pub cell: u32,
+    pub fraction: [f32; 3],
+}
+
+impl Cells {
+    /// The cell inside that a cell of the padded grid copies, if any, and the box vectors between them.
+    #[inline(always)]
+    fn original(&self, padded: u32) -> (Option<u32>, [i32; 3]) {
+        let along = |axis: usize, place: u32| {
+            let (count, halo) = ((self.counts[axis] as u32).max(1), self.halo[axis] as u32);
+            match place.checked_sub(halo) {
+                Some(cell) if cell < count => (cell, 0),
+                Some(cell) => (cell % count, (cell / count) as i32),
+                None => (
+                    count - 1 - (halo - 1 - place) % count,
+                    -1 - ((halo - 1 - place) / count) as i32,
+                ),
+            }
+        };
+        let (wide, deep) = (self.padded(0).max(1), self.padded(1).max(1));
+        let (x, y, z) = (
+            along(0, padded % wide),
+            along(1, padded / wide % deep),
+            along(2, padded / wide / deep),
+        );
+        let filled = |axis: usize, turns: i32| (turns == 0) | (self.wraps[axis] != 0);
+        let cell = (z.0 * self.counts[1] as u32 + y.0) * self.counts[0] as u32 + x.0;
+        (
+            (filled(0, x.1) & filled(1, y.1) & filled(2, z.1)).then_some(cell),
+            [x.1, y.1, z.1],
+        )
+    }
+}
+
+arguments! {
+    /// The number of entries in each cell of the padded grid.
+    pub struct CountEntries {
+        pub cells: Cells,
+        /// Where each cell inside starts among the sorted particles, and where the last ends.
+        pub inner_starts: Ptr<u32>,
+        pub counts: Ptr<u32>,
+    }
+}
+
+impl ForEach for CountEntries {
+    #[inline(always)]
+    fn count(&self) -> usize {
+        self.counts.len()
+    }
+
+    #[inline(always)]
+    unsafe fn element(&self, padded: usize) {
+        // SAFETY: the starts are only read, and each call has its own count.
+        unsafe {
+            let count = |cell: u32| {
+                self.inner_starts.read(cell as usize + 1) - self.inner_starts.read(cell as usize)
+            };
+            self.counts.write(
+                padded,
+                self.cells.original(padded as u32).0.map_or(0, count),
+            );
+        }
+    }
+}
+
+arguments! {
+    pub struct FillEntries<T: Real> {
+        pub inputs: Inputs<T>,
+        pub cells: Cells,
+        /// The particles, cell by cell; empty if they are stored so.
+        pub order: Ptr<u32>,
+        pub inner_starts: Ptr<u32>,
+        /// Likewise for the padded grid and the entries.
+        pub starts: Ptr<u32>,
+        /// What a list reaches beyond the cutoff.
+        pub margin: f64,
+        pub entries: Ptr<Entry>,
+        /// These two have [`SPARE_SITES`] more, which nothing reaches.
+        pub sites: Ptr<Site<T>>,
+        pub listed_sites: Ptr<Site<T>>,
+        pub rows: Ptr<Row>,
+        pub seats: Ptr<Seat>,
+    }
+}
+
+impl<T: Real> ForEach for FillEntries<T> {
+    #[inline(always)]
+    fn count(&self) -> usize {
+        self.entries.len() + SPARE_SITES
+    }
+
+    #[inline(always)]
+    unsafe fn element(&self, entry: usize) {
+        // SAFETY: each call has its own entry, and a particle's one entry inside has its row.
+        unsafe {
+            if entry >= self.entries.len() {
+                self.sites.write(entry, Site::new([f64::NAN; 3], 0.0));
+                return self
+                    .listed_sites
+                    .write(entry, Site::new([f64::NAN; 3], 0.0));
+            }
+            let padded = first_reaching(self.starts, entry as u32 + 1) - 1;
+            let (cell, turns) = self.cells.original(padded as u32);
+            let row = self.inner_starts.read(cell.unwrap_or(0) as usize)
+                + (entry as u32 - self.starts.read(padded));
+            let source = if self.order.is_empty() {
+                row
+            } else {
+                self.order.read(row as usize)
+            };
+
+            let (position, cutoff) = (
+                self.inputs.position(source as usize),
+                self.inputs.cutoff(source as usize),
+            );
+            let place = self.cells.locate(position);
+            let image = |axis: usize| match self.cells.vectors[axis] {
+                [0.0, 0.0, 0.0] => 0,
+                _ => turns[axis] - place[axis].turns as i32,
+            };
+            let image = [image(0), image(1), image(2)];
+            let position = self.cells.shifted(position, image);
+            self.entries.write(entry, Entry { source, image });
+            self.sites.write(entry, Site::new(position, cutoff));
+            self.listed_sites
+                .write(entry, Site::new(position, cutoff + self.margin));
+            if turns[0] | turns[1] | turns[2] == 0 {
+                let fraction = [place[0].fraction, place[1].fraction, place[2].fraction];
+                self.rows.write(
+                    row as usize,
+                    Row {
+                        entry: entry as u32,
+                        source,
+                        neighbors: u32::MAX,
+                        unused: 0,
+                    },
+                );
+                self.seats.write(
+                    row as usize,
+                    Seat {
+                        cell: padded as u32,
+                        fraction,
+                    },
+                );
+            }
+        }
+    }
+}
+
+arguments! {
+    /// Copies the particles' positions to their entries, and finds out whether the lists still hold.
+    pub struct Refresh<T: Real> {
+        pub inputs: Inputs<T>,
+ /// The source of the first input. Entries of other sources than theirs stay as they are.
+ pub first_source: u64,
+        pub cells: Cells,
+        pub margin: f64,
+        pub skin: f64,
+        pub entries: Ptr<Entry>,
+        pub sites: Ptr<Site<T>>,
+        pub listed_sites: Ptr<Site<T>>,
+        /// Gets `turn`, if that is less, once a particle has moved half the skin. Growth of its
+        /// cutoff counts as movement. Empty to not check.
+        pub halt: Ptr<u64>,
+        pub turn: u64,
+    }
+}
+
+impl<T: Real> ForEach for Refresh<T> {
+    #[inline(always)]
+    fn count(&self) -> usize {
+        self.entries.len()
+    }
+
+    #[inline(always)]
+    unsafe fn element(&self, index: usize) {
+        // SAFETY: each call has its own site, only atomics touch `halt`, and the rest is only read.
+        unsafe {
+            let (entry, listed) = (self.entries.read(index), self.listed_sites.read(index));
+            let source = (entry.source as usize).wrapping_sub(self.first_source as usize);
+            if source >= self.inputs.count() {
+                return;
+            }
+            let (position, cutoff) = (self.inputs.position(source), self.inputs.cutoff(source));
+            let site = Site::new(self.cells.shifted(position, entry.image), cutoff);
+            self.sites.write(index, site);
+
+            let mut leeway = self.skin / 2.0;
+            if !self.inputs.cutoffs.is_empty() {
+                let growth = cutoff + self.margin - listed.range_squared.sqrt().to_f64();
+                leeway = if cutoff >= 0.0 {
+                    leeway - growth.max(0.0)
+                } else {
+                    -1.0
+                };
+            }
+            // Written so that NaN fails, and infinity too if the skin is infinite.
+            let moved = listed.toward(site).1;
+            let holds =
+                (leeway >= 0.0) & (moved <= T::from_f64(leeway * leeway)) & moved.is_finite();
+            if !holds && !self.halt.is_empty() {
+                atomic::min_u64(self.halt, 0, self.turn);
+            }
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! Exact lists of pairs in the caller's order: one walk counts them, and a second writes them.
+
+use super::{Cells, Inputs, Row, Search};
+use crate::arch::keep_loop_rolled;
+use crate::arch::kernel::arguments;
+use crate::{ForEach, Number, Ptr, Real};
+
+arguments! {
+    pub struct Pairs<T: Real> {
+        pub inputs: Inputs<T>,
+        pub cells: Cells,
+        pub search: Search<T>,
+        /// 1 if only the end that owns a pair has it.
+        pub half: u64,
+    }
+}
+
+/// Whether a pair belongs to `own`: by index, and among its own images by the shift's first
+/// nonzero part.
+#[inline(always)]
+fn owns(own: u32, other: u32, [x, y, z]: [i32; 3]) -> bool {
+    let forward = (x > 0) | (x == 0) & ((y > 0) | (y == 0) & (z >= 0));
+    (own < other) | (own == other) & forward
+}
+
+impl<T: Real> Pairs<T> {
+    /// Calls `visit` with the index, the shift and the squared distance of each of a row's
+    /// neighbors, and returns the row.
+    ///
+    /// # Safety
+    /// The search holds for the inputs, both are live and only read, and `index` is one of its rows.
+    #[inline(always)]
+    unsafe fn each(&self, index: usize, mut visit: impl FnMut(u32, [i32; 3], f64)) -> Row {
+        let Self { inputs, search, .. } = self;
+        // SAFETY: the caller's promise.
+        unsafe {
+            let row = search.rows.read(index);
+            let (site, image) = (
+                search.listed_sites.read(row.entry as usize),
+                search.entries.read(row.entry as usize).image,
+            );
+            let (position, cutoff) = (
+                inputs.position(row.source as usize),
+                inputs.cutoff(row.source as usize),
+            );
+            let excluded = search.excluded(row);
+            search.walk(
+                search.seats.read(index),
+                #[inline(always)]
+                |entries| {
+                    for entry in entries {
+                        keep_loop_rolled();
+                        // The sites are rounded, so they only rule out what lies beyond the margin.
+                        let listed = search.listed_sites.window(entry as usize, 1).read(0);
+                        let rough = site.toward(listed).1;
+                        let far = (rough > site.range_squared) & (rough > listed.range_squared);
+                        if far | (entry == excluded.entry) {
+                            continue;
+                        }
+                        let other = search.entries.window(entry as usize, 1).read(0);
+                        let turns = |axis: usize| other.image[axis] - image[axis];
+                        let shift = [turns(0), turns(1), turns(2)];
+                        if (self.half != 0) & !owns(row.source, other.source, shift) {
+                            continue;
+                        }
+                        // From the pair's other end each step gives exactly the opposite, so both
+                        // ends agree even at the cutoff.
+                        let there = inputs.position(other.source as usize);
+                        let apart = |axis: usize| there[axis] - position[axis];
+                        let [x, y, z] = self.cells.shifted([apart(0), apart(1), apart(2)], shift);
+                        let squared = Number::mul_add(z, z, Number::mul_add(y, y, x * x));
+                        let range = cutoff.max(inputs.cutoff(other.source as usize));
+                        if squared < range * range && !search.excludes_by_id(&excluded, entry) {
+                            visit(other.source, shift, squared);
+                        }
+                    }
+                },
+            );
+            row
+        }
+    }
+}
+
+arguments! {
+    pub struct CountPairs<T: Real> {
+        pub pairs: Pairs<T>,
+        /// For each particle; or, if `spacing` is over 1, for one row in each run of so many.
+        pub counts: Ptr<u32>,
+        pub spacing: u64,
+    }
+}
+
+impl<T: Real> ForEach for CountPairs<T> {
+    #[inline(always)]
+    fn count(&self) -> usize {
+        self.counts.len()
+    }
+
+    #[inline(always)]
+    unsafe fn element(&self, index: usize) {
+        // Steps of the golden ratio, so that a sample does not beat against a lattice.
+        let within = (u64::from((index as u32).wrapping_mul(0x9e37_79b9)) * self.spacing) >> 32;
+        let mut count = 0;
+        // SAFETY: each call has its own count, and the rest is only read.
+        unsafe {
+            let row = self.pairs.each(
+                index * self.spacing as usize + within as usize,
+                #[inline(always)]
+                |_, _, _| count += 1,
+            );
+            let place = match self.spacing {
+                1 => row.source as usize,
+                _ => index,
+            };
+            self.counts.write(place, count);
+        }
+    }
+}
+
+arguments! {
+    pub struct ListPairs<T: Real> {
+        pub pairs: Pairs<T>,
+        /// The sums of what [`CountPairs`] found for the same pairs.
+        pub offsets: Ptr<u64>,
+        pub indices: Ptr<u32>,
+        /// These two are empty unless wanted.
+        pub distances: Ptr<T>,
+        pub shifts: Ptr<[i32; 3]>,
+    }
+}
+
+impl<T: Real> ForEach for ListPairs<T> {
+    #[inline(always)]
+    fn count(&self) -> usize {
+        self.pairs.search.rows.len()
+    }
+
+    #[inline(always)]
+    unsafe fn element(&self, index: usize) {
+        // SAFETY: each call keeps to its own particle's range of the lists, and the rest is only read.
+        unsafe {
+            let own = self.pairs.search.rows.read(index).source as usize;
+            let mut places = self.offsets.read(own) as usize..self.offsets.read(own + 1) as usize;
+            self.pairs.each(
+                index,
+                #[inline(always)]
+                |other, shift, squared| {
+                    let Some(place) = places.next() else {
+                        return;
+                    };
+                    self.indices.write(place, other);
+                    if !self.distances.is_empty() {
+                        self.distances
+                            .write(place, T::from_f64(Real::sqrt(squared)));
+                    }
+                    if !self.shifts.is_empty() {
+                        self.shifts.write(place, shift);
+                    }
+                },
+            );
+        }
+    }
+}

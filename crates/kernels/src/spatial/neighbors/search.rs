@@ -1,0 +1,187 @@
+//! The walk over the cells around a particle.
+
+use core::ops::Range;
+
+use super::{Entry, Row, Seat, Site};
+use crate::arch::backend::rough_sqrt;
+use crate::arch::keep_loop_rolled;
+use crate::arch::kernel::arguments;
+use crate::primitives::bisect::first_not;
+use crate::{Ptr, Real};
+
+/// Sites after the last entry's, so that a walk can load four at a time and a list has a filler.
+pub const SPARE_SITES: usize = 4;
+
+/// Covers the rounding of a seat's fractions and of the arithmetic on them, in cells.
+const SLACK: f32 = 1e-4;
+
+arguments! {
+    pub struct Search<T: Real> {
+        /// Where each cell of the padded grid starts among the entries, and where the last ends.
+        pub starts: Ptr<u32>,
+        pub entries: Ptr<Entry>,
+        /// Where the entries are now, with their cutoffs.
+        pub sites: Ptr<Site<T>>,
+        /// Where they were when the cells were filled, with the skin added.
+        pub listed_sites: Ptr<Site<T>>,
+        /// One of each for each particle, in the order of the cells.
+        pub rows: Ptr<Row>,
+        pub seats: Ptr<Seat>,
+        pub halo: [u64; 3],
+        /// From a cell to the next along y and along z.
+        pub steps: [u64; 2],
+        /// A cell's edges in units of the reach, turned so that the first lies along x and the
+        /// second in the plane of x and y: 1/a_x, b_x, b_y, c_x, c_y, c_z.
+        pub shape: [f64; 6],
+        /// Of the particles; empty if an id is an index.
+        pub ids: Ptr<u64>,
+        /// Pairs of ids, each both ways round, ascending.
+        pub exclusions: Ptr<[u64; 2]>,
+        /// 1 if a particle is its own neighbor.
+        pub with_self: u64,
+    }
+}
+
+/// The least square of a number within `half` of `middle`.
+#[inline(always)]
+fn least_square(middle: f32, half: f32) -> f32 {
+    let gap = middle.abs() - half;
+    if gap > 0.0 { gap * gap } else { 0.0 }
+}
+
+/// The whole number at or below `value`, kept from 0 to `most`.
+#[inline(always)]
+fn floor_within(value: f32, most: f32) -> u32 {
+    let positive = if value > 0.0 { value } else { 0.0 };
+    // SAFETY: the comparisons leave a number from 0 to `most`, also of NaN.
+    unsafe { (if positive < most { positive } else { most }).to_int_unchecked() }
+}
+
+impl<T: Real> Search<T> {
+    /// Calls `visit` with the entries of each row of cells that the sphere around a seat touches,
+    /// cut to the sphere's chord.
+    ///
+    /// # Safety
+    /// The starts are live, and the seat is one of this search's.
+    #[inline(always)]
+    pub unsafe fn walk(&self, seat: Seat, mut visit: impl FnMut(Range<u32>)) {
+        let [inverse_ax, bx, by, cx, cy, cz] = self.shape.map(|part| part as f32);
+        let [far_x, far_y, far_z] = self.halo.map(|cells| cells as i32);
+        let (starts, [x, y, z]) = (self.starts.window(0, self.starts.len()), seat.fraction);
+        // How far a row of cells spreads about its middle line, along each turned axis.
+        let spread = |b: f32, c: f32| (0.5 + SLACK) * (b.abs() + c.abs());
+        let (half_x, half_y, half_z) = (spread(bx, cx), spread(by, cy), spread(0.0, cz));
+        // Along x cells are counted from the first in reach.
+        let (own_cell, last_cell) = (x + far_x as f32, 2.0 * far_x as f32);
+        for plane in -far_z..far_z + 1 {
+            keep_loop_rolled();
+            let rise = plane as f32 + (0.5 - z);
+            let left = 1.0 - least_square(rise * cz, half_z);
+            for row in -far_y..far_y + 1 {
+                keep_loop_rolled();
+                let aside = row as f32 + (0.5 - y);
+                let left = left - least_square(aside * by + rise * cy, half_y);
+                if left <= 0.0 {
+                    continue;
+                }
+                let middle = own_cell - (aside * bx + rise * cx) * inverse_ax;
+                let half = (rough_sqrt(left + SLACK) + half_x) * inverse_ax + SLACK;
+                let (first, last) = (
+                    floor_within(middle - half, last_cell),
+                    floor_within(middle + half, last_cell),
+                );
+                let start = seat.cell.wrapping_add_signed(
+                    plane * self.steps[1] as i32 + row * self.steps[0] as i32 - far_x,
+                );
+                // SAFETY: the halo keeps these cells within the padded grid.
+                visit(unsafe {
+                    starts.read((start + first) as usize)..starts.read((start + last + 1) as usize)
+                });
+            }
+        }
+    }
+
+    /// The entries that a row must not pair with.
+    ///
+    /// # Safety
+    /// The search is live, and the row is one of its own.
+    #[inline(always)]
+    pub unsafe fn excluded(&self, row: Row) -> Excluded {
+        let mut excluded = Excluded {
+            entry: if self.with_self == 0 {
+                row.entry
+            } else {
+                u32::MAX
+            },
+            pairs: 0..0,
+        };
+        if !self.exclusions.is_empty() {
+            // SAFETY: the caller's promise.
+            unsafe {
+                let (id, all) = (self.id(row.source), 0..self.exclusions.len() as u32);
+                excluded.pairs =
+                    self.first_exclusion(all.clone(), 0, id)..self.first_exclusion(all, 0, id + 1);
+            }
+        }
+        excluded
+    }
+
+    /// `bits`, which stand for the entries from `first` on, without those that are excluded.
+    ///
+    /// # Safety
+    /// The search is live, and each bit that is set stands for one of its entries.
+    #[inline(always)]
+    pub unsafe fn without(&self, excluded: &Excluded, first: u32, mut bits: u32) -> u32 {
+        bits &= !1u32.unbounded_shl(excluded.entry.wrapping_sub(first));
+        let mut unchecked = if excluded.pairs.is_empty() { 0 } else { bits };
+        while unchecked != 0 {
+            keep_loop_rolled();
+            let place = unchecked.trailing_zeros();
+            // SAFETY: the caller's promise.
+            bits ^= u32::from(unsafe { self.excludes_by_id(excluded, first + place) }) << place;
+            unchecked &= unchecked - 1;
+        }
+        bits
+    }
+
+    /// Whether `entry` is an excluded particle, or a ghost of one.
+    ///
+    /// # Safety
+    /// The search is live, and the entry is one of its own.
+    #[inline(always)]
+    pub unsafe fn excludes_by_id(&self, excluded: &Excluded, entry: u32) -> bool {
+        // SAFETY: the caller's promise.
+        !excluded.pairs.is_empty()
+            && unsafe {
+                let id = self.id(self.entries.read(entry as usize).source);
+                let place = self.first_exclusion(excluded.pairs.clone(), 1, id);
+                place < excluded.pairs.end && self.exclusions.read(place as usize)[1] == id
+            }
+    }
+
+    #[inline(always)]
+    unsafe fn id(&self, source: u32) -> u64 {
+        if self.ids.is_empty() {
+            source.into()
+        } else {
+            // SAFETY: the caller promises a particle of a live search.
+            unsafe { self.ids.read(source as usize) }
+        }
+    }
+
+    /// The first of some exclusions whose id on `side` is at least `id`.
+    #[inline(always)]
+    unsafe fn first_exclusion(&self, among: Range<u32>, side: usize, id: u64) -> u32 {
+        // SAFETY: the caller promises a range of live exclusions.
+        first_not(
+            among,
+            |index| unsafe { self.exclusions.read(index) }[side] < id,
+        )
+    }
+}
+
+pub struct Excluded {
+    /// The row's own, unless it is its own neighbor.
+    pub entry: u32,
+    pairs: Range<u32>,
+}

@@ -1,0 +1,157 @@
+//! Finer keys for points that share one, relative to their own bounds. So a tree resolves any
+//! range of scales.
+
+use super::heights::crowd_around;
+use super::keys::key;
+use super::{GROUP, Measure, Points};
+use crate::arch::atomic;
+use crate::arch::kernel::arguments;
+use crate::primitives::reduce::Reduction;
+use crate::{ForEach, Ptr, Real};
+
+/// What is left of a key under the 31 bits of its segment's first place.
+pub const REFINED_KEY_BITS: u32 = 33;
+
+/// The crowd of a point that is in none.
+const ALONE: u32 = u32::MAX;
+
+arguments! {
+    pub struct FindCrowds {
+        pub keys: Ptr<u64>,
+        pub key_bits: u64,
+        /// For each place, the first place of its crowd.
+        pub crowds: Ptr<u32>,
+    }
+}
+
+impl ForEach for FindCrowds {
+    #[inline(always)]
+    fn count(&self) -> usize {
+        self.keys.len()
+    }
+
+    #[inline(always)]
+    unsafe fn element(&self, place: usize) {
+        // SAFETY: the keys are only read, and this call alone writes this place.
+        unsafe {
+            let (crowd, divisible) = crowd_around(self.keys, place as u32, self.key_bits);
+            self.crowds
+                .write(place, if divisible { crowd.start } else { ALONE });
+        }
+    }
+}
+
+/// An integer that orders as the float does.
+#[inline(always)]
+fn rank_of(value: f64) -> u64 {
+    let bits = value.to_bits();
+    bits ^ ((bits as i64 >> 63) as u64 | 1 << 63)
+}
+
+#[inline(always)]
+fn value_of(rank: u64) -> f64 {
+    f64::from_bits(rank ^ ((!rank as i64 >> 63) as u64 | 1 << 63))
+}
+
+arguments! {
+    /// Gives each crowd's points keys within its bounds, under its first place. Any other point is
+    /// a segment by itself, so a sort moves points only within their crowd.
+    pub struct Refine<T: Real> {
+        pub points: Points<T>,
+        pub order: Ptr<u32>,
+        pub crowds: Ptr<u32>,
+        /// For each `GROUP` places, the ranks of the least x, y, z and of the least −x, −y, −z in
+        /// the crowd that starts there. Crowds are longer, so there is at most one.
+        pub ranks: Ptr<u64>,
+        pub keys: Ptr<u64>,
+    }
+}
+
+impl<T: Real> Refine<T> {
+    pub fn ranks_len(points: usize) -> usize {
+        6 * points.div_ceil(GROUP as usize)
+    }
+
+    #[inline(always)]
+    fn ranks_of(&self, crowd: u32) -> Ptr<u64> {
+        self.ranks.window(6 * (crowd / GROUP) as usize, 6)
+    }
+}
+
+impl<T: Real> ForEach for Refine<T> {
+    #[inline(always)]
+    fn count(&self) -> usize {
+        self.keys.len()
+    }
+
+    #[inline(always)]
+    unsafe fn element(&self, place: usize) {
+        // SAFETY: this call alone writes this key, and all else is only read.
+        unsafe {
+            let (segment, key) = match self.crowds.read(place) {
+                ALONE => (place as u32, 0),
+                crowd => {
+                    let least = |slot| value_of(self.ranks_of(crowd).read(slot));
+                    let bounds = [
+                        [least(0), least(1), least(2)],
+                        [-least(3), -least(4), -least(5)],
+                    ];
+                    let point = self.points.get(self.order.read(place) as usize);
+                    (crowd, key(point, bounds, REFINED_KEY_BITS))
+                }
+            };
+            self.keys
+                .write(place, u64::from(segment) << REFINED_KEY_BITS | key);
+        }
+    }
+}
+
+arguments! {
+    /// Fills in the ranks for [`Refine`], which start at their largest.
+    pub struct BoundCrowds<T: Real> {
+        pub refine: Refine<T>,
+    }
+}
+
+impl<T: Real> BoundCrowds<T> {
+    /// Places to an element, so that a large crowd's atomics are few.
+    const RUN: usize = 64;
+}
+
+impl<T: Real> ForEach for BoundCrowds<T> {
+    #[inline(always)]
+    fn count(&self) -> usize {
+        self.refine.crowds.len().div_ceil(Self::RUN)
+    }
+
+    #[inline(always)]
+    unsafe fn element(&self, index: usize) {
+        let Refine {
+            points,
+            order,
+            crowds,
+            ..
+        } = self.refine;
+        let end = crowds.len().min((index + 1) * Self::RUN);
+        let mut bounds = Measure::<T>::IDENTITY;
+        // SAFETY: only atomics touch the ranks, and all else is only read.
+        unsafe {
+            for place in index * Self::RUN..end {
+                let crowd = crowds.read(place);
+                if crowd == ALONE {
+                    continue;
+                }
+                bounds = Measure::<T>::merge(bounds, [points.get(order.read(place) as usize); 2]);
+                if place + 1 == end || crowds.read(place + 1) != crowd {
+                    let ranks = self.refine.ranks_of(crowd);
+                    let [[x, y, z], high] = bounds;
+                    for (slot, least) in [x, y, z, -high[0], -high[1], -high[2]].iter().enumerate()
+                    {
+                        atomic::min_u64(ranks, slot, rank_of(*least));
+                    }
+                    bounds = Measure::<T>::IDENTITY;
+                }
+            }
+        }
+    }
+}

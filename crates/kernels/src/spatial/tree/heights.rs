@@ -1,0 +1,112 @@
+//! On how many levels a node starts at each of the sorted points.
+
+use core::ops::Range;
+
+use super::{GROUP, levels_below};
+use crate::arch::atomic;
+use crate::arch::kernel::arguments;
+use crate::{ForEach, Ptr};
+
+/// The keys around `index` that agree with it but for their last `bits`.
+///
+/// # Safety
+/// The keys are live, dense and sorted, and nothing writes them meanwhile.
+#[inline(always)]
+unsafe fn cell_around(keys: Ptr<u64>, index: u32, bits: u32) -> Range<u32> {
+    // SAFETY: the caller's promise, and no step goes beyond its `room`.
+    let prefix = |index: u32| unsafe { keys.dense().read(index as usize) }.unbounded_shr(bits);
+    let own = prefix(index);
+    let before = furthest(index, |steps| prefix(index - steps) == own);
+    let after = furthest(keys.len() as u32 - 1 - index, |steps| {
+        prefix(index + steps) == own
+    });
+    index - before..index + after + 1
+}
+
+/// The most steps, up to `room`, that stay `inside`. The time is logarithmic in the answer.
+#[inline(always)]
+fn furthest(room: u32, inside: impl Fn(u32) -> bool) -> u32 {
+    let (mut steps, mut stride) = (0, 1);
+    while stride <= room - steps && inside(steps + stride) {
+        steps += stride;
+        stride *= 2;
+    }
+    while stride > 1 {
+        stride /= 2;
+        if stride <= room - steps && inside(steps + stride) {
+            steps += stride;
+        }
+    }
+    steps
+}
+
+/// The points that share the key of `index`, and whether finer keys are needed to part them.
+///
+/// Keys are relative to the bounds of a segment, whose number stands above their `key_bits`. If a
+/// whole segment has one key, its points coincide.
+///
+/// # Safety
+/// As for [`cell_around`].
+#[inline(always)]
+pub(super) unsafe fn crowd_around(keys: Ptr<u64>, index: u32, key_bits: u64) -> (Range<u32>, bool) {
+    // SAFETY: the caller's promise, and both neighbors are checked to exist.
+    unsafe {
+        let crowd = cell_around(keys, index, 0);
+        let segment = |index: u32| keys.dense().read(index as usize) >> key_bits;
+        let divisible = crowd.end - crowd.start > GROUP
+            && ((crowd.start > 0 && segment(crowd.start - 1) == segment(index))
+                || (crowd.end < keys.len() as u32 && segment(crowd.end) == segment(index)));
+        (crowd, divisible)
+    }
+}
+
+arguments! {
+    /// A node starts at a point on each level that is too small for the least cell that holds
+    /// both the point and the one before it.
+    pub struct Heights {
+        pub keys: Ptr<u64>,
+        pub key_bits: u64,
+        /// One for each point, one for the end, and zeros to fill the last word.
+        pub heights: Ptr<u8>,
+        /// Counts the crowds that need finer keys.
+        pub crowds: Ptr<u64>,
+    }
+}
+
+impl ForEach for Heights {
+    #[inline(always)]
+    fn count(&self) -> usize {
+        self.heights.len()
+    }
+
+    #[inline(always)]
+    unsafe fn element(&self, index: usize) {
+        let (keys, place) = (self.keys.dense(), index as u32);
+        // SAFETY: the keys are only read, and this call alone writes this height.
+        unsafe {
+            if index == 0 || index >= keys.len() {
+                let is_edge = index <= keys.len();
+                return self.heights.write(index, if is_edge { u8::MAX } else { 0 });
+            }
+            let differing = keys.read(index - 1) ^ keys.read(index);
+            // Between segments, coarser keys have settled it.
+            if differing >> self.key_bits != 0 {
+                return;
+            }
+            let size = if differing == 0 {
+                let (crowd, divisible) = crowd_around(keys, place, self.key_bits);
+                let rank = place - crowd.start;
+                if divisible && rank == 1 {
+                    atomic::add_u64(self.crowds, 0, 1);
+                }
+                // Points with one key are halved by their rank.
+                let half = 1 << rank.trailing_zeros();
+                half + half.min(crowd.end - place)
+            } else {
+                let cell = cell_around(keys, place, u64::BITS - differing.leading_zeros());
+                cell.end - cell.start
+            };
+            self.heights.write(index, levels_below(size) as u8);
+        }
+    }
+}

@@ -1,0 +1,4 @@
+pub mod pair_loops;
+pub mod refusals;
+pub mod sets;
+pub mod twins;

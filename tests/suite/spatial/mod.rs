@@ -1,0 +1,6 @@
+pub mod nearest;
+pub mod nearest_plans;
+pub mod nearest_reference;
+pub mod neighbor_cases;
+pub mod neighbor_plans;
+pub mod neighbor_reference;
