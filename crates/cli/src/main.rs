@@ -99,7 +99,7 @@ fn run(ranks: &Ranks) -> anyhow::Result<()> {
     };
     #[cfg(unix)]
     signals::watch()?;
-    let execute = |job: Box<dyn FnOnce(&mut Context) -> anyhow::Result<()>>| {
+    let execute = |job: Job| {
         let mut context = Context::new(common, workers)?;
         job(&mut context).map_err(|error| match error.downcast_ref() {
             Some(corpuscle_workflows::Error::Settings(problem)) => values::usage_error(problem),
@@ -130,6 +130,8 @@ fn run(ranks: &Ranks) -> anyhow::Result<()> {
         }
     }
 }
+
+type Job = Box<dyn FnOnce(&mut Context) -> anyhow::Result<()>>;
 
 fn main() -> ExitCode {
     let code = launch::run(run);

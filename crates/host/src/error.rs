@@ -122,7 +122,9 @@ pub enum Error {
         problem: &'static str,
     },
     /// Finite input gave a result that the precision cannot hold.
-    #[error("{result} {index} is too large for this precision: use f64 or other units")]
+    #[error(
+        "{result} {index} is too large for its floating-point type: use other units, or f64 for f32"
+    )]
     #[non_exhaustive]
     Overflow {
         /// Such as `"the gravity at particle"`.

@@ -38,7 +38,7 @@ mod primitives;
 mod spatial;
 
 pub use corpuscle_kernels::Real;
-pub use corpuscle_kernels::gravity::Body;
+pub use corpuscle_kernels::geometry::Body;
 #[cfg(feature = "cuda")]
 pub use cust;
 pub use device::{Buffer, Device, DeviceKind, Module, Timing, View, ViewMut};

@@ -3,8 +3,9 @@
 #![cfg(any(not(target_arch = "nvptx64"), feature = "builtin-entries"))]
 
 use crate::Each;
-use crate::distributed::halo::{AddToOwners, ClassifyRows, CountCopies, ListCopies, PackPositions};
+use crate::distributed::halo::{AddToOwners, CountCopies, ListCopies, PackPositions};
 use crate::dynamics::leapfrog::{KickDrift, Tally};
+use crate::geometry::Bounds;
 use crate::gravity::mesh_gravity::{Differentiate, Rescale, Solve};
 use crate::gravity::multipole::{self, Appraise, NoPull, Walk};
 use crate::gravity::{Pack, Sum, Survey, Unpack};
@@ -17,18 +18,20 @@ use crate::mesh::deposit::{
     self, Canvas, Count, FindCrowds, LONG, Paint, PaintCrowds, Particles, Place, Records, SHORT,
 };
 use crate::mesh::power::{Arcs, Fold, Shift};
-use crate::mesh::{self, CellKeys, CellStarts, Sample};
-use crate::particles::columns::{Admit, FillHoles, PickRows};
-use crate::particles::loops::ZeroTotal;
+use crate::mesh::{self, CellKeys, Sample};
+use crate::particles::CountNeighbors;
+use crate::particles::columns::{Admit, FillHoles};
+use crate::particles::loops::{PairLoop, ZeroTotal};
 use crate::primitives::compact::{ListFlags, PackFlags};
 use crate::primitives::reduce::{Reduce, Summarize};
+use crate::primitives::rows::PickRows;
 use crate::primitives::scan::{ScanRows, ScanTiles, SumTiles};
-use crate::primitives::sort::{CountDigits, Duplicate, ScanGroups, Scatter};
+use crate::primitives::sort::{CountDigits, Duplicate, KeyStarts, ScanGroups, Scatter};
 use crate::spatial::nearest::{self, Enclose, Search};
 use crate::spatial::neighbors::{
-    Bounds, BuildLists, Census, CountEntries, FillEntries, Keys, Refresh, Wrap,
+    BuildLists, Census, ClassifyRows, CountEntries, CountPairs, FillEntries, Keys, ListPairs,
+    Refresh, Wrap,
 };
-use crate::spatial::neighbors::{CountPairs, ListPairs};
 use crate::spatial::tree::{
     self, BoundCrowds, CountNodes, Encode, Heights, LevelStarts, Link, Measure,
 };
@@ -36,7 +39,6 @@ use crate::spatial::tree::{
 crate::export_kernels! {
     columns_admit: Each<Admit>,
     columns_fill_holes: Each<FillHoles>,
-    columns_pick: Each<PickRows>,
     compact_pack: PackFlags,
     compact_list: ListFlags,
     contrast_weigh_f32: Reduce<Weigh<f32>>,
@@ -124,11 +126,10 @@ crate::export_kernels! {
     md_buckingham_mixed_f64: MixedLoop<Buckingham<f64>>,
     md_buckingham_measure_f32: MeasureLoop<Buckingham<f32>>,
     md_buckingham_measure_f64: MeasureLoop<Buckingham<f64>>,
-    md_shells_f32: crate::particles::loops::PairLoop<CountShells<f32>>,
-    md_shells_f64: crate::particles::loops::PairLoop<CountShells<f64>>,
+    md_shells_f32: PairLoop<CountShells<f32>>,
+    md_shells_f64: PairLoop<CountShells<f64>>,
     mesh_cell_keys_f32: Each<CellKeys<f32>>,
     mesh_cell_keys_f64: Each<CellKeys<f64>>,
-    mesh_cell_starts: Each<CellStarts>,
     multipole_arrange_f32: Each<multipole::Arrange<f32>>,
     multipole_summarize_f32: Each<multipole::Summarize<f32>>,
     multipole_appraise_f32: Each<Appraise<f32>>,
@@ -166,8 +167,8 @@ crate::export_kernels! {
     neighbors_refresh_f64: Each<Refresh<f64>>,
     neighbors_build_f64: BuildLists<f64>,
     neighbors_count: Each<CountEntries>,
-    neighbors_tally_f32: crate::particles::loops::PairLoop<crate::particles::CountNeighbors<f32>>,
-    neighbors_tally_f64: crate::particles::loops::PairLoop<crate::particles::CountNeighbors<f64>>,
+    neighbors_tally_f32: PairLoop<CountNeighbors<f32>>,
+    neighbors_tally_f64: PairLoop<CountNeighbors<f64>>,
     neighbors_census: Reduce<Census>,
     mesh_gather_ngp_f32: Each<mesh::Gather<Sample<f32>, 1>>,
     mesh_gather_ngp_f64: Each<mesh::Gather<Sample<f64>, 1>>,
@@ -224,6 +225,7 @@ crate::export_kernels! {
     render_shade: Each<Shade>,
     render_stretch: Each<Stretch>,
     render_develop: Each<Develop>,
+    rows_pick: Each<PickRows>,
     scan_sum_u32: SumTiles<u32>,
     scan_sum_u64: SumTiles<u64>,
     scan_rows_u32: ScanRows<u32>,
@@ -232,6 +234,7 @@ crate::export_kernels! {
     scan_tiles_u64: ScanTiles<u64>,
     sort_count_u32: CountDigits<u32>,
     sort_count_u64: CountDigits<u64>,
+    sort_key_starts: Each<KeyStarts>,
     sort_offsets: ScanGroups,
     sort_scatter_u32: Scatter<u32>,
     sort_scatter_u64: Scatter<u64>,

@@ -35,6 +35,8 @@ pub mod distributed;
 #[doc(hidden)]
 pub mod dynamics;
 #[doc(hidden)]
+pub mod geometry;
+#[doc(hidden)]
 pub mod gravity;
 #[doc(hidden)]
 pub mod imaging;
@@ -51,7 +53,7 @@ pub use arch::Ptr;
 pub use arch::kernel::{Each, Export, ForEach, Kernel};
 #[doc(hidden)]
 pub use arch::kernel::{SourceHashes, fingerprint};
-pub use arch::real::{Number, Real};
+pub use arch::real::{Number, Real, scale_factor};
 #[cfg(not(target_arch = "nvptx64"))]
 #[doc(hidden)]
 pub use corpuscle_macros::source_hashes;

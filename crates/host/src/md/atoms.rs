@@ -126,6 +126,8 @@ impl<T: Real> Atoms<T> {
             types: host_memory::zeros(count)?,
             masses: vec![1.0],
             planar,
+            frozen: Vec::new(),
+            steps_taken: 0,
         })
     }
 

@@ -1,6 +1,7 @@
 //! Which particles lie in each cell.
 
-use corpuscle_kernels::mesh::{CellKeys, CellStarts};
+use corpuscle_kernels::mesh::CellKeys;
+use corpuscle_kernels::primitives::sort::KeyStarts;
 
 use super::{Mesh, points};
 use crate::device::BUILTIN;
@@ -87,7 +88,7 @@ impl<const D: usize> CellIndex<D> {
         let starts = self.starts.ptr();
         // SAFETY: both are this index's.
         device.stage("cells/starts", || unsafe {
-            device.for_each(&BUILTIN, &CellStarts { keys, starts })
+            device.for_each(&BUILTIN, &KeyStarts { keys, starts })
         })?;
         self.count = count;
         Ok(())

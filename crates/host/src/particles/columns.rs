@@ -4,7 +4,7 @@ use std::any::{TypeId, type_name};
 
 use bytemuck::Pod;
 use corpuscle_kernels::Ptr;
-use corpuscle_kernels::particles::columns::Rows;
+use corpuscle_kernels::primitives::rows::Rows;
 use rayon::prelude::*;
 
 use super::handles::Key;

@@ -4,7 +4,7 @@ use std::fmt;
 
 use bytemuck::Pod;
 use corpuscle_kernels::distributed::halo::AddToOwners;
-use corpuscle_kernels::particles::columns::{PickRows, Rows};
+use corpuscle_kernels::primitives::rows::{PickRows, Rows};
 
 use super::{Column, ParticleSet};
 use crate::device::BUILTIN;

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use corpuscle_kernels::Ptr;
-use corpuscle_kernels::particles::columns::{Admit, FillHoles, PickRows, Rows};
+use corpuscle_kernels::particles::columns::{Admit, FillHoles};
+use corpuscle_kernels::primitives::rows::{PickRows, Rows};
 use corpuscle_kernels::primitives::sort::Duplicate;
 use corpuscle_kernels::spatial::neighbors::Wrap;
 

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use corpuscle_kernels::Ptr;
 use corpuscle_kernels::distributed::halo::PackPositions;
-use corpuscle_kernels::particles::columns::{PickRows, Rows};
-use corpuscle_kernels::spatial::neighbors::{Entry, Extent};
+use corpuscle_kernels::geometry::{Entry, Extent};
+use corpuscle_kernels::primitives::rows::{PickRows, Rows};
 
 use super::{POSITIONS, ParticleSet};
 use crate::device::BUILTIN;
@@ -148,7 +148,7 @@ impl<T: Real> ParticleSet<T> {
     pub(super) unsafe fn pack(&mut self, route: &Route, manifest: &Manifest) -> Result<()> {
         let (device, entries) = (&self.device.clone(), route.entries());
         let outbox = self.post()?.courier.outbox(entries.len(), manifest.words)?;
-        let (inputs, cells) = (self.inputs(0.0, None), Layout::whole(&self.domain)?);
+        let (inputs, vectors) = (self.inputs(0.0, None), Layout::whole(&self.domain)?.vectors);
         // SAFETY: the caller's promise, and the outbox has a row for each entry.
         device.stage("halo/pack", || unsafe {
             if manifest.columns.len() > 1 {
@@ -163,7 +163,7 @@ impl<T: Real> ParticleSet<T> {
                         &BUILTIN,
                         &PackPositions {
                             inputs,
-                            cells,
+                            vectors,
                             entries,
                             packed,
                         },

@@ -6,9 +6,9 @@
 use std::collections::hash_map::{Entry, HashMap};
 
 use corpuscle_kernels::Ptr;
+use corpuscle_kernels::geometry::Inputs;
 use corpuscle_kernels::loops::Slot;
-use corpuscle_kernels::particles::columns::{PickRows, Rows};
-use corpuscle_kernels::spatial::neighbors::Inputs;
+use corpuscle_kernels::primitives::rows::{PickRows, Rows};
 
 use super::migration::sources;
 use super::split_loops::Ghosts;

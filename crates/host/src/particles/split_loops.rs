@@ -9,9 +9,9 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 use corpuscle_kernels::Ptr;
+use corpuscle_kernels::geometry::Inputs;
 use corpuscle_kernels::loops::Neighborhood;
-use corpuscle_kernels::particles::columns::{PickRows, Rows};
-use corpuscle_kernels::spatial::neighbors::Inputs;
+use corpuscle_kernels::primitives::rows::{PickRows, Rows};
 
 use super::bind::Use;
 use super::migration::Manifest;

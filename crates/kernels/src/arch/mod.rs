@@ -4,6 +4,7 @@
 //! Off the GPU the same calls reach the emulator, and panic outside an emulated launch. Pointers
 //! and atomics work anywhere.
 
+pub(crate) mod accumulate;
 #[cfg_attr(target_arch = "nvptx64", path = "gpu.rs")]
 #[cfg_attr(not(target_arch = "nvptx64"), path = "host.rs")]
 pub(crate) mod backend;

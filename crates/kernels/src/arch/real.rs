@@ -24,7 +24,7 @@ pub trait Real:
     + Neg<Output = Self>
     + PartialOrd
     + Pod
-    + crate::particles::loops::Accumulate
+    + super::accumulate::Accumulate
     + Debug
     + Display
     + Send
@@ -76,6 +76,16 @@ pub fn add_compensated<T: Real>(value: &mut T, residual: &mut T, rate: T, time: 
     let increment = rate.mul_add(time, *residual);
     let sum = *value + increment;
     (*value, *residual) = (sum, increment - (sum - *value));
+}
+
+/// The power of two that takes `largest` to between 2^`exponent` and twice that.
+#[inline(always)]
+#[doc(hidden)]
+pub fn scale_factor<T: Real>(largest: f64, exponent: i32) -> f64 {
+    const BIAS: i32 = 1023;
+    let found = (largest.to_bits() >> 52) as i32 - BIAS;
+    let shift = if largest > 0.0 { exponent - found } else { 0 };
+    f64::from_bits(((shift.clamp(-T::EXPONENT_RANGE, T::EXPONENT_RANGE) + BIAS) as u64) << 52)
 }
 
 mod sealed {

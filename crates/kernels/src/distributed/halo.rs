@@ -3,7 +3,7 @@
 use crate::arch::atomic;
 use crate::arch::backend::floor_f64;
 use crate::arch::kernel::arguments;
-use crate::spatial::neighbors::{Cells, Entry, Inputs, Row};
+use crate::geometry::{Entry, Inputs, shifted};
 use crate::{ForEach, Ptr, Real};
 
 arguments! {
@@ -139,7 +139,8 @@ arguments! {
     /// Packs each entry's position, shifted to its image.
     pub struct PackPositions<T: Real> {
         pub inputs: Inputs<T>,
-        pub cells: Cells,
+        /// The box's vectors; zero for an open axis.
+        pub vectors: [[f64; 3]; 3],
         pub entries: Ptr<Entry>,
         pub packed: Ptr<[T; 3]>,
     }
@@ -156,7 +157,7 @@ impl<T: Real> ForEach for PackPositions<T> {
         // SAFETY: an entry's source is a particle, and each call has its own row.
         unsafe {
             let Entry { source, image } = self.entries.read(index);
-            let [x, y, z] = (self.cells).shifted(self.inputs.position(source as usize), image);
+            let [x, y, z] = shifted(self.inputs.position(source as usize), image, self.vectors);
             (self.packed).write(index, [T::from_f64(x), T::from_f64(y), T::from_f64(z)]);
         }
     }
@@ -183,37 +184,6 @@ impl<T: Real> ForEach for AddToOwners<T> {
         unsafe {
             let source = self.entries.read(index).source as usize;
             atomic::add_real(self.sums, source, self.terms.read(index));
-        }
-    }
-}
-
-arguments! {
-    /// Gives a search's row 0 if no other rank's particle is near it, 1 if one may be, and 2 if it
-    /// is itself another rank's.
-    pub struct ClassifyRows {
-        pub rows: Ptr<Row>,
-        /// How many parts get each of this rank's particles.
-        pub copies: Ptr<u32>,
-        pub classes: Ptr<u32>,
-    }
-}
-
-impl ForEach for ClassifyRows {
-    #[inline(always)]
-    fn count(&self) -> usize {
-        self.rows.len()
-    }
-
-    #[inline(always)]
-    unsafe fn element(&self, index: usize) {
-        // SAFETY: the source is checked against the copies, and each call has its own class.
-        unsafe {
-            let source = self.rows.read(index).source as usize;
-            let class = match source < self.copies.len() {
-                true => self.copies.read(source).min(1),
-                false => 2,
-            };
-            self.classes.write(index, class);
         }
     }
 }

@@ -9,8 +9,8 @@ mod schedule;
 mod sum;
 mod units;
 
-pub use law::{Body, Pair, Pull};
+pub use law::{Pair, Pull};
 pub use packing::{Pack, Packed, SUMS_PER_TILE, Unpack};
 pub use schedule::Schedule;
 pub use sum::{Sum, bodies_per_lane};
-pub use units::{Outputs, Sources, Survey, Units, factor};
+pub use units::{Outputs, Sources, Survey, Units};

@@ -2,8 +2,9 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{Body, Outputs, Schedule, Sources, Units, bodies_per_lane};
+use super::{Outputs, Schedule, Sources, Units, bodies_per_lane};
 use crate::arch::kernel::arguments;
+use crate::geometry::Body;
 use crate::{ForEach, Ptr, Real};
 
 /// The sums are indexed `[tile][component][lane]`, with three accelerations and a potential.

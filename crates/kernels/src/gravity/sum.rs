@@ -8,9 +8,10 @@ use core::ops::Range;
 
 use bytemuck::Zeroable;
 
-use super::{Body, Packed, Pair, Pull, SUMS_PER_TILE, Schedule, Units};
+use super::{Packed, Pair, Pull, SUMS_PER_TILE, Schedule, Units};
 use crate::arch::kernel::arguments;
 use crate::arch::{Shared, atomic, keep_loop_rolled, shared, thread, warp};
+use crate::geometry::Body;
 use crate::{Kernel, Ptr, Real};
 
 /// Twelve warps leave each thread 168 registers, which hold twelve bodies with their sums and

@@ -2,9 +2,10 @@
 //!
 //! The factors are powers of two, so they change no digit.
 
-use super::Body;
 use crate::arch::fault::{Fault, Faults, all_finite};
 use crate::arch::kernel::arguments;
+use crate::arch::real::scale_factor;
+use crate::geometry::Body;
 use crate::primitives::reduce::Reduction;
 use crate::{Ptr, Real};
 
@@ -47,15 +48,6 @@ impl Units {
         let factor = T::from_f64(self.length);
         [x * factor, y * factor, z * factor]
     }
-}
-
-/// The power of two that takes `largest` to between 2^`exponent` and twice that.
-#[inline(always)]
-pub fn factor<T: Real>(largest: f64, exponent: i32) -> f64 {
-    const BIAS: i32 = 1023;
-    let found = (largest.to_bits() >> 52) as i32 - BIAS;
-    let shift = if largest > 0.0 { exponent - found } else { 0 };
-    f64::from_bits(((shift.clamp(-T::EXPONENT_RANGE, T::EXPONENT_RANGE) + BIAS) as u64) << 52)
 }
 
 arguments! {
@@ -147,11 +139,11 @@ impl<T: Real> Reduction for Survey<T> {
 
     #[inline(always)]
     unsafe fn finish(&self, [length, mass]: [T; 2]) {
-        let length = factor::<T>(length.to_f64().max(self.softening), LENGTH_EXPONENT);
+        let length = scale_factor::<T>(length.to_f64().max(self.softening), LENGTH_EXPONENT);
         let softening = self.softening * length;
         let units = Units {
             length,
-            mass: factor::<T>(mass.to_f64(), -1),
+            mass: scale_factor::<T>(mass.to_f64(), -1),
             softening_squared: softening * softening,
         };
         // SAFETY: one thread gets here.

@@ -7,7 +7,7 @@
 use crate::arch::fault::{Fault, Faults, all_finite};
 use crate::arch::kernel::arguments;
 use crate::arch::{atomic, backend};
-use crate::gravity::Body;
+use crate::geometry::Body;
 use crate::{ForEach, Number, Ptr, Real};
 
 /// Positions are kept to this fraction of a pixel, so that counts are integers and do not depend

@@ -1,8 +1,7 @@
-//! The two ends of a cell index. The sort between them is the shared one.
+//! The sort keys of a cell index.
 
 use super::Points;
 use crate::arch::kernel::arguments;
-use crate::primitives::bisect::first_reaching;
 use crate::{ForEach, Ptr, Real};
 
 arguments! {
@@ -32,30 +31,6 @@ impl<T: Real> ForEach for CellKeys<T> {
                 (spot.cell[0] * y + spot.cell[1]) * z + spot.cell[2]
             });
             self.keys.write(index, key);
-        }
-    }
-}
-
-arguments! {
-    /// Where each key begins among the sorted ones.
-    pub struct CellStarts {
-        pub keys: Ptr<u32>,
-        pub starts: Ptr<u32>,
-    }
-}
-
-impl ForEach for CellStarts {
-    #[inline(always)]
-    fn count(&self) -> usize {
-        self.starts.len()
-    }
-
-    #[inline(always)]
-    unsafe fn element(&self, cell: usize) {
-        // SAFETY: the keys are only read, and each call has its own start.
-        unsafe {
-            self.starts
-                .write(cell, first_reaching(self.keys, cell as u32) as u32)
         }
     }
 }

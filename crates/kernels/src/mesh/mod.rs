@@ -7,6 +7,6 @@ mod gather;
 mod grid;
 pub mod power;
 
-pub use cells::{CellKeys, CellStarts};
+pub use cells::CellKeys;
 pub use gather::{Gather, Sample};
 pub use grid::{Axis, Grid, Points, Spot, fraction_bits, spline};

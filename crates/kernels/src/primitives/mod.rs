@@ -3,5 +3,6 @@
 pub(crate) mod bisect;
 pub mod compact;
 pub mod reduce;
+pub mod rows;
 pub mod scan;
 pub mod sort;

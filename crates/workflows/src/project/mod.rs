@@ -167,6 +167,7 @@ impl Project {
             .projection()
             .kernel(kernel)
             .exact(self.exact)
+            .accurate_tails(self.exact)
             .mean(subject.is_mean);
         subject.radii.limit(context, projection.largest_radius()?);
 

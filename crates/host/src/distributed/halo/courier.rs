@@ -2,9 +2,9 @@
 
 use corpuscle_kernels::Ptr;
 use corpuscle_kernels::distributed::halo::{Addressing, CountCopies, ListCopies};
-use corpuscle_kernels::mesh::CellStarts;
-use corpuscle_kernels::particles::columns::{PickRows, Rows};
-use corpuscle_kernels::spatial::neighbors::Entry;
+use corpuscle_kernels::geometry::Entry;
+use corpuscle_kernels::primitives::rows::{PickRows, Rows};
+use corpuscle_kernels::primitives::sort::KeyStarts;
 
 use crate::device::{BUILTIN, Staging};
 use crate::primitives::scan::{ScanPlan, require_indexable};
@@ -128,7 +128,7 @@ impl Courier {
             Rows::of(route.entries.reserve_amply(total)?),
             self.order.reserve_amply(total)?,
         );
-        let bounds = CellStarts {
+        let bounds = KeyStarts {
             keys: list.ranks,
             starts: self.rank_starts.reserve(self.ranks.size() + 1)?,
         };

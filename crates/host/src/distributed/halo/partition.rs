@@ -3,7 +3,7 @@
 use std::array;
 
 use corpuscle_kernels::distributed::halo::Addressing;
-use corpuscle_kernels::spatial::neighbors::{Extent, Inputs};
+use corpuscle_kernels::geometry::{Extent, Inputs};
 use glam::DVec3;
 
 use crate::error::require;

@@ -1,7 +1,7 @@
 //! Checks a request, builds its trees, and hands the search to the device.
 
 use corpuscle_kernels::Ptr;
-use corpuscle_kernels::gravity::factor;
+use corpuscle_kernels::scale_factor;
 use corpuscle_kernels::spatial::nearest::{Arrange, Cell, Enclose, Problem, Tagged};
 use corpuscle_kernels::spatial::tree::Points;
 
@@ -184,7 +184,7 @@ impl<T: Real> NearestPlan<T> {
 fn scale<T: Real>(trees: [&Tree; 2], periods: [f64; 3]) -> f64 {
     let corners = trees.into_iter().flat_map(|tree| tree.bounds);
     let largest = (corners.flatten().chain(periods)).fold(0.0, |most: f64, x| most.max(x.abs()));
-    factor::<T>(largest, 58)
+    scale_factor::<T>(largest, 58)
 }
 
 impl<T: Real> std::fmt::Debug for NearestPlan<T> {

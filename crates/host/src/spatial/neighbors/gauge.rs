@@ -1,6 +1,6 @@
 //! How far some particles reach.
 
-use corpuscle_kernels::spatial::neighbors::{Bounds, Extent, Inputs};
+use corpuscle_kernels::geometry::{Bounds, Extent, Inputs};
 
 use crate::primitives::reduce::Reducer;
 use crate::{Buffer, Device, Domain, Real, Result};

@@ -3,7 +3,8 @@
 use std::array;
 
 use bytemuck::Zeroable;
-use corpuscle_kernels::spatial::neighbors::{Cells, Extent};
+use corpuscle_kernels::geometry::Extent;
+use corpuscle_kernels::spatial::neighbors::Cells;
 use glam::DVec3;
 
 use super::{Neighbors, Strategy};

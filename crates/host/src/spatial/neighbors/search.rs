@@ -1,10 +1,11 @@
 //! The stages of a search: sort by cell, copy into the halo, list.
 
 use bytemuck::Zeroable;
-use corpuscle_kernels::mesh::CellStarts;
+use corpuscle_kernels::geometry::{Entry, Extent, Inputs};
+use corpuscle_kernels::primitives::sort::KeyStarts;
 use corpuscle_kernels::spatial::neighbors::{
-    BuildLists, Census, CountEntries, Entry, Extent, FillEntries, Inputs, Keys, Lists, Quad,
-    Refresh, Row, SPARE_SITES, Search, Seat, Site,
+    BuildLists, Census, CountEntries, FillEntries, Keys, Lists, Quad, Refresh, Row, SPARE_SITES,
+    Search, Seat, Site,
 };
 use corpuscle_kernels::{Kernel, Ptr};
 
@@ -183,7 +184,7 @@ impl<T: Real> Finder<T> {
             device.stage("neighbors/cells", || {
                 device.for_each(
                     &BUILTIN,
-                    &CellStarts {
+                    &KeyStarts {
                         keys: self.keys.ptr().part(0..count),
                         starts: inner_starts,
                     },

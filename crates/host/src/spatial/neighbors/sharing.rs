@@ -1,10 +1,9 @@
 //! A search in which some of the particles are other ranks'. Those get no rows.
 
 use corpuscle_kernels::Ptr;
-use corpuscle_kernels::distributed::halo::ClassifyRows;
-use corpuscle_kernels::mesh::CellStarts;
-use corpuscle_kernels::particles::columns::{PickRows, Rows};
-use corpuscle_kernels::spatial::neighbors::{Row, Search, Seat};
+use corpuscle_kernels::primitives::rows::{PickRows, Rows};
+use corpuscle_kernels::primitives::sort::KeyStarts;
+use corpuscle_kernels::spatial::neighbors::{ClassifyRows, Row, Search, Seat};
 
 use crate::device::BUILTIN;
 use crate::primitives::sort::SortPlan;
@@ -52,7 +51,7 @@ impl OwnRows {
             copies,
             classes: classes.reserve(all)?,
         };
-        let starts = CellStarts {
+        let starts = KeyStarts {
             keys: classify.classes,
             starts: self.class_starts.reserve(2)?,
         };

@@ -2,8 +2,9 @@
 
 use bytemuck::Zeroable;
 use corpuscle_kernels::Ptr;
+use corpuscle_kernels::geometry::Inputs;
 use corpuscle_kernels::primitives::sort::Duplicate;
-use corpuscle_kernels::spatial::neighbors::{Inputs, Pairs};
+use corpuscle_kernels::spatial::neighbors::Pairs;
 
 use super::{Finder, Neighbors, Strategy, inputs};
 use crate::device::BUILTIN;

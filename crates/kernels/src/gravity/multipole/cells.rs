@@ -7,7 +7,8 @@ use bytemuck::Zeroable;
 use super::Source;
 use super::expansion::{PAIRS, RAISE_1, difference, dot, plus, scaled};
 use crate::arch::kernel::{arguments, reals};
-use crate::gravity::{Body, Packed, Sources, Units};
+use crate::geometry::Body;
+use crate::gravity::{Packed, Sources, Units};
 use crate::spatial::tree::{LEAF, Nodes};
 use crate::{ForEach, Ptr, Real};
 

@@ -6,7 +6,8 @@ use super::cells::reciprocal_or_zero;
 use super::expansion::{difference, dot, plus, scaled};
 use super::{Cells, Series, Size};
 use crate::arch::kernel::{arguments, reals};
-use crate::gravity::{Body, Outputs, Packed, Pull, Units};
+use crate::geometry::Body;
+use crate::gravity::{Outputs, Packed, Pull, Units};
 use crate::spatial::tree::{GROUP, LEAF, Nodes};
 use crate::{ForEach, Ptr, Real};
 

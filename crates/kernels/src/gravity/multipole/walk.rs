@@ -8,7 +8,8 @@ use super::ranges::Ranges;
 use super::{Group, Problem, Series, Verdict};
 use crate::arch::kernel::arguments;
 use crate::arch::{Shared, keep_loop_rolled, shared, warp};
-use crate::gravity::{Body, Packed, Pair, Pull};
+use crate::geometry::Body;
+use crate::gravity::{Packed, Pair, Pull};
 use crate::spatial::tree::MOST_LEVELS;
 use crate::{Kernel, Ptr, Real};
 

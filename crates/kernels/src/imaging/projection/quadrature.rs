@@ -19,7 +19,7 @@ const SMALLEST_ARGUMENT: f32 = 1.0 / (1 << 24) as f32;
 const GAUSS_2: f32 = 0.288_675_13;
 
 /// The nodes of Gauss's four-point rule on [0, 1], and their weights.
-const NODES_4: [f32; 4] = [0.069_431_84, 0.330_009_48, 0.669_990_5, 0.930_568_16];
+const NODES_4: [f32; 4] = [0.069_431_84, 0.330_009_5, 0.669_990_5, 0.930_568_16];
 const WEIGHTS_4: [f32; 4] = [0.173_927_42, 0.326_072_58, 0.326_072_58, 0.173_927_42];
 
 /// The widest panels with which each rule keeps a particle's mass to 10⁻⁵.

@@ -54,7 +54,7 @@ mod particle;
 #[cfg(doctest)]
 mod wrong_access;
 
-pub use access::{Access, Accumulate, ReadOnly};
+pub use access::{Access, ReadOnly};
 #[doc(hidden)]
 pub use access::{Job, MOST_OTHERS, MOST_OWN, Slot, Totals, ZeroTotal};
 pub use columns::{Add, Read, Update, Write, Zeroed};
@@ -63,3 +63,5 @@ pub use globals::{Bins, Constant, Table, Total};
 pub use pair::Neighborhood;
 pub use pair::{Pair, PairKernel, PairLoop};
 pub use particle::{ParticleKernel, ParticleLoop};
+
+pub use crate::arch::accumulate::Accumulate;

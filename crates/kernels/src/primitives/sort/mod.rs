@@ -5,11 +5,13 @@ mod count;
 mod offsets;
 mod scatter;
 mod sectors;
+mod starts;
 
 use bytemuck::{Pod, Zeroable};
 pub use count::CountDigits;
 pub use offsets::ScanGroups;
 pub use scatter::Scatter;
+pub use starts::KeyStarts;
 
 use crate::arch::kernel::{Words, arguments};
 use crate::primitives::scan::{BLOCK, Unsigned};

@@ -2,21 +2,12 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{Cells, Inputs, Row, SPARE_SITES};
+use super::{Cells, Row, SPARE_SITES};
 use crate::arch::atomic;
 use crate::arch::kernel::arguments;
+use crate::geometry::{Entry, Inputs};
 use crate::primitives::bisect::first_reaching;
 use crate::{ForEach, Ptr, Real};
-
-/// A particle, or a ghost of one.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C, align(16))]
-pub struct Entry {
-    /// The particle's index in its columns.
-    pub source: u32,
-    /// The box vectors that are added to its position.
-    pub image: [i32; 3],
-}
 
 /// What a distance test needs of an entry, in one load.
 #[derive(Clone, Copy)]
@@ -214,8 +205,8 @@ arguments! {
     /// Copies the particles' positions to their entries, and finds out whether the lists still hold.
     pub struct Refresh<T: Real> {
         pub inputs: Inputs<T>,
- /// The source of the first input. Entries of other sources than theirs stay as they are.
- pub first_source: u64,
+        /// The source of the first input. Entries of other sources stay as they are.
+        pub first_source: u64,
         pub cells: Cells,
         pub margin: f64,
         pub skin: f64,

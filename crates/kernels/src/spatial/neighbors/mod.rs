@@ -6,14 +6,16 @@
 
 mod build;
 mod cells;
+mod classify;
 mod entries;
 mod lists;
 mod pairs;
 mod search;
 
 pub use build::BuildLists;
-pub use cells::{Bounds, Cells, Extent, Inputs, Keys, Wrap};
-pub use entries::{CountEntries, Entry, FillEntries, Refresh, Seat, Site};
+pub use cells::{Cells, Keys, Wrap};
+pub use classify::ClassifyRows;
+pub use entries::{CountEntries, FillEntries, Refresh, Seat, Site};
 pub use lists::{Census, Lists, Quad, Row};
 pub use pairs::{CountPairs, ListPairs, Pairs};
 pub use search::{Excluded, SPARE_SITES, Search};

@@ -1,8 +1,9 @@
 //! Exact lists of pairs in the caller's order: one walk counts them, and a second writes them.
 
-use super::{Cells, Inputs, Row, Search};
+use super::{Cells, Row, Search};
 use crate::arch::keep_loop_rolled;
 use crate::arch::kernel::arguments;
+use crate::geometry::Inputs;
 use crate::{ForEach, Number, Ptr, Real};
 
 arguments! {

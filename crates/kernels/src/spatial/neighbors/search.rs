@@ -2,10 +2,11 @@
 
 use core::ops::Range;
 
-use super::{Entry, Row, Seat, Site};
+use super::{Row, Seat, Site};
 use crate::arch::backend::rough_sqrt;
 use crate::arch::keep_loop_rolled;
 use crate::arch::kernel::arguments;
+use crate::geometry::Entry;
 use crate::primitives::bisect::first_not;
 use crate::{Ptr, Real};
 

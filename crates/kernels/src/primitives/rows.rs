@@ -1,0 +1,141 @@
+//! Copying and gathering the rows of arrays of any type, as 32-bit words.
+
+use core::ops::Range;
+
+use bytemuck::Pod;
+
+use crate::arch::kernel::arguments;
+use crate::{ForEach, Ptr};
+
+arguments! {
+    /// Evenly spaced rows of so many words.
+    pub struct Rows {
+        pub first_words: Ptr<u32>,
+        pub width: u64,
+    }
+}
+
+impl Rows {
+    pub const EMPTY: Self = Self {
+        first_words: Ptr::EMPTY,
+        width: 0,
+    };
+
+    /// A row for each element.
+    pub fn of<V: Pod>(elements: Ptr<V>) -> Self {
+        Self {
+            first_words: Ptr::new(elements.address(), elements.len(), elements.stride()),
+            width: (size_of::<V>() / 4) as u64,
+        }
+    }
+
+    /// Cuts contiguous `words` into rows.
+    pub fn dense(words: Ptr<u32>, width: usize) -> Self {
+        Self {
+            first_words: Ptr::new(words.address(), words.len() / width.max(1), 4 * width),
+            width: width as u64,
+        }
+    }
+
+    /// The inverse of [`dense`](Self::dense).
+    pub fn all_words(self) -> Ptr<u32> {
+        let all = self.first_words;
+        Ptr::new(all.address(), all.len() * self.width as usize, 4)
+    }
+
+    /// The inverse of [`of`](Self::of).
+    pub fn cast<V: Pod>(self) -> Ptr<V> {
+        let all = self.first_words;
+        Ptr::new(all.address(), all.len(), all.stride())
+    }
+
+    /// Some of the rows.
+    pub fn part(self, rows: Range<usize>) -> Self {
+        let first_words = self.first_words.part(rows);
+        Self {
+            first_words,
+            ..self
+        }
+    }
+
+    /// Some words of each row.
+    pub fn words(self, words: Range<usize>) -> Self {
+        let all = self.first_words;
+        Self {
+            first_words: Ptr::new(
+                all.address() + 4 * words.start as u64,
+                all.len(),
+                all.stride(),
+            ),
+            width: words.len() as u64,
+        }
+    }
+
+    /// Copies row `from` to row `to` of `target`, which is as wide.
+    ///
+    /// # Safety
+    /// Both are live, and nothing else touches the one row or writes the other.
+    #[inline(always)]
+    pub(crate) unsafe fn copy(self, from: usize, target: Self, to: usize) {
+        let row = |rows: Self, index| {
+            Ptr::<u32>::new(
+                rows.first_words.element(index) as u64,
+                self.width as usize,
+                4,
+            )
+        };
+        let (source, target) = (row(self, from), row(target, to));
+        for word in 0..self.width as usize {
+            // SAFETY: the caller's promise.
+            unsafe { target.write(word, source.read(word)) };
+        }
+    }
+}
+
+arguments! {
+    /// Row i of `target` gets row `rows[i]`, if `source` has that: its rows count from `first_row`.
+    pub struct PickRows {
+        pub source: Rows,
+        pub target: Rows,
+        /// Empty to copy all rows in order.
+        pub rows: Ptr<u32>,
+        pub first_row: u64,
+    }
+}
+
+impl PickRows {
+    pub fn all(source: Rows, target: Rows) -> Self {
+        Self::some(source, target, Ptr::EMPTY)
+    }
+
+    /// There is one of `rows` for each of the target's.
+    pub fn some(source: Rows, target: Rows, rows: Ptr<u32>) -> Self {
+        Self {
+            source,
+            target,
+            rows,
+            first_row: 0,
+        }
+    }
+}
+
+impl ForEach for PickRows {
+    #[inline(always)]
+    fn count(&self) -> usize {
+        self.target.first_words.len()
+    }
+
+    #[inline(always)]
+    unsafe fn element(&self, index: usize) {
+        // SAFETY: the source is only read, and each call has its own row of the target.
+        unsafe {
+            let row = match self.rows.is_empty() {
+                true => index,
+                false => (self.rows.read(index) as usize).wrapping_sub(self.first_row as usize),
+            };
+            if row < self.source.first_words.len() {
+                self.source.copy(row, self.target, index);
+            }
+        }
+    }
+}
