@@ -7,15 +7,16 @@ use crate::distributed::halo::{AddToOwners, CountCopies, ListCopies, PackPositio
 use crate::dynamics::leapfrog::{KickDrift, Tally};
 use crate::geometry::Bounds;
 use crate::gravity::mesh_gravity::{Differentiate, Rescale, Solve};
-use crate::gravity::multipole::{self, Appraise, NoPull, Walk};
+use crate::gravity::multipole::{self, BoundGroups, Walk, ZeroField};
 use crate::gravity::{Pack, Sum, Survey, Unpack};
 use crate::imaging::mandelbrot::Escape;
-use crate::imaging::projection::{self, Classify, Gather, Heaviest, Refine, Resolve};
-use crate::imaging::render::{BlurRows, Develop, Shade, Splat, Stretch};
+use crate::imaging::projection::{self, Classify, Gather, MaxWeight, Refine, Resolve};
+use crate::imaging::render::{BlurRows, Shade, Splat, Stretch, ToneMap};
 use crate::md::{Buckingham, CountShells, LennardJones, MeasureLoop, MixedLoop, PureLoop};
-use crate::mesh::contrast::{Center, Weigh};
+use crate::mesh::contrast::{Center, SumWeights};
 use crate::mesh::deposit::{
-    self, Canvas, Count, FindCrowds, LONG, Paint, PaintCrowds, Particles, Place, Records, SHORT,
+    self, Canvas, Count, FindLargeGroups, LONG, Paint, PaintLargeGroups, Particles, Place, Records,
+    SHORT,
 };
 use crate::mesh::power::{Arcs, Fold, Shift};
 use crate::mesh::{self, CellKeys, Sample};
@@ -27,13 +28,13 @@ use crate::primitives::reduce::{Reduce, Summarize};
 use crate::primitives::rows::PickRows;
 use crate::primitives::scan::{ScanRows, ScanTiles, SumTiles};
 use crate::primitives::sort::{CountDigits, Duplicate, KeyStarts, ScanGroups, Scatter};
-use crate::spatial::nearest::{self, Enclose, Search};
+use crate::spatial::nearest::{self, BoundNodes, Search};
 use crate::spatial::neighbors::{
-    BuildLists, Census, ClassifyRows, CountEntries, CountPairs, FillEntries, Keys, ListPairs,
-    Refresh, Wrap,
+    BuildLists, ClassifyRows, CountEntries, CountPairs, FillEntries, Keys, ListPairs,
+    NeighborStatistics, Refresh, Wrap,
 };
 use crate::spatial::tree::{
-    self, BoundCrowds, CountNodes, Encode, Heights, LevelStarts, Link, Measure,
+    self, BoundDenseCells, CountNodes, Encode, FindDenseCells, Heights, LevelStarts, Link, Measure,
 };
 
 crate::export_kernels! {
@@ -41,49 +42,49 @@ crate::export_kernels! {
     columns_fill_holes: Each<FillHoles>,
     compact_pack: PackFlags,
     compact_list: ListFlags,
-    contrast_weigh_f32: Reduce<Weigh<f32>>,
-    contrast_weigh_f64: Reduce<Weigh<f64>>,
+    contrast_weigh_f32: Reduce<SumWeights<f32>>,
+    contrast_weigh_f64: Reduce<SumWeights<f64>>,
     contrast_center_f32: Each<Center<f32>>,
     contrast_center_f64: Each<Center<f64>>,
-    deposit_heaviest_f32: Reduce<deposit::Heaviest<f32>>,
+    deposit_max_weight_f32: Reduce<deposit::MaxWeight<f32>>,
     deposit_survey_f32: deposit::Survey<Particles<f32>>,
     deposit_count_f32: Count<Particles<f32>>,
     deposit_count_again_f32: Count<Records<f32>>,
     deposit_place_f32: Place<Particles<f32>, SHORT>,
     deposit_place_coarsely_f32: Place<Particles<f32>, LONG>,
     deposit_place_again_f32: Place<Records<f32>, LONG>,
-    deposit_heaviest_f64: Reduce<deposit::Heaviest<f64>>,
+    deposit_max_weight_f64: Reduce<deposit::MaxWeight<f64>>,
     deposit_survey_f64: deposit::Survey<Particles<f64>>,
     deposit_count_f64: Count<Particles<f64>>,
     deposit_count_again_f64: Count<Records<f64>>,
     deposit_place_f64: Place<Particles<f64>, SHORT>,
     deposit_place_coarsely_f64: Place<Particles<f64>, LONG>,
     deposit_place_again_f64: Place<Records<f64>, LONG>,
-    deposit_find_crowds: Each<FindCrowds>,
+    deposit_find_large_groups: Each<FindLargeGroups>,
     deposit_ngp_f32: Paint<Canvas<f32>, 1, false>,
-    deposit_ngp_crowds_f32: PaintCrowds<Canvas<f32>, 1, false>,
+    deposit_ngp_large_groups_f32: PaintLargeGroups<Canvas<f32>, 1, false>,
     deposit_ngp_weighted_f32: Paint<Canvas<f32>, 1, true>,
-    deposit_ngp_crowds_weighted_f32: PaintCrowds<Canvas<f32>, 1, true>,
+    deposit_ngp_large_groups_weighted_f32: PaintLargeGroups<Canvas<f32>, 1, true>,
     deposit_ngp_f64: Paint<Canvas<f64>, 1, true>,
-    deposit_ngp_crowds_f64: PaintCrowds<Canvas<f64>, 1, true>,
+    deposit_ngp_large_groups_f64: PaintLargeGroups<Canvas<f64>, 1, true>,
     deposit_cic_f32: Paint<Canvas<f32>, 2, false>,
-    deposit_cic_crowds_f32: PaintCrowds<Canvas<f32>, 2, false>,
+    deposit_cic_large_groups_f32: PaintLargeGroups<Canvas<f32>, 2, false>,
     deposit_cic_weighted_f32: Paint<Canvas<f32>, 2, true>,
-    deposit_cic_crowds_weighted_f32: PaintCrowds<Canvas<f32>, 2, true>,
+    deposit_cic_large_groups_weighted_f32: PaintLargeGroups<Canvas<f32>, 2, true>,
     deposit_cic_f64: Paint<Canvas<f64>, 2, true>,
-    deposit_cic_crowds_f64: PaintCrowds<Canvas<f64>, 2, true>,
+    deposit_cic_large_groups_f64: PaintLargeGroups<Canvas<f64>, 2, true>,
     deposit_tsc_f32: Paint<Canvas<f32>, 3, false>,
-    deposit_tsc_crowds_f32: PaintCrowds<Canvas<f32>, 3, false>,
+    deposit_tsc_large_groups_f32: PaintLargeGroups<Canvas<f32>, 3, false>,
     deposit_tsc_weighted_f32: Paint<Canvas<f32>, 3, true>,
-    deposit_tsc_crowds_weighted_f32: PaintCrowds<Canvas<f32>, 3, true>,
+    deposit_tsc_large_groups_weighted_f32: PaintLargeGroups<Canvas<f32>, 3, true>,
     deposit_tsc_f64: Paint<Canvas<f64>, 3, true>,
-    deposit_tsc_crowds_f64: PaintCrowds<Canvas<f64>, 3, true>,
+    deposit_tsc_large_groups_f64: PaintLargeGroups<Canvas<f64>, 3, true>,
     deposit_pcs_f32: Paint<Canvas<f32>, 4, false>,
-    deposit_pcs_crowds_f32: PaintCrowds<Canvas<f32>, 4, false>,
+    deposit_pcs_large_groups_f32: PaintLargeGroups<Canvas<f32>, 4, false>,
     deposit_pcs_weighted_f32: Paint<Canvas<f32>, 4, true>,
-    deposit_pcs_crowds_weighted_f32: PaintCrowds<Canvas<f32>, 4, true>,
+    deposit_pcs_large_groups_weighted_f32: PaintLargeGroups<Canvas<f32>, 4, true>,
     deposit_pcs_f64: Paint<Canvas<f64>, 4, true>,
-    deposit_pcs_crowds_f64: PaintCrowds<Canvas<f64>, 4, true>,
+    deposit_pcs_large_groups_f64: PaintLargeGroups<Canvas<f64>, 4, true>,
     gravity_survey_f32: Reduce<Survey<f32>>,
     gravity_survey_f64: Reduce<Survey<f64>>,
     gravity_pack_f32: Each<Pack<f32>>,
@@ -132,24 +133,24 @@ crate::export_kernels! {
     mesh_cell_keys_f64: Each<CellKeys<f64>>,
     multipole_arrange_f32: Each<multipole::Arrange<f32>>,
     multipole_summarize_f32: Each<multipole::Summarize<f32>>,
-    multipole_appraise_f32: Each<Appraise<f32>>,
-    multipole_no_pull_f32: Each<NoPull<f32>>,
+    multipole_bound_groups_f32: Each<BoundGroups<f32>>,
+    multipole_zero_field_f32: Each<ZeroField<f32>>,
     multipole_walk_f32: Walk<f32, false>,
     multipole_walk_potential_f32: Walk<f32, true>,
     multipole_arrange_f64: Each<multipole::Arrange<f64>>,
     multipole_summarize_f64: Each<multipole::Summarize<f64>>,
-    multipole_appraise_f64: Each<Appraise<f64>>,
-    multipole_no_pull_f64: Each<NoPull<f64>>,
+    multipole_bound_groups_f64: Each<BoundGroups<f64>>,
+    multipole_zero_field_f64: Each<ZeroField<f64>>,
     multipole_walk_f64: Walk<f64, false>,
     multipole_walk_potential_f64: Walk<f64, true>,
     nearest_arrange_f32: Each<nearest::Arrange<f32>>,
-    nearest_enclose_f32: Each<Enclose<f32>>,
+    nearest_enclose_f32: Each<BoundNodes<f32>>,
     nearest_shared_f32: Search<f32, true, false>,
     nearest_shared_periodic_f32: Search<f32, true, true>,
     nearest_global_f32: Search<f32, false, false>,
     nearest_global_periodic_f32: Search<f32, false, true>,
     nearest_arrange_f64: Each<nearest::Arrange<f64>>,
-    nearest_enclose_f64: Each<Enclose<f64>>,
+    nearest_enclose_f64: Each<BoundNodes<f64>>,
     nearest_shared_f64: Search<f64, true, false>,
     nearest_shared_periodic_f64: Search<f64, true, true>,
     nearest_global_f64: Search<f64, false, false>,
@@ -169,7 +170,7 @@ crate::export_kernels! {
     neighbors_count: Each<CountEntries>,
     neighbors_tally_f32: PairLoop<CountNeighbors<f32>>,
     neighbors_tally_f64: PairLoop<CountNeighbors<f64>>,
-    neighbors_census: Reduce<Census>,
+    neighbors_statistics: Reduce<NeighborStatistics>,
     mesh_gather_ngp_f32: Each<mesh::Gather<Sample<f32>, 1>>,
     mesh_gather_ngp_f64: Each<mesh::Gather<Sample<f64>, 1>>,
     mesh_gather_cic_f32: Each<mesh::Gather<Sample<f32>, 2>>,
@@ -199,8 +200,8 @@ crate::export_kernels! {
     power_cross_interlaced_f32: Arcs<f32, true, true>,
     power_cross_interlaced_f64: Arcs<f64, true, true>,
     power_fold: Each<Fold>,
-    projection_heaviest_f32: Reduce<Heaviest<f32>>,
-    projection_heaviest_f64: Reduce<Heaviest<f64>>,
+    projection_max_weight_f32: Reduce<MaxWeight<f32>>,
+    projection_max_weight_f64: Reduce<MaxWeight<f64>>,
     projection_classify_f32: Each<Classify<f32>>,
     projection_classify_f64: Each<Classify<f64>>,
     projection_gather_8: Gather<8>,
@@ -224,7 +225,7 @@ crate::export_kernels! {
     render_blur_rows: Each<BlurRows>,
     render_shade: Each<Shade>,
     render_stretch: Each<Stretch>,
-    render_develop: Each<Develop>,
+    render_tone_map: Each<ToneMap>,
     rows_pick: Each<PickRows>,
     scan_sum_u32: SumTiles<u32>,
     scan_sum_u64: SumTiles<u64>,
@@ -242,13 +243,13 @@ crate::export_kernels! {
     sort_duplicate_u64: Each<Duplicate<u64>>,
     tree_measure_f32: Reduce<Measure<f32>>,
     tree_encode_f32: Each<Encode<f32>>,
-    tree_bound_crowds_f32: Each<BoundCrowds<f32>>,
+    tree_bound_dense_cells_f32: Each<BoundDenseCells<f32>>,
     tree_refine_f32: Each<tree::Refine<f32>>,
     tree_measure_f64: Reduce<Measure<f64>>,
     tree_encode_f64: Each<Encode<f64>>,
-    tree_bound_crowds_f64: Each<BoundCrowds<f64>>,
+    tree_bound_dense_cells_f64: Each<BoundDenseCells<f64>>,
     tree_refine_f64: Each<tree::Refine<f64>>,
-    tree_find_crowds: Each<tree::FindCrowds>,
+    tree_find_dense_cells: Each<FindDenseCells>,
     tree_heights: Each<Heights>,
     tree_count_nodes: Each<CountNodes>,
     tree_level_starts: Each<LevelStarts>,

@@ -85,7 +85,7 @@ impl<T: Pod> Buffer<T> {
     }
 
     /// As [`reserve`](Self::reserve), with room to spare for a length that fluctuates.
-    pub(crate) fn reserve_amply(&mut self, len: usize) -> Result<Ptr<T>> {
+    pub(crate) fn reserve_with_slack(&mut self, len: usize) -> Result<Ptr<T>> {
         if len > self.len {
             self.reserve(len.saturating_add(len / 64 + 256))?;
         }

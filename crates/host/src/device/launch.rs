@@ -13,7 +13,7 @@ use crate::Result;
 const ELEMENTS_PER_CPU_TASK: usize = 4096;
 
 /// Beyond this many blocks for each multiprocessor, threads take several elements each.
-const MOST_BLOCKS_PER_MULTIPROCESSOR: usize = 256;
+const MAX_BLOCKS_PER_MULTIPROCESSOR: usize = 256;
 
 impl Device {
     /// Enqueues `blocks` blocks of `kernel`, on `cuda` or `emulated`.
@@ -51,7 +51,7 @@ impl Device {
         if self.kind() != DeviceKind::Cpu {
             let blocks = kernel.count().div_ceil(Each::<K>::BLOCK as usize);
             let most = match self.kind() {
-                DeviceKind::Cuda => MOST_BLOCKS_PER_MULTIPROCESSOR * self.multiprocessors(),
+                DeviceKind::Cuda => MAX_BLOCKS_PER_MULTIPROCESSOR * self.multiprocessors(),
                 _ => self.multiprocessors(),
             };
             // SAFETY: the caller's promise.

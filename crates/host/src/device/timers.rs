@@ -8,7 +8,7 @@ use super::{Device, lock};
 use crate::Result;
 
 /// Past this many unread spans the oldest is waited for, which bounds the events held.
-const MOST_PENDING: usize = 4096;
+const MAX_PENDING: usize = 4096;
 
 /// The time spent in one stage.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -78,7 +78,7 @@ impl Device {
         let (result, span) = self.span(work)?;
         let mut timers = lock(&self.0.timers);
         timers.pending.push_back((name, span));
-        timers.settle(MOST_PENDING)?;
+        timers.settle(MAX_PENDING)?;
         Ok(result)
     }
 

@@ -1,7 +1,7 @@
 //! The stages of tree gravity.
 
 use corpuscle_kernels::gravity::multipole::{
-    Appraise, Arrange, Cells, Group, Moments, NoPull, Problem, Size, Summarize, Walk,
+    Arrange, BoundGroups, Cells, Group, Moments, Problem, Size, Summarize, Walk, ZeroField,
 };
 use corpuscle_kernels::gravity::{Packed, Sources};
 use corpuscle_kernels::spatial::tree::Points;
@@ -11,7 +11,7 @@ use super::multipole_cpu;
 use super::plan::{Job, Shape};
 use crate::device::BUILTIN;
 use crate::device::buffer::bytes_of;
-use crate::spatial::tree::{Role, Tree, TreeBuilder, usual_nodes};
+use crate::spatial::tree::{Role, Tree, TreeBuilder, expected_nodes};
 use crate::{Buffer, Device, DeviceKind, Ranks, Real, Result};
 
 /// The error that one node may add, as a share of the acceleration. The power is fitted so that the
@@ -81,24 +81,24 @@ pub(super) struct TreeSum<T: Real> {
 }
 
 /// A fifth of the nodes are groups.
-fn usual_groups(shape: Shape) -> usize {
-    usual_nodes(shape.target_count()) / 5
+fn expected_groups(shape: Shape) -> usize {
+    expected_nodes(shape.target_count()) / 5
 }
 
 impl<T: Real> TreeSum<T> {
     pub fn bytes_needed(device: &Device, shape: Shape) -> u64 {
-        let nodes = usual_nodes(shape.sources);
+        let nodes = expected_nodes(shape.sources);
         Sorted::<T>::bytes_needed(device, shape.sources)
             + Sorted::<T>::bytes_needed(device, shape.targets.unwrap_or(0))
             + bytes_of::<Packed<T>>(nodes)
             + bytes_of::<Size<T>>(nodes)
             + bytes_of::<Moments<T>>(nodes)
-            + bytes_of::<Group<T>>(usual_groups(shape))
+            + bytes_of::<Group<T>>(expected_groups(shape))
             + bytes_of::<u32>(1)
     }
 
     pub fn new(device: &Device, shape: Shape, tolerance: f64) -> Result<Self> {
-        let nodes = usual_nodes(shape.sources);
+        let nodes = expected_nodes(shape.sources);
         Ok(Self {
             tolerance,
             sources: Sorted::new(device, shape.sources)?,
@@ -106,7 +106,7 @@ impl<T: Real> TreeSum<T> {
             centers: Buffer::scratch(device, nodes)?,
             sizes: Buffer::scratch(device, nodes)?,
             moments: Buffer::scratch(device, nodes)?,
-            groups: Buffer::scratch(device, usual_groups(shape))?,
+            groups: Buffer::scratch(device, expected_groups(shape))?,
             taken: Buffer::scratch(device, 1)?,
         })
     }
@@ -121,7 +121,7 @@ impl<T: Real> TreeSum<T> {
             return unsafe {
                 device.for_each(
                     &BUILTIN,
-                    &NoPull {
+                    &ZeroField {
                         outputs: job.outputs,
                         units: job.units,
                     },
@@ -136,9 +136,9 @@ impl<T: Real> TreeSum<T> {
             let cells = Cells {
                 nodes: tree.nodes,
                 bodies,
-                centers: self.centers.reserve_amply(nodes)?,
-                sizes: self.sizes.reserve_amply(nodes)?,
-                moments: self.moments.reserve_amply(nodes)?,
+                centers: self.centers.reserve_with_slack(nodes)?,
+                sizes: self.sizes.reserve_with_slack(nodes)?,
+                moments: self.moments.reserve_with_slack(nodes)?,
             };
             device.stage("gravity/moments", || {
                 (0..tree.levels).try_for_each(|level| {
@@ -163,13 +163,13 @@ impl<T: Real> TreeSum<T> {
                 target_nodes: target_tree.nodes,
                 targets,
                 first_group: first_group + share.start as u64,
-                groups: self.groups.reserve_amply(share.len())?,
+                groups: self.groups.reserve_with_slack(share.len())?,
                 units: job.units,
                 outputs: job.outputs,
             };
             // The waits have started the order of faults anew.
             problem.outputs.faults = device.faults();
-            let appraise = Appraise {
+            let appraise = BoundGroups {
                 problem,
                 share_per_node: share_per_node(self.tolerance, job.shape.sources),
             };

@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use corpuscle_kernels::Number;
-use corpuscle_kernels::gravity::multipole::{Group, Problem, SOURCE_LEN, Series, Source, Verdict};
+use corpuscle_kernels::gravity::multipole::{
+    Group, Interaction, Problem, SOURCE_LEN, Series, Source,
+};
 use corpuscle_kernels::gravity::{Pair, Pull};
 use pulp::Simd;
 use rayon::prelude::*;
@@ -12,7 +14,7 @@ use super::simd::{Lanes, dispatch};
 use crate::{Body, Device, Real, Result};
 
 /// The widest register, in `f32`.
-const MOST_LANES: usize = 16;
+const MAX_LANES: usize = 16;
 
 /// Near bodies are summed whenever there are this many, which bounds both memory and rounding.
 const NEAR_BATCH: usize = 2048;
@@ -86,22 +88,22 @@ impl<T: Real> pulp::WithSimd for Descent<'_, T> {
                 for node in siblings {
                     let (outline, (places, children)) =
                         (cells.outline(node), cells.nodes.get(node));
-                    match group.judge(&own, outline, &places, softening_squared) {
-                        Verdict::Nothing => {}
-                        Verdict::Far => lists.far.push(node),
-                        Verdict::Near => {
+                    match group.interaction(&own, outline, &places, softening_squared) {
+                        Interaction::Nothing => {}
+                        Interaction::Far => lists.far.push(node),
+                        Interaction::Near => {
                             for place in places {
                                 lists.push_near(bodies[place as usize].0);
                             }
                         }
-                        Verdict::Compact
+                        Interaction::Compact
                             if group.is_far_from_each(positions(), outline, softening_squared) =>
                         {
                             for (pull, target) in lists.pulls.iter_mut().zip(positions()) {
                                 *pull = pull.plus(problem.pull_of(node, target, softening_squared));
                             }
                         }
-                        Verdict::Open | Verdict::Compact => lists.open.push(children),
+                        Interaction::Open | Interaction::Compact => lists.open.push(children),
                     }
                 }
                 if lists.near[0].len() >= NEAR_BATCH || lists.open.is_empty() {
@@ -182,7 +184,7 @@ unsafe fn sum_far<S: Simd, T: Real>(
     let [x, y, z] = group.center;
     let sphere = ([splat(x), splat(y), splat(z)], splat(group.radius));
     let mut series = Series::filled(splat(T::ZERO));
-    let mut rows = [[T::ZERO; MOST_LANES]; SOURCE_LEN];
+    let mut rows = [[T::ZERO; MAX_LANES]; SOURCE_LEN];
     for some in nodes.chunks(Lanes::<S, T>::COUNT) {
         for lane in 0..Lanes::<S, T>::COUNT {
             // SAFETY: the caller's promise.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use corpuscle_kernels::Ptr;
-use corpuscle_kernels::gravity::multipole::NoPull;
+use corpuscle_kernels::gravity::multipole::ZeroField;
 use corpuscle_kernels::gravity::{Outputs, Sources, Survey, Units};
 
 use super::cpu::CpuSum;
@@ -18,7 +18,7 @@ use crate::primitives::reduce::Reducer;
 use crate::{Buffer, Device, DeviceKind, Real, Result, View};
 
 /// The integers of the schedule and of the tree end here.
-const MOST_BODIES: usize = 1 << 31;
+const MAX_BODIES: usize = 1 << 31;
 
 /// The sizes of one sum.
 #[derive(Clone, Copy)]
@@ -211,7 +211,7 @@ impl<T: Real> GravityPlan<T> {
             if self.settings.ranks.size() > 1 {
                 whole.outputs.faults = device.faults();
                 let Job { outputs, units, .. } = whole;
-                device.for_each(&BUILTIN, &NoPull { outputs, units })?;
+                device.for_each(&BUILTIN, &ZeroField { outputs, units })?;
             }
             for (targets, own) in &targets {
                 for (sources, theirs) in &sources {
@@ -310,7 +310,7 @@ impl Shape {
     fn new(settings: &Gravity, sources: usize, targets: Option<usize>) -> Result<Self> {
         let most = sources.max(targets.unwrap_or(0));
         require(
-            most <= MOST_BODIES,
+            most <= MAX_BODIES,
             "the number of bodies",
             most,
             "at most 2^31",

@@ -11,7 +11,7 @@ use crate::primitives::scan::require_indexable;
 use crate::{Device, Domain, Error, Real, Result};
 
 /// The tables grow with the square of this.
-const MOST_TYPES: usize = 1024;
+const MAX_TYPES: usize = 1024;
 
 /// A crystal, as a rectangular cell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -230,9 +230,9 @@ impl<T: Real> Atoms<T> {
     fn check_types(&self) -> Result<()> {
         let types = self.masses.len();
         require_len("types of atoms", self.types.len(), self.len())?;
-        let range = format_args!("from 1 to {MOST_TYPES}");
+        let range = format_args!("from 1 to {MAX_TYPES}");
         require(
-            (1..=MOST_TYPES).contains(&types),
+            (1..=MAX_TYPES).contains(&types),
             "the number of masses",
             types,
             range,

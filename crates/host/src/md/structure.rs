@@ -12,7 +12,7 @@ use crate::particles::{Lookup, NeighborSearch};
 use crate::spatial::neighbors::Strategy;
 use crate::{Neighbors, ParticleSet, Real, Result};
 
-const MOST_SHELLS: usize = 1 << 20;
+const MAX_SHELLS: usize = 1 << 20;
 
 /// One bin of the radial distribution function.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,9 +38,9 @@ impl Histograms {
         range: f64,
         shells: usize,
     ) -> Result<Vec<Shell>> {
-        let allowed = format_args!("from 1 to {MOST_SHELLS}");
+        let allowed = format_args!("from 1 to {MAX_SHELLS}");
         require(
-            (1..=MOST_SHELLS).contains(&shells),
+            (1..=MAX_SHELLS).contains(&shells),
             "the number of shells",
             shells,
             allowed,

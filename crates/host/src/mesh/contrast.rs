@@ -1,7 +1,7 @@
 //! Turns a mesh of summed weights into one that an `f32` transform can take.
 
 use corpuscle_kernels::Ptr;
-use corpuscle_kernels::mesh::contrast::{Center, Totals, Weigh};
+use corpuscle_kernels::mesh::contrast::{Center, SumWeights, Totals};
 
 use crate::device::BUILTIN;
 use crate::device::buffer::bytes_of;
@@ -10,7 +10,7 @@ use crate::{Buffer, Device, Real, Result, View, ViewMut};
 
 /// The running totals of the weights that went into a mesh.
 pub(crate) struct Contrast<T: Real> {
-    reducer: Reducer<Weigh<T>>,
+    reducer: Reducer<SumWeights<T>>,
     totals: Buffer<Totals>,
     /// Whether errors call the weights masses.
     are_masses: bool,
@@ -18,7 +18,7 @@ pub(crate) struct Contrast<T: Real> {
 
 impl<T: Real> Contrast<T> {
     pub fn bytes(device: &Device) -> u64 {
-        Reducer::<Weigh<T>>::bytes(device) + bytes_of::<Totals>(1)
+        Reducer::<SumWeights<T>>::bytes(device) + bytes_of::<Totals>(1)
     }
 
     pub fn new(device: &Device, are_masses: bool) -> Result<Self> {
@@ -37,7 +37,7 @@ impl<T: Real> Contrast<T> {
     pub fn weigh(&mut self, count: usize, weights: Option<View<'_, T>>, first: bool) -> Result<()> {
         let device = self.totals.device();
         let checked = |view: View<'_, T>| view.checked("weights", device, count);
-        let weigh = Weigh {
+        let weigh = SumWeights {
             weights: weights.map_or(Ok(Ptr::EMPTY), checked)?,
             unweighted: if weights.is_none() { count as f64 } else { 0.0 },
             are_masses: self.are_masses.into(),

@@ -8,7 +8,7 @@ use corpuscle_kernels::primitives::rows::{PickRows, Rows};
 
 use super::{Column, ParticleSet};
 use crate::device::BUILTIN;
-use crate::distributed::halo::{Imaging, Route};
+use crate::distributed::halo::{PeriodicImages, Route};
 use crate::error::require;
 use crate::{Real, Result, View};
 
@@ -45,9 +45,10 @@ impl<T: Real> ParticleSet<T> {
         let usable = (0.0..f64::INFINITY).contains(&width);
         require(usable, "the halo's width", width, "finite and not negative")?;
         let (partition, mut route) = (self.repartition()?, Route::new(&self.device)?);
-        let addressing = partition.to_neighbors(self.inputs(0.0, None), width, Imaging::AllAxes)?;
+        let destinations =
+            partition.to_neighbors(self.inputs(0.0, None), width, PeriodicImages::AllAxes)?;
         // SAFETY: the inputs are this set's, and the migration has checked them.
-        unsafe { self.post()?.courier.plan(addressing, &mut route)? };
+        unsafe { self.post()?.exchange.plan(destinations, &mut route)? };
         let made_for = (self.token, self.arrangement);
         Ok(Halo { route, made_for })
     }
@@ -71,9 +72,13 @@ impl<T: Real> ParticleSet<T> {
         // is aligned as a column is, and stays as it is while the set is borrowed.
         unsafe {
             self.pack(&halo.route, &manifest)?;
-            let courier = &mut self.post()?.courier;
-            let ghosts =
-                courier.carry(halo.route.outward(), manifest.words, false, &mut || Ok(()))?;
+            let exchange = &mut self.post()?.exchange;
+            let ghosts = exchange.send_and_receive(
+                halo.route.outward(),
+                manifest.words,
+                false,
+                &mut || Ok(()),
+            )?;
             let ghosts = ghosts.unwrap_or(Rows::EMPTY).cast::<V>();
             Ok(View::from_raw(&self.device, ghosts.address(), ghosts.len()))
         }
@@ -92,13 +97,14 @@ impl<T: Real> ParticleSet<T> {
         let values = Rows::of(values.checked("ghosts' values", device, halo.len())?);
         self.data[index].version += 1;
         let (sums, words) = (self.rows_of(index), self.data[index].words);
-        let courier = &mut self.post()?.courier;
-        let pack = PickRows::all(values, courier.outbox(halo.len(), words)?);
+        let exchange = &mut self.post()?.exchange;
+        let pack = PickRows::all(values, exchange.outbox(halo.len(), words)?);
         // SAFETY: the view is checked, the route is of the present rows, and a term comes back for
         // each of its entries.
         unsafe {
             device.stage("halo/pack", || device.for_each(&BUILTIN, &pack))?;
-            let terms = courier.carry(halo.route.backward(), words, false, &mut || Ok(()))?;
+            let terms =
+                exchange.send_and_receive(halo.route.backward(), words, false, &mut || Ok(()))?;
             for component in 0..N {
                 let part = component * words / N..(component + 1) * words / N;
                 let add = AddToOwners::<T> {

@@ -12,7 +12,7 @@ use super::{Column, IDS, IMAGES, POSITIONS, ParticleSet};
 use crate::device::{BUILTIN, host_memory};
 use crate::primitives::compact::CompactPlan;
 use crate::primitives::scan::require_indexable;
-use crate::spatial::neighbors::{Finder, Layout};
+use crate::spatial::neighbors::{CellSearch, Layout};
 use crate::{Buffer, Neighbors, Real, Result, View};
 
 impl<T: Real> ParticleSet<T> {
@@ -123,7 +123,7 @@ impl<T: Real> ParticleSet<T> {
     /// Stores the particles cell by cell, for cells of about this size, so that those near in space
     /// are near in memory. A set with a search does that by itself now and then. Waits.
     pub fn sort_in_space(&mut self, cell_size: f64) -> Result<()> {
-        let mut finder = Finder::new(
+        let mut cell_search = CellSearch::new(
             &self.device,
             Neighbors::within(cell_size).skin(0.0).subdivision(1),
         )?;
@@ -132,8 +132,8 @@ impl<T: Real> ParticleSet<T> {
         if !self.is_empty() {
             // SAFETY: the inputs are this set's, and a sort's order has every row once.
             unsafe {
-                finder.sort(&self.domain, &self.inputs(cell_size, None))?;
-                self.reorder(finder.order.ptr())?;
+                cell_search.sort(&self.domain, &self.inputs(cell_size, None))?;
+                self.reorder(cell_search.order.ptr())?;
             }
         }
         self.device.wait()

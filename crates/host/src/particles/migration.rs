@@ -9,14 +9,14 @@ use corpuscle_kernels::primitives::rows::{PickRows, Rows};
 
 use super::{POSITIONS, ParticleSet};
 use crate::device::BUILTIN;
-use crate::distributed::halo::{Courier, Partition, Route, Traffic};
-use crate::spatial::neighbors::{Gauge, Layout};
+use crate::distributed::halo::{GhostExchange, Partition, Route, Traffic};
+use crate::spatial::neighbors::{ExtentPlan, Layout};
 use crate::{Real, Result};
 
 /// What a set needs once rows travel.
 pub(super) struct Post<T: Real> {
-    pub courier: Courier,
-    gauge: Gauge<T>,
+    pub exchange: GhostExchange,
+    extent_plan: ExtentPlan<T>,
 }
 
 /// The columns in each row of a message.
@@ -54,7 +54,7 @@ impl<T: Real> ParticleSet<T> {
 
     /// What this rank has sent so far.
     pub fn traffic(&self) -> Traffic {
-        (self.post.as_ref()).map_or_else(Traffic::default, |post| post.courier.traffic)
+        (self.post.as_ref()).map_or_else(Traffic::default, |post| post.exchange.traffic)
     }
 
     pub(super) fn is_split(&self) -> bool {
@@ -65,8 +65,8 @@ impl<T: Real> ParticleSet<T> {
         let post = match self.post.take() {
             Some(post) => post,
             None => Box::new(Post {
-                courier: Courier::new(&self.device, &self.ranks)?,
-                gauge: Gauge::new(&self.device)?,
+                exchange: GhostExchange::new(&self.device, &self.ranks)?,
+                extent_plan: ExtentPlan::new(&self.device)?,
             }),
         };
         Ok(self.post.insert(post))
@@ -76,7 +76,7 @@ impl<T: Real> ParticleSet<T> {
     pub(super) fn extent(&mut self, cutoff: f64, cutoffs: Option<usize>) -> Result<Extent> {
         let (inputs, domain) = (self.inputs(cutoff, cutoffs), self.domain);
         // SAFETY: the inputs are this set's.
-        unsafe { self.post()?.gauge.measure(&domain, &inputs) }
+        unsafe { self.post()?.extent_plan.measure(&domain, &inputs) }
     }
 
     pub(super) fn repartition(&mut self) -> Result<Partition> {
@@ -97,17 +97,22 @@ impl<T: Real> ParticleSet<T> {
         let (device, len) = (&self.device.clone(), self.len);
         let all = (0..self.data.len()).filter(|&index| self.data[index].fixed_len.is_none());
         let (manifest, mut route) = (self.manifest(all), Route::new(device)?);
-        let addressing = partition.to_owners(self.inputs(0.0, None));
+        let destinations = partition.to_owners(self.inputs(0.0, None));
         // SAFETY: the inputs are this set's and finite, and the route is of its rows.
         let (arrived, leaving) = unsafe {
-            self.post()?.courier.plan(addressing, &mut route)?;
+            self.post()?.exchange.plan(destinations, &mut route)?;
             self.pack(&route, &manifest)?;
-            let courier = &mut self.post()?.courier;
-            let arrived = courier.carry(route.outward(), manifest.words, false, &mut || Ok(()))?;
-            (arrived, courier.copies.ptr().part(0..len))
+            let exchange = &mut self.post()?.exchange;
+            let arrived = exchange.send_and_receive(
+                route.outward(),
+                manifest.words,
+                false,
+                &mut || Ok(()),
+            )?;
+            (arrived, exchange.copies.ptr().part(0..len))
         };
         // The other ranks have given up the arrivals, so if they cannot be stored, none may go on.
-        // SAFETY: the courier has a count for each row.
+        // SAFETY: the exchange has a count for each row.
         let rows = unsafe { self.remove_rows(leaving) }
             .and_then(|_| self.append_rows(route.arrivals()))
             .map_err(|error| self.ranks.fail(error))?;
@@ -147,7 +152,10 @@ impl<T: Real> ParticleSet<T> {
     /// The route is of the set's present rows.
     pub(super) unsafe fn pack(&mut self, route: &Route, manifest: &Manifest) -> Result<()> {
         let (device, entries) = (&self.device.clone(), route.entries());
-        let outbox = self.post()?.courier.outbox(entries.len(), manifest.words)?;
+        let outbox = self
+            .post()?
+            .exchange
+            .outbox(entries.len(), manifest.words)?;
         let (inputs, vectors) = (self.inputs(0.0, None), Layout::whole(&self.domain)?.vectors);
         // SAFETY: the caller's promise, and the outbox has a row for each entry.
         device.stage("halo/pack", || unsafe {

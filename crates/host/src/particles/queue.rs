@@ -21,7 +21,7 @@ use crate::{Buffer, Device, DeviceKind, Error, Module, Real, Result};
 const NOT_HALTED: u64 = u64::MAX;
 
 /// Bounds the work that is lost when lists go stale much sooner than they did before.
-const MOST_PENDING: usize = 64;
+const MAX_PENDING: usize = 64;
 
 /// All that it takes to enqueue a loop again.
 pub(super) struct Command<T: Real> {
@@ -36,7 +36,7 @@ pub(super) struct Command<T: Real> {
 }
 
 pub(super) struct Queue<T: Real> {
-    /// From the first that refreshed its sites on. A command's turn is its index.
+    /// From the first that refreshed its spheres on. A command's turn is its index.
     pending: Vec<Command<T>>,
     /// Loops that are not on the device, or did nothing there. They come after the pending ones.
     backlog: VecDeque<Command<T>>,
@@ -149,10 +149,13 @@ impl<T: Real> ParticleSet<T> {
         let (mut around, mut age) = (Neighborhood::zeroed(), 0);
         let (mut refreshed, mut due) = (false, false);
         if let Some(index) = search {
-            refreshed = self.refresh_sites(index, halt, turn)?;
+            refreshed = self.refresh_spheres(index, halt, turn)?;
             let search = &self.searches[index];
-            (around.search, around.lists, age) =
-                (search.finder.search, search.finder.lists, search.age);
+            (around.search, around.lists, age) = (
+                search.cell_search.search,
+                search.cell_search.lists,
+                search.age,
+            );
             // Where looking costs nothing, or the last build had lasted this long.
             due = refreshed
                 && (self.device.kind() == DeviceKind::Cpu || is_due(search.age, search.lifetime));
@@ -165,7 +168,7 @@ impl<T: Real> ParticleSet<T> {
         if refreshed || turn > 0 {
             self.queue.pending.push(Command { age, ..command });
         }
-        if due || self.queue.pending.len() >= MOST_PENDING {
+        if due || self.queue.pending.len() >= MAX_PENDING {
             self.recall_halted()?;
         }
         Ok(())

@@ -14,21 +14,21 @@ use super::migration::sources;
 use super::split_loops::Ghosts;
 use super::{Column, IDS, NeighborSearch, POSITIONS, ParticleSet};
 use crate::device::BUILTIN;
-use crate::spatial::neighbors::{Finder, inputs};
+use crate::spatial::neighbors::{CellSearch, inputs};
 use crate::{Buffer, Neighbors, Real, Result};
 
 /// Between two sorts particles move about this many half skins, which leaves memory nearly in order.
 const REBUILDS_PER_SORT: u32 = 8;
 
 pub(super) struct Search<T: Real> {
-    pub finder: Finder<T>,
+    pub cell_search: CellSearch<T>,
     /// The column of each particle's own cutoff.
     pub cutoffs: Option<usize>,
     /// Of a split set, once it is built.
     pub ghosts: Option<Ghosts>,
     pub built: bool,
-    /// The versions of the positions and cutoffs that the sites hold.
-    sites_of: Option<[u64; 2]>,
+    /// The versions of the positions and cutoffs that the spheres hold.
+    refreshed_versions: Option<[u64; 2]>,
     /// For each column that has been read, the version that its copy holds.
     copies: HashMap<usize, (Option<u64>, Buffer<u32>)>,
     /// Refreshes since the last build, and how many the build before it lasted.
@@ -43,7 +43,7 @@ impl<T: Real> Search<T> {
     }
 
     pub fn forget_copies(&mut self) {
-        self.sites_of = None;
+        self.refreshed_versions = None;
         self.copies
             .values_mut()
             .for_each(|(version, _)| *version = None);
@@ -55,11 +55,11 @@ impl<T: Real> ParticleSet<T> {
     /// particle has moved half the skin or the set has changed.
     pub fn neighbors(&mut self, settings: Neighbors) -> Result<NeighborSearch> {
         self.searches.push(Search {
-            finder: Finder::new(&self.device, settings)?,
+            cell_search: CellSearch::new(&self.device, settings)?,
             cutoffs: None,
             ghosts: None,
             built: false,
-            sites_of: None,
+            refreshed_versions: None,
             copies: HashMap::new(),
             age: 0,
             lifetime: 0,
@@ -86,7 +86,7 @@ impl<T: Real> ParticleSet<T> {
             unknown.unwrap_or(&0),
             given_out,
         )?;
-        self.search_to_change(search)?.finder.exclude(pairs)
+        self.search_to_change(search)?.cell_search.exclude(pairs)
     }
 
     /// Builds a search now, whether it needs it or not. Waits for all but its last stage.
@@ -132,11 +132,16 @@ impl<T: Real> ParticleSet<T> {
 
     pub(super) fn inputs_and_versions(&self, index: usize) -> (Inputs<T>, [u64; 2]) {
         let Search {
-            finder, cutoffs, ..
+            cell_search,
+            cutoffs,
+            ..
         } = &self.searches[index];
         let versions =
             [POSITIONS, cutoffs.unwrap_or(POSITIONS)].map(|column| self.data[column].version);
-        (self.inputs(finder.settings.cutoff(), *cutoffs), versions)
+        (
+            self.inputs(cell_search.settings.cutoff(), *cutoffs),
+            versions,
+        )
     }
 
     /// Waits. The set is not empty, and no loop is waiting to be run again.
@@ -145,12 +150,14 @@ impl<T: Real> ParticleSet<T> {
         let sorting = self.rebuilds_to_sort == 0;
         // SAFETY: the inputs are this set's, and a sort's order has every row once.
         unsafe {
-            self.searches[index].finder.sort(&self.domain, &inputs)?;
+            self.searches[index]
+                .cell_search
+                .sort(&self.domain, &inputs)?;
             if sorting {
-                self.reorder(self.searches[index].finder.order.ptr())?;
+                self.reorder(self.searches[index].cell_search.order.ptr())?;
                 self.schedule_sort();
             }
-            self.searches[index].finder.build(&inputs, sorting)?;
+            self.searches[index].cell_search.build(&inputs, sorting)?;
         }
         self.mark_built(index, versions);
         Ok(())
@@ -164,12 +171,12 @@ impl<T: Real> ParticleSet<T> {
         self.rebuilds_to_sort -= 1;
         let search = &mut self.searches[index];
         search.forget_copies();
-        (search.built, search.sites_of, search.age) = (true, Some(versions), 0);
+        (search.built, search.refreshed_versions, search.age) = (true, Some(versions), 0);
         search.builds += 1;
     }
 
-    /// Enqueues refreshing a built search's sites if they are stale, and tells whether they were.
-    pub(super) fn refresh_sites(
+    /// Enqueues refreshing a built search's spheres if they are stale, and tells whether they were.
+    pub(super) fn refresh_spheres(
         &mut self,
         index: usize,
         halt: Ptr<u64>,
@@ -177,14 +184,14 @@ impl<T: Real> ParticleSet<T> {
     ) -> Result<bool> {
         let (inputs, versions) = self.inputs_and_versions(index);
         let search = &mut self.searches[index];
-        if search.sites_of == Some(versions) {
+        if search.refreshed_versions == Some(versions) {
             return Ok(false);
         }
         if self.len > 0 {
             // SAFETY: a search is forgotten when rows change.
-            unsafe { search.finder.refresh(&inputs, 0, halt, turn)? };
+            unsafe { search.cell_search.refresh(&inputs, 0, halt, turn)? };
         }
-        (search.sites_of, search.age) = (Some(versions), search.age.saturating_add(1));
+        (search.refreshed_versions, search.age) = (Some(versions), search.age.saturating_add(1));
         Ok(true)
     }
 
@@ -192,16 +199,16 @@ impl<T: Real> ParticleSet<T> {
     pub(super) fn copy_of(&mut self, index: usize, column: usize) -> Result<Slot> {
         let (search, storage) = (&mut self.searches[index], &self.data[column]);
         let (entries, len) = (
-            search.finder.search.entries.len(),
-            search.finder.search.sites.len(),
+            search.cell_search.search.entries.len(),
+            search.cell_search.search.spheres.len(),
         );
         let (version, copy) = match search.copies.entry(column) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => new.insert((None, Buffer::scratch(&self.device, 0)?)),
         };
-        let words = copy.reserve_amply(len * storage.words)?;
+        let words = copy.reserve_with_slack(len * storage.words)?;
         if version.is_none() {
-            // SAFETY: the spare sites' rows are the copy's own.
+            // SAFETY: the spare spheres' rows are the copy's own.
             unsafe {
                 self.device
                     .clear(words.part(entries * storage.words..words.len()))?
@@ -226,7 +233,7 @@ impl<T: Real> ParticleSet<T> {
     ) -> Result<()> {
         let search = &self.searches[index];
         let (rows, copy) = (
-            sources(search.finder.search.entries),
+            sources(search.cell_search.search.entries),
             &search.copies[&column].1,
         );
         let pick = PickRows {

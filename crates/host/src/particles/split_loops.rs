@@ -18,7 +18,7 @@ use super::migration::Manifest;
 use super::queue::Command;
 use super::{IDS, POSITIONS, ParticleSet};
 use crate::device::BUILTIN;
-use crate::distributed::halo::{Imaging, Partition, Route};
+use crate::distributed::halo::{Partition, PeriodicImages, Route};
 use crate::spatial::neighbors::{Sharing, inputs};
 use crate::{Buffer, Device, Real, Result, ViewMut};
 
@@ -74,7 +74,7 @@ impl<T: Real> ParticleSet<T> {
     /// Migrates if that is due. Returns the parts, and how far from them ghosts must be taken.
     fn settle_owners(&mut self, index: usize) -> Result<(Partition, f64)> {
         let (settings, cutoffs) = (
-            self.searches[index].finder.settings,
+            self.searches[index].cell_search.settings,
             self.searches[index].cutoffs,
         );
         let extent = self.extent(settings.cutoff(), cutoffs)?;
@@ -101,8 +101,8 @@ impl<T: Real> ParticleSet<T> {
             if !self.is_empty() {
                 // SAFETY: the inputs are this set's, and a sort's order has every row once.
                 unsafe {
-                    self.searches[index].finder.sort(&domain, &inputs)?;
-                    self.reorder(self.searches[index].finder.order.ptr())?;
+                    self.searches[index].cell_search.sort(&domain, &inputs)?;
+                    self.reorder(self.searches[index].cell_search.order.ptr())?;
                 }
             }
             self.forget_searches();
@@ -115,26 +115,28 @@ impl<T: Real> ParticleSet<T> {
             .chain(self.searches[index].cutoffs)
             .collect();
         let manifest = self.manifest(columns.iter().copied());
-        let addressing = partition.to_neighbors(own, width, Imaging::SplitAxes)?;
+        let destinations = partition.to_neighbors(own, width, PeriodicImages::SplitAxes)?;
         let mut ghosts =
             (self.searches[index].ghosts.take()).map_or_else(|| Ghosts::new(device), Ok)?;
         // SAFETY: the inputs are this set's and finite, the route is of its rows, and what is
         // known has a row for each own particle and each ghost.
         unsafe {
-            self.post()?.courier.plan(addressing, &mut ghosts.route)?;
+            self.post()?
+                .exchange
+                .plan(destinations, &mut ghosts.route)?;
             self.pack(&ghosts.route, &manifest)?;
             let (len, all) = (self.len, self.len + ghosts.route.arrivals());
-            let courier = &mut self.post()?.courier;
-            let arrived = courier.carry(
+            let exchange = &mut self.post()?.exchange;
+            let arrived = exchange.send_and_receive(
                 ghosts.route.outward(),
                 manifest.words,
                 false,
                 &mut || Ok(()),
             )?;
-            let copies = courier.copies.ptr().part(0..len);
+            let copies = exchange.copies.ptr().part(0..len);
 
             let known = Rows::dense(
-                ghosts.known.reserve_amply(all * manifest.words)?,
+                ghosts.known.reserve_with_slack(all * manifest.words)?,
                 manifest.words,
             );
             let mut picks = vec![PickRows::all(
@@ -152,11 +154,11 @@ impl<T: Real> ParticleSet<T> {
             })?;
             if len > 0 {
                 let inputs = self.inputs_within(index, &manifest, known);
-                let finder = &mut self.searches[index].finder;
+                let cell_search = &mut self.searches[index].cell_search;
                 let rounding = partition.rounding::<T>();
-                finder.sharing = Some(Sharing { copies, rounding });
-                finder.sort(&domain, &inputs)?;
-                finder.build(&inputs, false)?;
+                cell_search.sharing = Some(Sharing { copies, rounding });
+                cell_search.sort(&domain, &inputs)?;
+                cell_search.build(&inputs, false)?;
             }
         }
         self.searches[index].ghosts = Some(ghosts);
@@ -176,7 +178,11 @@ impl<T: Real> ParticleSet<T> {
                 .and_then(column)
                 .map_or(Ptr::EMPTY, Rows::cast),
             ids: column(IDS).map_or(Ptr::EMPTY, Rows::cast),
-            ..inputs::<T, 3>(&self.device, positions, search.finder.settings.cutoff())
+            ..inputs::<T, 3>(
+                &self.device,
+                positions,
+                search.cell_search.settings.cutoff(),
+            )
         }
     }
 
@@ -203,14 +209,14 @@ impl<T: Real> ParticleSet<T> {
         let is_stale = |column: &usize| !search.has_copy(*column, self.data[*column].version);
         let stale: Vec<_> = command.others.iter().copied().filter(is_stale).collect();
         let placing = [POSITIONS].into_iter().chain(search.cutoffs);
-        let moved = self.refresh_sites(index, halt, 0)?;
+        let moved = self.refresh_spheres(index, halt, 0)?;
 
         let manifest = self.manifest(placing.filter(|_| moved).chain(stale.iter().copied()));
 
-        let finder = &self.searches[index].finder;
+        let cell_search = &self.searches[index].cell_search;
         let mut around = Neighborhood::zeroed();
-        (around.search, around.lists) = (finder.search, finder.lists);
-        let interior = finder.interior_rows.min(len);
+        (around.search, around.lists) = (cell_search.search, cell_search.lists);
+        let interior = cell_search.interior_rows.min(len);
         // SAFETY: the search is built, so its route is of the present rows.
         unsafe { self.pack(route, &manifest)? };
         let veto = moved && self.queue.take_halt()?.is_some();
@@ -224,10 +230,10 @@ impl<T: Real> ParticleSet<T> {
             return launch(0..len).map(|()| true);
         }
 
-        let courier = &mut self.post()?.courier;
+        let exchange = &mut self.post()?.exchange;
         // SAFETY: the outbox was packed for this route.
         let arrived = unsafe {
-            courier.carry(route.outward(), manifest.words, veto, &mut || {
+            exchange.send_and_receive(route.outward(), manifest.words, veto, &mut || {
                 launch(0..interior)
             })?
         };
@@ -240,7 +246,7 @@ impl<T: Real> ParticleSet<T> {
                 // SAFETY: these are the ghosts of the last build. Their owners watch how far they move.
                 unsafe {
                     self.searches[index]
-                        .finder
+                        .cell_search
                         .refresh(&inputs, len, Ptr::EMPTY, 0)?
                 };
             }

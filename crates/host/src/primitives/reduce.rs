@@ -90,17 +90,17 @@ pub(crate) struct Reducer<R: Reduction> {
 }
 
 impl<R: Reduction> Reducer<R> {
-    fn most_blocks(device: &Device) -> usize {
+    fn max_blocks(device: &Device) -> usize {
         BLOCKS_PER_MULTIPROCESSOR * device.multiprocessors()
     }
 
     pub fn bytes(device: &Device) -> u64 {
-        bytes_of::<R::Value>(Self::most_blocks(device)) + bytes_of::<u32>(1)
+        bytes_of::<R::Value>(Self::max_blocks(device)) + bytes_of::<u32>(1)
     }
 
     pub fn new(device: &Device) -> Result<Self> {
         Ok(Self {
-            partials: Buffer::scratch(device, Self::most_blocks(device))?,
+            partials: Buffer::scratch(device, Self::max_blocks(device))?,
             arrivals: device.zeros(1)?,
         })
     }

@@ -2,8 +2,8 @@
 
 use corpuscle_kernels::Ptr;
 use corpuscle_kernels::spatial::tree::{
-    BoundCrowds, Bounds, CountNodes, Encode, FindCrowds, Heights, KEY_BITS, LevelStarts, Link,
-    MOST_LEVELS, Measure, Nodes, Points, REFINED_KEY_BITS, Refine, Start, WORD, levels_below,
+    BoundDenseCells, Bounds, CountNodes, Encode, FindDenseCells, Heights, KEY_BITS, LevelStarts,
+    Link, MAX_LEVELS, Measure, Nodes, Points, REFINED_KEY_BITS, Refine, Start, WORD, levels_below,
 };
 
 use crate::device::BUILTIN;
@@ -14,10 +14,10 @@ use crate::primitives::scan::ScanPlan;
 use crate::primitives::sort::SortPlan;
 use crate::{Buffer, Device, Real, Result};
 
-/// What the host waits for: the bounds, the number of crowds, and where each level starts.
-const CROWDS_AT: usize = size_of::<Bounds>() / size_of::<u64>();
-const LEVELS_AT: usize = CROWDS_AT + 1;
-const REPORT_LEN: usize = LEVELS_AT + MOST_LEVELS + 1;
+/// What the host waits for: the bounds, the number of dense_cells, and where each level starts.
+const DENSE_CELLS_AT: usize = size_of::<Bounds>() / size_of::<u64>();
+const LEVELS_AT: usize = DENSE_CELLS_AT + 1;
+const REPORT_LEN: usize = LEVELS_AT + MAX_LEVELS + 1;
 
 /// Whose points a tree holds, for the wording of errors.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,7 +32,7 @@ pub(crate) struct Tree {
     pub bounds: Bounds,
     /// At least two: the leaves and the groups.
     pub levels: usize,
-    level_starts: [u64; MOST_LEVELS + 1],
+    level_starts: [u64; MAX_LEVELS + 1],
 }
 
 impl Tree {
@@ -54,12 +54,12 @@ pub(crate) struct TreeBuilder<T: Real> {
     offsets: Buffer<u64>,
     report: Buffer<u64>,
     starts: Buffer<Start>,
-    crowds: Buffer<u32>,
-    crowd_ranks: Buffer<u64>,
+    dense_cells: Buffer<u32>,
+    dense_cell_ranks: Buffer<u64>,
 }
 
 /// A little more than the nodes that smooth and clustered distributions give.
-pub(crate) fn usual_nodes(points: usize) -> usize {
+pub(crate) fn expected_nodes(points: usize) -> usize {
     points / 4 + points / 64 + 1024
 }
 
@@ -82,7 +82,7 @@ impl<T: Real> TreeBuilder<T> {
             + bytes_of::<u64>(points + table + REPORT_LEN)
             + bytes_of::<u32>(points + table)
             + bytes_of::<[u8; WORD]>(words(points))
-            + bytes_of::<Start>(usual_nodes(points))
+            + bytes_of::<Start>(expected_nodes(points))
     }
 
     pub fn new(device: &Device, points: usize) -> Result<Self> {
@@ -97,9 +97,9 @@ impl<T: Real> TreeBuilder<T> {
             counts: Buffer::scratch(device, table)?,
             offsets: Buffer::scratch(device, table)?,
             report: Buffer::scratch(device, REPORT_LEN)?,
-            starts: Buffer::scratch(device, usual_nodes(points))?,
-            crowds: Buffer::scratch(device, 0)?,
-            crowd_ranks: Buffer::scratch(device, 0)?,
+            starts: Buffer::scratch(device, expected_nodes(points))?,
+            dense_cells: Buffer::scratch(device, 0)?,
+            dense_cell_ranks: Buffer::scratch(device, 0)?,
         })
     }
 
@@ -134,7 +134,7 @@ impl<T: Real> TreeBuilder<T> {
             let mut key_bits = KEY_BITS;
             loop {
                 let (link, report) = self.count_nodes(device, keys, key_bits)?;
-                if report[CROWDS_AT] == 0 {
+                if report[DENSE_CELLS_AT] == 0 {
                     return self.link(device, link, &report, order);
                 }
                 self.refine(device, points, key_bits)?;
@@ -163,7 +163,7 @@ impl<T: Real> TreeBuilder<T> {
             keys,
             key_bits: key_bits.into(),
             heights: Ptr::new(count.heights.address(), words * WORD, 1),
-            crowds: report.window(CROWDS_AT, 1),
+            dense_cells: report.window(DENSE_CELLS_AT, 1),
         };
         let firsts = LevelStarts {
             offsets: self.offsets.reserve(levels * words)?,
@@ -173,7 +173,7 @@ impl<T: Real> TreeBuilder<T> {
         let total = report.window(LEVELS_AT + levels, 1);
         // SAFETY: the caller's promise, and the scratch has the lengths that each step needs.
         device.stage("tree/count", || unsafe {
-            device.clear(report.part(CROWDS_AT..REPORT_LEN))?;
+            device.clear(report.part(DENSE_CELLS_AT..REPORT_LEN))?;
             device.for_each(&BUILTIN, &heights)?;
             device.for_each(&BUILTIN, &count)
         })?;
@@ -191,29 +191,29 @@ impl<T: Real> TreeBuilder<T> {
         Ok((link, self.report.to_vec()?))
     }
 
-    /// Sorts each crowd by finer keys.
+    /// Sorts each dense_cell by finer keys.
     ///
     /// # Safety
     /// The builder holds the sorted keys and the order of `points`, which are live.
     unsafe fn refine(&mut self, device: &Device, points: Points<T>, key_bits: u32) -> Result<()> {
         let len = points.positions.len();
-        let find = FindCrowds {
+        let find = FindDenseCells {
             keys: self.keys.reserve(len)?,
             key_bits: key_bits.into(),
-            crowds: self.crowds.reserve(len)?,
+            dense_cells: self.dense_cells.reserve(len)?,
         };
         let refine = Refine {
             points,
             order: self.order.reserve(len)?,
-            crowds: find.crowds,
-            ranks: self.crowd_ranks.reserve(Refine::<T>::ranks_len(len))?,
+            dense_cells: find.dense_cells,
+            ranks: self.dense_cell_ranks.reserve(Refine::<T>::ranks_len(len))?,
             keys: find.keys,
         };
-        self.crowd_ranks.fill(u8::MAX)?;
+        self.dense_cell_ranks.fill(u8::MAX)?;
         // SAFETY: the caller's promise, and the scratch has the lengths that each step needs.
         device.stage("tree/refine", || unsafe {
             device.for_each(&BUILTIN, &find)?;
-            device.for_each(&BUILTIN, &BoundCrowds { refine })?;
+            device.for_each(&BUILTIN, &BoundDenseCells { refine })?;
             device.for_each(&BUILTIN, &refine)
         })?;
         let bits = REFINED_KEY_BITS + len.next_power_of_two().ilog2();
@@ -232,7 +232,7 @@ impl<T: Real> TreeBuilder<T> {
         let (levels, level_starts) = (link.levels as usize, &report[LEVELS_AT..]);
         let count = level_starts[levels];
         require(count < 1 << 32, "the tree's nodes", count, "under 2^32")?;
-        link.starts = self.starts.reserve_amply(count as usize)?;
+        link.starts = self.starts.reserve_with_slack(count as usize)?;
         // SAFETY: the caller's promise, and there is room for the nodes that were counted.
         device.stage("tree/link", || unsafe { device.for_each(&BUILTIN, &link) })?;
         Ok(Tree {
@@ -240,7 +240,7 @@ impl<T: Real> TreeBuilder<T> {
                 starts: link.starts,
                 order,
             },
-            bounds: *bytemuck::from_bytes(bytemuck::cast_slice(&report[..CROWDS_AT])),
+            bounds: *bytemuck::from_bytes(bytemuck::cast_slice(&report[..DENSE_CELLS_AT])),
             levels,
             level_starts: std::array::from_fn(|level| level_starts[level]),
         })

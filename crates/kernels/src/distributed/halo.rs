@@ -8,7 +8,7 @@ use crate::{ForEach, Ptr, Real};
 
 arguments! {
     /// Chooses, for each of a rank's particles, the other parts of the box that get it.
-    pub struct Addressing<T: Real> {
+    pub struct Destinations<T: Real> {
         pub inputs: Inputs<T>,
         /// Along axis a, a position x lies `to_parts[a] · x - offsets[a]` parts in.
         pub to_parts: [[f64; 3]; 3],
@@ -22,7 +22,7 @@ arguments! {
     }
 }
 
-impl<T: Real> Addressing<T> {
+impl<T: Real> Destinations<T> {
     /// The first and the last part along each axis.
     ///
     /// # Safety
@@ -73,7 +73,7 @@ impl<T: Real> Addressing<T> {
 
 arguments! {
     pub struct CountCopies<T: Real> {
-        pub addressing: Addressing<T>,
+        pub destinations: Destinations<T>,
         /// For each particle.
         pub copies: Ptr<u32>,
     }
@@ -91,10 +91,10 @@ impl<T: Real> ForEach for CountCopies<T> {
         // SAFETY: the inputs are only read, and each call has its own count.
         unsafe {
             for (&[first, last], &own) in self
-                .addressing
+                .destinations
                 .parts(index)
                 .iter()
-                .zip(&self.addressing.own)
+                .zip(&self.destinations.own)
             {
                 parts *= (last - first + 1) as u32;
                 with_own &= (first..=last).contains(&(own as i32));
@@ -106,7 +106,7 @@ impl<T: Real> ForEach for CountCopies<T> {
 
 arguments! {
     pub struct ListCopies<T: Real> {
-        pub addressing: Addressing<T>,
+        pub destinations: Destinations<T>,
         /// The sums of the counts.
         pub starts: Ptr<u64>,
         /// For each copy, where it goes and what it is.
@@ -126,7 +126,7 @@ impl<T: Real> ForEach for ListCopies<T> {
         // SAFETY: the starts give each call its own copies.
         unsafe {
             let (source, mut copy) = (index as u32, self.starts.read(index) as usize);
-            self.addressing.each_part(index, |rank, image| {
+            self.destinations.each_part(index, |rank, image| {
                 self.ranks.write(copy, rank);
                 self.entries.write(copy, Entry { source, image });
                 copy += 1;

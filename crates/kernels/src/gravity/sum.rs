@@ -18,7 +18,7 @@ use crate::{Kernel, Ptr, Real};
 /// enough pairs in flight. The inner loop's speed moves by several percent with the order of its
 /// statements, through register bank conflicts: measure any change.
 const WARPS: u32 = 12;
-const MOST_PER_LANE: usize = 12;
+const MAX_PER_LANE: usize = 12;
 const SCHEDULERS: u32 = 4;
 
 /// A running sum's rounding error grows with its length, so it moves to `f64` this often.
@@ -29,11 +29,7 @@ const STAGED_PER_WARP: usize = 64;
 
 /// As many targets as a lane's registers hold.
 pub const fn bodies_per_lane<T>() -> usize {
-    if size_of::<T>() == 4 {
-        MOST_PER_LANE
-    } else {
-        4
-    }
+    if size_of::<T>() == 4 { MAX_PER_LANE } else { 4 }
 }
 
 arguments! {
@@ -100,8 +96,8 @@ impl<T: Real, const MUTUAL: bool, const POTENTIAL: bool> Sum<T, MUTUAL, POTENTIA
         unsafe {
             let units = self.units.read(0);
             let mut own = Group {
-                bodies: [Body::zeroed(); MOST_PER_LANE],
-                pulls: [Pull::filled(T::ZERO); MOST_PER_LANE],
+                bodies: [Body::zeroed(); MAX_PER_LANE],
+                pulls: [Pull::filled(T::ZERO); MAX_PER_LANE],
                 softening_squared: T::from_f64(units.softening_squared),
             };
             for k in 0..Self::PER_LANE {
@@ -155,8 +151,8 @@ impl<T: Real, const MUTUAL: bool, const POTENTIAL: bool> Sum<T, MUTUAL, POTENTIA
 
 /// One lane's part of a group. In `f64` the arrays' ends are unused and compile away.
 struct Group<T> {
-    bodies: [Body<T>; MOST_PER_LANE],
-    pulls: [Pull<T>; MOST_PER_LANE],
+    bodies: [Body<T>; MAX_PER_LANE],
+    pulls: [Pull<T>; MAX_PER_LANE],
     softening_squared: T,
 }
 

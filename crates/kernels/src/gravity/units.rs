@@ -14,7 +14,7 @@ use crate::{Ptr, Real};
 const LENGTH_EXPONENT: i32 = 20;
 
 /// With ε² below 2⁻⁸⁰ in these units, 1/ε³ may overflow.
-const LEAST_SAFE_SOFTENING_SQUARED: f64 = 1.0 / (1u128 << 80) as f64;
+const MIN_SAFE_SOFTENING_SQUARED: f64 = 1.0 / (1u128 << 80) as f64;
 
 arguments! {
     /// What lengths and masses are multiplied by, and ε² after that.
@@ -29,7 +29,7 @@ impl Units {
     /// Whether the softening alone keeps bodies at one position from giving ∞ · 0.
     #[inline(always)]
     pub fn softened(&self) -> bool {
-        self.softening_squared >= LEAST_SAFE_SOFTENING_SQUARED
+        self.softening_squared >= MIN_SAFE_SOFTENING_SQUARED
     }
 
     /// Target `index` as a massless body. Past the end, copies of the last pad the tiles.

@@ -242,13 +242,13 @@ impl ForEach for Stretch {
 
 arguments! {
     /// Turns light into 8-bit color.
-    pub struct Develop {
+    pub struct ToneMap {
         pub light: Ptr<[f32; 3]>,
         pub pixels: Ptr<[u8; 3]>,
     }
 }
 
-impl ForEach for Develop {
+impl ForEach for ToneMap {
     #[inline(always)]
     fn count(&self) -> usize {
         self.pixels.len()

@@ -28,7 +28,7 @@ impl Totals {
 
 arguments! {
     /// Adds particles to the [`Totals`].
-    pub struct Weigh<T: Real> {
+    pub struct SumWeights<T: Real> {
         pub weights: Ptr<T>,
         /// How many more there are, of weight 1.
         pub unweighted: f64,
@@ -41,7 +41,7 @@ arguments! {
     }
 }
 
-impl<T: Real> Reduction for Weigh<T> {
+impl<T: Real> Reduction for SumWeights<T> {
     type Value = Totals;
     const IDENTITY: Totals = Totals::all(0.0);
 

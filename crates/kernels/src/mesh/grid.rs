@@ -138,7 +138,7 @@ arguments! {
 
 /// Where a particle is.
 #[derive(Clone, Copy)]
-pub struct Spot {
+pub struct GridPosition {
     pub cell: [u32; 3],
     /// With [`fraction_bits`] binary places.
     pub fraction: [u64; 3],
@@ -146,7 +146,7 @@ pub struct Spot {
 
 impl Grid {
     #[inline(always)]
-    fn spot<P>(&self, offsets: [f64; 3]) -> (Spot, bool) {
+    fn spot<P>(&self, offsets: [f64; 3]) -> (GridPosition, bool) {
         let along = |axis: usize| {
             let Axis { cells, limit, .. } = self.axes[axis];
             let (cell, fraction) = self.axes[axis].split::<P>(offsets[axis], axis);
@@ -154,7 +154,7 @@ impl Grid {
             (wrapped, fraction, cell < limit)
         };
         let (x, y, z) = (along(0), along(1), along(2));
-        let spot = Spot {
+        let spot = GridPosition {
             cell: [x.0, y.0, z.0],
             fraction: [x.1, y.1, z.1],
         };
@@ -201,7 +201,7 @@ impl<T: Real> Points<T> {
 
     /// What [`locate`](Self::locate) finds for most particles, with no branch, and whether this is one.
     #[inline(always)]
-    pub fn locate_near<P>(&self, position: [T; 3]) -> (Spot, bool) {
+    pub fn locate_near<P>(&self, position: [T; 3]) -> (GridPosition, bool) {
         self.grid.spot::<P>(self.offsets(position))
     }
 
@@ -211,7 +211,7 @@ impl<T: Real> Points<T> {
     /// # Safety
     /// The fault word is live.
     #[inline(always)]
-    pub unsafe fn locate<P>(&self, position: [T; 3], index: usize) -> Option<Spot> {
+    pub unsafe fn locate<P>(&self, position: [T; 3], index: usize) -> Option<GridPosition> {
         let (spot, near) = self.locate_near::<P>(position);
         if near {
             return Some(spot);

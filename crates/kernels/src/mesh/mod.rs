@@ -9,4 +9,4 @@ pub mod power;
 
 pub use cells::CellKeys;
 pub use gather::{Gather, Sample};
-pub use grid::{Axis, Grid, Points, Spot, fraction_bits, spline};
+pub use grid::{Axis, Grid, GridPosition, Points, fraction_bits, spline};

@@ -88,7 +88,7 @@ impl Cuda {
                 _ if bytes == 0 => Ok(()),
                 true => driver!(cuMemcpyDtoHAsync_v2(host, from.address(), bytes, stream)),
                 false => driver!(cuMemcpy2DAsync_v2(
-                    &strided(from, host, Toward::Host),
+                    &strided(from, host, Direction::Host),
                     stream
                 )),
             }
@@ -107,7 +107,7 @@ impl Cuda {
                 _ if bytes == 0 => Ok(()),
                 true => driver!(cuMemcpyHtoDAsync_v2(to.address(), host, bytes, stream)),
                 false => driver!(cuMemcpy2DAsync_v2(
-                    &strided(to, host, Toward::Device),
+                    &strided(to, host, Direction::Device),
                     stream
                 )),
             }
@@ -116,18 +116,18 @@ impl Cuda {
     }
 }
 
-enum Toward {
+enum Direction {
     Host,
     Device,
 }
 
 /// A copy with one row for each element, which leaves the bytes between them alone.
-fn strided<T: Pod>(device: Ptr<T>, host: *mut c_void, toward: Toward) -> sys::CUDA_MEMCPY2D {
+fn strided<T: Pod>(device: Ptr<T>, host: *mut c_void, toward: Direction) -> sys::CUDA_MEMCPY2D {
     let on_host = (CUmemorytype::CU_MEMORYTYPE_HOST, size_of::<T>());
     let on_device = (CUmemorytype::CU_MEMORYTYPE_DEVICE, device.stride());
     let (source, destination) = match toward {
-        Toward::Host => (on_device, on_host),
-        Toward::Device => (on_host, on_device),
+        Direction::Host => (on_device, on_host),
+        Direction::Device => (on_host, on_device),
     };
     // Of each side's three addresses the driver reads the one that its memory type names.
     sys::CUDA_MEMCPY2D {

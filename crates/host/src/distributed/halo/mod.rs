@@ -1,8 +1,8 @@
 //! The box split among ranks, and the traffic between the parts.
 
-mod courier;
+mod exchange;
 mod partition;
 
-pub use courier::Traffic;
-pub(crate) use courier::{Courier, Route};
-pub(crate) use partition::{Imaging, Partition};
+pub use exchange::Traffic;
+pub(crate) use exchange::{GhostExchange, Route};
+pub(crate) use partition::{Partition, PeriodicImages};

@@ -2,7 +2,7 @@
 
 use std::array;
 
-use corpuscle_kernels::distributed::halo::Addressing;
+use corpuscle_kernels::distributed::halo::Destinations;
 use corpuscle_kernels::geometry::{Extent, Inputs};
 use glam::DVec3;
 
@@ -11,7 +11,7 @@ use crate::{Domain, Real, Result};
 
 /// Along which periodic axes ghosts include the images beyond the box.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Imaging {
+pub(crate) enum PeriodicImages {
     /// A search makes the images along the other axes by itself.
     SplitAxes,
     AllAxes,
@@ -102,8 +102,8 @@ impl Partition {
     }
 
     /// Sends each particle, which lies in the box, to the part that holds it.
-    pub fn to_owners<T: Real>(self, inputs: Inputs<T>) -> Addressing<T> {
-        Addressing {
+    pub fn to_owners<T: Real>(self, inputs: Inputs<T>) -> Destinations<T> {
+        Destinations {
             inputs,
             to_parts: array::from_fn(|axis| (self.directions[axis] / self.widths[axis]).into()),
             offsets: array::from_fn(|axis| self.starts[axis] / self.widths[axis]),
@@ -119,12 +119,13 @@ impl Partition {
         self,
         inputs: Inputs<T>,
         width: f64,
-        imaging: Imaging,
-    ) -> Result<Addressing<T>> {
+        imaging: PeriodicImages,
+    ) -> Result<Destinations<T>> {
         let reach =
             array::from_fn(|axis| width * self.directions[axis].length() / self.widths[axis]);
         let repeats: [_; 3] = array::from_fn(|axis| {
-            self.domain.periodic()[axis] && (self.counts[axis] > 1 || imaging == Imaging::AllAxes)
+            self.domain.periodic()[axis]
+                && (self.counts[axis] > 1 || imaging == PeriodicImages::AllAxes)
         });
         let parts = |axis: usize| match repeats[axis] {
             true => 2.0 * reach[axis] + 2.0,
@@ -136,7 +137,7 @@ impl Partition {
             width,
             "small enough to reach under 1e9 periodic images of the ranks' parts",
         )?;
-        Ok(Addressing {
+        Ok(Destinations {
             reach,
             repeats: repeats.map(u64::from),
             ..self.to_owners(inputs)

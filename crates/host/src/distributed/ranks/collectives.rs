@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use super::roll_call::{Operation, PAYLOAD, from_ordered, to_ordered};
+use super::status::{Operation, PAYLOAD, from_ordered, to_ordered};
 use super::{Ranks, Reduction};
 use crate::device::{Staging, host_memory};
 use crate::{Real, Result, ViewMut};
@@ -44,9 +44,9 @@ impl Reduction {
 impl Ranks {
     /// Replaces each value by its sum over the ranks, with the same bits on all. Collective.
     pub fn sum<V: Summand>(&self, values: &mut [V]) -> Result<()> {
-        if let Some(link) = &self.link {
-            let mut line = link.begin(V::SUM.operation(), values.len(), &mut [])?;
-            line.transport.reduce(V::SUM, values);
+        if let Some(connection) = &self.connection {
+            let mut channel = connection.begin(V::SUM.operation(), values.len(), &mut [])?;
+            channel.transport.reduce(V::SUM, values);
         }
         Ok(())
     }
@@ -64,7 +64,7 @@ impl Ranks {
         mut values: ViewMut<'_, V>,
         staging: &mut Staging,
     ) -> Result<()> {
-        let Some(link) = &self.link else {
+        let Some(connection) = &self.connection else {
             return Ok(());
         };
         let sum = match size_of::<T>() {
@@ -77,7 +77,10 @@ impl Ranks {
         for start in (0..len.max(1)).step_by(step) {
             let mut chunk = values.view_mut().slice(start..len.min(start + step))?;
             let staged = (staging.download(chunk.view())).map_err(|error| self.fail(error))?;
-            (link.begin(sum.operation(), numbers, &mut [])?.transport).reduce(sum, staged);
+            (connection
+                .begin(sum.operation(), numbers, &mut [])?
+                .transport)
+                .reduce(sum, staged);
             chunk.write(staged).map_err(|error| self.fail(error))?;
         }
         Ok(())
@@ -86,16 +89,16 @@ impl Ranks {
     /// Replaces each value by its maximum over the ranks, or by NaN if it is NaN on any.
     /// Collective. Up to 8 values cost no more than [`agree`](Self::agree).
     pub fn max(&self, values: &mut [f64]) -> Result<()> {
-        let Some(link) = &self.link else {
+        let Some(connection) = &self.connection else {
             return Ok(());
         };
         let len = values.len();
         let (first, rest) = values.split_at_mut(len.min(PAYLOAD));
-        let mut line = link.begin(Operation::Max, len, first)?;
+        let mut channel = connection.begin(Operation::Max, len, first)?;
         for value in &mut *rest {
             *value = bytemuck::cast(to_ordered(*value));
         }
-        line.transport.reduce(Reduction::MaxI64, rest);
+        channel.transport.reduce(Reduction::MaxI64, rest);
         for value in rest {
             *value = from_ordered(bytemuck::cast(*value));
         }
@@ -104,10 +107,10 @@ impl Ranks {
 
     /// Every rank's `values`, of any length, one after another in rank order. Collective.
     pub fn all_gather<V: Pod>(&self, values: &[V]) -> Result<Vec<V>> {
-        let Some(link) = &self.link else {
+        let Some(connection) = &self.connection else {
             return host_memory::collect(values.iter().copied());
         };
-        let begin = || link.begin(Operation::AllGather, size_of::<V>(), &mut []);
+        let begin = || connection.begin(Operation::AllGather, size_of::<V>(), &mut []);
         let mut lens = vec![0; self.size()];
         (begin()?.transport).gather(&[values.len()], &vec![1; self.size()], &mut lens);
         let total = lens.iter().copied().fold(0, usize::saturating_add);

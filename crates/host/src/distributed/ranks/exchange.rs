@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Ranks;
-use super::roll_call::Operation;
+use super::status::Operation;
 use crate::Result;
 use crate::error::{require, require_len};
 
@@ -12,9 +12,9 @@ impl Ranks {
     pub(crate) fn all_to_all(&self, counts: &[u64]) -> Result<Vec<u64>> {
         require_len("counts", counts.len(), self.size()).map_err(|error| self.fail(error))?;
         let mut received = counts.to_vec();
-        if let Some(link) = &self.link {
-            let mut line = link.begin(Operation::AllToAll, 0, &mut [])?;
-            line.transport.all_to_all(counts, &mut received);
+        if let Some(connection) = &self.connection {
+            let mut channel = connection.begin(Operation::AllToAll, 0, &mut [])?;
+            channel.transport.all_to_all(counts, &mut received);
         }
         Ok(received)
     }
@@ -41,16 +41,16 @@ impl Ranks {
         let (from, to) = parts.map_err(|error| self.fail(error))?;
 
         let mut vetoed = [f64::from(veto)];
-        let line = (self.link.as_ref())
-            .map(|link| link.begin(Operation::Exchange, 0, &mut vetoed))
+        let channel = (self.connection.as_ref())
+            .map(|connection| connection.begin(Operation::Exchange, 0, &mut vetoed))
             .transpose()?;
         if vetoed != [0.0] {
             return Ok(false);
         }
         received[to].copy_from_slice(&sent[from]);
-        match line {
-            Some(mut line) => {
-                (line.transport).exchange(
+        match channel {
+            Some(mut channel) => {
+                (channel.transport).exchange(
                     (sent, sent_counts),
                     (received, received_counts),
                     meanwhile,

@@ -1,22 +1,22 @@
 //! Many processes that work as one.
 
 mod collectives;
+mod connection;
 mod exchange;
-mod link;
-mod roll_call;
+#[cfg(feature = "mpi")]
+mod serialized;
+mod status;
 #[cfg_attr(feature = "mpi", path = "transport/mpi.rs")]
 #[cfg_attr(not(feature = "mpi"), path = "transport/absent.rs")]
 mod transport;
-#[cfg(feature = "mpi")]
-mod turns;
 
 use std::fmt::{self, Display};
 use std::ops::Range;
 use std::sync::Arc;
 
 pub use collectives::Summand;
-use link::Link;
-use roll_call::Operation;
+use connection::Connection;
+use status::Operation;
 
 use crate::{Device, Error, Result};
 
@@ -42,12 +42,12 @@ use crate::{Device, Error, Result};
 #[derive(Clone)]
 pub struct Ranks {
     /// `None` for one rank, which never communicates.
-    link: Option<Arc<Link>>,
+    connection: Option<Arc<Connection>>,
 }
 
 /// A rank's place among all ranks and among those of its node.
 #[derive(Clone, Copy)]
-struct Place {
+struct RankInfo {
     rank: usize,
     size: usize,
     local_rank: usize,
@@ -66,7 +66,7 @@ pub enum Reduction {
 impl Ranks {
     /// This process alone, with or without MPI.
     pub fn single() -> Self {
-        Self { link: None }
+        Self { connection: None }
     }
 
     /// The ranks of `communicator`, on a duplicate of it. Collective. MPI is the caller's to
@@ -80,18 +80,20 @@ impl Ranks {
     #[cfg(feature = "mpi")]
     pub fn new(communicator: &impl mpi::traits::Communicator) -> Result<Self> {
         let transport = transport::Transport::duplicate(communicator)?;
-        let link = transport.map(|transport| Arc::new(Link::new(transport)));
-        Ok(Self { link })
+        let connection = transport.map(|transport| Arc::new(Connection::new(transport)));
+        Ok(Self { connection })
     }
 
-    fn place(&self) -> Place {
-        let alone = Place {
+    fn place(&self) -> RankInfo {
+        let alone = RankInfo {
             rank: 0,
             size: 1,
             local_rank: 0,
             local_size: 1,
         };
-        self.link.as_ref().map_or(alone, |link| link.place())
+        self.connection
+            .as_ref()
+            .map_or(alone, |connection| connection.place())
     }
 
     /// This process's number, from 0.
@@ -137,8 +139,8 @@ impl Ranks {
     /// around a whole program gives every rank the reason for a failure on any.
     pub fn agree<R, E: Display>(&self, result: Result<R, E>) -> Result<R> {
         let value = result.map_err(|error| self.fail(error))?;
-        if let Some(link) = &self.link {
-            drop(link.begin(Operation::Agree, 0, &mut [])?);
+        if let Some(connection) = &self.connection {
+            drop(connection.begin(Operation::Agree, 0, &mut [])?);
         }
         Ok(value)
     }
@@ -147,8 +149,8 @@ impl Ranks {
     pub(crate) fn fail(&self, error: impl Display) -> Error {
         // The alternate form of a chain of errors includes the causes.
         let message = format!("{error:#}");
-        match &self.link {
-            Some(link) => link.fail(message),
+        match &self.connection {
+            Some(connection) => connection.fail(message),
             None => Error::OnRank {
                 rank: 0,
                 // It may have passed through here before.
@@ -160,7 +162,7 @@ impl Ranks {
 
 impl PartialEq for Ranks {
     fn eq(&self, other: &Self) -> bool {
-        self.link.as_ref().map(Arc::as_ptr) == other.link.as_ref().map(Arc::as_ptr)
+        self.connection.as_ref().map(Arc::as_ptr) == other.connection.as_ref().map(Arc::as_ptr)
     }
 }
 

@@ -70,7 +70,7 @@ impl MeshGravity {
     /// The bytes that [`plan`](Self::plan) takes on the device; `u64::MAX` if it would refuse the
     /// settings.
     pub fn scratch_bytes<T: Real>(&self, device: &Device, bodies: usize) -> u64 {
-        let sized = MeshGravityPlan::<T>::size_up(self, device, bodies);
+        let sized = MeshGravityPlan::<T>::check_sizes(self, device, bodies);
         sized.map_or(u64::MAX, |(_, bytes)| bytes)
     }
 

@@ -11,7 +11,7 @@ use crate::device::{BUILTIN, host_memory};
 use crate::gravity::{Field, PointMasses};
 use crate::mesh::contrast::Contrast;
 use crate::mesh::deposit::DepositPlan;
-use crate::primitives::fft::{self, Blueprint, Direction, Fft};
+use crate::primitives::fft::{self, Direction, Fft, FftChoice};
 use crate::{Buffer, Deposit, Device, Gather, Real, Result, View};
 
 /// A [`MeshGravity`] ready to run on a device, for bodies in the precision `T`.
@@ -61,17 +61,17 @@ impl MeshGravity {
 
 impl<T: Real> MeshGravityPlan<T> {
     /// The transform that a plan would use, and all the bytes that the plan would take.
-    pub(super) fn size_up(
+    pub(super) fn check_sizes(
         settings: &MeshGravity,
         device: &Device,
         bodies: usize,
-    ) -> Result<(Blueprint, u64)> {
+    ) -> Result<(FftChoice, u64)> {
         settings.check()?;
         let (nodes, directions) = (
             settings.mesh.nodes(),
             [Direction::Forward, Direction::Inverse],
         );
-        let blueprint = Blueprint::new::<T>(device, nodes, &directions)?;
+        let blueprint = FftChoice::new::<T>(device, nodes, &directions)?;
         let parts = [
             DepositPlan::<T, 3>::bytes_needed(&settings.deposit(), device, bodies)?,
             Contrast::<T>::bytes(device),
@@ -90,7 +90,7 @@ impl<T: Real> MeshGravityPlan<T> {
         bodies: usize,
         more_bytes: u64,
     ) -> Result<Self> {
-        let (blueprint, bytes) = Self::size_up(settings, device, bodies)?;
+        let (blueprint, bytes) = Self::check_sizes(settings, device, bodies)?;
         device.check_memory(bytes.saturating_add(more_bytes))?;
         let mut factors = host_memory::with_capacity(settings.mesh.nodes().into_iter().sum())?;
         factors.extend((0..3).flat_map(|axis| settings.factors(axis)));

@@ -9,17 +9,17 @@ use crate::error::require;
 use crate::geometry::orthonormal;
 
 /// Keeps pixel indices and sort keys within 32 bits.
-pub(crate) const LONGEST_SIDE: usize = 1 << 15;
+pub(crate) const MAX_SIDE: usize = 1 << 15;
 
 /// With these, a support may be 10¹⁰ pixels wide.
 const LEVELS: usize = 31;
 
 /// Beyond these the number of periodic images, and the time, would run away.
-const MOST_BOXES_IN_VIEW: f64 = 64.0;
-const MOST_BOXES_IN_A_RADIUS: f64 = 8.0;
+const MAX_BOXES_IN_VIEW: f64 = 64.0;
+const MAX_BOXES_IN_A_RADIUS: f64 = 8.0;
 
 /// Levels suit round footprints, so more oblong pixels are drawn as several squarer ones.
-const MOST_OBLONG: f64 = 1.13;
+const MAX_ASPECT_RATIO: f64 = 1.13;
 
 /// `[reach, cell, window side, windows]`, with 2·reach + cell + 1 ≤ side · windows. The larger
 /// the last in use, the less refinement shows.
@@ -49,7 +49,7 @@ pub(super) struct Layout {
 impl Layout {
     pub fn new(settings: &Projection) -> Result<Self> {
         let (pixels, extent) = (settings.pixels, settings.extent());
-        let fits = |side: &usize| (1..=LONGEST_SIDE).contains(side);
+        let fits = |side: &usize| (1..=MAX_SIDE).contains(side);
         require(
             pixels.iter().all(fits),
             "the map's size",
@@ -149,7 +149,7 @@ impl Layout {
         self.periods = [across * camera.scales[0], down * camera.scales[1]];
         let boxes = [settings.extent()[0] / across, settings.extent()[1] / down];
         let bounded =
-            (0..2).all(|axis| boxes[axis] <= MOST_BOXES_IN_VIEW && self.periods[axis] > 0.99);
+            (0..2).all(|axis| boxes[axis] <= MAX_BOXES_IN_VIEW && self.periods[axis] > 0.99);
         require(
             bounded,
             "the number of periodic boxes across the view",
@@ -159,7 +159,7 @@ impl Layout {
 
         camera.largest_radius = camera
             .largest_radius
-            .min(MOST_BOXES_IN_A_RADIUS * across.min(down));
+            .min(MAX_BOXES_IN_A_RADIUS * across.min(down));
         if settings.slice {
             // Only the nearest image in depth is cut.
             camera.largest_radius = camera.largest_radius.min(0.5 * deep);
@@ -254,7 +254,7 @@ fn subpixels(aspect: f64) -> [usize; 2] {
     let oblong = aspect.max(aspect.recip());
     let cuts = |short: usize| ((oblong * short as f64).round() as usize, short);
     let square = |&(long, short): &(usize, usize)| {
-        (oblong * short as f64 / long as f64).ln().abs() <= MOST_OBLONG.ln()
+        (oblong * short as f64 / long as f64).ln().abs() <= MAX_ASPECT_RATIO.ln()
     };
     let (long, short) = (1..4).map(cuts).find(square).unwrap_or(cuts(4));
     if aspect > 1.0 {

@@ -14,8 +14,8 @@ mod tables;
 mod tails;
 mod voronoi;
 
-pub(crate) use layout::LONGEST_SIDE;
 use layout::Layout;
+pub(crate) use layout::MAX_SIDE;
 pub use plan::ProjectionPlan;
 pub use voronoi::CELL_REACH;
 

@@ -4,8 +4,8 @@ use std::fmt;
 
 use corpuscle_kernels::Ptr;
 use corpuscle_kernels::imaging::projection::{
-    self as kernels, ApplyValues, Class, Classify, Draw, Gather, Heaviest, Record, Refine, Resolve,
-    Scene, TASK, WARPS_PER_BLOCK,
+    self as kernels, ApplyValues, Class, Classify, Draw, Gather, MaxWeight, Record, Refine,
+    Resolve, Scene, TASK, WARPS_PER_BLOCK,
 };
 
 use super::layout::Layout;
@@ -20,7 +20,7 @@ use crate::primitives::sort::SortPlan;
 use crate::{Buffer, Device, DeviceKind, Real, Result, ViewMut};
 
 /// More particles than this are drawn in several batches, which bounds the scratch memory.
-const LARGEST_BATCH: usize = 1 << 26;
+const MAX_BATCH: usize = 1 << 26;
 
 /// A [`Projection`] ready to run on a device, for particles in the precision `T`.
 ///
@@ -31,7 +31,7 @@ pub struct ProjectionPlan<T: Real> {
     layout: Layout,
     tables: Tables,
     classes: Buffer<Class>,
-    heaviest: Reducer<Heaviest<T>>,
+    heaviest: Reducer<MaxWeight<T>>,
     /// Those of the records: for weights, and for weights times values.
     units: Buffer<[f64; 2]>,
     keys: Buffer<u32>,
@@ -51,12 +51,12 @@ impl<T: Real> ProjectionPlan<T> {
         device: &Device,
         particles: usize,
     ) -> u64 {
-        let batch = particles.min(LARGEST_BATCH);
+        let batch = particles.min(MAX_BATCH);
         let tails = settings.needs_accurate_tails();
         Tables::bytes_needed(settings)
             + u64::from(tails) * Tails::bytes_needed(layout, device, batch)
             + bytes_of::<Class>(layout.classes.len())
-            + Reducer::<Heaviest<T>>::bytes(device)
+            + Reducer::<MaxWeight<T>>::bytes(device)
             + bytes_of::<f64>(4 + layout.sums * (1 + usize::from(settings.mean)))
             + bytes_of::<u32>(2 * batch)
             + bytes_of::<Record>(batch)
@@ -64,7 +64,7 @@ impl<T: Real> ProjectionPlan<T> {
     }
 
     pub(super) fn new(settings: &Projection, device: &Device, particles: usize) -> Result<Self> {
-        let (layout, batch) = (Layout::new(settings)?, particles.min(LARGEST_BATCH));
+        let (layout, batch) = (Layout::new(settings)?, particles.min(MAX_BATCH));
         device.check_memory(Self::bytes_needed(settings, &layout, device, particles))?;
         Ok(Self {
             settings: settings.clone(),
@@ -113,8 +113,8 @@ impl<T: Real> ProjectionPlan<T> {
             .map(|view| view.checked("values", device, count))
             .transpose()?;
 
-        for first in (0..count).step_by(LARGEST_BATCH) {
-            let range = || first..first + LARGEST_BATCH;
+        for first in (0..count).step_by(MAX_BATCH) {
+            let range = || first..first + MAX_BATCH;
             let batch = kernels::Particles {
                 positions: positions.part(range()),
                 radii: radii.part(range()),
@@ -147,7 +147,7 @@ impl<T: Real> ProjectionPlan<T> {
             draw_fast(device, &self.layout, draw, tails.trial.ptr())?;
             let unit = units[1];
             device.stage("projection/classify", || {
-                self.heaviest.run(Heaviest { particles, unit })
+                self.heaviest.run(MaxWeight { particles, unit })
             })?;
             let scene = Scene {
                 particles,
@@ -217,7 +217,7 @@ impl<T: Real> ProjectionPlan<T> {
         // SAFETY: the caller's promise, and the scratch arrays are as long as the particles.
         unsafe {
             device.stage("projection/classify", || {
-                self.heaviest.run(Heaviest { particles, unit })?;
+                self.heaviest.run(MaxWeight { particles, unit })?;
                 device.for_each(&BUILTIN, &classify)
             })?;
         }

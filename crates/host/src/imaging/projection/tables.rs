@@ -22,7 +22,7 @@ pub(super) struct Tables {
 const SHARPNESSES: usize = 5;
 
 /// The blur of a level far above level 0: 1/3 · (1 + 1/4 + 1/16 + …).
-const MOST_BLUR: f64 = 4.0 / 9.0;
+const MAX_BLUR: f64 = 4.0 / 9.0;
 
 /// The numbers of passes, shapes and sections.
 fn counts(settings: &Projection) -> (usize, usize, usize) {
@@ -66,8 +66,7 @@ impl Tables {
             (Shape::series(shapes, passes, cut), sections.collect())
         } else {
             let spread = (kernel.moment(4, 0.0) / kernel.moment(2, 0.0) / 3.0).sqrt();
-            sharpening =
-                (shapes - 1) as f64 / MOST_BLUR * (0.5 * f64::from(reach) * spread).powi(2);
+            sharpening = (shapes - 1) as f64 / MAX_BLUR * (0.5 * f64::from(reach) * spread).powi(2);
             let column = Profile::sample(|r| kernel.column(r));
             let sharpened = |shape: usize| column.sharpened(spread, shape as f64 / sharpening);
             let profiles: Vec<_> = (0..shapes).into_par_iter().map(sharpened).collect();

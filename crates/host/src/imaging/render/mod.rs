@@ -13,7 +13,7 @@ use crate::geometry::orthonormal;
 use crate::{Device, Result, imaging::projection};
 
 /// The longest side that a GIF can have.
-const LONGEST_SIDE: usize = u16::MAX as usize;
+const MAX_SIDE: usize = u16::MAX as usize;
 
 /// A camera with parallel projection, and the populations that it sees.
 ///
@@ -111,8 +111,8 @@ impl Renderer {
     pub fn plan(&self, device: &Device, bodies: usize) -> Result<RenderPlan> {
         let size = (self.columns, self.rows);
         let longest = match self.neighbors {
-            0 => LONGEST_SIDE,
-            _ => projection::LONGEST_SIDE,
+            0 => MAX_SIDE,
+            _ => projection::MAX_SIDE,
         };
         let fits = |side| (1..=longest).contains(&side);
         require(

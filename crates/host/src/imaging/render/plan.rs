@@ -2,10 +2,10 @@
 
 use corpuscle_kernels::Ptr;
 use corpuscle_kernels::imaging::render::{
-    Blur, BlurRows, COUNT_PER_BODY, Develop, Shade, Splat, Stretch,
+    Blur, BlurRows, COUNT_PER_BODY, Shade, Splat, Stretch, ToneMap,
 };
 
-use super::population::{MOST_TAPS, SMOOTHED_OCTAVES};
+use super::population::{MAX_TAPS, SMOOTHED_OCTAVES};
 use super::smoother::Smoother;
 use super::{Population, Renderer};
 use crate::device::BUILTIN;
@@ -30,7 +30,7 @@ pub struct RenderPlan {
 impl RenderPlan {
     pub(super) fn bytes_needed(settings: &Renderer, device: &Device, layers: &[Population]) -> u64 {
         const PER_PIXEL: usize = 8 + 2 * 4 + 3 * 4 + 3;
-        let taps = bytes_of::<[f32; 2]>(MOST_TAPS * layers.len());
+        let taps = bytes_of::<[f32; 2]>(MAX_TAPS * layers.len());
         let smoother = match settings.neighbors {
             0 => 0,
             _ => Smoother::bytes_needed(settings, device, layers),
@@ -76,7 +76,7 @@ impl RenderPlan {
             .checked("pixels", self.light.device(), self.light.len())?;
         self.draw(
             positions,
-            Develop {
+            ToneMap {
                 light: self.light.ptr(),
                 pixels,
             },
@@ -87,7 +87,7 @@ impl RenderPlan {
     pub fn frame<T: Real>(&mut self, positions: View<'_, [T; 3]>) -> Result<Vec<[u8; 3]>> {
         self.draw(
             positions,
-            Develop {
+            ToneMap {
                 light: self.light.ptr(),
                 pixels: self.pixels.ptr(),
             },
@@ -95,7 +95,7 @@ impl RenderPlan {
         self.pixels.to_vec()
     }
 
-    fn draw<T: Real>(&mut self, positions: View<'_, [T; 3]>, develop: Develop) -> Result<()> {
+    fn draw<T: Real>(&mut self, positions: View<'_, [T; 3]>, develop: ToneMap) -> Result<()> {
         let device = &self.light.device().clone();
         positions.checked("positions", device, self.bodies)?;
         device.stage("render", || {

@@ -6,7 +6,7 @@ use crate::Result;
 use crate::error::require;
 
 /// The widest glow, as a standard deviation in pixels.
-const WIDEST_GLOW: f64 = 12.0;
+const MAX_GLOW: f64 = 12.0;
 
 /// The doublings of the smoothed stars' summed light, from their `faintest` to white.
 pub(super) const SMOOTHED_OCTAVES: f64 = 10.7;
@@ -15,7 +15,7 @@ pub(super) const SMOOTHED_OCTAVES: f64 = 10.7;
 const CORE: f64 = 0.45;
 
 /// Gaussians are cut at three standard deviations.
-pub(super) const MOST_TAPS: usize = 2 * (3.0 * WIDEST_GLOW) as usize + 1;
+pub(super) const MAX_TAPS: usize = 2 * (3.0 * MAX_GLOW) as usize + 1;
 
 /// A range of bodies that are drawn alike.
 #[derive(Clone, Debug, PartialEq)]
@@ -65,7 +65,7 @@ impl Population {
         let look = Look {
             glow: 0.99,
             spread: 2.5,
-            widths: [1.5, WIDEST_GLOW],
+            widths: [1.5, MAX_GLOW],
             faintest: 0.7,
             octaves: 13.0,
             recedes: 1.0,

@@ -5,7 +5,7 @@ use std::ops::{AddAssign, Range};
 use corpuscle_kernels::Ptr;
 use corpuscle_kernels::arch::fault::Fault;
 use corpuscle_kernels::mesh::deposit::{
-    CROWD, Canvas, NOWHERE, Particles, Record, Source, TileSet, Total, Units, record_words,
+    Canvas, LARGE_GROUP, NOWHERE, Particles, Record, Source, TileSet, Total, Units, record_words,
 };
 use rayon::prelude::*;
 
@@ -207,7 +207,7 @@ unsafe fn sum_records<T: Real, S: Sum, const ORDER: usize, const WIDE: bool>(
 ) -> Vec<S> {
     // SAFETY: the caller's promise.
     unsafe {
-        if records.len() > 4 * CROWD {
+        if records.len() > 4 * LARGE_GROUP {
             let middle = records.start.midpoint(records.end);
             let half = |records| move || sum_records::<T, S, ORDER, WIDE>(canvas, records);
             let (mut sums, others) =

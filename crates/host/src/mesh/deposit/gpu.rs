@@ -2,8 +2,8 @@
 
 use corpuscle_kernels::Ptr;
 use corpuscle_kernels::mesh::deposit::{
-    CROWD, Canvas, Chunks, Count, FindCrowds, Groups, LONG, Paint, PaintCrowds, Particles, Place,
-    Records, Route, SHORT, SLOTS, Source, Survey, TileSet, chunk_len, slot_words,
+    Canvas, Chunks, Count, FindLargeGroups, Groups, LARGE_GROUP, LONG, Paint, PaintLargeGroups,
+    Particles, Place, Records, Route, SHORT, SLOTS, Source, Survey, TileSet, chunk_len, slot_words,
 };
 
 use super::plan::Arena;
@@ -17,16 +17,16 @@ use crate::{Buffer, Device, Real, Result, Scheme};
 const BATCHES: [usize; 2] = [2, 8];
 
 /// A smaller batch would not be worth its launches.
-const SMALLEST_BATCH: usize = 1 << 18;
+const MIN_BATCH: usize = 1 << 18;
 
 const CHUNK: usize = chunk_len(LONG);
 const SURVEYED_CHUNKS: usize = 64;
 
 /// With more runs than this in a chunk, grouping twice is faster than once.
-const MOST_RUNS: usize = CHUNK / 5;
+const MAX_RUNS: usize = CHUNK / 5;
 
 /// Few enough that a launch with nothing to do ends at once.
-const MOST_BLOCKS_PER_MULTIPROCESSOR: usize = 48;
+const MAX_BLOCKS_PER_MULTIPROCESSOR: usize = 48;
 
 /// How the records of one call lie in memory.
 struct Layout<T: Real> {
@@ -47,8 +47,8 @@ impl<T: Real> Layout<T> {
         };
         let batch_len = count
             .div_ceil(batches)
-            .max(SMALLEST_BATCH)
-            .next_multiple_of(CROWD);
+            .max(MIN_BATCH)
+            .next_multiple_of(LARGE_GROUP);
         let mut arena = Arena(address);
         Self {
             batch_len,
@@ -62,7 +62,7 @@ impl<T: Real> Layout<T> {
         }
     }
 
-    fn most_bytes(tiles: usize, count: usize) -> usize {
+    fn max_bytes(tiles: usize, count: usize) -> usize {
         Self::new(0, tiles, count, false)
             .end
             .max(Self::new(0, tiles, count, true).end) as usize
@@ -88,7 +88,7 @@ fn coarse_shift(tiles: usize) -> u32 {
 }
 
 fn slots_len(order: usize, count: usize) -> usize {
-    count / CROWD * slot_words::<true>(order)
+    count / LARGE_GROUP * slot_words::<true>(order)
 }
 
 impl Scratch {
@@ -98,8 +98,8 @@ impl Scratch {
         tiles: usize,
         count: usize,
     ) -> u64 {
-        let tables = (1 + BATCHES[1]) * tiles + SLOTS + 2 + count.div_ceil(CROWD);
-        Layout::<T>::most_bytes(tiles, count) as u64
+        let tables = (1 + BATCHES[1]) * tiles + SLOTS + 2 + count.div_ceil(LARGE_GROUP);
+        Layout::<T>::max_bytes(tiles, count) as u64
             + bytes_of::<u32>(tables + slots_len(scheme.order(), count))
             + ScanPlan::<u32>::scratch_bytes(device, tiles)
     }
@@ -112,11 +112,11 @@ impl Scratch {
     ) -> Result<Self> {
         Ok(Self {
             order: scheme.order(),
-            records: Buffer::scratch(device, Layout::<T>::most_bytes(tiles, count))?,
+            records: Buffer::scratch(device, Layout::<T>::max_bytes(tiles, count))?,
             counts: Buffer::scratch(device, tiles + SLOTS + 1)?,
             runs: Buffer::scratch(device, 1)?,
             ends: Buffer::scratch(device, BATCHES[1] * tiles)?,
-            leaders: Buffer::scratch(device, count.div_ceil(CROWD))?,
+            leaders: Buffer::scratch(device, count.div_ceil(LARGE_GROUP))?,
             slots: device.zeros(slots_len(scheme.order(), count))?,
             scan: ScanPlan::new(device, tiles)?,
         })
@@ -135,7 +135,7 @@ impl Scratch {
         let tiles = particles.tiling.count();
         let address = self
             .records
-            .reserve(Layout::<T>::most_bytes(tiles, count))?
+            .reserve(Layout::<T>::max_bytes(tiles, count))?
             .address();
         let layout = Layout::new(address, tiles, count, !particles.weights.is_empty());
         if self.slots.len() < slots_len(self.order, count) {
@@ -148,7 +148,7 @@ impl Scratch {
             batches: count.div_ceil(layout.batch_len) as u64,
             batch_len: layout.batch_len as u64,
             tiles: tiles as u64,
-            leaders: self.leaders.reserve(count.div_ceil(CROWD))?,
+            leaders: self.leaders.reserve(count.div_ceil(LARGE_GROUP))?,
         };
         for batch in 0..canvas.groups.batches as usize {
             // SAFETY: the caller's promise.
@@ -191,7 +191,7 @@ impl Scratch {
 
         let chunks = count.div_ceil(CHUNK);
         let (surveyed, runs) = (chunks.min(SURVEYED_CHUNKS), self.runs.ptr());
-        let most_runs = (surveyed * MOST_RUNS) as u64;
+        let most_runs = (surveyed * MAX_RUNS) as u64;
         let direct = |counters| Route {
             runs,
             wanted: [0, most_runs],
@@ -208,7 +208,7 @@ impl Scratch {
         };
         let step = Step {
             device,
-            blocks: chunks.min(MOST_BLOCKS_PER_MULTIPROCESSOR * device.multiprocessors()) as u32,
+            blocks: chunks.min(MAX_BLOCKS_PER_MULTIPROCESSOR * device.multiprocessors()) as u32,
         };
         let two_steps = !coarse.tiles.is_empty();
 
@@ -295,12 +295,12 @@ pub(super) unsafe fn paint<T: Real, const ORDER: usize, const WIDE: bool>(
     // SAFETY: the caller's promise, and the crowds are summed before their tiles.
     unsafe {
         if pieces.len() > 1 {
-            device.stage("deposit/paint crowds", || {
-                device.for_each(&BUILTIN, &FindCrowds(canvas.groups))?;
+            device.stage("deposit/paint large groups", || {
+                device.for_each(&BUILTIN, &FindLargeGroups(canvas.groups))?;
                 device.launch(
                     &BUILTIN,
                     pieces.len() as u32,
-                    &PaintCrowds::<_, ORDER, WIDE>(canvas),
+                    &PaintLargeGroups::<_, ORDER, WIDE>(canvas),
                 )
             })?;
         }

@@ -5,7 +5,7 @@ use std::fmt;
 use bytemuck::Zeroable;
 use corpuscle_kernels::Ptr;
 use corpuscle_kernels::mesh::deposit::{
-    Canvas, Heaviest, Particles, Records, TileSet, Tiling, record_words,
+    Canvas, MaxWeight, Particles, Records, TileSet, Tiling, record_words,
 };
 
 use super::{Deposit, cpu, gpu, tiles};
@@ -21,7 +21,7 @@ pub struct DepositPlan<T: Real, const D: usize> {
     tiling: Tiling,
     /// Painted one after another.
     sets: Vec<TileSet>,
-    weigher: Reducer<Heaviest<T>>,
+    weigher: Reducer<MaxWeight<T>>,
     heaviest: Buffer<[f64; 2]>,
     scratch: Scratch,
 }
@@ -59,7 +59,7 @@ impl<T: Real, const D: usize> DepositPlan<T, D> {
             DeviceKind::Cpu => cpu::Scratch::bytes_needed::<T>(tiles, particles),
             _ => gpu::Scratch::bytes_needed::<T>(device, settings.scheme, tiles, particles),
         };
-        Ok(scratch + Reducer::<Heaviest<T>>::bytes(device) + bytes_of::<f64>(2))
+        Ok(scratch + Reducer::<MaxWeight<T>>::bytes(device) + bytes_of::<f64>(2))
     }
 
     pub(super) fn new(settings: &Deposit<D>, device: &Device, particles: usize) -> Result<Self> {
@@ -149,7 +149,7 @@ impl<T: Real, const D: usize> DepositPlan<T, D> {
                 let (weights, scales, faults) =
                     (particles.weights, canvas.heaviest, particles.points.faults);
                 device.stage("deposit/weigh", || {
-                    self.weigher.run(Heaviest {
+                    self.weigher.run(MaxWeight {
                         weights,
                         scales,
                         faults,

@@ -3,7 +3,7 @@
 use std::array;
 
 use corpuscle_kernels::mesh::Grid;
-use corpuscle_kernels::mesh::deposit::{TILE_BITS, TileSet, Tiling, most_nodes};
+use corpuscle_kernels::mesh::deposit::{TILE_BITS, TileSet, Tiling, max_nodes};
 
 /// The largest tiles that fit, as near to cubes as the grid allows. Along an axis with several,
 /// a tile has at least four cells, so it shares nodes only with the tiles beside it.
@@ -25,7 +25,7 @@ pub(super) fn tiling(grid: &Grid, order: usize) -> Tiling {
         let mut bits = tiling.bits;
         bits[axis] += 1;
         let fits =
-            bits.iter().sum::<u64>() <= TILE_BITS.into() && with(bits).nodes() <= most_nodes(order);
+            bits.iter().sum::<u64>() <= TILE_BITS.into() && with(bits).nodes() <= max_nodes(order);
         if fits && tiling.tiles[axis] > 1 {
             tiling = with(bits);
         }

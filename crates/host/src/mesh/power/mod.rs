@@ -148,7 +148,7 @@ impl PowerSpectrum {
     /// The bytes that [`plan`](Self::plan) takes on the device; `u64::MAX` if it would refuse the
     /// settings.
     pub fn scratch_bytes<T: Real>(&self, device: &Device, particles: usize) -> u64 {
-        let sized = PowerPlan::<T>::size_up(self, device, particles);
+        let sized = PowerPlan::<T>::check_sizes(self, device, particles);
         sized.map_or(u64::MAX, |(_, bytes)| bytes)
     }
 

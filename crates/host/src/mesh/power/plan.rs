@@ -13,7 +13,7 @@ use crate::device::buffer::bytes_of;
 use crate::error::require;
 use crate::mesh::contrast::Contrast;
 use crate::mesh::deposit::DepositPlan;
-use crate::primitives::fft::{self, Blueprint, Direction, Fft};
+use crate::primitives::fft::{self, Direction, Fft, FftChoice};
 use crate::{Buffer, Deposit, Device, Real, Result};
 
 /// A [`PowerSpectrum`] ready to run on a device, for particles in the precision `T`.
@@ -66,14 +66,14 @@ impl PowerSpectrum {
 
 impl<T: Real> PowerPlan<T> {
     /// The transform that a plan would use, and all the bytes that the plan would take.
-    pub(super) fn size_up(
+    pub(super) fn check_sizes(
         settings: &PowerSpectrum,
         device: &Device,
         particles: usize,
-    ) -> Result<(Blueprint, u64)> {
+    ) -> Result<(FftChoice, u64)> {
         settings.check()?;
         let (nodes, [sets, meshes]) = ([settings.nodes; 3], settings.counts());
-        let blueprint = Blueprint::new::<T>(device, nodes, &[Direction::Forward])?;
+        let blueprint = FftChoice::new::<T>(device, nodes, &[Direction::Forward])?;
         let parts = [
             DepositPlan::<T, 3>::bytes_needed(&settings.deposit(), device, particles)?,
             bytes_of::<T>(fft::padded_len(nodes) * sets * meshes),
@@ -92,7 +92,7 @@ impl<T: Real> PowerPlan<T> {
         particles: usize,
         more_bytes: u64,
     ) -> Result<Self> {
-        let (blueprint, bytes) = Self::size_up(settings, device, particles)?;
+        let (blueprint, bytes) = Self::check_sizes(settings, device, particles)?;
         device.check_memory(bytes.saturating_add(more_bytes))?;
         let [sets, meshes] = settings.counts();
         let mesh = |_| Buffer::scratch(device, fft::padded_len([settings.nodes; 3]));

@@ -31,13 +31,13 @@ pub(crate) fn modes<T: Real>(buffer: &Buffer<T>) -> Ptr<[T; 2]> {
 }
 
 /// A choice of library for one shape, which holds no memory yet.
-pub(crate) struct Blueprint {
+pub(crate) struct FftChoice {
     device: Device,
     nodes: [usize; 3],
     cufft: Vec<cufft::Plan>,
 }
 
-impl Blueprint {
+impl FftChoice {
     /// `nodes` are those of a checked [`Mesh`](crate::Mesh).
     pub fn new<T: Real>(
         device: &Device,
@@ -105,7 +105,7 @@ impl Blueprint {
 
 /// The transforms of one shape on one device.
 pub(crate) struct Fft<T> {
-    blueprint: Blueprint,
+    blueprint: FftChoice,
     cpu: Option<Box<dyn cpu::Transform>>,
     /// Receives each result, and then changes places with the input.
     spare: Buffer<T>,
@@ -121,7 +121,7 @@ impl<T: Real> Fft<T> {
     /// Enqueues turning the values at the start of `data` into modes, or the reverse. The buffer
     /// is on this device and has [`padded_len`] elements, and its address may change.
     pub fn run(&mut self, direction: Direction, data: &mut Buffer<T>) -> Result<()> {
-        let Blueprint { device, nodes, .. } = &self.blueprint;
+        let FftChoice { device, nodes, .. } = &self.blueprint;
         let len = padded_len(*nodes);
         assert!(data.len() == len && data.device() == device);
         match &self.cpu {

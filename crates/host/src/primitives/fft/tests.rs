@@ -1,6 +1,6 @@
 use std::f64::consts::TAU;
 
-use super::{Blueprint, Direction, padded_len};
+use super::{Direction, FftChoice, padded_len};
 use crate::{Device, Real, Result};
 
 /// Single nodes, odd and prime sizes, and more columns than a tile or a task takes.
@@ -37,7 +37,7 @@ fn relative_l2<T: Real>(found: &[T], exact: &[f64]) -> f64 {
     (misses.sum::<f64>() / exact.iter().map(|value| value * value).sum::<f64>()).sqrt()
 }
 
-fn there_and_back<T: Real>(device: &Device, tolerance: f64) -> Result<()> {
+fn round_trip<T: Real>(device: &Device, tolerance: f64) -> Result<()> {
     let mut random = fastrand::Rng::with_seed(1);
     for nodes in SHAPES {
         let values: Vec<_> = points(nodes).map(|_| random.f32() as f64 - 0.5).collect();
@@ -45,7 +45,7 @@ fn there_and_back<T: Real>(device: &Device, tolerance: f64) -> Result<()> {
         padded.resize(padded_len(nodes), T::from_f64(f64::NAN));
         let mut data = device.upload(&padded)?;
         let directions = [Direction::Forward, Direction::Inverse];
-        let mut fft = Blueprint::new::<T>(device, nodes, &directions)?.build()?;
+        let mut fft = FftChoice::new::<T>(device, nodes, &directions)?.build()?;
 
         fft.run(Direction::Forward, &mut data)?;
         let error = relative_l2(&data.to_vec()?, &direct_sum(nodes, &values));
@@ -61,8 +61,8 @@ fn there_and_back<T: Real>(device: &Device, tolerance: f64) -> Result<()> {
 }
 
 fn match_the_direct_sum(device: &Device) -> Result<()> {
-    there_and_back::<f32>(device, 2e-6)?;
-    there_and_back::<f64>(device, 1e-12)
+    round_trip::<f32>(device, 2e-6)?;
+    round_trip::<f64>(device, 1e-12)
 }
 
 #[test]

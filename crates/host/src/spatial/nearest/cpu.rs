@@ -145,7 +145,7 @@ impl<T: Real> Workspace<T> {
                 positions,
                 reach: [T::ZERO; LANES],
             };
-            let mut limit = problem.likely_reach(queries.bounds, members.len() as u32);
+            let mut limit = problem.estimated_radius(queries.bounds, members.len() as u32);
             let mut searching = first_lanes(members.len());
             while searching != 0 {
                 queries.reach = [T::ZERO; LANES];

@@ -9,7 +9,7 @@ use crate::device::buffer::bytes_of;
 use crate::{Buffer, Device, DeviceKind, Real, Result};
 
 /// The slots of all heaps in global memory together, unless one warp needs more.
-const MOST_GLOBAL: usize = 1 << 25;
+const MAX_GLOBAL: usize = 1 << 25;
 
 pub(super) struct GpuSearch<T> {
     taken: Buffer<u32>,
@@ -33,11 +33,11 @@ impl<T: Real> GpuSearch<T> {
             return (blocks, 0);
         }
         let per_block = neighbors * GROUP as usize;
-        let blocks = blocks.min(MOST_GLOBAL.div_ceil(per_block));
+        let blocks = blocks.min(MAX_GLOBAL.div_ceil(per_block));
         (blocks, blocks * per_block)
     }
 
-    fn usual_slots(device: &Device, neighbors: usize, particles: usize) -> usize {
+    fn expected_slots(device: &Device, neighbors: usize, particles: usize) -> usize {
         Self::layout(
             device,
             neighbors.min(particles),
@@ -48,12 +48,12 @@ impl<T: Real> GpuSearch<T> {
     }
 
     pub fn bytes_needed(device: &Device, neighbors: usize, particles: usize) -> u64 {
-        let slots = Self::usual_slots(device, neighbors, particles);
+        let slots = Self::expected_slots(device, neighbors, particles);
         bytes_of::<T>(slots) + bytes_of::<u32>(slots + 1)
     }
 
     pub fn new(device: &Device, neighbors: usize, particles: usize) -> Result<Self> {
-        let slots = Self::usual_slots(device, neighbors, particles);
+        let slots = Self::expected_slots(device, neighbors, particles);
         Ok(Self {
             taken: Buffer::scratch(device, 1)?,
             keys: Buffer::scratch(device, slots)?,

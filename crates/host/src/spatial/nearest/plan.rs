@@ -2,7 +2,7 @@
 
 use corpuscle_kernels::Ptr;
 use corpuscle_kernels::scale_factor;
-use corpuscle_kernels::spatial::nearest::{Arrange, Cell, Enclose, Problem, Tagged};
+use corpuscle_kernels::spatial::nearest::{Arrange, BoundNodes, Cell, Problem, Tagged};
 use corpuscle_kernels::spatial::tree::Points;
 
 use super::gpu::GpuSearch;
@@ -10,7 +10,7 @@ use super::{Found, Nearest, cpu};
 use crate::device::BUILTIN;
 use crate::device::buffer::bytes_of;
 use crate::primitives::scan::require_indexable;
-use crate::spatial::tree::{Role, Tree, TreeBuilder, usual_nodes};
+use crate::spatial::tree::{Role, Tree, TreeBuilder, expected_nodes};
 use crate::{Buffer, Device, DeviceKind, Real, Result, View};
 
 /// [`Nearest`] ready to run on a device, in the precision `T`.
@@ -25,8 +25,8 @@ pub struct NearestPlan<T: Real> {
 }
 
 /// Under a third of the nodes are above the leaves.
-fn usual_cells(particles: usize) -> usize {
-    usual_nodes(particles) / 3
+fn expected_cells(particles: usize) -> usize {
+    expected_nodes(particles) / 3
 }
 
 impl<T: Real> NearestPlan<T> {
@@ -35,7 +35,7 @@ impl<T: Real> NearestPlan<T> {
             TreeBuilder::<T>::bytes_needed(device, particles)
                 + TreeBuilder::<T>::bytes_needed(device, 0)
                 + bytes_of::<Tagged<T>>(particles)
-                + bytes_of::<Cell<T>>(usual_cells(particles))
+                + bytes_of::<Cell<T>>(expected_cells(particles))
                 + GpuSearch::<T>::bytes_needed(device, settings.neighbors, particles)
         })
     }
@@ -55,7 +55,7 @@ impl<T: Real> NearestPlan<T> {
                 Buffer::scratch(device, particles)?,
                 Buffer::scratch(device, 0)?,
             ],
-            cells: Buffer::scratch(device, usual_cells(particles))?,
+            cells: Buffer::scratch(device, expected_cells(particles))?,
             gpu: GpuSearch::new(device, settings.neighbors, particles)?,
         })
     }
@@ -161,9 +161,10 @@ impl<T: Real> NearestPlan<T> {
         points: Ptr<Tagged<T>>,
     ) -> Result<Ptr<Cell<T>>> {
         let first_group = tree.level(1)[0];
-        let cells = (self.cells).reserve_amply(tree.nodes.starts.len() - first_group as usize)?;
+        let cells =
+            (self.cells).reserve_with_slack(tree.nodes.starts.len() - first_group as usize)?;
         for level in (1..tree.levels).step_by(2) {
-            let enclose = Enclose {
+            let enclose = BoundNodes {
                 nodes: tree.nodes,
                 level: tree.level(level),
                 points: if level == 1 { points } else { Ptr::EMPTY },

@@ -3,7 +3,7 @@
 
 use std::array;
 
-use corpuscle_kernels::spatial::neighbors::{BuildLists, Quad, Site};
+use corpuscle_kernels::spatial::neighbors::{BuildLists, CutoffSphere, Quad};
 use rayon::prelude::*;
 
 use crate::device::natively;
@@ -28,7 +28,7 @@ static SET_BITS: [[u32; 8]; 256] = {
     table
 };
 
-/// `scratch` gets the sites' four numbers as an array each.
+/// `scratch` gets the spheres' four numbers as an array each.
 ///
 /// # Safety
 /// As for a launch of `job`, with pointers to host memory.
@@ -37,16 +37,17 @@ pub(super) unsafe fn build_lists<T: Real>(
     scratch: &mut Buffer<T>,
 ) -> Result<()> {
     // SAFETY: the caller's promise.
-    let sites: &[[T; 4]] = bytemuck::cast_slice(unsafe { job.search.listed_sites.as_slice() });
-    let (len, rows) = (sites.len() + LANES, job.search.rows.len());
-    scratch.reserve_amply(4 * len)?;
+    let spheres: &[[T; 4]] =
+        bytemuck::cast_slice(unsafe { job.search.reference_spheres.as_slice() });
+    let (len, rows) = (spheres.len() + LANES, job.search.rows.len());
+    scratch.reserve_with_slack(4 * len)?;
     let numbers = scratch.reserve_slice(4 * len)?;
     numbers
         .par_chunks_mut(len)
         .enumerate()
         .for_each(|(which, array)| {
-            let pairs = array.par_iter_mut().zip(sites).with_min_len(1 << 14);
-            pairs.for_each(|(number, site)| *number = site[which]);
+            let pairs = array.par_iter_mut().zip(spheres).with_min_len(1 << 14);
+            pairs.for_each(|(number, sphere)| *number = sphere[which]);
         });
     let arrays = array::from_fn(|which| &numbers[which * len..][..len]);
     (0..rows.div_ceil(ROWS_PER_TASK))
@@ -66,9 +67,9 @@ pub(super) unsafe fn build_lists<T: Real>(
     Ok(())
 }
 
-/// A bit for each of the sites from `first` on that `own` reaches.
+/// A bit for each of the spheres from `first` on that `own` reaches.
 #[inline(always)]
-fn reached<T: Real>(own: Site<T>, [x, y, z, ranges]: [&[T]; 4], first: usize) -> u32 {
+fn reached<T: Real>(own: CutoffSphere<T>, [x, y, z, ranges]: [&[T]; 4], first: usize) -> u32 {
     let lanes = first..first + LANES;
     let (x, y, z, ranges) = (
         &x[lanes.clone()],
@@ -78,11 +79,11 @@ fn reached<T: Real>(own: Site<T>, [x, y, z, ranges]: [&[T]; 4], first: usize) ->
     );
     let mut bits = 0u16;
     for lane in 0..LANES {
-        let site = Site {
+        let sphere = CutoffSphere {
             position: [x[lane], y[lane], z[lane]],
             range_squared: ranges[lane],
         };
-        bits |= u16::from(own.reaches(site)) << lane;
+        bits |= u16::from(own.reaches(sphere)) << lane;
     }
     bits.into()
 }
@@ -100,12 +101,12 @@ unsafe fn build_list<T: Real>(
     unsafe {
         let mut row = search.rows.read(index);
         let (own, excluded, mut count) = (
-            search.listed_sites.read(row.entry as usize),
+            search.reference_spheres.read(row.entry as usize),
             search.excluded(row),
             0,
         );
         search.walk(
-            search.seats.read(index),
+            search.cell_positions.read(index),
             #[inline(always)]
             |entries| {
                 let mut first = entries.start;

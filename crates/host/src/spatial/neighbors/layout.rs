@@ -12,10 +12,10 @@ use crate::error::require;
 use crate::{Domain, Real, Result};
 
 /// Beyond this, empty cells would cost more than the smaller cells save.
-const MOST_CELLS_PER_PARTICLE: f64 = 4.0;
+const MAX_CELLS_PER_PARTICLE: f64 = 4.0;
 
 /// A walk's arithmetic is `f32`, and its slack holds up to here.
-const WIDEST_HALO: f64 = 256.0;
+const MAX_HALO: f64 = 256.0;
 
 #[derive(Clone, Copy, Zeroable)]
 pub(crate) struct Layout {
@@ -80,7 +80,7 @@ impl Layout {
         let counts = thinned(
             wanted,
             fewest,
-            (MOST_CELLS_PER_PARTICLE * particles as f64).clamp(64.0, 2e8),
+            (MAX_CELLS_PER_PARTICLE * particles as f64).clamp(64.0, 2e8),
         );
 
         let mut cells = Self::whole(domain)?;
@@ -94,11 +94,11 @@ impl Layout {
                 false => (reach / cuts[axis], cuts[axis].min(count - 1.0)),
             };
             require(
-                halo <= WIDEST_HALO,
+                halo <= MAX_HALO,
                 "the cutoff",
                 extent.largest_cutoff,
                 format_args!(
-                    "at most {WIDEST_HALO} times the periodic box's width of {}, with the skin",
+                    "at most {MAX_HALO} times the periodic box's width of {}, with the skin",
                     widths[axis]
                 ),
             )?;

@@ -24,7 +24,7 @@
 //! ```
 
 mod cpu;
-mod gauge;
+mod extent;
 mod layout;
 mod listing;
 mod plan;
@@ -32,11 +32,11 @@ mod search;
 mod sharing;
 mod tracker;
 
-pub(crate) use gauge::Gauge;
+pub(crate) use extent::ExtentPlan;
 pub(crate) use layout::Layout;
 pub use listing::{Listing, NeighborLists};
 pub use plan::NeighborPlan;
-pub(crate) use search::{Finder, inputs};
+pub(crate) use search::{CellSearch, inputs};
 pub(crate) use sharing::Sharing;
 pub use tracker::Occupancy;
 

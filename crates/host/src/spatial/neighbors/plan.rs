@@ -74,7 +74,7 @@ impl<T: Real> NeighborPlan<T> {
         };
         // SAFETY: the pairs are fresh, and the positions are borrowed until the last wait.
         unsafe {
-            self.refuse_hopeless(pairs)?;
+            self.check_pairs_fit(pairs)?;
             let entries = self.count(pairs)?;
             // The two take turns, so both grow now and the next update takes no memory.
             self.offsets.reserve(positions.len() + 1)?;
@@ -176,7 +176,7 @@ impl<T: Real> NeighborPlan<T> {
     ///
     /// # Safety
     /// As for [`count`](Self::count).
-    unsafe fn refuse_hopeless(&mut self, pairs: Pairs<T>) -> Result<()> {
+    unsafe fn check_pairs_fit(&mut self, pairs: Pairs<T>) -> Result<()> {
         let (device, rows) = (self.tracker.device(), pairs.search.rows.len());
         if rows < 16 * SAMPLE {
             return Ok(());

@@ -4,13 +4,13 @@ use bytemuck::Zeroable;
 use corpuscle_kernels::geometry::{Entry, Extent, Inputs};
 use corpuscle_kernels::primitives::sort::KeyStarts;
 use corpuscle_kernels::spatial::neighbors::{
-    BuildLists, Census, CountEntries, FillEntries, Keys, Lists, Quad, Refresh, Row, SPARE_SITES,
-    Search, Seat, Site,
+    BuildLists, CellPosition, CountEntries, CutoffSphere, FillEntries, Keys, Lists,
+    NeighborStatistics, Quad, Refresh, Row, SPARE_SPHERES, Search,
 };
 use corpuscle_kernels::{Kernel, Ptr};
 
 use super::sharing::OwnRows;
-use super::{Gauge, Layout, Neighbors, Sharing, Strategy, cpu};
+use super::{ExtentPlan, Layout, Neighbors, Sharing, Strategy, cpu};
 use crate::device::buffer::bytes_of;
 use crate::device::{BUILTIN, host_memory};
 use crate::primitives::reduce::Reducer;
@@ -19,7 +19,7 @@ use crate::primitives::sort::SortPlan;
 use crate::{Buffer, Device, DeviceKind, Domain, Error, Real, Result};
 
 /// With more neighbors than this on average, lists save too little for their memory.
-const LONGEST_DEFAULT_LISTS: f64 = 1000.0;
+const MAX_NEIGHBORS_FOR_LISTS: f64 = 1000.0;
 
 /// Particles of `D` coordinates, 2 or 3, that share a cutoff and whose ids are their indices.
 pub(crate) fn inputs<T: Real, const D: usize>(
@@ -45,7 +45,7 @@ pub(crate) fn inputs<T: Real, const D: usize>(
 }
 
 /// The cells, entries and lists of one search, and their scratch memory.
-pub(crate) struct Finder<T: Real> {
+pub(crate) struct CellSearch<T: Real> {
     pub settings: Neighbors,
     /// For the next build, if some of its particles are other ranks'.
     pub sharing: Option<Sharing>,
@@ -66,18 +66,18 @@ pub(crate) struct Finder<T: Real> {
     scan: ScanPlan<u32>,
     tables: Buffer<u32>,
     entries: Buffer<Entry>,
-    sites: Buffer<Site<T>>,
+    spheres: Buffer<CutoffSphere<T>>,
     rows: Buffer<Row>,
-    seats: Buffer<Seat>,
+    cell_positions: Buffer<CellPosition>,
     quads: Buffer<Quad>,
     /// Used on the CPU alone.
-    site_arrays: Buffer<T>,
+    sphere_arrays: Buffer<T>,
     own_rows: OwnRows,
-    gauge: Gauge<T>,
-    census: (Reducer<Census>, Buffer<[f64; 3]>),
+    extent_plan: ExtentPlan<T>,
+    census: (Reducer<NeighborStatistics>, Buffer<[f64; 3]>),
 }
 
-impl<T: Real> Finder<T> {
+impl<T: Real> CellSearch<T> {
     pub fn new(device: &Device, settings: Neighbors) -> Result<Self> {
         settings.check::<T>()?;
         Ok(Self {
@@ -95,13 +95,13 @@ impl<T: Real> Finder<T> {
             scan: ScanPlan::new(device, 0)?,
             tables: Buffer::scratch(device, 0)?,
             entries: Buffer::scratch(device, 0)?,
-            sites: Buffer::scratch(device, 0)?,
+            spheres: Buffer::scratch(device, 0)?,
             rows: Buffer::scratch(device, 0)?,
-            seats: Buffer::scratch(device, 0)?,
+            cell_positions: Buffer::scratch(device, 0)?,
             quads: Buffer::scratch(device, 0)?,
-            site_arrays: Buffer::scratch(device, 0)?,
+            sphere_arrays: Buffer::scratch(device, 0)?,
             own_rows: OwnRows::new(device)?,
-            gauge: Gauge::new(device)?,
+            extent_plan: ExtentPlan::new(device)?,
             census: (Reducer::new(device)?, Buffer::scratch(device, 1)?),
         })
     }
@@ -130,7 +130,7 @@ impl<T: Real> Finder<T> {
         };
         if domain.periodic() != [true; 3] || !inputs.cutoffs.is_empty() {
             // SAFETY: the caller's promise.
-            extent = unsafe { self.gauge.measure(domain, inputs)? };
+            extent = unsafe { self.extent_plan.measure(domain, inputs)? };
         }
         self.layout = Layout::new::<T>(
             &self.settings,
@@ -172,14 +172,14 @@ impl<T: Real> Finder<T> {
             },
         ) = (&self.keys.device().clone(), inputs.count(), self.layout);
         let (inner, padded) = (self.layout.inner_cells(), self.layout.padded_cells());
-        let tables = self.tables.reserve_amply(inner + 2 * padded + 2)?;
+        let tables = self.tables.reserve_with_slack(inner + 2 * padded + 2)?;
         let (counts, starts) = (tables.window(0, padded), tables.window(padded, padded + 1));
         let (inner_starts, total) = (
             tables.window(2 * padded + 1, inner + 1),
             starts.window(padded, 1),
         );
         let mut entries = [0];
-        // SAFETY: all are this finder's, and each stage fills what the next one reads.
+        // SAFETY: all are this search's, and each stage fills what the next one reads.
         unsafe {
             device.stage("neighbors/cells", || {
                 device.for_each(
@@ -206,7 +206,9 @@ impl<T: Real> Finder<T> {
 
         let (entries, previous_rows) = (entries[0] as usize, self.search.rows.len());
         self.search = Search::zeroed();
-        let sites = self.sites.reserve_amply(2 * (entries + SPARE_SITES))?;
+        let spheres = self
+            .spheres
+            .reserve_with_slack(2 * (entries + SPARE_SPHERES))?;
         let fill = FillEntries {
             inputs: *inputs,
             cells,
@@ -214,19 +216,19 @@ impl<T: Real> Finder<T> {
             inner_starts,
             starts,
             margin,
-            entries: self.entries.reserve_amply(entries)?,
-            sites: sites.window(0, sites.len() / 2),
-            listed_sites: sites.window(sites.len() / 2, sites.len() / 2),
+            entries: self.entries.reserve_with_slack(entries)?,
+            spheres: spheres.window(0, spheres.len() / 2),
+            reference_spheres: spheres.window(spheres.len() / 2, spheres.len() / 2),
             rows: self.rows.reserve(count)?,
-            seats: self.seats.reserve(count)?,
+            cell_positions: self.cell_positions.reserve(count)?,
         };
         let mut search = Search {
             starts,
             entries: fill.entries,
-            sites: fill.sites,
-            listed_sites: fill.listed_sites,
+            spheres: fill.spheres,
+            reference_spheres: fill.reference_spheres,
             rows: fill.rows,
-            seats: fill.seats,
+            cell_positions: fill.cell_positions,
             halo: cells.halo,
             steps: [
                 cells.padded(0).into(),
@@ -237,19 +239,19 @@ impl<T: Real> Finder<T> {
             exclusions: self.exclusions.ptr(),
             with_self: self.settings.with_self.into(),
         };
-        // The CPU copies the sites to list them, which must leave as much again for the loops.
-        let cramped = device.kind() == DeviceKind::Cpu
-            && self.site_arrays.is_empty()
-            && device.check_memory(self.sites.bytes()).is_err();
+        // The CPU copies the spheres to list them, which must leave as much again for the loops.
+        let low_on_memory = device.kind() == DeviceKind::Cpu
+            && self.sphere_arrays.is_empty()
+            && device.check_memory(self.spheres.bytes()).is_err();
         let wanted = self
             .settings
             .strategy
-            .map_or(!cramped, |strategy| strategy == Strategy::Verlet);
+            .map_or(!low_on_memory, |strategy| strategy == Strategy::Verlet);
         let listed = wanted && self.settings.cutoff.is_finite();
         let rows = self.sharing.map_or(count, |sharing| sharing.copies.len());
         // A rank's particles come and go, but few at a time.
-        let leeway = self.sharing.map_or(0, |_| rows / 16);
-        let counted = listed && previous_rows.abs_diff(rows) <= leeway;
+        let tolerance = self.sharing.map_or(0, |_| rows / 16);
+        let counted = listed && previous_rows.abs_diff(rows) <= tolerance;
         if counted {
             self.make_room(previous_rows, rows)?;
         }
@@ -282,10 +284,10 @@ impl<T: Real> Finder<T> {
             let job = BuildLists { search, lists };
             let blocks = search.rows.len().div_ceil(BuildLists::<T>::BLOCK as usize);
             match device.kind() {
-                DeviceKind::Cpu => cpu::build_lists(&job, &mut self.site_arrays)?,
+                DeviceKind::Cpu => cpu::build_lists(&job, &mut self.sphere_arrays)?,
                 _ => device.launch(&BUILTIN, blocks as u32, &job)?,
             }
-            self.census.0.run(Census {
+            self.census.0.run(NeighborStatistics {
                 rows: search.rows,
                 result: self.census.1.ptr(),
             })
@@ -295,7 +297,7 @@ impl<T: Real> Finder<T> {
     /// Grows the lists to hold nearly all of so many `rows`, by the last census of `counted`. Waits.
     fn make_room(&mut self, counted: usize, rows: usize) -> Result<()> {
         let (device, mut census) = (&self.keys.device().clone(), [[0.0; 3]]);
-        // SAFETY: the census is this finder's.
+        // SAFETY: the census is this search's.
         unsafe { device.download(self.census.1.ptr(), &mut census)? };
         let [[sum, squares, most]] = census;
         let mean = sum / counted as f64;
@@ -317,11 +319,11 @@ impl<T: Real> Finder<T> {
         }
         let len = (rows + self.sharing.map_or(0, |_| rows / 32)) * room;
         let more_bytes = bytes_of::<Quad>(len).saturating_sub(self.quads.bytes());
-        // Loops have yet to copy the columns that they read: allow as much as the sites take.
+        // Loops have yet to copy the columns that they read: allow as much as the spheres take.
         let fits = device
-            .check_memory(more_bytes.saturating_add(self.sites.bytes()))
+            .check_memory(more_bytes.saturating_add(self.spheres.bytes()))
             .is_ok();
-        let unwise = mean > LONGEST_DEFAULT_LISTS || !fits;
+        let unwise = mean > MAX_NEIGHBORS_FOR_LISTS || !fits;
         if room as u64 > self.lists.room && !(unwise && self.settings.strategy.is_none()) {
             self.lists = Lists::zeroed();
             let quads = match self.quads.reserve(len) {
@@ -357,8 +359,8 @@ impl<T: Real> Finder<T> {
             margin: self.layout.margin,
             skin: self.settings.skin_or_default(),
             entries: self.search.entries,
-            sites: self.search.sites,
-            listed_sites: self.search.listed_sites,
+            spheres: self.search.spheres,
+            reference_spheres: self.search.reference_spheres,
             halt,
             turn,
         };

@@ -3,7 +3,7 @@
 use corpuscle_kernels::Ptr;
 use corpuscle_kernels::primitives::rows::{PickRows, Rows};
 use corpuscle_kernels::primitives::sort::KeyStarts;
-use corpuscle_kernels::spatial::neighbors::{ClassifyRows, Row, Search, Seat};
+use corpuscle_kernels::spatial::neighbors::{CellPosition, ClassifyRows, Row, Search};
 
 use crate::device::BUILTIN;
 use crate::primitives::sort::SortPlan;
@@ -21,7 +21,7 @@ pub(crate) struct Sharing {
 /// The rows of a rank's own particles, with those first that no ghost is near.
 pub(super) struct OwnRows {
     rows: Buffer<Row>,
-    seats: Buffer<Seat>,
+    cell_positions: Buffer<CellPosition>,
     class_starts: Buffer<u32>,
 }
 
@@ -29,7 +29,7 @@ impl OwnRows {
     pub fn new(device: &Device) -> Result<Self> {
         Ok(Self {
             rows: Buffer::scratch(device, 0)?,
-            seats: Buffer::scratch(device, 0)?,
+            cell_positions: Buffer::scratch(device, 0)?,
             class_starts: Buffer::scratch(device, 0)?,
         })
     }
@@ -55,9 +55,9 @@ impl OwnRows {
             keys: classify.classes,
             starts: self.class_starts.reserve(2)?,
         };
-        let (rows, seats) = (
-            self.rows.reserve_amply(own)?,
-            self.seats.reserve_amply(own)?,
+        let (rows, cell_positions) = (
+            self.rows.reserve_with_slack(own)?,
+            self.cell_positions.reserve_with_slack(own)?,
         );
         // SAFETY: the caller's promise, and the sort puts the own particles' rows first.
         unsafe {
@@ -65,13 +65,13 @@ impl OwnRows {
             sort.order(classes.first_mut(all), order.first_mut(all), 0..2)?;
             for (source, target) in [
                 (Rows::of(search.rows), Rows::of(rows)),
-                (Rows::of(search.seats), Rows::of(seats)),
+                (Rows::of(search.cell_positions), Rows::of(cell_positions)),
             ] {
                 device.for_each(&BUILTIN, &PickRows::some(source, target, order.ptr()))?;
             }
             device.for_each(&BUILTIN, &starts)?;
         }
-        (search.rows, search.seats) = (rows, seats);
+        (search.rows, search.cell_positions) = (rows, cell_positions);
         Ok(self.class_starts.to_vec()?[1] as usize / 32 * 32)
     }
 }

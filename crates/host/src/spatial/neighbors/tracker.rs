@@ -6,7 +6,7 @@ use corpuscle_kernels::geometry::Inputs;
 use corpuscle_kernels::primitives::sort::Duplicate;
 use corpuscle_kernels::spatial::neighbors::Pairs;
 
-use super::{Finder, Neighbors, Strategy, inputs};
+use super::{CellSearch, Neighbors, Strategy, inputs};
 use crate::device::BUILTIN;
 use crate::error::{require, require_len};
 use crate::primitives::scan::Unsigned;
@@ -31,11 +31,11 @@ pub struct Occupancy<'a> {
 }
 
 pub(super) struct Tracker<T: Real> {
-    finder: Finder<T>,
+    cell_search: CellSearch<T>,
     domain: Domain,
     cutoffs: Option<Buffer<T>>,
     largest_excluded: Option<u64>,
-    /// Whether the finder's search is of these settings, for as many particles as it has rows.
+    /// Whether the search was built with these settings, for as many particles as it has rows.
     built: bool,
     pub builds: u64,
     /// Zero once a particle has moved too far.
@@ -45,13 +45,13 @@ pub(super) struct Tracker<T: Real> {
 impl<T: Real> Tracker<T> {
     pub fn new(device: &Device, settings: Neighbors, domain: Domain) -> Result<Self> {
         domain.basis()?;
-        // The finder's own lists would only be a second copy.
+        // The search's own lists would only be a second copy.
         let settings = match settings.strategy {
             Some(Strategy::AllPairs) => settings,
             _ => settings.strategy(Strategy::Cells),
         };
         Ok(Self {
-            finder: Finder::new(device, settings)?,
+            cell_search: CellSearch::new(device, settings)?,
             domain,
             cutoffs: None,
             largest_excluded: None,
@@ -74,7 +74,7 @@ impl<T: Real> Tracker<T> {
 
     pub fn exclude(&mut self, pairs: &[[u64; 2]]) -> Result<()> {
         self.built = false;
-        self.finder.exclude(pairs)?;
+        self.cell_search.exclude(pairs)?;
         self.largest_excluded = pairs.as_flattened().iter().copied().max();
         Ok(())
     }
@@ -109,7 +109,7 @@ impl<T: Real> Tracker<T> {
             let known = format_args!("that of one of the {count} particles");
             require(index < count as u64, "an excluded index", index, known)?;
         }
-        let mut inputs = inputs(self.device(), given, self.finder.settings.cutoff);
+        let mut inputs = inputs(self.device(), given, self.cell_search.settings.cutoff);
         if let Some(cutoffs) = &self.cutoffs {
             require_len("cutoffs", cutoffs.len(), count)?;
             inputs.cutoffs = cutoffs.ptr();
@@ -125,28 +125,28 @@ impl<T: Real> Tracker<T> {
         }
         // SAFETY: the inputs are checked, and not empty.
         unsafe {
-            if !self.still_holds(&inputs)? {
+            if !self.lists_are_valid(&inputs)? {
                 self.build(&inputs)?;
             }
         }
         Ok(Pairs {
             inputs,
-            cells: self.finder.layout.cells,
-            search: self.finder.search,
+            cells: self.cell_search.layout.cells,
+            search: self.cell_search.search,
             half: 0,
         })
     }
 
     /// # Safety
     /// The inputs are live on this device.
-    unsafe fn still_holds(&mut self, inputs: &Inputs<T>) -> Result<bool> {
-        let same = self.built && self.finder.search.rows.len() == inputs.count();
-        if !same || self.finder.settings.skin_or_default() == 0.0 {
+    unsafe fn lists_are_valid(&mut self, inputs: &Inputs<T>) -> Result<bool> {
+        let same = self.built && self.cell_search.search.rows.len() == inputs.count();
+        if !same || self.cell_search.settings.skin_or_default() == 0.0 {
             return Ok(false);
         }
         self.holds.fill(1)?;
         // SAFETY: the caller's promise, and there are as many particles as at the last build.
-        unsafe { self.finder.refresh(inputs, 0, self.holds.ptr(), 0)? };
+        unsafe { self.cell_search.refresh(inputs, 0, self.holds.ptr(), 0)? };
         Ok(self.holds.to_vec()? != [0])
     }
 
@@ -156,8 +156,8 @@ impl<T: Real> Tracker<T> {
         self.built = false;
         // SAFETY: the caller's promise.
         unsafe {
-            self.finder.sort(&self.domain, inputs)?;
-            self.finder.build(inputs, false)?;
+            self.cell_search.sort(&self.domain, inputs)?;
+            self.cell_search.build(inputs, false)?;
         }
         (self.built, self.builds) = (true, self.builds + 1);
         Ok(())
@@ -173,24 +173,24 @@ impl<T: Real> Tracker<T> {
                 shape: [0; 3],
                 origin: self.domain.origin(),
                 edges: [[0.0; 3]; 3],
-                starts: self.finder.order.first(0),
-                particles: self.finder.order.first(0),
+                starts: self.cell_search.order.first(0),
+                particles: self.cell_search.order.first(0),
             });
         }
         // SAFETY: the inputs are checked, and not empty.
         unsafe { self.build(&inputs)? };
         // The build has left work in the queue that reads the positions.
         self.device().wait()?;
-        let (cells, starts) = (self.finder.layout.cells, self.finder.inner_starts);
+        let (cells, starts) = (self.cell_search.layout.cells, self.cell_search.inner_starts);
         let (basis, _) = self.domain.basis()?;
         let edge = |axis: usize| basis[axis] / basis[axis].dot(cells.to_cells[axis].into());
         Ok(Occupancy {
             shape: cells.counts.map(|count| count as usize),
             origin: cells.origin,
             edges: [0, 1, 2].map(|axis| edge(axis).into()),
-            // SAFETY: the finder owns the starts, and is borrowed.
+            // SAFETY: the search owns the starts, and is borrowed.
             starts: unsafe { View::from_raw(self.device(), starts.address(), starts.len()) },
-            particles: self.finder.order.first(positions.len()),
+            particles: self.cell_search.order.first(positions.len()),
         })
     }
 }

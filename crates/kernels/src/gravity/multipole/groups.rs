@@ -31,7 +31,7 @@ reals! {
 
 /// What a node is to a group.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Verdict {
+pub enum Interaction {
     /// Massless, or among the group's own bodies.
     Nothing,
     /// It adds to the group's series.
@@ -60,29 +60,29 @@ impl<T: Real> Group<T> {
 
     /// `own` are the places of the group's bodies among the sources, and `places` the node's.
     #[inline(always)]
-    pub fn judge(
+    pub fn interaction(
         &self,
         own: &Range<u32>,
         (body, size): (Body<T>, Size<T>),
         places: &Range<u32>,
         softening_squared: T,
-    ) -> Verdict {
+    ) -> Interaction {
         let offset = difference(self.center, body.position);
         let r2 = dot(offset, offset) + softening_squared;
         let count = places.end - places.start;
         let holds_own = (places.start < own.end) & (own.start < places.end);
         if (body.mass == T::ZERO) | (holds_own & (count <= GROUP)) {
-            Verdict::Nothing
+            Interaction::Nothing
         } else if holds_own {
-            Verdict::Open
+            Interaction::Open
         } else if self.is_far(r2, (body.mass, size), self.radius) {
-            Verdict::Far
+            Interaction::Far
         } else if count <= LEAF {
-            Verdict::Near
+            Interaction::Near
         } else if (count > WORTH_SINGLE_TARGETS) & (size.radius < self.radius) {
-            Verdict::Compact
+            Interaction::Compact
         } else {
-            Verdict::Open
+            Interaction::Open
         }
     }
 
@@ -180,13 +180,13 @@ impl<T: Real> Problem<T> {
 arguments! {
     /// Bounds each group, and allows it an error in proportion to a rough estimate of its
     /// acceleration and potential, which needs no earlier step.
-    pub struct Appraise<T: Real> {
+    pub struct BoundGroups<T: Real> {
         pub problem: Problem<T>,
         pub share_per_node: f64,
     }
 }
 
-impl<T: Real> Appraise<T> {
+impl<T: Real> BoundGroups<T> {
     /// Takes one path down the tree, towards the group, and each node beside the path as a blob.
     ///
     /// # Safety
@@ -200,7 +200,7 @@ impl<T: Real> Appraise<T> {
         unsafe {
             let softening_squared = T::from_f64(self.problem.units.read(0).softening_squared);
             loop {
-                let (mut path, mut least_gap, mut postponed) = (None, T::ZERO, [T::ZERO; 5]);
+                let (mut path, mut min_gap, mut postponed) = (None, T::ZERO, [T::ZERO; 5]);
                 for node in nodes {
                     let ((body, size), (places, children)) =
                         (cells.outline(node), cells.nodes.get(node));
@@ -216,9 +216,9 @@ impl<T: Real> Appraise<T> {
                     let gap = d2 - size.radius * size.radius;
                     if places.start < own.end && own.start < places.end {
                         path = divisible.then_some(children);
-                    } else if own.is_empty() && divisible && gap < least_gap {
+                    } else if own.is_empty() && divisible && gap < min_gap {
                         total = plus(total, T::ONE, postponed);
-                        (path, least_gap, postponed) = (Some(children), gap, strength);
+                        (path, min_gap, postponed) = (Some(children), gap, strength);
                     } else {
                         total = plus(total, T::ONE, strength);
                     }
@@ -237,7 +237,7 @@ impl<T: Real> Appraise<T> {
     }
 }
 
-impl<T: Real> ForEach for Appraise<T> {
+impl<T: Real> ForEach for BoundGroups<T> {
     #[inline(always)]
     fn count(&self) -> usize {
         self.problem.groups.len()
@@ -278,13 +278,13 @@ impl<T: Real> ForEach for Appraise<T> {
 
 arguments! {
     /// The result of a sum with no sources, and so no tree.
-    pub struct NoPull<T: Real> {
+    pub struct ZeroField<T: Real> {
         pub units: Ptr<Units>,
         pub outputs: Outputs<T>,
     }
 }
 
-impl<T: Real> ForEach for NoPull<T> {
+impl<T: Real> ForEach for ZeroField<T> {
     #[inline(always)]
     fn count(&self) -> usize {
         self.outputs.targets()

@@ -1,20 +1,20 @@
 //! The descent of the tree on the GPU, by one warp for each group of targets.
 //!
-//! The lanes judge 32 nodes at a time. Far nodes queue up until each lane can add one to its share
+//! The lanes interaction 32 nodes at a time. Far nodes queue up until each lane can add one to its share
 //! of the group's series. Near leaves queue up until they fill a tile of 32 bodies, which each lane
 //! then meets with its own target.
 
 use super::ranges::Ranges;
-use super::{Group, Problem, Series, Verdict};
+use super::{Group, Interaction, Problem, Series};
 use crate::arch::kernel::arguments;
 use crate::arch::{Shared, keep_loop_rolled, shared, warp};
 use crate::geometry::Body;
 use crate::gravity::{Packed, Pair, Pull};
-use crate::spatial::tree::MOST_LEVELS;
+use crate::spatial::tree::MAX_LEVELS;
 use crate::{Kernel, Ptr, Real};
 
 /// Deeper nodes are on top, so a turn that adds to a level has emptied it first.
-const OPEN: usize = 32 * MOST_LEVELS;
+const OPEN: usize = 32 * MAX_LEVELS;
 const NEAR: usize = 32 + Ranges::WINDOW as usize;
 const FAR: usize = 64;
 
@@ -78,17 +78,17 @@ impl<T: Real, const POTENTIAL: bool> Walk<T, POTENTIAL> {
             while open.len > 0 {
                 let (node, served) = open.take();
                 let (outline, (bodies, children)) = (cells.outline(node), cells.nodes.get(node));
-                let mut verdict = match served {
-                    true => group.judge(&own, outline, &bodies, softening_squared),
-                    false => Verdict::Nothing,
+                let mut interaction = match served {
+                    true => group.interaction(&own, outline, &bodies, softening_squared),
+                    false => Interaction::Nothing,
                 };
-                if warp::ballot(verdict == Verdict::Compact) != 0 {
+                if warp::ballot(interaction == Interaction::Compact) != 0 {
                     let targets = (0..count).map(|other| warp::shuffle(target.position, other));
                     let is_far = group.is_far_from_each(targets, outline, softening_squared);
-                    if verdict == Verdict::Compact && !is_far {
-                        verdict = Verdict::Open;
+                    if interaction == Interaction::Compact && !is_far {
+                        interaction = Interaction::Open;
                     }
-                    let mut lanes = warp::ballot(verdict == Verdict::Compact);
+                    let mut lanes = warp::ballot(interaction == Interaction::Compact);
                     while lanes != 0 {
                         let node = warp::shuffle(node, lanes.trailing_zeros());
                         let pull = problem.pull_of(node, target.position, softening_squared);
@@ -96,10 +96,10 @@ impl<T: Real, const POTENTIAL: bool> Walk<T, POTENTIAL> {
                         lanes &= lanes - 1;
                     }
                 }
-                open.push(verdict == Verdict::Open, &children);
-                near.push(verdict == Verdict::Near, &bodies);
-                let lanes = warp::ballot(verdict == Verdict::Far);
-                if verdict == Verdict::Far {
+                open.push(interaction == Interaction::Open, &children);
+                near.push(interaction == Interaction::Near, &bodies);
+                let lanes = warp::ballot(interaction == Interaction::Far);
+                if interaction == Interaction::Far {
                     let slot = far_len + (lanes & warp::lanes_before()).count_ones();
                     far.write(slot as usize, node);
                 }

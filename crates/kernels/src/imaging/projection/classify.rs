@@ -15,7 +15,7 @@ pub const SECTIONS: usize = 2048;
 const SHAPE_MASK: u32 = 127;
 
 /// A point mass is drawn this small, in pixels, so one exactly on a pixel's edge is halved.
-const LEAST_SPREAD: f32 = 1.0 / (1u64 << 32) as f32;
+const MIN_SPREAD: f32 = 1.0 / (1u64 << 32) as f32;
 
 /// A particle, ready to draw.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -82,14 +82,14 @@ impl<T: Real> Particles<T> {
 
 arguments! {
     /// Finds the largest weight, which becomes the unit of the records' `f32` weights.
-    pub struct Heaviest<T: Real> {
+    pub struct MaxWeight<T: Real> {
         pub particles: Particles<T>,
         /// The unit and its inverse.
         pub unit: Ptr<[f64; 2]>,
     }
 }
 
-impl<T: Real> Reduction for Heaviest<T> {
+impl<T: Real> Reduction for MaxWeight<T> {
     type Value = f64;
     const IDENTITY: f64 = f64::MIN_POSITIVE;
 
@@ -280,7 +280,7 @@ impl<T: Real> Classify<T> {
             let (column, x) = self.locate::<0>(&class, seen[0])?;
             let (row, y) = self.locate::<1>(&class, seen[1])?;
 
-            let spread = (spread * class.shrink).max(LEAST_SPREAD);
+            let spread = (spread * class.shrink).max(MIN_SPREAD);
             let sharper = class.level.blurs[0] * self.sharpening as f32 / (spread * spread) + 0.5;
             let shape =
                 (footprint.shape as u32 + sharper as u32).min(self.spreads.len() as u32 - 1);

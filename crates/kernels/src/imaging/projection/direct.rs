@@ -16,7 +16,7 @@ use crate::{ForEach, Ptr, Real};
 pub const PATCH: [u32; 2] = [32, 16];
 
 /// A point mass is drawn with this radius in pixels, so one exactly on a pixel's edge is halved.
-const SMALLEST_RADIUS: f64 = 1.0 / (1u64 << 32) as f64;
+const MIN_RADIUS: f64 = 1.0 / (1u64 << 32) as f64;
 
 arguments! {
     /// A batch of particles, and how the map sees them.
@@ -81,7 +81,7 @@ impl<T: Real> Scene<T> {
     fn extent<const AXIS: usize>(&self, from_center: f64, radius: f64) -> Extent {
         let (scale, middle) = (self.camera.scales[AXIS], self.camera.middle[AXIS]);
         let (period, pixels) = (self.periods[AXIS], 2.0 * middle);
-        let radius = (radius * scale).max(SMALLEST_RADIUS);
+        let radius = (radius * scale).max(MIN_RADIUS);
         let mut center = from_center * scale + middle;
         let mut images = u32::from(-radius < center && center < pixels + radius);
         if period > 0.0 {

@@ -20,7 +20,7 @@ mod quadrature;
 mod select;
 mod window;
 
-pub use classify::{Camera, Classify, Heaviest, Particles, Record, SECTIONS};
+pub use classify::{Camera, Classify, MaxWeight, Particles, Record, SECTIONS};
 pub use direct::{Canvas, DrawDirect, PATCH, Patch, Scene};
 pub use gather::{Gather, WARPS_PER_BLOCK};
 pub use pyramid::{Class, Level, Refine, Resolve};

@@ -13,7 +13,7 @@ use crate::arch::kernel::Words;
 use crate::{Number, Real};
 
 /// The kernel counts as zero where 1 − q² is below this.
-const SMALLEST_ARGUMENT: f32 = 1.0 / (1 << 24) as f32;
+const MIN_ARGUMENT: f32 = 1.0 / (1 << 24) as f32;
 
 /// The nodes of Gauss's two-point rule lie this many widths on either side of the middle.
 const GAUSS_2: f32 = 0.288_675_13;
@@ -23,12 +23,12 @@ const NODES_4: [f32; 4] = [0.069_431_84, 0.330_009_5, 0.669_990_5, 0.930_568_16]
 const WEIGHTS_4: [f32; 4] = [0.173_927_42, 0.326_072_58, 0.326_072_58, 0.173_927_42];
 
 /// The widest panels with which each rule keeps a particle's mass to 10⁻⁵.
-const WIDEST_2: f32 = 1.0 / 11.0;
-const WIDEST_4: f32 = 0.36;
+const MAX_PANEL_2: f32 = 1.0 / 11.0;
+const MAX_PANEL_4: f32 = 0.36;
 
 /// How far the kernel's logarithm may fall across a pixel for the two-point rule, whose relative
 /// error is the fourth power of this over 4320.
-const STEEPEST_2: f32 = 1.8;
+const MAX_SLOPE_2: f32 = 1.8;
 
 /// A smoothing kernel of unit support, or its integral along the line of sight, written as
 /// (1 − q²)ⁿ (a + q² P(2q − 1)). The power n takes care of the tail, and leaves a factor of order
@@ -83,7 +83,7 @@ impl Interval {
     /// How many panels the four-point rule needs.
     #[inline(always)]
     fn panels(&self) -> u32 {
-        (self.width * (1.0 / WIDEST_4)) as u32 + 1
+        (self.width * (1.0 / MAX_PANEL_4)) as u32 + 1
     }
 }
 
@@ -97,7 +97,7 @@ impl RadialKernel {
     /// The value where 1 − q² is `argument`, times [`SCALE`](Self::SCALE).
     #[inline(always)]
     pub fn at(&self, argument: f32) -> f32 {
-        let base = argument.larger(SMALLEST_ARGUMENT);
+        let base = argument.larger(MIN_ARGUMENT);
         let q_squared = (1.0 - base).larger(f32::MIN_POSITIVE);
         let x = Number::mul_add(2.0, rough_sqrt(q_squared), -1.0);
         // Even and odd terms apart, which halves the chain of dependent operations.
@@ -121,17 +121,13 @@ impl RadialKernel {
             * (if_set(1, rough_sqrt(base)) * if_set(2, base) * if_set(4, base * base))
             * if_set(8 | 16, fourth)
             * if_set(16, fourth);
-        if argument > SMALLEST_ARGUMENT {
-            value
-        } else {
-            0.0
-        }
+        if argument > MIN_ARGUMENT { value } else { 0.0 }
     }
 
     /// Whether pixels of this size are small enough for [`smooth_mean`](Self::smooth_mean).
     #[inline(always)]
     pub(super) fn is_smooth_over([width, height]: [f32; 2]) -> bool {
-        width.larger(height) <= WIDEST_2
+        width.larger(height) <= MAX_PANEL_2
     }
 
     /// The mean over a small pixel from 2 × 2 nodes, or a negative number if the pixel is too
@@ -148,7 +144,7 @@ impl RadialKernel {
         for fall in [sum, -sum, difference, -difference] {
             total += self.at(section * Number::mul_add(2.0 * GAUSS_2, fall, middle));
         }
-        let is_smooth = self.half_powers as f32 * sum <= STEEPEST_2 * inside;
+        let is_smooth = self.half_powers as f32 * sum <= MAX_SLOPE_2 * inside;
         let otherwise = if inside + sum > 0.0 { -1.0 } else { 0.0 };
         if is_smooth { 0.25 * total } else { otherwise }
     }
@@ -176,7 +172,7 @@ impl RadialKernel {
     #[inline(always)]
     fn in_quadrant(&self, x: Interval, y: Interval, section: f32) -> f64 {
         let at_corner = (1.0 - y.start * y.start - x.start * x.start) as f32;
-        if at_corner < SMALLEST_ARGUMENT {
+        if at_corner < MIN_ARGUMENT {
             return 0.0;
         }
         let (columns, rows) = (x.panels(), y.panels());

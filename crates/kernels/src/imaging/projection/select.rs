@@ -39,7 +39,7 @@ const SPILLED_SHARE: f64 = 0.1;
 const OVERSHOOT: [f64; 2] = [0.5, 3.0];
 
 /// Below this share of the batch's largest, a weight could underflow in a record's `f32`.
-const SMALLEST_SHARE: f64 = 1e-30;
+const MIN_WEIGHT_FRACTION: f64 = 1e-30;
 
 /// A level, cut into blocks.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -247,7 +247,7 @@ impl<T: Real> Select<T> {
                 return None;
             }
             let fits = |number: f64, unit: Ptr<[f64; 2]>| {
-                number == 0.0 || number.abs() > SMALLEST_SHARE * unit.read(0)[0]
+                number == 0.0 || number.abs() > MIN_WEIGHT_FRACTION * unit.read(0)[0]
             };
             let disk = self.scene.disk(index);
             let is_fast = disk.patches() > 0

@@ -12,8 +12,10 @@ mod sums;
 mod tiles;
 
 pub use chunk::{Chunks, LONG, SHORT, SLOTS, chunk_len};
-pub use paint::{CROWD, Canvas, FindCrowds, Groups, Paint, PaintCrowds, TileSet, slot_words};
+pub use paint::{
+    Canvas, FindLargeGroups, Groups, LARGE_GROUP, Paint, PaintLargeGroups, TileSet, slot_words,
+};
 pub use partition::{Count, Place, Route, Survey};
 pub use records::{NOWHERE, Particles, Record, Records, Source, record_words};
-pub use sums::{Heaviest, Total, Units};
-pub use tiles::{Patch, TILE_BITS, Tiling, most_nodes};
+pub use sums::{MaxWeight, Total, Units};
+pub use tiles::{Patch, TILE_BITS, Tiling, max_nodes};

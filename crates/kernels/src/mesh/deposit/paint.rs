@@ -1,13 +1,13 @@
 //! Sums each tile's records in shared memory, and adds the tile to the mesh.
 //!
-//! A group of more than [`CROWD`] records would keep one block busy while the rest idle. So
-//! [`PaintCrowds`] first sums those in pieces, into a slot that [`Paint`] picks up.
+//! A group of more than [`LARGE_GROUP`] records would keep one block busy while the rest idle. So
+//! [`PaintLargeGroups`] first sums those in pieces, into a slot that [`Paint`] picks up.
 
 use core::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{Patch, Records, Tiling, Total, Units, most_nodes};
+use super::{Patch, Records, Tiling, Total, Units, max_nodes};
 use crate::arch::fault::{Fault, Faults};
 use crate::arch::kernel::arguments;
 use crate::arch::{Shared, atomic, keep_loop_rolled, shared, thread};
@@ -16,11 +16,11 @@ use crate::primitives::bisect::first_reaching;
 use crate::{ForEach, Kernel, Ptr, Real};
 
 /// Records in a piece. A batch is a whole number of pieces.
-pub const CROWD: usize = 1 << 15;
+pub const LARGE_GROUP: usize = 1 << 15;
 
 /// The 32-bit words of a tile's sums, plane by plane.
 pub const fn slot_words<const WIDE: bool>(order: usize) -> usize {
-    Units::<WIDE>::PLANES * most_nodes(order)
+    Units::<WIDE>::PLANES * max_nodes(order)
 }
 
 arguments! {
@@ -60,9 +60,9 @@ impl Groups {
 /// Fills in the `leaders`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(transparent)]
-pub struct FindCrowds(pub Groups);
+pub struct FindLargeGroups(pub Groups);
 
-impl ForEach for FindCrowds {
+impl ForEach for FindLargeGroups {
     #[inline(always)]
     fn count(&self) -> usize {
         self.0.leaders.len()
@@ -77,7 +77,7 @@ impl ForEach for FindCrowds {
             leaders,
             ..
         } = self.0;
-        let (record, batch_len) = ((piece * CROWD) as u32, (batch_len as u32).max(1));
+        let (record, batch_len) = ((piece * LARGE_GROUP) as u32, (batch_len as u32).max(1));
         let row = ends.window(
             (u64::from(record / batch_len) * tiles) as usize,
             tiles as usize,
@@ -121,7 +121,7 @@ arguments! {
         pub groups: Groups,
         /// See [`Units::new`].
         pub heaviest: Ptr<[f64; 2]>,
-        /// A crowd's sums, in the slot of the piece where it starts. Zero before and after.
+        /// A group's sums, in the slot of the piece where it starts. Zero before and after.
         pub slots: Ptr<u32>,
         pub set: TileSet,
         pub mesh: Ptr<T>,
@@ -144,7 +144,7 @@ const fn block_size(order: usize) -> u32 {
 
 /// Calls `visit` on this thread's share of `0..count`.
 #[inline(always)]
-fn share_out(count: usize, order: usize, mut visit: impl FnMut(u32)) {
+fn distribute(count: usize, order: usize, mut visit: impl FnMut(u32)) {
     let mut index = thread::thread_idx_x();
     while index < count as u32 {
         keep_loop_rolled();
@@ -161,7 +161,7 @@ struct Line([u32; 4]);
 /// For each method: the canvas is live, the whole block calls it, and a barrier follows.
 impl<'a, T: Real, const ORDER: usize, const WIDE: bool> Tile<'a, T, ORDER, WIDE> {
     const PLANES: usize = Units::<WIDE>::PLANES;
-    const PLANE: usize = most_nodes(ORDER);
+    const PLANE: usize = max_nodes(ORDER);
     const LINES: usize = slot_words::<WIDE>(ORDER).div_ceil(4);
 
     #[inline(always)]
@@ -169,7 +169,7 @@ impl<'a, T: Real, const ORDER: usize, const WIDE: bool> Tile<'a, T, ORDER, WIDE>
         let lines = shared::array(0, Self::LINES);
         // SAFETY: each thread has its own lines.
         unsafe {
-            share_out(Self::LINES, ORDER, |line| {
+            distribute(Self::LINES, ORDER, |line| {
                 lines.write(line as usize, Line([0; 4]))
             });
             let words = shared::array(0, slot_words::<WIDE>(ORDER));
@@ -259,18 +259,18 @@ impl<'a, T: Real, const ORDER: usize, const WIDE: bool> Tile<'a, T, ORDER, WIDE>
     }
 
     #[inline(always)]
-    fn slot(self, crowd: &Range<u32>) -> Ptr<u32> {
+    fn slot(self, group: &Range<u32>) -> Ptr<u32> {
         let words = slot_words::<WIDE>(ORDER);
         self.canvas
             .slots
-            .window(crowd.start as usize / CROWD * words, words)
+            .window(group.start as usize / LARGE_GROUP * words, words)
     }
 
     #[inline(always)]
-    unsafe fn add_to_slot(self, crowd: &Range<u32>) {
-        let slot = self.slot(crowd);
+    unsafe fn add_to_slot(self, group: &Range<u32>) {
+        let slot = self.slot(group);
         // SAFETY: only atomics touch the slot in this launch.
-        share_out(self.canvas.tiling.nodes(), ORDER, |node| unsafe {
+        distribute(self.canvas.tiling.nodes(), ORDER, |node| unsafe {
             self.read(node).add_to(Self::PLANES, |plane, value| {
                 atomic::fetch_add_u32(slot, plane * Self::PLANE + node as usize, value)
             });
@@ -278,10 +278,10 @@ impl<'a, T: Real, const ORDER: usize, const WIDE: bool> Tile<'a, T, ORDER, WIDE>
     }
 
     #[inline(always)]
-    unsafe fn take_slot(self, crowd: &Range<u32>) {
-        let slot = self.slot(crowd);
+    unsafe fn take_slot(self, group: &Range<u32>) {
+        let slot = self.slot(group);
         // SAFETY: the slot is this tile's alone, and each thread has its own nodes of it.
-        share_out(self.canvas.tiling.nodes(), ORDER, |node| unsafe {
+        distribute(self.canvas.tiling.nodes(), ORDER, |node| unsafe {
             let at = |plane: usize| plane * Self::PLANE + node as usize;
             self.add(
                 node,
@@ -295,7 +295,7 @@ impl<'a, T: Real, const ORDER: usize, const WIDE: bool> Tile<'a, T, ORDER, WIDE>
     #[inline(always)]
     unsafe fn fold(self) {
         // SAFETY: the nodes that are read are not among those that are added to.
-        share_out(self.canvas.tiling.nodes(), ORDER, |node| unsafe {
+        distribute(self.canvas.tiling.nodes(), ORDER, |node| unsafe {
             let first = self.canvas.tiling.first_twin(node);
             if first != node {
                 self.add(first, self.read(node));
@@ -326,7 +326,7 @@ impl<'a, T: Real, const ORDER: usize, const WIDE: bool> Tile<'a, T, ORDER, WIDE>
             false => 0..distinct[0],
         };
         let (first, plane) = (x.node(corner(0), planes.start), y.nodes * z.nodes);
-        share_out(columns as usize, ORDER, |column| {
+        distribute(columns as usize, ORDER, |column| {
             let (b, c) = (column / row, column % row);
             let (j, k) = (y.node(corner(1), b), z.node(corner(2), c));
             if (b >= distinct[1])
@@ -360,19 +360,21 @@ impl<'a, T: Real, const ORDER: usize, const WIDE: bool> Tile<'a, T, ORDER, WIDE>
 /// One block for each piece.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(transparent)]
-pub struct PaintCrowds<C, const ORDER: usize, const WIDE: bool>(pub C);
+pub struct PaintLargeGroups<C, const ORDER: usize, const WIDE: bool>(pub C);
 
-impl<T: Real, const ORDER: usize, const WIDE: bool> Kernel for PaintCrowds<Canvas<T>, ORDER, WIDE> {
+impl<T: Real, const ORDER: usize, const WIDE: bool> Kernel
+    for PaintLargeGroups<Canvas<T>, ORDER, WIDE>
+{
     const BLOCK: u32 = block_size(ORDER);
     const SHARED_BYTES: u32 = 16 * Tile::<T, ORDER, WIDE>::LINES as u32;
 
     #[inline(always)]
     unsafe fn run(&self) {
         let (groups, piece) = (&self.0.groups, thread::block_idx_x());
-        let (start, batch_len) = (piece * CROWD as u32, (groups.batch_len as u32).max(1));
-        let (batch, end) = (start / batch_len, start + CROWD as u32);
+        let (start, batch_len) = (piece * LARGE_GROUP as u32, (groups.batch_len as u32).max(1));
+        let (batch, end) = (start / batch_len, start + LARGE_GROUP as u32);
         let mut previous = u32::MAX;
-        // A crowd is longer than a piece, so it holds this one's first record or the next one's.
+        // A group is longer than a piece, so it holds this one's first record or the next one's.
         for leader in piece..(piece + 2).min(groups.leaders.len() as u32) {
             keep_loop_rolled();
             // SAFETY: all threads read the same groups, and so reach the same barriers.
@@ -381,16 +383,16 @@ impl<T: Real, const ORDER: usize, const WIDE: bool> Kernel for PaintCrowds<Canva
                 if tile == core::mem::replace(&mut previous, tile) || tile == groups.tiles as u32 {
                     continue;
                 }
-                let crowd = groups.records(batch, tile);
-                let own = crowd.start.max(start)..crowd.end.min(end);
-                if crowd.len() <= CROWD || own.is_empty() {
+                let group = groups.records(batch, tile);
+                let own = group.start.max(start)..group.end.min(end);
+                if group.len() <= LARGE_GROUP || own.is_empty() {
                     continue;
                 }
                 let sums = Tile::<T, ORDER, WIDE>::cleared(&self.0);
                 thread::sync_threads();
                 sums.paint(own);
                 thread::sync_threads();
-                sums.add_to_slot(&crowd);
+                sums.add_to_slot(&group);
                 thread::sync_threads();
             }
         }
@@ -425,7 +427,7 @@ impl<T: Real, const ORDER: usize, const WIDE: bool> Kernel for Paint<Canvas<T>, 
                 let records = next;
                 next = groups.records(batch.min(groups.batches as u32 - 1), tiling.index(tile));
                 painted |= !records.is_empty();
-                match records.len() > CROWD {
+                match records.len() > LARGE_GROUP {
                     true => sums.take_slot(&records),
                     false => sums.paint(records),
                 }

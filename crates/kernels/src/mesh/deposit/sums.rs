@@ -58,7 +58,7 @@ impl<const WIDE: bool> Units<WIDE> {
     pub const PER_WEIGHT: f64 = (1u64 << if WIDE { 60 } else { 23 }) as f64;
 
     /// # Safety
-    /// `heaviest` is live and was written by [`Heaviest`], or is empty if there are no weights.
+    /// `heaviest` is live and was written by [`MaxWeight`], or is empty if there are no weights.
     #[inline(always)]
     pub unsafe fn new(heaviest: Ptr<[f64; 2]>) -> Self {
         let weighted = WIDE && !heaviest.is_empty();
@@ -120,7 +120,7 @@ impl<const WIDE: bool> Units<WIDE> {
 
 arguments! {
     /// Finds the power of two at or below the largest weight in magnitude.
-    pub struct Heaviest<T: Real> {
+    pub struct MaxWeight<T: Real> {
         pub weights: Ptr<T>,
         /// Gets its inverse and itself.
         pub scales: Ptr<[f64; 2]>,
@@ -128,7 +128,7 @@ arguments! {
     }
 }
 
-impl<T: Real> Reduction for Heaviest<T> {
+impl<T: Real> Reduction for MaxWeight<T> {
     /// The exponent, as an `f64` stores it.
     type Value = u32;
     const IDENTITY: u32 = 1;

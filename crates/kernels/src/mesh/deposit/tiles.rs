@@ -4,13 +4,13 @@ use super::Record;
 use super::sums::{Total, Units};
 use crate::Real;
 use crate::arch::kernel::arguments;
-use crate::mesh::{Grid, Spot, fraction_bits};
+use crate::mesh::{Grid, GridPosition, fraction_bits};
 
 /// A tile has at most 2 to this power of cells.
 pub const TILE_BITS: u32 = 11;
 
 /// The nodes that a tile may touch: those of 8 × 16 × 16 cells.
-pub const fn most_nodes(order: usize) -> usize {
+pub const fn max_nodes(order: usize) -> usize {
     (7 + order) * (15 + order) * (15 + order)
 }
 
@@ -70,7 +70,7 @@ impl Tiling {
     /// The spot's tile, and its place there: the cell in the top bits of the first word, and the
     /// fractions below it (`f32`) or in a word each.
     #[inline(always)]
-    pub fn pack<T>(&self, Spot { cell, fraction }: Spot) -> (u32, Record) {
+    pub fn pack<T>(&self, GridPosition { cell, fraction }: GridPosition) -> (u32, Record) {
         let bits = [
             self.bits[0] as u32,
             self.bits[1] as u32,

@@ -7,9 +7,9 @@ use crate::arch::{atomic, warp};
 use crate::{ForEach, Ptr};
 
 /// Slots for a kernel's own data.
-pub const MOST_OWN: usize = 16;
+pub const MAX_OWN: usize = 16;
 /// Slots for its neighbors' columns.
-pub const MOST_OTHERS: usize = 8;
+pub const MAX_OTHERS: usize = 8;
 
 /// The numbers in all of a loop's [`Total`](super::Total)s, one after another.
 pub type Totals = [f64; 32];
@@ -129,7 +129,7 @@ arguments! {
     pub struct Job {
         /// The kernel's bytes.
         pub constants: [u64; 32],
-        pub own: [Slot; MOST_OWN],
+        pub own: [Slot; MAX_OWN],
         pub particles: u64,
         /// The first turn at which a list was found stale. From that turn on loops do nothing,
         /// and the host runs them again after a rebuild.
@@ -146,7 +146,7 @@ impl Job {
             "a kernel has at most 256 bytes of constants"
         );
         assert!(
-            Own::SLOTS <= MOST_OWN,
+            Own::SLOTS <= MAX_OWN,
             "a kernel has at most 16 columns, globals and tables"
         );
         assert!(

@@ -56,7 +56,7 @@ mod wrong_access;
 
 pub use access::{Access, ReadOnly};
 #[doc(hidden)]
-pub use access::{Job, MOST_OTHERS, MOST_OWN, Slot, Totals, ZeroTotal};
+pub use access::{Job, MAX_OTHERS, MAX_OWN, Slot, Totals, ZeroTotal};
 pub use columns::{Add, Read, Update, Write, Zeroed};
 pub use globals::{Bins, Constant, Table, Total};
 #[doc(hidden)]

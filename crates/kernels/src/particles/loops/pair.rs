@@ -5,10 +5,10 @@ use core::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{Access, Accumulate, Job, MOST_OTHERS, ReadOnly, Slot, Totals};
+use super::{Access, Accumulate, Job, MAX_OTHERS, ReadOnly, Slot, Totals};
 use crate::arch::kernel::{arguments, mix};
 use crate::arch::{keep_loop_rolled, thread, warp};
-use crate::spatial::neighbors::{Lists, Row, Search, Site};
+use crate::spatial::neighbors::{CutoffSphere, Lists, Row, Search};
 use crate::{Kernel, Real};
 
 /// A sum over each particle's neighbors, and then a step on the particle. The fields are constants,
@@ -85,8 +85,8 @@ arguments! {
         pub job: Job,
         pub search: Search<T>,
         pub lists: Lists,
-        /// Copies of columns, with a row for each site.
-        pub others: [Slot; MOST_OTHERS],
+        /// Copies of columns, with a row for each sphere.
+        pub others: [Slot; MAX_OTHERS],
         /// 2 to this power of threads share a particle, where particles alone would not fill a GPU.
         pub team_bits: u64,
     }
@@ -100,7 +100,10 @@ impl<T: Real> Neighborhood<T> {
             .quads
             .part(rows.start * lists.room as usize..usize::MAX);
         self.job.particles = rows.len() as u64;
-        (search.rows, search.seats) = (search.rows.part(rows.clone()), search.seats.part(rows));
+        (search.rows, search.cell_positions) = (
+            search.rows.part(rows.clone()),
+            search.cell_positions.part(rows),
+        );
         self
     }
 }
@@ -120,7 +123,7 @@ unsafe impl<K: PairKernel> Pod for PairLoop<K> {}
 pub(super) struct Subject<'a, K: PairKernel> {
     kernel: K,
     own: K::Own,
-    site: Site<K::Real>,
+    sphere: CutoffSphere<K::Real>,
     pub around: &'a Neighborhood<K::Real>,
 }
 
@@ -128,12 +131,12 @@ pub(super) struct Subject<'a, K: PairKernel> {
 /// For each method: the neighborhood is live and of the kernel's types, and only read meanwhile.
 impl<K: PairKernel> Subject<'_, K> {
     #[inline(always)]
-    unsafe fn load(&self, entry: u32) -> (Site<K::Real>, K::Other) {
+    unsafe fn load(&self, entry: u32) -> (CutoffSphere<K::Real>, K::Other) {
         let Neighborhood { search, others, .. } = self.around;
         // SAFETY: the caller's promise.
         unsafe {
             (
-                search.sites.window(entry as usize, 1).read(0),
+                search.spheres.window(entry as usize, 1).read(0),
                 K::Other::load(others, entry as usize),
             )
         }
@@ -141,9 +144,9 @@ impl<K: PairKernel> Subject<'_, K> {
 
     /// What a neighbor contributes, if it is within the cutoff.
     #[inline(always)]
-    pub fn term(&self, site: Site<K::Real>, other: &K::Other) -> Option<K::Sum> {
-        let (separation, distance_squared) = self.site.toward(site);
-        match self.site.reaches(site) {
+    pub fn term(&self, sphere: CutoffSphere<K::Real>, other: &K::Other) -> Option<K::Sum> {
+        let (separation, distance_squared) = self.sphere.toward(sphere);
+        match self.sphere.reaches(sphere) {
             true => Some(self.kernel.pair(
                 &self.own,
                 other,
@@ -157,8 +160,8 @@ impl<K: PairKernel> Subject<'_, K> {
     }
 
     #[inline(always)]
-    fn add(&self, sum: &mut K::Sum, (site, other): &(Site<K::Real>, K::Other)) {
-        if let Some(term) = self.term(*site, other) {
+    fn add(&self, sum: &mut K::Sum, (sphere, other): &(CutoffSphere<K::Real>, K::Other)) {
+        if let Some(term) = self.term(*sphere, other) {
             *sum = sum.merge(term);
         }
     }
@@ -200,14 +203,14 @@ impl<K: PairKernel> Subject<'_, K> {
         unsafe {
             let excluded = search.excluded(row);
             search.walk(
-                search.seats.read(index),
+                search.cell_positions.read(index),
                 #[inline(always)]
                 |entries| {
                     let mut entry = entries.start + part;
                     while entry < entries.end {
                         keep_loop_rolled();
                         let other = self.load(entry);
-                        if (entry != excluded.entry) & self.site.reaches(other.0)
+                        if (entry != excluded.entry) & self.sphere.reaches(other.0)
                             && !search.excludes_by_id(&excluded, entry)
                         {
                             self.add(&mut sum, &other);
@@ -231,7 +234,7 @@ impl<K: PairKernel> PairLoop<K> {
         const {
             Job::check::<K, K::Own>();
             assert!(
-                K::Other::SLOTS <= MOST_OTHERS,
+                K::Other::SLOTS <= MAX_OTHERS,
                 "a kernel reads at most 8 columns of a neighbor"
             );
         }
@@ -246,7 +249,7 @@ impl<K: PairKernel> PairLoop<K> {
             Subject {
                 kernel: job.kernel(),
                 own: K::Own::load(&job.own, row.source as usize),
-                site: search.sites.read(row.entry as usize),
+                sphere: search.spheres.read(row.entry as usize),
                 around: &self.0,
             }
         }

@@ -19,24 +19,24 @@ impl<K: PairKernel> Subject<'_, K> {
     pub(super) unsafe fn sum_in_batches(&self, index: usize, row: Row) -> K::Sum {
         let (search, list) = (&self.around.search, self.around.lists.of(index));
         // SAFETY: the caller's promise.
-        let (entries, sites) = unsafe {
+        let (entries, spheres) = unsafe {
             (
                 bytemuck::cast_slice::<_, u32>(list.as_slice()),
-                search.sites.as_slice(),
+                search.spheres.as_slice(),
             )
         };
         let mut sums = [K::Sum::EMPTY; LANES];
-        let mut batch_sites = [const { MaybeUninit::uninit() }; BATCH];
+        let mut batch_spheres = [const { MaybeUninit::uninit() }; BATCH];
         let mut batch_others = [const { MaybeUninit::uninit() }; BATCH];
         let mut terms = [const { MaybeUninit::uninit() }; BATCH];
 
         for entries in entries[..row.neighbors as usize].chunks(BATCH) {
             let len = entries.len().next_multiple_of(LANES).min(BATCH);
-            // SAFETY: the caller's promise; a list holds entries, and a spare site follows them.
+            // SAFETY: the caller's promise; a list holds entries, and a spare sphere follows them.
             // Each array is written up to `len` before it is read.
             unsafe {
                 let mut gather = |place: usize, entry: usize| {
-                    batch_sites[place].write(*sites.get_unchecked(entry));
+                    batch_spheres[place].write(*spheres.get_unchecked(entry));
                     batch_others[place].write(K::Other::load(&self.around.others, entry));
                 };
                 for (place, &entry) in entries.iter().enumerate() {
@@ -47,7 +47,7 @@ impl<K: PairKernel> Subject<'_, K> {
                 }
                 for place in 0..len {
                     let term = self.term(
-                        batch_sites[place].assume_init(),
+                        batch_spheres[place].assume_init(),
                         batch_others[place].assume_init_ref(),
                     );
                     terms[place].write(term.unwrap_or(K::Sum::EMPTY));

@@ -145,7 +145,7 @@ impl<T: Real> ForEach for Arrange<T> {
 
 arguments! {
     /// Bounds the nodes of one odd level, after the odd level below it.
-    pub struct Enclose<T: Real> {
+    pub struct BoundNodes<T: Real> {
         pub nodes: Nodes,
         pub level: [u64; 2],
         /// Empty above the groups.
@@ -156,7 +156,7 @@ arguments! {
     }
 }
 
-impl<T: Real> ForEach for Enclose<T> {
+impl<T: Real> ForEach for BoundNodes<T> {
     #[inline(always)]
     fn count(&self) -> usize {
         (self.level[1] - self.level[0]) as usize

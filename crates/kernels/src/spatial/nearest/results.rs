@@ -100,7 +100,7 @@ impl<T: Real> Problem<T> {
     /// from their own density. Starting with it saves most insertions, and a query that finds too
     /// few within it searches again without a limit.
     #[inline(always)]
-    pub fn likely_reach(&self, [low, high]: [[T; 3]; 2], count: u32) -> T {
+    pub fn estimated_radius(&self, [low, high]: [[T; 3]; 2], count: u32) -> T {
         if count < 4 || self.queries.address() != self.points.address() {
             return T::from_f64(f64::INFINITY);
         }

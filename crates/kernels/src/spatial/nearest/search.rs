@@ -16,7 +16,7 @@ use crate::{Kernel, Ptr, Real};
 type Recent = u64;
 const RECENT: u32 = Recent::BITS;
 
-const MOST_SHARED_BYTES: usize = 48 << 10;
+const MAX_SHARED_BYTES: usize = 48 << 10;
 
 arguments! {
     pub struct Job<T: Real> {
@@ -38,7 +38,7 @@ impl<T: Real> Job<T> {
         let bytes = neighbors
             .checked_mul(32 * slot)?
             .checked_add(Self::KEYS_AT)?;
-        (bytes <= MOST_SHARED_BYTES).then_some(bytes as u32)
+        (bytes <= MAX_SHARED_BYTES).then_some(bytes as u32)
     }
 }
 
@@ -57,7 +57,7 @@ impl<T: Real, const SHARED: bool, const PERIODIC: bool> Kernel for Search<T, SHA
         16
     };
     const SHARED_BYTES: u32 = if SHARED {
-        MOST_SHARED_BYTES
+        MAX_SHARED_BYTES
     } else {
         Job::<T>::KEYS_AT
     } as u32;
@@ -134,7 +134,7 @@ unsafe fn search<T: Real, S: Space, const PERIODIC: bool>(
             bounds[0][axis] = warp::combine(x, T::smaller);
             bounds[1][axis] = warp::combine(x, T::larger);
         }
-        let (mut limit, mut searching) = (problem.likely_reach(bounds, count), lane < count);
+        let (mut limit, mut searching) = (problem.estimated_radius(bounds, count), lane < count);
         while warp::ballot(searching) != 0 {
             // Nothing is nearer than zero, so the other lanes take no part.
             query.reach = if searching {

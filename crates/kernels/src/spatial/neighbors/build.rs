@@ -4,7 +4,7 @@
 //! sector costs several times a whole one. So a thread first notes its neighbors as bits in shared
 //! memory, and the warp then writes its lists in step.
 
-use super::{Excluded, Lists, Quad, SPARE_SITES, Search, Site};
+use super::{CutoffSphere, Excluded, Lists, Quad, SPARE_SPHERES, Search};
 use crate::arch::kernel::arguments;
 use crate::arch::{keep_loop_rolled, shared, thread, warp};
 use crate::{Kernel, Ptr, Real};
@@ -24,7 +24,7 @@ arguments! {
 
 /// A thread's neighbors on their way to its list. A note is an entry in its low half, and in its
 /// high half a bit for each of the 32 from there on.
-struct Notes {
+struct PendingNeighbors {
     list: Ptr<Quad>,
     /// The notes not yet begun, in a ring.
     oldest: u32,
@@ -38,7 +38,7 @@ struct Notes {
 
 /// # Safety
 /// For each method: the block has the shared memory, and the list is this thread's alone.
-impl Notes {
+impl PendingNeighbors {
     #[inline(always)]
     fn slot(place: u32) -> Ptr<u64, crate::arch::Shared> {
         let index = place.min(place.wrapping_sub(NOTES)) * BLOCK + thread::thread_idx_x();
@@ -97,23 +97,23 @@ impl<T: Real> BuildLists<T> {
     #[inline(always)]
     unsafe fn neighbors_among(
         &self,
-        own: Site<T>,
+        own: CutoffSphere<T>,
         excluded: &Excluded,
         first: u32,
         len: u32,
     ) -> u32 {
         let (mut bits, mut done) = (0, 0);
-        // SAFETY: the caller's promise, and spare sites follow the last entry.
+        // SAFETY: the caller's promise, and spare spheres follow the last entry.
         unsafe {
             while done < len {
                 keep_loop_rolled();
-                let sites = self
+                let spheres = self
                     .search
-                    .listed_sites
-                    .window((first + done) as usize, SPARE_SITES);
-                let bit = |step: usize| u32::from(own.reaches(sites.read(step))) << step;
+                    .reference_spheres
+                    .window((first + done) as usize, SPARE_SPHERES);
+                let bit = |step: usize| u32::from(own.reaches(spheres.read(step))) << step;
                 bits |= (bit(0) | bit(1) | bit(2) | bit(3)) << done;
-                done += SPARE_SITES as u32;
+                done += SPARE_SPHERES as u32;
             }
             self.search
                 .without(excluded, first, bits & u32::MAX >> (32 - len))
@@ -131,7 +131,7 @@ impl<T: Real> Kernel for BuildLists<T> {
             &self.search,
             (thread::block_idx_x() * BLOCK + thread::thread_idx_x()) as usize,
         );
-        let mut notes = Notes {
+        let mut notes = PendingNeighbors {
             list: Ptr::EMPTY,
             oldest: 0,
             held: 0,
@@ -146,12 +146,12 @@ impl<T: Real> Kernel for BuildLists<T> {
             if index < search.rows.len() {
                 let mut row = search.rows.read(index);
                 let (own, excluded) = (
-                    search.listed_sites.read(row.entry as usize),
+                    search.reference_spheres.read(row.entry as usize),
                     search.excluded(row),
                 );
                 notes.list = self.lists.of(index);
                 search.walk(
-                    search.seats.read(index),
+                    search.cell_positions.read(index),
                     #[inline(always)]
                     |entries| {
                         let mut first = entries.start;

@@ -24,7 +24,7 @@ arguments! {
 
 /// Where a particle is along one axis.
 #[derive(Clone, Copy)]
-pub(super) struct Along {
+pub(super) struct AxisPosition {
     pub cell: u32,
     pub fraction: f32,
     /// The box vectors that it lies beyond the box.
@@ -39,7 +39,7 @@ impl Cells {
     }
 
     #[inline(always)]
-    fn along(&self, offset: [f64; 3], axis: usize) -> Along {
+    fn along(&self, offset: [f64; 3], axis: usize) -> AxisPosition {
         let (place, count) = (
             dot(self.to_cells[axis], offset),
             self.counts[axis] as u32 as f64,
@@ -51,7 +51,7 @@ impl Cells {
         let place = place - turns * count;
         let cell = (place as u32).min(self.counts[axis] as u32 - 1);
         let periodic = dot(self.vectors[axis], self.vectors[axis]) != 0.0;
-        Along {
+        AxisPosition {
             cell,
             fraction: (place - f64::from(cell)) as f32,
             turns: if periodic { turns } else { 0.0 },
@@ -59,7 +59,7 @@ impl Cells {
     }
 
     #[inline(always)]
-    pub(super) fn locate(&self, [x, y, z]: [f64; 3]) -> [Along; 3] {
+    pub(super) fn locate(&self, [x, y, z]: [f64; 3]) -> [AxisPosition; 3] {
         let offset = [x - self.origin[0], y - self.origin[1], z - self.origin[2]];
         [
             self.along(offset, 0),
@@ -77,7 +77,7 @@ impl Cells {
         &self,
         inputs: &Inputs<T>,
         index: usize,
-    ) -> Option<[Along; 3]> {
+    ) -> Option<[AxisPosition; 3]> {
         // SAFETY: the caller's promise.
         unsafe {
             let position = inputs.position(index);
@@ -123,7 +123,7 @@ impl<T: Real> ForEach for Keys<T> {
     #[inline(always)]
     unsafe fn element(&self, index: usize) {
         let counts = self.cells.counts;
-        let key = |[x, y, z]: [Along; 3]| {
+        let key = |[x, y, z]: [AxisPosition; 3]| {
             (z.cell * counts[1] as u32 + y.cell) * counts[0] as u32 + x.cell
         };
         // SAFETY: the inputs are only read, and each call has its own key.

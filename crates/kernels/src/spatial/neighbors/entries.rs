@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{Cells, Row, SPARE_SITES};
+use super::{Cells, Row, SPARE_SPHERES};
 use crate::arch::atomic;
 use crate::arch::kernel::arguments;
 use crate::geometry::{Entry, Inputs};
@@ -12,17 +12,17 @@ use crate::{ForEach, Ptr, Real};
 /// What a distance test needs of an entry, in one load.
 #[derive(Clone, Copy)]
 #[repr(C, align(16))]
-pub struct Site<T> {
+pub struct CutoffSphere<T> {
     pub position: [T; 3],
     pub range_squared: T,
 }
 
 // SAFETY: four numbers.
-unsafe impl<T: Real> Zeroable for Site<T> {}
+unsafe impl<T: Real> Zeroable for CutoffSphere<T> {}
 // SAFETY: four `f32` or `f64` fill 16 or 32 bytes, with no padding.
-unsafe impl<T: Real> Pod for Site<T> {}
+unsafe impl<T: Real> Pod for CutoffSphere<T> {}
 
-impl<T: Real> Site<T> {
+impl<T: Real> CutoffSphere<T> {
     #[inline(always)]
     fn new([x, y, z]: [f64; 3], range: f64) -> Self {
         Self {
@@ -50,7 +50,7 @@ impl<T: Real> Site<T> {
 /// Where a particle lay among the cells when they were filled.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(16))]
-pub struct Seat {
+pub struct CellPosition {
     /// Numbered with the ghosts.
     pub cell: u32,
     pub fraction: [f32; 3],
@@ -129,18 +129,18 @@ arguments! {
         /// What a list reaches beyond the cutoff.
         pub margin: f64,
         pub entries: Ptr<Entry>,
-        /// These two have [`SPARE_SITES`] more, which nothing reaches.
-        pub sites: Ptr<Site<T>>,
-        pub listed_sites: Ptr<Site<T>>,
+        /// These two have [`SPARE_SPHERES`] more, which nothing reaches.
+        pub spheres: Ptr<CutoffSphere<T>>,
+        pub reference_spheres: Ptr<CutoffSphere<T>>,
         pub rows: Ptr<Row>,
-        pub seats: Ptr<Seat>,
+        pub cell_positions: Ptr<CellPosition>,
     }
 }
 
 impl<T: Real> ForEach for FillEntries<T> {
     #[inline(always)]
     fn count(&self) -> usize {
-        self.entries.len() + SPARE_SITES
+        self.entries.len() + SPARE_SPHERES
     }
 
     #[inline(always)]
@@ -148,10 +148,11 @@ impl<T: Real> ForEach for FillEntries<T> {
         // SAFETY: each call has its own entry, and a particle's one entry inside has its row.
         unsafe {
             if entry >= self.entries.len() {
-                self.sites.write(entry, Site::new([f64::NAN; 3], 0.0));
+                self.spheres
+                    .write(entry, CutoffSphere::new([f64::NAN; 3], 0.0));
                 return self
-                    .listed_sites
-                    .write(entry, Site::new([f64::NAN; 3], 0.0));
+                    .reference_spheres
+                    .write(entry, CutoffSphere::new([f64::NAN; 3], 0.0));
             }
             let padded = first_reaching(self.starts, entry as u32 + 1) - 1;
             let (cell, turns) = self.cells.original(padded as u32);
@@ -175,9 +176,10 @@ impl<T: Real> ForEach for FillEntries<T> {
             let image = [image(0), image(1), image(2)];
             let position = self.cells.shifted(position, image);
             self.entries.write(entry, Entry { source, image });
-            self.sites.write(entry, Site::new(position, cutoff));
-            self.listed_sites
-                .write(entry, Site::new(position, cutoff + self.margin));
+            self.spheres
+                .write(entry, CutoffSphere::new(position, cutoff));
+            self.reference_spheres
+                .write(entry, CutoffSphere::new(position, cutoff + self.margin));
             if turns[0] | turns[1] | turns[2] == 0 {
                 let fraction = [place[0].fraction, place[1].fraction, place[2].fraction];
                 self.rows.write(
@@ -189,9 +191,9 @@ impl<T: Real> ForEach for FillEntries<T> {
                         unused: 0,
                     },
                 );
-                self.seats.write(
+                self.cell_positions.write(
                     row as usize,
-                    Seat {
+                    CellPosition {
                         cell: padded as u32,
                         fraction,
                     },
@@ -211,8 +213,8 @@ arguments! {
         pub margin: f64,
         pub skin: f64,
         pub entries: Ptr<Entry>,
-        pub sites: Ptr<Site<T>>,
-        pub listed_sites: Ptr<Site<T>>,
+        pub spheres: Ptr<CutoffSphere<T>>,
+        pub reference_spheres: Ptr<CutoffSphere<T>>,
         /// Gets `turn`, if that is less, once a particle has moved half the skin. Growth of its
         /// cutoff counts as movement. Empty to not check.
         pub halt: Ptr<u64>,
@@ -228,30 +230,31 @@ impl<T: Real> ForEach for Refresh<T> {
 
     #[inline(always)]
     unsafe fn element(&self, index: usize) {
-        // SAFETY: each call has its own site, only atomics touch `halt`, and the rest is only read.
+        // SAFETY: each call has its own sphere, only atomics touch `halt`, and the rest is only read.
         unsafe {
-            let (entry, listed) = (self.entries.read(index), self.listed_sites.read(index));
+            let (entry, listed) = (self.entries.read(index), self.reference_spheres.read(index));
             let source = (entry.source as usize).wrapping_sub(self.first_source as usize);
             if source >= self.inputs.count() {
                 return;
             }
             let (position, cutoff) = (self.inputs.position(source), self.inputs.cutoff(source));
-            let site = Site::new(self.cells.shifted(position, entry.image), cutoff);
-            self.sites.write(index, site);
+            let sphere = CutoffSphere::new(self.cells.shifted(position, entry.image), cutoff);
+            self.spheres.write(index, sphere);
 
-            let mut leeway = self.skin / 2.0;
+            let mut max_displacement = self.skin / 2.0;
             if !self.inputs.cutoffs.is_empty() {
                 let growth = cutoff + self.margin - listed.range_squared.sqrt().to_f64();
-                leeway = if cutoff >= 0.0 {
-                    leeway - growth.max(0.0)
+                max_displacement = if cutoff >= 0.0 {
+                    max_displacement - growth.max(0.0)
                 } else {
                     -1.0
                 };
             }
             // Written so that NaN fails, and infinity too if the skin is infinite.
-            let moved = listed.toward(site).1;
-            let holds =
-                (leeway >= 0.0) & (moved <= T::from_f64(leeway * leeway)) & moved.is_finite();
+            let moved = listed.toward(sphere).1;
+            let holds = (max_displacement >= 0.0)
+                & (moved <= T::from_f64(max_displacement * max_displacement))
+                & moved.is_finite();
             if !holds && !self.halt.is_empty() {
                 atomic::min_u64(self.halt, 0, self.turn);
             }

@@ -62,13 +62,13 @@ impl Lists {
 
 arguments! {
     /// The sum of the rows' numbers of neighbors, the sum of their squares, and the greatest.
-    pub struct Census {
+    pub struct NeighborStatistics {
         pub rows: Ptr<Row>,
         pub result: Ptr<[f64; 3]>,
     }
 }
 
-impl Reduction for Census {
+impl Reduction for NeighborStatistics {
     type Value = [f64; 3];
     const IDENTITY: [f64; 3] = [0.0; 3];
 

@@ -36,8 +36,8 @@ impl<T: Real> Pairs<T> {
         // SAFETY: the caller's promise.
         unsafe {
             let row = search.rows.read(index);
-            let (site, image) = (
-                search.listed_sites.read(row.entry as usize),
+            let (sphere, image) = (
+                search.reference_spheres.read(row.entry as usize),
                 search.entries.read(row.entry as usize).image,
             );
             let (position, cutoff) = (
@@ -46,15 +46,15 @@ impl<T: Real> Pairs<T> {
             );
             let excluded = search.excluded(row);
             search.walk(
-                search.seats.read(index),
+                search.cell_positions.read(index),
                 #[inline(always)]
                 |entries| {
                     for entry in entries {
                         keep_loop_rolled();
-                        // The sites are rounded, so they only rule out what lies beyond the margin.
-                        let listed = search.listed_sites.window(entry as usize, 1).read(0);
-                        let rough = site.toward(listed).1;
-                        let far = (rough > site.range_squared) & (rough > listed.range_squared);
+                        // The spheres are rounded, so they only rule out what lies beyond the margin.
+                        let listed = search.reference_spheres.window(entry as usize, 1).read(0);
+                        let rough = sphere.toward(listed).1;
+                        let far = (rough > sphere.range_squared) & (rough > listed.range_squared);
                         if far | (entry == excluded.entry) {
                             continue;
                         }

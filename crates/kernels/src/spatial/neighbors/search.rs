@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use super::{Row, Seat, Site};
+use super::{CellPosition, CutoffSphere, Row};
 use crate::arch::backend::rough_sqrt;
 use crate::arch::keep_loop_rolled;
 use crate::arch::kernel::arguments;
@@ -10,10 +10,10 @@ use crate::geometry::Entry;
 use crate::primitives::bisect::first_not;
 use crate::{Ptr, Real};
 
-/// Sites after the last entry's, so that a walk can load four at a time and a list has a filler.
-pub const SPARE_SITES: usize = 4;
+/// Spheres after the last entry's, so that a walk can load four at a time and a list has a filler.
+pub const SPARE_SPHERES: usize = 4;
 
-/// Covers the rounding of a seat's fractions and of the arithmetic on them, in cells.
+/// Covers the rounding of a cell_position's fractions and of the arithmetic on them, in cells.
 const SLACK: f32 = 1e-4;
 
 arguments! {
@@ -22,12 +22,12 @@ arguments! {
         pub starts: Ptr<u32>,
         pub entries: Ptr<Entry>,
         /// Where the entries are now, with their cutoffs.
-        pub sites: Ptr<Site<T>>,
+        pub spheres: Ptr<CutoffSphere<T>>,
         /// Where they were when the cells were filled, with the skin added.
-        pub listed_sites: Ptr<Site<T>>,
+        pub reference_spheres: Ptr<CutoffSphere<T>>,
         /// One of each for each particle, in the order of the cells.
         pub rows: Ptr<Row>,
-        pub seats: Ptr<Seat>,
+        pub cell_positions: Ptr<CellPosition>,
         pub halo: [u64; 3],
         /// From a cell to the next along y and along z.
         pub steps: [u64; 2],
@@ -45,7 +45,7 @@ arguments! {
 
 /// The least square of a number within `half` of `middle`.
 #[inline(always)]
-fn least_square(middle: f32, half: f32) -> f32 {
+fn min_square(middle: f32, half: f32) -> f32 {
     let gap = middle.abs() - half;
     if gap > 0.0 { gap * gap } else { 0.0 }
 }
@@ -59,16 +59,19 @@ fn floor_within(value: f32, most: f32) -> u32 {
 }
 
 impl<T: Real> Search<T> {
-    /// Calls `visit` with the entries of each row of cells that the sphere around a seat touches,
+    /// Calls `visit` with the entries of each row of cells that the sphere around a cell_position touches,
     /// cut to the sphere's chord.
     ///
     /// # Safety
-    /// The starts are live, and the seat is one of this search's.
+    /// The starts are live, and the cell_position is one of this search's.
     #[inline(always)]
-    pub unsafe fn walk(&self, seat: Seat, mut visit: impl FnMut(Range<u32>)) {
+    pub unsafe fn walk(&self, cell_position: CellPosition, mut visit: impl FnMut(Range<u32>)) {
         let [inverse_ax, bx, by, cx, cy, cz] = self.shape.map(|part| part as f32);
         let [far_x, far_y, far_z] = self.halo.map(|cells| cells as i32);
-        let (starts, [x, y, z]) = (self.starts.window(0, self.starts.len()), seat.fraction);
+        let (starts, [x, y, z]) = (
+            self.starts.window(0, self.starts.len()),
+            cell_position.fraction,
+        );
         // How far a row of cells spreads about its middle line, along each turned axis.
         let spread = |b: f32, c: f32| (0.5 + SLACK) * (b.abs() + c.abs());
         let (half_x, half_y, half_z) = (spread(bx, cx), spread(by, cy), spread(0.0, cz));
@@ -77,11 +80,11 @@ impl<T: Real> Search<T> {
         for plane in -far_z..far_z + 1 {
             keep_loop_rolled();
             let rise = plane as f32 + (0.5 - z);
-            let left = 1.0 - least_square(rise * cz, half_z);
+            let left = 1.0 - min_square(rise * cz, half_z);
             for row in -far_y..far_y + 1 {
                 keep_loop_rolled();
                 let aside = row as f32 + (0.5 - y);
-                let left = left - least_square(aside * by + rise * cy, half_y);
+                let left = left - min_square(aside * by + rise * cy, half_y);
                 if left <= 0.0 {
                     continue;
                 }
@@ -91,7 +94,7 @@ impl<T: Real> Search<T> {
                     floor_within(middle - half, last_cell),
                     floor_within(middle + half, last_cell),
                 );
-                let start = seat.cell.wrapping_add_signed(
+                let start = cell_position.cell.wrapping_add_signed(
                     plane * self.steps[1] as i32 + row * self.steps[0] as i32 - far_x,
                 );
                 // SAFETY: the halo keeps these cells within the padded grid.

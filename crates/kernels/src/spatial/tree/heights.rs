@@ -48,15 +48,20 @@ fn furthest(room: u32, inside: impl Fn(u32) -> bool) -> u32 {
 /// # Safety
 /// As for [`cell_around`].
 #[inline(always)]
-pub(super) unsafe fn crowd_around(keys: Ptr<u64>, index: u32, key_bits: u64) -> (Range<u32>, bool) {
+pub(super) unsafe fn dense_cell_around(
+    keys: Ptr<u64>,
+    index: u32,
+    key_bits: u64,
+) -> (Range<u32>, bool) {
     // SAFETY: the caller's promise, and both neighbors are checked to exist.
     unsafe {
-        let crowd = cell_around(keys, index, 0);
+        let dense_cell = cell_around(keys, index, 0);
         let segment = |index: u32| keys.dense().read(index as usize) >> key_bits;
-        let divisible = crowd.end - crowd.start > GROUP
-            && ((crowd.start > 0 && segment(crowd.start - 1) == segment(index))
-                || (crowd.end < keys.len() as u32 && segment(crowd.end) == segment(index)));
-        (crowd, divisible)
+        let divisible = dense_cell.end - dense_cell.start > GROUP
+            && ((dense_cell.start > 0 && segment(dense_cell.start - 1) == segment(index))
+                || (dense_cell.end < keys.len() as u32
+                    && segment(dense_cell.end) == segment(index)));
+        (dense_cell, divisible)
     }
 }
 
@@ -68,8 +73,8 @@ arguments! {
         pub key_bits: u64,
         /// One for each point, one for the end, and zeros to fill the last word.
         pub heights: Ptr<u8>,
-        /// Counts the crowds that need finer keys.
-        pub crowds: Ptr<u64>,
+        /// Counts the dense_cells that need finer keys.
+        pub dense_cells: Ptr<u64>,
     }
 }
 
@@ -94,14 +99,14 @@ impl ForEach for Heights {
                 return;
             }
             let size = if differing == 0 {
-                let (crowd, divisible) = crowd_around(keys, place, self.key_bits);
-                let rank = place - crowd.start;
+                let (dense_cell, divisible) = dense_cell_around(keys, place, self.key_bits);
+                let rank = place - dense_cell.start;
                 if divisible && rank == 1 {
-                    atomic::add_u64(self.crowds, 0, 1);
+                    atomic::add_u64(self.dense_cells, 0, 1);
                 }
                 // Points with one key are halved by their rank.
                 let half = 1 << rank.trailing_zeros();
-                half + half.min(crowd.end - place)
+                half + half.min(dense_cell.end - place)
             } else {
                 let cell = cell_around(keys, place, u64::BITS - differing.leading_zeros());
                 cell.end - cell.start

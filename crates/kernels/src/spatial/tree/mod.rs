@@ -7,14 +7,14 @@
 //!
 //! [`Measure`] and [`Encode`] make the keys. After the sort, [`Heights`] finds on how many levels
 //! a node starts at each point, and [`CountNodes`] and [`Link`] number and write the nodes. Where
-//! too many points share a key, [`FindCrowds`], [`BoundCrowds`] and [`Refine`] give them finer ones.
+//! too many points share a key, [`FindDenseCells`], [`BoundDenseCells`] and [`Refine`] give them finer ones.
 
-mod crowds;
+mod dense_cells;
 mod heights;
 mod keys;
 mod nodes;
 
-pub use crowds::{BoundCrowds, FindCrowds, REFINED_KEY_BITS, Refine};
+pub use dense_cells::{BoundDenseCells, FindDenseCells, REFINED_KEY_BITS, Refine};
 pub use heights::Heights;
 pub use keys::{Bounds, Encode, KEY_BITS, Measure, Points};
 pub use nodes::{CountNodes, LevelStarts, Link, Nodes, Start, WORD};
@@ -26,7 +26,7 @@ pub const LEAF: u32 = 8;
 pub const GROUP: u32 = capacity(1) as u32;
 
 /// Enough for 2³¹ points.
-pub const MOST_LEVELS: usize = 14;
+pub const MAX_LEVELS: usize = 14;
 
 /// The most points in a node of `level`.
 pub const fn capacity(level: usize) -> usize {
@@ -40,4 +40,4 @@ pub const fn levels_below(points: u32) -> u32 {
     bits.saturating_sub(LEAF.ilog2()).div_ceil(2)
 }
 
-const _: () = assert!(levels_below(1 << 31) as usize == MOST_LEVELS);
+const _: () = assert!(levels_below(1 << 31) as usize == MAX_LEVELS);

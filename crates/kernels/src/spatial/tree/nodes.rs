@@ -56,7 +56,7 @@ fn starts_on(level: usize, heights: &[u64; WORD / 8]) -> u32 {
     bits
 }
 
-const _: () = assert!(super::MOST_LEVELS <= 15 && cfg!(target_endian = "little"));
+const _: () = assert!(super::MAX_LEVELS <= 15 && cfg!(target_endian = "little"));
 
 arguments! {
     pub struct CountNodes {

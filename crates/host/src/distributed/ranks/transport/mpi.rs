@@ -14,8 +14,8 @@ use mpi::topology::SimpleCommunicator;
 use mpi::traits::*;
 use mpi::{Threading, ffi};
 
-use super::turns::{self, Polled, in_turn};
-use super::{Place, Reduction};
+use super::serialized::{self, Polled, with_mpi_lock};
+use super::{RankInfo, Reduction};
 use crate::{Error, Result};
 
 /// The longest message.
@@ -27,7 +27,7 @@ const REDUCED_BYTES: usize = 1 << 20;
 pub struct Transport {
     /// Freeing it is a call into MPI, which may be gone by then.
     communicator: ManuallyDrop<SimpleCommunicator>,
-    place: Place,
+    place: RankInfo,
     /// Whether any rank's MPI is `Serialized`, so that no call may block: see [`turns`]. It is the
     /// same on all ranks, as a blocking collective call does not match a polled one.
     polls: bool,
@@ -84,17 +84,21 @@ impl Transport {
     /// `None` for a communicator of one rank.
     pub fn duplicate(original: &impl Communicator) -> Result<Option<Self>> {
         check_usable()?;
-        if in_turn(|| original.test_inter()) {
+        if with_mpi_lock(|| original.test_inter()) {
             let problem = "the communicator is an intercommunicator: merge it first";
             return Err(Error::Mpi { problem });
         }
-        if in_turn(|| original.size()) == 1 {
+        if with_mpi_lock(|| original.size()) == 1 {
             return Ok(None);
         }
-        let polls = turns::on_any_rank(original, threading_support() == Threading::Serialized);
-        let _turn = polls.then(|| turns::turn_to_create(original));
+        let polls = serialized::on_any_rank(original, threading_support() == Threading::Serialized);
+        let _turn = polls.then(|| serialized::lock_for_creation(original));
         let create = || Self::on_duplicate(original, polls);
-        Ok(Some(if polls { in_turn(create) } else { create() }))
+        Ok(Some(if polls {
+            with_mpi_lock(create)
+        } else {
+            create()
+        }))
     }
 
     fn on_duplicate(original: &impl Communicator, polls: bool) -> Self {
@@ -105,7 +109,7 @@ impl Transport {
         let node = communicator.split_shared(communicator.rank());
         Self {
             polls,
-            place: Place {
+            place: RankInfo {
                 rank: communicator.rank() as usize,
                 size: communicator.size() as usize,
                 local_rank: node.rank() as usize,
@@ -116,7 +120,7 @@ impl Transport {
         }
     }
 
-    pub fn place(&self) -> Place {
+    pub fn place(&self) -> RankInfo {
         self.place
     }
 
@@ -136,7 +140,7 @@ impl Transport {
     }
 
     pub fn broadcast(&mut self, root: usize, bytes: &mut [u8]) {
-        let root = in_turn(|| self.communicator.process_at_rank(root as c_int));
+        let root = with_mpi_lock(|| self.communicator.process_at_rank(root as c_int));
         collective!(
             self.polls,
             root,
@@ -157,7 +161,7 @@ impl Transport {
 
     /// One rank reduces and tells the others, as an all-reduce may round differently on each.
     fn reduce_as<V: Pod + Equivalence>(&mut self, operation: SystemOperation, values: &mut [V]) {
-        let root = in_turn(|| self.communicator.process_at_rank(0));
+        let root = with_mpi_lock(|| self.communicator.process_at_rank(0));
         let terms: &mut [V] = cast_slice_mut(&mut self.terms);
         for chunk in values.chunks_mut(terms.len()) {
             if self.place.rank == 0 {
@@ -229,7 +233,7 @@ impl Transport {
         let piece = MESSAGE_BYTES / size_of::<u32>();
         let other = |rank: usize, count: usize| {
             (rank != self.place.rank && count > 0)
-                .then(|| in_turn(|| self.communicator.process_at_rank(rank as c_int)))
+                .then(|| with_mpi_lock(|| self.communicator.process_at_rank(rank as c_int)))
         };
         request::scope(|scope| {
             // They wait when they are dropped, also by a panic.
@@ -260,7 +264,7 @@ impl Drop for Transport {
     fn drop(&mut self) {
         if check_usable().is_ok() {
             // SAFETY: this is its last use.
-            in_turn(|| unsafe { ManuallyDrop::drop(&mut self.communicator) });
+            with_mpi_lock(|| unsafe { ManuallyDrop::drop(&mut self.communicator) });
         }
     }
 }

@@ -2,37 +2,34 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
-use super::Place;
-use super::roll_call::{Answer, Breakdown, Operation};
+use super::RankInfo;
+use super::status::{Failure, Operation, Status};
 use super::transport::Transport;
 use crate::{Error, Result};
 
 /// The most of a failure's message that the other ranks get.
 const MESSAGE_BYTES: usize = 4096;
 
-pub struct Link {
-    place: Place,
-    line: Mutex<Line>,
+pub struct Connection {
+    place: RankInfo,
+    channel: Mutex<Channel>,
 }
 
-pub struct Line {
+pub struct Channel {
     pub transport: Transport,
     /// The same on all ranks, none of which communicates once it is set.
-    breakdown: Option<Breakdown>,
+    failure: Option<Failure>,
 }
 
-impl Link {
+impl Connection {
     #[cfg(feature = "mpi")]
     pub fn new(transport: Transport) -> Self {
-        let (place, breakdown) = (transport.place(), None);
-        let line = Mutex::new(Line {
-            transport,
-            breakdown,
-        });
-        Self { place, line }
+        let (place, failure) = (transport.place(), None);
+        let channel = Mutex::new(Channel { transport, failure });
+        Self { place, channel }
     }
 
-    pub fn place(&self) -> Place {
+    pub fn place(&self) -> RankInfo {
         self.place
     }
 
@@ -43,23 +40,23 @@ impl Link {
         operation: Operation,
         size: usize,
         maxima: &mut [f64],
-    ) -> Result<MutexGuard<'_, Line>> {
-        let mut line = self.line()?;
-        let answer = Answer::present(operation, size, maxima);
-        line.roll_call(answer, "")?.read_maxima(maxima);
-        Ok(line)
+    ) -> Result<MutexGuard<'_, Channel>> {
+        let mut channel = self.channel()?;
+        let status = Status::present(operation, size, maxima);
+        channel.exchange_status(status, "")?.read_maxima(maxima);
+        Ok(channel)
     }
 
     pub fn fail(&self, message: String) -> Error {
         let rank = self.place.rank;
-        let answered =
-            (self.line()).and_then(|mut line| line.roll_call(Answer::failed(rank), &message));
-        answered.err().unwrap_or(Error::OnRank { rank, message })
+        let result = (self.channel())
+            .and_then(|mut channel| channel.exchange_status(Status::failed(rank), &message));
+        result.err().unwrap_or(Error::OnRank { rank, message })
     }
 
-    fn line(&self) -> Result<MutexGuard<'_, Line>> {
-        match self.line.try_lock() {
-            Ok(line) => Ok(line),
+    fn channel(&self) -> Result<MutexGuard<'_, Channel>> {
+        match self.channel.try_lock() {
+            Ok(channel) => Ok(channel),
             // A transfer is completed even by a panic.
             Err(TryLockError::Poisoned(poisoned)) => Ok(poisoned.into_inner()),
             Err(TryLockError::WouldBlock) => Err(Error::Mpi {
@@ -69,21 +66,21 @@ impl Link {
     }
 }
 
-impl Line {
-    /// `message` goes with an answer of failure.
-    fn roll_call(&mut self, mut answer: Answer, message: &str) -> Result<Answer> {
-        if self.breakdown.is_none() {
+impl Channel {
+    /// `message` goes with an status of failure.
+    fn exchange_status(&mut self, mut status: Status, message: &str) -> Result<Status> {
+        if self.failure.is_none() {
             self.transport.check_usable()?;
-            let words = bytemuck::cast_slice_mut(std::slice::from_mut(&mut answer));
+            let words = bytemuck::cast_slice_mut(std::slice::from_mut(&mut status));
             self.transport.maxima(words);
-            self.breakdown = answer.breakdown();
-            if let Some(Breakdown::Failed { rank, message: all }) = &mut self.breakdown {
+            self.failure = status.failure();
+            if let Some(Failure::Failed { rank, message: all }) = &mut self.failure {
                 *all = broadcast_message(&mut self.transport, *rank, message);
             }
         }
-        match &self.breakdown {
-            Some(breakdown) => Err(breakdown.clone().into()),
-            None => Ok(answer),
+        match &self.failure {
+            Some(failure) => Err(failure.clone().into()),
+            None => Ok(status),
         }
     }
 }
@@ -97,10 +94,13 @@ fn broadcast_message(transport: &mut Transport, root: usize, message: &str) -> S
     padded.trim_end_matches('\0').to_owned()
 }
 
-impl Drop for Link {
+impl Drop for Connection {
     fn drop(&mut self) {
-        let line = self.line.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let channel = self
+            .channel
+            .get_mut()
+            .unwrap_or_else(PoisonError::into_inner);
         // The error is for the ranks that are still at work.
-        let _ = line.roll_call(Answer::left(self.place.rank), "");
+        let _ = channel.exchange_status(Status::left(self.place.rank), "");
     }
 }

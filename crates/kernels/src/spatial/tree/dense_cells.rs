@@ -1,7 +1,7 @@
 //! Finer keys for points that share one, relative to their own bounds. So a tree resolves any
 //! range of scales.
 
-use super::heights::crowd_around;
+use super::heights::dense_cell_around;
 use super::keys::key;
 use super::{GROUP, Measure, Points};
 use crate::arch::atomic;
@@ -12,19 +12,19 @@ use crate::{ForEach, Ptr, Real};
 /// What is left of a key under the 31 bits of its segment's first place.
 pub const REFINED_KEY_BITS: u32 = 33;
 
-/// The crowd of a point that is in none.
-const ALONE: u32 = u32::MAX;
+/// The dense_cell of a point that is in none.
+const NO_DENSE_CELL: u32 = u32::MAX;
 
 arguments! {
-    pub struct FindCrowds {
+    pub struct FindDenseCells {
         pub keys: Ptr<u64>,
         pub key_bits: u64,
-        /// For each place, the first place of its crowd.
-        pub crowds: Ptr<u32>,
+        /// For each place, the first place of its dense_cell.
+        pub dense_cells: Ptr<u32>,
     }
 }
 
-impl ForEach for FindCrowds {
+impl ForEach for FindDenseCells {
     #[inline(always)]
     fn count(&self) -> usize {
         self.keys.len()
@@ -34,9 +34,15 @@ impl ForEach for FindCrowds {
     unsafe fn element(&self, place: usize) {
         // SAFETY: the keys are only read, and this call alone writes this place.
         unsafe {
-            let (crowd, divisible) = crowd_around(self.keys, place as u32, self.key_bits);
-            self.crowds
-                .write(place, if divisible { crowd.start } else { ALONE });
+            let (dense_cell, divisible) = dense_cell_around(self.keys, place as u32, self.key_bits);
+            self.dense_cells.write(
+                place,
+                if divisible {
+                    dense_cell.start
+                } else {
+                    NO_DENSE_CELL
+                },
+            );
         }
     }
 }
@@ -54,14 +60,14 @@ fn value_of(rank: u64) -> f64 {
 }
 
 arguments! {
-    /// Gives each crowd's points keys within its bounds, under its first place. Any other point is
-    /// a segment by itself, so a sort moves points only within their crowd.
+    /// Gives each dense_cell's points keys within its bounds, under its first place. Any other point is
+    /// a segment by itself, so a sort moves points only within their dense_cell.
     pub struct Refine<T: Real> {
         pub points: Points<T>,
         pub order: Ptr<u32>,
-        pub crowds: Ptr<u32>,
+        pub dense_cells: Ptr<u32>,
         /// For each `GROUP` places, the ranks of the least x, y, z and of the least −x, −y, −z in
-        /// the crowd that starts there. Crowds are longer, so there is at most one.
+        /// the dense_cell that starts there. Crowds are longer, so there is at most one.
         pub ranks: Ptr<u64>,
         pub keys: Ptr<u64>,
     }
@@ -73,8 +79,8 @@ impl<T: Real> Refine<T> {
     }
 
     #[inline(always)]
-    fn ranks_of(&self, crowd: u32) -> Ptr<u64> {
-        self.ranks.window(6 * (crowd / GROUP) as usize, 6)
+    fn ranks_of(&self, dense_cell: u32) -> Ptr<u64> {
+        self.ranks.window(6 * (dense_cell / GROUP) as usize, 6)
     }
 }
 
@@ -88,16 +94,16 @@ impl<T: Real> ForEach for Refine<T> {
     unsafe fn element(&self, place: usize) {
         // SAFETY: this call alone writes this key, and all else is only read.
         unsafe {
-            let (segment, key) = match self.crowds.read(place) {
-                ALONE => (place as u32, 0),
-                crowd => {
-                    let least = |slot| value_of(self.ranks_of(crowd).read(slot));
+            let (segment, key) = match self.dense_cells.read(place) {
+                NO_DENSE_CELL => (place as u32, 0),
+                dense_cell => {
+                    let least = |slot| value_of(self.ranks_of(dense_cell).read(slot));
                     let bounds = [
                         [least(0), least(1), least(2)],
                         [-least(3), -least(4), -least(5)],
                     ];
                     let point = self.points.get(self.order.read(place) as usize);
-                    (crowd, key(point, bounds, REFINED_KEY_BITS))
+                    (dense_cell, key(point, bounds, REFINED_KEY_BITS))
                 }
             };
             self.keys
@@ -108,20 +114,20 @@ impl<T: Real> ForEach for Refine<T> {
 
 arguments! {
     /// Fills in the ranks for [`Refine`], which start at their largest.
-    pub struct BoundCrowds<T: Real> {
+    pub struct BoundDenseCells<T: Real> {
         pub refine: Refine<T>,
     }
 }
 
-impl<T: Real> BoundCrowds<T> {
-    /// Places to an element, so that a large crowd's atomics are few.
+impl<T: Real> BoundDenseCells<T> {
+    /// Places to an element, so that a large dense_cell's atomics are few.
     const RUN: usize = 64;
 }
 
-impl<T: Real> ForEach for BoundCrowds<T> {
+impl<T: Real> ForEach for BoundDenseCells<T> {
     #[inline(always)]
     fn count(&self) -> usize {
-        self.refine.crowds.len().div_ceil(Self::RUN)
+        self.refine.dense_cells.len().div_ceil(Self::RUN)
     }
 
     #[inline(always)]
@@ -129,21 +135,21 @@ impl<T: Real> ForEach for BoundCrowds<T> {
         let Refine {
             points,
             order,
-            crowds,
+            dense_cells,
             ..
         } = self.refine;
-        let end = crowds.len().min((index + 1) * Self::RUN);
+        let end = dense_cells.len().min((index + 1) * Self::RUN);
         let mut bounds = Measure::<T>::IDENTITY;
         // SAFETY: only atomics touch the ranks, and all else is only read.
         unsafe {
             for place in index * Self::RUN..end {
-                let crowd = crowds.read(place);
-                if crowd == ALONE {
+                let dense_cell = dense_cells.read(place);
+                if dense_cell == NO_DENSE_CELL {
                     continue;
                 }
                 bounds = Measure::<T>::merge(bounds, [points.get(order.read(place) as usize); 2]);
-                if place + 1 == end || crowds.read(place + 1) != crowd {
-                    let ranks = self.refine.ranks_of(crowd);
+                if place + 1 == end || dense_cells.read(place + 1) != dense_cell {
+                    let ranks = self.refine.ranks_of(dense_cell);
                     let [[x, y, z], high] = bounds;
                     for (slot, least) in [x, y, z, -high[0], -high[1], -high[2]].iter().enumerate()
                     {

@@ -19,7 +19,7 @@ static CALLING: Mutex<()> = Mutex::new(());
 static CREATING: Mutex<()> = Mutex::new(());
 
 /// Runs `call` while no other group of this process is in MPI.
-pub fn in_turn<R>(call: impl FnOnce() -> R) -> R {
+pub fn with_mpi_lock<R>(call: impl FnOnce() -> R) -> R {
     let _turn = CALLING.lock().unwrap_or_else(PoisonError::into_inner);
     call()
 }
@@ -29,14 +29,14 @@ pub struct Polled<'a, D: ?Sized, S: Scope<'a>>(Option<Request<'a, D, S>>);
 
 impl<'a, D: ?Sized, S: Scope<'a>> Polled<'a, D, S> {
     pub fn start(start: impl FnOnce() -> Request<'a, D, S>) -> Self {
-        Self(Some(in_turn(start)))
+        Self(Some(with_mpi_lock(start)))
     }
 }
 
 impl<'a, D: ?Sized, S: Scope<'a>> Drop for Polled<'a, D, S> {
     fn drop(&mut self) {
         while let Some(request) = self.0.take() {
-            self.0 = in_turn(|| request.test()).err();
+            self.0 = with_mpi_lock(|| request.test()).err();
             if self.0.is_some() {
                 thread::yield_now();
             }
@@ -56,7 +56,7 @@ pub fn on_any_rank(communicator: &impl Communicator, flag: bool) -> bool {
 
 /// Waits until no rank of `communicator` is making another group. Until the result is dropped,
 /// none will, so blocking calls on it cannot wait for a rank that is blocked in another.
-pub fn turn_to_create(communicator: &impl Communicator) -> MutexGuard<'static, ()> {
+pub fn lock_for_creation(communicator: &impl Communicator) -> MutexGuard<'static, ()> {
     loop {
         CREATING.clear_poison();
         let turn = CREATING.try_lock().ok();

@@ -5,12 +5,12 @@ use corpuscle_kernels::geometry::{Bounds, Extent, Inputs};
 use crate::primitives::reduce::Reducer;
 use crate::{Buffer, Device, Domain, Real, Result};
 
-pub(crate) struct Gauge<T: Real> {
+pub(crate) struct ExtentPlan<T: Real> {
     reducer: Reducer<Bounds<T>>,
     extent: Buffer<Extent>,
 }
 
-impl<T: Real> Gauge<T> {
+impl<T: Real> ExtentPlan<T> {
     pub fn new(device: &Device) -> Result<Self> {
         Ok(Self {
             reducer: Reducer::new(device)?,

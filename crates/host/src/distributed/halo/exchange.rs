@@ -1,7 +1,7 @@
 //! Works out which rows go to which ranks, and carries them through pinned host memory.
 
 use corpuscle_kernels::Ptr;
-use corpuscle_kernels::distributed::halo::{Addressing, CountCopies, ListCopies};
+use corpuscle_kernels::distributed::halo::{CountCopies, Destinations, ListCopies};
 use corpuscle_kernels::geometry::Entry;
 use corpuscle_kernels::primitives::rows::{PickRows, Rows};
 use corpuscle_kernels::primitives::sort::KeyStarts;
@@ -58,7 +58,7 @@ impl Route {
     }
 }
 
-pub(crate) struct Courier {
+pub(crate) struct GhostExchange {
     ranks: Ranks,
     pub traffic: Traffic,
     /// How many parts get each particle, by the last route.
@@ -75,7 +75,7 @@ pub(crate) struct Courier {
     staged: [Staging; 2],
 }
 
-impl Courier {
+impl GhostExchange {
     pub fn new(device: &Device, ranks: &Ranks) -> Result<Self> {
         Ok(Self {
             ranks: ranks.clone(),
@@ -94,39 +94,45 @@ impl Courier {
         })
     }
 
-    /// Makes `route` follow `addressing`. Collective, and waits.
+    /// Makes `route` follow `destinations`. Collective, and waits.
     ///
     /// # Safety
-    /// The addressing's inputs are live on this device, and finite.
+    /// The destinations's inputs are live on this device, and finite.
     pub unsafe fn plan<T: Real>(
         &mut self,
-        addressing: Addressing<T>,
+        destinations: Destinations<T>,
         route: &mut Route,
     ) -> Result<()> {
-        let (device, len) = (&self.copies.device().clone(), addressing.inputs.count());
+        let (device, len) = (&self.copies.device().clone(), destinations.inputs.count());
         let (copies, sums) = (
-            self.copies.reserve_amply(len)?,
-            self.starts.reserve_amply(len + 1)?,
+            self.copies.reserve_with_slack(len)?,
+            self.starts.reserve_with_slack(len + 1)?,
         );
         let (starts, mut total) = (sums.part(0..len), [0]);
         // SAFETY: the caller's promise, and each particle has a count and a start.
         unsafe {
-            device.for_each(&BUILTIN, &CountCopies { addressing, copies })?;
+            device.for_each(
+                &BUILTIN,
+                &CountCopies {
+                    destinations,
+                    copies,
+                },
+            )?;
             (self.scan).run_unchecked(copies, starts, sums.part(len..len + 1))?;
             device.download(sums.part(len..len + 1), &mut total)?;
         }
         let total = total[0] as usize;
         require_indexable(total)?;
         let list = ListCopies {
-            addressing,
+            destinations,
             starts,
-            ranks: self.keys.reserve_amply(total)?,
-            entries: self.listed.reserve_amply(total)?,
+            ranks: self.keys.reserve_with_slack(total)?,
+            entries: self.listed.reserve_with_slack(total)?,
         };
         let pick = PickRows::some(
             Rows::of(list.entries),
-            Rows::of(route.entries.reserve_amply(total)?),
-            self.order.reserve_amply(total)?,
+            Rows::of(route.entries.reserve_with_slack(total)?),
+            self.order.reserve_with_slack(total)?,
         );
         let bounds = KeyStarts {
             keys: list.ranks,
@@ -157,7 +163,10 @@ impl Courier {
 
     /// Room on the device for the next message's rows.
     pub fn outbox(&mut self, rows: usize, words: usize) -> Result<Rows> {
-        Ok(Rows::dense(self.outbox.reserve_amply(rows * words)?, words))
+        Ok(Rows::dense(
+            self.outbox.reserve_with_slack(rows * words)?,
+            words,
+        ))
     }
 
     /// Sends the outbox and returns what has come, on the device; or `None` if some rank has a
@@ -165,7 +174,7 @@ impl Courier {
     ///
     /// # Safety
     /// The outbox is filled with as many rows of `words` as are sent.
-    pub unsafe fn carry(
+    pub unsafe fn send_and_receive(
         &mut self,
         [sent, received]: [&[usize]; 2],
         words: usize,
@@ -178,7 +187,7 @@ impl Courier {
         let [outgoing, incoming] = &mut self.staged;
         let outgoing = outgoing.reserve(sent.iter().sum())?;
         let incoming = incoming.reserve(received.iter().sum())?;
-        let inbox = self.inbox.reserve_amply(incoming.len())?;
+        let inbox = self.inbox.reserve_with_slack(incoming.len())?;
         // SAFETY: the caller's promise.
         unsafe { device.download(self.outbox.ptr().part(0..outgoing.len()), outgoing)? };
 
@@ -195,7 +204,7 @@ impl Courier {
                 self.traffic.bytes += (words * size_of::<u32>()) as u64;
             }
         }
-        // SAFETY: the inbox is this courier's, and as long.
+        // SAFETY: the inbox is this exchange's, and as long.
         device.stage("halo/receive", || unsafe {
             device.upload_to(inbox, incoming)
         })?;

@@ -31,11 +31,11 @@ const DESCRIPTIONS: [(&str, Option<&str>); 8] = [
     ("an exchange of particles", None),
 ];
 
-/// One rank's answer, or all ranks' combined by the maximum of each word. A minimum is the maximum
+/// One rank's status, or all ranks' combined by the maximum of each word. A minimum is the maximum
 /// of the complement.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub struct Answer {
+pub struct Status {
     /// `!rank`.
     failed: i64,
     /// `!rank`.
@@ -45,21 +45,21 @@ pub struct Answer {
     payload: [i64; PAYLOAD],
 }
 
-/// Loses to any answer.
+/// Loses to any status.
 const NONE: i64 = i64::MIN;
 const SIZE_BITS: u32 = 56;
 const SIZE_MASK: i64 = (1 << SIZE_BITS) - 1;
 
 /// Why the ranks cannot go on together.
 #[derive(Clone)]
-pub enum Breakdown {
+pub enum Failure {
     Failed { rank: usize, message: String },
     Left { rank: usize },
     OutOfStep { calls: [i64; 2] },
 }
 
-impl Answer {
-    const SILENT: Self = Self {
+impl Status {
+    const EMPTY: Self = Self {
         failed: NONE,
         left: NONE,
         call: [NONE; 2],
@@ -69,19 +69,19 @@ impl Answer {
     /// `size` must be the same on all ranks.
     pub fn present(operation: Operation, size: usize, maxima: &[f64]) -> Self {
         let call = (operation as i64) << SIZE_BITS | size as i64 & SIZE_MASK;
-        let mut answer = Self::SILENT;
-        answer.call = [call, !call];
-        for (word, &value) in answer.payload.iter_mut().zip(maxima) {
+        let mut status = Self::EMPTY;
+        status.call = [call, !call];
+        for (word, &value) in status.payload.iter_mut().zip(maxima) {
             *word = to_ordered(value);
         }
-        answer
+        status
     }
 
     pub fn failed(rank: usize) -> Self {
         let failed = !(rank as i64);
         Self {
             failed,
-            ..Self::SILENT
+            ..Self::EMPTY
         }
     }
 
@@ -89,21 +89,21 @@ impl Answer {
         let left = !(rank as i64);
         Self {
             left,
-            ..Self::SILENT
+            ..Self::EMPTY
         }
     }
 
-    /// Of the combined answer. A failure's message is still to be sent.
-    pub fn breakdown(&self) -> Option<Breakdown> {
+    /// Of the combined status. A failure's message is still to be sent.
+    pub fn failure(&self) -> Option<Failure> {
         let calls = [!self.call[1], self.call[0]];
         if self.failed != NONE {
             let (rank, message) = (!self.failed as usize, String::new());
-            Some(Breakdown::Failed { rank, message })
+            Some(Failure::Failed { rank, message })
         } else if self.left != NONE {
             let rank = !self.left as usize;
-            Some(Breakdown::Left { rank })
+            Some(Failure::Left { rank })
         } else {
-            (calls[0] != calls[1]).then_some(Breakdown::OutOfStep { calls })
+            (calls[0] != calls[1]).then_some(Failure::OutOfStep { calls })
         }
     }
 
@@ -114,16 +114,16 @@ impl Answer {
     }
 }
 
-impl From<Breakdown> for Error {
-    fn from(breakdown: Breakdown) -> Self {
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
         let describe = |call: i64| match DESCRIPTIONS[(call >> SIZE_BITS) as usize] {
             (name, Some(unit)) => format!("{name} of {} {unit}", call & SIZE_MASK),
             (name, None) => name.to_owned(),
         };
-        match breakdown {
-            Breakdown::Failed { rank, message } => Self::OnRank { rank, message },
-            Breakdown::Left { rank } => Self::RankStopped { rank },
-            Breakdown::OutOfStep { calls } => Self::RanksOutOfStep {
+        match failure {
+            Failure::Failed { rank, message } => Self::OnRank { rank, message },
+            Failure::Left { rank } => Self::RankStopped { rank },
+            Failure::OutOfStep { calls } => Self::RanksOutOfStep {
                 calls: calls.map(describe),
             },
         }
