@@ -16,7 +16,7 @@
         abi_ptx,
         allow_internal_unstable,
         asm_experimental_arch,
-        core_intrinsics,
+        core_float_math,
         link_llvm_intrinsics
     ),
     allow(internal_features)

@@ -5,7 +5,7 @@
 
 use core::arch::{asm, global_asm};
 
-use crate::Kernel;
+use crate::{Kernel, Number};
 
 #[path = "gpu_memory.rs"]
 mod memory;
@@ -183,21 +183,6 @@ reduction!(add_f32, f32, reg32, "red.global.add.f32 [{}], {};");
 reduction!(add_f64, f64, reg64, "red.global.add.f64 [{}], {};");
 
 #[inline(always)]
-pub fn mul_add_f32(a: f32, b: f32, c: f32) -> f32 {
-    core::intrinsics::fmaf32(a, b, c)
-}
-
-#[inline(always)]
-pub fn mul_add_f64(a: f64, b: f64, c: f64) -> f64 {
-    core::intrinsics::fmaf64(a, b, c)
-}
-
-#[inline(always)]
-pub fn floor_f64(value: f64) -> f64 {
-    core::intrinsics::floorf64(value)
-}
-
-#[inline(always)]
 pub fn inverse_sqrt_f32(value: f32) -> f32 {
     rsqrt_f32(value)
 }
@@ -206,8 +191,8 @@ pub fn inverse_sqrt_f32(value: f32) -> f32 {
 #[inline(always)]
 pub fn inverse_sqrt_f64(value: f64) -> f64 {
     let rough = rough_rsqrt_f64(value);
-    let error = mul_add_f64(-value, rough * rough, 1.0);
-    mul_add_f64(rough * error, mul_add_f64(error, 0.375, 0.5), rough)
+    let error = Number::mul_add(-value, rough * rough, 1.0);
+    Number::mul_add(rough * error, Number::mul_add(error, 0.375, 0.5), rough)
 }
 
 #[inline(always)]
@@ -219,8 +204,8 @@ pub fn reciprocal_f32(value: f32) -> f32 {
 #[inline(always)]
 pub fn reciprocal_f64(value: f64) -> f64 {
     let rough = rough_rcp_f64(value);
-    let error = mul_add_f64(-value, rough, 1.0);
-    mul_add_f64(rough, mul_add_f64(error, error, error), rough)
+    let error = Number::mul_add(-value, rough, 1.0);
+    Number::mul_add(rough, Number::mul_add(error, error, error), rough)
 }
 
 /// Of a positive normal number, to a few units in the last place.
@@ -228,8 +213,6 @@ pub fn reciprocal_f64(value: f64) -> f64 {
 pub fn rough_sqrt(value: f32) -> f32 {
     value * rsqrt_f32(value)
 }
-
-pub use core::intrinsics::{sqrtf32 as sqrt_f32, sqrtf64 as sqrt_f64};
 
 #[inline(always)]
 pub fn log2_f32(value: f32) -> f32 {

@@ -112,21 +112,6 @@ pub unsafe fn add_f64(to: *mut f64, value: f64) {
 }
 
 #[inline(always)]
-pub fn mul_add_f32(a: f32, b: f32, c: f32) -> f32 {
-    a.mul_add(b, c)
-}
-
-#[inline(always)]
-pub fn mul_add_f64(a: f64, b: f64, c: f64) -> f64 {
-    a.mul_add(b, c)
-}
-
-#[inline(always)]
-pub fn floor_f64(value: f64) -> f64 {
-    value.floor()
-}
-
-#[inline(always)]
 pub fn inverse_sqrt_f32(value: f32) -> f32 {
     1.0 / value.sqrt()
 }
@@ -142,21 +127,14 @@ pub fn reciprocal_f32(value: f32) -> f32 {
 }
 
 #[inline(always)]
-pub fn sqrt_f32(value: f32) -> f32 {
-    value.sqrt()
-}
-
-#[inline(always)]
 pub fn reciprocal_f64(value: f64) -> f64 {
     1.0 / value
 }
 
 #[inline(always)]
-pub fn sqrt_f64(value: f64) -> f64 {
+pub fn rough_sqrt(value: f32) -> f32 {
     value.sqrt()
 }
-
-pub use sqrt_f32 as rough_sqrt;
 
 #[inline(always)]
 pub fn log2_f32(value: f32) -> f32 {

@@ -1,7 +1,6 @@
 //! Which ranks need which particles, and the messages that take them there.
 
 use crate::arch::atomic;
-use crate::arch::backend::floor_f64;
 use crate::arch::kernel::arguments;
 use crate::geometry::{Entry, Inputs, shifted};
 use crate::{ForEach, Ptr, Real};
@@ -35,10 +34,10 @@ impl<T: Real> Destinations<T> {
             let ([a, b, c], reach) = (self.to_parts[axis], self.reach[axis]);
             let place = a * x + b * y + c * z - self.offsets[axis];
             let part = |place: f64| match self.repeats[axis] {
-                0 => (floor_f64(place) as i32)
+                0 => (Real::floor(place) as i32)
                     .max(0)
                     .min(self.counts[axis] as i32 - 1),
-                _ => floor_f64(place) as i32,
+                _ => Real::floor(place) as i32,
             };
             [part(place - reach), part(place + reach)]
         };

@@ -3,7 +3,6 @@
 //! Cells are laid so that all particles in one touch the same nodes: with a scheme of order p,
 //! cell c touches nodes c − (p − 1) to c. Meshes have three axes here; a missing one is flat.
 
-use crate::arch::backend::floor_f64;
 use crate::arch::fault::{Fault, Faults};
 use crate::arch::kernel::arguments;
 use crate::{Number, Ptr, Real};
@@ -56,7 +55,7 @@ impl Axis {
             let fixed = fixed(place, bits);
             return (fixed >> bits, fixed % (1 << bits));
         }
-        let whole = floor_f64(place);
+        let whole = Real::floor(place);
         (
             fixed(whole, 0),
             ((place - whole) * (1u64 << bits) as f64) as u64,
@@ -67,7 +66,7 @@ impl Axis {
     #[inline(always)]
     fn wrapped(&self, offset: f64) -> f64 {
         let rest = Number::mul_add(
-            -floor_f64(offset * self.inverse_period),
+            -Real::floor(offset * self.inverse_period),
             self.period,
             offset,
         );

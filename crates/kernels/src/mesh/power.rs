@@ -4,7 +4,6 @@
 //! warp have neighboring shells, and so read neighboring modes. No sum needs an atomic, and each
 //! has the same order on every run.
 
-use crate::arch::backend::floor_f64;
 use crate::arch::fault::{Fault, Faults, all_finite};
 use crate::arch::kernel::arguments;
 use crate::arch::thread;
@@ -43,7 +42,7 @@ impl<T: Real> ForEach for Shift<T> {
                 }
                 let moved = position[axis].to_f64() + self.factor * velocity[axis].to_f64();
                 // The image nearest 0 loses the least in narrowing: at most 2⁻²⁵ of the side.
-                let images = floor_f64(moved * self.inverse_side + 0.5);
+                let images = Real::floor(moved * self.inverse_side + 0.5);
                 T::from_f64(moved - images * self.side)
             });
             self.shifted.write(index, shifted);

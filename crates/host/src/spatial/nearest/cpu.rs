@@ -139,7 +139,7 @@ impl<T: Real> Workspace<T> {
             let members = part(problem.queries.as_slice(), problem.members(group));
             let positions = Columns::new(members);
             let mut queries = Queries {
-                bounds: [T::smaller, T::larger].map(|pick: fn(T, T) -> T| {
+                bounds: [T::min, T::max].map(|pick: fn(T, T) -> T| {
                     (positions.0).map(|column| column.into_iter().fold(column[0], pick))
                 }),
                 positions,
@@ -242,7 +242,7 @@ impl<T: Real> Workspace<T> {
                     }
                 }
             }
-            widest = queries.reach.into_iter().fold(T::ZERO, T::larger);
+            widest = queries.reach.into_iter().fold(T::ZERO, T::max);
         }
     }
 }

@@ -197,7 +197,7 @@ fn merge<T: Real>(
         let (body, size) = outline(part);
         let offset = difference(body.position, whole.position);
         if body.mass > T::ZERO {
-            radius = radius.larger(dot(offset, offset).sqrt() + size.radius);
+            radius = radius.max(dot(offset, offset).sqrt() + size.radius);
         }
     }
     radius = radius + dot(residual, residual).sqrt();

@@ -54,7 +54,7 @@ impl<T: Real> Group<T> {
         let (reach, inverse) = (size.radius + radius, r2.inverse_sqrt_or_zero());
         let (angle, widest) = ((radius + size.spread) * inverse, reach * inverse);
         let error = (angle * angle) * (angle * angle) * (mass * inverse * inverse);
-        let allowed = self.allowance[0].smaller(self.allowance[1] * inverse);
+        let allowed = self.allowance[0].min(self.allowance[1] * inverse);
         (reach * reach <= r2) & (error <= allowed * widest.mul_add(-widest, T::ONE))
     }
 
@@ -97,7 +97,7 @@ impl<T: Real> Group<T> {
         let mut least = T::from_f64(f64::INFINITY);
         for target in targets {
             let offset = difference(target, body.position);
-            least = least.smaller(dot(offset, offset));
+            least = least.min(dot(offset, offset));
         }
         let r2 = least + softening_squared;
         self.is_far(r2, (body.mass, size), T::ZERO)
@@ -254,15 +254,15 @@ impl<T: Real> ForEach for BoundGroups<T> {
             for place in places.clone() {
                 let point = position(place);
                 for axis in 0..3 {
-                    low[axis] = low[axis].smaller(point[axis]);
-                    high[axis] = high[axis].larger(point[axis]);
+                    low[axis] = low[axis].min(point[axis]);
+                    high[axis] = high[axis].max(point[axis]);
                 }
             }
             let center = difference(high, scaled(difference(high, low), T::from_f64(0.5)));
             let mut radius_squared = T::ZERO;
             for place in places {
                 let offset = difference(position(place), center);
-                radius_squared = radius_squared.larger(dot(offset, offset));
+                radius_squared = radius_squared.max(dot(offset, offset));
             }
             let radius = radius_squared.sqrt();
             let group = Group {

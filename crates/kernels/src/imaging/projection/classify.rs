@@ -3,7 +3,6 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::Class;
-use crate::arch::backend::floor_f64;
 use crate::arch::fault::{Fault, Faults, all_finite};
 use crate::arch::kernel::arguments;
 use crate::primitives::reduce::Reduction;
@@ -141,7 +140,7 @@ impl Camera {
     pub fn view<T: Real>(&self, position: [T; 3]) -> [f64; 3] {
         let nearest = |axis: usize| {
             let offset = position[axis].to_f64() - self.center[axis];
-            offset - self.periods[axis] * floor_f64(offset * self.inverse_periods[axis] + 0.5)
+            offset - self.periods[axis] * Real::floor(offset * self.inverse_periods[axis] + 0.5)
         };
         let (x, y, z) = (nearest(0), nearest(1), nearest(2));
         let along = |[a, b, c]: [f64; 3]| a * x + b * y + c * z;
@@ -212,7 +211,7 @@ impl<T: Real> Classify<T> {
                 );
                 let blend = |part: usize| {
                     f64::from(below[part])
-                        + (at - floor_f64(at)) * f64::from(above[part] - below[part])
+                        + (at - Real::floor(at)) * f64::from(above[part] - below[part])
                 };
                 let shape = (fraction * self.spreads.len() as f64) as usize;
                 return Some(Footprint {

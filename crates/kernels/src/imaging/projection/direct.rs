@@ -7,7 +7,6 @@ use core::ops::Range;
 
 use super::{Camera, Level, Particles, RadialKernel};
 use crate::arch::atomic;
-use crate::arch::backend::floor_f64;
 use crate::arch::kernel::arguments;
 use crate::primitives::bisect::first_not;
 use crate::{ForEach, Ptr, Real};
@@ -85,8 +84,8 @@ impl<T: Real> Scene<T> {
         let mut center = from_center * scale + middle;
         let mut images = u32::from(-radius < center && center < pixels + radius);
         if period > 0.0 {
-            center -= period * floor_f64((center + radius) / period);
-            images = (floor_f64((pixels + radius - center) / period) + 1.0) as u32;
+            center -= period * Real::floor((center + radius) / period);
+            images = (Real::floor((pixels + radius - center) / period) + 1.0) as u32;
         }
         Extent {
             center,
@@ -110,7 +109,7 @@ impl Extent {
         if self.images < 2 {
             return self.center;
         }
-        self.center + self.period * floor_f64((0.5 * self.pixels - self.center) / self.period + 0.5)
+        self.center + self.period * Real::floor((0.5 * self.pixels - self.center) / self.period + 0.5)
     }
 
     /// Enough for any one image.

@@ -2,7 +2,6 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::arch::backend::floor_f64;
 use crate::arch::fault::{Fault, Faults};
 use crate::arch::kernel::{Words, arguments};
 use crate::{ForEach, Ptr, Real};
@@ -103,7 +102,7 @@ impl Refine {
     fn parents<const AXIS: usize>(&self, index: u32) -> (u32, [f64; 4]) {
         let from_edge = f64::from(index) - f64::from(self.fine.margins[AXIS]);
         let low = from_edge * self.ratios[AXIS] + f64::from(self.coarse.margins[AXIS]);
-        let first = floor_f64(low) - 1.0;
+        let first = Real::floor(low) - 1.0;
         let mut shares = [0.0; 4];
         for (parent, share) in shares.iter_mut().enumerate() {
             let low = low - (first + parent as f64 + 0.5);

@@ -60,8 +60,8 @@ impl Interval {
     #[inline(always)]
     fn on_side([low, high]: [f64; 2], negative: bool) -> Self {
         let (low, high) = if negative { (-high, -low) } else { (low, high) };
-        let start = low.larger(0.0);
-        let width = (high.smaller(1.0) - start) as f32;
+        let start = Real::max(low, 0.0);
+        let width = (Real::min(high, 1.0) - start) as f32;
         Self { start, width }
     }
 
@@ -74,10 +74,10 @@ impl Interval {
     /// The length that is within the disk, if 1 − x² − y² is `inside` at the start.
     #[inline(always)]
     fn length_within(&self, inside: f32) -> f32 {
-        let (start, inside) = (self.start as f32, inside.larger(f32::MIN_POSITIVE));
+        let (start, inside) = (self.start as f32, Real::max(inside, f32::MIN_POSITIVE));
         // The root of `fall(step) = inside`, in the form that does not cancel.
         let root = rough_sqrt(Number::mul_add(start, start, inside));
-        (inside * (start + root).reciprocal()).smaller(self.width)
+        Real::min(inside * (start + root).reciprocal(), self.width)
     }
 
     /// How many panels the four-point rule needs.
@@ -97,8 +97,8 @@ impl RadialKernel {
     /// The value where 1 − q² is `argument`, times [`SCALE`](Self::SCALE).
     #[inline(always)]
     pub fn at(&self, argument: f32) -> f32 {
-        let base = argument.larger(MIN_ARGUMENT);
-        let q_squared = (1.0 - base).larger(f32::MIN_POSITIVE);
+        let base = Real::max(argument, MIN_ARGUMENT);
+        let q_squared = Real::max(1.0 - base, f32::MIN_POSITIVE);
         let x = Number::mul_add(2.0, rough_sqrt(q_squared), -1.0);
         // Even and odd terms apart, which halves the chain of dependent operations.
         let (mut even, mut odd) = (0.0, 0.0);
@@ -127,7 +127,7 @@ impl RadialKernel {
     /// Whether pixels of this size are small enough for [`smooth_mean`](Self::smooth_mean).
     #[inline(always)]
     pub(super) fn is_smooth_over([width, height]: [f32; 2]) -> bool {
-        width.larger(height) <= MAX_PANEL_2
+        Real::max(width, height) <= MAX_PANEL_2
     }
 
     /// The mean over a small pixel from 2 × 2 nodes, or a negative number if the pixel is too

@@ -94,7 +94,7 @@ impl BlockGrid {
             for column in columns.clone() {
                 let index = self.first_block + row * self.side(0) + column;
                 // SAFETY: the caller's promise, and the block is in the grid.
-                lowest = unsafe { floors.read(index as usize) }.smaller(lowest);
+                lowest = Real::min(unsafe { floors.read(index as usize) }, lowest);
             }
         }
         lowest
@@ -149,7 +149,7 @@ impl ForEach for Survey {
             for row in self.pixels::<1>(y) {
                 for column in self.pixels::<0>(x) {
                     let weight = self.trial.read(grid.level.index(column, row)).abs();
-                    (low, high) = (weight.smaller(low), weight.larger(high));
+                    (low, high) = (Real::min(weight, low), Real::max(weight, high));
                 }
             }
             let spilled = if grid.first_block == 0 {
@@ -157,7 +157,7 @@ impl ForEach for Survey {
             } else {
                 SPILLED_SHARE * high
             };
-            let mut floor = grid.brightness((low - spilled).larger(0.0));
+            let mut floor = grid.brightness(Real::max(low - spilled, 0.0));
             if !self.coarser.is_empty() {
                 let (x, y) = (self.ends::<0>(x), self.ends::<1>(y));
                 floor += self.coarser.read(0).lowest_floor(self.floors, x, y);

@@ -6,7 +6,7 @@ use core::ops::Range;
 use bytemuck::{Pod, Zeroable};
 
 use super::{Class, Record};
-use crate::arch::backend::floor_f64;
+use crate::Real;
 use crate::arch::kernel::arguments;
 use crate::arch::{atomic, keep_loop_rolled};
 use crate::primitives::bisect::first_not;
@@ -179,7 +179,7 @@ impl Draw {
         let size = class.level.size[axis] as i32;
         let corner = f64::from(cell as i32 * class.cell as i32 - 2 * class.reach as i32);
         let period = self.periods[axis] * class.level.scales[axis];
-        let images_within = |distance: f64| floor_f64(distance / period) as i32;
+        let images_within = |distance: f64| Real::floor(distance / period) as i32;
         let (mut image, last) = match period > 0.0 {
             true => (
                 -images_within(corner + f64::from(side * windows)),
@@ -194,9 +194,9 @@ impl Draw {
                 while image <= last {
                     let moved = corner + f64::from(image) * period;
                     let span = Span {
-                        start: floor_f64(moved) as i32 + window * side,
+                        start: Real::floor(moved) as i32 + window * side,
                         first_edge: (window * side) as f32,
-                        shift: (moved - floor_f64(moved)) as f32,
+                        shift: (moved - Real::floor(moved)) as f32,
                     };
                     (image, window) = if window + 1 < windows {
                         (image, window + 1)

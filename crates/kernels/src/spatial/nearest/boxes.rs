@@ -83,8 +83,8 @@ impl<T: Real> Metric<T> {
             let direct = a[axis] - b[axis];
             match PERIODIC {
                 true => direct
-                    .magnitude()
-                    .smaller(self.periods[axis] - direct.magnitude()),
+                    .abs()
+                    .min(self.periods[axis] - direct.abs()),
                 false => direct,
             }
         };
@@ -95,12 +95,12 @@ impl<T: Real> Metric<T> {
     pub fn between_boxes<const PERIODIC: bool>(&self, a: [[T; 3]; 2], b: [[T; 3]; 2]) -> T {
         let along = |axis: usize| {
             let (ahead, behind) = (a[0][axis] - b[1][axis], b[0][axis] - a[1][axis]);
-            let direct = ahead.larger(behind);
+            let direct = ahead.max(behind);
             match PERIODIC {
-                true => direct.smaller(self.periods[axis] + ahead.smaller(behind)),
+                true => direct.min(self.periods[axis] + ahead.min(behind)),
                 false => direct,
             }
-            .larger(T::ZERO)
+            .max(T::ZERO)
         };
         Self::squared([along(0), along(1), along(2)])
     }
@@ -181,8 +181,8 @@ impl<T: Real> ForEach for BoundNodes<T> {
                     false => [self.points.dense().read(part as usize).position; 2],
                 };
                 for axis in 0..3 {
-                    low[axis] = low[axis].smaller(corners[0][axis]);
-                    high[axis] = high[axis].larger(corners[1][axis]);
+                    low[axis] = low[axis].min(corners[0][axis]);
+                    high[axis] = high[axis].max(corners[1][axis]);
                 }
             }
             let cell = Cell {

@@ -30,7 +30,7 @@ impl Ramp {
     pub fn sum<T: Real>(ramps: &[Self; 3], q: T) -> T {
         let mut total = T::ZERO;
         for ramp in ramps {
-            let base = (T::from_f64(ramp.knot) - q).larger(T::ZERO);
+            let base = (T::from_f64(ramp.knot) - q).max(T::ZERO);
             let mut term = T::ZERO;
             for &coefficient in ramp.cubic.iter().rev() {
                 term = term.mul_add(q, T::from_f64(coefficient));

@@ -131,8 +131,8 @@ unsafe fn search<T: Real, S: Space, const PERIODIC: bool>(
         };
         let mut bounds = [point.position; 2];
         for (axis, &x) in point.position.iter().enumerate() {
-            bounds[0][axis] = warp::combine(x, T::smaller);
-            bounds[1][axis] = warp::combine(x, T::larger);
+            bounds[0][axis] = warp::combine(x, T::min);
+            bounds[1][axis] = warp::combine(x, T::max);
         }
         let (mut limit, mut searching) = (problem.estimated_radius(bounds, count), lane < count);
         while warp::ballot(searching) != 0 {
@@ -258,7 +258,7 @@ impl<T: Real, S: Space, const PERIODIC: bool> Query<T, S, PERIODIC> {
                     if !widest.is_finite() {
                         self.insert(Recent::MAX);
                     }
-                    widest = warp::combine(self.reach, T::larger);
+                    widest = warp::combine(self.reach, T::max);
                 }
             }
         }

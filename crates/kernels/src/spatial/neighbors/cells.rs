@@ -1,6 +1,5 @@
 //! The cells, and which one a particle is in.
 
-use crate::arch::backend::floor_f64;
 use crate::arch::fault::{Fault, all_finite};
 use crate::arch::kernel::arguments;
 use crate::geometry::{Inputs, dot, shifted};
@@ -46,7 +45,7 @@ impl Cells {
         );
         let mut turns = 0.0;
         if self.wraps[axis] != 0 && !(0.0..count).contains(&place) {
-            turns = floor_f64((floor_f64(place) + 0.5) / count);
+            turns = Real::floor((Real::floor(place) + 0.5) / count);
         }
         let place = place - turns * count;
         let cell = (place as u32).min(self.counts[axis] as u32 - 1);

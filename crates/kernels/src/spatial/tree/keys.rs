@@ -1,6 +1,5 @@
 //! The points, their bounds, and their places along the Morton curve.
 
-use crate::arch::backend::floor_f64;
 use crate::arch::fault::{Fault, Faults, all_finite};
 use crate::arch::kernel::arguments;
 use crate::primitives::reduce::Reduction;
@@ -48,7 +47,7 @@ impl<T: Real> Points<T> {
         if period == 0.0 || (low <= x && x <= low + period) {
             return x;
         }
-        let wrapped = Number::mul_add(floor_f64((x - low) / period), -period, x);
+        let wrapped = Number::mul_add(Real::floor((x - low) / period), -period, x);
         T::from_f64(wrapped.max(low).min(low + period)).to_f64()
     }
 }
