@@ -1,5 +1,5 @@
 # Sourced by the other scripts. What it installs goes under .tools/ in this checkout, with one
-# exception: without micromamba, a GPU build runs `rustup component add rust-src`.
+# exception: without micromamba, a GPU build has rustup add rust-src or a tested toolchain.
 # shellcheck shell=bash
 
 set -euo pipefail
@@ -66,6 +66,29 @@ need_rust_src() {
     fi
 }
 
+# The GPU build uses unstable compiler features. If they fail on an untested compiler,
+# corpuscle-build switches to the toolchain that this installs.
+need_tested_toolchain() {
+    local version=1.96
+    [ -x "${CORPUSCLE_TOOLCHAIN:-/nonexistent}/bin/rustc" ] && return
+    if have micromamba && conda_install "rust-$version" "rust=$version" "rust-src=$version"; then
+        export CORPUSCLE_TOOLCHAIN=$tools/rust-$version
+    elif ! have rustup; then
+        echo "warning: $(rustc --version) is untested; without rustup or micromamba, no other can be installed" >&2
+    else
+        # This changes neither the default toolchain nor rustup itself.
+        rustup toolchain install $version --profile minimal --component rust-src --no-self-update >&2 ||
+            echo "warning: rustup could not install Rust $version" >&2
+    fi
+}
+
+is_tested_compiler() {
+    local release
+    # A nightly or a beta has a suffix, and so gives no release.
+    release=$(rustc --version | sed -En 's/^rustc ([0-9]+\.[0-9]+)\.[0-9]+( .*)?$/\1/p')
+    grep -qxF "${release:-none}" "$root/crates/build/tested-compilers.txt"
+}
+
 # Prints the path of NVIDIA's driver library, if there is one.
 driver_library() {
     local folders folder
@@ -81,7 +104,7 @@ has_gpu() { [ -e /dev/nvidiactl ] || [ -e /dev/dxg ] && [ -n "$(driver_library)"
 
 # Turns on the feature `cuda`, which builds without a driver or a CUDA toolkit.
 use_cuda() {
-    need_rust_src
+    if is_tested_compiler; then need_rust_src; else need_tested_toolchain; fi
     # As in .cargo/config.toml, which cargo reads only from within the checkout.
     export CUDA_LIBRARY_PATH=$root/crates/host/link
     features+=(--features cuda)
@@ -90,7 +113,7 @@ use_cuda() {
 # Compiles the kernels of the library in the current folder, and prints the path of their PTX.
 build_ptx() {
     cargo check --locked --features cuda --message-format json-render-diagnostics "$@" |
-        sed -n 's|.*"out_dir":"\([^"]*/corpuscle-[0-9a-f]*/out\)".*|\1/corpuscle_kernels.ptx|p'
+        sed -n 's|.*\["CORPUSCLE_BUILTIN_PTX","\([^"]*\)"\].*|\1|p'
 }
 
 # Whether bindgen, which reads MPI's header, can find libclang.

@@ -2,13 +2,21 @@
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=build.rs");
+    let kernels = match cfg!(feature = "cuda") {
+        true => std::env::var("DEP_CORPUSCLE_KERNELS_SOURCE")?,
+        false => String::new(),
+    };
+    // For `corpuscle_build::compile_kernels`, which compiles a user's kernels against this source.
+    println!("cargo::metadata=gpu_kernels={kernels}");
     #[cfg(feature = "cuda")]
     {
-        corpuscle_build::PtxBuilder::new(std::env::var("DEP_CORPUSCLE_KERNELS_SOURCE")?)
+        let ptx = corpuscle_build::PtxBuilder::new(kernels)
             .feature("builtin-entries")
             // Only the published package has this file.
             .fallback("prebuilt.ptx")
             .build()?;
+        // For `build_ptx` in scripts/setup.sh, which reads it from cargo's JSON messages.
+        println!("cargo::rustc-env=CORPUSCLE_BUILTIN_PTX={}", ptx.display());
         // `cust` tells the linker to use libcuda, although this crate defines all that it calls.
         // An empty library satisfies that. It must not hide a real one, which other code may need.
         if cfg!(unix) && !linker_finds_libcuda() {

@@ -4,5 +4,6 @@ fn main() -> Result<(), corpuscle_build::Error> {
     corpuscle_build::PtxBuilder::new("examples/kernels")
         .enabled(cfg!(feature = "cuda"))
         .build()?;
+    corpuscle_build::compile_kernels();
     Ok(())
 }

@@ -1,6 +1,3 @@
-fn main() -> Result<(), corpuscle_build::Error> {
-    corpuscle_build::PtxBuilder::new("kernels")
-        .enabled(cfg!(feature = "cuda"))
-        .build()?;
-    Ok(())
+fn main() {
+    corpuscle_build::compile_kernels()
 }

@@ -21,7 +21,7 @@ pub enum Error {
         /// The compiler's version, which the source must match.
         version: String,
     },
-    /// The compiler refused the crate.
+    /// The compiler reported errors.
     #[error("the kernel crate `{name}` does not compile for the GPU:\n\n{diagnostics}")]
     #[non_exhaustive]
     Compile {
@@ -29,6 +29,21 @@ pub enum Error {
         name: String,
         /// What cargo and rustc printed.
         diagnostics: String,
+    },
+    /// An untested compiler failed, and no tested one is installed.
+    #[error(
+        "{diagnostics}\nThe GPU build uses unstable compiler features, and Rust {version} has not \
+         been tested with them. Unless the error is in your own code, install a tested toolchain \
+         and build again. Only the GPU build will use it:\n\n    {command}\n"
+    )]
+    #[non_exhaustive]
+    UntestedCompiler {
+        /// Why the compiler failed.
+        diagnostics: String,
+        /// The compiler's version.
+        version: String,
+        /// The shell command that installs a tested toolchain.
+        command: String,
     },
     /// The crate cannot be compiled, and the fallback was made from other source.
     #[error("{cause}\nThe prebuilt {} cannot be used instead, as it was made from other source: {reason}.", file.display())]
@@ -41,7 +56,7 @@ pub enum Error {
         /// Why the crate cannot be compiled.
         cause: Box<Error>,
     },
-    /// The kernel crate's `Cargo.toml` does not describe a package.
+    /// A `Cargo.toml` is invalid, or lacks a package or a dependency.
     #[error("{}: {reason}", path.display())]
     #[non_exhaustive]
     Manifest {
@@ -50,7 +65,7 @@ pub enum Error {
         /// What is wrong with it.
         reason: String,
     },
-    /// There is nowhere to build.
+    /// No folder to build in is known.
     #[error("OUT_DIR is not set: call this from a build script, or set `work_dir` and `copy_to`")]
     NoWorkDir,
     /// A file or a program could not be used.
@@ -59,7 +74,7 @@ pub enum Error {
     Io {
         /// The file or program.
         path: PathBuf,
-        /// What the system said.
+        /// The operating system's error.
         cause: io::Error,
     },
 }

@@ -1,7 +1,16 @@
-//! Compiles a `no_std` Rust crate to PTX from a build script.
+//! Compiles Rust kernels to PTX from a build script.
+//!
+//! For the modules that are marked `#[corpuscle::kernels]`, this is the whole `build.rs`:
 //!
 //! ```no_run
-//! // build.rs
+//! fn main() {
+//!     corpuscle_build::compile_kernels()
+//! }
+//! ```
+//!
+//! For kernels in a `no_std` crate of their own:
+//!
+//! ```no_run
 //! fn main() -> Result<(), corpuscle_build::Error> {
 //!     corpuscle_build::PtxBuilder::new("kernels").enabled(cfg!(feature = "cuda")).build()?;
 //!     Ok(())
@@ -13,24 +22,32 @@
 //! The crate goes through rustc's own `nvptx64-nvidia-cuda` target, on a stable compiler. That
 //! needs the source of the standard library: the toolchain's `rust-src` component, or a copy
 //! whose `library` folder is named by the environment variable `CORPUSCLE_RUST_SRC`.
+//!
+//! If an untested compiler fails, a tested toolchain takes over: the one in the folder that
+//! `CORPUSCLE_TOOLCHAIN` names, or one that rustup has installed.
+
+#![allow(clippy::needless_doctest_main, reason = "the examples are whole build scripts")]
 
 mod error;
 mod launch_bounds;
 mod manifest;
+mod modules;
 mod sources;
 mod toolchain;
 mod wrapper;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 pub use error::Error;
 use error::at;
+pub use modules::compile_kernels;
 #[doc(hidden)]
 pub use sources::{SourceFile, Sources};
+use toolchain::Toolchain;
 use wrapper::Wrapper;
 
-/// How much of an error a fallback repeats.
+/// The number of lines of an error that are shown when the prebuilt PTX is used instead.
 const WARNING_LINES: usize = 8;
 
 /// Compiles one kernel crate, with its dependencies, to one PTX module.
@@ -86,8 +103,8 @@ impl PtxBuilder {
         self
     }
 
-    /// If `false`, the PTX is left empty and no `rust-src` is needed. That does for the `cpu` and
-    /// `emulated` devices.
+    /// If `false`, the PTX is left empty and no `rust-src` is needed. That is enough for the `cpu`
+    /// and `emulated` devices.
     pub fn enabled(mut self, enabled: bool) -> Self {
         self.enabled = enabled;
         self
@@ -97,6 +114,7 @@ impl PtxBuilder {
     /// path of the PTX.
     pub fn build(self) -> Result<PathBuf, Error> {
         println!("cargo::rerun-if-env-changed={}", toolchain::SOURCE_VARIABLE);
+        println!("cargo::rerun-if-env-changed={}", toolchain::TOOLCHAIN_VARIABLE);
         let sources = Sources::find(&self.kernel_crate, &self.features)?;
         let file = match &self.copy_to {
             Some(file) => file.clone(),
@@ -106,22 +124,48 @@ impl PtxBuilder {
             true => (self.compile(&sources)).or_else(|error| self.fall_back(sources, error))?,
             false => String::new(),
         };
-        fs::write(&file, ptx).map_err(at(&file))?;
+        write_if_changed(&file, &ptx)?;
         Ok(file)
     }
 
-    fn wrapper(&self, name: &str) -> Result<Wrapper, Error> {
+    fn wrapper(&self, name: &str, toolchain: &Toolchain) -> Result<Wrapper, Error> {
         let shared = env::var_os("CORPUSCLE_PTX_DIR").filter(|folder| !folder.is_empty());
         let parent = match self.work_dir.clone().or(shared.map(PathBuf::from)) {
             Some(folder) => folder,
             None => out_dir()?.join("ptx"),
         };
-        Wrapper::generate(&parent, name, &self.kernel_crate, &self.features)
+        Wrapper::generate(&parent, name, &self.kernel_crate, &self.features, &toolchain.version)
     }
 
+    /// With the outer build's compiler, or with a tested one if that is untested and fails.
     fn compile(&self, sources: &Sources) -> Result<String, Error> {
-        let cargo = toolchain::cargo_for_gpu()?;
-        let wrapper = self.wrapper(sources.name())?;
+        let current = Toolchain::current()?;
+        let error = match self.compile_with(&current, sources) {
+            Err(error @ Error::Compile { .. }) if !current.is_tested() => error,
+            // A wrong path in the variable is reported, not worked around.
+            Err(error @ Error::MissingRustSrc { .. })
+                if !current.is_tested() && env::var_os(toolchain::SOURCE_VARIABLE).is_none() => error,
+            result => return result,
+        };
+        let Some(tested) = Toolchain::find_tested() else {
+            return Err(Error::UntestedCompiler {
+                diagnostics: error.to_string(),
+                version: current.version,
+                command: toolchain::install_command(),
+            });
+        };
+        let ptx = self.compile_with(&tested, sources)?;
+        println!(
+            "cargo::warning=the GPU kernels were compiled with Rust {}, as Rust {} could not \
+             compile them",
+            tested.version, current.version
+        );
+        Ok(ptx)
+    }
+
+    fn compile_with(&self, toolchain: &Toolchain, sources: &Sources) -> Result<String, Error> {
+        let cargo = toolchain.cargo_for_gpu()?;
+        let wrapper = self.wrapper(sources.name(), toolchain)?;
         let ptx = launch_bounds::hoist(&wrapper.compile(cargo)?);
         let files = wrapper.sources()?;
         let stamp = sources.stamp(&files)?;
@@ -135,7 +179,9 @@ impl PtxBuilder {
         };
         let ptx = fs::read_to_string(file).map_err(at(file))?;
         let name = sources.name().to_owned();
-        match sources.verify(&ptx, |package| self.wrapper(&name)?.locate(package)) {
+        let toolchain = Toolchain::current()?;
+        let locate = |package: &str| self.wrapper(&name, &toolchain)?.locate(toolchain.cargo(), package);
+        match sources.verify(&ptx, locate) {
             Ok(files) => rerun_if_changed(files.into_iter().chain([file.clone()])),
             Err(reason) => {
                 return Err(Error::StaleFallback {
@@ -162,8 +208,20 @@ impl PtxBuilder {
 }
 
 fn rerun_if_changed(files: impl Iterator<Item = PathBuf>) {
+    // Files that this build script has written would make it run again.
+    let generated = out_dir().ok().and_then(|folder| folder.canonicalize().ok());
     for file in files {
-        println!("cargo::rerun-if-changed={}", file.display());
+        if !generated.as_ref().is_some_and(|folder| file.starts_with(folder)) {
+            println!("cargo::rerun-if-changed={}", file.display());
+        }
+    }
+}
+
+/// Keeps the time stamp of an unchanged file, so that cargo does not rebuild what depends on it.
+fn write_if_changed(file: &Path, text: &str) -> Result<(), Error> {
+    match fs::read(file).is_ok_and(|old| old == text.as_bytes()) {
+        true => Ok(()),
+        false => fs::write(file, text).map_err(at(file)),
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! The PTX starts with a *stamp*: one comment, `// source: HASH PACKAGE/PATH`, for each file that
 //! the compiler read from the kernel crate and its path dependencies. The names do not depend on
-//! where the packages lie, so a stamp still holds after they are published. The line of a
+//! where the packages are, so a stamp is still valid after they are published. The line of a
 //! `Cargo.toml` covers only its features.
 
 use std::collections::BTreeSet;
@@ -31,7 +31,7 @@ pub struct SourceFile {
     pub name: String,
     /// Where it is now.
     pub path: PathBuf,
-    /// Of its contents.
+    /// The hash of its contents.
     pub hash: u64,
 }
 
@@ -50,18 +50,14 @@ impl Sources {
 
     /// Every Rust file in the packages' source folders, whether it is compiled or not.
     pub fn rust_files(&self) -> Result<Vec<SourceFile>, Error> {
-        let is_source = |entry: &DirEntry| {
-            let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
-            let is_build_output = entry.path().join("CACHEDIR.TAG").exists();
-            entry.depth() == 0 || !(is_hidden || is_build_output)
-        };
+        let is_source = |entry: &DirEntry| entry.depth() == 0 || !is_hidden_or_built(entry);
         let entries = self.packages.iter().flat_map(|package| {
             let tree = WalkDir::new(&package.source_folder).sort_by_file_name();
             // What cannot be listed cannot be compiled either.
             (tree.follow_links(true).into_iter().filter_entry(is_source)).flatten()
         });
         (entries.map(DirEntry::into_path))
-            .filter(|path| path.extension().is_some_and(|end| end == "rs") && path.is_file())
+            .filter(|path| is_rust_file(path))
             .map(|path| self.file(path))
             .collect()
     }
@@ -165,4 +161,13 @@ impl Sources {
         };
         (holding(file).or_else(|| holding(&file.canonicalize().ok()?))).unwrap_or_else(outside)
     }
+}
+
+/// Whether a file or folder is hidden, or is a folder of build output such as `target`.
+pub(crate) fn is_hidden_or_built(entry: &DirEntry) -> bool {
+    entry.file_name().as_encoded_bytes().starts_with(b".") || entry.path().join("CACHEDIR.TAG").exists()
+}
+
+pub(crate) fn is_rust_file(path: &Path) -> bool {
+    path.extension().is_some_and(|end| end == "rs") && path.is_file()
 }

@@ -4,11 +4,14 @@
 //! nested cargo neither waits on the outer build's lock nor writes into a registry checkout.
 
 use std::fs::{self, File};
+use std::hash::Hasher;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use fnv::FnvHasher;
+
 use crate::error::{Error, at};
-use crate::{manifest, toolchain};
+use crate::{manifest, write_if_changed};
 
 const TARGET: &str = "nvptx64-nvidia-cuda";
 
@@ -36,6 +39,7 @@ impl Wrapper {
         name: &str,
         kernels: &Path,
         features: &[String],
+        compiler: &str,
     ) -> Result<Self, Error> {
         let kernels = kernels.canonicalize().map_err(at(kernels))?;
         let folder = std::path::absolute(parent.join(name)).map_err(at(parent))?;
@@ -46,10 +50,11 @@ impl Wrapper {
 
         let features = features.to_vec();
         let path = kernels.to_string_lossy().into_owned();
+        let package = library_name(name);
         let mut manifest = toml::toml! {
             [workspace]
             [package]
-            name = "ptx"
+            name = package
             edition = "2024"
             [lib]
             path = "lib.rs"
@@ -64,21 +69,26 @@ impl Wrapper {
             panic = "abort"
         };
 
-        // Starting from the outer lock file gives both sides the same versions, hence layouts.
+        // Starting from the outer lock file gives the host and the GPU the same dependencies.
         let outer_lock = (folder.ancestors().skip(1))
             .chain(kernels.ancestors())
             .map(|folder| folder.join("Cargo.lock"))
             .find(|file| file.is_file() && file.with_file_name("Cargo.toml").is_file());
+        let mut settings = FnvHasher::default();
         if let Some(lock) = outer_lock {
             // Not `fs::copy`, which would carry over a read-only mode.
             let text = fs::read(&lock).map_err(at(&lock))?;
+            settings.write(&text);
             fs::write(folder.join("Cargo.lock"), text).map_err(at(&folder))?;
             manifest.extend(patches(&lock.with_file_name("Cargo.toml"))?);
         }
-        for (file, text) in [("Cargo.toml", &*manifest.to_string()), ("lib.rs", SOURCE)] {
-            let file = folder.join(file);
-            fs::write(&file, text).map_err(at(&file))?;
-        }
+        let manifest = manifest.to_string();
+        write_if_changed(&folder.join("Cargo.toml"), &manifest)?;
+        // Cargo caches a build for each setting, but all write the same assembly file. With the
+        // settings in the source, a return to earlier ones is compiled again.
+        settings.write(manifest.as_bytes());
+        let source = format!("// Rust {compiler}, {:x}\n{SOURCE}", settings.finish());
+        write_if_changed(&folder.join("lib.rs"), &source)?;
         Ok(Self {
             folder,
             kernel_name: name.to_owned(),
@@ -86,13 +96,20 @@ impl Wrapper {
         })
     }
 
+    /// Shared with the other wrappers in the same parent folder, so that `core` is built once.
+    fn target_dir(&self) -> PathBuf {
+        self.folder.with_file_name("shared.target")
+    }
+
     /// Returns the PTX.
     pub fn compile(&self, mut cargo: Command) -> Result<String, Error> {
         let assembly = self.folder.join("module.s");
         cargo
-            .env("CARGO_BUILD_BUILD_DIR", "target")
+            .env("CARGO_BUILD_BUILD_DIR", self.target_dir())
             .args(["rustc", "--quiet", "--release", "-Zbuild-std=core"])
-            .args(["--target", TARGET, "--target-dir", "target", "--"])
+            .args(["--target", TARGET, "--target-dir"])
+            .arg(self.target_dir())
+            .arg("--")
             .arg(format!("--emit=asm={}", assembly.display()))
             // LLVM unrolls little by itself, which leaves register arrays in local memory.
             .arg("-Cllvm-args=-unroll-threshold=2500");
@@ -101,8 +118,7 @@ impl Wrapper {
     }
 
     /// The folder of a package that the kernel crate depends on.
-    pub fn locate(&self, package: &str) -> Result<PathBuf, Error> {
-        let mut cargo = toolchain::cargo();
+    pub fn locate(&self, mut cargo: Command, package: &str) -> Result<PathBuf, Error> {
         cargo.args(["metadata", "--quiet", "--offline", "--format-version=1"]);
         let output = self.run(cargo.args(["--filter-platform", TARGET]))?;
         let metadata: serde_json::Value = serde_json::from_slice(&output).unwrap_or_default();
@@ -130,16 +146,19 @@ impl Wrapper {
 
     /// The files that the last compilation read, from cargo's Makefile-style list.
     pub fn sources(&self) -> Result<Vec<PathBuf>, Error> {
-        let list = self
-            .folder
-            .join(format!("target/{TARGET}/release/libptx.d"));
+        let library = library_name(&self.kernel_name);
+        let list = self.target_dir().join(format!("{TARGET}/release/lib{library}.d"));
         let rule = fs::read_to_string(&list).map_err(at(&list))?;
         let sources = (rule.trim_end().replace("\\ ", "\0").split(' ').skip(1))
             .map(|word| self.folder.join(word.replace('\0', " ")))
-            .filter(|file| !file.starts_with(&self.folder))
+            .filter(|file| !file.starts_with(&self.folder) && !file.starts_with(self.target_dir()))
             .collect();
         Ok(sources)
     }
+}
+
+fn library_name(kernel_name: &str) -> String {
+    kernel_name.replace('-', "_") + "_ptx"
 }
 
 /// The outer workspace's `[patch]`, with absolute paths.

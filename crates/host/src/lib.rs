@@ -37,8 +37,11 @@ pub mod particles;
 mod primitives;
 mod spatial;
 
-pub use corpuscle_kernels::Real;
-pub use corpuscle_kernels::geometry::Body;
+#[doc(hidden)]
+pub use corpuscle_kernels::expansion;
+#[doc(inline)]
+pub use corpuscle_kernels::kernels;
+pub use corpuscle_kernels::{Body, Each, ForEach, Kernel, Number, Ptr, Real, arch, loops};
 #[cfg(feature = "cuda")]
 pub use cust;
 pub use device::{Buffer, Device, DeviceKind, Module, Timing, View, ViewMut};

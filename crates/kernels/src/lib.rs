@@ -35,6 +35,8 @@ pub mod distributed;
 #[doc(hidden)]
 pub mod dynamics;
 #[doc(hidden)]
+pub mod expansion;
+#[doc(hidden)]
 pub mod geometry;
 #[doc(hidden)]
 pub mod gravity;
@@ -57,5 +59,9 @@ pub use arch::real::{Number, Real, scale_factor};
 #[cfg(not(target_arch = "nvptx64"))]
 #[doc(hidden)]
 pub use corpuscle_macros::source_hashes;
+#[cfg(any(not(target_arch = "nvptx64"), feature = "attribute"))]
+#[doc(hidden)]
+pub use corpuscle_macros::kernels;
+pub use geometry::Body;
 #[doc(inline)]
 pub use particles::loops;

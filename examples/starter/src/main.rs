@@ -2,38 +2,48 @@
 
 #![forbid(unsafe_code)]
 
-use corpuscle::{Body, Device, Domain, Gravity, Module, Neighbors, ParticleSet};
-use starter_kernels::Screened;
+use corpuscle::{Device, Domain, Neighbors, ParticleSet};
 
-static KERNELS: Module = corpuscle::include_module!(starter_kernels::EXPORTS);
+#[corpuscle::kernels]
+mod kernels {
+    use corpuscle::loops::{Pair, PairKernel, Read, Write};
+
+    /// The potential Σ q exp(−r/length)/r of a particle's neighbors.
+    pub struct Screened {
+        pub length: f32,
+    }
+
+    impl PairKernel for Screened {
+        type Real = f32;
+        type Own = Write<f32>; // the particle's potential
+        type Other = Read<f32>; // the neighbor's charge
+        type Sum = f32;
+
+        fn pair(&self, _: &Write<f32>, charge: &Read<f32>, pair: Pair<f32>) -> f32 {
+            **charge * (-pair.distance() / self.length).exp() * pair.inverse_distance()
+        }
+
+        fn finish(&self, potential: &mut Write<f32>, sum: f32) {
+            potential.set(sum);
+        }
+    }
+}
 
 fn main() -> corpuscle::Result<()> {
     let device = Device::auto()?;
-    let positions = [[1.0f32, 0.0, 0.0], [19.0, 0.0, 0.0]];
-
-    let bodies = positions.map(|position| Body::new(position, 324.0f32));
-    let pull = Gravity::direct().accelerations(&device, &bodies)?[0][0];
-    assert!((pull - 1.0).abs() < 1e-5);
-
     let mut particles = ParticleSet::<f32>::new(&device, Domain::orthogonal([20.0; 3]))?;
-    let (charge, potential) = (
-        particles.add_column("charge")?,
-        particles.add_column("potential")?,
-    );
-    particles.add(&positions)?;
+    let charge = particles.add_column("charge")?;
+    let potential = particles.add_column("potential")?;
+    // These are 2 apart, across the periodic boundary.
+    particles.add(&[[1.0, 0.0, 0.0], [19.0, 0.0, 0.0]])?;
     particles.write(charge, &[4.0, -8.0])?;
-    let neighbors = particles.neighbors(Neighbors::within(4.0))?;
-    particles.pair_loop(
-        &KERNELS,
-        neighbors,
-        Screened { length: 4.0 },
-        potential,
-        charge,
-    )?;
-    // The two are 2 apart across the box's face.
-    let potentials = particles.to_vec(potential)?;
-    assert!((potentials[0] + 2.0).abs() < 1e-5 && (potentials[1] - 1.0).abs() < 1e-5);
 
-    println!("on {device}: a pull of {pull}, and potentials of {potentials:?}");
+    let neighbors = particles.neighbors(Neighbors::within(4.0))?;
+    let kernel = kernels::Screened { length: 2.0 };
+    particles.pair_loop(&kernels::MODULE, neighbors, kernel, potential, charge)?;
+
+    let potentials = particles.to_vec(potential)?;
+    assert!((potentials[0] + 4.0 / std::f32::consts::E).abs() < 1e-5);
+    println!("potentials on {device}: {potentials:?}");
     Ok(())
 }

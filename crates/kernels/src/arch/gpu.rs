@@ -13,7 +13,17 @@ pub use memory::{load, store};
 
 const ALL_LANES: u32 = u32::MAX;
 
-unsafe extern "C" {
+/// Imports from LLVM, with the calling convention that this compiler requires: see build.rs.
+macro_rules! import_intrinsics {
+    ($($imports:tt)*) => {
+        core::cfg_select! {
+            has_llvm_intrinsic_abi => { unsafe extern "llvm-intrinsic" { $($imports)* } }
+            _ => { unsafe extern "C" { $($imports)* } }
+        }
+    };
+}
+
+import_intrinsics! {
     #[link_name = "llvm.nvvm.read.ptx.sreg.tid.x"]
     safe fn tid() -> u32;
     #[link_name = "llvm.nvvm.read.ptx.sreg.ctaid.x"]

@@ -150,16 +150,32 @@ impl Export {
     }
 }
 
-/// The exports `name => Type`, with the hashes of the source of the crate that lists them.
+/// The [`Export`] of one kernel. Compiled for the GPU, it also defines the kernel's PTX entry.
+#[doc(hidden)]
+#[macro_export]
+#[cfg_attr(target_arch = "nvptx64", allow_internal_unstable(abi_ptx))]
+macro_rules! export {
+    ($name:expr, $kernel:ty) => {{
+        #[cfg(target_arch = "nvptx64")]
+        #[unsafe(export_name = $name)]
+        unsafe extern "ptx-kernel" fn entry(kernel: $kernel) {
+            // SAFETY: the caller of the launch upholds the contract of `Kernel::run`.
+            unsafe { $crate::arch::enter(&kernel) }
+        }
+        $crate::Export::new::<$kernel>($name)
+    }};
+}
+
+/// Adds the hashes of the calling crate's source to some exports, and makes a slice of them.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! export_list {
-    ($($name:expr => $kernel:ty),*) => {{
+    ($($export:expr),*) => {{
         #[cfg(not(target_arch = "nvptx64"))]
         let _source: $crate::SourceHashes = $crate::source_hashes!();
         #[cfg(target_arch = "nvptx64")]
         let _source: $crate::SourceHashes = ("", &[]);
-        &[$($crate::Export::new::<$kernel>($name).with_source(_source)),*]
+        &[$($export.with_source(_source)),*]
     }};
 }
 
@@ -168,20 +184,11 @@ macro_rules! export_list {
 /// Compiled for the GPU, each becomes an entry of the PTX. On the host the list becomes the
 /// constant `EXPORTS`, through which a launch finds the entry by its argument's type.
 #[macro_export]
-#[cfg_attr(target_arch = "nvptx64", allow_internal_unstable(abi_ptx))]
 macro_rules! export_kernels {
     ($($name:ident: $kernel:ty),* $(,)?) => {
         /// This crate's kernels.
-        pub const EXPORTS: &[$crate::Export] = $crate::export_list![$(stringify!($name) => $kernel),*];
-
-        $(
-            #[cfg(target_arch = "nvptx64")]
-            #[unsafe(no_mangle)]
-            unsafe extern "ptx-kernel" fn $name(kernel: $kernel) {
-                // SAFETY: the host's launch answers for the kernel's contract.
-                unsafe { $crate::arch::enter(&kernel) }
-            }
-        )*
+        pub const EXPORTS: &[$crate::Export] =
+            $crate::export_list![$($crate::export!(stringify!($name), $kernel)),*];
     };
 }
 

@@ -57,31 +57,13 @@ pub type MeasureLoop<P> = PairLoop<Measure<P>>;
 ///
 /// Each gets three entries in the PTX. On the host the list becomes the constant `POTENTIALS`.
 #[macro_export]
-#[cfg_attr(target_arch = "nvptx64", allow_internal_unstable(abi_ptx))]
 macro_rules! export_potentials {
-    (@entries $($name:ident $suffix:literal $kernel:ty),*) => {
-        /// The loops of this module's potentials.
-        pub const POTENTIALS: &[$crate::Export] =
-            &[$($crate::Export::new::<$kernel>(concat!(stringify!($name), $suffix))),*];
-
-        $(
-            #[cfg(target_arch = "nvptx64")]
-            const _: () = {
-                #[unsafe(export_name = concat!(stringify!($name), $suffix))]
-                unsafe extern "ptx-kernel" fn entry(kernel: $kernel) {
-                    // SAFETY: the host's launch answers for the kernel's contract.
-                    unsafe { $crate::arch::enter(&kernel) }
-                }
-            };
-        )*
-    };
     ($($name:ident: $potential:ty),* $(,)?) => {
-        $crate::export_potentials! {
-            @entries $(
-                $name "_pure" $crate::md::PureLoop<$potential>,
-                $name "_mixed" $crate::md::MixedLoop<$potential>,
-                $name "_measure" $crate::md::MeasureLoop<$potential>
-            ),*
-        }
+        /// The loops of this module's potentials.
+        pub const POTENTIALS: &[$crate::Export] = $crate::export_list![$(
+            $crate::export!(concat!(stringify!($name), "_pure"), $crate::md::PureLoop<$potential>),
+            $crate::export!(concat!(stringify!($name), "_mixed"), $crate::md::MixedLoop<$potential>),
+            $crate::export!(concat!(stringify!($name), "_measure"), $crate::md::MeasureLoop<$potential>)
+        ),*];
     };
 }
