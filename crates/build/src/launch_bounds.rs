@@ -4,7 +4,7 @@
 
 const MARKER: &str = "// launch bounds: ";
 
-pub(crate) fn hoist(ptx: &str) -> String {
+pub(crate) fn move_to_headers(ptx: &str) -> String {
     let mut lines = Vec::new();
     let mut body_start = None;
     for line in ptx.lines() {
@@ -29,6 +29,6 @@ mod tests {
     fn bounds_move_to_the_header_of_their_own_entry() {
         let ptx = ".entry a()\n{\n\tret;\n}\n.entry b()\n{\n\t// launch bounds: .maxntid 64\n}\n";
         let expected = ".entry a()\n{\n\tret;\n}\n.entry b()\n.maxntid 64\n{\n}\n";
-        assert_eq!(super::hoist(ptx), expected);
+        assert_eq!(super::move_to_headers(ptx), expected);
     }
 }

@@ -166,7 +166,7 @@ impl PtxBuilder {
     fn compile_with(&self, toolchain: &Toolchain, sources: &Sources) -> Result<String, Error> {
         let cargo = toolchain.cargo_for_gpu()?;
         let wrapper = self.wrapper(sources.name(), toolchain)?;
-        let ptx = launch_bounds::hoist(&wrapper.compile(cargo)?);
+        let ptx = launch_bounds::move_to_headers(&wrapper.compile(cargo)?);
         let files = wrapper.sources()?;
         let stamp = sources.stamp(&files)?;
         rerun_if_changed(files.into_iter().chain(sources.manifests()));

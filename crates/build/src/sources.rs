@@ -82,7 +82,7 @@ impl Sources {
             .collect()
     }
 
-    /// Returns the files that the stamp of `ptx` lists if none has changed, and else what is wrong.
+    /// Returns the files that the stamp of `ptx` lists if none has changed, or else the difference.
     /// `locate` finds a path dependency that has since become one from a registry.
     pub(crate) fn verify(
         mut self,

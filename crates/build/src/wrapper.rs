@@ -29,7 +29,7 @@ fn panic(_: &core::panic::PanicInfo) -> ! {
 pub(crate) struct Wrapper {
     folder: PathBuf,
     kernel_name: String,
-    /// Keeps out other builds that share the folder, which would overwrite this one's PTX.
+    /// Makes other builds that share the folder wait, as they would overwrite this one's PTX.
     _lock: File,
 }
 
@@ -131,7 +131,7 @@ impl Wrapper {
         })
     }
 
-    /// Returns what cargo printed.
+    /// Returns cargo's standard output.
     fn run(&self, cargo: &mut Command) -> Result<Vec<u8>, Error> {
         let output = cargo.current_dir(&self.folder).output();
         let output = output.map_err(at(cargo.get_program()))?;

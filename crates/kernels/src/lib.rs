@@ -1,11 +1,15 @@
-//! The `no_std` physics and GPU kernels of Corpuscle, and what it takes to write your own.
+//! The `no_std` physics and GPU kernels of Corpuscle, and the interface for writing your own.
 //!
 //! For physics on particles and their neighbors, in safe Rust, see [`loops`]; for a pair
 //! potential, [`md`].
 //!
 //! Below that, a kernel is an argument struct that implements [`ForEach`] (independent elements) or
-//! [`Kernel`] (threads that cooperate through [`arch`]). [`export_kernels!`] lists the ones that
-//! go into the PTX. The source of the `mandelbrot` module is the first lesson.
+//! [`Kernel`] (threads that cooperate through [`arch`]). The source of the `mandelbrot` module is
+//! an annotated example.
+//!
+//! A program that keeps its kernels in a `#[corpuscle::kernels]` module gets all of this through
+//! `corpuscle`. A kernel crate of its own depends on this crate, and lists its kernels in
+//! [`export_kernels!`].
 //!
 //! The hidden modules serve the `corpuscle` crate alone and may change in any release.
 

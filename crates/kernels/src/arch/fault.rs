@@ -1,19 +1,20 @@
-//! How a kernel tells the host, at its next wait, about a particle that it cannot work with.
+//! Errors that kernels find in their data, such as a NaN. A kernel records such a *fault* in one
+//! word of device memory, and the host reads that word when it next waits.
 
 use crate::Ptr;
 use crate::arch::atomic;
 use crate::arch::kernel::arguments;
 
-/// The value of the device's fault word while all is well.
+/// The value of the device's fault word while there is no fault.
 pub const NO_FAULT: u64 = u64::MAX;
 
 const KIND_BITS: u32 = 5;
 const INDEX_BITS: u32 = 40;
 
-/// The last place in the order of launches. Any later launch shares it.
+/// The largest sequence number of a launch. Any later launch gets the same number.
 pub const LAST_TURN: u64 = (1 << (64 - INDEX_BITS - KIND_BITS)) - 1;
 
-/// What was not finite, or else out of range.
+/// The quantity that was not finite or was out of range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
     Position,
@@ -29,7 +30,7 @@ pub enum Fault {
     Cutoff,
     Sample,
     NegativeMass,
-    /// Results, from finite input.
+    // From here on, results that are not finite, although the input was.
     Field,
     Pixel,
     Node,
@@ -72,23 +73,24 @@ impl Fault {
 }
 
 arguments! {
-    /// The word holds turn, index and kind, from high bits to low, and keeps the smallest. So it
+    /// Where a launch reports faults. The word holds the launch's sequence number, the particle's
+    /// index and the kind of fault, from high bits to low, and keeps the smallest report. So it
     /// names the first particle of the first launch to fail, not one that the NaN spread to.
     pub struct Faults {
         pub word: Ptr<u64>,
-        /// This launch's place in the order since the last wait.
+        /// This launch's sequence number, counted from the last wait.
         pub turn: u64,
     }
 }
 
 impl Faults {
-    /// Reports `fault` for particle `index` unless `sound`.
+    /// Reports `fault` for particle `index` unless `is_valid`.
     ///
     /// # Safety
     /// The word is live.
     #[inline(always)]
-    pub unsafe fn require(&self, sound: bool, fault: Fault, index: usize) {
-        if !sound {
+    pub unsafe fn require(&self, is_valid: bool, fault: Fault, index: usize) {
+        if !is_valid {
             let report = (self.turn << INDEX_BITS | index as u64) << KIND_BITS | fault as u64;
             // SAFETY: only atomics touch the word during a launch.
             unsafe { atomic::min_u64(self.word, 0, report) }

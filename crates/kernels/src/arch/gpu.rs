@@ -1,4 +1,4 @@
-//! The instructions behind `arch` on the GPU.
+//! The implementation of `arch` on the GPU.
 //!
 //! Barriers and shuffles are LLVM intrinsics, not `asm!`: only intrinsics are marked convergent,
 //! which keeps LLVM from duplicating them across a branch.
@@ -47,13 +47,13 @@ import_intrinsics! {
     #[link_name = "llvm.nvvm.rcp.approx.ftz.f"]
     safe fn rcp_f32(value: f32) -> f32;
     #[link_name = "llvm.nvvm.rcp.approx.ftz.d"]
-    safe fn rough_rcp_f64(value: f64) -> f64;
+    safe fn approximate_rcp_f64(value: f64) -> f64;
     #[link_name = "llvm.nvvm.lg2.approx.ftz.f"]
     safe fn lg2_f32(value: f32) -> f32;
     #[link_name = "llvm.nvvm.ex2.approx.ftz.f"]
     safe fn ex2_f32(value: f32) -> f32;
     #[link_name = "llvm.nvvm.rsqrt.approx.ftz.d"]
-    safe fn rough_rsqrt_f64(value: f64) -> f64;
+    safe fn approximate_rsqrt_f64(value: f64) -> f64;
 }
 
 global_asm!(".extern .shared .align 16 .b8 corpuscle_shared[];");
@@ -64,7 +64,8 @@ global_asm!(".extern .shared .align 16 .b8 corpuscle_shared[];");
 /// As for [`Kernel::run`].
 #[inline(always)]
 pub unsafe fn enter<K: Kernel>(kernel: &K) {
-    // SAFETY: comments, for corpuscle-build and for the host; the caller's promise.
+    // SAFETY: the `asm!`s only emit comments, for corpuscle-build and the host. The caller upholds
+    // the contract of `run`.
     unsafe {
         asm!(
             "// launch bounds: .maxntid {} .minnctapersm {}",
@@ -200,7 +201,7 @@ pub fn inverse_sqrt_f32(value: f32) -> f32 {
 /// The hardware gives 20 bits; one third-order step, y(1 + e/2 + 3e²/8), triples them.
 #[inline(always)]
 pub fn inverse_sqrt_f64(value: f64) -> f64 {
-    let rough = rough_rsqrt_f64(value);
+    let rough = approximate_rsqrt_f64(value);
     let error = Number::mul_add(-value, rough * rough, 1.0);
     Number::mul_add(rough * error, Number::mul_add(error, 0.375, 0.5), rough)
 }
@@ -213,12 +214,12 @@ pub fn reciprocal_f32(value: f32) -> f32 {
 /// The hardware gives 20 bits; one third-order step, y(1 + e + e²), triples them.
 #[inline(always)]
 pub fn reciprocal_f64(value: f64) -> f64 {
-    let rough = rough_rcp_f64(value);
+    let rough = approximate_rcp_f64(value);
     let error = Number::mul_add(-value, rough, 1.0);
     Number::mul_add(rough, Number::mul_add(error, error, error), rough)
 }
 
-/// Of a positive normal number, to a few units in the last place.
+/// The square root of a positive normal number, to a few units in the last place.
 #[inline(always)]
 pub fn rough_sqrt(value: f32) -> f32 {
     value * rsqrt_f32(value)

@@ -1,4 +1,4 @@
-//! What stands behind `arch` on the CPU and in the emulator.
+//! The implementation of `arch` on the CPU and in the emulator.
 
 use core::panic::Location;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -16,7 +16,7 @@ pub use crate::arch::emulator::thread::{
 pub fn check_access<T>(address_and_stride: u64, index: usize, len: usize) {
     #[cold]
     #[track_caller]
-    fn refuse(index: usize, len: usize) -> ! {
+    fn report(index: usize, len: usize) -> ! {
         let place = Location::caller();
         fail(if index < len {
             format!("misaligned access at {place}")
@@ -25,7 +25,7 @@ pub fn check_access<T>(address_and_stride: u64, index: usize, len: usize) {
         })
     }
     if index >= len || !address_and_stride.is_multiple_of(align_of::<T>() as u64) {
-        refuse(index, len);
+        report(index, len);
     }
 }
 
@@ -35,7 +35,7 @@ pub fn check_window(dense: bool, end: usize, len: usize) {
     if !dense || end > len {
         let place = Location::caller();
         fail(format!(
-            "a window up to {end} is out of bounds for {len} elements, or they have gaps, at {place}"
+            "a window up to {end} is out of bounds for {len} elements, or they are not contiguous, at {place}"
         ));
     }
 }
@@ -71,7 +71,7 @@ pub unsafe fn add_u32(to: *mut u32, value: u32) {
 
 #[inline(always)]
 pub unsafe fn fetch_add_shared(counter: *mut u32, value: u32) -> u32 {
-    // SAFETY: the caller promises a live element, and a block's threads take turns.
+    // SAFETY: the caller promises a live element, and a block's emulated threads run one at a time.
     unsafe { counter.replace((*counter).wrapping_add(value)) }
 }
 

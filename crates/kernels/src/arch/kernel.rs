@@ -1,4 +1,5 @@
-//! What a kernel is, and how it gets an entry in the PTX.
+//! The kernel traits, and the macros that export a kernel as an *entry*: a function in the PTX that
+//! the host can launch.
 
 use core::any::TypeId;
 use core::fmt;
@@ -21,7 +22,7 @@ pub trait Kernel: Pod {
     /// A hash of what else the host and the PTX must agree on, besides the size and the above.
     const LAYOUT: u64 = 0;
 
-    /// The shared memory that this launch uses, if it is less than the most.
+    /// The bytes of shared memory that this launch uses, at most `SHARED_BYTES`.
     #[doc(hidden)]
     fn shared_bytes(&self) -> u32 {
         Self::SHARED_BYTES
@@ -47,13 +48,13 @@ pub(crate) const fn mix(words: &[u64]) -> u64 {
     hash
 }
 
-/// Of this crate's own source. Every kernel is built on it, wherever cargo has taken it from.
+/// The hash of this crate's source, which every kernel depends on.
 const SOURCE_HASH: u64 = match u64::from_str_radix(env!("SOURCE_HASH"), 10) {
     Ok(hash) => hash,
     Err(_) => panic!("the build script sets a number"),
 };
 
-/// What an entry of the PTX carries, for the host to compare with its own.
+/// A hash of the kernel's layout. Each PTX entry records it, and the host compares it with its own.
 #[doc(hidden)]
 pub const fn fingerprint<K: Kernel>() -> u64 {
     mix(&[
@@ -67,7 +68,7 @@ pub const fn fingerprint<K: Kernel>() -> u64 {
 
 /// Work on elements that do not depend on each other, on any device.
 pub trait ForEach: Pod + Sync {
-    /// How many elements there are.
+    /// The number of elements.
     fn count(&self) -> usize;
 
     /// The work on one element.
@@ -98,7 +99,7 @@ impl<K: ForEach> Kernel for Each<K> {
 #[doc(hidden)]
 pub type SourceHashes = (&'static str, &'static [(&'static str, u64)]);
 
-/// Ties a kernel's type to the name of its PTX entry. Made by [`export_kernels!`](crate::export_kernels).
+/// Maps a kernel's type to the name of its PTX entry. Made by [`export_kernels!`](crate::export_kernels).
 #[derive(Clone, Copy)]
 pub struct Export {
     name: &'static str,
@@ -234,7 +235,7 @@ macro_rules! arguments {
 }
 pub(crate) use arguments;
 
-/// Declares a `#[repr(C)]` Pod struct over a [`Real`](crate::Real), for arrays on the device.
+/// Declares a `#[repr(C)]` Pod struct that is generic over a [`Real`](crate::Real), for arrays on the device.
 macro_rules! reals {
     (
         $(#[$meta:meta])*

@@ -1,7 +1,12 @@
-//! What a kernel can ask of the hardware: its place in the grid, barriers, shuffles, shared
-//! memory and atomics. Grids and blocks have one dimension.
+//! The GPU's instructions, as functions: thread indices, barriers, shuffles, shared memory and
+//! atomics.
 //!
-//! Off the GPU the same calls reach the emulator, and panic outside an emulated launch. Pointers
+//! A *launch* runs a kernel on a *grid* of *blocks*, each of some hundreds of threads; grids and
+//! blocks have one dimension. The threads of a block can wait for each other at a *barrier*, and
+//! have a small, fast *shared memory*. All threads can reach *global memory*. A *warp* is 32
+//! consecutive threads, its *lanes*, which can exchange registers by a *shuffle*.
+//!
+//! Off the GPU the same calls go to the emulator, and panic outside an emulated launch. Pointers
 //! and atomics work anywhere.
 
 pub(crate) mod accumulate;
@@ -32,8 +37,8 @@ pub(crate) fn keep_loop_rolled() {
     }
 }
 
-/// `value`, which LLVM takes for a new one: what was derived from it is derived again, and not
-/// held in registers meanwhile.
+/// Returns `value`, but hides that from LLVM. Results that depend on it are then computed again,
+/// instead of being kept in registers.
 #[inline(always)]
 pub(crate) fn opaque(value: u32) -> u32 {
     #[cfg(target_arch = "nvptx64")]
@@ -48,7 +53,7 @@ pub(crate) fn opaque(value: u32) -> u32 {
     value
 }
 
-/// The thread's place in the grid, and barriers.
+/// Thread and block indices, and barriers.
 pub mod thread {
     use super::backend;
 
@@ -108,7 +113,7 @@ pub mod thread {
     }
 }
 
-/// Exchange within a warp.
+/// Communication between the lanes of a warp.
 pub mod warp {
     use bytemuck::Pod;
 
@@ -123,8 +128,8 @@ pub mod warp {
         backend::thread_index() % SIZE
     }
 
-    /// This warp's index in its block. Unlike `thread_idx_x() / 32`, the assembler knows that the
-    /// lanes agree on it, and so does not guard against divergence in what it steers.
+    /// This warp's index in its block. Unlike `thread_idx_x() / 32`, the assembler knows that it is
+    /// the same in all lanes, and so adds no code for divergence to branches that depend on it.
     ///
     /// # Safety
     /// Every lane of the warp reaches this same call.
@@ -177,7 +182,7 @@ pub mod warp {
         value
     }
 
-    /// Every lane's `value` merged, with the same result in each if `merge` commutes.
+    /// Reduces `value` over the warp. All lanes get the same result if `merge` is commutative.
     ///
     /// # Safety
     /// Every lane of the warp reaches this same call.
@@ -191,7 +196,7 @@ pub mod warp {
         value
     }
 
-    /// The next of `count` tasks that warps share out among themselves.
+    /// Takes the next of `count` tasks from a queue that all warps share. `taken` is its counter.
     ///
     /// # Safety
     /// Every lane of the warp reaches this same call, and only such calls touch the counter.
@@ -214,17 +219,17 @@ pub mod shared {
     use super::{Ptr, Shared, backend};
 
     /// `len` elements, `byte_offset` into the kernel's [`SHARED_BYTES`](crate::Kernel::SHARED_BYTES),
-    /// which start 16-byte aligned and hold garbage.
+    /// which are 16-byte aligned and uninitialized.
     #[inline(always)]
     pub fn array<T: Pod>(byte_offset: usize, len: usize) -> Ptr<T, Shared> {
         let start = backend::shared_memory(byte_offset + len * size_of::<T>());
         Ptr::new(start + byte_offset as u64, len, size_of::<T>())
     }
 
-    /// Adds one, indivisibly and wrapping.
+    /// Adds one, atomically and wrapping.
     ///
     /// # Safety
-    /// The element is in bounds, and only atomics touch it meanwhile.
+    /// The element is in bounds, and all concurrent accesses to it are atomic.
     #[inline(always)]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub unsafe fn increment(counters: Ptr<u32, Shared>, index: usize) {
@@ -232,10 +237,10 @@ pub mod shared {
         unsafe { backend::increment_shared(counters.element(index)) }
     }
 
-    /// Adds `value`, indivisibly and wrapping, and returns what was there.
+    /// Adds `value`, atomically and wrapping, and returns the old value.
     ///
     /// # Safety
-    /// The element is in bounds, and only atomics touch it meanwhile.
+    /// The element is in bounds, and all concurrent accesses to it are atomic.
     #[inline(always)]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub unsafe fn fetch_add(counters: Ptr<u32, Shared>, index: usize, value: u32) -> u32 {
@@ -244,16 +249,16 @@ pub mod shared {
     }
 }
 
-/// Indivisible updates of global memory, with no ordering against other accesses.
+/// Atomic updates of global memory, with no ordering against other accesses.
 ///
 /// # Safety
-/// For each: the element is live and in bounds, and only atomics touch it meanwhile.
+/// For each: the element is live and in bounds, and all concurrent accesses to it are atomic.
 #[allow(clippy::missing_safety_doc, reason = "stated once for the module")]
 pub mod atomic {
     use super::{Ptr, backend};
     use crate::Real;
 
-    /// Adds `value`, wrapping, and returns what was there.
+    /// Adds `value`, wrapping, and returns the old value.
     #[inline(always)]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub unsafe fn fetch_add_u32(to: Ptr<u32>, index: usize, value: u32) -> u32 {
@@ -277,7 +282,7 @@ pub mod atomic {
         unsafe { backend::add_u64(to.element(index), value) }
     }
 
-    /// Keeps the smaller of `value` and what was there.
+    /// Keeps the smaller of `value` and the old value.
     #[inline(always)]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub unsafe fn min_u64(to: Ptr<u64>, index: usize, value: u64) {
@@ -293,7 +298,7 @@ pub mod atomic {
         unsafe { backend::add_f64(to.element(index), value) }
     }
 
-    /// As [`add_f64`], in either precision. A GPU takes a subnormal `f32` for zero.
+    /// As [`add_f64`], in either precision. A GPU treats a subnormal `f32` as zero.
     #[inline(always)]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub unsafe fn add_real<T: Real>(to: Ptr<T>, index: usize, value: T) {

@@ -1,4 +1,4 @@
-//! The one way in which kernels reach memory.
+//! The pointer type through which kernels access all memory.
 
 use core::marker::PhantomData;
 
@@ -73,13 +73,13 @@ impl<T: Pod, S: Space> Ptr<T, S> {
         self.address
     }
 
-    /// How many elements there are.
+    /// The number of elements.
     #[inline(always)]
     pub fn len(self) -> usize {
         self.len as usize
     }
 
-    /// Whether there are none.
+    /// Whether there are no elements.
     #[inline(always)]
     pub fn is_empty(self) -> bool {
         self.len == 0
@@ -91,7 +91,7 @@ impl<T: Pod, S: Space> Ptr<T, S> {
         self.stride as usize
     }
 
-    /// The elements in `range`, or as many of them as there are.
+    /// The elements in `range`, clamped to the length.
     #[inline(always)]
     pub fn part(self, range: core::ops::Range<usize>) -> Self {
         let (start, end) = (range.start.min(self.len()), range.end.min(self.len()));
@@ -102,7 +102,7 @@ impl<T: Pod, S: Space> Ptr<T, S> {
         )
     }
 
-    /// The `len` elements from `start` on, of a pointer whose elements lie side by side. The stride
+    /// The `len` elements from `start` on, of a pointer whose elements are contiguous. The stride
     /// is then a constant, so constant indices cost no instructions and no registers.
     #[inline(always)]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
@@ -134,7 +134,7 @@ impl<T: Pod, S: Space> Ptr<T, S> {
         unsafe { backend::load(self.element(index), S::SHARED) }
     }
 
-    /// The elements of a pointer to the host's memory, which lie side by side.
+    /// The elements of a pointer to the host's memory, which must be contiguous.
     ///
     /// # Safety
     /// They are live and initialized, and nothing writes them while the slice is in use.

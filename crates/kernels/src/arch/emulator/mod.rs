@@ -1,8 +1,8 @@
 //! Runs the source of a GPU kernel on the host, with a block's threads as coroutines.
 //!
-//! The order is as unkind as the hardware may be: blocks run one after another in a seeded order,
-//! each warp runs alone as far as the next block barrier, and each lane as far as the next
-//! exchange. So a missing barrier gives a wrong answer here, where a GPU might hide it.
+//! The schedule is the worst that the hardware allows: blocks run one after another in a random
+//! order, each warp runs alone up to the next block barrier, and each lane up to the next shuffle
+//! or ballot. So a missing barrier gives a wrong answer here, where a GPU might hide it.
 
 pub(crate) mod thread;
 
@@ -28,7 +28,7 @@ pub(crate) fn fail(reason: String) -> ! {
     panic::resume_unwind(Box::new(reason))
 }
 
-/// Turns a kernel's panic or failed check into its reason.
+/// Catches a kernel's panic or failed check, and returns its message.
 pub fn catch<R>(work: impl FnOnce() -> R) -> Result<R, String> {
     panic::catch_unwind(AssertUnwindSafe(work)).map_err(|payload: Box<dyn Any + Send>| {
         let literal = payload.downcast_ref::<&str>().copied();
@@ -80,11 +80,11 @@ fn run_warp(lanes: &mut [Thread], random: &mut Rng) -> Stop {
     }
 }
 
-fn common_stop(stops: impl Iterator<Item = Stop>, team: &str) -> Stop {
+fn common_stop(stops: impl Iterator<Item = Stop>, scope: &str) -> Stop {
     let agree = |one: Stop, other: Stop| {
         if one != other {
             fail(format!(
-                "divergent barrier: part of a {team} {one} while another part {other}"
+                "divergent barrier: part of a {scope} {one} while another part {other}"
             ));
         }
         one

@@ -45,16 +45,16 @@ impl fmt::Display for Stop {
 #[repr(C, align(16))]
 struct SharedLine([u8; 16]);
 
-/// What the threads of a block have in common.
+/// The state that the threads of a block share.
 pub(super) struct Block {
     index: u32,
     grid_size: u32,
     size: u32,
     shared: Vec<SharedLine>,
     shared_bytes: usize,
-    /// Each thread's last two shuffled values: a lane may offer its next before a slower lane
-    /// has fetched this one.
-    offers: Vec<[Vec<u32>; 2]>,
+    /// Each thread's last two shuffled values: a lane may write its next before a slower lane
+    /// has read this one.
+    shuffled: Vec<[Vec<u32>; 2]>,
     /// Each warp's last two ballots, for the same reason.
     votes: Vec<[u32; 2]>,
 }
@@ -67,7 +67,7 @@ impl Block {
             size,
             shared: vec![SharedLine([POISON; 16]); shared_bytes.div_ceil(16) as usize],
             shared_bytes: shared_bytes as usize,
-            offers: vec![Default::default(); size as usize],
+            shuffled: vec![Default::default(); size as usize],
             votes: vec![[0; 2]; (size / warp::SIZE) as usize],
         }
     }
@@ -194,11 +194,11 @@ pub unsafe fn sync_warp() {
 pub unsafe fn shuffle(words: &mut [u32], source: u32) {
     let place = Location::caller();
     with_context(|context| {
-        let turn = context.shuffles.replace(context.shuffles.get() + 1) % 2;
+        let parity = context.shuffles.replace(context.shuffles.get() + 1) % 2;
         let source = context.index - context.index % warp::SIZE + source % warp::SIZE;
-        words.clone_into(&mut context.block.borrow_mut().offers[context.index as usize][turn]);
+        words.clone_into(&mut context.block.borrow_mut().shuffled[context.index as usize][parity]);
         context.wait(Stop::Warp(place));
-        words.copy_from_slice(&context.block.borrow().offers[source as usize][turn]);
+        words.copy_from_slice(&context.block.borrow().shuffled[source as usize][parity]);
     });
 }
 
@@ -206,13 +206,13 @@ pub unsafe fn shuffle(words: &mut [u32], source: u32) {
 pub unsafe fn ballot(yes: bool) -> u32 {
     let place = Location::caller();
     with_context(|context| {
-        let turn = context.ballots.replace(context.ballots.get() + 1) % 2;
-        let (team, lane) = (context.index / warp::SIZE, context.index % warp::SIZE);
+        let parity = context.ballots.replace(context.ballots.get() + 1) % 2;
+        let (warp_index, lane) = (context.index / warp::SIZE, context.index % warp::SIZE);
         {
-            let votes = &mut context.block.borrow_mut().votes[team as usize][turn];
+            let votes = &mut context.block.borrow_mut().votes[warp_index as usize][parity];
             *votes = *votes & !(1 << lane) | u32::from(yes) << lane;
         }
         context.wait(Stop::Warp(place));
-        context.block.borrow().votes[team as usize][turn]
+        context.block.borrow().votes[warp_index as usize][parity]
     })
 }
