@@ -39,7 +39,10 @@ mod kernels {
 
         unsafe fn element(&self, index: usize) {
             // SAFETY: both arrays have this element, and only this call writes it.
-            unsafe { self.values.write(index, functions(self.arguments.read(index))) }
+            unsafe {
+                self.values
+                    .write(index, functions(self.arguments.read(index)))
+            }
         }
     }
 
@@ -144,7 +147,10 @@ fn math_matches_the_host<T: Real>(device: &Device) -> Result<()> {
     for (x, found) in arguments.into_iter().zip(values.to_vec()?) {
         for (index, expected) in kernels::functions(x.to_f64()).into_iter().enumerate() {
             let error = (found[index].to_f64() - expected).abs();
-            assert!(error <= 8.0 * T::EPSILON * expected.abs(), "function {index} at {x}");
+            assert!(
+                error <= 8.0 * T::EPSILON * expected.abs(),
+                "function {index} at {x}"
+            );
         }
     }
     Ok(())
@@ -163,7 +169,10 @@ fn every_kind_of_kernel_runs(device: &Device) -> Result<()> {
     }
 
     let mut particles = ParticleSet::<f32>::new(device, Domain::orthogonal([4.0; 3]))?;
-    let (spins, counts) = (particles.add_column("spin")?, particles.add_column("count")?);
+    let (spins, counts) = (
+        particles.add_column("spin")?,
+        particles.add_column("count")?,
+    );
     particles.add(&[[1.0; 3]])?;
     let rate = kernels::Rate(1.0);
     particles.particle_loop(&kernels::MODULE, kernels::Turn { rate }, spins)?;
@@ -171,7 +180,11 @@ fn every_kind_of_kernel_runs(device: &Device) -> Result<()> {
     let spin = particles.to_vec(spins)?[0];
     assert!((spin.angle - std::f32::consts::FRAC_PI_4).abs() < 1e-6 && spin.turns == 1);
     assert_eq!(particles.to_vec(counts)?, [7]);
-    assert!(particles.particle_loop(&kernels::MODULE, other::Turn, counts).is_err());
+    assert!(
+        particles
+            .particle_loop(&kernels::MODULE, other::Turn, counts)
+            .is_err()
+    );
 
     let atoms = Atoms::lattice(Lattice::FaceCentered, [3; 3], 0.8)?;
     let dynamics = Dynamics::new(0.005);

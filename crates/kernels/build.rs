@@ -21,9 +21,14 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=src");
 
     // Compilers that have this calling convention require it for the imports in `arch/gpu.rs`.
-    let conventions = Command::new(env::var("RUSTC")?).arg("--print=calling-conventions").output()?;
+    let conventions = Command::new(env::var("RUSTC")?)
+        .arg("--print=calling-conventions")
+        .output()?;
     println!("cargo::rustc-check-cfg=cfg(has_llvm_intrinsic_abi)");
-    if String::from_utf8_lossy(&conventions.stdout).lines().any(|name| name == "llvm-intrinsic") {
+    if String::from_utf8_lossy(&conventions.stdout)
+        .lines()
+        .any(|name| name == "llvm-intrinsic")
+    {
         println!("cargo::rustc-cfg=has_llvm_intrinsic_abi");
     }
     Ok(())

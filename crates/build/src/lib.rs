@@ -26,7 +26,10 @@
 //! If an untested compiler fails, a tested toolchain takes over: the one in the folder that
 //! `CORPUSCLE_TOOLCHAIN` names, or one that rustup has installed.
 
-#![allow(clippy::needless_doctest_main, reason = "the examples are whole build scripts")]
+#![allow(
+    clippy::needless_doctest_main,
+    reason = "the examples are whole build scripts"
+)]
 
 mod error;
 mod launch_bounds;
@@ -114,7 +117,10 @@ impl PtxBuilder {
     /// path of the PTX.
     pub fn build(self) -> Result<PathBuf, Error> {
         println!("cargo::rerun-if-env-changed={}", toolchain::SOURCE_VARIABLE);
-        println!("cargo::rerun-if-env-changed={}", toolchain::TOOLCHAIN_VARIABLE);
+        println!(
+            "cargo::rerun-if-env-changed={}",
+            toolchain::TOOLCHAIN_VARIABLE
+        );
         let sources = Sources::find(&self.kernel_crate, &self.features)?;
         let file = match &self.copy_to {
             Some(file) => file.clone(),
@@ -134,7 +140,13 @@ impl PtxBuilder {
             Some(folder) => folder,
             None => out_dir()?.join("ptx"),
         };
-        Wrapper::generate(&parent, name, &self.kernel_crate, &self.features, &toolchain.version)
+        Wrapper::generate(
+            &parent,
+            name,
+            &self.kernel_crate,
+            &self.features,
+            &toolchain.version,
+        )
     }
 
     /// With the outer build's compiler, or with a tested one if that is untested and fails.
@@ -144,7 +156,10 @@ impl PtxBuilder {
             Err(error @ Error::Compile { .. }) if !current.is_tested() => error,
             // A wrong path in the variable is reported, not worked around.
             Err(error @ Error::MissingRustSrc { .. })
-                if !current.is_tested() && env::var_os(toolchain::SOURCE_VARIABLE).is_none() => error,
+                if !current.is_tested() && env::var_os(toolchain::SOURCE_VARIABLE).is_none() =>
+            {
+                error
+            }
             result => return result,
         };
         let Some(tested) = Toolchain::find_tested() else {
@@ -180,7 +195,10 @@ impl PtxBuilder {
         let ptx = fs::read_to_string(file).map_err(at(file))?;
         let name = sources.name().to_owned();
         let toolchain = Toolchain::current()?;
-        let locate = |package: &str| self.wrapper(&name, &toolchain)?.locate(toolchain.cargo(), package);
+        let locate = |package: &str| {
+            self.wrapper(&name, &toolchain)?
+                .locate(toolchain.cargo(), package)
+        };
         match sources.verify(&ptx, locate) {
             Ok(files) => rerun_if_changed(files.into_iter().chain([file.clone()])),
             Err(reason) => {
@@ -211,7 +229,10 @@ fn rerun_if_changed(files: impl Iterator<Item = PathBuf>) {
     // Files that this build script has written would make it run again.
     let generated = out_dir().ok().and_then(|folder| folder.canonicalize().ok());
     for file in files {
-        if !generated.as_ref().is_some_and(|folder| file.starts_with(folder)) {
+        if !generated
+            .as_ref()
+            .is_some_and(|folder| file.starts_with(folder))
+        {
             println!("cargo::rerun-if-changed={}", file.display());
         }
     }

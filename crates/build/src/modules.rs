@@ -48,7 +48,8 @@ fn compile() -> Result<(), Error> {
         &mut result
     {
         for (copy, module) in copies.iter().zip(&modules) {
-            *diagnostics = diagnostics.replace(&*copy.to_string_lossy(), &module.file.to_string_lossy());
+            *diagnostics =
+                diagnostics.replace(&*copy.to_string_lossy(), &module.file.to_string_lossy());
         }
     }
     result.map(drop)
@@ -98,10 +99,22 @@ fn find_in_file(file: &Path, source: &str) -> Vec<Marked> {
         let after_attribute = match words[start..] {
             ["#", "[", "kernels", "]", ..] => start + 4,
             ["#", "[", "corpuscle", ":", ":", "kernels", "]", ..] => start + 7,
-            ["#", "[", ":", ":", "corpuscle", ":", ":", "kernels", "]", ..] => start + 9,
+            [
+                "#",
+                "[",
+                ":",
+                ":",
+                "corpuscle",
+                ":",
+                ":",
+                "kernels",
+                "]",
+                ..,
+            ] => start + 9,
             _ => return None,
         };
-        let open = (after_attribute..words.len()).find(|&index| matches!(words[index], "{" | ";"))?;
+        let open =
+            (after_attribute..words.len()).find(|&index| matches!(words[index], "{" | ";"))?;
         if words[open - 2] != "mod" || words[open] != "{" {
             return None;
         }
@@ -114,8 +127,14 @@ fn find_in_file(file: &Path, source: &str) -> Vec<Marked> {
         let blank_lines = "\n".repeat(source[..rest].matches('\n').count());
         Some(Marked {
             file: file.to_owned(),
-            text: format!("{blank_lines}#[corpuscle::kernels]{}", &source[rest..=offsets[close]]),
-            body: words[open..close].iter().map(|&word| word.to_owned()).collect(),
+            text: format!(
+                "{blank_lines}#[corpuscle::kernels]{}",
+                &source[rest..=offsets[close]]
+            ),
+            body: words[open..close]
+                .iter()
+                .map(|&word| word.to_owned())
+                .collect(),
         })
     };
     (0..words.len()).filter_map(read_module).collect()
@@ -153,8 +172,14 @@ fn generate_crate(folder: &Path, library: &str, modules: &[Marked]) -> Result<Ve
     };
     // `#[cfg(feature = …)]` must select the same code as on the host.
     let enabled = env::var("CARGO_CFG_FEATURE").unwrap_or_default();
-    let enabled = Vec::from_iter(enabled.split_terminator(',').filter(|&name| name != "default"));
-    let empty = enabled.iter().map(|&name| (name.to_owned(), Vec::<&str>::new().into()));
+    let enabled = Vec::from_iter(
+        enabled
+            .split_terminator(',')
+            .filter(|&name| name != "default"),
+    );
+    let empty = enabled
+        .iter()
+        .map(|&name| (name.to_owned(), Vec::<&str>::new().into()));
     let mut features = toml::Table::from_iter(empty);
     features.insert("default".to_owned(), enabled.into());
     manifest.insert("features".to_owned(), features.into());
@@ -192,6 +217,9 @@ mod outer {
         let first = "\n\n\n#[corpuscle::kernels]\n    \
                      pub mod first { const BRACE: char = '}'; /* } */ fn é<'a>() {} }";
         let second = "\n".repeat(8) + "#[corpuscle::kernels] #[allow(unused)] mod second {}";
-        assert_eq!(Vec::from_iter(found.iter().map(|module| &*module.text)), [first, &second]);
+        assert_eq!(
+            Vec::from_iter(found.iter().map(|module| &*module.text)),
+            [first, &second]
+        );
     }
 }

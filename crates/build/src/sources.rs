@@ -165,7 +165,8 @@ impl Sources {
 
 /// Whether a file or folder is hidden, or is a folder of build output such as `target`.
 pub(crate) fn is_hidden_or_built(entry: &DirEntry) -> bool {
-    entry.file_name().as_encoded_bytes().starts_with(b".") || entry.path().join("CACHEDIR.TAG").exists()
+    entry.file_name().as_encoded_bytes().starts_with(b".")
+        || entry.path().join("CACHEDIR.TAG").exists()
 }
 
 pub(crate) fn is_rust_file(path: &Path) -> bool {

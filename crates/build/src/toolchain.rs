@@ -45,7 +45,8 @@ pub(crate) struct Toolchain {
 impl Toolchain {
     /// The one that runs the outer build.
     pub fn current() -> Result<Self, Error> {
-        let program = |variable, name: &str| PathBuf::from(env::var_os(variable).unwrap_or(name.into()));
+        let program =
+            |variable, name: &str| PathBuf::from(env::var_os(variable).unwrap_or(name.into()));
         let rustc = program("RUSTC", "rustc");
         let library = match env::var_os(SOURCE_VARIABLE) {
             Some(folder) => PathBuf::from(folder),
@@ -128,7 +129,9 @@ impl Toolchain {
 /// The command that installs a toolchain which [`Toolchain::find_tested`] then finds.
 pub(crate) fn install_command() -> String {
     match output_of("rustup", &["--version"]) {
-        Ok(_) => format!("rustup toolchain install {RECOMMENDED} --profile minimal --component rust-src"),
+        Ok(_) => {
+            format!("rustup toolchain install {RECOMMENDED} --profile minimal --component rust-src")
+        }
         Err(_) => format!(
             "export {TOOLCHAIN_VARIABLE}=\"$HOME/rust-{RECOMMENDED}\" && micromamba create -y -p \
              \"${TOOLCHAIN_VARIABLE}\" -c conda-forge rust={RECOMMENDED} rust-src={RECOMMENDED}"

@@ -147,7 +147,9 @@ impl Wrapper {
     /// The files that the last compilation read, from cargo's Makefile-style list.
     pub fn sources(&self) -> Result<Vec<PathBuf>, Error> {
         let library = library_name(&self.kernel_name);
-        let list = self.target_dir().join(format!("{TARGET}/release/lib{library}.d"));
+        let list = self
+            .target_dir()
+            .join(format!("{TARGET}/release/lib{library}.d"));
         let rule = fs::read_to_string(&list).map_err(at(&list))?;
         let sources = (rule.trim_end().replace("\\ ", "\0").split(' ').skip(1))
             .map(|word| self.folder.join(word.replace('\0', " ")))

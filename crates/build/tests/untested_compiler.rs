@@ -39,21 +39,42 @@ fn fake_toolchain(folder: &Path, version: &str, rustc: &str, library: &Path) {
 #[test]
 #[ignore = "needs rust-src"]
 fn with_rust_src_a_tested_toolchain_replaces_an_untested_one_that_fails() {
-    let sysroot = env::var_os("CORPUSCLE_TOOLCHAIN").map(PathBuf::from).unwrap_or_else(|| {
-        let output = Command::new("rustc").arg("--print=sysroot").output().unwrap();
-        String::from_utf8(output.stdout).unwrap().trim().into()
-    });
+    let sysroot = env::var_os("CORPUSCLE_TOOLCHAIN")
+        .map(PathBuf::from)
+        .unwrap_or_else(|| {
+            let output = Command::new("rustc")
+                .arg("--print=sysroot")
+                .output()
+                .unwrap();
+            String::from_utf8(output.stdout).unwrap().trim().into()
+        });
     let library = env::var_os("CORPUSCLE_RUST_SRC").map_or(sysroot.join(LIBRARY), PathBuf::from);
-    let folder = tempfile::Builder::new().prefix("a space").tempdir().unwrap();
+    let folder = tempfile::Builder::new()
+        .prefix("a space")
+        .tempdir()
+        .unwrap();
     let [future, tested, tools, kernels] =
         ["future", "tested", "tools", "kernels"].map(|name| folder.path().join(name));
-    fake_toolchain(&future, "1.999.0", "echo 'a removed feature' >&2; exit 1", &library);
+    fake_toolchain(
+        &future,
+        "1.999.0",
+        "echo 'a removed feature' >&2; exit 1",
+        &library,
+    );
     let real = format!("exec '{}/bin/rustc' \"$@\"", sysroot.display());
     fake_toolchain(&tested, "1.95.0", &real, &library);
-    write(&kernels.join("Cargo.toml"), "[package]\nname = 'mine'\nedition = '2024'\n");
+    write(
+        &kernels.join("Cargo.toml"),
+        "[package]\nname = 'mine'\nedition = '2024'\n",
+    );
     write(&kernels.join("src/lib.rs"), KERNEL);
 
-    let rustup_lists = |list: &str| write(&tools.join("rustup"), &format!("#!/bin/sh\necho '{list}'\n"));
+    let rustup_lists = |list: &str| {
+        write(
+            &tools.join("rustup"),
+            &format!("#!/bin/sh\necho '{list}'\n"),
+        )
+    };
     let path = format!("{}:{}", tools.display(), env::var("PATH").unwrap());
     // SAFETY: this is the program's only test, so no other thread reads the environment.
     unsafe {
@@ -74,7 +95,11 @@ fn with_rust_src_a_tested_toolchain_replaces_an_untested_one_that_fails() {
     let only_future = format!("stable (active, default) {}", future.display());
     rustup_lists(&only_future);
     let message = failure();
-    for words in ["a removed feature", "Rust 1.999.0", "\n    rustup toolchain install 1."] {
+    for words in [
+        "a removed feature",
+        "Rust 1.999.0",
+        "\n    rustup toolchain install 1.",
+    ] {
         assert!(message.contains(words), "{message}");
     }
 
@@ -87,7 +112,13 @@ fn with_rust_src_a_tested_toolchain_replaces_an_untested_one_that_fails() {
     assert_builds();
 
     // An error that a tested compiler also finds is not blamed on the compiler.
-    write(&kernels.join("src/lib.rs"), &KERNEL.replace("{}", "{ mistake }"));
+    write(
+        &kernels.join("src/lib.rs"),
+        &KERNEL.replace("{}", "{ mistake }"),
+    );
     let message = failure();
-    assert!(message.contains("`mistake`") && !message.contains("1.999"), "{message}");
+    assert!(
+        message.contains("`mistake`") && !message.contains("1.999"),
+        "{message}"
+    );
 }

@@ -60,12 +60,12 @@ pub use arch::kernel::{Each, Export, ForEach, Kernel};
 #[doc(hidden)]
 pub use arch::kernel::{SourceHashes, fingerprint};
 pub use arch::real::{Number, Real, scale_factor};
-#[cfg(not(target_arch = "nvptx64"))]
-#[doc(hidden)]
-pub use corpuscle_macros::source_hashes;
 #[cfg(any(not(target_arch = "nvptx64"), feature = "attribute"))]
 #[doc(hidden)]
 pub use corpuscle_macros::kernels;
+#[cfg(not(target_arch = "nvptx64"))]
+#[doc(hidden)]
+pub use corpuscle_macros::source_hashes;
 pub use geometry::Body;
 #[doc(inline)]
 pub use particles::loops;

@@ -36,9 +36,11 @@ impl KernelImpl {
                     Ok(kernel) => found.extend(kernel),
                     Err(error) => errors.push(error),
                 },
-                Item::Mod(ItemMod { attrs, content: Some((_, inner)), .. })
-                    if conditions(attrs).is_empty() =>
-                {
+                Item::Mod(ItemMod {
+                    attrs,
+                    content: Some((_, inner)),
+                    ..
+                }) if conditions(attrs).is_empty() => {
                     let message = "implement a kernel at the top level of the `kernels` module";
                     let nested = Self::find_all(inner, errors).into_iter();
                     errors.extend(nested.map(|found| Error::new_spanned(found.kernel, message)));
@@ -50,7 +52,10 @@ impl KernelImpl {
     }
 
     fn read(block: &mut ItemImpl) -> syn::Result<Option<Self>> {
-        let last = block.trait_.as_ref().and_then(|(path, _)| path.segments.last());
+        let last = block
+            .trait_
+            .as_ref()
+            .and_then(|(path, _)| path.segments.last());
         let entry = last.and_then(|last| TRAITS.into_iter().find(|(name, _)| last.ident == name));
         let Some((_, wrappers)) = entry else {
             return Ok(None);
@@ -60,7 +65,9 @@ impl KernelImpl {
             match item {
                 ImplItem::Type(associated) => named.extend(identifiers(&associated.ty)),
                 // Only inlined code gets the CPU loop's SIMD instructions, and loses unused work.
-                ImplItem::Fn(method) if !method.attrs.iter().any(|a| a.path().is_ident("inline")) => {
+                ImplItem::Fn(method)
+                    if !method.attrs.iter().any(|a| a.path().is_ident("inline")) =>
+                {
                     method.attrs.push(parse_quote!(#[inline(always)]));
                 }
                 _ => {}
@@ -82,13 +89,23 @@ impl KernelImpl {
 /// the module's source. That keeps the modules apart, and no launch can find outdated code.
 pub fn module(kernels: &[KernelImpl], hash: u64) -> TokenStream {
     let mut exports = Vec::new();
-    for KernelImpl { named, kernel, parameter, wrappers, condition } in kernels {
+    for KernelImpl {
+        named,
+        kernel,
+        parameter,
+        wrappers,
+        condition,
+    } in kernels
+    {
         // For profilers. PTX allows only ASCII in names.
         let mut label = named.first().map(Ident::to_string).unwrap_or_default();
         label.retain(|letter| letter.is_ascii_alphanumeric());
         let precisions = match parameter {
             None => vec![("", quote!())],
-            Some(real) => vec![("_f32", quote!(type #real = f32;)), ("_f64", quote!(type #real = f64;))],
+            Some(real) => vec![
+                ("_f32", quote!(type #real = f32;)),
+                ("_f64", quote!(type #real = f64;)),
+            ],
         };
         for (precision, alias) in precisions {
             for wrapper in *wrappers {

@@ -33,7 +33,10 @@ pub fn kernels(arguments: TokenStream, module: TokenStream) -> TokenStream {
     let mut errors = Vec::new();
     if !arguments.is_empty() {
         let arguments = proc_macro2::TokenStream::from(arguments);
-        errors.push(Error::new_spanned(arguments, "this attribute takes no arguments"));
+        errors.push(Error::new_spanned(
+            arguments,
+            "this attribute takes no arguments",
+        ));
     }
     match &mut module.content {
         Some((_, items)) => expand(items, &mut errors),
@@ -62,7 +65,11 @@ fn expand(items: &mut Vec<Item>, errors: &mut Vec<Error>) {
 /// A glob import, so that it yields to the user's own imports of these names.
 fn import_math(items: &mut Vec<Item>) {
     for item in items.iter_mut() {
-        if let Item::Mod(ItemMod { content: Some((_, inner)), .. }) = item {
+        if let Item::Mod(ItemMod {
+            content: Some((_, inner)),
+            ..
+        }) = item
+        {
             import_math(inner);
         }
     }
@@ -99,14 +106,26 @@ mod tests {
             ("const A: f32 = std::f32::consts::PI;", "use `core::`"),
             ("use super::*;", "`super::` is not"),
             ("mod inner { use super::super::A; }", "`super::` is not"),
-            ("#[cfg(test)] mod tests {} fn f() { crate::g() }", "`crate::` is not"),
+            (
+                "#[cfg(test)] mod tests {} fn f() { crate::g() }",
+                "`crate::` is not",
+            ),
             ("use glam::Vec3;", "a crate of their own"),
-            ("impl<const N: usize> ForEach for A<N> {}", "only one parameter"),
-            ("struct A<T, U>(T, U); impl ForEach for A<u8, u8> {}", "only one parameter"),
+            (
+                "impl<const N: usize> ForEach for A<N> {}",
+                "only one parameter",
+            ),
+            (
+                "struct A<T, U>(T, U); impl ForEach for A<u8, u8> {}",
+                "only one parameter",
+            ),
             ("mod inner { impl ForEach for A {} }", "at the top level"),
         ] {
             let errors = errors(code);
-            assert!(errors.len() == 1 && errors[0].contains(words), "{code}: {errors:?}");
+            assert!(
+                errors.len() == 1 && errors[0].contains(words),
+                "{code}: {errors:?}"
+            );
         }
     }
 

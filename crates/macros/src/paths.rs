@@ -66,7 +66,8 @@ fn check_tokens(code: TokenStream, depth: usize, errors: &mut Vec<Error>) {
 /// Refuses a `use` of another crate.
 fn check_imports(items: &[Item], errors: &mut Vec<Error>) {
     // The first three are allowed, and `check_tokens` reports the others.
-    let mut known = Vec::from(["core", "corpuscle", "self", "crate", "std", "super"].map(String::from));
+    let mut known =
+        Vec::from(["core", "corpuscle", "self", "crate", "std", "super"].map(String::from));
     let mut roots = Vec::new();
     for item in items {
         match item {

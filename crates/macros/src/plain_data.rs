@@ -29,7 +29,9 @@ pub fn derive(items: &mut [Item], named: Vec<Ident>, errors: &mut Vec<Error>) ->
         if !wanted.contains(&data.ident) {
             continue;
         }
-        let by_hand = implemented.iter().filter(|(_, target)| *target == data.ident);
+        let by_hand = implemented
+            .iter()
+            .filter(|(_, target)| *target == data.ident);
         let mut traits = listed_in(data, "derive");
         traits.extend(by_hand.map(|(name, _)| name.clone()));
         let has = |wanted: &str| traits.iter().any(|name| name == wanted);
@@ -37,12 +39,17 @@ pub fn derive(items: &mut [Item], named: Vec<Ident>, errors: &mut Vec<Error>) ->
             continue;
         }
         if !has("Clone") {
-            data.attrs.push(parse_quote!(#[derive(::core::clone::Clone)]));
+            data.attrs
+                .push(parse_quote!(#[derive(::core::clone::Clone)]));
         }
         if !has("Copy") {
-            data.attrs.push(parse_quote!(#[derive(::core::marker::Copy)]));
+            data.attrs
+                .push(parse_quote!(#[derive(::core::marker::Copy)]));
         }
-        if !listed_in(data, "repr").iter().any(|name| name == "C" || name == "transparent") {
+        if !listed_in(data, "repr")
+            .iter()
+            .any(|name| name == "C" || name == "transparent")
+        {
             data.attrs.push(parse_quote!(#[repr(C)]));
         }
         match precision_parameter(&data.generics) {
@@ -75,7 +82,10 @@ fn reachable(items: &[Item], mut unread: Vec<Ident>) -> BTreeSet<Ident> {
 
 /// The words in the struct's attributes of one kind.
 fn listed_in(data: &ItemStruct, kind: &str) -> Vec<Ident> {
-    let attributes = data.attrs.iter().filter(|attribute| attribute.path().is_ident(kind));
+    let attributes = data
+        .attrs
+        .iter()
+        .filter(|attribute| attribute.path().is_ident(kind));
     attributes.flat_map(identifiers).collect()
 }
 
@@ -87,7 +97,10 @@ fn implement_pod(data: &ItemStruct, parameter: Option<Ident>) -> TokenStream {
         Some(real) => {
             let bounds = &mut generics.make_where_clause().predicates;
             bounds.push(parse_quote!(#real: ::corpuscle::Real));
-            (vec![quote!(type #real = f32;), quote!(type #real = f64;)], real.to_string())
+            (
+                vec![quote!(type #real = f32;), quote!(type #real = f64;)],
+                real.to_string(),
+            )
         }
     };
     let (parameters, arguments, bounds) = generics.split_for_impl();

@@ -14,7 +14,10 @@ pub fn identifiers(code: impl ToTokens) -> Vec<Ident> {
         TokenTree::Group(group) => identifiers(group.stream()),
         _ => Vec::new(),
     };
-    code.into_token_stream().into_iter().flat_map(within).collect()
+    code.into_token_stream()
+        .into_iter()
+        .flat_map(within)
+        .collect()
 }
 
 /// Whether the first token is the identifier `word`.
@@ -24,7 +27,9 @@ pub fn starts_with(code: TokenStream, word: &str) -> bool {
 
 /// The `#[cfg]` attributes of an item, for the code that is generated from it.
 pub fn conditions(attributes: &[Attribute]) -> TokenStream {
-    let conditions = attributes.iter().filter(|attribute| attribute.path().is_ident("cfg"));
+    let conditions = attributes
+        .iter()
+        .filter(|attribute| attribute.path().is_ident("cfg"));
     conditions.map(ToTokens::to_token_stream).collect()
 }
 
@@ -50,11 +55,14 @@ pub fn hash(code: TokenStream) -> u64 {
             // A doc comment arrives as `#[doc = …]` or `#![doc = …]`.
             TokenTree::Group(group)
                 if starts_with(group.stream(), "doc")
-                    && (words.last().is_some_and(|last| last == "#") || words.ends_with(&["#".into(), "!".into()])) =>
+                    && (words.last().is_some_and(|last| last == "#")
+                        || words.ends_with(&["#".into(), "!".into()])) =>
             {
                 while words.pop().is_some_and(|word| word != "#") {}
             }
-            TokenTree::Group(group) => words.push(format!("{:?}{}", group.delimiter(), hash(group.stream()))),
+            TokenTree::Group(group) => {
+                words.push(format!("{:?}{}", group.delimiter(), hash(group.stream())))
+            }
             token => words.push(token.to_string()),
         }
     }
@@ -69,8 +77,15 @@ mod tests {
     fn the_hash_depends_on_code_alone() {
         let hash = |code: &str| super::hash(code.parse().unwrap());
         let plain = hash("fn f() { g(1) }");
-        assert_eq!(plain, hash("//! Inner.\n/// Outer.\nfn f() {\n// Plain.\ng( 1 ) }"));
-        for other in ["fn f() { g(2) }", "fn f() { g[1] }", "#[inline] fn f() { g(1) }"] {
+        assert_eq!(
+            plain,
+            hash("//! Inner.\n/// Outer.\nfn f() {\n// Plain.\ng( 1 ) }")
+        );
+        for other in [
+            "fn f() { g(2) }",
+            "fn f() { g[1] }",
+            "#[inline] fn f() { g(1) }",
+        ] {
             assert_ne!(plain, hash(other));
         }
     }

@@ -368,12 +368,27 @@ mod tests {
         let (found, tolerance) = (found.to_f64(), (4.0 + x.abs()) * T::EPSILON);
         let is_close = (found - expected).abs() <= tolerance * expected.abs();
         let is_same = found == expected || (found.is_nan() && expected.is_nan());
-        assert!(is_close || is_same, "{name}({x}) in {}: {found}, not {expected}", T::NAME);
+        assert!(
+            is_close || is_same,
+            "{name}({x}) in {}: {found}, not {expected}",
+            T::NAME
+        );
     }
 
     fn check_against_std<T: Real>() {
         // Both precisions hold these exactly.
-        for x in [-7.25, -2.5, -0.5, -0.0009765625, 0.0, 0.375, 0.875, 1.5, 2.5, 30.0] {
+        for x in [
+            -7.25,
+            -2.5,
+            -0.5,
+            -0.0009765625,
+            0.0,
+            0.375,
+            0.875,
+            1.5,
+            2.5,
+            30.0,
+        ] {
             let (value, other) = (T::from_f64(x), T::from_f64(-1.75));
             macro_rules! check {
                 ($($name:ident)*; $($binary:ident)*) => {

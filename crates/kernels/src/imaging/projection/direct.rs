@@ -109,7 +109,8 @@ impl Extent {
         if self.images < 2 {
             return self.center;
         }
-        self.center + self.period * Real::floor((0.5 * self.pixels - self.center) / self.period + 0.5)
+        self.center
+            + self.period * Real::floor((0.5 * self.pixels - self.center) / self.period + 0.5)
     }
 
     /// Enough for any one image.

@@ -82,9 +82,7 @@ impl<T: Real> Metric<T> {
         let along = |axis: usize| {
             let direct = a[axis] - b[axis];
             match PERIODIC {
-                true => direct
-                    .abs()
-                    .min(self.periods[axis] - direct.abs()),
+                true => direct.abs().min(self.periods[axis] - direct.abs()),
                 false => direct,
             }
         };
