@@ -93,13 +93,15 @@ mod kernels {
         }
     }
 
-    pub struct TwelveSix;
+    pub struct TwelveSix {
+        pub sigma: f64,
+    }
 
     impl Potential for TwelveSix {
         type Real = f64;
 
         fn at(&self, pair: Pair<f64>) -> Interaction<f64> {
-            let sixth = pair.distance_squared.powi(-3);
+            let sixth = (pair.distance() / self.sigma).powi(-6);
             let slope = (24.0 - 48.0 * sixth) * sixth / pair.distance_squared;
             Interaction::new(4.0 * sixth * (sixth - 1.0), slope)
         }
@@ -188,8 +190,8 @@ fn every_kind_of_kernel_runs(device: &Device) -> Result<()> {
 
     let atoms = Atoms::lattice(Lattice::FaceCentered, [3; 3], 0.8)?;
     let dynamics = Dynamics::new(0.005);
-    let own = ForceField::new(kernels::TwelveSix, 2.5).module(&kernels::MODULE);
-    let built_in = ForceField::new(LennardJones::<f64>::new(1.0, 1.0), 2.5);
+    let own = ForceField::new(kernels::TwelveSix { sigma: 1.05 }, 2.5).module(&kernels::MODULE);
+    let built_in = ForceField::new(LennardJones::<f64>::new(1.0, 1.05), 2.5);
     let found = dynamics.start(device, &own, &atoms)?.measure()?.energy;
     let expected = dynamics.start(device, &built_in, &atoms)?.measure()?.energy;
     assert!((found / expected - 1.0).abs() < 1e-12, "{found} {expected}");
