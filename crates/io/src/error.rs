@@ -99,6 +99,16 @@ pub enum Error {
         /// The value at fault and the fix.
         problem: String,
     },
+
+    /// The build lacks a [`Feature`](crate::Feature).
+    #[error("this build has no support for {formats}; rebuild with the Cargo feature `{feature}`")]
+    #[non_exhaustive]
+    MissingFeature {
+        /// What the feature is for.
+        formats: &'static str,
+        /// Its name in `Cargo.toml`.
+        feature: &'static str,
+    },
 }
 
 impl Error {

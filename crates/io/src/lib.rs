@@ -11,21 +11,34 @@
 //! npy::write("positions.npy", &[bodies.len(), 3], bodies.positions.as_flattened())?;
 //! # Ok::<(), corpuscle_io::Error>(())
 //! ```
+//!
+//! The Cargo features `hdf5` and `images` are on by default; see [`Feature`].
 
-pub mod atoms;
-mod color_map;
-pub mod csv;
+#![cfg_attr(
+    not(all(feature = "hdf5", feature = "images")),
+    allow(
+        dead_code,
+        reason = "some shared helpers serve only an optional format"
+    )
+)]
+
+// What the formats share.
 mod error;
-pub mod figure;
+mod feature;
+#[cfg(feature = "hdf5")]
 mod hdf;
-mod lines;
-pub mod map;
-pub mod movie;
-pub mod npy;
 mod output;
-pub mod picture;
+mod text;
+
+// The formats. None of them uses another.
+mod arrays;
+pub mod atoms;
+mod images;
 pub mod snapshot;
 pub mod table;
 
+pub use arrays::{csv, map, npy};
 pub use error::{Error, Result};
+pub use feature::Feature;
+pub use images::{figure, movie, picture};
 pub use output::{abandon_writes, check_writable, is_same_file, set_aside, unused_path};

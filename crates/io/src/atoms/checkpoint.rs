@@ -6,22 +6,13 @@ use std::slice;
 use hdf5::types::VarLenUnicode;
 use hdf5::{File, H5Type};
 
-use super::{Atoms, Cell, Format};
+use super::{Atoms, Cell, Format, RunSettings};
 use crate::hdf::attributes::{Attributes, write_list, write_scalar};
 use crate::hdf::{self, write_dataset};
 use crate::{Error, Result};
 
 const VERSION_ATTRIBUTE: &str = "CorpuscleAtomsVersion";
 const FORMAT_VERSION: u32 = 2;
-
-/// The settings of the run that wrote a file. This crate gives them no meaning.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum RunSettings {
-    /// One JSON object.
-    Json(String),
-    /// The options of `corpuscle md`, as version 1 of the checkpoints has them.
-    Options(Vec<String>),
-}
 
 /// Writes an HDF5 file that [`Reader`](super::Reader) reads back bit for bit. It is on the disk
 /// before it replaces an older one.

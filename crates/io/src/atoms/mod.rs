@@ -10,6 +10,7 @@
 //! # Ok::<(), corpuscle_io::Error>(())
 //! ```
 
+#[cfg_attr(not(feature = "hdf5"), path = "without_hdf5.rs")]
 mod checkpoint;
 mod elements;
 mod lammps;
@@ -20,7 +21,7 @@ mod xyz;
 
 use std::fmt;
 
-pub use checkpoint::{RunSettings, is_checkpoint, write_checkpoint};
+pub use checkpoint::{is_checkpoint, write_checkpoint};
 pub use reader::{Reader, is_atoms};
 pub use xyz::{Trajectory, write_xyz};
 
@@ -97,6 +98,15 @@ pub struct PairCoefficients {
     pub style: Option<String>,
     /// The row's numbers after its types.
     pub values: Vec<f64>,
+}
+
+/// The settings of the run that wrote a file. This crate gives them no meaning.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum RunSettings {
+    /// One JSON object.
+    Json(String),
+    /// The options of `corpuscle md`, as version 1 of the checkpoints has them.
+    Options(Vec<String>),
 }
 
 /// One configuration, in the units of its file.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::text::{Text, words};
 use super::{Atoms, checkpoint, lammps, nist, xyz};
-use crate::table::{parse_number, resembles_value};
+use crate::text::number::{self, resembles_value};
 use crate::{Error, Result};
 
 /// Comments may push the box of a LAMMPS file far down.
@@ -144,7 +144,7 @@ fn layout_of(lines: &[String]) -> Option<Layout> {
     let [first, second, third] = [0, 1, 2].map(|index| words(line(index)));
     let is_count = |words: &[&str]| matches!(words, [count] if count.parse::<u64>().is_ok());
     let are_numbers = |words: &[&str], count: usize| {
-        words.len() == count && words.iter().all(|word| parse_number(word).is_some())
+        words.len() == count && words.iter().all(|word| number::parse(word).is_some())
     };
     if first.first() == Some(&"ITEM:") {
         return Some(Layout::LammpsDump);

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::Atoms;
-use crate::lines::Lines;
-use crate::table::{excerpt, parse_number};
+use crate::text::Lines;
+use crate::text::{excerpt, number};
 use crate::{Error, Result};
 
 /// What is wrong with a line, before the file's name and the line's number are added.
@@ -100,7 +100,7 @@ pub(super) fn words(line: &str) -> Vec<&str> {
 }
 
 pub(super) fn real(word: &str) -> Parsed<f64> {
-    let advice = match parse_number(word) {
+    let advice = match number::parse(word) {
         _ if word.contains(',') => "; use decimal points, and blanks between the columns",
         Some(value) if value.is_finite() => return Ok(value),
         _ => "",

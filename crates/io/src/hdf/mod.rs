@@ -1,8 +1,8 @@
 //! Opening and creating HDF5 files.
 
 pub(crate) mod attributes;
+mod disk_space;
 pub(crate) mod filters;
-mod room;
 pub(crate) mod sources;
 
 use std::io;
@@ -37,7 +37,7 @@ pub(crate) fn open(path: &Path) -> hdf5::Result<File> {
 /// Nothing written here has a time stamp, so that equal contents make equal files.
 pub(crate) fn write(path: &Path, fill: impl FnOnce(&File) -> hdf5::Result<()>) -> Result<()> {
     write_file(path, |pending| {
-        room::check(pending.temporary_path(), 0, 0)?;
+        disk_space::check(pending.temporary_path(), 0, 0)?;
         let attempt = || {
             let file = File::with_options()
                 // A buffered dataset is written as it closes, and HDF5 crashes later if that fails.
@@ -66,7 +66,8 @@ pub(crate) fn write_dataset<T: H5Type>(
     values: &[T],
 ) -> hdf5::Result<Dataset> {
     let (file, bytes) = (group.file()?, size_of_val(values) as u64);
-    room::check(file.filename().as_ref(), file.size(), bytes).map_err(|error| error.to_string())?;
+    disk_space::check(file.filename().as_ref(), file.size(), bytes)
+        .map_err(|error| error.to_string())?;
     let builder = group.new_dataset::<T>().obj_track_times(false);
     let dataset = builder.shape(shape).create(name)?;
     if !values.is_empty() {

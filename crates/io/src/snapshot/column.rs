@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::hdf5;
 use super::part::{Entry, Group, Part, Storage};
-use super::wind::Subset;
+use super::subset::Subset;
 use crate::{Error, Result};
 
 /// Rows read at a time in a pass over a column. Short partial sums also keep rounding errors small.

@@ -17,6 +17,7 @@ mod binary;
 mod checkpoint;
 mod chunks;
 mod column;
+#[cfg_attr(not(feature = "hdf5"), path = "without_hdf5.rs")]
 mod hdf5;
 mod header;
 mod locate;
@@ -27,6 +28,7 @@ mod particles;
 mod plan;
 mod region;
 mod request;
+mod subset;
 mod wind;
 mod writer;
 
@@ -168,7 +170,10 @@ impl Snapshot {
 
     /// The state to resume from, if this snapshot was written with [`Writer::checkpoint`].
     pub fn checkpoint(&self) -> Result<Option<Checkpoint>> {
-        checkpoint::read(self)
+        match self.header.format {
+            Format::GadgetHdf5 => hdf5::read_checkpoint(self),
+            _ => Ok(None),
+        }
     }
 
     fn path(&self) -> &Path {

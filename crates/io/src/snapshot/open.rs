@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::locate::{self, Name};
+use super::locate::{self, Container, Name};
 use super::part::Part;
 use super::plan::{SUPPORT_PER_CELL_RADIUS, Size};
-use super::{Format, Kernel, ParticleType, Request, Snapshot, names, wind};
+use super::{Format, Kernel, ParticleType, Request, Snapshot, binary, hdf5, names, wind};
 use crate::{Error, Result};
 
 /// Fewer particles than this may lie in a plane by design, in a 3-D test.
@@ -17,7 +17,7 @@ pub fn open(path: &Path) -> Result<Snapshot> {
     let Some(file) = files.first() else {
         return Err(Error::snapshot(path, "this folder holds no snapshot"));
     };
-    let named = Part::read(file)?;
+    let named = read_part(file)?;
     locate::check_unambiguous(path, &files, named.part_count)?;
     let parts = with_siblings(named)?;
     let mut snapshot = Snapshot {
@@ -46,6 +46,13 @@ pub fn open(path: &Path) -> Result<Snapshot> {
     Ok(snapshot)
 }
 
+fn read_part(path: &Path) -> Result<Part> {
+    match locate::container(path)? {
+        Container::Hdf5 => hdf5::read_part(path),
+        Container::Binary(dialect) => binary::read_part(path, dialect),
+    }
+}
+
 fn with_siblings(mut named: Part) -> Result<Vec<Part>> {
     let (name, count) = (Name::of(&named.path), named.part_count);
     if count == 1 {
@@ -69,7 +76,7 @@ fn with_siblings(mut named: Part) -> Result<Vec<Part>> {
             let problem = format!("this part is missing; the snapshot has {count}");
             return Err(Error::snapshot(&path, problem));
         }
-        let part = Part::read(&path)?;
+        let part = read_part(&path)?;
         let identity = |part: &Part| (part.part_count, part.header.time, part.header.box_size);
         if identity(&part) != identity(&named) {
             let other = named.path.display();

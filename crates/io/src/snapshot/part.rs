@@ -1,11 +1,9 @@
 //! The table of contents of one file, in terms common to all formats.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::locate::{self, Container};
-use super::wind::Subset;
-use super::{Header, binary, hdf5, names};
-use crate::Result;
+use super::subset::Subset;
+use super::{Header, binary, names};
 
 /// The type of SWIFT's neutrinos.
 const NEUTRINOS: usize = 6;
@@ -55,13 +53,6 @@ pub enum Storage {
 }
 
 impl Part {
-    pub fn read(path: &Path) -> Result<Self> {
-        match locate::container(path)? {
-            Container::Hdf5 => hdf5::read_part(path),
-            Container::Binary(dialect) => binary::read_part(path, dialect),
-        }
-    }
-
     pub fn group(&self, particle_type: usize) -> Option<&Group> {
         (self.groups.iter()).find(|group| group.particle_type == particle_type)
     }

@@ -4,11 +4,11 @@
 //! it by a formation time that is not positive. It is no star, but it has mass, so it becomes a
 //! particle type of its own.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use super::column::{Column, pieces};
 use super::part::{Group, Part};
+use super::subset::Subset;
 use super::{Snapshot, names};
 use crate::Result;
 
@@ -16,32 +16,6 @@ const STARS: usize = 4;
 
 /// The first index that is free in a file with Gadget's usual types.
 const FIRST_FREE_TYPE: usize = 6;
-
-/// Either the stars or the wind cells among the stored rows of a group.
-#[derive(Clone, Debug)]
-pub struct Subset {
-    /// For each wind cell, the number of stars that are stored before it.
-    stars_before: Arc<[u64]>,
-    is_wind: bool,
-}
-
-impl Subset {
-    /// The stored rows of the particles at `indices` within the subset, ascending.
-    pub fn stored_rows(&self, indices: Range<u64>) -> Vec<u64> {
-        let stars_before = &self.stars_before;
-        if self.is_wind {
-            return (indices.map(|cell| cell + stars_before[cell as usize])).collect();
-        }
-        let mut cells = stars_before.partition_point(|&stars| stars < indices.start);
-        let row_of_star = |star| {
-            while stars_before.get(cells).is_some_and(|&stars| stars <= star) {
-                cells += 1;
-            }
-            star + cells as u64
-        };
-        indices.map(row_of_star).collect()
-    }
-}
 
 /// Moves any wind cells to a new type, which takes a pass over the stars' formation times.
 pub fn separate(snapshot: &mut Snapshot) -> Result<()> {

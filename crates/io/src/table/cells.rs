@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 
 use csv_core::{ReadFieldResult, ReaderBuilder, Terminator};
 
-use super::number;
+use crate::text::number;
 
 /// The separator that stands for any run of spaces and tabs.
 pub(super) const BLANKS: u8 = b' ';
@@ -155,23 +155,4 @@ pub(super) fn filled_width(cells: &[&str]) -> usize {
 /// Whether the cells make `width` columns. Empty cells at the end count as far as they are needed.
 pub(super) fn has_width(cells: &[&str], width: usize) -> bool {
     (filled_width(cells)..=cells.len()).contains(&width)
-}
-
-/// Text from the file, made short and printable for a message.
-pub(crate) fn excerpt(text: &str) -> String {
-    let mut characters = text.trim().chars();
-    let printable = |character: char| {
-        if character.is_control() {
-            ' '
-        } else {
-            character
-        }
-    };
-    let start: String = characters.by_ref().take(60).map(printable).collect();
-    let more = if characters.next().is_some() {
-        "..."
-    } else {
-        ""
-    };
-    format!("`{start}{more}`")
 }

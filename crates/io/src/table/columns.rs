@@ -1,7 +1,9 @@
 //! Which column holds which quantity, for text and arrays alike.
 
-use super::cells::excerpt;
 use super::{MASS, POSITION, QUANTITIES, VELOCITY, names};
+use crate::text::column_names::without_brackets;
+use crate::text::excerpt;
+use crate::text::number::is_id;
 
 /// How to settle any doubt about the columns.
 pub(super) const ADVICE: &str = "say what the columns hold, as in --columns x,y,z,-,m";
@@ -89,7 +91,7 @@ impl Columns {
         number: impl Fn(usize) -> Option<f64>,
         text: impl Fn(usize) -> String,
     ) -> Result<[f64; 7], String> {
-        if self.has_unnamed_id && !number(0).is_some_and(super::number::is_id) {
+        if self.has_unnamed_id && !number(0).is_some_and(is_id) {
             return Err(format!(
                 "{} columns are ambiguous when the first, {}, is not an integer id; {ADVICE}",
                 self.width,
@@ -156,7 +158,7 @@ impl Choice {
             );
         }
         Columns::new(&quantities)?;
-        let names = pairs.iter().map(|(_, name)| names::without_brackets(name));
+        let names = pairs.iter().map(|(_, name)| without_brackets(name));
         Ok(Self::ByName(
             quantities.into_iter().flatten().zip(names).collect(),
         ))

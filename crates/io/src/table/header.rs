@@ -2,9 +2,11 @@
 
 use std::cmp::Reverse;
 
-use super::cells::{BLANKS, SEPARATORS, Splitter, TAB, excerpt, filled_width};
+use super::cells::{BLANKS, SEPARATORS, Splitter, TAB, filled_width};
 use super::columns::{ADVICE, Choice, Columns};
-use super::{names, number};
+use super::names;
+use crate::text::column_names::without_brackets;
+use crate::text::{excerpt, number};
 
 /// Words that give a sentence away, even if it has as many words as the rows have columns.
 const LINKING_WORDS: &str = "in and the of is are with at";
@@ -35,7 +37,7 @@ impl Heading {
         choice: &Choice,
         splitter: &mut Splitter,
     ) -> Self {
-        let bare = names::without_brackets(without_label(text));
+        let bare = without_brackets(without_label(text));
         let occurs = |&separator: &u8| separator == BLANKS || bare.contains(char::from(separator));
         let readings = SEPARATORS.into_iter().filter(occurs).map(|separator| {
             let mut names = splitter.split(&bare, separator);

@@ -3,17 +3,14 @@
 mod array;
 mod cells;
 mod columns;
+mod decimal_marks;
 mod header;
 mod names;
-mod number;
 mod preamble;
 mod reader;
 mod rows;
 mod writer;
 
-pub(crate) use cells::excerpt;
-pub(crate) use names::without_brackets;
-pub(crate) use number::{parse as parse_number, resembles_value};
 pub use reader::{Reader, read};
 pub use writer::write;
 

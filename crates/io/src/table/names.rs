@@ -1,6 +1,7 @@
 //! The names that tables give to their columns.
 
 use super::{MASS, POSITION, VELOCITY};
+use crate::text::column_names::{POSITION_WORDS, VELOCITY_WORDS};
 
 const MASS_NAMES: [&str; 7] = [
     "m",
@@ -11,19 +12,6 @@ const MASS_NAMES: [&str; 7] = [
     "mvir",
     "mhalo",
 ];
-const POSITION_WORDS: [&str; 9] = [
-    "",
-    "r",
-    "pos",
-    "position",
-    "positions",
-    "coord",
-    "coords",
-    "coordinate",
-    "coordinates",
-];
-const VELOCITY_WORDS: [&str; 5] = ["v", "vel", "velocity", "velocities", "dot"];
-
 /// What catalogs put before each name, as in `SubhaloPosX` and `halo_x`.
 const OBJECTS: [&str; 6] = ["subhalo", "group", "halo", "galaxy", "particle", "star"];
 
@@ -68,35 +56,6 @@ pub(super) fn may_be_velocity(name: &str) -> bool {
         || name.contains("vel")
         || name.contains("speed")
         || ["u", "w", "px", "py", "pz", "dx", "dy", "dz"].contains(&name.as_str())
-}
-
-/// Drops units in brackets, whose spaces and commas would otherwise make columns. The index in
-/// `pos[0]` stays.
-pub(crate) fn without_brackets(text: &str) -> String {
-    let (mut bare, mut inside, mut depth) = (String::new(), String::new(), 0_usize);
-    for character in text.chars() {
-        match character {
-            '(' | '[' | '{' => depth += 1,
-            ')' | ']' | '}' => {
-                depth = depth.saturating_sub(1);
-                if ["0", "1", "2"].contains(&inside.as_str()) && is_vector(&bare) {
-                    bare.push_str(&inside);
-                }
-                inside.clear();
-            }
-            _ if depth == 0 => bare.push(character),
-            _ => inside.push(character),
-        }
-    }
-    bare
-}
-
-/// Whether `text` ends in the name of a whole vector, so that a number after it is an index and
-/// not the number of a column, as in `x(1)`.
-fn is_vector(text: &str) -> bool {
-    let end = text[text.floor_char_boundary(text.len().saturating_sub(16))..].to_lowercase();
-    let mut words = POSITION_WORDS.iter().chain(&VELOCITY_WORDS);
-    words.any(|word| word.len() > 1 && end.ends_with(word))
 }
 
 /// Lower-case letters and digits, without a column number before or `/unit` after.

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use super::cells::{self, BLANKS, Splitter, TAB, excerpt, filled_width, has_width, is_blank};
+use super::cells::{self, BLANKS, Splitter, TAB, filled_width, has_width, is_blank};
 use super::columns::{ADVICE, Choice, Columns};
 use super::header::Heading;
 use super::rows::{self, Layout};
-use super::{FORMAT_VERSION, POPULATION, STAMP, number};
+use super::{FORMAT_VERSION, POPULATION, STAMP};
+use crate::text::{excerpt, number};
 use crate::{Error, Result};
 
 /// With more lines of words than this, the file is something else and is not read to its end.

@@ -6,7 +6,7 @@ use super::columns::Choice;
 use super::preamble::Preamble;
 use super::rows::Rows;
 use super::{Table, array, cells};
-use crate::lines::Lines;
+use crate::text::{Lines, excerpt};
 use crate::{Error, Result};
 
 /// A quote that stays open for more lines than this was left open by mistake.
@@ -63,7 +63,7 @@ impl<'a> Reader<'a> {
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Table> {
         let path = path.as_ref();
         let choice = self.columns.map_or(Ok(Choice::FromFile), |text| {
-            let quoted = cells::excerpt(text);
+            let quoted = excerpt(text);
             Choice::parse(text)
                 .map_err(|problem| Error::invalid(format!("--columns {quoted} {problem}")))
         })?;
@@ -124,6 +124,6 @@ fn next_row(path: &Path, lines: &mut Lines, text: &mut String) -> Result<Option<
         };
         text.extend(["\n", &more]);
     }
-    let problem = format!("a quote in {} is not closed", cells::excerpt(text));
+    let problem = format!("a quote in {} is not closed", excerpt(text));
     Err(Error::line(path, line, problem))
 }

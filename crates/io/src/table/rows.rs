@@ -1,9 +1,10 @@
 //! Turns the rows of a text table into bodies.
 
 use super::Table;
-use super::cells::{self, BLANKS, Splitter, TAB, excerpt, filled_width, has_width, is_blank};
+use super::cells::{self, BLANKS, Splitter, TAB, filled_width, has_width, is_blank};
 use super::columns::{Columns, column_count};
-use super::number::{self, DecimalMarks};
+use super::decimal_marks::DecimalMarks;
+use crate::text::{excerpt, number};
 
 /// How the rows of one table are laid out.
 pub(super) struct Layout {

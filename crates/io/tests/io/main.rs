@@ -1,22 +1,12 @@
 //! Tests of the public API, on files that they make themselves.
 
+mod arrays;
 mod atoms;
-mod csv;
-mod figure;
-mod figure_scale;
 mod fuzz;
-mod map;
-mod movie;
-mod npy;
+mod images;
 mod output;
-mod picture;
-mod plot;
 mod snapshot;
-mod table_arrays;
-mod table_columns;
-mod table_errors;
-mod table_read;
-mod table_write;
+mod table;
 
 use std::fs;
 use std::io::Write;
@@ -24,7 +14,7 @@ use std::path::Path;
 
 use corpuscle_io::Result;
 use corpuscle_io::picture::Picture;
-use corpuscle_io::table::{self, Table};
+use corpuscle_io::table::{Reader, Table};
 use tempfile::TempDir;
 
 fn folder() -> TempDir {
@@ -51,11 +41,11 @@ fn read_table(content: impl AsRef<[u8]>) -> Result<Table> {
     let folder = folder();
     let path = folder.path().join("bodies.txt");
     fs::write(&path, content).unwrap();
-    table::read(path)
+    corpuscle_io::table::read(path)
 }
 
 /// Reads a table that may lack masses.
-fn read_catalog(reader: table::Reader, content: impl AsRef<[u8]>) -> Result<Table> {
+fn read_catalog(reader: Reader, content: impl AsRef<[u8]>) -> Result<Table> {
     let folder = folder();
     let path = folder.path().join("catalog");
     fs::write(&path, content).unwrap();

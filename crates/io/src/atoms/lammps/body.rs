@@ -7,7 +7,7 @@ use super::style::{Reading, is_style};
 use super::{Types, pair_style, sort_by_id};
 use crate::atoms::text::{Parsed, integer, mass, real, reals, words};
 use crate::atoms::{Atoms, Format, PairCoefficients};
-use crate::table::excerpt;
+use crate::text::excerpt;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy)]

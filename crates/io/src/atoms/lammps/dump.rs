@@ -7,7 +7,7 @@ use crate::Result;
 use crate::atoms::reader::Frame;
 use crate::atoms::text::{Parsed, Species, Text, diameter, integer, mass, real, reals, words};
 use crate::atoms::{Atoms, Cell, Format};
-use crate::table::excerpt;
+use crate::text::excerpt;
 
 /// Parses the wanted frame, and checks that the others are whole.
 pub(in crate::atoms) fn read(mut text: Text, wanted: Frame) -> Result<Atoms> {

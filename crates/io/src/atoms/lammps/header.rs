@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::atoms::Cell;
 use crate::atoms::text::{Parsed, integer, reals};
-use crate::table::excerpt;
+use crate::text::excerpt;
 
 /// No force field has more, and each takes memory even without atoms.
 const MOST_TYPES: u64 = 1 << 16;

@@ -12,7 +12,7 @@ use self::body::Body;
 use self::header::Header;
 use super::Atoms;
 use super::text::{Parsed, Text, words};
-use crate::table::{excerpt, resembles_value};
+use crate::text::{excerpt, number::resembles_value};
 use crate::{Error, Result};
 
 const UNIT_STYLES: [&str; 8] = [

@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 use super::Types;
 use crate::atoms::Atoms;
 use crate::atoms::text::{self, Parsed, image, integer, real};
-use crate::table::excerpt;
+use crate::text::excerpt;
 
 const STYLES: [(&str, &str); 14] = [
     ("atomic", "id type x y z"),

@@ -2,7 +2,7 @@
 
 use crate::atoms::text::{Parsed, Species, diameter, flag, image, integer, mass, real, reals};
 use crate::atoms::{Atoms, elements};
-use crate::table::{excerpt, parse_number, without_brackets};
+use crate::text::{column_names::without_brackets, excerpt, number};
 
 const PLAIN: &str = "species:S:1:pos:R:3";
 
@@ -53,7 +53,10 @@ impl Columns {
                 return Ok(named);
             }
         }
-        let numbers = further.iter().filter_map(|word| parse_number(word)).count();
+        let numbers = further
+            .iter()
+            .filter_map(|word| number::parse(word))
+            .count();
         let doubt = || {
             "its rows have further numbers after x y z; if they are velocities, name the columns \
              in the comment line, as in `species x y z vx vy vz`"

@@ -5,7 +5,7 @@ use std::str::Chars;
 
 use crate::atoms::Cell;
 use crate::atoms::text::{Parsed, flag, real, reals};
-use crate::table::excerpt;
+use crate::text::excerpt;
 
 /// The keys that change how a frame is read, in lower case.
 const VITAL_KEYS: [&str; 3] = ["lattice", "properties", "pbc"];

@@ -15,7 +15,7 @@ use super::reader::Frame;
 use super::text::{Species, Text, words};
 use super::{Atoms, RunSettings};
 use crate::Result;
-use crate::table::excerpt;
+use crate::text::excerpt;
 
 /// Parses the wanted frame, and checks that the others are whole.
 pub(super) fn read(mut text: Text, wanted: Frame) -> Result<Atoms> {

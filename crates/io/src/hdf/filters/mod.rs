@@ -1,14 +1,14 @@
 //! Decoders for the common compression filters that HDF5 leaves to plugins.
 //!
 //! Each is a plain function from a filter's parameters and a stored chunk to the chunk's bytes.
-//! `register` hands them to HDF5, and `stand_in` gets SZIP past its rule on built-in filters.
+//! `register` hands them to HDF5, and `szip_copy` gets SZIP past its rule on built-in filters.
 
 mod blocks;
 mod codecs;
 mod register;
 mod shuffle;
-mod stand_in;
 mod szip;
+mod szip_copy;
 
 use std::ffi::{c_char, c_uint};
 use std::ptr;
@@ -19,7 +19,7 @@ use hdf5_sys::h5p::{H5Pget_filter2, H5Pget_nfilters};
 use hdf5_sys::h5z::{H5Z_FILTER_SZIP, H5Z_filter_t, H5Zfilter_avail};
 
 pub(crate) use register::{register, take_failure};
-pub(crate) use stand_in::StandIn;
+pub(crate) use szip_copy::SzipCopy;
 
 /// A chunk's bytes, or why they cannot be decoded.
 type Decoded<T = Vec<u8>> = Result<T, String>;
@@ -28,7 +28,7 @@ type Decoded<T = Vec<u8>> = Result<T, String>;
 type Decoder = fn(&[u32], &[u8]) -> Decoded;
 
 /// SZIP's decoder goes by this number, from the range that HDF5 keeps for private use.
-const SZIP_STAND_IN: H5Z_filter_t = 511;
+const SZIP_ALIAS: H5Z_filter_t = 511;
 
 /// Each filter's registered number, and its decoder.
 const DECODERS: [(H5Z_filter_t, Decoder); 6] = [
@@ -37,7 +37,7 @@ const DECODERS: [(H5Z_filter_t, Decoder); 6] = [
     (32004, blocks::lz4),
     (32008, blocks::bitshuffle),
     (32015, blocks::zstandard),
-    (SZIP_STAND_IN, szip::decode),
+    (SZIP_ALIAS, szip::decode),
 ];
 
 /// No chunk is longer, so a damaged length cannot exhaust memory.

@@ -10,7 +10,7 @@ use hdf5::sync::sync;
 use hdf5_sys::h5::{H5allocate_memory, H5free_memory};
 use hdf5_sys::h5z::{H5Z_CLASS_T_VERS, H5Z_FLAG_REVERSE, H5Z_class2_t, H5Zregister};
 
-use super::{DECODERS, SZIP_STAND_IN, damaged, is_available};
+use super::{DECODERS, SZIP_ALIAS, damaged, is_available};
 
 thread_local! {
     /// HDF5 passes on only that a filter failed, and not why.
@@ -34,7 +34,7 @@ pub(crate) fn register() {
                 version: H5Z_CLASS_T_VERS as c_int,
                 id,
                 // HDF5 creates no dataset with a filter that cannot encode, even for raw chunks.
-                encoder_present: (id == SZIP_STAND_IN).into(),
+                encoder_present: (id == SZIP_ALIAS).into(),
                 decoder_present: 1,
                 name: c"Corpuscle's decoder".as_ptr(),
                 can_apply: None,

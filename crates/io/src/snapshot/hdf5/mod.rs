@@ -1,17 +1,21 @@
 //! The table of contents of an HDF5 snapshot.
 
+mod checkpoint;
 mod header;
 mod reader;
 mod storage;
+mod writer;
 
 use std::path::Path;
 
 use hdf5::{File, LocationType};
 
+pub use checkpoint::read as read_checkpoint;
 pub use reader::Reader;
+pub use writer::write;
 
+use super::names;
 use super::part::{Entry, Group, Part, Storage};
-use super::{names, writer};
 use crate::hdf::attributes::Attributes;
 use crate::{Error, Result, hdf};
 

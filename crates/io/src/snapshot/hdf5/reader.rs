@@ -9,7 +9,7 @@ use hdf5::{Dataset, H5Type, Hyperslab, SliceOrIndex};
 
 use super::storage;
 use crate::hdf;
-use crate::hdf::filters::{self, StandIn};
+use crate::hdf::filters::{self, SzipCopy};
 
 /// Rows are widened in pieces that stay in the processor's cache.
 const PIECE_ROWS: u64 = 1 << 14;
@@ -19,8 +19,8 @@ pub struct Reader {
     path: PathBuf,
     name: String,
     dataset: Option<Dataset>,
-    needs_stand_in: bool,
-    stand_in: Option<StandIn>,
+    needs_szip_copy: bool,
+    szip_copy: Option<SzipCopy>,
     /// A virtual dataset keeps a cache for every source it has touched. Reopening it after as
     /// many rows as a source has keeps those few.
     rows_per_opening: Option<u64>,
@@ -33,8 +33,8 @@ impl Reader {
             path: path.to_owned(),
             name,
             dataset: None,
-            needs_stand_in: false,
-            stand_in: None,
+            needs_szip_copy: false,
+            szip_copy: None,
             rows_per_opening: None,
             opened_at: 0,
         }
@@ -72,15 +72,15 @@ impl Reader {
     /// A dataset from which these rows can be read.
     fn open_for(&mut self, rows: &Range<u64>) -> hdf5::Result<Dataset> {
         let dataset = self.open_at(rows.start)?.clone();
-        if !self.needs_stand_in {
+        if !self.needs_szip_copy {
             return Ok(dataset);
         }
-        let has_rows = |of: &StandIn| of.rows.start <= rows.start && rows.end <= of.rows.end;
-        let stand_in = match self.stand_in.take().filter(has_rows) {
-            Some(stand_in) => stand_in,
-            None => StandIn::new(&dataset, rows.clone())?,
+        let has_rows = |of: &SzipCopy| of.rows.start <= rows.start && rows.end <= of.rows.end;
+        let szip_copy = match self.szip_copy.take().filter(has_rows) {
+            Some(szip_copy) => szip_copy,
+            None => SzipCopy::new(&dataset, rows.clone())?,
         };
-        Ok(self.stand_in.insert(stand_in).dataset.clone())
+        Ok(self.szip_copy.insert(szip_copy).dataset.clone())
     }
 
     fn open_at(&mut self, row: u64) -> hdf5::Result<&Dataset> {
@@ -92,7 +92,7 @@ impl Reader {
         if self.rows_per_opening.is_none() && dataset.layout() == Layout::Virtual {
             self.rows_per_opening = Some(storage::longest_source(&self.path, &dataset)?);
         }
-        self.needs_stand_in = StandIn::is_needed(&dataset)?;
+        self.needs_szip_copy = SzipCopy::is_needed(&dataset)?;
         self.opened_at = row;
         Ok(self.dataset.insert(dataset))
     }

@@ -2,15 +2,10 @@
 
 use ab_glyph::{Font, FontRef, Glyph, ScaleFont, point};
 
+use super::page::Line;
 use crate::{Error, Result};
 
 pub(super) struct Typeface(FontRef<'static>);
-
-/// A line of text as coverage from 0 to 1, top row first.
-pub(super) struct Line {
-    pub size: [usize; 2],
-    pub coverage: Vec<f32>,
-}
 
 impl Typeface {
     pub fn new() -> Result<Self> {
@@ -64,18 +59,5 @@ impl Typeface {
             after_letter = letter.is_alphabetic();
         }
         (glyphs, caret)
-    }
-}
-
-impl Line {
-    /// Turned to read upward.
-    pub fn upright(self) -> Self {
-        let [width, height] = self.size;
-        let turned =
-            |index: usize| self.coverage[index % height * width + width - 1 - index / height];
-        Self {
-            size: [height, width],
-            coverage: (0..width * height).map(turned).collect(),
-        }
     }
 }

@@ -26,7 +26,8 @@ mod palette;
 mod pen;
 mod plot;
 mod scale;
-mod survey;
+mod statistics;
+#[cfg_attr(not(feature = "images"), path = "without_text.rs")]
 mod text;
 mod ticks;
 

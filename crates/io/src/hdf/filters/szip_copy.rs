@@ -17,7 +17,7 @@ use hdf5_sys::h5p::H5P_DEFAULT;
 use hdf5_sys::h5z::H5Z_FILTER_SZIP;
 use ndarray::Dimension;
 
-use super::{SZIP_STAND_IN, buffer, is_available, pipeline};
+use super::{SZIP_ALIAS, buffer, is_available, pipeline};
 use crate::hdf::CACHED_CHUNKS;
 
 unsafe extern "C" {
@@ -26,12 +26,12 @@ unsafe extern "C" {
 }
 
 /// A dataset of the same shape and type as another, which has its values in some of the rows.
-pub(crate) struct StandIn {
+pub(crate) struct SzipCopy {
     pub dataset: Dataset,
     pub rows: Range<u64>,
 }
 
-impl StandIn {
+impl SzipCopy {
     pub(crate) fn is_needed(dataset: &Dataset) -> hdf5::Result<bool> {
         let has_szip = (pipeline(dataset)?.iter()).any(|filter| filter.id == H5Z_FILTER_SZIP);
         Ok(has_szip && !is_available(H5Z_FILTER_SZIP))
@@ -50,7 +50,7 @@ impl StandIn {
         let filters = pipeline(original)?
             .into_iter()
             .map(|filter| match filter.id {
-                H5Z_FILTER_SZIP => Filter::user(SZIP_STAND_IN, &filter.parameters),
+                H5Z_FILTER_SZIP => Filter::user(SZIP_ALIAS, &filter.parameters),
                 id => Filter::user(id, &filter.parameters),
             });
         let (shape, chunk) = (

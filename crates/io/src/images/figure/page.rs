@@ -2,7 +2,6 @@
 
 use std::array;
 
-use super::text::Line;
 use crate::Result;
 use crate::picture::{Picture, reserve};
 
@@ -22,6 +21,25 @@ impl Area {
         Self {
             corner: self.corner.map(|start| start - margin),
             size: self.size.map(|side| side + 2 * margin),
+        }
+    }
+}
+
+/// A line of text as coverage from 0 to 1, top row first.
+pub(super) struct Line {
+    pub size: [usize; 2],
+    pub coverage: Vec<f32>,
+}
+
+impl Line {
+    /// Turned to read upward.
+    pub fn upright(self) -> Self {
+        let [width, height] = self.size;
+        let turned =
+            |index: usize| self.coverage[index % height * width + width - 1 - index / height];
+        Self {
+            size: [height, width],
+            coverage: (0..width * height).map(turned).collect(),
         }
     }
 }

@@ -1,15 +1,10 @@
 //! Still pictures: PNG, BMP and PPM.
 
+use std::fmt;
 use std::path::Path;
-use std::{fmt, io};
 
-use image::codecs::bmp::BmpEncoder;
-use image::codecs::png::PngEncoder;
-use image::codecs::pnm::{PnmEncoder, PnmSubtype, SampleEncoding};
-use image::{ExtendedColorType, ImageEncoder, ImageError};
-
-pub use crate::color_map::ColorMap;
-use crate::output::{has_extension, write_file};
+pub use super::color_map::ColorMap;
+use crate::output::has_extension;
 use crate::{Error, Result};
 
 /// PNG and BMP store a side as a signed 32-bit number.
@@ -130,25 +125,35 @@ impl Picture {
     /// Saves the picture in the [`Format`] that the extension of `path` stands for.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
-        let format = Format::from_path(path)?;
-        write_file(path, |file| match format {
-            Format::Png => self.encode(PngEncoder::new(file)),
-            Format::Bmp => self.encode(BmpEncoder::new(file)),
-            Format::Ppm => {
-                let binary = PnmSubtype::Pixmap(SampleEncoding::Binary);
-                self.encode(PnmEncoder::new(file).with_subtype(binary))
-            }
+        self.write(path, Format::from_path(path)?)
+    }
+
+    #[cfg(feature = "images")]
+    fn write(&self, path: &Path, format: Format) -> Result<()> {
+        use image::codecs::bmp::BmpEncoder;
+        use image::codecs::png::PngEncoder;
+        use image::codecs::pnm::{PnmEncoder, PnmSubtype, SampleEncoding};
+        use image::{ExtendedColorType::Rgb8, ImageEncoder, ImageError};
+
+        let (bytes, width, height) = (self.pixels.as_flattened(), self.width, self.height);
+        crate::output::write_file(path, |file| {
+            let written = match format {
+                Format::Png => PngEncoder::new(file).write_image(bytes, width, height, Rgb8),
+                Format::Bmp => BmpEncoder::new(file).write_image(bytes, width, height, Rgb8),
+                Format::Ppm => PnmEncoder::new(file)
+                    .with_subtype(PnmSubtype::Pixmap(SampleEncoding::Binary))
+                    .write_image(bytes, width, height, Rgb8),
+            };
+            written.map_err(|error| match error {
+                ImageError::IoError(error) => error,
+                other => std::io::Error::other(other),
+            })
         })
     }
 
-    fn encode(&self, encoder: impl ImageEncoder) -> io::Result<()> {
-        let bytes = self.pixels.as_flattened();
-        encoder
-            .write_image(bytes, self.width, self.height, ExtendedColorType::Rgb8)
-            .map_err(|error| match error {
-                ImageError::IoError(error) => error,
-                other => io::Error::other(other),
-            })
+    #[cfg(not(feature = "images"))]
+    fn write(&self, _: &Path, _: Format) -> Result<()> {
+        Err(crate::Feature::Images.missing())
     }
 }
 

@@ -1,6 +1,6 @@
 //! Smooth lines and dots, as coverage that a page prints like text.
 
-use super::text::Line;
+use super::page::Line;
 
 /// A place in pixels; x runs right and y down.
 pub(super) type Point = [f32; 2];

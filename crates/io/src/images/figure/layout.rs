@@ -2,9 +2,9 @@
 
 use super::map::Map;
 use super::numerals::Round;
-use super::page::{Area, Mark, Page};
+use super::page::{Area, Line, Mark, Page};
 use super::palette::Palette;
-use super::text::{Line, Typeface};
+use super::text::Typeface;
 use super::ticks::{self, Ticks};
 use super::{Labels, Scale};
 use crate::Result;

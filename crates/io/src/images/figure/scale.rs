@@ -1,7 +1,7 @@
 //! From values to levels, and the choice of limits.
 
 use super::palette::Empty;
-use super::survey::{Peak, quantile};
+use super::statistics::{Peak, quantile};
 use crate::{Error, Result};
 
 /// The faint skirts of isolated particles reach down without end, and would use up the colors.

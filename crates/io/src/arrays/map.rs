@@ -2,9 +2,7 @@
 
 use std::path::Path;
 
-use crate::hdf::attributes::{write_list, write_scalar, write_text};
-use crate::output::check_shape;
-use crate::{Result, hdf};
+use crate::Result;
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -78,6 +76,18 @@ pub fn write_mesh_hdf5<T: Element>(
     write_array(path.as_ref(), names, nodes, values, attributes)
 }
 
+#[cfg(not(feature = "hdf5"))]
+fn write_array<T>(
+    _: &Path,
+    _: [&str; 2],
+    _: &[usize],
+    _: &[T],
+    _: &[(&str, Attribute)],
+) -> Result<()> {
+    Err(crate::Feature::Hdf5.missing())
+}
+
+#[cfg(feature = "hdf5")]
 fn write_array<T: Element>(
     path: &Path,
     [dataset, stamp]: [&str; 2],
@@ -85,7 +95,10 @@ fn write_array<T: Element>(
     values: &[T],
     attributes: &[(&str, Attribute)],
 ) -> Result<()> {
-    check_shape(path, shape, values.len())?;
+    use crate::hdf;
+    use crate::hdf::attributes::{write_list, write_scalar, write_text};
+
+    crate::output::check_shape(path, shape, values.len())?;
     hdf::write(path, |file| {
         write_scalar(file, stamp, FORMAT_VERSION)?;
         let map = match T::typed(values) {

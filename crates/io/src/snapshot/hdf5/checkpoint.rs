@@ -1,0 +1,116 @@
+//! Reads and writes the group `/Checkpoint`.
+
+use hdf5::File;
+
+use crate::hdf::attributes::{Attributes, write_list, write_scalar, write_text};
+use crate::snapshot::{Checkpoint, Snapshot};
+use crate::{Error, Result, hdf};
+
+const GROUP: &str = "Checkpoint";
+const FORMAT_VERSION: u32 = 2;
+
+pub fn write(file: &File, checkpoint: &Checkpoint) -> hdf5::Result<()> {
+    let group = hdf::create_group(file, GROUP)?;
+    write_scalar(&group, "Version", FORMAT_VERSION)?;
+    write_scalar(&group, "Step", checkpoint.step)?;
+    write_scalar(&group, "TimeStep", checkpoint.time_step)?;
+    write_scalar(&group, "StartTime", checkpoint.start_time)?;
+    write_scalar(&group, "GravityConstant", checkpoint.gravity_constant)?;
+    write_list(&group, "Softening", &checkpoint.softening)?;
+    write_scalar(
+        &group,
+        "SinglePrecision",
+        i32::from(checkpoint.single_precision),
+    )?;
+    write_scalar(&group, "Reproducible", i32::from(checkpoint.reproducible))?;
+    match checkpoint.tree_tolerance {
+        None => write_text(&group, "Method", "direct")?,
+        Some(tolerance) => {
+            write_text(&group, "Method", "tree")?;
+            write_scalar(&group, "Tolerance", tolerance)?;
+        }
+    }
+    write_scalar(&group, "MassUnit", checkpoint.mass_unit)?;
+    write_list(&group, "Origin", &checkpoint.origin)?;
+    for (name, value) in [
+        ("Run", checkpoint.run),
+        ("SnapshotEvery", checkpoint.snapshot_every),
+        ("CheckpointEvery", checkpoint.checkpoint_every),
+    ] {
+        value.map_or(Ok(()), |value| write_scalar(&group, name, value))?;
+    }
+    if !checkpoint.populations.is_empty() {
+        write_text(&group, "Populations", &checkpoint.populations.join("\n"))?;
+    }
+    if !checkpoint.residuals.is_empty() {
+        let values = checkpoint.residuals.as_flattened().as_flattened();
+        hdf::write_dataset(
+            &group,
+            "Residuals",
+            &[checkpoint.residuals.len(), 6],
+            values,
+        )?;
+    }
+    let shape = [checkpoint.offsets.len(), 3];
+    hdf::write_dataset(&group, "Offsets", &shape, checkpoint.offsets.as_flattened()).map(drop)
+}
+
+pub fn read(snapshot: &Snapshot) -> Result<Option<Checkpoint>> {
+    let attempt = || {
+        let file = hdf::open(snapshot.path())?;
+        (file.link_exists(GROUP).then(|| read_group(&file, snapshot))).transpose()
+    };
+    attempt().map_err(|error| Error::snapshot(snapshot.path(), format!("{GROUP}: {error}")))
+}
+
+fn read_group(file: &File, snapshot: &Snapshot) -> hdf5::Result<Checkpoint> {
+    let group = file.group(GROUP)?;
+    let attributes = Attributes::of(&group);
+    let lacking = |name: &str| format!("{name} is missing or damaged");
+    let number = |name| attributes.number(name).ok_or_else(|| lacking(name));
+    let version = number("Version")?;
+    if !(1.0..=f64::from(FORMAT_VERSION)).contains(&version) {
+        return Err(
+            format!("this has format version {version}; a newer Corpuscle reads it").into(),
+        );
+    }
+    let particles = (snapshot.types.iter()).fold(0, |sum, of| of.count.saturating_add(sum));
+    let rows = |name: &str, width: usize| {
+        (group.dataset(name).ok())
+            .filter(|dataset| dataset.shape() == [particles as usize, width])
+            .and_then(|dataset| dataset.read_raw::<f64>().ok())
+            .filter(|values| values.iter().all(|value| value.is_finite()))
+            .ok_or_else(|| lacking(name))
+    };
+    let whole_number = |name| group.attr(name).and_then(|value| value.read_scalar()).ok();
+    let residuals = group.link_exists("Residuals").then(|| rows("Residuals", 6));
+    let residuals = residuals.transpose()?.unwrap_or_default();
+    let populations = attributes.text("Populations").unwrap_or_default();
+    let checkpoint = Checkpoint {
+        step: whole_number("Step").ok_or_else(|| lacking("Step"))?,
+        time_step: number("TimeStep")?,
+        start_time: number("StartTime")?,
+        gravity_constant: number("GravityConstant")?,
+        softening: attributes.numbers("Softening").unwrap_or_default(),
+        single_precision: number("SinglePrecision")? != 0.0,
+        reproducible: number("Reproducible")? != 0.0,
+        tree_tolerance: match attributes.text("Method").as_deref() {
+            Some("direct") => None,
+            Some("tree") => Some(number("Tolerance")?),
+            _ => return Err(lacking("Method").into()),
+        },
+        mass_unit: number("MassUnit")?,
+        origin: (attributes
+            .numbers("Origin")
+            .and_then(|origin| origin.try_into().ok()))
+        .ok_or_else(|| lacking("Origin"))?,
+        offsets: rows("Offsets", 3)?.as_chunks().0.to_vec(),
+        residuals: residuals.as_chunks().0.as_chunks().0.to_vec(),
+        run: whole_number("Run"),
+        snapshot_every: whole_number("SnapshotEvery"),
+        checkpoint_every: whole_number("CheckpointEvery"),
+        populations: populations.lines().map(str::to_owned).collect(),
+    };
+    checkpoint.check_lengths(snapshot.types.len(), particles)?;
+    Ok(checkpoint)
+}

@@ -1,0 +1,56 @@
+//! Tells decimal commas from thousands separators.
+
+use crate::text::excerpt;
+use crate::text::number::MINUS_SIGN;
+
+/// Watches for `1,234` and `1.234`, whose mark may be a decimal one or may group thousands. Only
+/// the rest of the file can tell.
+#[derive(Default)]
+pub(super) struct DecimalMarks {
+    /// Whether a comma was seen that cannot group thousands, as in `0,5`.
+    has_decimal_comma: bool,
+    doubtful_comma: Option<(u64, String)>,
+    doubtful_point: Option<(u64, String)>,
+}
+
+impl DecimalMarks {
+    pub(super) fn note(&mut self, line: u64, cell: &str) {
+        if cell.bytes().any(|byte| byte == b',') {
+            if may_group_thousands(cell, ',') {
+                self.doubtful_comma
+                    .get_or_insert_with(|| (line, excerpt(cell)));
+            } else {
+                self.has_decimal_comma = true;
+            }
+        } else if self.doubtful_point.is_none() && may_group_thousands(cell, '.') {
+            self.doubtful_point = Some((line, excerpt(cell)));
+        }
+    }
+
+    /// The line of the first cell that the whole file leaves in doubt, and the problem.
+    pub(super) fn ambiguity(self) -> Option<(u64, String)> {
+        let (line, cell) = if self.has_decimal_comma {
+            self.doubtful_point
+        } else {
+            self.doubtful_comma
+        }?;
+        let problem = format!(
+            "{cell} is ambiguous, as its mark may group thousands; \
+             save the table with decimal points and without thousands separators"
+        );
+        Some((line, problem))
+    }
+}
+
+fn may_group_thousands(cell: &str, mark: char) -> bool {
+    if cell.as_bytes().iter().nth_back(3) != Some(&(mark as u8)) {
+        return false;
+    }
+    let unsigned = cell.trim_start_matches(['+', '-', MINUS_SIGN]);
+    unsigned.len() <= "999,999".len()
+        && unsigned.split_once(mark).is_some_and(|(whole, fraction)| {
+            whole.starts_with(|digit| ('1'..='9').contains(&digit))
+                && fraction.len() == 3
+                && fraction.bytes().all(|byte| byte.is_ascii_digit())
+        })
+}

@@ -1,0 +1,7 @@
+//! Tests of tables of bodies.
+
+mod arrays;
+mod columns;
+mod errors;
+mod read;
+mod write;
