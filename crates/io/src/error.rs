@@ -31,7 +31,7 @@ pub enum Error {
     },
 
     /// A compressed file could not be unpacked to its end.
-    #[error("{path} is a damaged or cut-short gzip file; copy or download it again")]
+    #[error("{path} is a damaged or truncated gzip file; copy or download it again")]
     #[non_exhaustive]
     Gzip {
         /// The file.
@@ -46,7 +46,7 @@ pub enum Error {
     NotATable {
         /// The file.
         path: PathBuf,
-        /// What it is instead.
+        /// What the file is or holds instead.
         problem: String,
     },
 
@@ -58,7 +58,7 @@ pub enum Error {
         path: PathBuf,
         /// The line's number, from 1.
         line: u64,
-        /// The value at fault and the fix.
+        /// What is wrong, and how to fix it.
         problem: String,
     },
 
@@ -66,9 +66,9 @@ pub enum Error {
     #[error("{path}: {problem}")]
     #[non_exhaustive]
     Snapshot {
-        /// The file, or the part of the snapshot, at fault.
+        /// The file, or the part of the snapshot, that is wrong.
         path: PathBuf,
-        /// The dataset or value at fault.
+        /// The dataset or value that is wrong.
         problem: String,
     },
 
@@ -78,25 +78,25 @@ pub enum Error {
     Atoms {
         /// The file.
         path: PathBuf,
-        /// The section or value at fault.
+        /// The section or value that is wrong.
         problem: String,
     },
 
-    /// What was to be written does not suit the file's format.
+    /// The data cannot be written in the file's format.
     #[error("cannot write {path}: {problem}")]
     #[non_exhaustive]
     Unsuitable {
         /// The file.
         path: PathBuf,
-        /// The value at fault and the fix.
+        /// What is wrong, and how to fix it.
         problem: String,
     },
 
-    /// The values given for a table or a picture do not make one.
+    /// An argument is invalid, such as a picture's size or the lengths of a table's columns.
     #[error("{problem}")]
     #[non_exhaustive]
     Invalid {
-        /// The value at fault and the fix.
+        /// What is wrong, and how to fix it.
         problem: String,
     },
 

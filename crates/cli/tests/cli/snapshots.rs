@@ -82,7 +82,7 @@ fn info_summarizes_snapshots_and_tables() {
         &desk,
         "info short",
         1,
-        "short: this HDF5 file is damaged or cut short",
+        "short: this HDF5 file is damaged or truncated",
     );
 }
 

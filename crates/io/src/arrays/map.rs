@@ -90,7 +90,7 @@ fn write_array<T>(
 #[cfg(feature = "hdf5")]
 fn write_array<T: Element>(
     path: &Path,
-    [dataset, stamp]: [&str; 2],
+    [dataset, version_attribute]: [&str; 2],
     shape: &[usize],
     values: &[T],
     attributes: &[(&str, Attribute)],
@@ -100,7 +100,7 @@ fn write_array<T: Element>(
 
     crate::output::check_shape(path, shape, values.len())?;
     hdf::write(path, |file| {
-        write_scalar(file, stamp, FORMAT_VERSION)?;
+        write_scalar(file, version_attribute, FORMAT_VERSION)?;
         let map = match T::typed(values) {
             sealed::Values::Single(values) => hdf::write_dataset(file, dataset, shape, values),
             sealed::Values::Double(values) => hdf::write_dataset(file, dataset, shape, values),

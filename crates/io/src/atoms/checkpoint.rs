@@ -84,7 +84,7 @@ fn read_file(file: &File) -> hdf5::Result<Atoms> {
     let attributes = Attributes::of(file);
     let version = attributes.number(VERSION_ATTRIBUTE).unwrap_or(f64::NAN);
     if !(1.0..=f64::from(FORMAT_VERSION)).contains(&version) {
-        return Err(format!("this is a checkpoint of format {version}; update Corpuscle").into());
+        return Err(format!("this is a checkpoint of format {version}; upgrade Corpuscle").into());
     }
     let has_cell = attributes.has("Lattice");
     let cell = has_cell.then(|| -> hdf5::Result<Cell> {
@@ -118,8 +118,8 @@ fn read_file(file: &File) -> hdf5::Result<Atoms> {
         type_names: texts(file, "TypeNames")?,
         frozen: Vec::from_iter(frozen.iter().map(|axes| axes.map(|flag| flag != 0))),
         settings,
-        run: run.transpose().map_err(|_| lacking("Run"))?,
-        step: step.transpose().map_err(|_| lacking("Step"))?,
+        run: run.transpose().map_err(|_| missing("Run"))?,
+        step: step.transpose().map_err(|_| missing("Step"))?,
         time: attributes.number("Time"),
         ..Atoms::default()
     };
@@ -127,23 +127,24 @@ fn read_file(file: &File) -> hdf5::Result<Atoms> {
     Ok(atoms)
 }
 
-fn lacking(name: &str) -> hdf5::Error {
+fn missing(name: &str) -> hdf5::Error {
     format!("{name} is missing or damaged").into()
 }
 
 fn list<const N: usize>(attributes: &Attributes, name: &str) -> hdf5::Result<[f64; N]> {
     let numbers = attributes.numbers(name);
-    (numbers.and_then(|numbers| numbers.try_into().ok())).ok_or_else(|| lacking(name))
+    (numbers.and_then(|numbers| numbers.try_into().ok())).ok_or_else(|| missing(name))
 }
 
 /// A dataset whose rows have the shape `row`.
 fn values<T: H5Type>(file: &File, name: &str, row: &[usize]) -> hdf5::Result<Vec<T>> {
     let dataset = file.dataset(name).ok();
-    // Every value takes a byte of the file at least, so a damaged shape cannot exhaust memory.
+    // Each row takes at least a byte of the file. Checking that keeps a damaged shape from
+    // exhausting memory.
     let dataset = dataset
         .filter(|dataset| dataset.shape().get(1..) == Some(row))
         .filter(|dataset| dataset.shape()[0] as u64 <= file.size());
-    (dataset.and_then(|dataset| dataset.read_raw().ok())).ok_or_else(|| lacking(name))
+    (dataset.and_then(|dataset| dataset.read_raw().ok())).ok_or_else(|| missing(name))
 }
 
 fn vectors<T: H5Type + Copy>(file: &File, name: &str) -> hdf5::Result<Vec<[T; 3]>> {

@@ -1,4 +1,8 @@
 //! Atomic configurations: extended XYZ, LAMMPS data and dumps, NIST's samples, and checkpoints.
+//! A *configuration* ([`Atoms`]) is the atoms at one time, with their box ([`Cell`]). A *frame* is
+//! one configuration in a file that holds several, and a [`Trajectory`] is such a file being
+//! written. *Image* counts say how often an atom has crossed each periodic boundary. A *checkpoint*
+//! is an HDF5 file from which a run continues exactly.
 //!
 //! ```no_run
 //! use corpuscle_io::atoms::{Reader, Trajectory};
@@ -25,7 +29,7 @@ pub use checkpoint::{is_checkpoint, write_checkpoint};
 pub use reader::{Reader, is_atoms};
 pub use xyz::{Trajectory, write_xyz};
 
-/// Where a configuration came from.
+/// The file format that a configuration was read from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Format {
@@ -58,7 +62,7 @@ impl fmt::Display for Format {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Cell {
-    /// The three edges. That of an open axis may be zero.
+    /// The three edges. The edge of a non-periodic axis may be zero.
     pub vectors: [[f64; 3]; 3],
     /// The corner that the edges start from.
     pub origin: [f64; 3],
@@ -76,7 +80,7 @@ impl Cell {
         }
     }
 
-    /// The same, for edges along the axes.
+    /// A periodic cell with a corner at zero and edges along the axes.
     pub fn orthogonal(sides: [f64; 3]) -> Self {
         Self::tilted(sides, [0.0; 3])
     }
@@ -100,7 +104,7 @@ pub struct PairCoefficients {
     pub values: Vec<f64>,
 }
 
-/// The settings of the run that wrote a file. This crate gives them no meaning.
+/// The settings of the run that wrote a file. This crate stores them without interpreting them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum RunSettings {
     /// One JSON object.
@@ -111,8 +115,8 @@ pub enum RunSettings {
 
 /// One configuration, in the units of its file.
 ///
-/// `positions`, `types` and `ids` have an entry for each atom. The other columns have too, or are
-/// empty if the file lacks them.
+/// `positions`, `types` and `ids` have an entry for each atom. The other columns have one too, or
+/// are empty if the file does not store them.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Atoms {
@@ -122,7 +126,7 @@ pub struct Atoms {
     pub frames: usize,
     /// The box, if there is one.
     pub cell: Option<Cell>,
-    /// As the file has them, which may be outside the cell.
+    /// Positions as stored, which may be outside the cell.
     pub positions: Vec<[f64; 3]>,
     /// Indices into `type_names`.
     pub types: Vec<u32>,
@@ -132,13 +136,13 @@ pub struct Atoms {
     pub ids: Vec<u64>,
     /// How many of each cell vector to add to a position to unwrap it.
     pub images: Vec<[i32; 3]>,
-    /// Velocities, also where the file has momenta and masses.
+    /// Velocities, either stored or computed from momenta and masses.
     pub velocities: Vec<[f64; 3]>,
-    /// Why the atoms may be moving although there are no velocities: the file has columns that may
-    /// hold some, but does not say so. A run should not start them at rest without being told to.
-    pub doubtful_velocities: Option<String>,
-    /// Momenta, only where the file has neither velocities nor masses, and a species is no element.
-    /// Writers ignore them.
+    /// Set if `velocities` is empty but the file has columns that may be velocities; the text says
+    /// which. A run should then not start the atoms at rest unless the user asks for it.
+    pub unread_velocities: Option<String>,
+    /// Momenta that could not be converted to velocities, because the file has no masses and a
+    /// species is not a chemical element. Writers ignore them.
     pub momenta: Vec<[f64; 3]>,
     /// Masses, which are positive. Momenta without masses imply those of the elements, as in ASE.
     pub masses: Vec<f64>,
@@ -158,7 +162,7 @@ pub struct Atoms {
     pub step: Option<u64>,
     /// The time at that step.
     pub time: Option<f64>,
-    /// A number that tells that run from others.
+    /// An identifier of that run.
     pub run: Option<u64>,
     /// The settings of that run.
     pub settings: Option<RunSettings>,
@@ -180,7 +184,7 @@ impl Atoms {
         self.charges.iter().any(|&charge| charge != 0.0)
     }
 
-    /// Whether the columns that are written fit together and would read back.
+    /// Checks that the columns have matching lengths and valid values.
     fn check(&self) -> Result<(), String> {
         let count = self.len();
         for (name, length, may_be_empty) in [
@@ -210,7 +214,9 @@ impl Atoms {
         let names = self.type_names.len();
         if let Some(at) = self.types.iter().position(|&of| of as usize >= names) {
             let index = self.types[at];
-            return Err(format!("atom {at} has type {index}, of {names} named ones"));
+            return Err(format!(
+                "atom {at} has type {index}, but only {names} types have names"
+            ));
         }
         match self.cell {
             Some(cell) if !(cell.vectors.iter().all(is_finite) && is_finite(&cell.origin)) => {

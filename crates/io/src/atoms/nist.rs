@@ -57,7 +57,7 @@ fn read_rows(mut text: Text, count: u64, cell: Cell) -> Result<Atoms> {
         }
     }
     if text.advance_to_content()? {
-        return Err(text.error(format!("the file goes on after its {count} atoms")));
+        return Err(text.error(format!("the file has more lines after its {count} atoms")));
     }
     labels.assign(&mut atoms);
     atoms.ids = (1..=count).collect();

@@ -1,4 +1,4 @@
-//! Tells the formats apart by content.
+//! Detects a file's format from its content, and reads it.
 
 use std::path::Path;
 
@@ -7,7 +7,7 @@ use super::{Atoms, checkpoint, lammps, nist, xyz};
 use crate::text::number::{self, resembles_value};
 use crate::{Error, Result};
 
-/// Comments may push the box of a LAMMPS file far down.
+/// Number of lines examined to detect the format. A LAMMPS header may follow many comments.
 const LINES_SEARCHED: usize = 1000;
 
 enum Layout {
@@ -21,8 +21,8 @@ enum Layout {
 
 /// Whether `path` is a file of atoms rather than a table or a snapshot.
 ///
-/// This goes by the first lines, so it is true of a damaged file, for which [`Reader::read`] then
-/// says what is wrong. A pipe is never read from.
+/// Only the first lines are examined, so this is also true of a damaged file; [`Reader::read`] then
+/// says what is wrong. For a pipe it is false, and nothing is read.
 pub fn is_atoms(path: impl AsRef<Path>) -> bool {
     path.as_ref().is_file() && matches!(layout(path.as_ref()), Ok(Some(_)))
 }
@@ -75,7 +75,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Sets the atom style of LAMMPS data, such as `full` or `hybrid charge sphere`. By default it
-    /// is the one that the file names, or else the only usual one that fits every row.
+    /// is the one that the file names, or else the only common one that fits every row.
     pub fn atom_style(mut self, style: &'a str) -> Self {
         self.atom_style = Some(style);
         self
@@ -84,7 +84,7 @@ impl<'a> Reader<'a> {
     /// Reads the file. LAMMPS's atoms come in the order of their ids, others in that of the file.
     ///
     /// Fails if a row is short, long or not made of finite numbers, or if any frame or section has
-    /// another number of rows than was announced.
+    /// a different number of rows than its header states.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Atoms> {
         let path = path.as_ref();
         let metadata = path.metadata().map_err(|cause| Error::read(path, cause))?;
@@ -108,7 +108,7 @@ impl<'a> Reader<'a> {
                 return Err(Error::atoms(path, problem));
             }
         };
-        // Finite numbers can still give a position or a velocity that is not.
+        // A position or velocity computed from finite numbers can still overflow.
         atoms
             .check()
             .map_err(|problem| Error::atoms(path, problem))?;
@@ -136,7 +136,7 @@ fn layout(path: &Path) -> Result<Option<Layout>> {
 }
 
 fn layout_of(lines: &[String]) -> Option<Layout> {
-    if lines.iter().any(|line| lammps::is_telltale(line)) {
+    if lines.iter().any(|line| lammps::identifies_format(line)) {
         return Some(Layout::LammpsData);
     }
     let start = lines.iter().position(|line| !line.trim().is_empty())?;
@@ -152,11 +152,11 @@ fn layout_of(lines: &[String]) -> Option<Layout> {
     if are_numbers(&first, 3) && is_count(&second) {
         return Some(Layout::NistCuboid);
     }
-    // A title or a comment above the count is for the reader to complain of.
+    // Accept a title or comment above the count here, so that the XYZ reader reports it.
     if lines
         .iter()
         .take(start + 8)
-        .any(|line| xyz::is_telltale(line))
+        .any(|line| xyz::identifies_format(line))
     {
         return Some(Layout::Xyz);
     }

@@ -17,7 +17,7 @@ pub(super) struct Text<'a> {
     pub line: String,
     pub number: u64,
     lines: Lines<'a>,
-    /// The length of what follows the last point in the latest lines, and how many agree on it.
+    /// The number of decimals that the latest line ends in, and how many lines in a row had it.
     decimals: (usize, u64),
 }
 
@@ -47,7 +47,7 @@ impl<'a> Text<'a> {
         Ok(true)
     }
 
-    /// The same, past blank lines.
+    /// Moves to the next line that is not blank, or returns false at the end of the file.
     pub fn advance_to_content(&mut self) -> Result<bool> {
         while self.advance()? {
             if !self.line.trim().is_empty() {
@@ -57,27 +57,29 @@ impl<'a> Text<'a> {
         Ok(false)
     }
 
-    /// Moves to the row after `done` of `count`.
+    /// Moves to the next row, when `done` of `count` rows have been read.
     pub fn advance_to_row(&mut self, done: u64, count: u64) -> Result<()> {
         if self.advance()? {
             return Ok(());
         }
         Err(self.error(format!(
-            "the file is cut short after {done} of {count} atoms"
+            "the file is truncated after {done} of {count} atoms"
         )))
     }
 
-    /// A cut inside the last number leaves another number. The formats allow a last line without
-    /// a line break, so only a fixed number of decimals in the rows above can reveal it.
+    /// Detects a file that is truncated inside its last number, which still parses. The formats
+    /// allow a last line without a line break, so the only sign is that this number has fewer
+    /// decimals than those above it.
     fn check_last_number(&mut self) -> Result<()> {
         let word = self.line.split_whitespace().next_back().unwrap_or_default();
         let decimals = word.rsplit_once('.').map_or(0, |(_, rest)| rest.len());
         let (usual, rows) = self.decimals;
-        // More than 14 are the shortest digits that round-trip, whose number varies.
+        // With over 14 decimals the writer may be printing the shortest exact form, whose length
+        // varies, so more rows must agree.
         let is_fixed = rows >= 2 && (6..=16).contains(&usual) && (usual <= 14 || rows >= 16);
         if !self.lines.is_terminated() && is_fixed && decimals < usual && !word.is_empty() {
             return Err(self.error(format!(
-                "the file seems cut short in {}; if it is whole, end it with a line break",
+                "the file seems truncated in {}; if it is complete, end it with a line break",
                 excerpt(word)
             )));
         }

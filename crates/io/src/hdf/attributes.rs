@@ -3,9 +3,9 @@
 use hdf5::types::{FixedAscii, FixedUnicode, TypeDescriptor, VarLenAscii, VarLenUnicode};
 use hdf5::{Attribute, File, H5Type, Location};
 
-/// No header has a longer list, so a damaged file cannot make us allocate.
-const MOST_VALUES: usize = 4096;
-const LONGEST_TEXT: usize = 256;
+/// Longer than any list in a real header. The limit keeps a damaged file from exhausting memory.
+const MAX_VALUES: usize = 4096;
+const MAX_TEXT_LEN: usize = 256;
 
 /// The attributes of a group or dataset, which need not exist.
 pub(crate) struct Attributes(Option<Location>);
@@ -57,10 +57,10 @@ impl Attributes {
         let attribute = self.find(name)?;
         match attribute.dtype().ok()?.to_descriptor().ok()? {
             TypeDescriptor::FixedAscii(_) => {
-                first(&attribute, FixedAscii::<LONGEST_TEXT>::as_bytes)
+                first(&attribute, FixedAscii::<MAX_TEXT_LEN>::as_bytes)
             }
             TypeDescriptor::FixedUnicode(_) => {
-                first(&attribute, FixedUnicode::<LONGEST_TEXT>::as_bytes)
+                first(&attribute, FixedUnicode::<MAX_TEXT_LEN>::as_bytes)
             }
             TypeDescriptor::VarLenAscii => first(&attribute, VarLenAscii::as_bytes),
             TypeDescriptor::VarLenUnicode => first(&attribute, VarLenUnicode::as_bytes),
@@ -70,7 +70,7 @@ impl Attributes {
 
     fn find(&self, name: &str) -> Option<Attribute> {
         let attribute = self.0.as_ref()?.attr(name).ok();
-        attribute.filter(|attribute| attribute.size() <= MOST_VALUES)
+        attribute.filter(|attribute| attribute.size() <= MAX_VALUES)
     }
 }
 

@@ -1,9 +1,9 @@
-//! HDF5 can abort the process when a write of its metadata fails, so a full disk is found first.
+//! Checks for free space before writing, because HDF5 can abort the process if the disk fills up.
 
 use std::io;
 use std::path::Path;
 
-/// More than the metadata that any of our files has pending.
+/// An upper bound on the metadata that HDF5 has yet to write to one of our files.
 #[cfg(target_os = "linux")]
 const METADATA_BYTES: u64 = 256 << 10;
 
@@ -18,7 +18,7 @@ pub(super) fn check(path: &Path, len: u64, more: u64) -> io::Result<()> {
     };
     match fallocate(&probe, FallocateFlags::empty(), len, more + METADATA_BYTES) {
         Err(full @ (Errno::NOSPC | Errno::DQUOT | Errno::FBIG)) => Err(full.into()),
-        // Some network file systems cannot tell.
+        // Some network file systems do not support `fallocate`.
         _ => Ok(()),
     }
 }

@@ -1,4 +1,8 @@
-//! Opening and creating HDF5 files.
+//! What all HDF5 formats share: opening and creating files, attributes, and decompression.
+//!
+//! In HDF5's terms, a *dataset* is an array, stored whole or in *chunks*. A *filter* compresses
+//! each chunk. A *virtual dataset* has no values of its own, but maps those of its *sources*, which
+//! are datasets in other files.
 
 pub(crate) mod attributes;
 mod disk_space;
@@ -18,9 +22,9 @@ const CACHED_CHUNKS: usize = 4;
 
 /// Opens a file for reading datasets from front to back.
 ///
-/// HDF5 inflates a chunk anew for every read unless it fits the cache, and AREPO makes one chunk
-/// of a whole dataset. So the cache is limited by the number of chunks and not by their size.
-/// Locks are off, as many cluster file systems lack them.
+/// HDF5 decompresses a chunk again for every read unless it fits in the cache, and AREPO stores a
+/// whole dataset as one chunk. So the cache is limited by the number of chunks and not by their
+/// size. Locks are off, as many cluster file systems lack them.
 pub(crate) fn open(path: &Path) -> hdf5::Result<File> {
     filters::register();
     File::with_options()
@@ -32,7 +36,7 @@ pub(crate) fn open(path: &Path) -> hdf5::Result<File> {
         .open(path)
 }
 
-/// Puts the file that `fill` makes at `path`, or changes nothing.
+/// Writes a file with `fill`. On failure, any existing file at `path` is unchanged.
 ///
 /// Nothing written here has a time stamp, so that equal contents make equal files.
 pub(crate) fn write(path: &Path, fill: impl FnOnce(&File) -> hdf5::Result<()>) -> Result<()> {

@@ -8,7 +8,7 @@ use crate::output::has_extension;
 use crate::{Error, Result};
 
 /// PNG and BMP store a side as a signed 32-bit number.
-const LONGEST_SIDE: usize = i32::MAX as usize;
+const MAX_SIDE: usize = i32::MAX as usize;
 
 /// A picture's file format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -49,7 +49,7 @@ impl Format {
 pub struct Picture {
     pub(crate) width: u32,
     pub(crate) height: u32,
-    /// Top row first, as files want them.
+    /// Top row first, as in image files.
     pub(crate) pixels: Vec<[u8; 3]>,
 }
 
@@ -167,14 +167,14 @@ impl fmt::Debug for Picture {
     }
 }
 
-/// Checks a picture's size and makes room for its pixels.
+/// Checks a picture's size and allocates its pixels.
 pub(crate) fn reserve(width: usize, height: usize) -> Result<Vec<[u8; 3]>> {
     if ![width, height]
         .iter()
-        .all(|side| (1..=LONGEST_SIDE).contains(side))
+        .all(|side| (1..=MAX_SIDE).contains(side))
     {
         return Err(Error::invalid(format!(
-            "a picture cannot be {width} x {height}; give each side 1 to {LONGEST_SIDE} pixels"
+            "a picture cannot be {width} x {height}; give each side 1 to {MAX_SIDE} pixels"
         )));
     }
     let mut pixels = Vec::new();

@@ -11,7 +11,7 @@ use crate::{Error, Result};
 pub(crate) struct GrowingFile {
     path: PathBuf,
     file: File,
-    /// The bytes of the whole records.
+    /// The length in bytes of the complete records.
     len: u64,
 }
 

@@ -1,4 +1,4 @@
-//! Which paths name one file, and names that are free.
+//! Compares paths, and finds unused file names.
 
 use std::fs;
 use std::path::{Path, PathBuf};

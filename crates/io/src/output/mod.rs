@@ -1,4 +1,7 @@
-//! Output files. Most appear whole or not at all; those that grow do so by whole records.
+//! Writing files so that a failed run loses nothing.
+//!
+//! A *pending* file is written under a temporary name and then renamed, so it appears whole or not
+//! at all. A *growing* file, such as a trajectory, is appended to one complete record at a time.
 
 mod growing;
 mod identity;
@@ -16,7 +19,7 @@ use tempfile::TempPath;
 
 use crate::{Error, Result};
 
-/// The temporary names in use, or `None` once they are abandoned.
+/// The temporary files being written, or `None` after [`abandon_writes`].
 static UNFINISHED: Mutex<Option<BTreeSet<PathBuf>>> = Mutex::new(Some(BTreeSet::new()));
 
 fn unfinished() -> MutexGuard<'static, Option<BTreeSet<PathBuf>>> {
@@ -27,7 +30,7 @@ fn unfinished() -> MutexGuard<'static, Option<BTreeSet<PathBuf>>> {
 /// program that is about to be ended by a signal: call it from a thread, not from the handler.
 pub fn abandon_writes() {
     for path in unfinished().take().unwrap_or_default() {
-        // There is nobody left to tell.
+        // The process is exiting, so a failure cannot be reported.
         let _ = fs::remove_file(path);
     }
 }
@@ -41,7 +44,7 @@ pub fn check_writable(path: impl AsRef<Path>) -> Result<()> {
         .map_err(|source| Error::write(path, source))
 }
 
-/// Puts what `fill` writes at `path`, or changes nothing.
+/// Writes a file with `fill`. On failure, any existing file at `path` is unchanged.
 pub(crate) fn write_file(
     path: &Path,
     fill: impl FnOnce(&mut PendingFile) -> io::Result<()>,
@@ -75,13 +78,13 @@ pub(crate) struct PendingFile {
     file: BufWriter<File>,
     temporary: TempPath,
     destination: PathBuf,
-    _listed: Listed,
+    _registration: Registration,
 }
 
-/// A name's place among the unfinished.
-struct Listed(PathBuf);
+/// Removes a path from [`UNFINISHED`] when dropped.
+struct Registration(PathBuf);
 
-impl Drop for Listed {
+impl Drop for Registration {
     fn drop(&mut self) {
         if let Some(paths) = unfinished().as_mut() {
             paths.remove(&self.0);
@@ -100,7 +103,7 @@ impl PendingFile {
         let mut listed = unfinished();
         let paths = listed
             .as_mut()
-            .ok_or_else(|| io::Error::other("the program is being ended"))?;
+            .ok_or_else(|| io::Error::other("the program is exiting"))?;
         // Opened here because tempfile's own files are readable by their owner only.
         let (file, temporary) = tempfile::Builder::new()
             .prefix(".corpuscle-")
@@ -114,20 +117,20 @@ impl PendingFile {
         paths.insert(temporary.to_path_buf());
         Ok(Self {
             file: BufWriter::with_capacity(1 << 16, file),
-            _listed: Listed(temporary.to_path_buf()),
+            _registration: Registration(temporary.to_path_buf()),
             temporary,
             destination,
         })
     }
 
-    /// For libraries that insist on opening the file themselves.
+    /// For libraries that must open the file themselves.
     pub(crate) fn temporary_path(&self) -> &Path {
         &self.temporary
     }
 
     pub(crate) fn commit(self) -> io::Result<()> {
-        // A network file system reports a full disk only now, and a power cut must not leave the
-        // new name on contents never stored.
+        // Sync before the rename: a network file system reports a full disk only now, and after a
+        // power failure the file must not have its new name without its contents.
         self.file.into_inner()?.sync_all()?;
         Ok(self.temporary.persist(self.destination)?)
     }
@@ -154,12 +157,12 @@ fn folder_of(path: &Path) -> &Path {
     folder.unwrap_or(Path::new("."))
 }
 
-/// The name to rename to. A rename would replace a link or a device instead of writing through it.
+/// The path to rename to, with links resolved. A rename would replace a link or a device itself.
 fn destination(path: &Path) -> io::Result<PathBuf> {
     let names_a_file =
         path.file_name().is_some() && !path.to_string_lossy().ends_with(is_separator);
     let (kind, problem) = match fs::metadata(path) {
-        // A rename asks only whether the folder may be written.
+        // A rename checks only the folder's permissions, so check the file's here.
         Ok(found) if found.is_file() && found.permissions().readonly() => (
             ErrorKind::PermissionDenied,
             "it is read-only; make it writable or name another file",

@@ -1,4 +1,4 @@
-//! What a snapshot needs besides to continue its run bit for bit.
+//! The extra state that lets a run continue from a snapshot, bit for bit.
 
 /// The state of an N-body run beyond the masses, velocities and IDs of its snapshot.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -20,16 +20,17 @@ pub struct Checkpoint {
     pub reproducible: bool,
     /// The tolerance of the run's tree; `None` if it sums directly.
     pub tree_tolerance: Option<f64>,
-    /// The mass that the run counts as 1.
+    /// The run's internal unit of mass.
     pub mass_unit: f64,
-    /// The point that the run counts positions from.
+    /// The origin of the run's internal coordinates.
     pub origin: [f64; 3],
     /// Every particle's position relative to `origin`, in ascending order of type. The snapshot's
     /// own coordinates have been rounded by adding the two.
     pub offsets: Vec<[f64; 3]>,
-    /// What rounding has left out of each particle's offset and velocity. Empty for none.
+    /// The rounding error of each particle's offset and velocity, from compensated summation. May
+    /// be empty.
     pub residuals: Vec<[[f64; 3]; 2]>,
-    /// A number that tells the run from others.
+    /// An identifier of the run.
     pub run: Option<u64>,
     /// The steps between the run's snapshots.
     pub snapshot_every: Option<u64>,

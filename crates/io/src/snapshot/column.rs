@@ -11,7 +11,7 @@ use crate::{Error, Result};
 /// Rows read at a time in a pass over a column. Short partial sums also keep rounding errors small.
 const PIECE_ROWS: usize = 1 << 16;
 
-/// Some adjacent columns of an entry. The file is opened by the first read.
+/// One column of an entry, or all of them. The file is opened by the first read.
 pub struct Column {
     path: PathBuf,
     label: String,
@@ -35,7 +35,7 @@ impl Column {
         }
     }
 
-    /// All the columns of an entry, which must be `width`.
+    /// All the columns of an entry, which must have `width` of them.
     pub fn whole(part: &Part, group: &Group, entry: &Entry, width: usize) -> Result<Self> {
         if entry.width != width {
             let (label, found) = (group.label(entry), entry.width);
@@ -165,7 +165,7 @@ impl Scalars {
         }
     }
 
-    /// Widens `limits`, the least and the greatest value so far, to hold these too.
+    /// Extends `limits`, the minimum and maximum so far, to include the values of `rows`.
     pub fn widen(self, rows: Range<u64>, limits: [f64; 2]) -> Result<[f64; 2]> {
         let widen = |[low, high]: [f64; 2], value: f64| [low.min(value), high.max(value)];
         match self {

@@ -5,7 +5,7 @@ use std::fmt;
 /// CODATA 2018, in cm³ g⁻¹ s⁻².
 const GRAVITY_CONSTANT_CGS: f64 = 6.6743e-8;
 
-/// What a snapshot says about its run; `None` where it is silent.
+/// The parameters of the run, as a snapshot stores them. Those it does not store are `None`.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Header {
@@ -37,7 +37,7 @@ pub struct Header {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Format {
-    /// HDF5 of Gadget-2, 3 or 4, and any that shows no sign of another code.
+    /// HDF5 of Gadget-2, 3 or 4, and any HDF5 file not recognized as another code's.
     #[default]
     GadgetHdf5,
     /// HDF5 of GIZMO.
@@ -72,9 +72,9 @@ impl fmt::Display for Format {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Cosmology {
-    /// a.
+    /// The scale factor a.
     pub scale_factor: f64,
-    /// z.
+    /// The redshift z.
     pub redshift: f64,
     /// h, the Hubble constant over 100 km/s/Mpc.
     pub hubble_parameter: Option<f64>,
@@ -175,13 +175,13 @@ impl fmt::Display for Kernel {
     }
 }
 
-/// The header values that tell whether a run is cosmological.
+/// The header values that show whether a run is cosmological.
 pub(super) struct Epoch {
-    /// The file's own word on it.
+    /// The file's own flag, if it has one.
     pub comoving: Option<bool>,
     /// Whether the file has no box, or says that it is not periodic.
     pub is_isolated: bool,
-    /// The scale factor, or the time, which may be one.
+    /// The scale factor, or else the time, which in Gadget's cosmological runs is the scale factor.
     pub scale_factor: Option<f64>,
     pub redshift: Option<f64>,
     pub hubble_parameter: Option<f64>,
@@ -197,7 +197,7 @@ impl Epoch {
         let redshift = (self.redshift.filter(|z| z.is_finite() && *z > -1.0))
             .or(self.comoving.and(stored_scale).map(|a| 1.0 / a - 1.0))?;
         let matching_scale = stored_scale.filter(|a| (a * (1.0 + redshift) - 1.0).abs() < 1e-3);
-        // Any one sign alone also occurs in runs that are not cosmological.
+        // Two of these signs are required, because each alone also occurs in other runs.
         let is_in_the_past = redshift > 1e-6;
         let signs = [
             matching_scale.is_some(),
@@ -212,7 +212,7 @@ impl Epoch {
         }
         if self.comoving.is_none() {
             notes.push(format!(
-                "the run is taken to be cosmological, at redshift {redshift:.3}, from the time, \
+                "the run is assumed to be cosmological, at redshift {redshift:.3}, from the time, \
                  redshift and matter density in its header"
             ));
         }

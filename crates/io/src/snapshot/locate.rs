@@ -1,4 +1,4 @@
-//! From what the user named to the files of a snapshot.
+//! Finds the files of a snapshot, given a part, a base name or a folder.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
@@ -17,14 +17,14 @@ pub enum Container {
 
 /// Whether `path` is a file, a base name or a folder for [`Snapshot::open`](super::Snapshot::open).
 ///
-/// This goes by the first bytes of files, so it is true of any HDF5 file and of a damaged
-/// snapshot, for which `open` then says what is wrong. A pipe is never read from.
+/// Only the first bytes are examined, so this is true of any HDF5 file and of a damaged snapshot;
+/// `open` then says what is wrong. For a pipe it is false, and nothing is read.
 pub fn is_snapshot(path: impl AsRef<Path>) -> bool {
     let files = candidates(path.as_ref());
     files.is_ok_and(|files| files.iter().any(|file| container(file).is_ok()))
 }
 
-/// Tells the format by content.
+/// Detects the format from the content.
 pub fn container(path: &Path) -> Result<Container> {
     let found = sniff(path).map_err(|source| Error::read(path, source))?;
     found.ok_or_else(|| Error::snapshot(path, "this is neither an HDF5 nor a Gadget binary file"))
@@ -78,8 +78,8 @@ impl Name {
     }
 }
 
-/// The files that `path` may stand for. A whole comes before its parts, so that SWIFT's virtual
-/// file is not counted along with them.
+/// The files that `path` may stand for. A file without a part number comes before those with one,
+/// so that SWIFT's virtual file is not counted along with them.
 pub fn candidates(path: &Path) -> Result<Vec<PathBuf>> {
     let mut files = match fs::metadata(path) {
         Ok(found) if found.is_dir() => {
@@ -130,11 +130,11 @@ pub fn check_unambiguous(path: &Path, files: &[PathBuf], part_count: usize) -> R
     };
     let name = Name::of(first);
     let has_parts = name.number.is_none() || part_count > 1;
-    let stranger = others.iter().find(|file| {
+    let unrelated = others.iter().find(|file| {
         let other = Name::of(file);
         !(has_parts && other.base == name.base && other.number.is_some())
     });
-    stranger.map_or(Ok(()), |other| {
+    unrelated.map_or(Ok(()), |other| {
         let (first, other) = (first.display(), other.display());
         let problem = format!("there are several snapshots, such as {first} and {other}; name one");
         Err(Error::snapshot(path, problem))

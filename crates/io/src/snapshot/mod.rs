@@ -1,6 +1,15 @@
 //! Snapshots of Gadget, GIZMO, AREPO, SWIFT and EAGLE, in HDF5 or Gadget's binary formats.
 //!
-//! Values stay in the file's units, with no factors of a or h.
+//! [`Snapshot::open`] reads the headers and lists the contents. [`Snapshot::chunks`] then streams
+//! the particles that a [`Request`] asks for, so a snapshot may be larger than memory. Values stay
+//! in the file's units, with no factors of a or h.
+//!
+//! - A *part* is one file of a snapshot that is split over several.
+//! - A *type* is Gadget's particle type, the N of `PartTypeN`.
+//! - A *chunk* is a run of consecutive particles of one type.
+//! - A *field* is any per-particle dataset, such as `Density`.
+//! - The *support radius* is the distance at which a particle's SPH kernel falls to zero. It is the
+//!   stored smoothing length times the *kernel gamma*, which is 1 in all codes but SWIFT.
 //!
 //! ```no_run
 //! use corpuscle_io::snapshot::{Request, Snapshot};
@@ -51,9 +60,9 @@ use plan::Plan;
 #[derive(Clone, Debug)]
 pub struct Snapshot {
     header: Header,
-    /// Support radius over stored smoothing length, if the file tells.
+    /// The ratio of support radius to stored smoothing length, if known.
     kernel_gamma: Option<f64>,
-    /// At least one.
+    /// Never empty.
     parts: Vec<Part>,
     types: Vec<ParticleType>,
     wind_type: Option<usize>,
@@ -64,15 +73,16 @@ pub struct Snapshot {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ParticleType {
-    /// The N of `PartTypeN`: by custom 0 is gas, 1 dark matter, 4 stars and 5 black holes.
+    /// The N of `PartTypeN`: by convention 0 is gas, 1 dark matter, 4 stars and 5 black holes.
     /// Wind cells have [an index of their own](Snapshot::wind_type).
     pub index: usize,
     /// The number of particles, over all parts.
     pub count: u64,
     /// Whether smoothing lengths are stored or follow from cell volumes. Reading them may still
-    /// take a [`Request::kernel_gamma`].
+    /// need a [`Request::kernel_gamma`].
     pub has_smoothing_lengths: bool,
-    /// Whether the particles are cells, such as AREPO's, that have a volume but no smoothing length.
+    /// Whether the particles are cells, such as AREPO's, that have a volume but no smoothing
+    /// length.
     pub is_cells: bool,
     /// Whether masses are stored, for each particle or in the header. A type without them is read
     /// with [`Request::without_masses`].
@@ -86,7 +96,7 @@ pub struct ParticleType {
 impl Snapshot {
     /// Opens a snapshot, given any of its parts, their base name or their folder.
     ///
-    /// Fails if a part is missing or cut short, or if the parts or their datasets disagree.
+    /// Fails if a part is missing or truncated, or if the parts or their datasets disagree.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         open::open(path.as_ref())
     }
@@ -117,7 +127,7 @@ impl Snapshot {
         &self.notes
     }
 
-    /// The summed mass of a type, which takes a pass over its masses.
+    /// The summed mass of a type, which reads all its masses.
     pub fn total_mass(&self, particle_type: usize) -> Result<f64> {
         let mut total = 0.0;
         for (part, group) in self.groups(particle_type)? {
@@ -126,7 +136,7 @@ impl Snapshot {
         Ok(total)
     }
 
-    /// The least and the greatest mass of a type, which takes a pass over its masses.
+    /// The smallest and the largest mass of a type, which reads all its masses.
     pub fn mass_limits(&self, particle_type: usize) -> Result<[f64; 2]> {
         self.mass_limits_among(particle_type, 0..u64::MAX)
     }
@@ -151,7 +161,7 @@ impl Snapshot {
         first.map(Group::names).unwrap_or_default()
     }
 
-    /// Reads a type piece by piece, in the order of the file. No piece is empty, and the first
+    /// Reads a type in chunks, in the order of the file. No chunk is empty, and the first
     /// error is the last item.
     ///
     /// Fails at once if the type or anything requested is missing from any part.
@@ -180,7 +190,7 @@ impl Snapshot {
         &self.parts[0].path
     }
 
-    /// The parts that hold a type, of which there must be some.
+    /// The parts that hold a type. Fails if there are none.
     fn groups(&self, particle_type: usize) -> Result<Vec<(&Part, &Group)>> {
         let groups: Vec<_> = (self.parts.iter())
             .filter_map(|part| Some((part, part.group(particle_type)?)))

@@ -9,8 +9,8 @@ use super::plan::{SUPPORT_PER_CELL_RADIUS, Size};
 use super::{Format, Kernel, ParticleType, Request, Snapshot, binary, hdf5, names, wind};
 use crate::{Error, Result};
 
-/// Fewer particles than this may lie in a plane by design, in a 3-D test.
-const FEWEST_FOR_DIMENSIONS: u64 = 256;
+/// A 3-D test problem with fewer particles than this may lie in a plane on purpose.
+const MIN_PARTICLES_TO_INFER_DIMENSIONS: u64 = 256;
 
 pub fn open(path: &Path) -> Result<Snapshot> {
     let files = locate::candidates(path)?;
@@ -32,14 +32,14 @@ pub fn open(path: &Path) -> Result<Snapshot> {
     wind::separate(&mut snapshot)?;
     snapshot.types = count_types(&snapshot.parts)?;
     note_sources(&mut snapshot);
-    settle_box(&mut snapshot);
+    check_periodicity(&mut snapshot);
     if snapshot
         .types
         .iter()
         .any(|found| found.has_smoothing_lengths)
     {
-        settle_kernel(&mut snapshot);
-        settle_dimensions(&mut snapshot);
+        default_kernel(&mut snapshot);
+        infer_dimensions(&mut snapshot);
     }
     let mut seen = std::collections::HashSet::new();
     snapshot.notes.retain(|note| seen.insert(note.clone()));
@@ -60,7 +60,7 @@ fn with_siblings(mut named: Part) -> Result<Vec<Part>> {
     }
     let Some(own_number) = name.number else {
         named.notes.push(format!(
-            "the header speaks of {count} parts, but the file's name has no part number, so it \
+            "the header counts {count} parts, but the file's name has no part number, so it \
              is read alone"
         ));
         return Ok(vec![named]);
@@ -87,8 +87,8 @@ fn with_siblings(mut named: Part) -> Result<Vec<Part>> {
     }
     // A part without gas may not show which code wrote it.
     let with_gas = parts.iter().find(|part| part.group(0).is_some());
-    if let Some(telling) = with_gas.map(|part| (part.header.clone(), part.kernel_gamma)) {
-        (parts[0].header, parts[0].kernel_gamma) = telling;
+    if let Some(from_gas) = with_gas.map(|part| (part.header.clone(), part.kernel_gamma)) {
+        (parts[0].header, parts[0].kernel_gamma) = from_gas;
     }
     Ok(parts)
 }
@@ -116,7 +116,7 @@ fn count_types(parts: &[Part]) -> Result<Vec<ParticleType>> {
 }
 
 fn note_counts(snapshot: &mut Snapshot) {
-    for (index, &claimed) in snapshot.parts[0].claimed_totals.iter().enumerate() {
+    for (index, &claimed) in snapshot.parts[0].header_totals.iter().enumerate() {
         let present = snapshot.types.iter().find(|found| found.index == index);
         let count = present.map_or(0, |found| found.count);
         // Initial conditions leave the totals zero, and the high words are often absent or garbage.
@@ -128,7 +128,7 @@ fn note_counts(snapshot: &mut Snapshot) {
     }
 }
 
-/// Says where masses and smoothing lengths come from, if there was a choice.
+/// Says where masses and smoothing lengths come from, where there is more than one possible source.
 fn note_sources(snapshot: &mut Snapshot) {
     for group in snapshot.parts.iter().flat_map(|part| &part.groups) {
         let index = group.particle_type;
@@ -156,7 +156,7 @@ fn note_sources(snapshot: &mut Snapshot) {
     }
 }
 
-fn settle_box(snapshot: &mut Snapshot) {
+fn check_periodicity(snapshot: &mut Snapshot) {
     let header = &mut snapshot.header;
     if !header.walls[..header.dimensions.unwrap_or(3)].contains(&false) {
         header.periodic = Some(false);
@@ -172,7 +172,7 @@ fn settle_box(snapshot: &mut Snapshot) {
     snapshot.notes.push(note.to_owned());
 }
 
-fn settle_kernel(snapshot: &mut Snapshot) {
+fn default_kernel(snapshot: &mut Snapshot) {
     if snapshot.header.kernel.is_some() {
         return;
     }
@@ -186,13 +186,15 @@ fn settle_kernel(snapshot: &mut Snapshot) {
     snapshot.notes.push(note);
 }
 
-/// Gadget's and GIZMO's headers do not tell 1-D and 2-D runs, whose unused coordinates are zero.
-fn settle_dimensions(snapshot: &mut Snapshot) {
-    let has_gas = |gas: &ParticleType| gas.index == 0 && gas.count >= FEWEST_FOR_DIMENSIONS;
+/// Gadget's and GIZMO's headers do not state the dimensions. In 1-D and 2-D runs the unused
+/// coordinates are zero.
+fn infer_dimensions(snapshot: &mut Snapshot) {
+    let has_gas =
+        |gas: &ParticleType| gas.index == 0 && gas.count >= MIN_PARTICLES_TO_INFER_DIMENSIONS;
     if snapshot.header.dimensions.is_some() || !snapshot.types.iter().any(has_gas) {
         return;
     }
-    // What cannot be read is reported when it is asked for.
+    // A read error is ignored here, and reported when the caller reads the particles.
     let Ok(chunks) = snapshot.chunks(0, &Request::new().without_masses().chunk_len(1024)) else {
         return;
     };
@@ -206,6 +208,6 @@ fn settle_dimensions(snapshot: &mut Snapshot) {
     }
     let (dimensions, unused) = if uses_y { (2, "z") } else { (1, "y = z") };
     snapshot.header.dimensions = Some(dimensions);
-    let note = format!("the run is taken to be {dimensions}-D, as all its gas has {unused} = 0");
+    let note = format!("the run is assumed to be {dimensions}-D, as all its gas has {unused} = 0");
     snapshot.notes.push(note);
 }

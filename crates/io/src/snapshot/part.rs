@@ -17,7 +17,7 @@ pub struct Part {
     /// How many parts the header says there are; at least one.
     pub part_count: usize,
     /// The header's count of each type over all parts, which is often wrong.
-    pub claimed_totals: Vec<u64>,
+    pub header_totals: Vec<u64>,
     /// The types that have particles here.
     pub groups: Vec<Group>,
     pub notes: Vec<String>,
@@ -29,7 +29,7 @@ pub struct Group {
     pub particle_type: usize,
     /// The type that the file stores them as, which differs only for wind cells.
     pub stored_type: usize,
-    /// Which of the stored rows they are, unless all.
+    /// The stored rows that belong to this group; `None` for all of them.
     pub subset: Option<Subset>,
     pub count: u64,
     /// The mass of every particle, if the header has one.
@@ -95,7 +95,7 @@ impl Group {
             .collect()
     }
 
-    /// What messages call an entry; in HDF5 also its path.
+    /// An entry's name in messages. For HDF5 it is also the dataset's path.
     pub fn label(&self, entry: &Entry) -> String {
         match entry.storage {
             Storage::Hdf5 => format!("PartType{}/{}", self.stored_type, entry.name),

@@ -1,4 +1,4 @@
-//! A run of particles of one type.
+//! A chunk of particles of one type.
 
 /// Particles of one type, in the order and the units of their file. Columns that were not asked
 /// for are empty; the others have an entry for each particle.

@@ -1,4 +1,4 @@
-//! Which datasets of a part answer a request.
+//! Chooses the datasets of a part that a request needs.
 
 use std::f64::consts::PI;
 use std::ops::Range;
@@ -40,7 +40,7 @@ impl Plan {
     }
 }
 
-/// The masses that particles count with.
+/// The stored masses, times the weights of SWIFT's neutrinos.
 pub fn masses(part: &Part, group: &Group) -> Result<Scalars> {
     let stored = stored_masses(part, group)?;
     Ok(match group.weights() {
@@ -53,15 +53,15 @@ fn stored_masses(part: &Part, group: &Group) -> Result<Scalars> {
     match (group.find(names::MASSES), group.table_mass) {
         (Some(entry), _) => Column::whole(part, group, entry, 1).map(Scalars::Stored),
         (None, Some(mass)) => Ok(Scalars::Constant(mass)),
-        (None, None) => Err(lacking(part, group, "Masses and no mass in the MassTable")),
+        (None, None) => Err(missing(part, group, "Masses and no mass in the MassTable")),
     }
 }
 
 fn require<'a>(part: &Part, group: &'a Group, names: &[&str]) -> Result<&'a Entry> {
-    (group.find(names)).ok_or_else(|| lacking(part, group, names[0]))
+    (group.find(names)).ok_or_else(|| missing(part, group, names[0]))
 }
 
-fn lacking(part: &Part, group: &Group, what: &str) -> Error {
+fn missing(part: &Part, group: &Group, what: &str) -> Error {
     let (index, known) = (group.particle_type, group.names().join(", "));
     Error::snapshot(
         &part.path,
@@ -79,7 +79,7 @@ fn field(part: &Part, group: &Group, request: &str) -> Result<Scalars> {
         if synonyms == names::MASSES && index.is_none() {
             return stored_masses(part, group);
         }
-        return Err(lacking(part, group, &format!("field `{name}`")));
+        return Err(missing(part, group, &format!("field `{name}`")));
     };
     match index.or((entry.width == 1).then_some(0)) {
         Some(index) if index < entry.width => Ok(Scalars::Stored(Column::new(
@@ -98,7 +98,7 @@ fn field(part: &Part, group: &Group, request: &str) -> Result<Scalars> {
     }
 }
 
-/// The entry that tells how large particles are.
+/// The entry that support radii are computed from.
 pub enum Size<'a> {
     Length(&'a Entry),
     Volume(&'a Entry),
@@ -145,9 +145,9 @@ impl Support {
             None if group.particle_type == 0 => {
                 let what =
                     "SmoothingLength, nor a Volume, or a Density and masses, to derive one from";
-                return Err(lacking(part, group, what));
+                return Err(missing(part, group, what));
             }
-            None => return Err(lacking(part, group, "SmoothingLength")),
+            None => return Err(missing(part, group, "SmoothingLength")),
         };
         let factor = request.kernel_gamma.or(factor).ok_or_else(|| {
             let problem = format!(

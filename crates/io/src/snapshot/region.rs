@@ -1,4 +1,4 @@
-//! The test of whether a particle reaches a box.
+//! Selects the particles that overlap a box.
 
 use super::Particles;
 
@@ -10,7 +10,8 @@ pub struct Region {
 }
 
 impl Region {
-    /// The indices of the particles whose support, or else center, reaches the region.
+    /// The indices of the particles whose support overlaps the region. Without smoothing lengths,
+    /// their centers must be inside it.
     pub fn select(&self, particles: &Particles) -> Vec<usize> {
         let reaches = |&index: &usize| {
             let position = particles.positions[index];

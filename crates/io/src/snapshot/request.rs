@@ -70,8 +70,8 @@ impl Request {
         self
     }
 
-    /// Sets the support radius over the stored smoothing length (or over a cell's radius), for
-    /// files that do not tell. It overrides those that do.
+    /// Sets the ratio of the support radius to the stored smoothing length (or to a cell's radius).
+    /// It overrides the file's value, if there is one.
     pub fn kernel_gamma(mut self, gamma: f64) -> Self {
         self.kernel_gamma = Some(gamma);
         self
@@ -79,29 +79,29 @@ impl Request {
 
     /// Also reads a dataset, as stored: `Density`, `ElementAbundance/Iron`, or `Velocities:2` for
     /// one column of several, counted from 0. Letter case does not matter, and the common
-    /// quantities go by any code's name for them.
+    /// quantities are found under any code's name for them.
     pub fn field(mut self, name: impl Into<String>) -> Self {
         self.fields.push(name.into());
         self
     }
 
-    /// Sets the most particles in a chunk; by default 2¹⁶. Much longer ones are slower to
-    /// read, as the allocator fetches fresh pages for each.
+    /// Sets the maximum number of particles in a chunk; by default 2¹⁶. Much longer ones are slower
+    /// to read, as the allocator fetches fresh pages for each.
     pub fn chunk_len(mut self, chunk_len: usize) -> Self {
         self.chunk_len = chunk_len;
         self
     }
 
-    /// Reads only the particles at these indices within their type, which count on from one part
-    /// to the next. The range may pass the last particle.
+    /// Reads only the particles at these indices within their type, counted across all parts. The
+    /// range may extend past the last particle.
     pub fn indices(mut self, indices: Range<u64>) -> Self {
         self.indices = indices;
         self
     }
 
-    /// Keeps only particles whose support, or without smoothing lengths whose center, reaches the
-    /// box from `min` to `max`, which may be infinite. In a periodic snapshot it is enough that
-    /// an image does; positions stay as stored.
+    /// Keeps only particles whose support overlaps the box from `min` to `max`, which may be
+    /// infinite. Without smoothing lengths, their centers must be inside it. In a periodic snapshot
+    /// any periodic image counts; positions stay as stored.
     pub fn region(mut self, min: [f64; 3], max: [f64; 3]) -> Self {
         self.bounds = Some([min, max]);
         self

@@ -1,7 +1,7 @@
 //! Separates wind cells from stars.
 //!
 //! Illustris, TNG and Auriga store gas that travels in a galactic wind among the stars, and mark
-//! it by a formation time that is not positive. It is no star, but it has mass, so it becomes a
+//! it by a formation time that is not positive. It has mass but is not a star, so it becomes a
 //! particle type of its own.
 
 use std::sync::Arc;
@@ -20,7 +20,7 @@ const FIRST_FREE_TYPE: usize = 6;
 /// Moves any wind cells to a new type, which takes a pass over the stars' formation times.
 pub fn separate(snapshot: &mut Snapshot) -> Result<()> {
     let last_type = snapshot.types.last().map_or(0, |last| last.index);
-    let listed_types = snapshot.parts[0].claimed_totals.len();
+    let listed_types = snapshot.parts[0].header_totals.len();
     let wind_type = (FIRST_FREE_TYPE.max(listed_types)).max(last_type.saturating_add(1));
     let is_cosmological = snapshot.header.cosmology.is_some();
     let mut total = 0;

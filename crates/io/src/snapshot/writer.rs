@@ -5,7 +5,7 @@ use std::path::Path;
 use super::{Checkpoint, Header, Particles, hdf5, names};
 use crate::{Error, Result};
 
-const MOST_TYPES: usize = 256;
+const MAX_TYPES: usize = 256;
 
 /// Writes a snapshot as one Gadget-style HDF5 file.
 ///
@@ -82,9 +82,9 @@ impl<'a> Writer<'a> {
 
     fn check(&self, types: &[(usize, &Particles)]) -> Result<(), String> {
         let indices: Vec<_> = types.iter().map(|&(index, _)| index).collect();
-        if !indices.is_sorted_by(|a, b| a < b) || indices.last() >= Some(&MOST_TYPES) {
+        if !indices.is_sorted_by(|a, b| a < b) || indices.last() >= Some(&MAX_TYPES) {
             return Err(format!(
-                "the types {indices:?} must ascend and be below {MOST_TYPES}"
+                "the types {indices:?} must ascend and be below {MAX_TYPES}"
             ));
         }
         let largest = if self.single_precision {

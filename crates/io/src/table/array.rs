@@ -6,14 +6,15 @@ use std::path::Path;
 
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr};
 
-use super::columns::{ADVICE, Choice, Columns};
-use super::{Table, names};
+use super::Table;
+use super::columns::{COLUMNS_HINT, ColumnSpec, Columns};
+use crate::text::column_names::without_brackets;
 use crate::{Error, Result};
 
 const MAGIC: [u8; 6] = *b"\x93NUMPY";
 
-/// More columns than this are no table of bodies, and more likely one that needs transposing.
-const MOST_COLUMNS: u64 = 4096;
+/// An array with more columns is probably transposed, and is refused.
+const MAX_COLUMNS: u64 = 4096;
 
 /// Where the values of a column lie among the array's bytes.
 struct Column {
@@ -24,7 +25,7 @@ struct Column {
     stride: usize,
 }
 
-/// A pipe is never read from.
+/// False for a pipe, from which nothing is read.
 pub(super) fn is_array(path: &Path) -> bool {
     let mut start = [0; MAGIC.len()];
     path.is_file()
@@ -32,24 +33,28 @@ pub(super) fn is_array(path: &Path) -> bool {
         && start == MAGIC
 }
 
-pub(super) fn read(path: &Path, choice: &Choice) -> Result<Table> {
+pub(super) fn read(path: &Path, spec: &ColumnSpec) -> Result<Table> {
     let unreadable = |source| Error::read(path, source);
     let mut file = BufReader::new(File::open(path).map_err(unreadable)?);
     let header = NpyHeader::from_reader(&mut file).map_err(unreadable)?;
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes).map_err(unreadable)?;
-    bodies(&header, &bytes, choice)
+    bodies(&header, &bytes, spec)
         .map_err(|problem| Error::invalid(format!("{}: {problem}", path.display())))
 }
 
-fn bodies(header: &NpyHeader, bytes: &[u8], choice: &Choice) -> Result<Table, String> {
+fn bodies(header: &NpyHeader, bytes: &[u8], spec: &ColumnSpec) -> Result<Table, String> {
     let (count, stored) = stored_columns(header, bytes.len())?;
     let names = Vec::from_iter(stored.iter().map(|column| column.name.as_str()));
-    let columns = match (choice, header.dtype()) {
-        (Choice::FromFile, DType::Plain(_)) => Columns::usual(stored.len()),
-        (_, DType::Plain(_)) => choice.under(&names),
-        _ => (choice.under(&names))
-            .map_err(|problem| format!("with the fields {} {problem}; {ADVICE}", names.join(", "))),
+    let columns = match (spec, header.dtype()) {
+        (ColumnSpec::FromFile, DType::Plain(_)) => Columns::default_order(stored.len()),
+        (_, DType::Plain(_)) => spec.under(&names),
+        _ => (spec.under(&names)).map_err(|problem| {
+            format!(
+                "with the fields {} {problem}; {COLUMNS_HINT}",
+                names.join(", ")
+            )
+        }),
     };
     let columns = columns.map_err(|problem| format!("the array {problem}"))?;
     if columns.width != stored.len() {
@@ -80,7 +85,7 @@ fn stored_columns(header: &NpyHeader, len: usize) -> Result<(usize, Vec<Column>)
     let needed = (shape.iter()).fold(item_len as u64, |len, &extent| len.saturating_mul(extent));
     if needed > len as u64 {
         return Err(format!(
-            "the file is cut short after {len} of the array's {needed} bytes"
+            "the file is truncated after {len} of the array's {needed} bytes"
         ));
     }
     let column = |name, dtype: &DType, offset, stride| Column {
@@ -94,7 +99,7 @@ fn stored_columns(header: &NpyHeader, len: usize) -> Result<(usize, Vec<Column>)
     };
     let mut columns = Vec::new();
     match (&dtype, shape) {
-        (DType::Plain(_), &[count, width @ ..=MOST_COLUMNS]) => {
+        (DType::Plain(_), &[count, width @ ..=MAX_COLUMNS]) => {
             let (step, stride) = match header.order() {
                 Order::C => (item_len, item_len.saturating_mul(width as usize)),
                 Order::Fortran => (item_len.saturating_mul(count as usize), item_len),
@@ -105,7 +110,7 @@ fn stored_columns(header: &NpyHeader, len: usize) -> Result<(usize, Vec<Column>)
         (DType::Record(fields), [_]) => {
             let mut offset = 0;
             for field in fields {
-                let name = names::without_brackets(&field.name);
+                let name = without_brackets(&field.name);
                 let field_len = field.dtype.num_bytes().unwrap_or(0);
                 match &field.dtype {
                     DType::Array(3, element) => columns.extend((0..3).map(|axis| {

@@ -1,7 +1,7 @@
 //! Splits rows into cells.
 //!
-//! `csv-core` parses the cells in quotes. It cannot take whole rows, as CSV has no runs of blanks as
-//! a separator, no blanks before a quote, and no comments after a row.
+//! `csv-core` parses the cells in quotes. It cannot take whole rows, as CSV has no runs of blanks
+//! as a separator, no blanks before a quote, and no comments after a row.
 
 use std::cmp::Reverse;
 
@@ -38,7 +38,7 @@ impl Splitter {
                 .trim_start_matches(|c: char| c.is_whitespace() && (c != '\t' || separator != TAB));
             let (cell, after) = match rest.as_bytes() {
                 [] if separator == BLANKS => return cells,
-                // A lone apostrophe, as in 't Hooft, is no quote.
+                // A lone apostrophe, as in 't Hooft, does not start a quoted cell.
                 [quote @ (b'"' | b'\''), inside @ ..] if inside.contains(quote) => {
                     let parser = parser_for(&mut self.parsers, separator, *quote);
                     let (result, read, written) = parser.read_field(rest.as_bytes(), room);
@@ -69,7 +69,7 @@ impl Splitter {
         }
     }
 
-    /// The separators other than tabs, first the one that finds the most numbers in `row`.
+    /// The separators other than tabs, ordered by how many numbers each finds in `row`, most first.
     pub(super) fn rank(&mut self, row: &str) -> Vec<u8> {
         let mut separators = SEPARATORS.to_vec();
         separators.retain(|&separator| separator != TAB);
@@ -82,7 +82,7 @@ impl Splitter {
     }
 }
 
-/// A parser at the start of a cell. Building one takes long, so they are kept.
+/// A parser at the start of a cell. Parsers are slow to build, so they are cached.
 fn parser_for(
     parsers: &mut Vec<([u8; 2], csv_core::Reader)>,
     separator: u8,
@@ -90,7 +90,8 @@ fn parser_for(
 ) -> &mut csv_core::Reader {
     let known = parsers.iter().position(|(of, _)| *of == [separator, quote]);
     let index = known.unwrap_or_else(|| {
-        // Rows arrive whole, so the parser's end of a row is free to serve as a second blank.
+        // The input is a single row, so the row terminator can serve as a second separator, the
+        // tab.
         let end = Terminator::Any(if separator == BLANKS { TAB } else { 0 });
         let mut builder = ReaderBuilder::new();
         builder.delimiter(separator).quote(quote).terminator(end);
@@ -113,21 +114,21 @@ pub(super) fn is_comment(line: &str) -> bool {
 
 /// What precedes the comment at the end of a row, or `None` if the row ends inside quotes.
 pub(super) fn before_comment(row: &str) -> Option<&str> {
-    let is_gap = |mark: char| mark.is_whitespace() || ",;|\"".contains(mark);
+    let is_separator = |character: char| character.is_whitespace() || ",;|\"".contains(character);
     let (mut is_quoted, mut closed_at) = (false, None);
     for at in memchr::memchr3_iter(b'"', b'#', b'!', row.as_bytes()) {
         let (before, rest) = row.split_at(at);
         match rest.as_bytes()[0] {
             b'"' if is_quoted => {
                 // A quote that was left open by mistake meets the opening quote of a later cell.
-                if before.contains('\n') && !rest[1..].chars().next().is_none_or(is_gap) {
+                if before.contains('\n') && !rest[1..].chars().next().is_none_or(is_separator) {
                     return None;
                 }
                 (is_quoted, closed_at) = (false, Some(at));
             }
             // A doubled quote stands for one. Any other opens only at the start of a cell.
             b'"' if before.ends_with('"') => is_quoted = closed_at == Some(at - 1),
-            b'"' => is_quoted = before.chars().next_back().is_none_or(is_gap),
+            b'"' => is_quoted = before.chars().next_back().is_none_or(is_separator),
             _ if is_quoted => {}
             // Microsoft's C library prints infinity as 1.#INF.
             b'#' if before.ends_with("1.") || number::is_spreadsheet_error(rest) => {}

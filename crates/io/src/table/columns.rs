@@ -5,21 +5,21 @@ use crate::text::column_names::without_brackets;
 use crate::text::excerpt;
 use crate::text::number::is_id;
 
-/// How to settle any doubt about the columns.
-pub(super) const ADVICE: &str = "say what the columns hold, as in --columns x,y,z,-,m";
+/// The end of every message about ambiguous columns.
+pub(super) const COLUMNS_HINT: &str = "say what the columns hold, as in --columns x,y,z,-,m";
 
 #[derive(Clone)]
 pub(super) struct Columns {
     /// The column of each of [`QUANTITIES`].
     of: [Option<usize>; 7],
     pub(super) width: usize,
-    /// Whether the first column is taken for an id with no name to say so.
+    /// Whether the first column has no name and is assumed to be an id.
     pub(super) has_unnamed_id: bool,
 }
 
 impl Columns {
-    /// The usual order for rows of this width.
-    pub(super) fn usual(width: usize) -> Result<Self, String> {
+    /// The columns of a table of this width that has no header.
+    pub(super) fn default_order(width: usize) -> Result<Self, String> {
         let quantities = match width {
             3 => POSITION..VELOCITY,
             4 => MASS..VELOCITY,
@@ -27,7 +27,7 @@ impl Columns {
             _ => {
                 return Err(format!(
                     "has {}; give 7 (m x y z vx vy vz), 8 (an id first), 4 (m x y z) or 3 (x y z), \
-                     or {ADVICE}",
+                     or {COLUMNS_HINT}",
                     column_count(width)
                 ));
             }
@@ -40,7 +40,8 @@ impl Columns {
         })
     }
 
-    /// From the quantity of each column. Fails unless they make whole vectors.
+    /// From the quantity of each column. Fails unless there are all three positions, and all three
+    /// velocities or none.
     fn new(quantities: &[Option<usize>]) -> Result<Self, String> {
         let mut of = [None; 7];
         for (column, quantity) in quantities.iter().enumerate() {
@@ -64,7 +65,7 @@ impl Columns {
         })
     }
 
-    /// The same columns after one more, which holds an id.
+    /// The same columns, with an id column in front.
     pub(super) fn after_id(&self) -> Self {
         Self {
             of: self.of.map(|column| Some(column? + 1)),
@@ -85,7 +86,7 @@ impl Columns {
         (0..self.width).map(name).map(str::to_owned).collect()
     }
 
-    /// A body's [`QUANTITIES`], given the number in a column and how to show what it holds.
+    /// A body's [`QUANTITIES`], given functions for a column's value and for its text in messages.
     pub(super) fn body(
         &self,
         number: impl Fn(usize) -> Option<f64>,
@@ -93,7 +94,7 @@ impl Columns {
     ) -> Result<[f64; 7], String> {
         if self.has_unnamed_id && !number(0).is_some_and(is_id) {
             return Err(format!(
-                "{} columns are ambiguous when the first, {}, is not an integer id; {ADVICE}",
+                "{} columns are ambiguous when the first, {}, is not an integer id; {COLUMNS_HINT}",
                 self.width,
                 excerpt(&text(0))
             ));
@@ -107,7 +108,7 @@ impl Columns {
                     "which is not finite; fix or remove the row".to_owned()
                 }
                 Some(value) if quantity == MASS && value < 0.0 => {
-                    format!("a negative mass; if this column is not the mass, {ADVICE}")
+                    format!("a negative mass; if this column is not the mass, {COLUMNS_HINT}")
                 }
                 Some(value) => {
                     body[quantity] = value;
@@ -130,7 +131,7 @@ impl Columns {
 }
 
 /// What the caller says about the columns.
-pub(super) enum Choice {
+pub(super) enum ColumnSpec {
     /// Nothing, so the file's header or its width decides.
     FromFile,
     /// What each column holds.
@@ -139,7 +140,7 @@ pub(super) enum Choice {
     ByName(Vec<(usize, String)>),
 }
 
-impl Choice {
+impl ColumnSpec {
     /// From `id,x,y,z,-,m` or `x=PosX,y=PosY,z=PosZ`.
     pub(super) fn parse(text: &str) -> Result<Self, String> {
         let items: Vec<_> = match text.contains(',') {
@@ -173,7 +174,8 @@ impl Choice {
                 let simple = Vec::from_iter(header.iter().map(|name| names::simplify(name)));
                 let mut quantities = vec![None; header.len()];
                 for (quantity, name) in wanted {
-                    // Names that differ only in case or punctuation are told apart by their spelling.
+                    // Names that differ only in case or punctuation are told apart by their
+                    // spelling.
                     let (mut found, like) =
                         (Vec::from_iter(0..header.len()), names::simplify(name));
                     match header.contains(&name.trim()) {
@@ -192,7 +194,8 @@ impl Choice {
     }
 }
 
-/// Refuses to give bodies equal masses, or to start them at rest, only because a name is unknown.
+/// Finds the columns by their names. Fails if an unknown name may be the missing mass or velocity,
+/// because ignoring it would silently give equal masses or bodies at rest.
 fn recognize(header: &[&str]) -> Result<Columns, String> {
     let quantities = names::quantities(header);
     let columns = Columns::new(&quantities)?;

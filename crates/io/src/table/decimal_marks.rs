@@ -3,39 +3,40 @@
 use crate::text::excerpt;
 use crate::text::number::MINUS_SIGN;
 
-/// Watches for `1,234` and `1.234`, whose mark may be a decimal one or may group thousands. Only
-/// the rest of the file can tell.
+/// Watches for `1,234` and `1.234`, where the comma or point may be a decimal mark or a thousands
+/// separator. Only the other numbers in the file can decide.
 #[derive(Default)]
 pub(super) struct DecimalMarks {
     /// Whether a comma was seen that cannot group thousands, as in `0,5`.
     has_decimal_comma: bool,
-    doubtful_comma: Option<(u64, String)>,
-    doubtful_point: Option<(u64, String)>,
+    ambiguous_comma: Option<(u64, String)>,
+    ambiguous_point: Option<(u64, String)>,
 }
 
 impl DecimalMarks {
     pub(super) fn note(&mut self, line: u64, cell: &str) {
         if cell.bytes().any(|byte| byte == b',') {
             if may_group_thousands(cell, ',') {
-                self.doubtful_comma
+                self.ambiguous_comma
                     .get_or_insert_with(|| (line, excerpt(cell)));
             } else {
                 self.has_decimal_comma = true;
             }
-        } else if self.doubtful_point.is_none() && may_group_thousands(cell, '.') {
-            self.doubtful_point = Some((line, excerpt(cell)));
+        } else if self.ambiguous_point.is_none() && may_group_thousands(cell, '.') {
+            self.ambiguous_point = Some((line, excerpt(cell)));
         }
     }
 
-    /// The line of the first cell that the whole file leaves in doubt, and the problem.
+    /// The line and the message for the first number that is still ambiguous at the end of the
+    /// file.
     pub(super) fn ambiguity(self) -> Option<(u64, String)> {
         let (line, cell) = if self.has_decimal_comma {
-            self.doubtful_point
+            self.ambiguous_point
         } else {
-            self.doubtful_comma
+            self.ambiguous_comma
         }?;
         let problem = format!(
-            "{cell} is ambiguous, as its mark may group thousands; \
+            "{cell} is ambiguous, as it may contain a thousands separator; \
              save the table with decimal points and without thousands separators"
         );
         Some((line, problem))

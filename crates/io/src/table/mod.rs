@@ -1,4 +1,10 @@
 //! Tables of bodies, one `m x y z vx vy vz` row each, as text or as NumPy arrays.
+//!
+//! A *body* is a point with a mass, a position and a velocity; those seven numbers are its
+//! *quantities*. The *preamble* is everything above a text table's first row: titles, comments, a
+//! count of bodies, and perhaps a *header* that names the columns. The preamble and the first row
+//! decide the *layout*: the separator, and the column of each quantity. Every later row must fit
+//! it. Where a file can be read in two ways, the reader returns an error instead of choosing.
 
 mod array;
 mod cells;
@@ -24,8 +30,8 @@ const MASS: usize = 0;
 const POSITION: usize = 1;
 const VELOCITY: usize = 4;
 
-/// The start of the first line of our own tables; [`FORMAT_VERSION`] follows.
-const STAMP: &str = "# corpuscle table, format ";
+/// The start of the first line of the tables that this crate writes; [`FORMAT_VERSION`] follows.
+const FORMAT_LINE: &str = "# corpuscle table, format ";
 const FORMAT_VERSION: u32 = 1;
 
 /// The start of a comment line that holds one of [`Table::populations`].
@@ -50,7 +56,7 @@ pub struct Table {
     /// What each column of the file was read as: `m`, `x`, ... `vz`, or `-` if it was ignored.
     pub columns: Vec<String>,
     /// The texts of the comment lines `# population TEXT` above the rows, which say how the bodies
-    /// are grouped. This crate gives them no meaning.
+    /// are grouped. This crate stores them without interpreting them.
     pub populations: Vec<String>,
 }
 

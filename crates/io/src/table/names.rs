@@ -24,8 +24,8 @@ const UNITS: [&str; 17] = [
 /// For each name, the index into [`QUANTITIES`](super::QUANTITIES) that it stands for.
 pub(super) fn quantities(names: &[&str]) -> Vec<Option<usize>> {
     let of = |object| Vec::from_iter(names.iter().map(|name| quantity(name, object)));
-    // A catalog may also list other objects, such as each galaxy's halo. It is about the one whose
-    // position has the plainest name.
+    // A catalog may also list other objects, such as each galaxy's halo. The object whose position
+    // has no prefix is the one to read; failing that, the first in `OBJECTS`.
     let mut found = of("");
     if !found.contains(&Some(POSITION)) {
         let text = names.concat().to_lowercase();

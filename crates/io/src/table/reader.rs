@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::columns::Choice;
+use super::columns::ColumnSpec;
 use super::preamble::Preamble;
 use super::rows::Rows;
 use super::{Table, array, cells};
@@ -10,7 +10,7 @@ use crate::text::{Lines, excerpt};
 use crate::{Error, Result};
 
 /// A quote that stays open for more lines than this was left open by mistake.
-const MOST_LINES_IN_A_ROW: usize = 100;
+const MAX_LINES_PER_ROW: usize = 100;
 
 /// Reads a table of bodies with masses, as [`Reader`] does. A table without masses is an error.
 pub fn read(path: impl AsRef<Path>) -> Result<Table> {
@@ -45,7 +45,7 @@ impl<'a> Reader<'a> {
         Self::default()
     }
 
-    /// Says what the columns hold, whatever the file's header says.
+    /// Sets what the columns hold, overriding the file's header.
     ///
     /// Either list all of them in the file's order, as in `id,x,y,z,-,m`, where `-` or an unknown
     /// name ignores a column. Or pick them by their names in the header, as in
@@ -62,21 +62,21 @@ impl<'a> Reader<'a> {
     /// understood. A text without rows is an error unless [`write`](super::write) made it.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Table> {
         let path = path.as_ref();
-        let choice = self.columns.map_or(Ok(Choice::FromFile), |text| {
+        let spec = self.columns.map_or(Ok(ColumnSpec::FromFile), |text| {
             let quoted = excerpt(text);
-            Choice::parse(text)
+            ColumnSpec::parse(text)
                 .map_err(|problem| Error::invalid(format!("--columns {quoted} {problem}")))
         })?;
         match array::is_array(path) {
-            true => array::read(path, &choice),
-            false => read_text(path, &choice),
+            true => array::read(path, &spec),
+            false => read_text(path, &spec),
         }
     }
 }
 
-fn read_text(path: &Path, choice: &Choice) -> Result<Table> {
+fn read_text(path: &Path, spec: &ColumnSpec) -> Result<Table> {
     let mut lines = Lines::open(path)?;
-    let mut preamble = Preamble::new(path, choice);
+    let mut preamble = Preamble::new(path, spec);
     let (mut rows, mut text) = (None, String::new());
     while let Some(line) = next_row(path, &mut lines, &mut text)? {
         if rows.is_none() {
@@ -89,7 +89,7 @@ fn read_text(path: &Path, choice: &Choice) -> Result<Table> {
     }
     let mut table = match rows.map(Rows::finish) {
         Some(table) => table.map_err(|(line, problem)| Error::line(path, line, problem))?,
-        None if preamble.is_stamped => Table::default(),
+        None if preamble.has_format_line => Table::default(),
         None => return Err(Error::not_a_table(path, "has no rows of numbers")),
     };
     if let Some((line, count)) = preamble.body_count
@@ -97,7 +97,7 @@ fn read_text(path: &Path, choice: &Choice) -> Result<Table> {
     {
         let problem = format!(
             "the body count is {count}, but the table has {}; \
-             correct or remove this line if the file is whole",
+             correct or remove this line if the file is complete",
             table.len()
         );
         return Err(Error::line(path, line, problem));
@@ -106,7 +106,8 @@ fn read_text(path: &Path, choice: &Choice) -> Result<Table> {
     Ok(table)
 }
 
-/// Puts the next line into `text`, with those that a quoted cell runs on to. Returns its number.
+/// Reads the next row into `text`: one line, or more if a quoted cell has line breaks. Returns the
+/// number of its first line.
 fn next_row(path: &Path, lines: &mut Lines, text: &mut String) -> Result<Option<u64>> {
     let Some((line, first)) = lines.next()? else {
         return Ok(None);
@@ -115,7 +116,7 @@ fn next_row(path: &Path, lines: &mut Lines, text: &mut String) -> Result<Option<
     if !text.contains('"') || text.trim_start().starts_with(['%', '!', '/']) {
         return Ok(Some(line));
     }
-    for _ in 0..MOST_LINES_IN_A_ROW {
+    for _ in 0..MAX_LINES_PER_ROW {
         if cells::before_comment(text).is_some() {
             return Ok(Some(line));
         }

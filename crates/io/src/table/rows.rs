@@ -23,7 +23,7 @@ impl Layout {
         }
     }
 
-    /// Whether a line that looks like a comment is a whole row, whose name starts with `#`.
+    /// Whether a line that looks like a comment is a complete row whose name starts with `#`.
     pub(super) fn is_named_row(&self, text: &str, splitter: &mut Splitter) -> bool {
         self.columns.starts_with_label() && self.body(&self.split(text, splitter)).is_ok()
     }
@@ -49,7 +49,7 @@ impl Layout {
                 self.columns.width
             ));
         }
-        // The label may stand in a column that is not read, and the sums would pass for a body.
+        // A totals row may have its label in an ignored column, and would then be read as a body.
         let is_label = |label: &&str| cells[0].eq_ignore_ascii_case(label);
         if ["total", "totals", "sum"].iter().any(is_label) {
             let label = excerpt(cells[0]);
@@ -76,7 +76,7 @@ pub(super) struct Rows {
     table: Table,
     /// The bodies whose rows start with `#` and a number.
     numbered: Vec<usize>,
-    /// Whether the first column of any other row holds something else than a number.
+    /// Whether the first column of any other row holds anything but a number.
     has_names: bool,
 }
 
@@ -91,7 +91,7 @@ impl Rows {
         }
     }
 
-    /// Takes in a row, a comment or a blank line.
+    /// Processes a row, a comment or a blank line.
     pub(super) fn take(
         &mut self,
         line: u64,
@@ -107,7 +107,7 @@ impl Rows {
             }
             return Ok(());
         }
-        // A row that is whole with its `#` has it in a name, and not before a comment.
+        // If the row parses as it is, any `#` in it is part of a name and does not start a comment.
         if is_blank(text) || self.push(line, text, splitter).is_ok() {
             return Ok(());
         }
@@ -129,7 +129,7 @@ impl Rows {
         Ok(())
     }
 
-    /// The table, or the line and the problem of a number that the whole file leaves in doubt.
+    /// The table, or the line and the message for an ambiguous number such as `1,234`.
     pub(super) fn finish(mut self) -> Result<Table, (u64, String)> {
         // Among rows that start with plain ids, `#2` is row 2 turned into a comment.
         if !self.has_names && self.numbered.len() < self.table.len() {

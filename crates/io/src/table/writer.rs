@@ -6,7 +6,7 @@ use std::path::Path;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-use super::{FORMAT_VERSION, POPULATION, QUANTITIES, STAMP, Table};
+use super::{FORMAT_LINE, FORMAT_VERSION, POPULATION, QUANTITIES, Table};
 use crate::output::{has_extension, write_file};
 use crate::{Error, Result};
 
@@ -65,7 +65,7 @@ fn check(table: &Table) -> Result<(), String> {
 }
 
 fn write_text(text: &mut impl Write, table: &Table, separator: &str) -> io::Result<()> {
-    writeln!(text, "{STAMP}{FORMAT_VERSION}")?;
+    writeln!(text, "{FORMAT_LINE}{FORMAT_VERSION}")?;
     for population in &table.populations {
         writeln!(text, "{POPULATION}{population}")?;
     }

@@ -12,8 +12,8 @@ use crate::{Error, Result};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
-/// In bytes; room for thousands of extra columns.
-const LONGEST_LINE: usize = 1 << 18;
+/// In bytes; enough for thousands of columns.
+const MAX_LINE_LEN: usize = 1 << 18;
 
 pub(crate) struct Lines<'a> {
     path: &'a Path,
@@ -58,12 +58,13 @@ impl<'a> Lines<'a> {
             let problem = format!("holds binary data (line {})", self.number);
             return Err(Error::not_a_table(self.path, problem));
         }
-        if self.line.len() > LONGEST_LINE {
-            let problem =
-                format!("the line is longer than {LONGEST_LINE} bytes; put one body on each");
+        if self.line.len() > MAX_LINE_LEN {
+            let problem = format!(
+                "the line is longer than {MAX_LINE_LEN} bytes; put one particle on each line"
+            );
             return Err(Error::line(self.path, self.number, problem));
         }
-        // The strict check is much the faster.
+        // Strict UTF-8 validation is much faster, so it is tried first.
         let lossy = |_| String::from_utf8_lossy(&self.line);
         let text = str::from_utf8(&self.line).map_or_else(lossy, Cow::Borrowed);
         Ok(Some((self.number, text)))
@@ -78,7 +79,7 @@ impl<'a> Lines<'a> {
     fn fill_line(&mut self) -> io::Result<bool> {
         self.line.clear();
         self.is_terminated = false;
-        while self.line.len() <= LONGEST_LINE {
+        while self.line.len() <= MAX_LINE_LEN {
             let chunk = match self.text.fill_buf() {
                 Ok([]) => return Ok(!self.line.is_empty()),
                 Ok(chunk) => chunk,

@@ -2,7 +2,8 @@
 
 pub(crate) const MINUS_SIGN: char = '\u{2212}';
 
-/// What spreadsheets put in place of a number. Taken for a comment, one would hide its row.
+/// What spreadsheets put in place of a number. If these counted as comments, their rows would be
+/// silently dropped.
 const SPREADSHEET_ERRORS: [&str; 8] = [
     "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!", "#SPILL!",
 ];
@@ -21,7 +22,7 @@ fn respell(cell: &str) -> String {
             other => other,
         })
         .collect();
-    // Fortran drops the letter to make room for an exponent of three digits: 1.0-100.
+    // Fortran drops the letter when the exponent has three digits: 1.0-100.
     if let Some(sign) = text.rfind(['+', '-']) {
         let mantissa = &text[..sign];
         if text.len() - sign == 4 && mantissa.contains('.') && !mantissa.ends_with(['e', 'E']) {

@@ -323,7 +323,7 @@ impl Md {
             omitted.join(" --ignore-")
         );
         if let Some(doubt) =
-            (atoms.doubtful_velocities.as_ref()).filter(|_| self.temperature.is_none())
+            (atoms.unread_velocities.as_ref()).filter(|_| self.temperature.is_none())
         {
             refuse!("{doubt}; --temperature draws new velocities instead");
         }

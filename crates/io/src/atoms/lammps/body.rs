@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::header::{BONDED_TERMS, Header, SHAPES};
-use super::style::{Reading, is_style};
+use super::style::{StyleParser, is_style};
 use super::{Types, pair_style, sort_by_id};
 use crate::atoms::text::{Parsed, integer, mass, real, reals, words};
 use crate::atoms::{Atoms, Format, PairCoefficients};
@@ -27,11 +27,11 @@ pub(super) struct Body<'a> {
     title: &'a str,
     seen: Vec<String>,
     types: Types,
-    /// The styles that have fitted every row so far.
-    readings: Vec<Reading>,
+    /// One parser for each atom style that fits every row so far.
+    parsers: Vec<StyleParser>,
     /// Each atom's line.
     lines: Vec<u64>,
-    /// With their lines and ids.
+    /// The line number, atom id and velocity of each row of `Velocities`.
     velocities: Vec<(u64, u64, [f64; 3])>,
     masses: Vec<Option<f64>>,
     pair_style: Option<String>,
@@ -47,7 +47,7 @@ impl<'a> Body<'a> {
             title,
             seen: Vec::new(),
             types: Types((1..=types).map(|number| number.to_string()).collect()),
-            readings: Vec::new(),
+            parsers: Vec::new(),
             lines: Vec::new(),
             velocities: Vec::new(),
             masses: vec![None; types as usize],
@@ -61,12 +61,15 @@ impl<'a> Body<'a> {
         let key = name.to_lowercase();
         let [atoms, types] = ["atoms", "atom types"].map(|of| self.header.count(of));
         if atoms == 0 && matches!(words(self.title)[..], [_, "atoms"]) {
-            return Err("the count of atoms is on line 1, which is the title; add one".into());
+            return Err("the count of atoms is on line 1, which LAMMPS takes as the title; add a title line".into());
         }
         let opened = match key.as_str() {
             "atoms" => {
-                self.readings =
-                    Vec::from_iter(self.stated_style(comment).map(Reading::of).transpose()?);
+                self.parsers = Vec::from_iter(
+                    self.stated_style(comment)
+                        .map(StyleParser::of)
+                        .transpose()?,
+                );
                 (Section::Atoms, Some(atoms))
             }
             "velocities" => (Section::Velocities, Some(atoms)),
@@ -79,10 +82,10 @@ impl<'a> Body<'a> {
                 (Section::Skipped, None)
             }
             key if SHAPES.contains(&key) => (Section::Skipped, None),
-            _ => return Err(format!("{} is no section of LAMMPS data", excerpt(name))),
+            _ => return Err(format!("{} is not a section of LAMMPS data", excerpt(name))),
         };
         if self.seen.contains(&key) {
-            return Err(format!("there is a section {name} already"));
+            return Err(format!("the section {name} appears twice"));
         }
         if let Section::Pairs(_) = opened.0 {
             self.pair_style = pair_style::named(comment);
@@ -91,7 +94,8 @@ impl<'a> Body<'a> {
         Ok(opened)
     }
 
-    /// The caller's, else the one after `Atoms #`, else the one that TopoTools puts in the title.
+    /// The atom style that the caller gave, else the one after `Atoms #`, else the one that
+    /// TopoTools puts in the title.
     fn stated_style<'b>(&self, comment: &'b str) -> Option<&'b str>
     where
         'a: 'b,
@@ -121,7 +125,10 @@ impl<'a> Body<'a> {
             (Section::Labels, &[of, label]) => {
                 let index = self.types.index(of)? as usize;
                 if label.starts_with(char::is_numeric) || self.types.index(label).is_ok() {
-                    return Err(format!("the label {} is a number or taken", excerpt(label)));
+                    return Err(format!(
+                        "the label {} is a number or already in use",
+                        excerpt(label)
+                    ));
                 }
                 self.types.0[index] = label.to_owned();
             }
@@ -144,20 +151,20 @@ impl<'a> Body<'a> {
     }
 
     fn push_atom(&mut self, row: &[&str], line: u64) -> Parsed<()> {
-        if self.readings.is_empty() && SHAPES.iter().all(|of| self.header.count(of) == 0) {
-            self.readings = Reading::candidates(row.len());
+        if self.parsers.is_empty() && SHAPES.iter().all(|of| self.header.count(of) == 0) {
+            self.parsers = StyleParser::candidates(row.len());
         }
         let mut problems = Vec::new();
-        self.readings.retain_mut(|reading| {
-            let outcome = reading.push(row, &self.types);
+        self.parsers.retain_mut(|parser| {
+            let outcome = parser.push(row, &self.types);
             outcome.map_err(|problem| problems.push(problem)).is_ok()
         });
         self.lines.push(line);
         match problems.is_empty() {
-            _ if !self.readings.is_empty() => Ok(()),
+            _ if !self.parsers.is_empty() => Ok(()),
             false => Err(problems.join("; or else ")),
             true => Err(format!(
-                "no usual atom style has these {} columns; name the style, as in `Atoms # dipole`",
+                "no common atom style has these {} columns; name the style, as in `Atoms # dipole`",
                 row.len()
             )),
         }
@@ -173,7 +180,7 @@ impl<'a> Body<'a> {
                 return Err(Error::atoms(path, problem));
             }
         }
-        let mut atoms = self.settle_style(path)?;
+        let mut atoms = self.choose_style(path)?;
         sort_by_id(&mut atoms, &self.lines, path)?;
         if self.seen.iter().any(|seen| seen == "masses") && atoms.masses.is_empty() {
             let masses = atoms.types.iter().flat_map(|&of| self.masses[of as usize]);
@@ -201,16 +208,16 @@ impl<'a> Body<'a> {
         })
     }
 
-    fn settle_style(&mut self, path: &Path) -> Result<Atoms> {
-        if self.readings.len() > 1 {
+    fn choose_style(&mut self, path: &Path) -> Result<Atoms> {
+        if self.parsers.len() > 1 {
             // Bonds need molecules, and spheres have no masses by type.
             let has_bonds = self.header.count("bond types") > 0;
             let has_masses = self.masses.iter().any(Option::is_some);
-            self.readings.retain(|reading| {
-                (reading.has("molecule") || !has_bonds) && !(reading.has("density") && has_masses)
+            self.parsers.retain(|parser| {
+                (parser.has("molecule") || !has_bonds) && !(parser.has("density") && has_masses)
             });
         }
-        if let [first, second, ..] = &self.readings[..] {
+        if let [first, second, ..] = &self.parsers[..] {
             let (first, second) = (&first.name, &second.name);
             let problem = format!(
                 "the rows fit both the atom styles `{first}` and `{second}`; name one above \
@@ -218,6 +225,6 @@ impl<'a> Body<'a> {
             );
             return Err(Error::line(path, self.lines[0], problem));
         }
-        Ok(self.readings.pop().map(|of| of.atoms).unwrap_or_default())
+        Ok(self.parsers.pop().map(|of| of.atoms).unwrap_or_default())
     }
 }

@@ -9,7 +9,7 @@ use crate::atoms::text::{Parsed, Species, Text, diameter, integer, mass, real, r
 use crate::atoms::{Atoms, Cell, Format};
 use crate::text::excerpt;
 
-/// Parses the wanted frame, and checks that the others are whole.
+/// Parses the wanted frame, and checks that the others are complete.
 pub(in crate::atoms) fn read(mut text: Text, wanted: Frame) -> Result<Atoms> {
     // The units are stated once, before the first frame.
     let (mut found, mut frames, mut units) = (None, 0, None);
@@ -37,7 +37,7 @@ pub(in crate::atoms) fn read(mut text: Text, wanted: Frame) -> Result<Atoms> {
         if is_wanted {
             types.assign(&mut atoms);
             sort_by_id(&mut atoms, &lines, text.path)?;
-            atoms.doubtful_velocities = columns.doubtful_velocities;
+            atoms.unread_velocities = columns.unread_velocities;
             found = Some(atoms);
         }
         frames += 1;
@@ -87,7 +87,7 @@ fn read_items(text: &mut Text, units: &mut Option<String>) -> Result<(Atoms, u64
 /// Moves to the next line, which the frame needs, and parses it.
 fn value<T>(text: &mut Text, parse: impl FnOnce(&str) -> Parsed<T>) -> Result<T> {
     if !text.advance_to_content()? {
-        return Err(text.error("the file is cut short before the atoms of its last frame"));
+        return Err(text.error("the file is truncated before the atoms of its last frame"));
     }
     text.locate(parse(text.line.trim()))
 }
@@ -151,13 +151,13 @@ struct Columns {
     is_scaled: bool,
     image: Vector,
     velocity: Vector,
-    doubtful_velocities: Option<String>,
+    unread_velocities: Option<String>,
     id: Option<usize>,
     kind: Option<usize>,
     label: Option<usize>,
     mass: Option<usize>,
     charge: Option<usize>,
-    /// With the factor that makes its values diameters.
+    /// The column of diameters or radii, and the factor that converts it to diameters.
     size: Option<(usize, f64)>,
 }
 
@@ -167,7 +167,7 @@ impl Columns {
         let vector =
             |before, after| ["x", "y", "z"].map(|axis| find(&format!("{before}{axis}{after}")));
         let mut spellings = ["", "u", "s", "su"].map(|suffix| (suffix, vector("", suffix)));
-        // The first of those that have the most axes.
+        // Use the spelling with the most axes; the sort is stable, so ties go to the first.
         spellings.sort_by_key(|(_, axes)| axes.iter().filter(|axis| axis.is_none()).count());
         let (suffix, position @ [Some(_), Some(_), z]) = spellings[0] else {
             return Err(
@@ -191,8 +191,7 @@ impl Columns {
                 vector("i", "")
             },
             velocity: if is_whole { velocity } else { [None; 3] },
-            doubtful_velocities: is_partial
-                .then(|| "the dump has only some of vx, vy and vz".into()),
+            unread_velocities: is_partial.then(|| "the dump has only some of vx, vy and vz".into()),
             id: find("id"),
             kind: find("type"),
             label: find("typelabel").or_else(|| find("element")),

@@ -6,8 +6,8 @@ use crate::atoms::Cell;
 use crate::atoms::text::{Parsed, integer, reals};
 use crate::text::excerpt;
 
-/// No force field has more, and each takes memory even without atoms.
-const MOST_TYPES: u64 = 1 << 16;
+/// A limit far above any force field. Each type takes memory, so a damaged count must not pass.
+const MAX_TYPES: u64 = 1 << 16;
 
 const BOUNDS: [&str; 3] = ["xlo xhi", "ylo yhi", "zlo zhi"];
 const EDGES: [&str; 3] = ["avec", "bvec", "cvec"];
@@ -47,8 +47,8 @@ impl Header {
             self.geometry.insert(keyword, reals(values)?).is_none()
         } else if let (true, [count]) = (is_count, values) {
             let count = integer(count, "count")?;
-            if key == "atom types" && count > MOST_TYPES {
-                return Err(format!("{count} atom types are more than {MOST_TYPES}"));
+            if key == "atom types" && count > MAX_TYPES {
+                return Err(format!("{count} atom types are more than {MAX_TYPES}"));
             }
             self.counts.insert(keyword, count).is_none()
         } else {
@@ -57,15 +57,15 @@ impl Header {
                 excerpt(&words.join(" "))
             ));
         };
-        (is_new.then_some(())).ok_or_else(|| "the header has such a line already".into())
+        (is_new.then_some(())).ok_or_else(|| "this header line appears twice".into())
     }
 
     pub fn count(&self, keyword: &str) -> u64 {
         self.counts.get(keyword).copied().unwrap_or(0)
     }
 
-    /// The third axis has LAMMPS's default for two dimensions. Its default for the others, a side
-    /// of 1, would only hide a damaged header.
+    /// A missing z axis gets LAMMPS's default, as 2-D files omit it. A missing x or y axis is an
+    /// error, because LAMMPS's default side of 1 would hide a damaged header.
     pub fn cell(&self) -> Parsed<Cell> {
         let get = |key: &str| self.geometry.get(key).copied();
         let require = |key: &str| get(key).ok_or_else(|| format!("the header lacks `{key}`"));

@@ -1,4 +1,7 @@
-//! LAMMPS data files, and what they share with dumps.
+//! LAMMPS data files and dumps.
+//!
+//! A data file is a title line, a *header* with counts and the box, and a *body* of named
+//! *sections*, such as `Atoms` and `Masses`. Its *atom style* decides the columns of `Atoms`.
 
 mod body;
 pub(super) mod dump;
@@ -19,8 +22,8 @@ const UNIT_STYLES: [&str; 8] = [
     "lj", "real", "metal", "si", "cgs", "electron", "micro", "nano",
 ];
 
-/// Whether only LAMMPS data would have this line.
-pub(super) fn is_telltale(line: &str) -> bool {
+/// Whether this line shows that the file is LAMMPS data.
+pub(super) fn identifies_format(line: &str) -> bool {
     matches!(
         words(split_comment(line).0)[..],
         [_, "atom", "types"] | [_, _, "xlo", "xhi"] | [_, _, _, "avec"]
@@ -43,15 +46,16 @@ impl Types {
         };
         index.map(|index| index as u32).ok_or_else(|| {
             let word = excerpt(word);
-            format!("{word} is none of the header's {count} atom types")
+            format!("{word} is not one of the header's {count} atom types")
         })
     }
 }
 
-/// The unit style that a title or a comment tells. `write_data` and mBuild write `units = real`,
+/// The unit style that a title or a comment states. `write_data` and mBuild write `units = real`,
 /// and GMSO heads its coefficients with `epsilon (kcal/mol)`.
 fn units_in(comment: &str) -> Option<&'static str> {
-    let words = comment.split(|mark: char| mark.is_whitespace() || "=:,;()".contains(mark));
+    let words =
+        comment.split(|character: char| character.is_whitespace() || "=:,;()".contains(character));
     let words = Vec::from_iter(words.filter(|word| !word.is_empty()));
     words.windows(2).find_map(|pair| match *pair {
         ["units", style] => UNIT_STYLES.into_iter().find(|known| *known == style),
@@ -61,8 +65,8 @@ fn units_in(comment: &str) -> Option<&'static str> {
     })
 }
 
-/// Moves to the next line with more than a comment, and tells whether it names a section. Unless
-/// `units` are known, the comments on the way may tell them.
+/// Moves to the next line that is not blank or a comment, and returns whether it names a section.
+/// Sets `units` from the comments on the way, if it is not yet set.
 fn advance(text: &mut Text, units: &mut Option<&str>) -> Result<Option<bool>> {
     while text.advance()? {
         let (content, comment) = split_comment(&text.line);
@@ -109,11 +113,11 @@ pub(super) fn read(mut text: Text, atom_style: Option<&str>) -> Result<Atoms> {
         if let Some(expected) = expected.filter(|&expected| expected != rows) {
             let problem = match next {
                 None if rows < expected => {
-                    format!("the file is cut short after {rows} of the {expected} rows of {name}")
+                    format!("the file is truncated after {rows} of the {expected} rows of {name}")
                 }
-                None => format!("{name} has {rows} rows, but the header calls for {expected}"),
+                None => format!("{name} has {rows} rows, but the header requires {expected}"),
                 Some(_) => format!(
-                    "{name} has {rows} rows up to line {}, but the header calls for {expected}",
+                    "{name} has {rows} rows up to line {}, but the header requires {expected}",
                     text.number
                 ),
             };

@@ -25,9 +25,9 @@ const STYLES: [(&str, &str); 14] = [
 ];
 
 /// How many of the first [`STYLES`] are tried on a file that names none.
-const USUAL: usize = 5;
+const COMMON_STYLES: usize = 5;
 
-/// Styles that LAMMPS has besides. A comment with any other word is only a comment.
+/// LAMMPS's other styles. A word after `Atoms #` that is in neither list is an ordinary comment.
 const OTHERS: [&str; 14] = [
     "hybrid",
     "ellipsoid",
@@ -45,8 +45,8 @@ const OTHERS: [&str; 14] = [
     "rheo",
 ];
 
-/// The atoms so far, if the rows are of one style.
-pub(super) struct Reading {
+/// Parses the rows as one atom style, and collects the atoms.
+pub(super) struct StyleParser {
     pub name: String,
     columns: Vec<&'static str>,
     pub atoms: Atoms,
@@ -63,8 +63,8 @@ pub(super) fn is_style(word: &str) -> bool {
     columns_of(word).is_some() || OTHERS.contains(&word)
 }
 
-impl Reading {
-    /// `style` may go on with other words, which count only after `hybrid`.
+impl StyleParser {
+    /// Only the first word of `style` is used, unless it is `hybrid`.
     pub fn of(style: &str) -> Parsed<Self> {
         let style = style.to_lowercase();
         let words: Vec<_> = style
@@ -98,9 +98,11 @@ impl Reading {
         })
     }
 
-    /// The usual styles whose rows have `width` columns.
+    /// The common styles whose rows have `width` columns.
     pub fn candidates(width: usize) -> Vec<Self> {
-        let usual = STYLES[..USUAL].iter().flat_map(|style| Self::of(style.0));
+        let usual = STYLES[..COMMON_STYLES]
+            .iter()
+            .flat_map(|style| Self::of(style.0));
         let fits = |of: &Self| [of.columns.len(), of.columns.len() + 3].contains(&width);
         usual.filter(fits).collect()
     }

@@ -25,10 +25,10 @@ pub(super) struct Columns {
     image: Option<usize>,
     velocity: Option<Vector>,
     momentum: Option<Vector>,
-    doubtful_velocities: Option<String>,
+    unread_velocities: Option<String>,
     mass: Option<usize>,
     charges: [Option<usize>; 2],
-    /// With the factor that makes its values diameters.
+    /// The column of diameters or radii, and the factor that converts it to diameters.
     size: Option<(usize, f64)>,
     /// For each axis, the flag that lets an atom move along it.
     is_free: Option<[usize; 3]>,
@@ -41,7 +41,8 @@ impl Columns {
     /// The columns of a frame without `Properties`, given its comment and its first row.
     pub fn plain(comment: &str, row: &[&str]) -> Parsed<Self> {
         let comment = without_brackets(comment).to_lowercase();
-        let words = comment.split(|mark: char| mark.is_whitespace() || ",;:=#".contains(mark));
+        let words = comment
+            .split(|character: char| character.is_whitespace() || ",;:=#".contains(character));
         let words = Vec::from_iter(words.filter(|word| !word.is_empty()));
         let further = row.get(4..).unwrap_or_default();
         // The comment may end in the names of all columns, or of only the further ones.
@@ -57,14 +58,14 @@ impl Columns {
             .iter()
             .filter_map(|word| number::parse(word))
             .count();
-        let doubt = || {
+        let warning = || {
             "its rows have further numbers after x y z; if they are velocities, name the columns \
              in the comment line, as in `species x y z vx vy vz`"
                 .to_owned()
         };
         Ok(Self {
             is_plain: true,
-            doubtful_velocities: (numbers >= 3).then(doubt),
+            unread_velocities: (numbers >= 3).then(warning),
             ..Self::new(PLAIN)?
         })
     }
@@ -91,7 +92,7 @@ impl Columns {
                 (names.iter()).flat_map(|name| declared.iter().find(|of| of.0 == *name));
             match found.next() {
                 Some((name, _, count)) if *count != wanted => Err(format!(
-                    "Properties gives `{name}` {count} columns, but it has {wanted}"
+                    "Properties gives `{name}` {count} columns, but it must have {wanted}"
                 )),
                 found => Ok(found.map(|&(_, start, _)| start)),
             }
@@ -124,7 +125,7 @@ impl Columns {
             image: find(&["image"], 3)?,
             velocity,
             momentum,
-            doubtful_velocities: doubtful_velocities(&declared)
+            unread_velocities: unread_velocities(&declared)
                 .filter(|_| velocity.or(momentum).is_none()),
             mass: find(&["masses", "mass"], 1)?.or(letter("m")),
             charges: [
@@ -174,7 +175,7 @@ impl Columns {
             });
             atoms.frozen.push([!x?, !y?, !z?]);
         }
-        // ASE keeps computed and assigned charges apart; one that is not zero wins.
+        // ASE keeps computed and assigned charges apart; the first that is not zero is used.
         let mut charge = None;
         for at in self.charges.into_iter().flatten() {
             charge = charge
@@ -199,7 +200,7 @@ impl Columns {
             let velocities = momenta.map(|(momentum, mass)| momentum.map(|p| p / mass));
             atoms.velocities.extend(velocities);
         }
-        atoms.doubtful_velocities = self.doubtful_velocities;
+        atoms.unread_velocities = self.unread_velocities;
     }
 
     fn type_name<'a>(&self, row: &[&'a str]) -> Parsed<&'a str> {
@@ -233,9 +234,9 @@ fn by_axis(declared: &[Property], names: &[&str]) -> Option<Vector> {
 }
 
 /// Names a property that may hold velocities under a name that is not read.
-fn doubtful_velocities(declared: &[Property]) -> Option<String> {
-    let is_doubtful = |(name, _, count): &&Property| {
-        let mut parts = name.split(|mark: char| !mark.is_alphabetic());
+fn unread_velocities(declared: &[Property]) -> Option<String> {
+    let may_be_velocity = |(name, _, count): &&Property| {
+        let mut parts = name.split(|character: char| !character.is_alphabetic());
         let is_motion = |part: &str| {
             part.starts_with("vel")
                 || part.starts_with("momentu")
@@ -244,7 +245,7 @@ fn doubtful_velocities(declared: &[Property]) -> Option<String> {
         let is_vector = *count > 1 || name.ends_with(['x', 'y', 'z', '1', '2', '3']);
         is_vector && !name.contains("ang") && parts.any(is_motion)
     };
-    let name = excerpt(&declared.iter().find(is_doubtful)?.0);
+    let name = excerpt(&declared.iter().find(may_be_velocity)?.0);
     Some(format!(
         "its column {name} is not read; if it holds velocities, name them `velocities:R:3`"
     ))

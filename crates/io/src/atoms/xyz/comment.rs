@@ -8,12 +8,12 @@ use crate::atoms::text::{Parsed, flag, real, reals};
 use crate::text::excerpt;
 
 /// The keys that change how a frame is read, in lower case.
-const VITAL_KEYS: [&str; 3] = ["lattice", "properties", "pbc"];
+const LAYOUT_KEYS: [&str; 3] = ["lattice", "properties", "pbc"];
 
-/// Whether only extended XYZ would have this line.
-pub(in crate::atoms) fn is_telltale(line: &str) -> bool {
+/// Whether this line shows that the file is extended XYZ.
+pub(in crate::atoms) fn identifies_format(line: &str) -> bool {
     let line = line.to_lowercase();
-    VITAL_KEYS.iter().any(|key| {
+    LAYOUT_KEYS.iter().any(|key| {
         let mut after_key = line.split(key).skip(1);
         !line.starts_with('#') && after_key.any(|rest| rest.trim_start().starts_with('='))
     })
@@ -24,14 +24,14 @@ pub(super) struct Comment(Vec<(String, String)>);
 impl Comment {
     pub fn parse(line: &str) -> Parsed<Self> {
         let pairs = pairs(line);
-        if !is_telltale(line.trim_start_matches('#')) {
+        if !identifies_format(line.trim_start_matches('#')) {
             return Ok(Self(pairs.unwrap_or_default()));
         }
         if line.contains(['“', '”']) && !line.contains('"') {
             return Err("this line has curly quotes; use straight ones".into());
         }
         let pairs = pairs.ok_or("a quote or a bracket is not closed")?;
-        for key in VITAL_KEYS {
+        for key in LAYOUT_KEYS {
             let uses = pairs.iter().filter(|pair| pair.0.eq_ignore_ascii_case(key));
             if uses.count() > 1 {
                 return Err(format!("the key `{key}` is given twice"));
@@ -45,10 +45,11 @@ impl Comment {
         pair.map(|(_, value)| value.as_str())
     }
 
-    /// The elements of a vector or a matrix, in any of their spellings.
+    /// The elements of a vector or a matrix, whichever brackets and separators are used.
     fn elements(&self, key: &str) -> Option<Vec<&str>> {
-        let is_gap = |mark: char| mark.is_whitespace() || "[]{},".contains(mark);
-        let elements = self.get(key)?.split(is_gap);
+        let is_separator =
+            |character: char| character.is_whitespace() || "[]{},".contains(character);
+        let elements = self.get(key)?.split(is_separator);
         Some(elements.filter(|element| !element.is_empty()).collect())
     }
 
@@ -108,7 +109,10 @@ impl Comment {
 fn pairs(line: &str) -> Option<Vec<(String, String)>> {
     let (mut rest, mut pairs) = (line.chars().peekable(), Vec::new());
     let skip_blanks = |rest: &mut Peekable<Chars>| {
-        while rest.next_if(|mark| mark.is_whitespace()).is_some() {}
+        while rest
+            .next_if(|character| character.is_whitespace())
+            .is_some()
+        {}
     };
     skip_blanks(&mut rest);
     while rest.peek().is_some() {
@@ -128,20 +132,20 @@ fn pairs(line: &str) -> Option<Vec<(String, String)>> {
 /// A key or a value, without its quotes and escapes.
 fn token(rest: &mut Peekable<Chars>, is_key: bool) -> Option<String> {
     let mut token = String::new();
-    let mut quote = rest.next_if(|&mark| mark == '\'');
+    let mut quote = rest.next_if(|&character| character == '\'');
     let mut depth = 0_usize;
-    while let Some(mark) = rest.next_if(|&mark| {
-        quote.is_some() || depth > 0 || !(mark.is_whitespace() || (is_key && mark == '='))
+    while let Some(character) = rest.next_if(|&character| {
+        quote.is_some() || depth > 0 || !(character.is_whitespace() || (is_key && character == '='))
     }) {
-        match mark {
+        match character {
             '\\' => token.extend(rest.next()),
-            _ if quote == Some(mark) => quote = None,
-            _ if quote.is_some() => token.push(mark),
-            '"' => quote = Some(mark),
+            _ if quote == Some(character) => quote = None,
+            _ if quote.is_some() => token.push(character),
+            '"' => quote = Some(character),
             _ => {
-                depth += usize::from("[{".contains(mark));
-                depth = depth.saturating_sub("]}".contains(mark).into());
-                token.push(mark);
+                depth += usize::from("[{".contains(character));
+                depth = depth.saturating_sub("]}".contains(character).into());
+                token.push(character);
             }
         }
     }

@@ -1,11 +1,15 @@
-//! Extended XYZ, of which plain XYZ is the case without keys.
+//! Plain and extended XYZ.
+//!
+//! A frame is the number of atoms, a comment line, and a row for each atom. In extended XYZ the
+//! comment line holds `key=value` pairs, such as the box (`Lattice`) and the columns
+//! (`Properties`).
 
 mod columns;
 mod comment;
 mod trajectory;
 mod writer;
 
-pub(super) use comment::is_telltale;
+pub(super) use comment::identifies_format;
 pub use trajectory::Trajectory;
 pub use writer::write_xyz;
 
@@ -17,7 +21,7 @@ use super::{Atoms, RunSettings};
 use crate::Result;
 use crate::text::excerpt;
 
-/// Parses the wanted frame, and checks that the others are whole.
+/// Parses the wanted frame, and checks that the others are complete.
 pub(super) fn read(mut text: Text, wanted: Frame) -> Result<Atoms> {
     let (mut found, mut frames) = (None, 0);
     while let Some(count) = start_frame(&mut text, frames)? {
@@ -39,7 +43,7 @@ fn start_frame(text: &mut Text, index: usize) -> Result<Option<u64>> {
     }
     let Ok(count) = text.line.trim().parse() else {
         let advice = match index {
-            0 => "remove what stands above it",
+            0 => "remove the lines above it",
             _ => "check the count of the frame above",
         };
         let found = excerpt(&text.line);
@@ -51,7 +55,7 @@ fn start_frame(text: &mut Text, index: usize) -> Result<Option<u64>> {
     Ok(Some(count))
 }
 
-/// A cut leaves the last row short, unless it falls in the last column.
+/// Skips a frame, but checks that its last row has as many columns as its first.
 fn skip_frame(text: &mut Text, count: u64) -> Result<()> {
     let mut first_width = None;
     for done in 0..count {
@@ -59,7 +63,7 @@ fn skip_frame(text: &mut Text, count: u64) -> Result<()> {
         first_width.get_or_insert_with(|| words(&text.line).len());
     }
     if first_width.is_some_and(|width| words(&text.line).len() < width.max(3)) {
-        return Err(text.error("this row is cut short, or its frame's count is too large"));
+        return Err(text.error("this row is truncated, or its frame's count is too large"));
     }
     Ok(())
 }

@@ -29,9 +29,10 @@ impl Trajectory {
         })
     }
 
-    /// Continues the trajectory of the run that wrote `checkpoint`, or starts one if there is no file.
+    /// Continues the trajectory of the run that wrote `checkpoint`, or starts one if there is no
+    /// file.
     ///
-    /// Frames later than the checkpoint, and half a frame that a killed run left, move to
+    /// Frames later than the checkpoint, and an incomplete frame left by a killed run, move to
     /// [a file of their own](Self::set_aside).
     ///
     /// Fails, and changes nothing, if the frames disagree with the checkpoint.
@@ -50,7 +51,9 @@ impl Trajectory {
             {
                 return Err(Error::unsuitable(
                     path,
-                    format!("it is the trajectory of another run, as {difference}; name another"),
+                    format!(
+                        "it is the trajectory of another run, as {difference}; choose another file"
+                    ),
                 ));
             }
             if is_later {
@@ -171,7 +174,7 @@ impl Frames {
 }
 
 impl Frame {
-    /// What shows that this frame is not from the run that wrote `checkpoint`.
+    /// Why this frame cannot be from the run that wrote `checkpoint`, if it cannot.
     fn difference(&self, checkpoint: &Atoms) -> Option<String> {
         let Some(step) = self.comment.step() else {
             return Some("a frame does not give its step".into());
@@ -188,15 +191,15 @@ impl Frame {
         });
         let run = self.comment.run();
         let what = if self.count != checkpoint.len() {
-            "another number of atoms"
+            "a different number of atoms"
         } else if self.comment.cell().ok().flatten() != checkpoint.cell {
-            "another box"
+            "a different box"
         } else if has_other_time_step {
-            "another time step"
+            "a different time step"
         } else if run.is_some() && checkpoint.run.is_some() && run != checkpoint.run {
-            "another start or other settings"
+            "a different initial state or settings"
         } else if self.has_other_positions(checkpoint) {
-            "other positions"
+            "different positions"
         } else {
             return None;
         };

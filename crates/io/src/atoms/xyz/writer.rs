@@ -27,9 +27,9 @@ pub fn write_xyz(path: impl AsRef<Path>, atoms: &Atoms) -> Result<()> {
 
 pub(super) fn check(path: &Path, atoms: &Atoms) -> Result<()> {
     (atoms.check()).map_err(|problem| Error::unsuitable(path, problem))?;
-    let is_gap = |mark: char| mark.is_whitespace() || mark.is_control();
+    let is_separator = |character: char| character.is_whitespace() || character.is_control();
     let mut names = atoms.type_names.iter();
-    match names.find(|name| name.is_empty() || name.contains(is_gap)) {
+    match names.find(|name| name.is_empty() || name.contains(is_separator)) {
         Some(name) => {
             let problem = format!("the type name {name:?} is not one word");
             Err(Error::unsuitable(path, problem))

@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use super::codecs::{self, Codec};
-use super::{Decoded, LONGEST_CHUNK, buffer, damaged, shuffle, take, take_array};
+use super::{Decoded, MAX_CHUNK_LEN, buffer, damaged, shuffle, take, take_array};
 
 /// h5py's filter: one block, whose decoded length is at most the third parameter.
 pub(super) fn lzf(parameters: &[u32], input: &[u8]) -> Decoded {
@@ -19,7 +19,7 @@ pub(super) fn lzf(parameters: &[u32], input: &[u8]) -> Decoded {
 pub(super) fn zstandard(_: &[u32], input: &[u8]) -> Decoded {
     let decoder = ruzstd::decoding::StreamingDecoder::new(input).map_err(|_| damaged())?;
     let mut output = Vec::new();
-    (decoder.take(LONGEST_CHUNK as u64).read_to_end(&mut output)).map_err(|_| damaged())?;
+    (decoder.take(MAX_CHUNK_LEN as u64).read_to_end(&mut output)).map_err(|_| damaged())?;
     Ok(output)
 }
 
@@ -43,7 +43,11 @@ pub(super) fn bitshuffle(parameters: &[u32], mut input: &[u8]) -> Decoded {
         0 => None,
         2 => Some(codecs::lz4),
         3 => Some(codecs::zstandard),
-        other => return Err(format!("Corpuscle lacks bitshuffle's codec number {other}")),
+        other => {
+            return Err(format!(
+                "bitshuffle's codec number {other} is not supported"
+            ));
+        }
     };
     let (mut output, block_len) = match (codec, parameter(3)) {
         (Some(_), _) => take_lengths(&mut input)?,
@@ -85,7 +89,9 @@ pub(super) fn blosc(_: &[u32], chunk: &[u8]) -> Decoded {
     let codec: Codec = match flags >> 5 {
         0 => codecs::blosclz,
         1 => codecs::lz4,
-        2 => return Err("Corpuscle lacks Blosc's codec Snappy; rewrite the file with zstd".into()),
+        2 => {
+            return Err("Blosc's codec Snappy is not supported; rewrite the file with zstd".into());
+        }
         3 => codecs::zlib,
         4 => codecs::zstandard,
         _ => return Err(damaged()),
@@ -110,7 +116,7 @@ pub(super) fn blosc(_: &[u32], chunk: &[u8]) -> Decoded {
     Ok(output)
 }
 
-/// Room for the chunk, and the length of a block.
+/// A buffer for the chunk, and the length of a block.
 fn take_lengths(input: &mut &[u8]) -> Decoded<(Vec<u8>, usize)> {
     let output = buffer(u64::from_be_bytes(take_array(input)?))?;
     match u32::from_be_bytes(take_array(input)?) {

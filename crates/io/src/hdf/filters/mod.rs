@@ -1,7 +1,11 @@
 //! Decoders for the common compression filters that HDF5 leaves to plugins.
 //!
 //! Each is a plain function from a filter's parameters and a stored chunk to the chunk's bytes.
-//! `register` hands them to HDF5, and `szip_copy` gets SZIP past its rule on built-in filters.
+//! `register` installs them in HDF5. SZIP needs the workaround in `szip_copy`.
+//!
+//! LZ4, zlib and Zstandard themselves come from crates. The filters around them are ours, because
+//! `hdf5-metno` has no LZ4, Zstandard or bitshuffle filter, and builds C libraries for its LZF and
+//! Blosc.
 
 mod blocks;
 mod codecs;
@@ -27,7 +31,7 @@ type Decoded<T = Vec<u8>> = Result<T, String>;
 /// Takes a filter's parameters and a stored chunk.
 type Decoder = fn(&[u32], &[u8]) -> Decoded;
 
-/// SZIP's decoder goes by this number, from the range that HDF5 keeps for private use.
+/// SZIP's decoder is registered under this number, from the range that HDF5 keeps for private use.
 const SZIP_ALIAS: H5Z_filter_t = 511;
 
 /// Each filter's registered number, and its decoder.
@@ -40,8 +44,8 @@ const DECODERS: [(H5Z_filter_t, Decoder); 6] = [
     (SZIP_ALIAS, szip::decode),
 ];
 
-/// No chunk is longer, so a damaged length cannot exhaust memory.
-const LONGEST_CHUNK: usize = u32::MAX as usize;
+/// HDF5's usual limit on a chunk. It keeps a damaged length from exhausting memory.
+const MAX_CHUNK_LEN: usize = u32::MAX as usize;
 
 /// One step of a dataset's pipeline.
 struct Filter {
@@ -56,14 +60,14 @@ pub(crate) fn check_available(dataset: &Dataset) -> hdf5::Result<()> {
     let Some(filter) = (pipeline(dataset)?.into_iter()).find(|of| !is_available(of.id)) else {
         return Ok(());
     };
-    // Plugins like to follow their name with a web address.
+    // Plugins often append a web address to their name.
     let name = match (filter.id, filter.name.split([';', ':']).next()) {
         (H5Z_FILTER_SZIP, _) => "SZIP in a virtual dataset; name one of the snapshot's parts",
         (_, None | Some("")) => "unnamed",
         (_, Some(name)) => name,
     };
     Err(format!(
-        "it needs HDF5 filter {} ({name}), which Corpuscle lacks; rewrite the file with \
+        "it needs HDF5 filter {} ({name}), which is not supported; rewrite the file with \
          `h5repack -f GZIP=4` where that filter is installed",
         filter.id
     )
@@ -121,11 +125,11 @@ fn take_array<const N: usize>(input: &mut &[u8]) -> Decoded<[u8; N]> {
     take(input, N)?.try_into().map_err(|_| damaged())
 }
 
-/// Room for a decoded chunk of the length that the file claims.
+/// A buffer for a decoded chunk of the length that the file claims.
 fn buffer(len: u64) -> Decoded {
     let len = usize::try_from(len)
         .ok()
-        .filter(|&len| len <= LONGEST_CHUNK);
+        .filter(|&len| len <= MAX_CHUNK_LEN);
     bytemuck::allocation::try_zeroed_vec(len.ok_or_else(damaged)?)
         .map_err(|()| "there is no memory for a decoded chunk".into())
 }

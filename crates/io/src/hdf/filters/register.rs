@@ -1,4 +1,4 @@
-//! Hands the decoders to HDF5.
+//! Registers the decoders with HDF5.
 
 use std::cell::Cell;
 use std::ffi::{c_int, c_uint, c_void};

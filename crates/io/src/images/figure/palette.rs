@@ -1,4 +1,4 @@
-//! The colors of a scale, kept apart from the color of empty space.
+//! The colors of a scale, chosen so that no value looks like an empty pixel.
 
 use crate::picture::ColorMap;
 

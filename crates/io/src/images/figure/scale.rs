@@ -1,17 +1,19 @@
-//! From values to levels, and the choice of limits.
+//! Converts values to levels from 0 to 1, and chooses default limits.
 
 use super::palette::Empty;
-use super::statistics::{Peak, quantile};
+use super::statistics::{UpperTail, quantile};
 use crate::{Error, Result};
 
-/// The faint skirts of isolated particles reach down without end, and would use up the colors.
-const WIDEST_RATIO: f64 = 1e6;
-/// A cusp rises less than this over its last few pixels; a stray point mass rises more.
+/// The largest ratio of default limits. Kernels fall to zero at their edges, and without a limit
+/// those tiny values would take up most of the color map.
+const MAX_LOG_RANGE: f64 = 1e6;
+/// A pixel this many times above the rest is an outlier, such as a point mass. A density cusp rises
+/// less steeply.
 const OUTLIER_RATIO: f64 = 30.0;
-/// The share of the positive values that may lie below a chosen logarithmic scale.
-const FAINT_SHARE: f64 = 0.005;
+/// The quantile of the positive values that is the default lower limit of a logarithmic scale.
+const LOW_QUANTILE: f64 = 0.005;
 
-/// Values that differ by less than this share of their size differ only by rounding.
+/// Values that differ by less than this fraction of their size differ only by rounding.
 const ROUNDING: f64 = 1e-12;
 
 /// How the values of a map become levels from 0 to 1.
@@ -26,7 +28,7 @@ const ROUNDING: f64 = 1e-12;
 pub struct Scale {
     limits: [f64; 2],
     log: bool,
-    /// The pixels that no value may look like.
+    /// How empty pixels are marked, if values must be colored differently from them.
     pub(super) empty: Option<Empty>,
 }
 
@@ -48,7 +50,7 @@ impl Scale {
         let has_holes = || found.is_some() && !values.iter().all(|&value| value > 0.0);
         let floor = |high: f64| {
             let low = if has_holes() { low / 2.0 } else { low };
-            low.max(high / WIDEST_RATIO)
+            low.max(high / MAX_LOG_RANGE)
         };
         let down = |value: f64| (value / 10.0).max(f64::MIN_POSITIVE.min(value));
         let up = |value: f64| (value.max(f64::MIN_POSITIVE) * 10.0).min(f64::MAX);
@@ -174,19 +176,19 @@ fn finite(values: &[f64]) -> impl Iterator<Item = f64> {
 
 fn log_range(values: &[f64]) -> Option<[f64; 2]> {
     let positive = || finite(values).filter(|&value| value > 0.0);
-    let peak = Peak::of(positive())?;
-    let low = quantile(positive(), peak.count, FAINT_SHARE)?;
-    Some([low, peak.below(peak.shoulder() * OUTLIER_RATIO)])
+    let peak = UpperTail::of(positive())?;
+    let low = quantile(positive(), peak.count, LOW_QUANTILE)?;
+    Some([low, peak.below(peak.bulk_max() * OUTLIER_RATIO)])
 }
 
 fn linear_range(values: &[f64]) -> Option<[f64; 2]> {
-    let top = Peak::of(finite(values))?;
-    let bottom = Peak::of(finite(values).map(|value| -value))?;
-    let spread = top.shoulder() + bottom.shoulder();
-    // On a flat background, the few pixels that stand out are the picture.
-    let end = |peak: &Peak| {
+    let top = UpperTail::of(finite(values))?;
+    let bottom = UpperTail::of(finite(values).map(|value| -value))?;
+    let spread = top.bulk_max() + bottom.bulk_max();
+    // If all other pixels are equal, the few extreme ones are the signal and not outliers.
+    let end = |peak: &UpperTail| {
         if spread > 0.0 {
-            peak.below(peak.shoulder() + spread)
+            peak.below(peak.bulk_max() + spread)
         } else {
             peak.max()
         }

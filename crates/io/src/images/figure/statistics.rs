@@ -1,18 +1,18 @@
-//! The statistics of a map that limits are chosen from, without sorting it.
+//! The extreme values and quantiles of a map, found without sorting it.
 
 /// At most this many values at each end can count as outliers.
-const MOST_OUTLIERS: usize = 32;
+const MAX_OUTLIERS: usize = 32;
 const SAMPLE_SIZE: usize = 1 << 16;
 
 /// The largest values of a stream. A sample would miss a narrow peak, so these are exact.
-pub(super) struct Peak {
+pub(super) struct UpperTail {
     largest: Vec<f64>,
     threshold: f64,
     pub count: usize,
 }
 
-impl Peak {
-    /// Surveys finite `values`; `None` if there are none.
+impl UpperTail {
+    /// Scans finite `values`; `None` if there are none.
     pub fn of(values: impl Iterator<Item = f64>) -> Option<Self> {
         let mut peak = Self {
             largest: Vec::new(),
@@ -23,7 +23,7 @@ impl Peak {
             peak.count += 1;
             if value > peak.threshold {
                 peak.largest.push(value);
-                if peak.largest.len() == 16 * MOST_OUTLIERS {
+                if peak.largest.len() == 16 * MAX_OUTLIERS {
                     peak.prune();
                 }
             }
@@ -35,7 +35,7 @@ impl Peak {
 
     fn prune(&mut self) {
         self.largest.sort_by(|a, b| b.total_cmp(a));
-        self.largest.truncate(MOST_OUTLIERS + 1);
+        self.largest.truncate(MAX_OUTLIERS + 1);
         self.threshold = self.largest.last().copied().unwrap_or(self.threshold);
     }
 
@@ -44,14 +44,14 @@ impl Peak {
     }
 
     /// The largest value that cannot be an outlier.
-    pub fn shoulder(&self) -> f64 {
+    pub fn bulk_max(&self) -> f64 {
         self.largest[self.largest.len() - 1]
     }
 
-    /// The largest value up to `fence`, which lies above the shoulder.
+    /// The largest value up to `fence`, which must be at least [`bulk_max`](Self::bulk_max).
     pub fn below(&self, fence: f64) -> f64 {
         let inside = self.largest.iter().find(|&&value| value <= fence);
-        inside.copied().unwrap_or(self.shoulder())
+        inside.copied().unwrap_or(self.bulk_max())
     }
 }
 
@@ -62,7 +62,7 @@ pub(super) fn quantile(
     fraction: f64,
 ) -> Option<f64> {
     let stride = count.div_ceil(SAMPLE_SIZE).max(1);
-    // Uneven gaps, as a fixed one can fall in step with the rows and see only a few columns.
+    // The gaps vary, because a fixed stride can match the row length and sample only a few columns.
     let gap = |index: usize| (index as f64 * 0.618_033_988_75).fract() * (2 * stride - 1) as f64;
     let mut sample: Vec<f64> = (0..)
         .map_while(|index| values.nth(gap(index) as usize))

@@ -18,7 +18,7 @@ const GIF_NAME: &str = "movie.gif";
 const FRAME_RATES: RangeInclusive<f64> = 0.01..=50.0;
 
 /// Bounds the memory held by frames in flight on machines with many cores.
-const MOST_WORKERS: usize = 8;
+const MAX_WORKERS: usize = 8;
 
 /// A folder that fills with `frame_0000.png`, `frame_0001.png`, ... and a looping `movie.gif`.
 ///
@@ -41,12 +41,12 @@ pub struct Movie {
 enum Gif {
     Empty(PendingFile),
     Started(gif::Encoder<PendingFile>),
-    /// A frame was lost, so the movie can never be whole.
+    /// A frame was lost, so the movie cannot be completed.
     Failed,
 }
 
 impl Movie {
-    /// Starts a movie in `folder`, which is created if need be. Fails at once if the folder cannot
+    /// Starts a movie in `folder`, which is created if needed. Fails at once if the folder cannot
     /// be written, or if the rate is outside the 0.01 to 50 frames a second that a GIF can play.
     pub fn create(
         folder: impl AsRef<Path>,
@@ -79,7 +79,7 @@ impl Movie {
             size: None,
             gif: Gif::Empty(file),
             workers: VecDeque::new(),
-            worker_limit: cores.min(MOST_WORKERS),
+            worker_limit: cores.min(MAX_WORKERS),
         })
     }
 

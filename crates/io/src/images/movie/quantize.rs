@@ -13,8 +13,8 @@ use crate::picture::Picture;
 
 const BLACK: [u8; 3] = [0; 3];
 
-/// Glows lie on thin curves through color space, and fill too few of the default 32 bins a channel
-/// to use the whole palette.
+/// The colors of a rendered frame lie on thin curves through color space, and fill too few of the
+/// default 32 bins a channel to use the whole palette.
 const BINS: usize = 64;
 
 /// Returns the palette as RGB bytes, and each pixel's index into it.
@@ -38,7 +38,7 @@ pub(super) fn to_indexed(picture: &Picture) -> io::Result<(Vec<u8>, Vec<u8>)> {
     let (palette, mut indices) = FloydSteinberg::new()
         .dither_indexed_to_indexed(&exact, NearestNeighborColorMap::new(palette))
         .into_parts();
-    // Dithering would otherwise speckle the sky next to a glow.
+    // Dithering would otherwise speckle the black background next to bright regions.
     for (index, &pixel) in indices.iter_mut().zip(&picture.pixels) {
         if pixel == BLACK {
             *index = black_index;
@@ -55,7 +55,7 @@ fn choose_palette(image: &IndexedImage<Srgb<f32>, u32>) -> io::Result<Vec<Srgb<f
         .indices()
         .iter()
         .for_each(|&index| counts[index as usize] += 1);
-    // Square roots, so that wide dark halos count for much but do not outvote small bright cores.
+    // Square roots, so that large dim regions do not take the whole palette from small bright ones.
     let weights = counts.into_iter().map(u32::isqrt).collect();
     let colors = PaletteCounts::new(image.palette().to_vec(), weights).map_err(io::Error::other)?;
     let binner = BinnerF32x3::<BINS, BINS, BINS>::new([(0.0, 1.0); 3]);

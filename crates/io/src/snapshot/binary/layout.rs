@@ -12,7 +12,7 @@ use crate::snapshot::part::{Entry, Group, Storage};
 /// The blocks that format 1 starts with.
 pub const FIRST_BLOCKS: [&str; 3] = ["POS", "VEL", "ID"];
 
-/// What is known of a file before its blocks are understood.
+/// What is needed to interpret a file's blocks.
 pub struct Layout<'a> {
     pub path: &'a Path,
     pub header: &'a BinaryHeader,
@@ -52,7 +52,7 @@ impl Layout<'_> {
             name_smoothing_lengths(header, &mut records, notes);
         }
         if !records.iter().any(|record| record.name == "POS") && header.counts != [0; TYPES] {
-            return Err("it is cut short, or has no block POS".into());
+            return Err("it is truncated, or has no block POS".into());
         }
         let real_len = self.real_len(&records).unwrap_or(4);
         for record in records.iter().filter(|record| record.name != "INFO") {
@@ -106,7 +106,7 @@ impl Layout<'_> {
             if is_required || name == "MASS" {
                 let values = candidates[0].values();
                 return Err(format!(
-                    "block {name} has {len} bytes, but the header's counts call for {values} values"
+                    "block {name} has {len} bytes, but the header's counts require {values} values"
                 ));
             }
             notes.push(format!(
@@ -117,7 +117,7 @@ impl Layout<'_> {
         if shape::is_known(name) {
             return Ok(vec![(shape, value_len)]);
         }
-        let shapes = shape.look_alikes(self.header);
+        let shapes = shape.same_size_types(self.header);
         if shapes.len() > 1 {
             notes.push(format!(
                 "block {name} is as long as any of several types, and is a field of each of them"
@@ -204,9 +204,9 @@ fn name_smoothing_lengths(header: &BinaryHeader, records: &mut [Record], notes: 
     let alike = later.iter().take_while(|record| record.len == len).count();
     if alike > 1 && header.has_chemistry {
         let note = "format 1 has no labels, and any of the blocks after RHO could be HSML";
-        notes.push(format!("{note}, so none is taken for it"));
+        notes.push(format!("{note}, so none is read as HSML"));
     } else if alike > 0 {
         later[0].name = "HSML".into();
-        notes.push("format 1 has no labels; the block after RHO is taken for HSML".into());
+        notes.push("format 1 has no labels; the block after RHO is assumed to be HSML".into());
     }
 }

@@ -1,4 +1,9 @@
 //! Gadget's binary formats 1 and 2.
+//!
+//! A file is a sequence of Fortran *records*: a header, then one *block* for each quantity. Format
+//! 2 puts a four-letter *label* before each block. Neither format says which particle types a block
+//! covers or how wide its values are, so this *shape* is inferred from the block's length. The
+//! *dialect* is the format number and the byte order.
 
 mod block;
 mod header;
@@ -38,7 +43,7 @@ pub fn read_part(path: &Path, dialect: Dialect) -> Result<Part> {
         header,
         kernel_gamma: Some(1.0),
         part_count: stored.part_count,
-        claimed_totals: stored.totals.to_vec(),
+        header_totals: stored.totals.to_vec(),
         groups,
         notes,
     })

@@ -11,11 +11,11 @@ use super::header::HEADER_LEN;
 use super::layout::{FIRST_BLOCKS, Layout};
 use crate::{Error, Result};
 
-/// No code writes nearly as many, but a file filled up with zeros seems to.
-const MOST_BLOCKS: usize = 1000;
+/// Far more than any code writes. A file padded with zeros would parse as endless empty blocks.
+const MAX_BLOCKS: usize = 1000;
 
 /// The largest length that every writer can store.
-const LONGEST_EXACT: u32 = i32::MAX as u32;
+const MAX_EXACT_LEN: u32 = i32::MAX as u32;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Dialect {
@@ -94,12 +94,12 @@ impl<'a> Records<'a> {
         self.bytes_at(offset)
     }
 
-    /// The blocks after the header. Those without labels get the first names, and then numbers.
+    /// The blocks after the header. In format 1 they are named POS, VEL, ID, BLOCK4, BLOCK5, ...
     pub fn blocks(&mut self, layout: &Layout) -> Result<Vec<Record>> {
         let mut blocks = Vec::new();
         while self.position < self.file_len {
             let index = blocks.len();
-            if index == MOST_BLOCKS {
+            if index == MAX_BLOCKS {
                 let problem = format!("it is damaged: it seems to have over {index} blocks");
                 return Err(Error::snapshot(self.path, problem));
             }
@@ -131,19 +131,19 @@ impl<'a> Records<'a> {
     /// The next record. If it is too long for its stored length, it has one of `possible_lengths`.
     fn record(&mut self, name: String, possible_lengths: &[u64]) -> Result<Record> {
         let (path, file_len) = (self.path, self.file_len);
-        let cut_short = || {
-            let problem = format!("it is cut short, in block {name} after {file_len} bytes");
+        let truncated = || {
+            let problem = format!("it is truncated, in block {name} after {file_len} bytes");
             Error::snapshot(path, problem)
         };
         let offset = self.position + 4;
         if offset > file_len {
-            return Err(cut_short());
+            return Err(truncated());
         }
         let opening = self.bytes_at(self.position)?;
         let stored = self.dialect.word(opening);
-        let is_clamped = [LONGEST_EXACT, u32::MAX].contains(&stored);
+        let is_clamped = [MAX_EXACT_LEN, u32::MAX].contains(&stored);
         let long = (possible_lengths.iter().copied())
-            .filter(|&len| len > LONGEST_EXACT.into() && (is_clamped || len as u32 == stored));
+            .filter(|&len| len > MAX_EXACT_LEN.into() && (is_clamped || len as u32 == stored));
         let mut passes_the_end = false;
         for len in long.chain([stored.into()]) {
             if offset + len + 4 > file_len {
@@ -154,7 +154,7 @@ impl<'a> Records<'a> {
             }
         }
         if passes_the_end {
-            return Err(cut_short());
+            return Err(truncated());
         }
         let problem = format!("it is damaged: the lengths around block {name} differ");
         Err(Error::snapshot(path, problem))

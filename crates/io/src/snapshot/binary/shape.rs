@@ -30,7 +30,7 @@ impl Shape {
         Self::new(header, ALL, width)
     }
 
-    /// The mass block that the header calls for.
+    /// The mass block for the types that have no mass in the header.
     pub fn of_masses(header: &BinaryHeader) -> Self {
         let counts = header.counts_with_masses();
         Self { counts, width: 1 }
@@ -58,8 +58,9 @@ impl Shape {
         [4, 8].into_iter().find(fits)
     }
 
-    /// The same number of rows, as each of gas, stars and black holes that has that many.
-    pub fn look_alikes(self, header: &BinaryHeader) -> Vec<Self> {
+    /// If this shape covers only gas, stars or black holes: the shape for each of those three types
+    /// that has the same count. Otherwise just this shape.
+    pub fn same_size_types(self, header: &BinaryHeader) -> Vec<Self> {
         let single = [GAS, STARS, BLACK_HOLES].map(|of| Self::new(header, of, self.width));
         if !single.iter().any(|shape| shape.counts == self.counts) {
             return vec![self];

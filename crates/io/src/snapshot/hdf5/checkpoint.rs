@@ -66,12 +66,12 @@ pub fn read(snapshot: &Snapshot) -> Result<Option<Checkpoint>> {
 fn read_group(file: &File, snapshot: &Snapshot) -> hdf5::Result<Checkpoint> {
     let group = file.group(GROUP)?;
     let attributes = Attributes::of(&group);
-    let lacking = |name: &str| format!("{name} is missing or damaged");
-    let number = |name| attributes.number(name).ok_or_else(|| lacking(name));
+    let missing = |name: &str| format!("{name} is missing or damaged");
+    let number = |name| attributes.number(name).ok_or_else(|| missing(name));
     let version = number("Version")?;
     if !(1.0..=f64::from(FORMAT_VERSION)).contains(&version) {
         return Err(
-            format!("this has format version {version}; a newer Corpuscle reads it").into(),
+            format!("this has format version {version}; upgrade Corpuscle to read it").into(),
         );
     }
     let particles = (snapshot.types.iter()).fold(0, |sum, of| of.count.saturating_add(sum));
@@ -80,14 +80,14 @@ fn read_group(file: &File, snapshot: &Snapshot) -> hdf5::Result<Checkpoint> {
             .filter(|dataset| dataset.shape() == [particles as usize, width])
             .and_then(|dataset| dataset.read_raw::<f64>().ok())
             .filter(|values| values.iter().all(|value| value.is_finite()))
-            .ok_or_else(|| lacking(name))
+            .ok_or_else(|| missing(name))
     };
     let whole_number = |name| group.attr(name).and_then(|value| value.read_scalar()).ok();
     let residuals = group.link_exists("Residuals").then(|| rows("Residuals", 6));
     let residuals = residuals.transpose()?.unwrap_or_default();
     let populations = attributes.text("Populations").unwrap_or_default();
     let checkpoint = Checkpoint {
-        step: whole_number("Step").ok_or_else(|| lacking("Step"))?,
+        step: whole_number("Step").ok_or_else(|| missing("Step"))?,
         time_step: number("TimeStep")?,
         start_time: number("StartTime")?,
         gravity_constant: number("GravityConstant")?,
@@ -97,13 +97,13 @@ fn read_group(file: &File, snapshot: &Snapshot) -> hdf5::Result<Checkpoint> {
         tree_tolerance: match attributes.text("Method").as_deref() {
             Some("direct") => None,
             Some("tree") => Some(number("Tolerance")?),
-            _ => return Err(lacking("Method").into()),
+            _ => return Err(missing("Method").into()),
         },
         mass_unit: number("MassUnit")?,
         origin: (attributes
             .numbers("Origin")
             .and_then(|origin| origin.try_into().ok()))
-        .ok_or_else(|| lacking("Origin"))?,
+        .ok_or_else(|| missing("Origin"))?,
         offsets: rows("Offsets", 3)?.as_chunks().0.to_vec(),
         residuals: residuals.as_chunks().0.as_chunks().0.to_vec(),
         run: whole_number("Run"),

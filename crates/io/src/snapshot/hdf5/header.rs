@@ -17,7 +17,7 @@ pub fn read(
     notes: &mut Vec<String>,
 ) -> hdf5::Result<(Header, Option<f64>)> {
     let group = |name| Attributes::of_group(file, name);
-    let places = Places {
+    let places = AttributeGroups {
         header: group("Header"),
         config: group("Config"),
         parameters: group("Parameters"),
@@ -54,7 +54,7 @@ pub fn read(
 }
 
 /// The groups that hold parameters.
-struct Places {
+struct AttributeGroups {
     header: Attributes,
     config: Attributes,
     parameters: Attributes,
@@ -66,7 +66,7 @@ struct Places {
     constants: Attributes,
 }
 
-impl Places {
+impl AttributeGroups {
     /// A parameter that different codes keep in different groups and under different names.
     fn number(&self, names: &[&str]) -> Option<f64> {
         let places = [
@@ -114,7 +114,9 @@ impl Places {
         // A 1-D or 2-D run may give its unused axes no extent.
         let sides = sides.map(|side| if side == 0.0 { sides[0] } else { side });
         if !sides.iter().all(|side| side.is_finite() && *side > 0.0) {
-            return Err(format!("Header/BoxSize is {stored:?}, which is no box").into());
+            return Err(
+                format!("Header/BoxSize is {stored:?}, which is not a valid box size").into(),
+            );
         }
         Ok(Some(sides))
     }
@@ -129,7 +131,7 @@ impl Places {
     fn periodic(&self, format: Format) -> Option<bool> {
         let stated = self.number(&["PeriodicBoundariesOn", "InitialConditions:periodic"]);
         let built = self.config.has("PERIODIC") || self.config.has("BOX_PERIODIC");
-        // Gadget-4 lists all its build options, so there the lack of one tells too.
+        // Gadget-4 lists all its build options, so there a missing `PERIODIC` means an open box.
         let lists_options = format == Format::GadgetHdf5 && self.config.exist();
         (stated.map(|flag| flag != 0.0)).or((built || lists_options).then_some(built))
     }

@@ -1,4 +1,4 @@
-//! The table of contents of an HDF5 snapshot.
+//! HDF5 snapshots. This file lists the groups and datasets of one part.
 
 mod checkpoint;
 mod header;
@@ -19,14 +19,14 @@ use super::part::{Entry, Group, Part, Storage};
 use crate::hdf::attributes::Attributes;
 use crate::{Error, Result, hdf};
 
-/// Links can make groups contain themselves.
-const DEEPEST_GROUP: usize = 3;
+/// Limits the recursion, because links can make a group contain itself.
+const MAX_GROUP_DEPTH: usize = 3;
 
 pub fn read_part(path: &Path) -> Result<Part> {
     let file = hdf::open(path).map_err(|error| {
         Error::snapshot(
             path,
-            format!("this HDF5 file is damaged or cut short: {error}"),
+            format!("this HDF5 file is damaged or truncated: {error}"),
         )
     })?;
     contents(path, &file).map_err(|error| Error::snapshot(path, error.to_string()))
@@ -42,14 +42,14 @@ fn contents(path: &Path, file: &File) -> hdf5::Result<Part> {
     types.dedup();
     if types.is_empty() && !attributes.has("NumPart_ThisFile") {
         return Err(
-            "this HDF5 file is no snapshot: it has no PartType0, PartType1, ... groups".into(),
+            "this HDF5 file is not a snapshot: it has no PartType0, PartType1, ... groups".into(),
         );
     }
     if let Some(version) = attributes.number(writer::VERSION_ATTRIBUTE)
         && version != f64::from(writer::FORMAT_VERSION)
     {
         return Err(
-            format!("this has format version {version}; a newer Corpuscle reads it").into(),
+            format!("this has format version {version}; upgrade Corpuscle to read it").into(),
         );
     }
 
@@ -92,13 +92,13 @@ fn contents(path: &Path, file: &File) -> hdf5::Result<Part> {
         header,
         kernel_gamma,
         part_count: part_count.map_or(1, |count| (count as usize).max(1)),
-        claimed_totals: claimed_totals(&attributes),
+        header_totals: header_totals(&attributes),
         groups,
         notes,
     })
 }
 
-fn claimed_totals(header: &Attributes) -> Vec<u64> {
+fn header_totals(header: &Attributes) -> Vec<u64> {
     let totals = header.numbers("NumPart_Total").unwrap_or_default();
     let high_words = header.numbers("NumPart_Total_HighWord").unwrap_or_default();
     let high_words = high_words.into_iter().chain(std::iter::repeat(0.0));
@@ -152,7 +152,7 @@ fn list_shapes(
                     shapes.push((name, shape));
                 }
             }
-            LocationType::Group if name.matches('/').count() < DEEPEST_GROUP => {
+            LocationType::Group if name.matches('/').count() < MAX_GROUP_DEPTH => {
                 list_shapes(&group.group(&member)?, &format!("{name}/"), shapes)?;
             }
             _ => {}

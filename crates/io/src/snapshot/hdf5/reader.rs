@@ -11,7 +11,7 @@ use super::storage;
 use crate::hdf;
 use crate::hdf::filters::{self, SzipCopy};
 
-/// Rows are widened in pieces that stay in the processor's cache.
+/// `f32` rows are converted to `f64` in pieces that stay in the processor's cache.
 const PIECE_ROWS: u64 = 1 << 14;
 
 /// A dataset that is opened on first use and stays open, and with it its cache of chunks.
@@ -21,8 +21,8 @@ pub struct Reader {
     dataset: Option<Dataset>,
     needs_szip_copy: bool,
     szip_copy: Option<SzipCopy>,
-    /// A virtual dataset keeps a cache for every source it has touched. Reopening it after as
-    /// many rows as a source has keeps those few.
+    /// A virtual dataset keeps a cache for every source it has touched. Reopening it after this
+    /// many rows, the length of the longest source, frees them.
     rows_per_opening: Option<u64>,
     opened_at: u64,
 }

@@ -1,4 +1,5 @@
-//! Checks that a dataset's values exist, for HDF5 reads zeros in place of any that do not.
+//! Checks that a dataset's values exist, because HDF5 silently reads zeros in place of missing
+//! ones.
 
 use std::path::Path;
 
@@ -28,8 +29,8 @@ pub fn check_complete(path: &Path, dataset: &Dataset) -> hdf5::Result<()> {
     Ok(())
 }
 
-/// The most rows in any source of a virtual dataset. Fails unless the sources can be opened and
-/// fill it.
+/// The largest number of rows in any source of a virtual dataset. Fails unless the sources can be
+/// opened and fill it.
 pub fn longest_source(path: &Path, dataset: &Dataset) -> hdf5::Result<u64> {
     let shape = dataset.shape();
     let (mut mapped, mut longest) = (0_usize, 0);

@@ -13,7 +13,7 @@ pub const VERSION_ATTRIBUTE: &str = "CorpuscleSnapshotVersion";
 pub const FORMAT_VERSION: u32 = 1;
 
 /// The length of the header's lists in Gadget. Other readers expect at least this many entries.
-const USUAL_TYPES: usize = 6;
+const GADGET_TYPES: usize = 6;
 
 pub fn write(path: &Path, writer: &Writer, types: &[(usize, &Particles)]) -> Result<()> {
     hdf::write(path, |file| {
@@ -38,7 +38,7 @@ impl Writer<'_> {
         let slots = types
             .last()
             .map_or(0, |(index, _)| index + 1)
-            .max(USUAL_TYPES);
+            .max(GADGET_TYPES);
         let mut counts = vec![0_u64; slots];
         for (index, particles) in types {
             counts[*index] = particles.len() as u64;
@@ -92,7 +92,7 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// As AREPO has them.
+    /// Writes the walls as AREPO's `REFLECTIVE_X` options.
     fn write_walls(&self, file: &File) -> hdf5::Result<()> {
         if !self.header.walls.contains(&true) {
             return Ok(());

@@ -127,7 +127,7 @@ fn flat_dumps_shared_elements_and_partial_velocities() {
         (vec![1, 0], vec!["1".into(), "2".into()])
     );
     let partial = read(frame(bounds, "x y z vx", "0 0 0 1")).unwrap();
-    assert!(partial.velocities.is_empty() && partial.doubtful_velocities.is_some());
+    assert!(partial.velocities.is_empty() && partial.unread_velocities.is_some());
 }
 
 #[test]

@@ -164,7 +164,7 @@ fn contradictions_are_errors() {
         (
             "30 1 1 0.0",
             "30 1 3 0.0",
-            "line 25: `3` is none of the header's 2 atom types",
+            "line 25: `3` is not one of the header's 2 atom types",
         ),
         (
             " 0 0 -2",
@@ -180,9 +180,9 @@ fn contradictions_are_errors() {
         (
             "Velocities",
             "Velocity",
-            "line 16: `Velocity` is no section",
+            "line 16: `Velocity` is not a section",
         ),
-        ("1 2.5\n", "", "cut short after 1 of the 2 rows of Masses"),
+        ("1 2.5\n", "", "truncated after 1 of the 2 rows of Masses"),
         ("B 4", "B 0", "line 39: the mass 0.0 is not positive"),
         (
             "Bonds\n\n1 1 10 20",

@@ -114,7 +114,7 @@ fn nist_boxes_are_centered_and_their_first_column_is_no_type() {
 
     assert_fails(
         read(CUBOID.replace(" 2\n", " 3\n")),
-        "cut short after 2 of 3",
+        "truncated after 2 of 3",
     );
     assert_fails(
         read(CUBOID.replace(" 2\n", " 1\n")),
@@ -131,7 +131,7 @@ fn compression_and_line_ends_change_nothing() {
         assert_eq!(read(windows).unwrap(), clean);
         let packed = gzip(text);
         assert_eq!(read(&packed).unwrap(), clean);
-        assert_fails(read(&packed[..packed.len() - 9]), "cut-short gzip");
+        assert_fails(read(&packed[..packed.len() - 9]), "truncated gzip");
     }
 }
 

@@ -140,7 +140,7 @@ fn velocities_are_read_or_reported_in_any_spelling() {
     ] {
         let atoms = read(&text).unwrap();
         assert_eq!(
-            (atoms.velocities, atoms.doubtful_velocities),
+            (atoms.velocities, atoms.unread_velocities),
             (vec![[1.0, 2.0, 3.0]], None),
             "{text}"
         );
@@ -157,7 +157,7 @@ fn velocities_are_read_or_reported_in_any_spelling() {
     ] {
         let atoms = read(&text).unwrap();
         assert!(atoms.velocities.is_empty());
-        assert_eq!(atoms.doubtful_velocities.is_some(), is_doubtful, "{text}");
+        assert_eq!(atoms.unread_velocities.is_some(), is_doubtful, "{text}");
     }
 }
 

@@ -233,7 +233,7 @@ fn a_cut_or_a_wrong_count_names_the_block() {
     let mut bytes = Style::default().file();
     assert_fails(
         open(&folder, &bytes[..380]),
-        "snap: it is cut short, in block VEL",
+        "snap: it is truncated, in block VEL",
     );
     bytes[4..8].copy_from_slice(&u32::MAX.to_le_bytes());
     assert_fails(open(&folder, &bytes), "block POS has 72 bytes");

@@ -21,7 +21,7 @@ fn foreign_files_are_named() {
     let fixture = Fixture::new(&path).scalars("map", &[1.0]);
     assert_fails(
         fixture.open(),
-        "foreign.hdf5: this HDF5 file is no snapshot",
+        "foreign.hdf5: this HDF5 file is not a snapshot",
     );
 }
 

@@ -88,7 +88,7 @@ fn what_is_no_table_is_refused() {
     for (bytes, expected) in [
         (doubles("(3,)", &[0.0; 3]), "the shape [3]"),
         (doubles("(3, 5)", &[0.0; 15]), "has 5 columns"),
-        (doubles("(2, 3)", &[0.0; 5]), "cut short"),
+        (doubles("(2, 3)", &[0.0; 5]), "truncated"),
         (
             doubles("(1, 3)", &[0.0, f64::NAN, 0.0]),
             "y (column 2) is `NaN`",

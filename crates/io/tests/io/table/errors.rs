@@ -87,7 +87,7 @@ fn ambiguous_tables_are_refused() {
 }
 
 #[test]
-fn a_doubtful_header_is_not_guessed_at() {
+fn an_ambiguous_header_is_not_guessed_at() {
     for (header, line, expected) in [
         (
             "# x y z vx vy vz weight",
@@ -141,7 +141,7 @@ fn foreign_and_empty_files() {
 fn a_gzip_cut_anywhere_is_an_error() {
     let whole = gzip(&ROW.repeat(3));
     for length in 2..whole.len() {
-        assert_fails(read_table(&whole[..length]), "cut-short gzip");
+        assert_fails(read_table(&whole[..length]), "truncated gzip");
     }
 }
 
