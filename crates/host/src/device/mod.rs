@@ -6,6 +6,7 @@ pub(crate) mod buffer;
 #[cfg_attr(feature = "cuda", path = "cuda/mod.rs")]
 #[cfg_attr(not(feature = "cuda"), path = "cuda/absent.rs")]
 mod cuda;
+mod dispatch;
 mod faults;
 pub(crate) mod host_memory;
 mod launch;

@@ -91,15 +91,60 @@ impl Domain {
         }
     }
 
-    /// The periodic vectors, and for each open axis a unit vector across all others; then the rows
-    /// that give a point's coordinates along these.
-    pub(crate) fn basis(&self) -> Result<([DVec3; 3], [DVec3; 3])> {
+    /// Refuses a box that is not finite, or whose periodic vectors are linearly dependent.
+    pub(crate) fn check(&self) -> Result<()> {
+        self.basis().map(drop)
+    }
+
+    fn check_origin(&self) -> Result<()> {
+        let finite = DVec3::from(self.origin).is_finite();
+        require(finite, "the box's origin", self.origin, "finite")
+    }
+
+    /// Whether the first `axes` are all periodic or all open, for jobs that cannot mix the two.
+    pub(crate) fn is_periodic_along_all(&self, axes: usize) -> Result<bool> {
+        let periodic = &self.periodic[..axes];
         require(
-            DVec3::from(self.origin).is_finite(),
-            "the box's origin",
-            self.origin,
-            "finite",
+            periodic.iter().all(|&axis| axis == periodic[0]),
+            "the box's periodicity",
+            periodic,
+            "the same along every axis for a mesh or a projection",
         )?;
+        Ok(periodic[0])
+    }
+
+    /// The period along x, y and z, or 0 where space is open, for jobs that need a rectangular box.
+    /// `limit` is the longest side that the job's arithmetic can take, and its inverse the shortest.
+    pub(crate) fn rectangular_periods(&self, limit: f64) -> Result<[f64; 3]> {
+        self.check_origin()?;
+        let is_aligned =
+            |axis: usize| (1..3).all(|step| self.period(axis)[(axis + step) % 3] == 0.0);
+        require(
+            (0..3).all(is_aligned),
+            "the box's periodic vectors",
+            self.vectors,
+            "along x, y and z (only the search within a cutoff takes a triclinic box)",
+        )?;
+        let periods = [0, 1, 2].map(|axis| self.period(axis)[axis]);
+        let sides: Vec<_> = (0..3)
+            .filter(|&axis| self.periodic[axis])
+            .map(|axis| periods[axis])
+            .collect();
+        require(
+            sides
+                .iter()
+                .all(|side| (1.0 / limit..=limit).contains(side)),
+            "the box's size",
+            &sides,
+            format_args!("positive, from {:.0e} to {limit:.0e}", 1.0 / limit),
+        )?;
+        Ok(periods)
+    }
+
+    /// A basis of space: the periodic vectors, and for each open axis a unit vector perpendicular
+    /// to the others. Also the rows of its inverse, which give a point's fractional coordinates.
+    pub(crate) fn basis(&self) -> Result<([DVec3; 3], [DVec3; 3])> {
+        self.check_origin()?;
         let (mut basis, mut spanned) =
             ([0, 1, 2].map(|axis| self.period(axis)), Vec::<DVec3>::new());
         let across = |vector: DVec3, spanned: &[DVec3]| {

@@ -23,7 +23,7 @@ use softening::Softening;
 
 use crate::device::buffer::bytes_of;
 use crate::error::require;
-use crate::{Body, Buffer, Device, DeviceKind, Ranks, Real, Result};
+use crate::{Body, Buffer, Device, Ranks, Real, Result};
 
 /// How to compute gravity.
 #[derive(Clone, Debug, PartialEq)]
@@ -72,11 +72,7 @@ impl Gravity {
 
     /// Whether the tree, at its default tolerance, beats the direct sum on so many bodies.
     pub fn tree_is_faster(device: &Device, bodies: usize) -> bool {
-        bodies
-            > match device.kind() {
-                DeviceKind::Cuda => 35_000,
-                _ => 15_000,
-            }
+        bodies > device.tuning().tree_crossover
     }
 
     /// The median relative error of a tree's accelerations is about this for disks, and half of it

@@ -12,7 +12,7 @@ use super::plan::{Job, Shape};
 use crate::device::BUILTIN;
 use crate::device::buffer::bytes_of;
 use crate::spatial::tree::{Role, Tree, TreeBuilder, expected_nodes};
-use crate::{Buffer, Device, DeviceKind, Ranks, Real, Result};
+use crate::{Buffer, Device, Ranks, Real, Result};
 
 /// The error that one node may add, as a share of the acceleration. The power is fitted so that the
 /// median error follows the tolerance. Few sources leave a long tail of errors, so they get less.
@@ -175,11 +175,13 @@ impl<T: Real> TreeSum<T> {
             };
             device.stage("gravity/groups", || device.for_each(&BUILTIN, &appraise))?;
             device.stage("gravity/walk", || {
-                match (device.kind(), job.outputs.potentials.is_empty()) {
-                    (DeviceKind::Cpu, _) => multipole_cpu::walk(&problem),
-                    (_, true) => self.walk::<false>(device, problem),
-                    (_, false) => self.walk::<true>(device, problem),
-                }
+                device.select(
+                    || multipole_cpu::walk(&problem),
+                    || match job.outputs.potentials.is_empty() {
+                        true => self.walk::<false>(device, problem),
+                        false => self.walk::<true>(device, problem),
+                    },
+                )
             })
         }
     }

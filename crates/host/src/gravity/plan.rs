@@ -15,7 +15,7 @@ use crate::device::buffer::bytes_of;
 use crate::device::{BUILTIN, Staging};
 use crate::error::require;
 use crate::primitives::reduce::Reducer;
-use crate::{Buffer, Device, DeviceKind, Real, Result, View};
+use crate::{Buffer, Device, Real, Result, View};
 
 /// The integers of the schedule and of the tree end here.
 const MAX_BODIES: usize = 1 << 31;
@@ -70,10 +70,12 @@ impl<T: Real> GravityPlan<T> {
             return u64::MAX;
         };
         Self::fixed_bytes(device)
-            + match device.kind() {
-                _ if settings.method == Method::Tree => TreeSum::<T>::bytes_needed(device, shape),
-                DeviceKind::Cpu => CpuSum::<T>::bytes_needed(shape),
-                _ => GpuSum::<T>::bytes_needed(device, shape),
+            + match settings.method {
+                Method::Tree => TreeSum::<T>::bytes_needed(device, shape),
+                _ => device.select(
+                    || CpuSum::<T>::bytes_needed(shape),
+                    || GpuSum::<T>::bytes_needed(device, shape),
+                ),
             }
     }
 
@@ -85,12 +87,14 @@ impl<T: Real> GravityPlan<T> {
             survey: Reducer::new(device)?,
             units: Buffer::scratch(device, 1)?,
             staging: Staging::new(device),
-            sum: match device.kind() {
-                _ if settings.method == Method::Tree => {
+            sum: match settings.method {
+                Method::Tree => {
                     Sum::Tree(Box::new(TreeSum::new(device, shape, settings.tolerance)?))
                 }
-                DeviceKind::Cpu => Sum::Cpu(CpuSum::new(device, shape)?),
-                _ => Sum::Gpu(GpuSum::new(device, shape)?),
+                _ => device.select(
+                    || CpuSum::new(device, shape).map(Sum::Cpu),
+                    || GpuSum::new(device, shape).map(Sum::Gpu),
+                )?,
             },
         })
     }
@@ -252,13 +256,11 @@ impl<T: Real> GravityPlan<T> {
             job.outputs.faults = device.faults();
             let ranks = &self.settings.ranks;
             match &mut self.sum {
-                // Inside the pool, its threads do not fall asleep between the phases.
-                Sum::Cpu(sum) => device.stage("gravity/sum", || rayon::scope(|_| sum.run(&job))),
-                Sum::Gpu(sum) => sum.run(device, &job),
-                Sum::Tree(sum) if device.kind() == DeviceKind::Cpu => {
-                    rayon::scope(|_| sum.run(device, &job, ranks))
+                Sum::Cpu(sum) => {
+                    device.stage("gravity/sum", || device.in_thread_pool(|| sum.run(&job)))
                 }
-                Sum::Tree(sum) => sum.run(device, &job, ranks),
+                Sum::Gpu(sum) => sum.run(device, &job),
+                Sum::Tree(sum) => device.in_thread_pool(|| sum.run(device, &job, ranks)),
             }
         }
     }

@@ -7,6 +7,7 @@ use corpuscle_kernels::mesh::{self as kernels, Sample};
 
 use super::{Mesh, Scheme, points, with_order};
 use crate::device::BUILTIN;
+use crate::device::buffer::bytes_of;
 use crate::{Buffer, Device, Real, Result, View, ViewMut};
 
 /// Reads a field on a mesh at particles. It is the adjoint of the [`Deposit`](crate::Deposit) with
@@ -56,6 +57,7 @@ impl<const D: usize> Gather<D> {
         positions: &[impl Copy + Into<[T; D]>],
     ) -> Result<Vec<T>> {
         let mut plan = self.plan(device, positions.len())?;
+        device.check_memory(bytes_of::<T>(field.len() + (D + 1) * positions.len()))?;
         let (field, positions) = (device.upload(field)?, device.upload_as(positions)?);
         let mut values = Buffer::scratch(device, positions.len())?;
         plan.run(field.view(), positions.view(), values.view_mut())?;

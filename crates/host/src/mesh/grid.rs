@@ -40,9 +40,9 @@ impl<const D: usize> Mesh<D> {
             let Some(axis) = (index + D).checked_sub(3) else {
                 return flat;
             };
-            let (nodes, size, reach) = (self.nodes[axis] as u64, self.size[axis], reach as u64);
+            let (nodes, size, reach) = (self.nodes[axis] as u64, self.size()[axis], reach as u64);
             let open = Axis {
-                origin: self.origin[axis],
+                origin: self.origin()[axis],
                 scale: nodes as f64 / size,
                 shift,
                 cells: nodes + reach - 1,
@@ -51,7 +51,7 @@ impl<const D: usize> Mesh<D> {
                 reach,
                 ..flat
             };
-            if !self.periodic {
+            if !self.is_periodic() {
                 return open;
             }
             Axis {

@@ -12,8 +12,8 @@ pub use cell_index::CellIndex;
 pub use gather::{Gather, GatherPlan};
 pub(crate) use grid::points;
 
-use crate::Result;
 use crate::error::require;
+use crate::{Domain, Result};
 
 /// Nodes at regular intervals in `D` dimensions: 1, 2 or 3.
 ///
@@ -23,21 +23,21 @@ use crate::error::require;
 #[must_use]
 pub struct Mesh<const D: usize> {
     nodes: [usize; D],
-    size: [f64; D],
-    origin: [f64; D],
-    periodic: bool,
+    /// Only its first `D` axes count.
+    domain: Domain,
 }
 
 impl<const D: usize> Mesh<D> {
     /// A periodic mesh whose first node is at zero.
     pub fn new(nodes: [usize; D], size: [f64; D]) -> Self {
+        Self::over(nodes, Domain::orthogonal(padded(size)))
+    }
+
+    /// A mesh that covers the first `D` axes of `domain`, with its first node at the origin. These
+    /// axes must point along x, y and z, and be all periodic or all open.
+    pub fn over(nodes: [usize; D], domain: Domain) -> Self {
         const { assert!(D >= 1 && D <= 3, "a mesh has 1, 2 or 3 dimensions") };
-        Self {
-            nodes,
-            size,
-            origin: [0.0; D],
-            periodic: true,
-        }
+        Self { nodes, domain }
     }
 
     /// As [`new`](Self::new), and the same along every axis.
@@ -47,13 +47,13 @@ impl<const D: usize> Mesh<D> {
 
     /// Moves the first node. The origin is subtracted from positions in `f64`.
     pub fn with_origin(self, origin: [f64; D]) -> Self {
-        Self { origin, ..self }
+        Self::over(self.nodes, self.domain.with_origin(padded(origin)))
     }
 
     /// Whether space wraps round. If not, the mesh is a window on open space: a share that falls
     /// beyond its outermost nodes is left out, and a field is zero there.
     pub fn with_periodic(self, periodic: bool) -> Self {
-        Self { periodic, ..self }
+        Self::over(self.nodes, self.domain.with_periodic([periodic; 3]))
     }
 
     /// The nodes along each axis.
@@ -63,22 +63,22 @@ impl<const D: usize> Mesh<D> {
 
     /// The sides of the box.
     pub fn size(&self) -> [f64; D] {
-        self.size
+        std::array::from_fn(|axis| self.domain.vectors()[axis][axis])
     }
 
     /// Where the first node is.
     pub fn origin(&self) -> [f64; D] {
-        self.origin
+        std::array::from_fn(|axis| self.domain.origin()[axis])
     }
 
     /// Whether space wraps round.
     pub fn is_periodic(&self) -> bool {
-        self.periodic
+        self.domain.periodic()[0]
     }
 
     /// The distance from node to node along each axis.
     pub fn spacing(&self) -> [f64; D] {
-        std::array::from_fn(|axis| self.size[axis] / self.nodes[axis] as f64)
+        std::array::from_fn(|axis| self.size()[axis] / self.nodes[axis] as f64)
     }
 
     /// How many nodes there are in all; `usize::MAX` if more.
@@ -94,16 +94,15 @@ impl<const D: usize> Mesh<D> {
             self.nodes,
             "from 1 to 2^29 along each axis, and at most 2^36 in all",
         )?;
-        let sized = self.size.iter().all(|side| (1e-290..=1e290).contains(side));
-        require(
-            sized,
-            "the mesh's size",
-            self.size,
-            "positive, from 1e-290 to 1e290",
-        )?;
-        let placed = self.origin.iter().all(|at| at.is_finite());
-        require(placed, "the mesh's origin", self.origin, "finite")
+        self.domain.is_periodic_along_all(D)?;
+        // An open mesh needs valid sides too.
+        let covered = self.domain.with_periodic([0, 1, 2].map(|axis| axis < D));
+        covered.rectangular_periods(1e290).map(drop)
     }
+}
+
+fn padded<const D: usize>(values: [f64; D]) -> [f64; 3] {
+    std::array::from_fn(|axis| values.get(axis).copied().unwrap_or(0.0))
 }
 
 /// How a particle is shared among the nodes around it: the B-splines of order 1 to 4.

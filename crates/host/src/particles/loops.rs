@@ -13,7 +13,7 @@ use super::queue::Command;
 use super::{Bind, NeighborSearch, ParticleSet};
 use crate::device::natively;
 use crate::error::require;
-use crate::{Device, DeviceKind, Module, Real, Result};
+use crate::{Device, Module, Real, Result};
 
 /// With fewer threads than this on a multiprocessor, several share a particle.
 const THREADS_WANTED: usize = 512;
@@ -106,23 +106,19 @@ unsafe fn launch_particles<T: Real, K: ParticleKernel>(
     around: &Neighborhood<T>,
 ) -> Result<()> {
     let (job, kernel) = (&around.job, ParticleLoop::<K>::new(around.job));
+    let blocks = (job.particles as usize).div_ceil(ParticleLoop::<K>::BLOCK as usize);
+    let blocks = blocks.min(32 * device.multiprocessors());
     // SAFETY: the caller's promise, and each particle is visited once.
     device.stage("loops/particles", || unsafe {
-        if device.kind() == DeviceKind::Cpu {
-            return on_cpu::<_, K::Own>(
+        device.launch_or_cpu(module, blocks, &kernel, || {
+            on_cpu::<_, K::Own>(
                 job,
                 kernel,
                 4096,
                 #[inline(always)]
                 |kernel, index, totals| kernel.visit(index, totals),
-            );
-        }
-        let blocks = (job.particles as usize).div_ceil(ParticleLoop::<K>::BLOCK as usize);
-        device.launch(
-            module,
-            blocks.min(32 * device.multiprocessors()) as u32,
-            &kernel,
-        )
+            )
+        })
     })
 }
 
@@ -142,22 +138,18 @@ unsafe fn launch_pairs<K: PairKernel>(
         team_bits: team_bits.into(),
         ..*around
     });
+    let blocks = (rows << team_bits).div_ceil(PairLoop::<K>::BLOCK as usize);
     // SAFETY: the caller's promise, and each row is visited once.
     device.stage("loops/pairs", || unsafe {
-        if device.kind() == DeviceKind::Cpu {
-            return on_cpu::<_, K::Own>(
+        device.launch_or_cpu(module, blocks, &kernel, || {
+            on_cpu::<_, K::Own>(
                 job,
                 kernel,
                 ROWS_PER_CPU_TASK,
                 #[inline(always)]
                 |kernel, index, totals| kernel.visit(index, totals),
-            );
-        }
-        device.launch(
-            module,
-            (rows << team_bits).div_ceil(PairLoop::<K>::BLOCK as usize) as u32,
-            &kernel,
-        )
+            )
+        })
     })
 }
 

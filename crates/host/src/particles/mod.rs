@@ -100,7 +100,7 @@ impl<T: Real> ParticleSet<T> {
     /// [migrate](Self::migrate) the particles, and so wrap them, and each pair loop waits.
     pub fn split(device: &Device, domain: Domain, ranks: &Ranks) -> Result<Self> {
         static SETS: AtomicU64 = AtomicU64::new(0);
-        domain.basis()?;
+        domain.check()?;
         let mut set = Self {
             token: SETS.fetch_add(1, Ordering::Relaxed),
             device: device.clone(),
@@ -150,12 +150,15 @@ impl<T: Real> ParticleSet<T> {
     }
 
     /// Changes the box, and leaves the positions as they are. Waits.
+    ///
+    /// Neighbor lists are kept while the deformation and the particles' motion relative to the box
+    /// together stay within the skin. They are rebuilt if other axes become periodic, or if the
+    /// set is split among ranks.
     pub fn set_domain(&mut self, domain: Domain) -> Result<()> {
-        domain.basis()?;
+        domain.check()?;
         self.wait()?;
         (self.domain, self.partition) = (domain, None);
-        self.forget_searches();
-        Ok(())
+        self.move_searches_to_domain()
     }
 
     /// The column `"position"`. Only [`wrap`](Self::wrap) and migration move particles into the box.

@@ -16,7 +16,7 @@ use super::ParticleSet;
 use super::bind::Use;
 use super::searches::Search;
 use crate::device::{BUILTIN, ModuleId};
-use crate::{Buffer, Device, DeviceKind, Error, Module, Real, Result};
+use crate::{Buffer, Device, Error, Module, Real, Result};
 
 const NOT_HALTED: u64 = u64::MAX;
 
@@ -158,7 +158,7 @@ impl<T: Real> ParticleSet<T> {
             );
             // Where looking costs nothing, or the last build had lasted this long.
             due = refreshed
-                && (self.device.kind() == DeviceKind::Cpu || is_due(search.age, search.lifetime));
+                && (self.device.tuning().waiting_is_free || is_due(search.age, search.lifetime));
         }
         let command = (self.queue.backlog.pop_front()).expect("the backlog is not empty");
         if let Err(error) = self.enqueue(&command, around, turn) {

@@ -122,6 +122,17 @@ impl<T: Real> ParticleSet<T> {
             .for_each(|search| search.built = false);
     }
 
+    /// For when the box has changed.
+    pub(super) fn move_searches_to_domain(&mut self) -> Result<()> {
+        self.arrangement += 1;
+        let split = self.is_split();
+        for search in &mut self.searches {
+            search.built = search.built && !split && search.cell_search.set_domain(&self.domain)?;
+            search.forget_copies();
+        }
+        Ok(())
+    }
+
     pub(super) fn inputs(&self, cutoff: f64, cutoffs: Option<usize>) -> Inputs<T> {
         Inputs {
             cutoffs: cutoffs.map_or(Ptr::EMPTY, |column| self.ptr(column)),

@@ -18,7 +18,7 @@ use rayon::prelude::*;
 use crate::device::BUILTIN;
 use crate::device::buffer::bytes_of;
 use crate::primitives::scan::{require_indexable, scan_rows};
-use crate::{Buffer, Device, DeviceKind, Result, View, ViewMut};
+use crate::{Buffer, Device, Result, View, ViewMut};
 
 const WORD_BITS: usize = u32::BITS as usize;
 
@@ -73,17 +73,15 @@ impl CompactPlan {
             tile_offsets,
             indices,
         };
-        let on_cpu = device.kind() == DeviceKind::Cpu;
+
         // SAFETY: the views are checked, the outputs exclusive, and the scratch covers each tile.
         unsafe {
-            device.stage("compact/pack", || match on_cpu {
-                true => pack_on_cpu(pack),
-                false => device.launch(&BUILTIN, tiles as u32, &pack),
+            device.stage("compact/pack", || {
+                device.launch_or_cpu(&BUILTIN, tiles, &pack, || pack_on_cpu(pack))
             })?;
             device.stage("compact/offsets", || scan_rows(device, tile_offsets, count))?;
-            device.stage("compact/list", || match on_cpu {
-                true => list_on_cpu(list),
-                false => device.launch(&BUILTIN, tiles as u32, &list),
+            device.stage("compact/list", || {
+                device.launch_or_cpu(&BUILTIN, tiles, &list, || list_on_cpu(list))
             })
         }
     }

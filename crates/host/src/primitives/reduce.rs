@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use crate::device::buffer::bytes_of;
 use crate::device::{BUILTIN, cpu_tasks};
-use crate::{Buffer, Device, DeviceKind, Real, Result, View};
+use crate::{Buffer, Device, Real, Result, View};
 
 const BLOCKS_PER_MULTIPROCESSOR: usize = 4;
 
@@ -109,7 +109,7 @@ impl<R: Reduction> Reducer<R> {
     /// As for [`Device::launch`].
     pub unsafe fn run(&mut self, reduction: R) -> Result<()> {
         let device = self.partials.device();
-        if device.kind() == DeviceKind::Cpu {
+        let on_cpu = || {
             // SAFETY: the caller's promise; the tasks' indices are disjoint.
             let element = |index| unsafe { reduction.element(index) };
             let partials: Vec<_> = cpu_tasks(reduction.count())
@@ -117,8 +117,8 @@ impl<R: Reduction> Reducer<R> {
                 .collect();
             // SAFETY: every element is done.
             unsafe { reduction.finish(partials.into_iter().fold(R::IDENTITY, R::merge)) };
-            return Ok(());
-        }
+            Ok(())
+        };
         let blocks = reduction
             .count()
             .div_ceil(BLOCK as usize)
@@ -129,6 +129,6 @@ impl<R: Reduction> Reducer<R> {
             arrivals: self.arrivals.ptr(),
         };
         // SAFETY: the caller's promise, and there is a partial for each block.
-        unsafe { device.launch(&BUILTIN, blocks as u32, &kernel) }
+        unsafe { device.launch_or_cpu(&BUILTIN, blocks, &kernel, on_cpu) }
     }
 }

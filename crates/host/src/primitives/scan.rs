@@ -19,7 +19,7 @@ use rayon::prelude::*;
 use crate::device::BUILTIN;
 use crate::device::buffer::bytes_of;
 use crate::error::require;
-use crate::{Buffer, Device, DeviceKind, Result, View, ViewMut};
+use crate::{Buffer, Device, Result, View, ViewMut};
 
 /// Refuses more elements than scan, sort and compaction take, whose positions are 32-bit.
 pub(crate) fn require_indexable(len: usize) -> Result<()> {
@@ -87,17 +87,15 @@ impl<T: Unsigned> ScanPlan<T> {
             tile_offsets,
             sums,
         };
-        let (on_cpu, tiles) = (device.kind() == DeviceKind::Cpu, tile_offsets.len());
+        let tiles = tile_offsets.len();
         // SAFETY: the caller's promise, and each tile has an offset.
         unsafe {
-            device.stage("scan/sum", || match on_cpu {
-                true => sum_on_cpu(sum),
-                false => device.launch(&BUILTIN, tiles as u32, &sum),
+            device.stage("scan/sum", || {
+                device.launch_or_cpu(&BUILTIN, tiles, &sum, || sum_on_cpu(sum))
             })?;
             device.stage("scan/offsets", || scan_rows(device, tile_offsets, total))?;
-            device.stage("scan/tiles", || match on_cpu {
-                true => scan_on_cpu(scan),
-                false => device.launch(&BUILTIN, tiles as u32, &scan),
+            device.stage("scan/tiles", || {
+                device.launch_or_cpu(&BUILTIN, tiles, &scan, || scan_on_cpu(scan))
             })
         }
     }
@@ -114,21 +112,21 @@ pub(crate) unsafe fn scan_rows<T: Unsigned>(
     row_totals: Ptr<T>,
 ) -> Result<()> {
     let row_len = table.len() / row_totals.len();
-    if device.kind() != DeviceKind::Cpu {
-        let kernel = ScanRows {
-            table,
-            row_len: row_len as u64,
-            row_totals,
-        };
-        // SAFETY: the caller's promise.
-        return unsafe { device.launch(&BUILTIN, row_totals.len() as u32, &kernel) };
+    let kernel = ScanRows {
+        table,
+        row_len: row_len as u64,
+        row_totals,
+    };
+    // SAFETY: the caller's promise.
+    unsafe {
+        device.launch_or_cpu(&BUILTIN, row_totals.len(), &kernel, || {
+            for index in 0..row_totals.len() {
+                let row = tile_of(table, index, row_len);
+                row_totals.write(index, scan_serially(row, row, T::from(0)));
+            }
+            Ok(())
+        })
     }
-    for index in 0..row_totals.len() {
-        let row = tile_of(table, index, row_len);
-        // SAFETY: the caller's promise.
-        unsafe { row_totals.write(index, scan_serially(row, row, T::from(0))) };
-    }
-    Ok(())
 }
 
 /// Writes exclusive sums that start at `sum`, and returns the one that would come next.

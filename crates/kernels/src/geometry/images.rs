@@ -21,3 +21,19 @@ pub fn shifted(position: [f64; 3], image: [i32; 3], [a, b, c]: [[f64; 3]; 3]) ->
     let along = |axis: usize| position[axis] + dot(image, [a[axis], b[axis], c[axis]]);
     [along(0), along(1), along(2)]
 }
+
+/// The map x ↦ `rows` · x + `offset`, which takes one box and all its images to another.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct AffineMap {
+    pub rows: [[f64; 3]; 3],
+    pub offset: [f64; 3],
+}
+
+impl AffineMap {
+    #[inline(always)]
+    pub fn apply(&self, position: [f64; 3]) -> [f64; 3] {
+        let along = |axis: usize| dot(self.rows[axis], position) + self.offset[axis];
+        [along(0), along(1), along(2)]
+    }
+}

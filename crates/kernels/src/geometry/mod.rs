@@ -8,7 +8,7 @@ mod images;
 mod inputs;
 
 pub use body::Body;
-pub use images::{Entry, shifted};
+pub use images::{AffineMap, Entry, shifted};
 pub use inputs::{Bounds, Extent, Inputs};
 
 use crate::Number;

@@ -108,13 +108,8 @@ impl Layout {
             keys: 0,
             sums: 0,
         };
-        if let Some(sides) = settings.periodic_box {
-            require(
-                sides.into_iter().all(usable),
-                "the periodic box",
-                sides,
-                "finite and positive",
-            )?;
+        if settings.domain.is_periodic_along_all(3)? {
+            let sides = settings.domain.rectangular_periods(1e100)?;
             layout.wrap(settings, sides.into(), axes)?;
         }
         // Slices have few particles, so they take larger windows instead of sharpened shapes.

@@ -19,8 +19,9 @@ pub(crate) use layout::MAX_SIDE;
 pub use plan::ProjectionPlan;
 pub use voronoi::CELL_REACH;
 
+use crate::device::buffer::bytes_of;
 pub use crate::spatial::sph_kernel::SphKernel;
-use crate::{Buffer, Device, Real, Result, View};
+use crate::{Buffer, Device, Domain, Real, Result, View};
 
 /// SPH particles on a device.
 #[derive(Clone, Copy, Debug)]
@@ -72,7 +73,7 @@ pub struct Projection {
     center: [f64; 3],
     right: [f64; 3],
     up: [f64; 3],
-    periodic_box: Option<[f64; 3]>,
+    domain: Domain,
     kernel: SphKernel,
     slice: bool,
     mean: bool,
@@ -92,7 +93,7 @@ impl Projection {
             center: [0.0; 3],
             right: [1.0, 0.0, 0.0],
             up: [0.0, 1.0, 0.0],
-            periodic_box: None,
+            domain: Domain::open(),
             kernel: SphKernel::default(),
             slice: false,
             mean: false,
@@ -132,13 +133,16 @@ impl Projection {
         }
     }
 
-    /// Wraps space into a box with these sides. A view along the box's edges shows every image; a
+    /// The space that the particles are in: open (the default), or a rectangular box that is
+    /// periodic along all three axes. A view along the box's edges shows every periodic image; a
     /// rotated view shows each particle's image nearest the center.
+    pub fn domain(self, domain: Domain) -> Self {
+        Self { domain, ..self }
+    }
+
+    /// Short for [`domain`](Self::domain) with [`Domain::orthogonal`].
     pub fn periodic(self, sides: impl Into<[f64; 3]>) -> Self {
-        Self {
-            periodic_box: Some(sides.into()),
-            ..self
-        }
+        self.domain(Domain::orthogonal(sides))
     }
 
     /// The smoothing kernel.
@@ -215,17 +219,53 @@ impl Projection {
         radii: &[T],
         weights: &[T],
     ) -> Result<Vec<f64>> {
-        let mut plan = self.plan(device, positions.len())?;
-        let (positions, radii, weights) = (
-            device.upload_as(positions)?,
-            device.upload(radii)?,
-            device.upload(weights)?,
-        );
-        let mut map = Buffer::scratch(device, self.pixels[0] * self.pixels[1])?;
-        plan.run(
-            Particles::new(positions.view(), radii.view(), weights.view()),
-            map.view_mut(),
+        let (densities, _) = self.run_once(device, positions, radii, weights, None)?;
+        Ok(densities)
+    }
+
+    /// Like [`map`](Self::map), but also returns the map of the weighted mean of `values`, which
+    /// is NaN where there is no weight. This implies [`mean`](Self::mean). Waits.
+    pub fn map_with_mean<T: Real>(
+        &self,
+        device: &Device,
+        positions: &[impl Copy + Into<[T; 3]>],
+        radii: &[T],
+        weights: &[T],
+        values: &[T],
+    ) -> Result<(Vec<f64>, Vec<f64>)> {
+        (self.clone().mean(true)).run_once(device, positions, radii, weights, Some(values))
+    }
+
+    fn run_once<T: Real>(
+        &self,
+        device: &Device,
+        positions: &[impl Copy + Into<[T; 3]>],
+        radii: &[T],
+        weights: &[T],
+        values: Option<&[T]>,
+    ) -> Result<(Vec<f64>, Vec<f64>)> {
+        let (count, layout) = (positions.len(), Layout::new(self)?);
+        let pixels = self.pixels[0] * self.pixels[1];
+        let mean_pixels = values.map_or(0, |_| pixels);
+        device.check_memory(
+            ProjectionPlan::<T>::bytes_needed(self, &layout, device, count)
+                + bytes_of::<T>(5 * count + values.map_or(0, <[T]>::len))
+                + bytes_of::<f64>(pixels + mean_pixels),
         )?;
-        map.to_vec()
+        let mut plan = self.plan(device, count)?;
+        let positions = device.upload_as(positions)?;
+        let (radii, weights) = (device.upload(radii)?, device.upload(weights)?);
+        let values = values.map(|values| device.upload(values)).transpose()?;
+        plan.add(Particles {
+            values: values.as_ref().map(Buffer::view),
+            ..Particles::new(positions.view(), radii.view(), weights.view())
+        })?;
+        let mut densities = Buffer::scratch(device, pixels)?;
+        let mut means = Buffer::scratch(device, mean_pixels)?;
+        match values {
+            Some(_) => plan.finish_with_mean(densities.view_mut(), means.view_mut())?,
+            None => plan.finish(densities.view_mut())?,
+        }
+        Ok((densities.to_vec()?, means.to_vec()?))
     }
 }

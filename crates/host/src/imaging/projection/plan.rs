@@ -17,7 +17,7 @@ use crate::device::buffer::bytes_of;
 use crate::error::require;
 use crate::primitives::reduce::Reducer;
 use crate::primitives::sort::SortPlan;
-use crate::{Buffer, Device, DeviceKind, Real, Result, ViewMut};
+use crate::{Buffer, Device, Real, Result, ViewMut};
 
 /// More particles than this are drawn in several batches, which bounds the scratch memory.
 const MAX_BATCH: usize = 1 << 26;
@@ -330,14 +330,13 @@ unsafe fn gather<const SIDE: usize>(device: &Device, layout: &Layout, draw: Draw
         key_range: layout.key_range(SIDE),
         ..draw
     };
+    let blocks = draw.keys.len().div_ceil(TASK * WARPS_PER_BLOCK);
     // SAFETY: the caller's promise.
     unsafe {
-        if device.kind() == DeviceKind::Cpu {
+        device.launch_or_cpu(&BUILTIN, blocks, &Gather::<SIDE>(draw), || {
             cpu::draw::<SIDE>(&draw);
-            return Ok(());
-        }
-        let blocks = draw.keys.len().div_ceil(TASK * WARPS_PER_BLOCK);
-        device.launch(&BUILTIN, blocks as u32, &Gather::<SIDE>(draw))
+            Ok(())
+        })
     }
 }
 

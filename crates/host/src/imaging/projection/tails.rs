@@ -11,7 +11,7 @@ use super::{Projection, direct_cpu, radial};
 use crate::device::BUILTIN;
 use crate::device::buffer::bytes_of;
 use crate::primitives::scan::ScanPlan;
-use crate::{Buffer, Device, DeviceKind, Real, Result};
+use crate::{Buffer, Device, Real, Result};
 
 /// Several times the threads that a multiprocessor runs at once, which evens out the load.
 const WORKERS_PER_MULTIPROCESSOR: usize = 8192;
@@ -113,11 +113,11 @@ impl Tails {
                 device.for_each(&BUILTIN, &select)
             })?;
             (self.scan).run_unchecked(select.patch_counts, direct.first_patches, direct.patches)?;
-            device.stage("projection/draw direct", || match device.kind() {
-                DeviceKind::Cpu => {
-                    Device::catching::<DrawDirect<T>, _>(|| direct_cpu::draw(&direct))
-                }
-                _ => device.for_each(&BUILTIN, &direct),
+            device.stage("projection/draw direct", || {
+                device.select(
+                    || Device::catching::<DrawDirect<T>, _>(|| direct_cpu::draw(&direct)),
+                    || device.for_each(&BUILTIN, &direct),
+                )
             })
         }
     }

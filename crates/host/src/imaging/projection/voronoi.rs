@@ -7,7 +7,7 @@ use super::Projection;
 use super::layout::Layout;
 use crate::error::require_len;
 use crate::spatial::nearest::Found;
-use crate::{Buffer, Device, Domain, Error, Nearest, Result};
+use crate::{Buffer, Device, Error, Nearest, Result};
 
 /// How far a Voronoi cell may extend from its generating point, in units of its radius: that of
 /// the sphere with its volume. A cube reaches 1.4 radii, and the cells of random points about 2.8.
@@ -46,7 +46,7 @@ impl Projection {
             center: self.center,
             right: self.right,
             up: self.up,
-            periodic_box: self.periodic_box,
+            domain: self.domain,
             accurate_tails: true,
             ..Self::new(0, 0, self.width)
         };
@@ -63,15 +63,17 @@ impl Projection {
         if points.is_empty() {
             return Ok(vec![None; columns * rows]);
         }
-        let single_box = self.periodic_box.filter(|_| layout.periods == [0.0; 2]);
+        let single_box = Some(layout.camera.periods)
+            .filter(|&sides| sides != [0.0; 3] && layout.periods == [0.0; 2]);
         let is_in_gas = |pixel: usize| {
             let is_within = |sides| (2.0 * from_center(pixel).abs()).cmple(sides).all();
             single_box.map(DVec3::from).is_none_or(is_within)
                 && coverage.as_ref().is_none_or(|map| map[pixel] > 0.0)
         };
 
-        let domain = self.periodic_box.map_or(Domain::open(), Domain::orthogonal);
-        let mut plan = Nearest::new(1).domain(domain).plan(device, points.len())?;
+        let mut plan = Nearest::new(1)
+            .domain(self.domain)
+            .plan(device, points.len())?;
         let (points, center) = (device.upload_as(points)?, DVec3::from(self.center));
         let mut cells = vec![None; columns * rows];
         for first in (0..cells.len()).step_by(PIXELS_PER_SEARCH) {

@@ -8,9 +8,10 @@ use glam::DVec3;
 pub use plan::RenderPlan;
 pub use population::Population;
 
+use crate::device::buffer::bytes_of;
 use crate::error::require;
 use crate::geometry::orthonormal;
-use crate::{Device, Result, imaging::projection};
+use crate::{Device, Real, Result, imaging::projection};
 
 /// The longest side that a GIF can have.
 const MAX_SIDE: usize = u16::MAX as usize;
@@ -109,6 +110,22 @@ impl Renderer {
 
     /// Prepares to draw `bodies` bodies. Waits.
     pub fn plan(&self, device: &Device, bodies: usize) -> Result<RenderPlan> {
+        self.plan_leaving(device, bodies, 0)
+    }
+
+    /// Uploads, plans, draws and returns the pixels as red, green and blue. Waits.
+    pub fn frame<T: Real>(
+        &self,
+        device: &Device,
+        positions: &[impl Copy + Into<[T; 3]>],
+    ) -> Result<Vec<[u8; 3]>> {
+        let count = positions.len();
+        let mut plan = self.plan_leaving(device, count, bytes_of::<[T; 3]>(count))?;
+        plan.frame(device.upload_as::<[T; 3]>(positions)?.view())
+    }
+
+    /// A plan that leaves `more_bytes` of the device's memory free.
+    fn plan_leaving(&self, device: &Device, bodies: usize, more_bytes: u64) -> Result<RenderPlan> {
         let size = (self.columns, self.rows);
         let longest = match self.neighbors {
             0 => MAX_SIDE,
@@ -145,7 +162,10 @@ impl Renderer {
         for population in &self.populations {
             population.check(bodies)?;
         }
-        device.check_memory(self.scratch_bytes(device, bodies))?;
+        device.check_memory(
+            self.scratch_bytes(device, bodies)
+                .saturating_add(more_bytes),
+        )?;
         RenderPlan::new(self, device, axes, self.layers(bodies), bodies)
     }
 }

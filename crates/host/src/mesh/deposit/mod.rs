@@ -7,6 +7,7 @@ mod tiles;
 
 pub use plan::DepositPlan;
 
+use crate::device::buffer::bytes_of;
 use crate::{Buffer, Device, Mesh, Real, Result, Scheme};
 
 /// Shares out particles' weights among the nodes of a mesh.
@@ -68,7 +69,9 @@ impl<const D: usize> Deposit<D> {
         positions: &[impl Copy + Into<[T; D]>],
         weights: Option<&[T]>,
     ) -> Result<Vec<T>> {
-        self.mesh.check()?;
+        let scratch = DepositPlan::<T, D>::bytes_needed(self, device, positions.len())?;
+        let numbers = D * positions.len() + weights.map_or(0, <[T]>::len) + self.mesh.node_count();
+        device.check_memory(scratch + bytes_of::<T>(numbers))?;
         let mut values = Buffer::scratch(device, self.mesh.node_count())?;
         let mut plan = self.plan(device, positions.len())?;
         let positions = device.upload_as(positions)?;

@@ -13,7 +13,7 @@ use crate::device::buffer::bytes_of;
 use crate::error::require;
 use crate::mesh::{points, with_order};
 use crate::primitives::reduce::Reducer;
-use crate::{Buffer, Device, DeviceKind, Real, Result, View, ViewMut};
+use crate::{Buffer, Device, Real, Result, View, ViewMut};
 
 /// A [`Deposit`] ready to run on a device, for particles in the precision `T`.
 pub struct DepositPlan<T: Real, const D: usize> {
@@ -55,37 +55,35 @@ impl<T: Real, const D: usize> DepositPlan<T, D> {
         particles: usize,
     ) -> Result<u64> {
         let tiles = settings.tiling(particles)?.count();
-        let scratch = match device.kind() {
-            DeviceKind::Cpu => cpu::Scratch::bytes_needed::<T>(tiles, particles),
-            _ => gpu::Scratch::bytes_needed::<T>(device, settings.scheme, tiles, particles),
-        };
+        let scratch = device.select(
+            || cpu::Scratch::bytes_needed::<T>(tiles, particles),
+            || gpu::Scratch::bytes_needed::<T>(device, settings.scheme, tiles, particles),
+        );
         Ok(scratch + Reducer::<MaxWeight<T>>::bytes(device) + bytes_of::<f64>(2))
     }
 
     pub(super) fn new(settings: &Deposit<D>, device: &Device, particles: usize) -> Result<Self> {
         device.check_memory(Self::bytes_needed(settings, device, particles)?)?;
-        let (tiling, on_cpu) = (
-            settings.tiling(particles)?,
-            device.kind() == DeviceKind::Cpu,
-        );
+        let tiling = settings.tiling(particles)?;
+        let (scheme, tiles) = (settings.scheme, tiling.count());
+        let scratch = device.select(
+            || cpu::Scratch::new::<T>(device, tiles, particles).map(Scratch::Cpu),
+            || {
+                gpu::Scratch::new::<T>(device, scheme, tiles, particles)
+                    .map(Box::new)
+                    .map(Scratch::Gpu)
+            },
+        )?;
         Ok(Self {
             settings: *settings,
             tiling,
-            sets: match settings.reproducible || on_cpu {
+            sets: match settings.reproducible || matches!(scratch, Scratch::Cpu(_)) {
                 true => tiles::apart(&settings.mesh.grid::<T>(settings.scheme), &tiling),
                 false => tiles::all_at_once(&tiling),
             },
             weigher: Reducer::new(device)?,
             heaviest: Buffer::scratch(device, 1)?,
-            scratch: match on_cpu {
-                true => Scratch::Cpu(cpu::Scratch::new::<T>(device, tiling.count(), particles)?),
-                false => Scratch::Gpu(Box::new(gpu::Scratch::new::<T>(
-                    device,
-                    settings.scheme,
-                    tiling.count(),
-                    particles,
-                )?)),
-            },
+            scratch,
         })
     }
 

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::{PowerSpectrum, Spectrum};
 use crate::device::BUILTIN;
 use crate::device::buffer::bytes_of;
-use crate::{Buffer, Device, DeviceKind, Error, Real, Result};
+use crate::{Buffer, Device, Error, Real, Result};
 
 /// The rows of sums are folded to this many, and then to one, so that no thread has far to go.
 const ROWS_HALFWAY: usize = 32;
@@ -133,14 +133,14 @@ unsafe fn walk<T: Real, const INTERLACED: bool, const CROSS: bool>(
     shells: Shells<T>,
 ) -> Result<()> {
     let (arcs, count) = (Arcs::<T, INTERLACED, CROSS> { shells }, shells.sums.len());
-    if device.kind() != DeviceKind::Cpu {
-        let blocks = count.div_ceil(Arcs::<T, INTERLACED, CROSS>::BLOCK as usize);
-        // SAFETY: the caller's promise.
-        return unsafe { device.launch(&BUILTIN, blocks as u32, &arcs) };
-    }
-    // Neighboring arcs share cache lines, so they stay on one core.
-    let indices = (0..count).into_par_iter().with_min_len(64);
+    let blocks = count.div_ceil(Arcs::<T, INTERLACED, CROSS>::BLOCK as usize);
     // SAFETY: the caller's promise, and each index comes once.
-    indices.for_each(|index| unsafe { arcs.walk(index) });
-    Ok(())
+    unsafe {
+        device.launch_or_cpu(&BUILTIN, blocks, &arcs, || {
+            // Neighboring arcs share cache lines, so they stay on one core.
+            let indices = (0..count).into_par_iter().with_min_len(64);
+            indices.for_each(|index| arcs.walk(index));
+            Ok(())
+        })
+    }
 }

@@ -12,7 +12,7 @@ use corpuscle_kernels::Ptr;
 
 use crate::device::buffer::bytes_of;
 use crate::device::host_memory;
-use crate::{Buffer, Device, DeviceKind, Real, Result};
+use crate::{Buffer, Device, Real, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Direction {
@@ -63,7 +63,7 @@ impl FftChoice {
     }
 
     fn staged(&self) -> bool {
-        self.cufft.is_empty() && self.device.kind() != DeviceKind::Cpu
+        self.device.select(|| false, || self.cufft.is_empty())
     }
 
     fn spare_len(&self) -> usize {

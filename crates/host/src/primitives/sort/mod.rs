@@ -22,7 +22,7 @@ use crate::device::BUILTIN;
 use crate::device::buffer::bytes_of;
 use crate::error::require;
 use crate::primitives::scan::{Unsigned, require_indexable};
-use crate::{Buffer, Device, DeviceKind, Result, ViewMut};
+use crate::{Buffer, Device, Result, ViewMut};
 
 /// Sorts up to 2^31 keys of type `K`, `u32` or `u64`, in one pass for every 8 bits.
 #[derive(Debug)]
@@ -31,7 +31,11 @@ pub struct SortPlan<K: Unsigned> {
     spare_keys: [Buffer<K>; 2],
     spare_values: Buffer<u32>,
     counts: Buffer<u32>,
+    run_pass: RunPass<K>,
 }
+
+/// One pass over one digit, by the CPU's or the GPU's back end.
+type RunPass<K> = unsafe fn(&Device, Pass<K>, Ptr<u32>) -> Result<()>;
 
 /// What the values hold before a sort.
 #[derive(Clone, Copy, PartialEq)]
@@ -42,10 +46,7 @@ enum Values {
 
 impl<K: Unsigned> SortPlan<K> {
     fn counts_len(device: &Device, len: usize) -> usize {
-        match device.kind() {
-            DeviceKind::Cpu => cpu::counts_len(len),
-            _ => gpu::counts_len::<K>(len),
-        }
+        device.select(|| cpu::counts_len(len), || gpu::counts_len::<K>(len))
     }
 
     /// The bytes that a plan for `len` keys holds on `device`; `u64::MAX` if they are too many.
@@ -63,6 +64,7 @@ impl<K: Unsigned> SortPlan<K> {
             spare_keys: [Buffer::scratch(device, len)?, Buffer::scratch(device, len)?],
             spare_values: Buffer::scratch(device, len)?,
             counts: Buffer::scratch(device, Self::counts_len(device, len))?,
+            run_pass: device.select::<RunPass<K>>(|| cpu::run, || gpu::run),
         })
     }
 
@@ -144,10 +146,7 @@ impl<K: Unsigned> SortPlan<K> {
                     sorted_keys: keys_at(left),
                     sorted_values: values_at(left),
                 };
-                match device.kind() {
-                    DeviceKind::Cpu => cpu::run(device, pass, counts)?,
-                    _ => gpu::run(device, pass, counts)?,
-                }
+                (self.run_pass)(device, pass, counts)?;
                 (from_keys, from_values) = (pass.sorted_keys, pass.sorted_values);
             }
         }

@@ -6,7 +6,7 @@ use corpuscle_kernels::spatial::tree::GROUP;
 
 use crate::device::BUILTIN;
 use crate::device::buffer::bytes_of;
-use crate::{Buffer, Device, DeviceKind, Real, Result};
+use crate::{Buffer, Device, Real, Result};
 
 /// The slots of all heaps in global memory together, unless one warp needs more.
 const MAX_GLOBAL: usize = 1 << 25;
@@ -27,9 +27,7 @@ impl<T: Real> GpuSearch<T> {
     ) -> (usize, usize) {
         let resident = Search::<T, true, false>::RESIDENT_BLOCKS as usize;
         let blocks = groups.min(resident * device.multiprocessors());
-        if Job::<T>::shared_bytes(neighbors, keeps_indices).is_some()
-            || device.kind() == DeviceKind::Cpu
-        {
+        if Job::<T>::shared_bytes(neighbors, keeps_indices).is_some() {
             return (blocks, 0);
         }
         let per_block = neighbors * GROUP as usize;

@@ -141,17 +141,8 @@ impl Nearest {
 
     /// Zero along an open axis.
     fn periods<T: Real>(&self) -> Result<[f64; 3]> {
-        let (domain, axes) = (&self.domain, [0, 1, 2]);
-        domain.basis()?;
-        let periods = axes.map(|axis| domain.period(axis)[axis]);
-        let is_along = |axis: usize| domain.period(axis) == glam::DVec3::AXES[axis] * periods[axis];
-        require(
-            axes.into_iter()
-                .all(|axis| is_along(axis) && periods[axis] >= 0.0),
-            "the box's periodic vectors",
-            domain.vectors(),
-            "along x, y and z for a search of nearest neighbors",
-        )?;
+        let domain = &self.domain;
+        let periods = domain.rectangular_periods(1e90)?;
         let corner = domain.shifted(domain.origin(), [1; 3]);
         let fits = |x: &f64| T::from_f64(*x).is_finite();
         require(

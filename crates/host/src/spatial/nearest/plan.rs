@@ -11,7 +11,7 @@ use crate::device::BUILTIN;
 use crate::device::buffer::bytes_of;
 use crate::primitives::scan::require_indexable;
 use crate::spatial::tree::{Role, Tree, TreeBuilder, expected_nodes};
-use crate::{Buffer, Device, DeviceKind, Real, Result, View};
+use crate::{Buffer, Device, Real, Result, View};
 
 /// [`Nearest`] ready to run on a device, in the precision `T`.
 pub struct NearestPlan<T: Real> {
@@ -21,7 +21,8 @@ pub struct NearestPlan<T: Real> {
     builders: [TreeBuilder<T>; 2],
     sorted: [Buffer<Tagged<T>>; 2],
     cells: Buffer<Cell<T>>,
-    gpu: GpuSearch<T>,
+    /// `None` on the `cpu` device.
+    gpu: Option<GpuSearch<T>>,
 }
 
 /// Under a third of the nodes are above the leaves.
@@ -36,7 +37,10 @@ impl<T: Real> NearestPlan<T> {
                 + TreeBuilder::<T>::bytes_needed(device, 0)
                 + bytes_of::<Tagged<T>>(particles)
                 + bytes_of::<Cell<T>>(expected_cells(particles))
-                + GpuSearch::<T>::bytes_needed(device, settings.neighbors, particles)
+                + device.select(
+                    || 0,
+                    || GpuSearch::<T>::bytes_needed(device, settings.neighbors, particles),
+                )
         })
     }
 
@@ -56,7 +60,10 @@ impl<T: Real> NearestPlan<T> {
                 Buffer::scratch(device, 0)?,
             ],
             cells: Buffer::scratch(device, expected_cells(particles))?,
-            gpu: GpuSearch::new(device, settings.neighbors, particles)?,
+            gpu: device.select(
+                || Ok(None),
+                || GpuSearch::new(device, settings.neighbors, particles).map(Some),
+            )?,
         })
     }
 
@@ -145,9 +152,9 @@ impl<T: Real> NearestPlan<T> {
                 unit: scale.recip(),
                 results,
             };
-            device.stage("nearest/search", || match device.kind() {
-                DeviceKind::Cpu => cpu::search(&problem),
-                _ => self.gpu.search(device, &problem),
+            device.stage("nearest/search", || match &mut self.gpu {
+                None => cpu::search(&problem),
+                Some(gpu) => gpu.search(device, &problem),
             })
         }
     }

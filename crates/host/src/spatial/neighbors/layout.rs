@@ -24,6 +24,8 @@ pub(crate) struct Layout {
     pub shape: [f64; 6],
     /// The skin, and a little for rounding.
     pub margin: f64,
+    /// The largest cutoff plus the margin.
+    pub reach: f64,
 }
 
 impl Layout {
@@ -132,6 +134,7 @@ impl Layout {
             cells,
             shape: shape(edges, reach),
             margin,
+            reach,
         })
     }
 

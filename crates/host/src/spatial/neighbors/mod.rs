@@ -24,6 +24,7 @@
 //! ```
 
 mod cpu;
+mod deformation;
 mod extent;
 mod layout;
 mod listing;

@@ -48,7 +48,8 @@ impl<T: Real> NeighborPlan<T> {
         })
     }
 
-    /// Changes the box.
+    /// Changes the box. The cells are kept while the deformation and the particles' motion
+    /// relative to the box together stay within the skin, and the same axes are periodic.
     pub fn set_domain(&mut self, domain: Domain) -> Result<()> {
         self.tracker.set_domain(domain)
     }

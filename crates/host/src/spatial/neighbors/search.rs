@@ -9,6 +9,7 @@ use corpuscle_kernels::spatial::neighbors::{
 };
 use corpuscle_kernels::{Kernel, Ptr};
 
+use super::deformation::Deformation;
 use super::sharing::OwnRows;
 use super::{ExtentPlan, Layout, Neighbors, Sharing, Strategy, cpu};
 use crate::device::buffer::bytes_of;
@@ -16,7 +17,7 @@ use crate::device::{BUILTIN, host_memory};
 use crate::primitives::reduce::Reducer;
 use crate::primitives::scan::{ScanPlan, require_indexable};
 use crate::primitives::sort::SortPlan;
-use crate::{Buffer, Device, DeviceKind, Domain, Error, Real, Result};
+use crate::{Buffer, Device, Domain, Error, Real, Result};
 
 /// With more neighbors than this on average, lists save too little for their memory.
 const MAX_NEIGHBORS_FOR_LISTS: f64 = 1000.0;
@@ -51,6 +52,9 @@ pub(crate) struct CellSearch<T: Real> {
     pub sharing: Option<Sharing>,
     /// What the last build made.
     pub layout: Layout,
+    /// The box of the last build, and how it has changed since.
+    reference_domain: Domain,
+    deformation: Option<Deformation>,
     pub search: Search<T>,
     pub lists: Lists,
     /// Of a shared search, the first rows, whose lists hold no ghosts of other ranks.
@@ -84,6 +88,8 @@ impl<T: Real> CellSearch<T> {
             settings,
             sharing: None,
             layout: Layout::zeroed(),
+            reference_domain: Domain::open(),
+            deformation: None,
             interior_rows: 0,
             search: Search::zeroed(),
             lists: Lists::zeroed(),
@@ -139,6 +145,7 @@ impl<T: Real> CellSearch<T> {
             count,
             self.sharing.map_or(0.0, |sharing| sharing.rounding),
         )?;
+        (self.reference_domain, self.deformation) = (*domain, None);
         let keys = Keys {
             inputs: *inputs,
             cells: self.layout.cells,
@@ -162,15 +169,13 @@ impl<T: Real> CellSearch<T> {
     /// # Safety
     /// These inputs were just sorted, and if `in_order` have since been moved into that order.
     pub unsafe fn build(&mut self, inputs: &Inputs<T>, in_order: bool) -> Result<()> {
-        let (
-            device,
-            count,
-            Layout {
-                cells,
-                shape,
-                margin,
-            },
-        ) = (&self.keys.device().clone(), inputs.count(), self.layout);
+        let (device, count) = (&self.keys.device().clone(), inputs.count());
+        let Layout {
+            cells,
+            shape,
+            margin,
+            ..
+        } = self.layout;
         let (inner, padded) = (self.layout.inner_cells(), self.layout.padded_cells());
         let tables = self.tables.reserve_with_slack(inner + 2 * padded + 2)?;
         let (counts, starts) = (tables.window(0, padded), tables.window(padded, padded + 1));
@@ -240,9 +245,10 @@ impl<T: Real> CellSearch<T> {
             with_self: self.settings.with_self.into(),
         };
         // The CPU copies the spheres to list them, which must leave as much again for the loops.
-        let low_on_memory = device.kind() == DeviceKind::Cpu
-            && self.sphere_arrays.is_empty()
-            && device.check_memory(self.spheres.bytes()).is_err();
+        let low_on_memory = device.select(
+            || self.sphere_arrays.is_empty() && device.check_memory(self.spheres.bytes()).is_err(),
+            || false,
+        );
         let wanted = self
             .settings
             .strategy
@@ -283,10 +289,9 @@ impl<T: Real> CellSearch<T> {
         device.stage("neighbors/lists", || unsafe {
             let job = BuildLists { search, lists };
             let blocks = search.rows.len().div_ceil(BuildLists::<T>::BLOCK as usize);
-            match device.kind() {
-                DeviceKind::Cpu => cpu::build_lists(&job, &mut self.sphere_arrays)?,
-                _ => device.launch(&BUILTIN, blocks as u32, &job)?,
-            }
+            device.launch_or_cpu(&BUILTIN, blocks, &job, || {
+                cpu::build_lists(&job, &mut self.sphere_arrays)
+            })?;
             self.census.0.run(NeighborStatistics {
                 rows: search.rows,
                 result: self.census.1.ptr(),
@@ -308,11 +313,7 @@ impl<T: Real> CellSearch<T> {
             false => most.min(mean + 4.0 * deviation),
         };
         let room = (wanted as usize).div_ceil(4).min(1 << 29);
-        let interleave = if device.kind() == DeviceKind::Cpu {
-            0
-        } else {
-            5
-        };
+        let interleave = device.tuning().list_interleave_bits;
         let rows = rows.next_multiple_of(1 << interleave);
         if rows * self.lists.room as usize > self.lists.quads.len() {
             self.lists = Lists::zeroed();
@@ -340,6 +341,22 @@ impl<T: Real> CellSearch<T> {
         Ok(())
     }
 
+    /// Moves a built search to another box, and tells whether it can be kept. If so, the next
+    /// [`refresh`](Self::refresh) checks the particles against the skin that remains.
+    pub fn set_domain(&mut self, domain: &Domain) -> Result<bool> {
+        if domain.periodic() != self.reference_domain.periodic() {
+            return Ok(false);
+        }
+        self.deformation = Deformation::between(&self.reference_domain, domain)?;
+        self.layout.cells.vectors = [0, 1, 2].map(|axis| domain.period(axis).into());
+        Ok(self.usable_skin() >= 0.0)
+    }
+
+    fn usable_skin(&self) -> f64 {
+        let used = |deformation: Deformation| deformation.strain * self.layout.reach;
+        self.settings.skin_or_default() - self.deformation.map_or(0.0, used)
+    }
+
     /// Enqueues copying the positions of the particles from `first` on to their entries. If the
     /// lists no longer hold, `halt` gets `turn` unless it is less or empty.
     ///
@@ -357,7 +374,10 @@ impl<T: Real> CellSearch<T> {
             first_source: first as u64,
             cells: self.layout.cells,
             margin: self.layout.margin,
-            skin: self.settings.skin_or_default(),
+            skin: self.usable_skin(),
+            deformed: self.deformation.is_some().into(),
+            to_reference: (self.deformation)
+                .map_or(Zeroable::zeroed(), |change| change.to_reference),
             entries: self.search.entries,
             spheres: self.search.spheres,
             reference_spheres: self.search.reference_spheres,

@@ -44,7 +44,7 @@ pub(super) struct Tracker<T: Real> {
 
 impl<T: Real> Tracker<T> {
     pub fn new(device: &Device, settings: Neighbors, domain: Domain) -> Result<Self> {
-        domain.basis()?;
+        domain.check()?;
         // The search's own lists would only be a second copy.
         let settings = match settings.strategy {
             Some(Strategy::AllPairs) => settings,
@@ -66,8 +66,8 @@ impl<T: Real> Tracker<T> {
     }
 
     pub fn set_domain(&mut self, domain: Domain) -> Result<()> {
-        domain.basis()?;
-        self.built &= domain == self.domain;
+        domain.check()?;
+        self.built = self.built && self.cell_search.set_domain(&domain)?;
         self.domain = domain;
         Ok(())
     }

@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use super::{Cells, Row, SPARE_SPHERES};
 use crate::arch::atomic;
 use crate::arch::kernel::arguments;
-use crate::geometry::{Entry, Inputs};
+use crate::geometry::{AffineMap, Entry, Inputs};
 use crate::primitives::bisect::first_reaching;
 use crate::{ForEach, Ptr, Real};
 
@@ -211,7 +211,12 @@ arguments! {
         pub first_source: u64,
         pub cells: Cells,
         pub margin: f64,
+        /// The skin, less what the deformation of the box has used up.
         pub skin: f64,
+        /// 1 if the box vectors have changed since the build. Displacements are then measured
+        /// after `to_reference` has taken the positions back to the box of the build.
+        pub deformed: u64,
+        pub to_reference: AffineMap,
         pub entries: Ptr<Entry>,
         pub spheres: Ptr<CutoffSphere<T>>,
         pub reference_spheres: Ptr<CutoffSphere<T>>,
@@ -238,8 +243,12 @@ impl<T: Real> ForEach for Refresh<T> {
                 return;
             }
             let (position, cutoff) = (self.inputs.position(source), self.inputs.cutoff(source));
-            let sphere = CutoffSphere::new(self.cells.shifted(position, entry.image), cutoff);
+            let position = self.cells.shifted(position, entry.image);
+            let mut sphere = CutoffSphere::new(position, cutoff);
             self.spheres.write(index, sphere);
+            if self.deformed != 0 {
+                sphere = CutoffSphere::new(self.to_reference.apply(position), cutoff);
+            }
 
             let mut max_displacement = self.skin / 2.0;
             if !self.inputs.cutoffs.is_empty() {
