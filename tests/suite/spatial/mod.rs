@@ -1,3 +1,4 @@
+mod deforming_boxes;
 pub mod nearest;
 pub mod nearest_plans;
 pub mod nearest_reference;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use bytemuck::Zeroable;
 use corpuscle::neighbors::{NeighborLists, Strategy};
+use corpuscle::particles::{Column, NeighborSearch};
 use corpuscle::{Device, Domain, Module, Neighbors, ParticleSet, Real, Result};
 use example_kernels::probes::{Signature, signature};
 use glam::{DMat3, DVec3};
@@ -204,13 +205,7 @@ impl Case {
         mut set: ParticleSet<T>,
         strategies: &[Strategy],
     ) -> Result<usize> {
-        let slack = self.rounding(epsilon::<T>());
-        let mut expected = vec![Some([0.0; 5]); self.positions.len()];
-        for ((i, j, _), near) in self.rounded::<T>().pairs(slack) {
-            let terms = signature(j as u64, near.separation.into());
-            let add = |sum: [f64; 5]| std::array::from_fn(|part| sum[part] + terms[part]);
-            expected[i] = expected[i].filter(|_| near.excess < -slack).map(add);
-        }
+        let expected = self.expected_sums::<T>();
         let (sums, cutoffs) = (set.add_column("sums")?, set.add_column("cutoffs")?);
         set.add(&self.coordinates())?;
         for &strategy in strategies {
@@ -221,19 +216,44 @@ impl Case {
                 set.use_cutoffs(search, cutoffs)?;
             }
             set.exclude(search, &self.exclusions)?;
-            set.write(sums, &vec![[-1.0; 5]; expected.len()])?;
-            set.pair_loop(&KERNELS, search, Signature::<T>::zeroed(), sums, set.ids())?;
-            for (index, (found, expected)) in set.to_vec(sums)?.iter().zip(&expected).enumerate() {
-                let Some(expected) = expected else { continue };
-                let close = |part: usize| (found[part] - expected[part]).abs() <= slack * found[0];
-                assert!(
-                    found[..2] == expected[..2] && (2..5).all(close),
-                    "particle {index} has {found:?}, not {expected:?}, by {strategy:?} in {}: {self:?}",
-                    T::NAME
-                );
-            }
+            self.assert_sums(&mut set, search, sums, &expected)?;
         }
         Ok(expected.iter().flatten().count())
+    }
+
+    /// Each particle's sum of signatures, or `None` if it has a pair within rounding of the cutoff.
+    pub fn expected_sums<T: Real>(&self) -> Vec<Option<[f64; 5]>> {
+        let slack = self.rounding(epsilon::<T>());
+        let mut expected = vec![Some([0.0; 5]); self.positions.len()];
+        for ((i, j, _), near) in self.rounded::<T>().pairs(slack) {
+            let terms = signature(j as u64, near.separation.into());
+            let add = |sum: [f64; 5]| std::array::from_fn(|part| sum[part] + terms[part]);
+            expected[i] = expected[i].filter(|_| near.excess < -slack).map(add);
+        }
+        expected
+    }
+
+    /// Sums the signatures over `search` into the column `sums`, and compares them.
+    pub fn assert_sums<T: Real>(
+        &self,
+        set: &mut ParticleSet<T>,
+        search: NeighborSearch,
+        sums: Column<[f64; 5]>,
+        expected: &[Option<[f64; 5]>],
+    ) -> Result<()> {
+        let slack = self.rounding(epsilon::<T>());
+        set.write(sums, &vec![[-1.0; 5]; expected.len()])?;
+        set.pair_loop(&KERNELS, search, Signature::<T>::zeroed(), sums, set.ids())?;
+        for (index, (found, expected)) in set.to_vec(sums)?.iter().zip(expected).enumerate() {
+            let Some(expected) = expected else { continue };
+            let close = |part: usize| (found[part] - expected[part]).abs() <= slack * found[0];
+            assert!(
+                found[..2] == expected[..2] && (2..5).all(close),
+                "particle {index} has {found:?}, not {expected:?}, by {search:?} in {}: {self:?}",
+                T::NAME
+            );
+        }
+        Ok(())
     }
 
     /// Checks the lists, and a loop under each strategy. Returns the number of pairs.
