@@ -1,4 +1,4 @@
-//! A caller's `cust` context, stream and buffers, without their raw handles.
+//! Borrows a caller's `cust` context, stream and buffers.
 
 use bytemuck::Pod;
 use cust::context::ContextHandle;
@@ -14,14 +14,14 @@ impl Device {
     /// # Safety
     /// The stream belongs to the context, and both outlive the device and all made from it.
     pub unsafe fn borrow_cust(context: &impl ContextHandle, stream: &Stream) -> Result<Self> {
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         unsafe { Self::borrow_cuda(context.get_inner().cast(), stream.as_inner().cast()) }
     }
 }
 
 impl<'a, T: Pod> View<'a, T> {
-    /// A `cust` buffer or slice, read as elements of type `T`: so a `DeviceBuffer<f32>` or a
-    /// `DeviceBuffer<[f32; 4]>` can be a view of [`Body`](crate::Body).
+    /// Views a `cust` buffer or slice as elements of type `T`. For example, a `DeviceBuffer<f32>`
+    /// or a `DeviceBuffer<[f32; 4]>` can be viewed as [`Body`](crate::Body) values.
     ///
     /// # Safety
     /// As for [`from_raw`](Self::from_raw), except that the size and the alignment are checked.
@@ -30,7 +30,7 @@ impl<'a, T: Pod> View<'a, T> {
         memory: &'a DeviceSlice<U>,
     ) -> Result<Self> {
         let (address, len) = locate::<T, U>(device, memory)?;
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         Ok(unsafe { Self::from_raw(device, address, len) })
     }
 }
@@ -40,13 +40,13 @@ impl<'a, T: Pod> ViewMut<'a, T> {
     ///
     /// # Safety
     /// As for [`from_raw`](Self::from_raw), except that the size and the alignment are checked.
-    /// Any bits are a valid `U`.
+    /// Every bit pattern must be a valid `U`.
     pub unsafe fn from_cust<U: DeviceCopy>(
         device: &'a Device,
         memory: &'a mut DeviceSlice<U>,
     ) -> Result<Self> {
         let (address, len) = locate::<T, U>(device, memory)?;
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         Ok(unsafe { Self::from_raw(device, address, len) })
     }
 }

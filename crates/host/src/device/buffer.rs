@@ -9,17 +9,17 @@ use corpuscle_kernels::Ptr;
 use crate::device::Allocation;
 use crate::{Device, DeviceKind, Result, View, ViewMut};
 
-/// How much is converted at a time on its way to a device.
+/// The chunk size in which `upload_as` converts and uploads.
 const CONVERTED_BYTES: usize = 4 << 20;
 
-/// An array on a device. Dropping it frees the memory after the work already queued.
+/// An array on a device. After a drop, the memory is freed once the queued work has finished.
 pub struct Buffer<T> {
     memory: Allocation,
     len: usize,
     element: PhantomData<T>,
 }
 
-/// The size of `len` elements, stopping at the largest number so that it is refused, not wrapped.
+/// The size of `len` elements. It saturates, so that an overflow becomes an out-of-memory error.
 pub(crate) fn bytes_of<T>(len: usize) -> u64 {
     (len as u64).saturating_mul(size_of::<T>() as u64)
 }
@@ -39,9 +39,9 @@ impl Device {
         Ok(buffer)
     }
 
-    /// A buffer with each of `values` converted: `glam` vectors to arrays, say, or structs of your
-    /// own to [`Body`](crate::Body). Every call that takes positions or bodies from the host goes
-    /// through this. Waits.
+    /// Converts `values` and uploads them: for example `glam` vectors to arrays, or your own
+    /// structs to [`Body`](crate::Body). Every call that takes positions or bodies from the host
+    /// uses this. Waits.
     ///
     /// ```
     /// let device = corpuscle::Device::auto()?;
@@ -64,7 +64,7 @@ impl Device {
 }
 
 impl<T: Pod> Buffer<T> {
-    /// A buffer of garbage, which is poison on the emulated device.
+    /// A buffer with unspecified contents. The emulator fills it with a poison pattern.
     pub(crate) fn scratch(device: &Device, len: usize) -> Result<Self> {
         const { assert!(align_of::<T>() <= Allocation::ALIGN) };
         Ok(Self {
@@ -74,7 +74,7 @@ impl<T: Pod> Buffer<T> {
         })
     }
 
-    /// The first `len` elements of a scratch buffer, which is replaced if it is too short.
+    /// The first `len` elements. A buffer that is too short is reallocated, and loses its contents.
     pub(crate) fn reserve(&mut self, len: usize) -> Result<Ptr<T>> {
         if len > self.len {
             let device = self.device().clone();
@@ -84,7 +84,7 @@ impl<T: Pod> Buffer<T> {
         Ok(Ptr::new(self.memory.address(), len, size_of::<T>()))
     }
 
-    /// As [`reserve`](Self::reserve), with room to spare for a length that fluctuates.
+    /// Like [`reserve`](Self::reserve), but over-allocates, for lengths that fluctuate.
     pub(crate) fn reserve_with_slack(&mut self, len: usize) -> Result<Ptr<T>> {
         if len > self.len {
             self.reserve(len.saturating_add(len / 64 + 256))?;
@@ -97,7 +97,7 @@ impl<T: Pod> Buffer<T> {
         self.memory.fill(byte)
     }
 
-    /// As [`reserve`](Self::reserve), for the `cpu` device's own loops.
+    /// Like [`reserve`](Self::reserve), but as a slice. Only for the `cpu` device.
     pub(crate) fn reserve_slice(&mut self, len: usize) -> Result<&mut [T]> {
         assert_eq!(self.device().kind(), DeviceKind::Cpu);
         let start = self.reserve(len)?.address() as *mut T;
@@ -125,28 +125,28 @@ impl<T: Pod> Buffer<T> {
         bytes_of::<T>(self.len)
     }
 
-    /// How many elements there are.
+    /// The number of elements.
     pub fn len(&self) -> usize {
         self.len
     }
 
-    /// Whether there are none.
+    /// Whether the buffer has no elements.
     pub fn is_empty(&self) -> bool {
         self.len == 0
     }
 
-    /// The device that holds them.
+    /// The device that holds the buffer.
     pub fn device(&self) -> &Device {
         self.memory.device()
     }
 
-    /// The elements, to read.
+    /// A read-only view of all elements.
     pub fn view(&self) -> View<'_, T> {
         // SAFETY: the buffer owns the memory, and frees it in stream order.
         unsafe { View::from_raw(self.device(), self.memory.address(), self.len) }
     }
 
-    /// The elements, to write.
+    /// A mutable view of all elements.
     pub fn view_mut(&mut self) -> ViewMut<'_, T> {
         // SAFETY: as in `view`, and the borrow is exclusive.
         unsafe { ViewMut::from_raw(self.device(), self.memory.address(), self.len) }

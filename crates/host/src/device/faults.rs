@@ -1,4 +1,4 @@
-//! Carries what kernels find wrong with their data to the host's next wait.
+//! Turns the faults that kernels record on the device into errors.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -9,7 +9,7 @@ use super::{Device, lock};
 use crate::{Error, Result};
 
 pub(super) struct FaultWord {
-    /// The word of the `cpu` and `emulated` devices; a GPU has its own.
+    /// Used by the `cpu` and `emulated` devices. A GPU keeps its word in device memory.
     on_host: Box<AtomicU64>,
     turn: u64,
 }
@@ -22,7 +22,8 @@ impl Default for FaultWord {
 }
 
 impl Device {
-    /// Where the next launch reports.
+    /// Where the next launch records faults. Each launch gets the next sequence number (`turn`), so
+    /// that the earliest launch's fault is the one reported.
     pub(crate) fn faults(&self) -> Faults {
         let mut state = lock(&self.0.faults);
         state.turn = (state.turn + 1).min(LAST_TURN);
@@ -34,7 +35,7 @@ impl Device {
         }
     }
 
-    /// Waits, and clears the word.
+    /// Waits, returns the recorded fault as an error, and clears it.
     pub(super) fn take_fault(&self) -> Result<()> {
         let mut state = lock(&self.0.faults);
         state.turn = 0;

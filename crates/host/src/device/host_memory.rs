@@ -1,4 +1,4 @@
-//! How much memory this process may take on the host, and vectors that fail with an error.
+//! The host memory available to this process, and vectors whose allocation can fail gracefully.
 //!
 //! `vec!` and `collect` abort the process when an allocation fails. Every vector whose length a
 //! user chooses is therefore made here.
@@ -12,8 +12,8 @@ use sysinfo::System;
 use crate::device::buffer::bytes_of;
 use crate::{Error, Result};
 
-/// The machine's memory, or the limit of a container or batch job. The system grants more than
-/// this and kills the process later, so a successful allocation proves nothing.
+/// The machine's memory, or the limit of a container or batch job. Linux overcommits and kills the
+/// process later, so a successful allocation does not show that the memory exists.
 static TOTAL_BYTES: LazyLock<u64> = LazyLock::new(|| {
     let mut system = System::new();
     system.refresh_memory();
@@ -36,7 +36,7 @@ mod limits {
     }
 }
 
-/// How many more bytes can be had, beside those that are known to be `in_use`.
+/// The bytes still available, given that `in_use` are taken.
 pub(super) fn available(in_use: u64) -> u64 {
     let left = TOTAL_BYTES.saturating_sub(in_use);
     left.min(limits::left_under_ulimit().unwrap_or(u64::MAX))
@@ -51,7 +51,7 @@ pub(crate) fn out_of_memory(needed: u64) -> Error {
     }
 }
 
-/// Refuses `len` elements that cannot fit, or for which `allocate` fails.
+/// Returns an error if `len` elements cannot fit or `allocate` fails.
 fn checked<T>(len: usize, allocate: impl FnOnce() -> Option<Vec<T>>) -> Result<Vec<T>> {
     let bytes = bytes_of::<T>(len);
     let vector = (bytes <= *TOTAL_BYTES).then(allocate).flatten();

@@ -9,10 +9,10 @@ use super::module::failure;
 use super::{Backend, Device, DeviceKind, Module, lock};
 use crate::Result;
 
-/// Few enough for an even load, and enough to be worth a thread's waking.
+/// Small enough to balance the load, and large enough to pay for waking a thread.
 const ELEMENTS_PER_CPU_TASK: usize = 4096;
 
-/// Beyond this many blocks for each multiprocessor, threads take several elements each.
+/// Caps the grid size. Beyond it, each thread takes several elements.
 const MAX_BLOCKS_PER_MULTIPROCESSOR: usize = 256;
 
 impl Device {
@@ -33,17 +33,17 @@ impl Device {
                     .into(),
             )),
             _ if blocks == 0 => Ok(()),
-            // SAFETY: the caller's promise.
+            // SAFETY: guaranteed by the caller.
             Backend::Cuda(cuda) => unsafe { cuda.launch(module, blocks, kernel) },
             Backend::Emulated(order) => {
                 let seed = lock(order).u64(..);
-                // SAFETY: the caller's promise.
+                // SAFETY: guaranteed by the caller.
                 unsafe { emulator::launch(kernel, blocks, seed) }.map_err(failure::<K>)
             }
         }
     }
 
-    /// Enqueues `kernel` on each of its elements. The module lists it as `Each<K>`.
+    /// Enqueues `kernel` for each of its elements, on any device. The module must export `Each<K>`.
     ///
     /// # Safety
     /// As for [`launch`](Self::launch).
@@ -54,18 +54,18 @@ impl Device {
                 DeviceKind::Cuda => MAX_BLOCKS_PER_MULTIPROCESSOR * self.multiprocessors(),
                 _ => self.multiprocessors(),
             };
-            // SAFETY: the caller's promise.
+            // SAFETY: guaranteed by the caller.
             return unsafe { self.launch(module, blocks.min(most) as u32, &Each(*kernel)) };
         }
         module.export::<Each<K>>()?;
         let run = |indices: Range<usize>| {
-            // A copy, which the compiler knows that the kernel's stores cannot change.
+            // A local copy tells the compiler that the kernel's stores cannot change its arguments.
             let kernel = *kernel;
             natively(
                 #[inline(always)]
                 move || {
                     for index in indices {
-                        // SAFETY: the caller's promise; the tasks' indices are disjoint.
+                        // SAFETY: guaranteed by the caller; the tasks' indices are disjoint.
                         unsafe { kernel.element(index) }
                     }
                 },
@@ -80,14 +80,14 @@ impl Device {
     }
 }
 
-/// Runs `work` compiled for this processor, which gives it SIMD and fused multiply-adds. That
-/// holds for what is inlined, so mark the closure `#[inline(always)]`.
+/// Runs `work` with the SIMD and fused multiply-add instructions of this processor. Only inlined
+/// code benefits, so mark the closure `#[inline(always)]`.
 #[inline(always)]
 pub(crate) fn natively<R>(work: impl FnOnce() -> R) -> R {
     pulp::Arch::new().dispatch(work)
 }
 
-/// `0..count` in pieces that do not depend on the number of threads.
+/// Splits `0..count` into tasks, independently of the number of threads.
 pub(crate) fn cpu_tasks(count: usize) -> impl IndexedParallelIterator<Item = Range<usize>> {
     (0..count.div_ceil(ELEMENTS_PER_CPU_TASK))
         .into_par_iter()

@@ -1,4 +1,4 @@
-//! Allocation, its limit, and copies.
+//! Allocation, the memory limit, and copies between the host and a device.
 
 use std::alloc::{self, Layout};
 
@@ -20,19 +20,19 @@ pub(super) struct Budget {
 }
 
 impl Device {
-    /// Caps the bytes that buffers and plans on this device may hold together.
+    /// Limits the total memory of the buffers and plans on this device. `None` removes the limit.
     pub fn set_memory_limit(&self, bytes: Option<u64>) {
         lock(&self.0.budget).limit = bytes;
     }
 
-    /// The bytes that buffers and plans on this device hold.
+    /// The total bytes of the buffers and plans on this device.
     pub fn memory_in_use(&self) -> u64 {
         lock(&self.0.budget).in_use
     }
 
-    /// Refuses at once, without allocating, if `bytes` more cannot fit under the limit or in the
-    /// whole of the device's memory. On the host, the limits of a container, a batch job and
-    /// `ulimit` count too.
+    /// Returns [`Error::OutOfMemory`] if `bytes` more would exceed the memory limit or the device's
+    /// total memory. It does not allocate. On the host, the limits of a container, a batch job and
+    /// `ulimit` also apply.
     pub fn check_memory(&self, bytes: u64) -> Result<()> {
         self.check_budget(&lock(&self.0.budget), bytes)
     }
@@ -62,14 +62,14 @@ impl Device {
     /// # Safety
     /// They are live on this device, contiguous and exclusive.
     pub(crate) unsafe fn clear<T: Pod>(&self, elements: Ptr<T>) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         unsafe { self.fill(elements.address(), elements.len() * size_of::<T>(), 0) }
     }
 
     /// # Safety
     /// The range is live on this device and exclusive.
     unsafe fn fill(&self, address: u64, bytes: usize, byte: u8) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         unsafe {
             match self.gpu() {
                 _ if bytes == 0 => {}
@@ -82,33 +82,33 @@ impl Device {
         Ok(())
     }
 
-    /// Returns when `to` is filled.
+    /// Copies from the device to the host, synchronously.
     ///
     /// # Safety
     /// `from` is live on this device, readable and as long as `to`.
     pub(crate) unsafe fn download<T: Pod>(&self, from: Ptr<T>, to: &mut [T]) -> Result<()> {
         if let Some(cuda) = self.gpu() {
-            // SAFETY: the caller's promise.
+            // SAFETY: guaranteed by the caller.
             return unsafe { cuda.download(from, to) };
         }
         for (index, value) in to.iter_mut().enumerate() {
-            // SAFETY: the caller's promise.
+            // SAFETY: guaranteed by the caller.
             *value = unsafe { from.read(index) };
         }
         Ok(())
     }
 
-    /// Returns when `from` has been read.
+    /// Copies from the host to the device, synchronously.
     ///
     /// # Safety
     /// `to` is live on this device, exclusive and as long as `from`.
     pub(crate) unsafe fn upload_to<T: Pod>(&self, to: Ptr<T>, from: &[T]) -> Result<()> {
         if let Some(cuda) = self.gpu() {
-            // SAFETY: the caller's promise.
+            // SAFETY: guaranteed by the caller.
             return unsafe { cuda.upload(to, from) };
         }
         for (index, value) in from.iter().enumerate() {
-            // SAFETY: the caller's promise.
+            // SAFETY: guaranteed by the caller.
             unsafe { to.write(index, *value) };
         }
         Ok(())
@@ -123,7 +123,7 @@ pub(crate) struct Allocation {
 }
 
 impl Allocation {
-    /// What CUDA guarantees.
+    /// The alignment that CUDA guarantees.
     pub const ALIGN: usize = 256;
 
     pub fn new(device: &Device, bytes: u64) -> Result<Self> {
@@ -156,7 +156,7 @@ impl Allocation {
         if start.is_null() {
             return None;
         }
-        // Scattered access to a large array is bound by page walks, unless the pages are huge.
+        // Huge pages reduce the TLB misses that dominate scattered access to large arrays.
         #[cfg(target_os = "linux")]
         if bytes >= 2 * HUGE_PAGE {
             let skipped = start.align_offset(HUGE_PAGE);

@@ -1,4 +1,17 @@
-//! Where work runs.
+//! Devices, their memory, and kernel launches.
+//!
+//! A [`Device`] is a GPU, the CPU, or an emulator that runs the GPU's kernels on the host. Work on
+//! a device runs in order, and on a GPU asynchronously. The documentation uses these terms:
+//!
+//! - A call *enqueues* work if it may return before the work is done.
+//! - A call *waits* if it synchronizes with the device before it returns.
+//! - A [`Buffer`] owns device memory. A [`View`] borrows it, and may be strided.
+//! - A *plan* holds a job's settings and scratch memory, and can be run many times.
+//! - A *stage* is a named part of a job that can be timed.
+//! - A *fault* is bad data that a kernel has found, such as a NaN. The first one is recorded on the
+//!   device, and returned as an error by the next call that waits.
+//! - In safety comments, memory is *live* while it is allocated on the device in question, and
+//!   *exclusive* if no other work reads or writes it at the same time.
 
 #[cfg(feature = "cuda")]
 mod borrowing;
@@ -38,7 +51,8 @@ pub use view::{View, ViewMut};
 
 use crate::{Error, Result};
 
-/// A GPU with a stream, the CPU's cores, or the emulator. Clones are cheap and the same device.
+/// A GPU with a stream, the CPU's cores, or the emulator. Cloning is cheap, and gives another
+/// handle to the same device.
 #[derive(Clone)]
 pub struct Device(Arc<State>);
 
@@ -53,7 +67,7 @@ struct State {
 enum Backend {
     Cuda(Box<Cuda>),
     Cpu,
-    /// Draws each launch's order of threads.
+    /// Generates the order in which each launch's threads run.
     Emulated(Mutex<fastrand::Rng>),
 }
 
@@ -65,18 +79,19 @@ pub enum DeviceKind {
     Cuda,
     /// The host's cores and vector units.
     Cpu,
-    /// The GPU's kernels, run slowly and checked on the host.
+    /// Runs the GPU's kernels on the host, slowly and with checks.
     Emulated,
 }
 
-/// Nothing under these locks is left half-done by a panic, so poisoning means nothing.
+/// Ignores poisoning, because a panic cannot leave the data under these locks inconsistent.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Device {
-    /// The first GPU if this build and machine have one and its driver, else the CPU. A GPU that the
-    /// driver finds but cannot use is an error. See also [`advice`](Self::advice).
+    /// Opens the first GPU, or the CPU if this build has no GPU support or the machine has no GPU
+    /// or driver. A GPU that is found but cannot be used is an error. See also
+    /// [`advice`](Self::advice).
     pub fn auto() -> Result<Self> {
         match Self::cuda(0) {
             Err(Error::CudaNotBuilt | Error::NoDevice { .. }) => Ok(Self::cpu()),
@@ -84,29 +99,30 @@ impl Device {
         }
     }
 
-    /// GPU `index`, in its primary context and on a stream of its own.
+    /// Opens GPU `index`, using its primary context and a new stream.
     pub fn cuda(index: usize) -> Result<Self> {
         Ok(Self::on_gpu(Cuda::open(index)?))
     }
 
-    /// The caller's `CUcontext` and `CUstream` (null for the default stream). The context is
+    /// Uses the caller's `CUcontext` and `CUstream` (null for the default stream). The context is
     /// pushed and popped around each call, all work goes to this stream, and neither is destroyed.
     ///
     /// # Safety
     /// The stream belongs to the context, and both outlive the device and all made from it.
     pub unsafe fn borrow_cuda(context: *mut c_void, stream: *mut c_void) -> Result<Self> {
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         Ok(Self::on_gpu(unsafe { Cuda::borrow(context, stream)? }))
     }
 
-    /// The host's cores, through rayon's current thread pool. Its work is done when a call returns.
+    /// The host's cores, through rayon's current thread pool. All calls are synchronous.
     pub fn cpu() -> Self {
         let name = format!("cpu ({} threads)", rayon::current_num_threads());
         Self::new(Backend::Cpu, name)
     }
 
-    /// For tests: runs the source of the GPU's kernels on the host, with blocks and threads in an
-    /// order drawn from `seed`. A divergent barrier or an access out of bounds is an error.
+    /// A device for tests. It runs the GPU's kernels on the host, with blocks and threads in a
+    /// random order that `seed` determines. Divergent barriers and out-of-bounds accesses are
+    /// errors.
     pub fn emulated(seed: u64) -> Self {
         let order = Mutex::new(fastrand::Rng::with_seed(seed));
         Self::new(Backend::Emulated(order), format!("emulated (seed {seed})"))
@@ -136,7 +152,7 @@ impl Device {
         }
     }
 
-    /// How to get at the GPU, if this machine has one and this program cannot use it.
+    /// Explains how to enable the GPU, if this machine has one that this program cannot use.
     pub fn advice() -> Option<&'static str> {
         let driver_files = ["/dev/nvidiactl", "/usr/lib/wsl/lib/libcuda.so.1"];
         let has_gpu = driver_files.iter().any(|file| Path::new(file).exists());
@@ -155,10 +171,10 @@ impl Device {
         }
     }
 
-    /// Waits for all queued work, and returns the first error that it found in its data.
+    /// Waits for all queued work, and returns the first error that a kernel found in its data.
     ///
-    /// The error is returned once, to whoever waits first, here or in a call that fetches results.
-    /// Threads that need their own errors need their own devices.
+    /// Each error is returned once, to the first caller that waits, either here or in a call that
+    /// fetches results. Give each thread its own device to keep their errors apart.
     pub fn wait(&self) -> Result<()> {
         self.take_fault()
     }
@@ -175,7 +191,7 @@ impl Device {
         self.gpu().map(Cuda::driver_version).transpose()
     }
 
-    /// Runs `work` on the GPU's `CUstream`, with its context current. Elsewhere it gets null.
+    /// Calls `work` with the GPU's `CUstream`, with its context current. Other devices pass null.
     pub(crate) fn with_stream<R>(&self, work: impl FnOnce(*mut c_void) -> Result<R>) -> Result<R> {
         match self.gpu() {
             Some(cuda) => cuda.with_stream(work),
@@ -183,14 +199,14 @@ impl Device {
         }
     }
 
-    /// Waits for all queued work, and leaves its faults for [`wait`](Self::wait).
+    /// Waits for all queued work, but leaves any fault for [`wait`](Self::wait) to report.
     pub(crate) fn drain(&self) -> Result<()> {
         self.gpu().map_or(Ok(()), Cuda::wait)
     }
 
-    /// How many blocks it takes to put one on each multiprocessor.
+    /// The number of streaming multiprocessors, for sizing launches.
     pub(crate) fn multiprocessors(&self) -> usize {
-        // More than one, so that the emulator can vary their order.
+        // The emulator reports several, so that the order of blocks can vary.
         self.gpu().map_or(3, Cuda::multiprocessors)
     }
 }

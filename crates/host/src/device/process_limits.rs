@@ -44,7 +44,7 @@ pub fn left_under_ulimit() -> Option<u64> {
     limits.into_iter().filter_map(left).min()
 }
 
-/// The size that the process's status gives after `label`.
+/// The size in the line of `/proc/self/status` that starts with `label`.
 fn bytes_in_use(label: &str) -> Option<u64> {
     let status = fs::read_to_string("/proc/self/status").ok()?;
     let size = status.lines().find_map(|line| line.strip_prefix(label))?;

@@ -1,4 +1,4 @@
-//! Host memory for data on its way between a device and other ranks.
+//! Host memory for messages between a device and other ranks.
 
 use bytemuck::Pod;
 
@@ -27,7 +27,7 @@ impl Staging {
         }
     }
 
-    /// The first `words`. The contents are kept unless it has to grow, which it does amply.
+    /// The first `words` words. Growing over-allocates, and discards the contents.
     pub fn reserve(&mut self, words: usize) -> Result<&mut [u32]> {
         let needed = words.div_ceil(2);
         if needed > self.capacity {
@@ -43,7 +43,7 @@ impl Staging {
         Ok(&mut bytemuck::cast_slice_mut(memory)[..words])
     }
 
-    /// A copy of `values`, each of which is whole words. Waits, but leaves the device's faults.
+    /// Downloads `values`, whose size is a multiple of 4 bytes. Waits, but does not report faults.
     pub fn download<T: Pod>(&mut self, values: View<'_, T>) -> Result<&mut [T]> {
         const { assert!(size_of::<T>().is_multiple_of(4) && align_of::<T>() <= 8) };
         let copy = bytemuck::cast_slice_mut(self.reserve(values.len() * size_of::<T>() / 4)?);

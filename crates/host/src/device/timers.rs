@@ -7,18 +7,18 @@ use super::cuda::Event;
 use super::{Device, lock};
 use crate::Result;
 
-/// Past this many unread spans the oldest is waited for, which bounds the events held.
+/// Limits the number of events held: beyond this many unread spans, the oldest is waited for.
 const MAX_PENDING: usize = 4096;
 
 /// The time spent in one stage.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Timing {
-    /// Such as `"gravity/sum"`.
+    /// The stage's name, such as `"gravity/sum"`.
     pub name: &'static str,
     /// How often the stage ran.
     pub calls: u64,
-    /// The sum over those calls.
+    /// The total time of those calls.
     pub total: Duration,
 }
 
@@ -65,12 +65,12 @@ impl Timers {
 }
 
 impl Device {
-    /// Turns the timers of all stages on or off. They start off, and cost a few microseconds each.
+    /// Turns stage timing on or off. It is off by default, and costs a few microseconds per stage.
     pub fn set_timers(&self, enabled: bool) {
         lock(&self.0.timers).enabled = enabled;
     }
 
-    /// Runs `work`, and if timers are on, counts what it enqueues toward the stage `name`.
+    /// Runs `work`. If timing is on, the work that it enqueues is timed under the stage `name`.
     pub fn stage<R>(&self, name: &'static str, work: impl FnOnce() -> Result<R>) -> Result<R> {
         if !lock(&self.0.timers).enabled {
             return work();
@@ -90,7 +90,7 @@ impl Device {
         Ok(std::mem::take(&mut timers.totals))
     }
 
-    /// How long the device takes over what `work` enqueues. Waits.
+    /// Measures the device time of the work that `work` enqueues. Waits.
     pub fn measure(&self, work: impl FnOnce() -> Result<()>) -> Result<Duration> {
         let ((), span) = self.span(work)?;
         self.wait()?;

@@ -1,4 +1,4 @@
-//! The axes of a view.
+//! The axes of a camera.
 
 use glam::DVec3;
 

@@ -1,14 +1,15 @@
-//! The space that particles live in.
+//! The box, and its validation.
 
 use glam::{DMat3, DVec3};
 
 use crate::Result;
 use crate::error::require;
 
-/// A box of three vectors from an origin, each axis periodic or open.
+/// A simulation box: three vectors from an origin, each of them periodic or open.
 ///
-/// Particles may lie anywhere: along a periodic axis in any image of the box, and along an open one
-/// the box sets no bound and its vector is ignored. For two dimensions, leave the third axis open.
+/// Particles need not lie inside the box. Along a periodic axis they may be in any image of it.
+/// Along an open axis space is unbounded, and the vector is ignored. For two dimensions, leave the
+/// third axis open.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
 pub struct Domain {
@@ -18,17 +19,17 @@ pub struct Domain {
 }
 
 impl Domain {
-    /// All of space.
+    /// Unbounded space, with no periodic axis.
     pub fn open() -> Self {
         Self::triclinic([[0.0; 3]; 3]).with_periodic([false; 3])
     }
 
-    /// A periodic box with these sides, from zero.
+    /// A rectangular periodic box with these side lengths, and its corner at zero.
     pub fn orthogonal(sides: impl Into<[f64; 3]>) -> Self {
         Self::triclinic(DMat3::from_diagonal(sides.into().into()).to_cols_array_2d())
     }
 
-    /// A periodic box with these three edges, from zero. They may point any way.
+    /// A periodic box with these three box vectors, in any orientation, and its corner at zero.
     pub fn triclinic(vectors: [[f64; 3]; 3]) -> Self {
         Self {
             vectors,
@@ -43,7 +44,7 @@ impl Domain {
             .with_periodic([true, true, false])
     }
 
-    /// Moves the box's corner.
+    /// Sets the box's corner.
     pub fn with_origin(self, origin: impl Into<[f64; 3]>) -> Self {
         Self {
             origin: origin.into(),
@@ -51,38 +52,38 @@ impl Domain {
         }
     }
 
-    /// Along which of the three vectors space repeats.
+    /// Sets which of the three axes are periodic.
     pub fn with_periodic(self, periodic: [bool; 3]) -> Self {
         Self { periodic, ..self }
     }
 
-    /// The three edges.
+    /// The three box vectors.
     pub fn vectors(&self) -> [[f64; 3]; 3] {
         self.vectors
     }
 
-    /// The corner that they start from.
+    /// The box's corner.
     pub fn origin(&self) -> [f64; 3] {
         self.origin
     }
 
-    /// Along which of them space repeats.
+    /// Which of the three axes are periodic.
     pub fn periodic(&self) -> [bool; 3] {
         self.periodic
     }
 
-    /// The volume that the three span.
+    /// The volume that the box vectors span.
     pub fn volume(&self) -> f64 {
         DMat3::from_cols_array_2d(&self.vectors).determinant().abs()
     }
 
-    /// `position` plus so many of each periodic vector.
+    /// `position` plus `image[a]` times box vector a, for each periodic axis a.
     pub fn shifted(&self, position: [f64; 3], image: [i32; 3]) -> [f64; 3] {
         let shift = |axis: usize| self.period(axis) * f64::from(image[axis]);
         (DVec3::from(position) + (shift(0) + shift(1) + shift(2))).into()
     }
 
-    /// Zero for an open axis.
+    /// The box vector of a periodic axis, or zero for an open one.
     pub(crate) fn period(&self, axis: usize) -> DVec3 {
         if self.periodic[axis] {
             self.vectors[axis].into()
@@ -163,7 +164,7 @@ impl Domain {
             spanned.push(rest.normalize());
         }
         for axis in (0..3).filter(|&axis| !self.periodic[axis]) {
-            // Of equals the last wins, which is the axis's own.
+            // Ties go to the last candidate, which is the axis's own direction.
             let candidates = [2, 1, 0].map(|step| across(DVec3::AXES[(axis + step) % 3], &spanned));
             let longer = |a: DVec3, b: DVec3| if b.length() >= a.length() { b } else { a };
             basis[axis] = candidates.into_iter().fold(DVec3::ZERO, longer).normalize();

@@ -11,14 +11,14 @@ use crate::{Real, Result};
 
 const SEPARATION: f64 = 26.0;
 
-/// Of the parabola that two point masses would follow.
+/// The pericenter of the parabolic orbit that two point masses would follow.
 const PERICENTER: f64 = 4.0;
 
-/// Each disk's tilt from the orbit's plane, and the bearing of its hinge, in degrees. Both spin
-/// the way of the orbit, which is what raises long tails.
+/// Each disk's inclination and the longitude of its line of nodes, in degrees. Both disks are
+/// prograde, which gives long tidal tails.
 const TILTS: [(f64, f64); 2] = [(15.0, 0.0), (40.0, 60.0)];
 
-/// Turns the orbit so that the tails come to lie across a picture in the xy plane.
+/// Rotates the orbit so that the tails lie horizontally in a picture of the xy plane.
 const BEARING_DEGREES: f64 = -95.0;
 
 /// Two equal spiral galaxies, each a disk, a bulge and a dark halo, falling together in the xy

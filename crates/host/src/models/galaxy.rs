@@ -17,7 +17,7 @@ pub(super) const BULGE: Sphere = Sphere {
     edge: 2.5,
 };
 
-/// Light and compact: tidal tails cannot climb out of a heavy halo's well.
+/// Light and compact, because a massive halo suppresses tidal tails.
 pub(super) const HALO: Sphere = Sphere {
     mass: 4.2,
     scale: 4.0,
@@ -29,13 +29,13 @@ pub(super) const MASS: f64 = 1.0 + BULGE.mass + HALO.mass;
 const DISK_EDGE: f64 = 6.0;
 const DISK_HEIGHT: f64 = 0.12;
 
-/// Just stable, so that the disk answers a tide with sharp arms.
+/// Marginally stable, so that tides raise sharp spiral arms.
 const TOOMRE_Q: f64 = 1.2;
 
 /// The spacing of the tables in radius.
 const STEP: f64 = 0.04;
 
-/// ρ ∝ 1/(r (r + scale)³), cut at `edge`.
+/// A Hernquist profile, ρ ∝ 1/(r (r + scale)³), truncated at `edge`.
 #[derive(Clone, Copy)]
 pub(super) struct Sphere {
     mass: f64,
@@ -79,7 +79,7 @@ impl Sphere {
                 velocity,
             }
         };
-        // Mirrored pairs put the center of mass on the cusp, which shot noise would not.
+        // Mirrored pairs keep the center of mass on the cusp despite shot noise.
         let mirrored = |p: Particle| Particle {
             position: -p.position,
             velocity: -p.velocity,
@@ -103,7 +103,7 @@ fn disk_mass_within(radius: f64) -> f64 {
     shape(radius.min(DISK_EDGE)) / shape(DISK_EDGE)
 }
 
-/// The inward pull in the disk's plane: the spheres, and the disk summed ring by ring.
+/// The inward acceleration in the disk's plane, from the bulge, the halo and the disk's rings.
 fn pull_in_plane(radius: f64) -> f64 {
     const ANGLES: usize = 96;
     let thickness_squared = SOFTENING.powi(2) + DISK_HEIGHT.powi(2);
@@ -123,7 +123,7 @@ fn pull_in_plane(radius: f64) -> f64 {
     pull
 }
 
-/// Stars that turn counterclockwise about z.
+/// Samples a disk that rotates counterclockwise about z.
 pub(super) fn disk(stars: &mut [Particle], random: &mut Random) {
     static CIRCULAR_SQUARED: LazyLock<Table> =
         LazyLock::new(|| Table::new(DISK_EDGE + 2.0 * STEP, |r| r * pull_in_plane(r)));
@@ -142,7 +142,7 @@ pub(super) fn disk(stars: &mut [Particle], random: &mut Random) {
         let flattening = epicycle_squared * r * r / (4.0 * speed_squared);
         let radial = TOOMRE_Q * 3.36 * surface_density / epicycle_squared.sqrt();
         let vertical = (PI * surface_density * DISK_HEIGHT).sqrt();
-        // Asymmetric drift: pressure bears part of the weight.
+        // Asymmetric drift: the velocity dispersion provides part of the radial support.
         let mean = (speed_squared + radial * radial * (1.0 - flattening - 2.0 * r))
             .max(0.0)
             .sqrt();
@@ -156,7 +156,7 @@ pub(super) fn disk(stars: &mut [Particle], random: &mut Random) {
             random.normal_vector() * DVec3::new(radial, radial * flattening.sqrt(), vertical);
         Particle {
             mass: 1.0 / count as f64,
-            // The layer's density is sech²(z / height).
+            // The vertical density profile is sech²(z / height).
             position: radius * outward
                 + DISK_HEIGHT * (2.0 * random.uniform() - 1.0).atanh() * DVec3::Z,
             velocity: noise.x * outward + (mean + noise.y) * along + noise.z * DVec3::Z,

@@ -1,4 +1,7 @@
-//! Initial conditions, in units with G = 1. The same count and seed give the same bodies.
+//! Initial conditions for N-body runs, in units with G = 1.
+//!
+//! A [`Model`] holds the bodies and their velocities, with a suitable softening length and time
+//! step. The same count and seed always give the same bodies.
 
 mod collision;
 mod galaxy;
@@ -14,15 +17,15 @@ use crate::device::host_memory;
 use crate::imaging::render::Population;
 use crate::{Body, Device, Real, Result};
 
-/// Bodies whose center of mass rests at the origin.
+/// A set of bodies whose center of mass is at rest at the origin.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Model<T> {
     /// Positions and masses.
     pub bodies: Vec<Body<T>>,
-    /// One for each body.
+    /// The velocity of each body.
     pub velocities: Vec<[T; 3]>,
-    /// The model's parts, for a [`Renderer`](crate::Renderer).
+    /// The model's components (disk, bulge, halo), for a [`Renderer`](crate::Renderer).
     pub populations: Vec<Population>,
     /// A softening length that suits the model.
     pub softening: f64,
@@ -37,7 +40,7 @@ struct Particle {
     velocity: DVec3,
 }
 
-/// Refuses a count that the host cannot hold, first as particles and then as a model.
+/// Checks that the host has memory for the `f64` particles and the finished model together.
 fn check_count(count: usize) -> Result<()> {
     Device::cpu().check_memory(bytes_of::<[Particle; 3]>(count))
 }

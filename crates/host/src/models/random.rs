@@ -5,7 +5,8 @@ use std::f64::consts::TAU;
 use glam::DVec3;
 use rayon::prelude::*;
 
-/// So many items in a row share a generator. It is even, so that no run splits a pair.
+/// The number of consecutive items that share a generator. It is even, to keep mirrored pairs
+/// together.
 const RUN: usize = 1 << 12;
 
 pub(super) struct Random(fastrand::Rng);
@@ -32,14 +33,14 @@ impl Random {
         self.normal_vector().normalize_or(DVec3::Z)
     }
 
-    /// Has `fill` draw `items` run by run, in parallel, alike on any number of threads.
+    /// Fills `items` in parallel chunks. The result does not depend on the number of threads.
     pub fn fill<I: Send>(&mut self, items: &mut [I], fill: impl Fn(&mut [I], &mut Self) + Sync) {
         let seeds: Vec<_> = items.chunks(RUN).map(|_| self.0.u64(..)).collect();
         (items.par_chunks_mut(RUN).zip(seeds))
             .for_each(|(run, seed)| fill(run, &mut Self::new(seed)));
     }
 
-    /// Draws until `draw` accepts.
+    /// Rejection sampling: calls `draw` until it returns a value.
     pub fn until<R>(&mut self, mut draw: impl FnMut(&mut Self) -> Option<R>) -> R {
         loop {
             if let Some(value) = draw(self) {

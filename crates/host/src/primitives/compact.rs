@@ -1,4 +1,4 @@
-//! Compaction: from flags to a list of the flagged.
+//! Stream compaction: lists the indices of the nonzero flags.
 //!
 //! ```
 //! use corpuscle::{Device, compact::CompactPlan};
@@ -22,10 +22,10 @@ use crate::{Buffer, Device, Result, View, ViewMut};
 
 const WORD_BITS: usize = u32::BITS as usize;
 
-/// Lists the nonzero ones among up to 2^31 flags.
+/// Lists the indices of the nonzero elements among up to 2^31 flags.
 #[derive(Debug)]
 pub struct CompactPlan {
-    /// For each tile its flags as bits, and after those each tile's offset.
+    /// Each tile's flags as bits, followed by the tiles' offsets.
     scratch: Buffer<u32>,
 }
 
@@ -35,7 +35,7 @@ impl CompactPlan {
         Ok(len.div_ceil(TILE) * (WORDS_PER_TILE + 1))
     }
 
-    /// The bytes that a plan for `len` flags holds on `device`; `u64::MAX` if they are too many.
+    /// The device memory that a plan for `len` flags needs, or `u64::MAX` if `len` is too large.
     pub fn scratch_bytes(_device: &Device, len: usize) -> u64 {
         Self::scratch_len(len).map_or(u64::MAX, bytes_of::<u32>)
     }

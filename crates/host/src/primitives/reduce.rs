@@ -1,4 +1,4 @@
-//! Reductions: many values on a device to a few on the host.
+//! Reductions of device arrays: sums, extremes and norms.
 
 use corpuscle_kernels::Ptr;
 use corpuscle_kernels::primitives::reduce::{BLOCK, Moments, Reduce, Reduction, Summarize};
@@ -10,24 +10,24 @@ use crate::{Buffer, Device, Real, Result, View};
 
 const BLOCKS_PER_MULTIPROCESSOR: usize = 4;
 
-/// What [`summarize`] finds.
+/// The result of [`summarize`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Summary {
-    /// Summed in `f64`, and the same from run to run on a device.
+    /// The sum, accumulated in `f64`. It is reproducible on a given device.
     pub sum: f64,
-    /// +∞ if there are no values.
+    /// The minimum, or +∞ if there are no values.
     pub min: f64,
-    /// −∞ if there are no values.
+    /// The maximum, or −∞ if there are no values.
     pub max: f64,
-    /// The root of the sum of the squares, which neither overflow nor vanish on the way.
+    /// The Euclidean norm, computed without intermediate overflow or underflow.
     pub l2_norm: f64,
     /// The greatest magnitude: the L∞ norm. 0 if there are no values.
     pub max_norm: f64,
 }
 
 impl Summary {
-    /// That of all the values whose `parts` these are.
+    /// Combines the moments of several parts of an array.
     pub(crate) fn of<'a>(parts: impl IntoIterator<Item = &'a Moments>) -> Self {
         let moments =
             (parts.into_iter().copied()).fold(Summarize::<f64>::IDENTITY, Summarize::<f64>::merge);
@@ -47,7 +47,7 @@ pub fn summarize<T: Real>(values: View<'_, T>) -> Result<Summary> {
     summarize_components(values.known_field::<[T; 1]>(0)).map(|[summary]| summary)
 }
 
-/// As [`summarize`], for each component of some vectors.
+/// Like [`summarize`], for each component of an array of vectors.
 pub fn summarize_components<T: Real, const N: usize>(
     vectors: View<'_, [T; N]>,
 ) -> Result<[Summary; N]> {
@@ -61,14 +61,14 @@ pub fn summarize_components<T: Real, const N: usize>(
 /// The moments of each component. An error names a vector by its id, if there are ids.
 ///
 /// # Safety
-/// The ids are none, or are live on the vectors' device and as many.
+/// `ids` is empty, or is live on the vectors' device and has one id per vector.
 pub(crate) unsafe fn moments_named<T: Real, const N: usize>(
     vectors: View<'_, [T; N]>,
     ids: Ptr<u64>,
 ) -> Result<Vec<Moments>> {
     let device = vectors.device();
     let (moments, mut reducer) = (Buffer::scratch(device, N)?, Reducer::new(device)?);
-    // One turn for all, so that the first vector at fault is named whatever the component.
+    // Shared by all components, so that an error names the first bad vector.
     let faults = device.faults();
     for component in 0..N {
         let reduction = Summarize {
@@ -77,7 +77,7 @@ pub(crate) unsafe fn moments_named<T: Real, const N: usize>(
             moments: moments.ptr().window(component, 1),
             faults,
         };
-        // SAFETY: the caller's promise, and a view and a buffer of this device.
+        // SAFETY: guaranteed by the caller, and a view and a buffer of this device.
         device.stage("reduce/summarize", || unsafe { reducer.run(reduction) })?;
     }
     moments.to_vec()
@@ -110,7 +110,7 @@ impl<R: Reduction> Reducer<R> {
     pub unsafe fn run(&mut self, reduction: R) -> Result<()> {
         let device = self.partials.device();
         let on_cpu = || {
-            // SAFETY: the caller's promise; the tasks' indices are disjoint.
+            // SAFETY: guaranteed by the caller; the tasks' indices are disjoint.
             let element = |index| unsafe { reduction.element(index) };
             let partials: Vec<_> = cpu_tasks(reduction.count())
                 .map(|indices| indices.map(element).fold(R::IDENTITY, R::merge))
@@ -128,7 +128,7 @@ impl<R: Reduction> Reducer<R> {
             partials: self.partials.ptr(),
             arrivals: self.arrivals.ptr(),
         };
-        // SAFETY: the caller's promise, and there is a partial for each block.
+        // SAFETY: guaranteed by the caller, and there is a partial for each block.
         unsafe { device.launch_or_cpu(&BUILTIN, blocks, &kernel, on_cpu) }
     }
 }

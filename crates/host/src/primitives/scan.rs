@@ -1,4 +1,4 @@
-//! Exclusive sums: from counts to offsets.
+//! Exclusive prefix sums, which turn counts into offsets.
 //!
 //! ```
 //! use corpuscle::{Device, scan::ScanPlan};
@@ -21,7 +21,7 @@ use crate::device::buffer::bytes_of;
 use crate::error::require;
 use crate::{Buffer, Device, Result, View, ViewMut};
 
-/// Refuses more elements than scan, sort and compaction take, whose positions are 32-bit.
+/// Checks the length limit of scan, sort and compaction, which use 32-bit indices.
 pub(crate) fn require_indexable(len: usize) -> Result<()> {
     require(
         len <= 1 << 31,
@@ -31,14 +31,14 @@ pub(crate) fn require_indexable(len: usize) -> Result<()> {
     )
 }
 
-/// Sums up to 2^31 `u32` into `T`: `u32`, which wraps, or `u64`.
+/// Computes prefix sums of up to 2^31 `u32` values. The sums are `u32` (wrapping) or `u64`.
 #[derive(Debug)]
 pub struct ScanPlan<T: Unsigned> {
     tile_offsets: Buffer<T>,
 }
 
 impl<T: Unsigned> ScanPlan<T> {
-    /// The bytes that a plan for `len` values holds on `device`; `u64::MAX` if they are too many.
+    /// The device memory that a plan for `len` values needs, or `u64::MAX` if `len` is too large.
     pub fn scratch_bytes(_device: &Device, len: usize) -> u64 {
         require_indexable(len).map_or(u64::MAX, |()| bytes_of::<T>(len.div_ceil(TILE)))
     }
@@ -88,7 +88,7 @@ impl<T: Unsigned> ScanPlan<T> {
             sums,
         };
         let tiles = tile_offsets.len();
-        // SAFETY: the caller's promise, and each tile has an offset.
+        // SAFETY: guaranteed by the caller, and each tile has an offset.
         unsafe {
             device.stage("scan/sum", || {
                 device.launch_or_cpu(&BUILTIN, tiles, &sum, || sum_on_cpu(sum))
@@ -117,7 +117,7 @@ pub(crate) unsafe fn scan_rows<T: Unsigned>(
         row_len: row_len as u64,
         row_totals,
     };
-    // SAFETY: the caller's promise.
+    // SAFETY: guaranteed by the caller.
     unsafe {
         device.launch_or_cpu(&BUILTIN, row_totals.len(), &kernel, || {
             for index in 0..row_totals.len() {
@@ -139,7 +139,7 @@ unsafe fn scan_serially<V: Unsigned + Into<T>, T: Unsigned>(
     mut sum: T,
 ) -> T {
     for index in 0..from.len() {
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         unsafe {
             let value = from.read(index);
             to.write(index, sum);

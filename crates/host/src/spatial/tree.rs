@@ -122,7 +122,7 @@ impl<T: Real> TreeBuilder<T> {
             bounds,
             keys,
         };
-        // SAFETY: the caller's promise, and the scratch has the points' length.
+        // SAFETY: guaranteed by the caller, and the scratch has the points' length.
         unsafe {
             device.stage("tree/keys", || {
                 self.measure.run(measure)?;
@@ -171,7 +171,7 @@ impl<T: Real> TreeBuilder<T> {
             starts: report.window(LEVELS_AT, levels),
         };
         let total = report.window(LEVELS_AT + levels, 1);
-        // SAFETY: the caller's promise, and the scratch has the lengths that each step needs.
+        // SAFETY: guaranteed by the caller, and the scratch has the lengths that each step needs.
         device.stage("tree/count", || unsafe {
             device.clear(report.part(DENSE_CELLS_AT..REPORT_LEN))?;
             device.for_each(&BUILTIN, &heights)?;
@@ -210,7 +210,7 @@ impl<T: Real> TreeBuilder<T> {
             keys: find.keys,
         };
         self.dense_cell_ranks.fill(u8::MAX)?;
-        // SAFETY: the caller's promise, and the scratch has the lengths that each step needs.
+        // SAFETY: guaranteed by the caller, and the scratch has the lengths that each step needs.
         device.stage("tree/refine", || unsafe {
             device.for_each(&BUILTIN, &find)?;
             device.for_each(&BUILTIN, &BoundDenseCells { refine })?;
@@ -233,7 +233,7 @@ impl<T: Real> TreeBuilder<T> {
         let count = level_starts[levels];
         require(count < 1 << 32, "the tree's nodes", count, "under 2^32")?;
         link.starts = self.starts.reserve_with_slack(count as usize)?;
-        // SAFETY: the caller's promise, and there is room for the nodes that were counted.
+        // SAFETY: guaranteed by the caller, and there is room for the nodes that were counted.
         device.stage("tree/link", || unsafe { device.for_each(&BUILTIN, &link) })?;
         Ok(Tree {
             nodes: Nodes {

@@ -1,4 +1,4 @@
-//! Which ranks need which particles, and the messages that take them there.
+//! Finds which ranks need which particles, and packs the messages.
 
 use crate::arch::atomic;
 use crate::arch::kernel::arguments;
@@ -6,17 +6,17 @@ use crate::geometry::{Entry, Inputs, shifted};
 use crate::{ForEach, Ptr, Real};
 
 arguments! {
-    /// Chooses, for each of a rank's particles, the other parts of the box that get it.
+    /// Determines, for each of a rank's particles, the other parts that it is sent to.
     pub struct Destinations<T: Real> {
         pub inputs: Inputs<T>,
-        /// Along axis a, a position x lies `to_parts[a] · x - offsets[a]` parts in.
+        /// A position x has the grid coordinate `to_parts[a] · x - offsets[a]` along axis a.
         pub to_parts: [[f64; 3]; 3],
         pub offsets: [f64; 3],
         pub counts: [u64; 3],
         pub own: [u64; 3],
-        /// A part gets the particles within so many parts of it. Zero picks the owner.
+        /// The ghost width, in units of parts. Zero selects only the owner.
         pub reach: [f64; 3],
-        /// 1 where parts repeat. Elsewhere the outermost have no end.
+        /// 1 for a periodic axis. Along the others, the outermost parts extend to infinity.
         pub repeats: [u64; 3],
     }
 }
@@ -28,7 +28,7 @@ impl<T: Real> Destinations<T> {
     /// As for [`Inputs::position`].
     #[inline(always)]
     unsafe fn parts(&self, index: usize) -> [[i32; 2]; 3] {
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         let [x, y, z] = unsafe { self.inputs.position(index) };
         let along = |axis: usize| {
             let ([a, b, c], reach) = (self.to_parts[axis], self.reach[axis]);
@@ -44,13 +44,13 @@ impl<T: Real> Destinations<T> {
         [along(0), along(1), along(2)]
     }
 
-    /// Calls `visit` with the rank of each part but the own, and the image that it sees.
+    /// Calls `visit` with the rank and the periodic image of each destination other than this part.
     ///
     /// # Safety
     /// As for [`Inputs::position`].
     #[inline(always)]
     unsafe fn each_part(&self, index: usize, mut visit: impl FnMut(u32, [i32; 3])) {
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         let [xs, ys, zs] = unsafe { self.parts(index) };
         let count = |axis: usize| (self.counts[axis] as i32).max(1);
         let own = |axis: usize| self.own[axis] as i32;
@@ -73,7 +73,7 @@ impl<T: Real> Destinations<T> {
 arguments! {
     pub struct CountCopies<T: Real> {
         pub destinations: Destinations<T>,
-        /// For each particle.
+        /// The number of copies of each particle.
         pub copies: Ptr<u32>,
     }
 }
@@ -106,9 +106,9 @@ impl<T: Real> ForEach for CountCopies<T> {
 arguments! {
     pub struct ListCopies<T: Real> {
         pub destinations: Destinations<T>,
-        /// The sums of the counts.
+        /// The exclusive prefix sums of the counts.
         pub starts: Ptr<u64>,
-        /// For each copy, where it goes and what it is.
+        /// For each copy, its destination rank, and its particle and image.
         pub ranks: Ptr<u32>,
         pub entries: Ptr<Entry>,
     }
@@ -163,7 +163,7 @@ impl<T: Real> ForEach for PackPositions<T> {
 }
 
 arguments! {
-    /// Adds one component of what has come back for each entry to its particle.
+    /// Adds one component of each ghost's returned value to the particle that it is a copy of.
     pub struct AddToOwners<T: Real> {
         pub entries: Ptr<Entry>,
         pub terms: Ptr<T>,

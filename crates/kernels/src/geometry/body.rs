@@ -8,9 +8,9 @@ use crate::Real;
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[repr(C)]
 pub struct Body<T> {
-    /// Where it is.
+    /// The position.
     pub position: [T; 3],
-    /// Zero for a test particle.
+    /// The mass, which is zero for a test particle.
     pub mass: T,
 }
 

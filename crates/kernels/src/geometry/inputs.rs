@@ -9,7 +9,7 @@ use crate::{Ptr, Real};
 arguments! {
     /// The particles' positions, cutoffs and ids.
     pub struct Inputs<T: Real> {
-        /// The third is empty in a plane.
+        /// x, y and z. The third is empty in two dimensions.
         pub coordinates: [Ptr<T>; 3],
         /// Empty if every particle has `cutoff`.
         pub cutoffs: Ptr<T>,
@@ -32,7 +32,7 @@ impl<T: Real> Inputs<T> {
     #[inline(always)]
     pub unsafe fn position(&self, index: usize) -> [f64; 3] {
         let [x, y, z] = self.coordinates;
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         let read = |axis: Ptr<T>| unsafe { axis.read(index).to_f64() };
         [read(x), read(y), if z.is_empty() { 0.0 } else { read(z) }]
     }
@@ -41,7 +41,7 @@ impl<T: Real> Inputs<T> {
     pub unsafe fn cutoff(&self, index: usize) -> f64 {
         match self.cutoffs.is_empty() {
             true => self.cutoff,
-            // SAFETY: the caller's promise.
+            // SAFETY: guaranteed by the caller.
             false => unsafe { self.cutoffs.read(index) }.to_f64(),
         }
     }
@@ -51,23 +51,23 @@ impl<T: Real> Inputs<T> {
         if self.ids.is_empty() {
             index as u64
         } else {
-            // SAFETY: the caller's promise.
+            // SAFETY: guaranteed by the caller.
             unsafe { self.ids.read(index) }
         }
     }
 
-    /// Reports the particle, by its id, unless `sound`.
+    /// Records a fault for the particle, identified by its id, unless `sound` is true.
     #[inline(always)]
     pub(crate) unsafe fn require(&self, sound: bool, fault: Fault, index: usize) {
         if !sound {
-            // SAFETY: the caller's promise.
+            // SAFETY: guaranteed by the caller.
             unsafe { self.faults.require(false, fault, self.id(index) as usize) }
         }
     }
 }
 
 arguments! {
-    /// How far the particles reach along three directions, and their cutoffs.
+    /// The particles' bounds along three directions, and their largest cutoff.
     pub struct Extent {
         pub low: [f64; 3],
         pub high: [f64; 3],

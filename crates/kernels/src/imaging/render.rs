@@ -105,7 +105,7 @@ impl Blur {
         let taps = self.taps.len() as u32;
         let mut sum = [0.0; 2];
         for tap in 0..taps {
-            // SAFETY: the caller's promise.
+            // SAFETY: guaranteed by the caller.
             let weight = unsafe { self.taps.read(tap as usize) };
             let from = (at + tap).abs_diff(taps / 2);
             let value = sample(from.min((2 * (len - 1)).saturating_sub(from)));

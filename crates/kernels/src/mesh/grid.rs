@@ -185,7 +185,7 @@ impl<T: Real> Points<T> {
     pub unsafe fn position(&self, index: usize) -> [T; 3] {
         // Known to be 32 bits, the stride makes an address in one instruction.
         let stride = self.coordinates[0].stride() as u32 as usize;
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         let read =
             |axis: Ptr<T>| unsafe { Ptr::<T>::new(axis.address(), axis.len(), stride).read(index) };
         let [x, y, z] = self.coordinates;
@@ -229,7 +229,7 @@ impl<T: Real> Points<T> {
             Fault::Position
         };
         let sound = inside | (finite & (z.period == 0.0));
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         unsafe {
             self.faults
                 .require(sound, fault, self.first as usize + index)

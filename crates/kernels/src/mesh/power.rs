@@ -132,7 +132,7 @@ impl<T: Real, const INTERLACED: bool, const CROSS: bool> Arcs<T, INTERLACED, CRO
     /// The meshes are live, and have this index.
     #[inline(always)]
     unsafe fn mode([plain, other]: [Ptr<[T; 2]>; 2], index: usize, turn: [f64; 2]) -> [f64; 2] {
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         unsafe {
             let plain = plain.read(index).map(T::to_f64);
             if !INTERLACED {
@@ -148,7 +148,7 @@ impl<T: Real, const INTERLACED: bool, const CROSS: bool> Arcs<T, INTERLACED, CRO
     #[inline(always)]
     unsafe fn power(&self, index: usize, turn: [f64; 2]) -> f64 {
         let [first, second] = self.shells.modes;
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         unsafe {
             let one = Self::mode(first, index, turn);
             let other = if CROSS {
@@ -170,7 +170,7 @@ impl<T: Real, const INTERLACED: bool, const CROSS: bool> Arcs<T, INTERLACED, CRO
         let (shells, nodes) = (&self.shells, self.shells.nodes as usize);
         let mirror = |number: usize| if number == 0 { 0 } else { nodes - number };
         let index = |x: usize, y: usize| (x * nodes + y) * (nodes / 2 + 1) + z;
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         unsafe {
             let (a, b, c) = (
                 shells.waves.read(x),

@@ -23,7 +23,7 @@ pub fn first_not(Range { mut start, mut end }: Range<u32>, below: impl Fn(usize)
 /// They are live and fewer than 2³², and nothing writes them meanwhile.
 #[inline(always)]
 pub unsafe fn first_reaching(ascending: Ptr<u32>, value: u32) -> usize {
-    // SAFETY: the caller's promise.
+    // SAFETY: guaranteed by the caller.
     let below = |index| unsafe { ascending.read(index) } < value;
     first_not(0..ascending.len() as u32, below) as usize
 }

@@ -86,7 +86,7 @@ impl Rows {
         };
         let (source, target) = (row(self, from), row(target, to));
         for word in 0..self.width as usize {
-            // SAFETY: the caller's promise.
+            // SAFETY: guaranteed by the caller.
             unsafe { target.write(word, source.read(word)) };
         }
     }

@@ -90,7 +90,7 @@ pub(crate) unsafe fn read_rows<T: Pod, const N: usize>(tile: Ptr<T>, padding: T)
     let first = first_in_rows(N);
     let mut items = [padding; N];
     for_each_within::<N>(first, LANES, tile.len(), |row, index| {
-        // SAFETY: the caller's promise, and the index is within the tile.
+        // SAFETY: guaranteed by the caller, and the index is within the tile.
         items[row] = unsafe { tile.read(index) };
     });
     items

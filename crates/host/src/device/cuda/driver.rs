@@ -1,7 +1,7 @@
 //! A context and a stream, owned or borrowed, over `cust`'s raw bindings.
 //!
-//! `cust`'s own `Stream` cannot wrap a caller's handle, and its `Context` changes the thread's
-//! current context for good.
+//! `cust`'s own `Stream` cannot wrap a caller's handle, and its `Context` permanently changes the
+//! thread's current context.
 
 use std::panic::{self, AssertUnwindSafe};
 use std::ptr;
@@ -21,7 +21,8 @@ macro_rules! driver {
 }
 pub(super) use driver;
 
-/// From `CUDA_ERROR_ASSERT` to `CUDA_ERROR_LAUNCH_FAILED`, these outlast the call.
+/// Errors that leave the context unusable, such as `CUDA_ERROR_ASSERT` and
+/// `CUDA_ERROR_LAUNCH_FAILED`.
 const STICKY_ERRORS: [i32; 9] = [700, 702, 710, 714, 715, 716, 717, 718, 719];
 
 pub fn check(call: &'static str, result: CUresult) -> Result<()> {
@@ -39,11 +40,12 @@ pub fn check(call: &'static str, result: CUresult) -> Result<()> {
 pub struct Queue {
     context: sys::CUcontext,
     pub stream: sys::CUstream,
-    /// The device whose primary context this holds, along with a stream of its own.
+    /// The device whose primary context was retained, if the context and the stream are not
+    /// borrowed.
     owned: Option<sys::CUdevice>,
 }
 
-// SAFETY: the driver's handles may be used from any thread, and at once.
+// SAFETY: the driver's handles may be used from several threads at the same time.
 unsafe impl Send for Queue {}
 // SAFETY: as above.
 unsafe impl Sync for Queue {}
@@ -76,8 +78,8 @@ impl Queue {
         }
     }
 
-    /// Runs `work` with the context current, and leaves the thread's own as it was, also if
-    /// `work` panics.
+    /// Runs `work` with the context current, and then restores the thread's previous context, even
+    /// after a panic.
     pub fn with<R>(&self, work: impl FnOnce() -> Result<R>) -> Result<R> {
         // SAFETY: the context outlives `self`.
         unsafe { driver!(cuCtxPushCurrent_v2(self.context))? };
@@ -107,7 +109,7 @@ impl Drop for Queue {
     }
 }
 
-/// A point in a queue's stream.
+/// A CUDA event on a queue's stream.
 pub struct Event {
     queue: Arc<Queue>,
     handle: sys::CUevent,
@@ -130,7 +132,7 @@ impl Event {
         (self.queue).with(|| unsafe { driver!(cuEventRecord(self.handle, self.queue.stream)) })
     }
 
-    /// Waits for this event.
+    /// Waits for this event, and returns the time since `start`.
     pub fn since(&self, start: &Self) -> Result<Duration> {
         let mut milliseconds = 0.0;
         // SAFETY: both events are live.

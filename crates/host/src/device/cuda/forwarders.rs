@@ -1,10 +1,10 @@
 //! Defines every driver function that `cust` calls, so that a program is not linked to the driver.
 //! Each forwards its call to the [library](super::library) that is loaded at run time.
 //!
-//! The symbols are *hidden*: they serve the program or shared library that this crate is linked
-//! into, and no other. So they neither replace the driver's functions for another library in the
-//! process, such as PyTorch, nor are replaced by them. They are also *weak*, so that two versions
-//! of this crate can be linked together. Stable Rust can ask for neither but through assembly.
+//! The symbols are *hidden*, so they are visible only within the program or shared library that
+//! this crate is linked into. They neither override the driver's functions for other libraries in
+//! the process, such as PyTorch, nor are overridden by them. They are also *weak*, so that two
+//! versions of this crate can be linked together. Stable Rust offers both only through assembly.
 
 #![allow(non_snake_case)]
 
@@ -22,7 +22,7 @@ macro_rules! forwarder {
         forwarder!($name($($rest),*) $($named)* argument: $first,);
     };
     ($name:ident() $($argument:ident: $type:ty,)*) => {
-        // The arguments are not read, as C code in the program may pass enum values that are new.
+        // The arguments are `MaybeUninit`, because C code may pass enum values that `cust` lacks.
         #[cfg_attr(not(target_os = "linux"), unsafe(no_mangle))]
         unsafe extern "C" fn $name($($argument: MaybeUninit<$type>),*) -> CUresult {
             const _: unsafe extern "C" fn($($type),*) -> CUresult = sys::$name;
@@ -76,7 +76,7 @@ macro_rules! symbols {
     };
 }
 
-/// Makes the linker take this module's object file even if it meets `cust`'s calls only later.
+/// Forces the linker to keep this object file, even if it sees `cust`'s calls only later.
 #[used]
 static LINKED: u8 = 0;
 

@@ -32,13 +32,13 @@ pub fn load_error() -> Option<&'static str> {
     DRIVER.as_ref().err().map(String::as_str)
 }
 
-/// One of the driver's functions, or the result that calls to it get because it is missing.
+/// Looks up a driver function. If it is missing, returns the error that calls to it should give.
 ///
 /// # Safety
-/// `F` is a pointer to a function of that one's signature.
+/// `F` is a function pointer type with that function's signature.
 pub unsafe fn function<F: Copy>(name: &str) -> Result<F, CUresult> {
     let driver = (DRIVER.as_ref()).map_err(|_| CUresult::CUDA_ERROR_NO_DEVICE)?;
-    // SAFETY: the caller's promise, and the library stays loaded.
+    // SAFETY: guaranteed by the caller, and the library stays loaded.
     let found = unsafe { driver.get::<F>(name.as_bytes()) };
     found.map_or(Err(CUresult::CUDA_ERROR_NOT_SUPPORTED), |found| Ok(*found))
 }
@@ -67,7 +67,7 @@ pub fn to_result(code: c_int) -> CUresult {
     }
 }
 
-/// The driver's own code for the `result` that this thread has just got.
+/// The driver's original code for the `result` of this thread's last call.
 pub fn to_code(result: CUresult) -> c_int {
     match result {
         CUresult::CUDA_ERROR_UNKNOWN => LAST_UNKNOWN.get(),
@@ -75,7 +75,7 @@ pub fn to_code(result: CUresult) -> c_int {
     }
 }
 
-/// The driver's words for any code.
+/// The driver's description of an error code.
 pub fn describe(code: c_int) -> &'static CStr {
     type Describe = unsafe extern "C" fn(c_int, *mut *const c_char) -> c_int;
     let mut text = std::ptr::null();

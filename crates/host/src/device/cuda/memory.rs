@@ -37,7 +37,7 @@ impl Cuda {
     /// # Safety
     /// `address` came from `allocate`, and no more work on it will be enqueued.
     pub unsafe fn free(&self, address: u64) {
-        // SAFETY: the caller's promise. This fails only with the context, which the next call reports.
+        // SAFETY: guaranteed by the caller. This fails only with the context, which the next call reports.
         let _ = self.queue.with(|| unsafe {
             if self.has_pools {
                 return driver!(cuMemFreeAsync(address, self.queue.stream));
@@ -47,7 +47,7 @@ impl Cuda {
         });
     }
 
-    /// Zeroed host memory that cannot be paged out.
+    /// Allocates zeroed, page-locked host memory.
     pub fn allocate_pinned(&self, bytes: usize) -> Result<u64> {
         let mut start = std::ptr::null_mut();
         // SAFETY: the call writes one pointer, on success to `bytes` of host memory.
@@ -66,7 +66,7 @@ impl Cuda {
     /// # Safety
     /// `address` came from `allocate_pinned`, and nothing uses it any more.
     pub unsafe fn free_pinned(&self, address: u64) {
-        // SAFETY: the caller's promise. This fails only with the context, which the next call reports.
+        // SAFETY: guaranteed by the caller. This fails only with the context, which the next call reports.
         let _ = (self.queue).with(|| unsafe { driver!(cuMemFreeHost(address as *mut c_void)) });
     }
 
@@ -74,7 +74,7 @@ impl Cuda {
     /// The range is live and writable.
     pub unsafe fn fill(&self, address: u64, bytes: usize, byte: u8) -> Result<()> {
         let stream = self.queue.stream;
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         (self.queue).with(|| unsafe { driver!(cuMemsetD8Async(address, byte, bytes, stream)) })
     }
 
@@ -82,7 +82,7 @@ impl Cuda {
     /// `from` is live, and as long as `to`.
     pub unsafe fn download<T: Pod>(&self, from: Ptr<T>, to: &mut [T]) -> Result<()> {
         let (bytes, host, stream) = (size_of_val(to), to.as_mut_ptr().cast(), self.queue.stream);
-        // SAFETY: the caller's promise, and the wait keeps `to` borrowed until the copy ends.
+        // SAFETY: guaranteed by the caller, and the wait keeps `to` borrowed until the copy ends.
         self.queue.with(|| unsafe {
             match from.stride() == size_of::<T>() {
                 _ if bytes == 0 => Ok(()),
@@ -101,7 +101,7 @@ impl Cuda {
     pub unsafe fn upload<T: Pod>(&self, to: Ptr<T>, from: &[T]) -> Result<()> {
         let (bytes, stream) = (size_of_val(from), self.queue.stream);
         let host = from.as_ptr().cast_mut().cast();
-        // SAFETY: the caller's promise, and the wait keeps `from` borrowed until the copy ends.
+        // SAFETY: guaranteed by the caller, and the wait keeps `from` borrowed until the copy ends.
         self.queue.with(|| unsafe {
             match to.stride() == size_of::<T>() {
                 _ if bytes == 0 => Ok(()),
@@ -121,7 +121,7 @@ enum Direction {
     Device,
 }
 
-/// A copy with one row for each element, which leaves the bytes between them alone.
+/// Describes a strided copy as a 2-D copy with one element per row.
 fn strided<T: Pod>(device: Ptr<T>, host: *mut c_void, toward: Direction) -> sys::CUDA_MEMCPY2D {
     let on_host = (CUmemorytype::CU_MEMORYTYPE_HOST, size_of::<T>());
     let on_device = (CUmemorytype::CU_MEMORYTYPE_DEVICE, device.stride());
@@ -129,7 +129,7 @@ fn strided<T: Pod>(device: Ptr<T>, host: *mut c_void, toward: Direction) -> sys:
         Direction::Host => (on_device, on_host),
         Direction::Device => (on_host, on_device),
     };
-    // Of each side's three addresses the driver reads the one that its memory type names.
+    // The driver ignores the addresses that do not match each side's memory type.
     sys::CUDA_MEMCPY2D {
         srcXInBytes: 0,
         srcY: 0,

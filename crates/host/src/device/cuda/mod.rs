@@ -24,7 +24,7 @@ pub const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/corpuscle_kernels.
 /// The version that `cust`'s bindings were made for.
 const OLDEST_DRIVER: (u32, u32) = (11, 4);
 
-/// The PTX's target.
+/// The compute capability that the PTX targets.
 const OLDEST_CAPABILITY: (u32, u32) = (7, 5);
 
 pub struct Cuda {
@@ -59,7 +59,7 @@ impl Cuda {
     /// The stream belongs to the context, and both outlive the result.
     pub unsafe fn borrow(context: *mut c_void, stream: *mut c_void) -> Result<Self> {
         start_driver()?;
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         Self::on(unsafe { Queue::borrow(context.cast(), stream.cast()) })
     }
 

@@ -1,4 +1,4 @@
-//! Loads each kernel on its first launch, so that nobody waits for the driver to compile others.
+//! Loads each kernel on its first launch, so that the driver compiles only those that are used.
 
 use std::any::TypeId;
 use std::collections::HashMap;
@@ -14,7 +14,7 @@ use crate::device::module::failure;
 use crate::device::{ModuleId, lock};
 use crate::{Module, Result};
 
-/// Two modules may hold different code for one type of kernel.
+/// Loaded kernels. The key includes the module, because two may export the same kernel type.
 #[derive(Default)]
 pub struct Functions(HashMap<(ModuleId, TypeId), (sys::CUmodule, sys::CUfunction)>);
 
@@ -28,8 +28,8 @@ impl Cuda {
         self.queue.with(|| {
             let function = self.function::<K>(module)?;
             let mut arguments = [ptr::from_ref(kernel).cast_mut().cast::<c_void>()];
-            // SAFETY: the entry's one parameter is a `K`, which the driver copies now; the rest
-            // is the caller's promise.
+            // SAFETY: the entry's only parameter is a `K`, which the driver copies now. The caller
+            // guarantees the rest.
             unsafe {
                 driver!(cuLaunchKernel(
                     function,
@@ -103,7 +103,7 @@ impl Cuda {
     }
 }
 
-/// The module with every entry but `name` cut out, if it has that entry.
+/// The PTX with every entry except `name` removed, or `None` if there is no such entry.
 fn only_entry(ptx: &str, name: &str) -> Option<String> {
     let (mut kept, mut found, mut cutting) = (String::new(), false, false);
     for line in ptx.split_inclusive('\n') {

@@ -1,4 +1,4 @@
-//! Works out which rows go to which ranks, and carries them through pinned host memory.
+//! Determines which rows go to which ranks, and sends them through pinned host memory.
 
 use corpuscle_kernels::Ptr;
 use corpuscle_kernels::distributed::halo::{CountCopies, Destinations, ListCopies};
@@ -11,19 +11,19 @@ use crate::primitives::scan::{ScanPlan, require_indexable};
 use crate::primitives::sort::SortPlan;
 use crate::{Buffer, Device, Ranks, Real, Result};
 
-/// What one rank has sent to the others for a set's halos and migrations.
+/// The communication that one rank has sent for a set's ghost exchanges and migrations.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Traffic {
-    /// Rounds of messages, each of which starts with a small reduction over all ranks.
+    /// The number of exchanges. Each starts with a small reduction over all ranks.
     pub exchanges: u64,
-    /// At most one to each rank in a round.
+    /// The number of messages: at most one to each rank per exchange.
     pub messages: u64,
-    /// In those messages.
+    /// The total size of those messages.
     pub bytes: u64,
 }
 
-/// The rows that this rank sends, rank by rank, and how many it gets from each.
+/// A communication pattern: the rows to send, grouped by rank, and the number to receive from each.
 pub(crate) struct Route {
     entries: Buffer<Entry>,
     sent: Vec<usize>,
@@ -47,12 +47,12 @@ impl Route {
         self.received.iter().sum()
     }
 
-    /// The rows for each rank and from each: from owners to ghosts.
+    /// The send and receive counts per rank, for sending from owners to ghosts.
     pub fn outward(&self) -> [&[usize]; 2] {
         [&self.sent, &self.received]
     }
 
-    /// From ghosts back to owners.
+    /// The same for sending from ghosts back to owners.
     pub fn backward(&self) -> [&[usize]; 2] {
         [&self.received, &self.sent]
     }
@@ -61,7 +61,7 @@ impl Route {
 pub(crate) struct GhostExchange {
     ranks: Ranks,
     pub traffic: Traffic,
-    /// How many parts get each particle, by the last route.
+    /// For each particle, the number of parts that it is sent to, as of the last `plan`.
     pub copies: Buffer<u32>,
     starts: Buffer<u64>,
     scan: ScanPlan<u64>,
@@ -94,10 +94,11 @@ impl GhostExchange {
         })
     }
 
-    /// Makes `route` follow `destinations`. Collective, and waits.
+    /// Computes the `route` that takes the particles to their `destinations`. Collective, and
+    /// waits.
     ///
     /// # Safety
-    /// The destinations's inputs are live on this device, and finite.
+    /// The inputs of `destinations` are live on this device, and finite.
     pub unsafe fn plan<T: Real>(
         &mut self,
         destinations: Destinations<T>,
@@ -109,7 +110,7 @@ impl GhostExchange {
             self.starts.reserve_with_slack(len + 1)?,
         );
         let (starts, mut total) = (sums.part(0..len), [0]);
-        // SAFETY: the caller's promise, and each particle has a count and a start.
+        // SAFETY: guaranteed by the caller, and each particle has a count and a start.
         unsafe {
             device.for_each(
                 &BUILTIN,
@@ -139,7 +140,7 @@ impl GhostExchange {
             starts: self.rank_starts.reserve(self.ranks.size() + 1)?,
         };
         let bits = self.ranks.size().next_power_of_two().ilog2();
-        // SAFETY: the caller's promise, and there is room for the copies that were counted.
+        // SAFETY: guaranteed by the caller, and there is room for the copies that were counted.
         unsafe {
             device.for_each(&BUILTIN, &list)?;
             (self.sort).order(
@@ -161,7 +162,7 @@ impl GhostExchange {
         Ok(())
     }
 
-    /// Room on the device for the next message's rows.
+    /// The send buffer on the device, sized for `rows` rows of `words` words.
     pub fn outbox(&mut self, rows: usize, words: usize) -> Result<Rows> {
         Ok(Rows::dense(
             self.outbox.reserve_with_slack(rows * words)?,
@@ -169,11 +170,12 @@ impl GhostExchange {
         ))
     }
 
-    /// Sends the outbox and returns what has come, on the device; or `None` if some rank has a
-    /// `veto`. `meanwhile` runs while the messages travel. Collective, and waits.
+    /// Sends the send buffer and returns the received rows, on the device. If any rank passes
+    /// `veto`, nothing is sent and all return `None`. `meanwhile` overlaps with the transfer.
+    /// Collective, and waits.
     ///
     /// # Safety
-    /// The outbox is filled with as many rows of `words` as are sent.
+    /// The send buffer holds as many rows of `words` words as are sent.
     pub unsafe fn send_and_receive(
         &mut self,
         [sent, received]: [&[usize]; 2],
@@ -188,7 +190,7 @@ impl GhostExchange {
         let outgoing = outgoing.reserve(sent.iter().sum())?;
         let incoming = incoming.reserve(received.iter().sum())?;
         let inbox = self.inbox.reserve_with_slack(incoming.len())?;
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         unsafe { device.download(self.outbox.ptr().part(0..outgoing.len()), outgoing)? };
 
         let mut worked = Ok(());
@@ -204,7 +206,7 @@ impl GhostExchange {
                 self.traffic.bytes += (words * size_of::<u32>()) as u64;
             }
         }
-        // SAFETY: the inbox is this exchange's, and as long.
+        // SAFETY: the receive buffer belongs to `self`, and is as long as `incoming`.
         device.stage("halo/receive", || unsafe {
             device.upload_to(inbox, incoming)
         })?;

@@ -1,4 +1,4 @@
-//! The box split among ranks, and the traffic between the parts.
+//! Domain decomposition, and the exchange of ghosts and migrating particles.
 
 mod exchange;
 mod partition;

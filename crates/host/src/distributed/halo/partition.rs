@@ -1,4 +1,4 @@
-//! A Cartesian split of the box into equal parts, one for each rank.
+//! A Cartesian decomposition of the box into equal parts, one per rank.
 
 use std::array;
 
@@ -12,7 +12,7 @@ use crate::{Domain, Real, Result};
 /// Along which periodic axes ghosts include the images beyond the box.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum PeriodicImages {
-    /// A search makes the images along the other axes by itself.
+    /// Only the axes that are split among ranks. The neighbor search makes the other images itself.
     SplitAxes,
     AllAxes,
 }
@@ -23,14 +23,15 @@ pub(crate) struct Partition {
     /// Rank (z · counts[1] + y) · counts[0] + x has part (x, y, z).
     pub counts: [usize; 3],
     own: [usize; 3],
-    /// The rows of the domain's basis, and along them where the parts start and how wide they are.
+    /// The rows of the domain's inverse basis, and the parts' start and width in those coordinates.
     directions: [DVec3; 3],
     starts: [f64; 3],
     widths: [f64; 3],
 }
 
 impl Partition {
-    /// Open axes are split over `extent`, which is that of all ranks' particles.
+    /// Chooses the grid with the least surface. Open axes are split over `extent`, the bounds of
+    /// all ranks' particles.
     pub fn new(domain: &Domain, extent: &Extent, rank: usize, ranks: usize) -> Result<Self> {
         let ((_, directions), periodic) = (domain.basis()?, domain.periodic());
         let spans: [_; 3] = array::from_fn(|axis| match periodic[axis] {
@@ -68,7 +69,7 @@ impl Partition {
         })
     }
 
-    /// The space of this rank's searches: ghosts stand in for the images along split axes.
+    /// The domain of this rank's searches. Split axes are open, because ghosts supply their images.
     pub fn local_domain(&self) -> Domain {
         let periodic = self.domain.periodic();
         (self.domain).with_periodic(array::from_fn(|axis| {
@@ -76,7 +77,8 @@ impl Partition {
         }))
     }
 
-    /// How far beyond this rank's part its particles, of this `extent`, lie along a split axis.
+    /// The largest distance by which particles with this `extent` lie outside this rank's part,
+    /// along any split axis.
     pub fn stray(&self, extent: &Extent) -> f64 {
         let along = |axis: usize| {
             let (own, periodic) = (self.own[axis], self.domain.periodic()[axis]);
@@ -90,7 +92,8 @@ impl Partition {
         split.map(along).fold(0.0, f64::max)
     }
 
-    /// More than the rounding of a position that is wrapped or shifted by a box vector.
+    /// An upper bound on the rounding error of a position that is wrapped or shifted by a box
+    /// vector.
     pub fn rounding<T: Real>(&self) -> f64 {
         let epsilon = if size_of::<T>() == 4 {
             f32::EPSILON.into()
@@ -101,7 +104,8 @@ impl Partition {
         2.0 * epsilon * (sides + DVec3::from(self.domain.origin()).length())
     }
 
-    /// Sends each particle, which lies in the box, to the part that holds it.
+    /// Destinations for migration: each particle, already wrapped, goes to the part that contains
+    /// it.
     pub fn to_owners<T: Real>(self, inputs: Inputs<T>) -> Destinations<T> {
         Destinations {
             inputs,
@@ -114,7 +118,7 @@ impl Partition {
         }
     }
 
-    /// Sends each particle, which lies near this rank's part, to the parts within `width` of it.
+    /// Destinations for ghosts: each particle goes to all parts within `width` of it.
     pub fn to_neighbors<T: Real>(
         self,
         inputs: Inputs<T>,

@@ -10,7 +10,7 @@ use crate::{Real, Result, ViewMut};
 /// How much device memory is staged at a time.
 const STAGED_BYTES: usize = 16 << 20;
 
-/// What [`Ranks::sum`] adds: `f32`, `f64`, or `u64`, which wraps.
+/// The types that [`Ranks::sum`] can add: `f32`, `f64`, and `u64` (which wraps on overflow).
 pub trait Summand: Pod + sealed::Sealed {}
 
 mod sealed {
@@ -42,7 +42,7 @@ impl Reduction {
 }
 
 impl Ranks {
-    /// Replaces each value by its sum over the ranks, with the same bits on all. Collective.
+    /// Replaces each value by its sum over the ranks, bitwise identical on all of them. Collective.
     pub fn sum<V: Summand>(&self, values: &mut [V]) -> Result<()> {
         if let Some(connection) = &self.connection {
             let mut channel = connection.begin(V::SUM.operation(), values.len(), &mut [])?;
@@ -51,14 +51,14 @@ impl Ranks {
         Ok(())
     }
 
-    /// As [`sum`](Self::sum), for device memory. Collective. With several ranks it waits, but
-    /// leaves the errors of earlier work for the call that fetches its results.
+    /// Like [`sum`](Self::sum), for device memory. Collective. With several ranks it waits, but
+    /// errors in earlier work are still reported by the call that fetches results.
     pub fn sum_view<T: Real>(&self, values: ViewMut<'_, T>) -> Result<()> {
         let mut staging = Staging::new(values.view().device());
         self.sum_view_through::<T, T>(values, &mut staging)
     }
 
-    /// For a plan that keeps its staging memory, which is slow to pin. `V` is made of `T`.
+    /// Like `sum_view`, but reuses `staging`, because pinning memory is slow. `V` consists of `T`s.
     pub(crate) fn sum_view_through<T: Real, V: Pod>(
         &self,
         mut values: ViewMut<'_, V>,
@@ -73,7 +73,7 @@ impl Ranks {
         };
         let (len, step) = (values.len(), STAGED_BYTES / size_of::<V>());
         let numbers = len * size_of::<V>() / size_of::<T>();
-        // An empty view takes one turn, in case it is not empty on another rank.
+        // An empty view still makes one call, so that a length mismatch between ranks is detected.
         for start in (0..len.max(1)).step_by(step) {
             let mut chunk = values.view_mut().slice(start..len.min(start + step))?;
             let staged = (staging.download(chunk.view())).map_err(|error| self.fail(error))?;
@@ -105,7 +105,7 @@ impl Ranks {
         Ok(())
     }
 
-    /// Every rank's `values`, of any length, one after another in rank order. Collective.
+    /// Concatenates all ranks' `values` in rank order. Their lengths may differ. Collective.
     pub fn all_gather<V: Pod>(&self, values: &[V]) -> Result<Vec<V>> {
         let Some(connection) = &self.connection else {
             return host_memory::collect(values.iter().copied());

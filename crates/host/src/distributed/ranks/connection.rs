@@ -1,4 +1,4 @@
-//! The connection between two or more ranks, which hands out its transport only after a roll call.
+//! The connection between two or more ranks. It allows a transfer only after a status exchange.
 
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
@@ -7,7 +7,7 @@ use super::status::{Failure, Operation, Status};
 use super::transport::Transport;
 use crate::{Error, Result};
 
-/// The most of a failure's message that the other ranks get.
+/// Error messages sent to other ranks are truncated to this length.
 const MESSAGE_BYTES: usize = 4096;
 
 pub struct Connection {
@@ -17,7 +17,7 @@ pub struct Connection {
 
 pub struct Channel {
     pub transport: Transport,
-    /// The same on all ranks, none of which communicates once it is set.
+    /// The same on all ranks. Once it is set, no rank communicates again.
     failure: Option<Failure>,
 }
 
@@ -33,8 +33,8 @@ impl Connection {
         self.place
     }
 
-    /// The roll call, which also replaces a few `maxima` by those over all ranks. On `Ok` every
-    /// rank is in this operation, and nothing may keep one from the transfer.
+    /// Exchanges status, and in the same message replaces `maxima` by their maxima over all ranks.
+    /// On `Ok` every rank is in this operation, and must go on to the transfer.
     pub fn begin(
         &self,
         operation: Operation,
@@ -57,7 +57,7 @@ impl Connection {
     fn channel(&self) -> Result<MutexGuard<'_, Channel>> {
         match self.channel.try_lock() {
             Ok(channel) => Ok(channel),
-            // A transfer is completed even by a panic.
+            // A panic does not interrupt a transfer, so the channel is still consistent.
             Err(TryLockError::Poisoned(poisoned)) => Ok(poisoned.into_inner()),
             Err(TryLockError::WouldBlock) => Err(Error::Mpi {
                 problem: "another collective call on these ranks is under way",
@@ -67,7 +67,7 @@ impl Connection {
 }
 
 impl Channel {
-    /// `message` goes with an status of failure.
+    /// `message` is broadcast if `status` reports a failure.
     fn exchange_status(&mut self, mut status: Status, message: &str) -> Result<Status> {
         if self.failure.is_none() {
             self.transport.check_usable()?;
@@ -100,7 +100,7 @@ impl Drop for Connection {
             .channel
             .get_mut()
             .unwrap_or_else(PoisonError::into_inner);
-        // The error is for the ranks that are still at work.
+        // Only the ranks that are still working need the error.
         let _ = channel.exchange_status(Status::left(self.place.rank), "");
     }
 }

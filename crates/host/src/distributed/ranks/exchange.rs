@@ -1,4 +1,4 @@
-//! Transfers in which each rank has something different for each other rank.
+//! All-to-all transfers.
 
 use std::ops::Range;
 
@@ -19,11 +19,11 @@ impl Ranks {
         Ok(received)
     }
 
-    /// Sends and receives words, and calls `meanwhile` while they travel. Collective.
+    /// Sends and receives words, and calls `meanwhile` during the transfer. Collective.
     ///
-    /// Each buffer starts with one part for each rank, this one included, and comes with their
-    /// lengths, on which sender and receiver agree. If any rank passes `veto`, all return `false`
-    /// and nothing else happens; such a rank's buffers are not looked at.
+    /// Each buffer holds one part per rank, including this one, and is paired with the parts'
+    /// lengths, on which sender and receiver must agree. If any rank passes `veto`, nothing is sent
+    /// and all return `false`; that rank's buffers are ignored.
     pub(crate) fn exchange(
         &self,
         (sent, sent_counts): (&[u32], &[usize]),

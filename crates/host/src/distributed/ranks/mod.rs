@@ -1,4 +1,4 @@
-//! Many processes that work as one.
+//! A group of MPI processes, with collective calls that report errors instead of hanging.
 
 mod collectives;
 mod connection;
@@ -20,15 +20,16 @@ use status::Operation;
 
 use crate::{Device, Error, Result};
 
-/// The processes of an MPI communicator, or this one alone. Clones are cheap and the same group.
+/// The processes of an MPI communicator, or just this process. Cloning is cheap, and gives another
+/// handle to the same group.
 ///
-/// Every rank makes the same *collective* calls in the same order, one at a time. Each begins with
-/// a roll call, so a rank that has [failed](Self::agree), has left or is in another call gives all
-/// the others an error and never a hang. That error is final: every later collective call returns
-/// it at once.
+/// Every rank must make the same *collective* calls in the same order, one at a time. Before each
+/// collective call the ranks exchange their status. If a rank has [failed](Self::agree), has
+/// dropped the group or is in a different call, the others get an error instead of hanging. That
+/// error is permanent: every later collective call returns it immediately.
 ///
-/// Dropping the last clone answers the next roll call with "left", and so waits for the other ranks
-/// to make a collective call on this group or to drop theirs. Drop it before MPI is finalized.
+/// Dropping the last clone tells the other ranks that this one has left, so it blocks until they
+/// make a collective call on this group or drop it too. Drop it before MPI is finalized.
 ///
 /// ```
 /// use corpuscle::Ranks;
@@ -45,7 +46,7 @@ pub struct Ranks {
     connection: Option<Arc<Connection>>,
 }
 
-/// A rank's place among all ranks and among those of its node.
+/// A process's rank and the number of ranks, in the whole group and on its node.
 #[derive(Clone, Copy)]
 struct RankInfo {
     rank: usize,
@@ -69,14 +70,14 @@ impl Ranks {
         Self { connection: None }
     }
 
-    /// The ranks of `communicator`, on a duplicate of it. Collective. MPI is the caller's to
-    /// initialize and to finalize.
+    /// Creates a group on a duplicate of `communicator`. Collective. The caller initializes and
+    /// finalizes MPI.
     ///
-    /// MPI is called only on the thread that calls this crate, but other threads compute, so it
-    /// must provide at least [`Threading::Funneled`](mpi::Threading::Funneled). At that level the
-    /// collective calls and the last drop belong on the thread that initialized it; at
-    /// `Serialized` any thread will do, and groups on several threads take turns in MPI. Your own
-    /// calls into MPI may run at the same time as theirs only at `Multiple`.
+    /// MPI is called only from the thread that calls this crate, but other threads compute, so MPI
+    /// must provide at least [`Threading::Funneled`](mpi::Threading::Funneled). At that level, make
+    /// collective calls and drop the last clone on the thread that initialized MPI. At `Serialized`
+    /// any thread may do so, and a lock serializes the groups' MPI calls. Your own MPI calls may
+    /// run concurrently with them only at `Multiple`.
     #[cfg(feature = "mpi")]
     pub fn new(communicator: &impl mpi::traits::Communicator) -> Result<Self> {
         let transport = transport::Transport::duplicate(communicator)?;
@@ -96,22 +97,22 @@ impl Ranks {
             .map_or(alone, |connection| connection.place())
     }
 
-    /// This process's number, from 0.
+    /// This process's rank, counting from 0.
     pub fn rank(&self) -> usize {
         self.place().rank
     }
 
-    /// How many ranks there are.
+    /// The number of ranks.
     pub fn size(&self) -> usize {
         self.place().size
     }
 
-    /// This process's number among the ranks of its node.
+    /// This process's rank among those on its node.
     pub fn local_rank(&self) -> usize {
         self.place().local_rank
     }
 
-    /// How many ranks this node has.
+    /// The number of ranks on this node.
     pub fn local_size(&self) -> usize {
         self.place().local_size
     }
@@ -123,7 +124,7 @@ impl Ranks {
         start(self.rank())..start(self.rank() + 1)
     }
 
-    /// As [`Device::auto`], but the ranks of a node take its GPUs in turn.
+    /// Like [`Device::auto`], but assigns a node's GPUs to its ranks round-robin.
     pub fn device(&self) -> Result<Device> {
         match Device::cuda(self.local_rank()) {
             Err(Error::CudaNotBuilt | Error::NoDevice { found: 0, .. }) => Ok(Device::cpu()),
@@ -132,11 +133,11 @@ impl Ranks {
         }
     }
 
-    /// Returns `result` if every rank's is `Ok`, and else [`Error::OnRank`] on all of them, with the
-    /// message of the lowest rank that failed. Collective.
+    /// Returns `result` if it is `Ok` on every rank. Otherwise all ranks return [`Error::OnRank`],
+    /// with the message of the lowest rank that failed. Collective.
     ///
-    /// An `Err` reaches the other ranks in whatever collective call they make next, so one `agree`
-    /// around a whole program gives every rank the reason for a failure on any.
+    /// The other ranks receive an `Err` in whichever collective call they make next. One `agree`
+    /// around the whole program therefore tells every rank why any rank failed.
     pub fn agree<R, E: Display>(&self, result: Result<R, E>) -> Result<R> {
         let value = result.map_err(|error| self.fail(error))?;
         if let Some(connection) = &self.connection {
@@ -145,7 +146,7 @@ impl Ranks {
         Ok(value)
     }
 
-    /// Answers the next roll call with a failure, and returns the error that all ranks get.
+    /// Reports a failure in the next status exchange, and returns the error that all ranks get.
     pub(crate) fn fail(&self, error: impl Display) -> Error {
         // The alternate form of a chain of errors includes the causes.
         let message = format!("{error:#}");
@@ -153,7 +154,7 @@ impl Ranks {
             Some(connection) => connection.fail(message),
             None => Error::OnRank {
                 rank: 0,
-                // It may have passed through here before.
+                // Avoids repeating the prefix when `agree` calls are nested.
                 message: message.trim_start_matches("rank 0: ").to_owned(),
             },
         }

@@ -15,7 +15,7 @@ use mpi::traits::*;
 /// Held during a call into MPI.
 static CALLING: Mutex<()> = Mutex::new(());
 
-/// Held while a group is made, which takes calls that block.
+/// Held while a group is created, which needs blocking MPI calls.
 static CREATING: Mutex<()> = Mutex::new(());
 
 /// Runs `call` while no other group of this process is in MPI.
@@ -54,8 +54,8 @@ pub fn on_any_rank(communicator: &impl Communicator, flag: bool) -> bool {
     any != 0
 }
 
-/// Waits until no rank of `communicator` is making another group. Until the result is dropped,
-/// none will, so blocking calls on it cannot wait for a rank that is blocked in another.
+/// Takes the creation lock on all ranks of `communicator` together. While it is held, none of them
+/// creates another group, so the blocking calls of two creations cannot deadlock.
 pub fn lock_for_creation(communicator: &impl Communicator) -> MutexGuard<'static, ()> {
     loop {
         CREATING.clear_poison();
@@ -66,7 +66,7 @@ pub fn lock_for_creation(communicator: &impl Communicator) -> MutexGuard<'static
             return turn;
         }
         drop(turn);
-        // A random pause keeps two threads from getting in each other's way again.
+        // Random back-off, so that two competing threads do not collide again.
         thread::sleep(Duration::from_micros(fastrand::u64(..1000)));
     }
 }

@@ -1,10 +1,10 @@
-//! What the ranks tell each other before every collective operation, and what follows from it.
+//! The status that ranks exchange before every collective call, to detect failures and mismatches.
 
 use bytemuck::{Pod, Zeroable};
 
 use crate::Error;
 
-/// How many maxima travel with a roll call.
+/// The number of values whose maxima are computed along with the status.
 pub const PAYLOAD: usize = 8;
 
 #[derive(Clone, Copy)]
@@ -31,26 +31,26 @@ const DESCRIPTIONS: [(&str, Option<&str>); 8] = [
     ("an exchange of particles", None),
 ];
 
-/// One rank's status, or all ranks' combined by the maximum of each word. A minimum is the maximum
-/// of the complement.
+/// One rank's status, or the word-by-word maximum of all ranks'. Values whose minimum is wanted are
+/// stored as their bitwise complement.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Status {
-    /// `!rank`.
+    /// `!rank` if this rank has failed.
     failed: i64,
-    /// `!rank`.
+    /// `!rank` if this rank has dropped the group.
     left: i64,
-    /// The operation in the top bits and its size below them, and the complement of that.
+    /// The operation (top bits) with its size (low bits), and the complement of that word.
     call: [i64; 2],
     payload: [i64; PAYLOAD],
 }
 
-/// Loses to any status.
+/// The identity of the maximum.
 const NONE: i64 = i64::MIN;
 const SIZE_BITS: u32 = 56;
 const SIZE_MASK: i64 = (1 << SIZE_BITS) - 1;
 
-/// Why the ranks cannot go on together.
+/// Why the ranks cannot continue.
 #[derive(Clone)]
 pub enum Failure {
     Failed { rank: usize, message: String },
@@ -93,7 +93,7 @@ impl Status {
         }
     }
 
-    /// Of the combined status. A failure's message is still to be sent.
+    /// The failure that a combined status shows, if any. Its message has yet to be broadcast.
     pub fn failure(&self) -> Option<Failure> {
         let calls = [!self.call[1], self.call[0]];
         if self.failed != NONE {
@@ -130,8 +130,8 @@ impl From<Failure> for Error {
     }
 }
 
-/// An integer that orders as `value` does, with NaN above all. MPI's maximum of floats leaves open
-/// what becomes of a NaN.
+/// Maps `value` to an integer with the same ordering, and NaN as the largest. MPI does not specify
+/// how its floating-point maximum treats NaN.
 pub fn to_ordered(value: f64) -> i64 {
     let value = if value.is_nan() { value.abs() } else { value };
     mirror_negatives(value.to_bits() as i64)

@@ -20,7 +20,7 @@ pub(super) unsafe fn draw<const SIDE: usize>(draw: &Draw) {
             let mut task = (task * TASK) as u32..count.min((task + 1) * TASK) as u32;
             natively(
                 #[inline(always)]
-                // SAFETY: the caller's promise, and the task is within the keys.
+                // SAFETY: guaranteed by the caller, and the task is within the keys.
                 || unsafe {
                     while let Some((run, class, cell)) = draw.next_run::<SIDE>(&mut task) {
                         let class = draw.classes.read(class);
@@ -46,10 +46,10 @@ unsafe fn stage<const SIDE: usize>(
     weight: f32,
     shares: &mut [[f32; SIDE]; TERMS_PER_PASS],
 ) {
-    // SAFETY: the caller's promise.
+    // SAFETY: guaranteed by the caller.
     let mut below = unsafe { factor.below(pixels.start as u32 as f32) };
     for pixel in pixels {
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         let above = unsafe { factor.below((pixel as u32 + 1) as f32) };
         for term in 0..TERMS_PER_PASS {
             shares[term][pixel] = (above[term] - below[term]) * weight;
@@ -68,7 +68,7 @@ unsafe fn stage<const SIDE: usize>(
 unsafe fn window<const SIDE: usize>(draw: &Draw, run: Range<u32>, class: &Class, spans: [Span; 2]) {
     let mut sums = [[0f32; SIDE]; SIDE];
     let (aspect, blurs) = (class.aspect, class.level.blurs);
-    // SAFETY: the caller's promise.
+    // SAFETY: guaranteed by the caller.
     unsafe {
         // Fetched in a loop of their own, the scattered records' cache misses overlap.
         let mut records = [std::mem::MaybeUninit::uninit(); TASK];

@@ -25,10 +25,10 @@ const LOCKS: usize = 256;
 /// The pointers are live host memory, and nothing else touches the sums meanwhile.
 pub(super) unsafe fn draw<T: Real>(direct: &DrawDirect<T>) {
     let locks: [RowLock; LOCKS] = std::array::from_fn(|_| RowLock::default());
-    // SAFETY: the caller's promise.
+    // SAFETY: guaranteed by the caller.
     let patches = unsafe { direct.patches.read(0) } as usize;
     let numbers = (0..patches).into_par_iter().with_max_len(256);
-    // SAFETY: the caller's promise; there is such a patch, and all threads use these locks.
+    // SAFETY: guaranteed by the caller; there is such a patch, and all threads use these locks.
     numbers.for_each(|number| unsafe {
         draw_patch(&direct.patch(number as u64), &direct.canvas, &locks);
     });

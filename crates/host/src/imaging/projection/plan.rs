@@ -137,7 +137,7 @@ impl<T: Real> ProjectionPlan<T> {
     ) -> Result<()> {
         let units = [0, 1].map(|index| self.units.ptr().part(index..index + 1));
         let (weights, products) = (self.weights.ptr(), self.products.ptr());
-        // SAFETY: the caller's promise. The sums have every level, and each stage follows those
+        // SAFETY: guaranteed by the caller. The sums have every level, and each stage follows those
         // whose results it reads.
         unsafe {
             let draw = self.sort_records(device, particles, units[0])?;
@@ -214,7 +214,7 @@ impl<T: Real> ProjectionPlan<T> {
             unit,
             sums: Ptr::EMPTY,
         };
-        // SAFETY: the caller's promise, and the scratch arrays are as long as the particles.
+        // SAFETY: guaranteed by the caller, and the scratch arrays are as long as the particles.
         unsafe {
             device.stage("projection/classify", || {
                 self.heaviest.run(MaxWeight { particles, unit })?;
@@ -314,7 +314,7 @@ impl<T: Real> ProjectionPlan<T> {
 /// The records have been sorted, and `sums` has every level.
 unsafe fn draw_fast(device: &Device, layout: &Layout, draw: Draw, sums: Ptr<f64>) -> Result<()> {
     let draw = Draw { sums, ..draw };
-    // SAFETY: the caller's promise.
+    // SAFETY: guaranteed by the caller.
     unsafe {
         device.stage("projection/draw 8", || gather::<8>(device, layout, draw))?;
         device.stage("projection/draw 16", || gather::<16>(device, layout, draw))?;
@@ -331,7 +331,7 @@ unsafe fn gather<const SIDE: usize>(device: &Device, layout: &Layout, draw: Draw
         ..draw
     };
     let blocks = draw.keys.len().div_ceil(TASK * WARPS_PER_BLOCK);
-    // SAFETY: the caller's promise.
+    // SAFETY: guaranteed by the caller.
     unsafe {
         device.launch_or_cpu(&BUILTIN, blocks, &Gather::<SIDE>(draw), || {
             cpu::draw::<SIDE>(&draw);

@@ -98,7 +98,7 @@ impl Tails {
                 products,
             },
         };
-        // SAFETY: the caller's promise, and each stage follows those whose results it reads.
+        // SAFETY: guaranteed by the caller, and each stage follows those whose results it reads.
         unsafe {
             device.stage("projection/select", || {
                 for (level, &grid) in self.grids.iter().enumerate().rev() {

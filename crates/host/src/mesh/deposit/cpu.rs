@@ -45,7 +45,7 @@ unsafe fn each_record<T: Real>(
         #[inline(always)]
         move || {
             for index in indices {
-                // SAFETY: the caller's promise.
+                // SAFETY: guaranteed by the caller.
                 let (tile, record) = unsafe { particles.locate(index) };
                 if tile != NOWHERE {
                     visit(index, tile as usize, record);
@@ -93,7 +93,7 @@ impl Scratch {
                 .enumerate()
                 .for_each(|(index, row)| {
                     row.fill(0);
-                    // SAFETY: the caller's promise.
+                    // SAFETY: guaranteed by the caller.
                     unsafe { each_record(particles, part(index), |_, tile, _| row[tile] += 1) };
                 });
             let mut start = 0;
@@ -105,7 +105,7 @@ impl Scratch {
             Ok(())
         })?;
         device.stage("deposit/place", || {
-            // SAFETY: the caller's promise, and the counts give each particle its own place.
+            // SAFETY: guaranteed by the caller, and the counts give each particle its own place.
             counters
                 .par_chunks_mut(tiles)
                 .enumerate()
@@ -164,7 +164,7 @@ pub(super) unsafe fn paint<T: Real, const ORDER: usize, const WIDE: bool>(
 ) -> Result<()> {
     device.stage("deposit/paint", || {
         for set in sets {
-            // SAFETY: the caller's promise.
+            // SAFETY: guaranteed by the caller.
             (0..set.count() as u32)
                 .into_par_iter()
                 .for_each(|index| unsafe {
@@ -185,7 +185,7 @@ unsafe fn paint_tile<T: Real, S: Sum, const ORDER: usize, const WIDE: bool>(
     tile: [u32; 3],
 ) {
     let (index, ends): (_, Ptr<u32>) = (canvas.tiling.index(tile) as usize, canvas.groups.ends);
-    // SAFETY: the caller's promise.
+    // SAFETY: guaranteed by the caller.
     unsafe {
         let records = index.checked_sub(1).map_or(0, |before| ends.read(before)) as usize
             ..ends.read(index) as usize;
@@ -205,7 +205,7 @@ unsafe fn sum_records<T: Real, S: Sum, const ORDER: usize, const WIDE: bool>(
     canvas: &Canvas<T>,
     records: Range<usize>,
 ) -> Vec<S> {
-    // SAFETY: the caller's promise.
+    // SAFETY: guaranteed by the caller.
     unsafe {
         if records.len() > 4 * LARGE_GROUP {
             let middle = records.start.midpoint(records.end);
@@ -290,7 +290,7 @@ unsafe fn add_to_mesh<T: Real, S: Sum, const WIDE: bool>(
             .filter(|&(_, node)| node < axis.nodes as usize)
             .collect::<Vec<_>>()
     });
-    // SAFETY: the caller's promise. The nodes of a short tile that are another's have no sum.
+    // SAFETY: guaranteed by the caller. The nodes of a short tile that are another's have no sum.
     unsafe {
         let units = Units::<WIDE>::new(canvas.heaviest);
         for &(a, i) in &planes {

@@ -151,7 +151,7 @@ impl Scratch {
             leaders: self.leaders.reserve(count.div_ceil(LARGE_GROUP))?,
         };
         for batch in 0..canvas.groups.batches as usize {
-            // SAFETY: the caller's promise.
+            // SAFETY: guaranteed by the caller.
             unsafe { self.group_batch(device, particles, &layout, batch)? };
         }
         Ok(())
@@ -214,7 +214,7 @@ impl Scratch {
 
         self.counts.clear()?;
         self.runs.clear()?;
-        // SAFETY: the caller's promise. Only one of the two ways is taken, and each placing
+        // SAFETY: guaranteed by the caller. Only one of the two ways is taken, and each placing
         // follows the count and the sum of the same particles.
         unsafe {
             if two_steps {
@@ -256,7 +256,7 @@ impl Step<'_> {
             },
             route,
         };
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         self.device.stage(name, || unsafe {
             self.device.launch(&BUILTIN, self.blocks, &kernel)
         })
@@ -277,7 +277,7 @@ impl Step<'_> {
             route,
             to,
         };
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         self.device.stage(name, || unsafe {
             self.device.launch(&BUILTIN, self.blocks, &kernel)
         })
@@ -292,7 +292,7 @@ pub(super) unsafe fn paint<T: Real, const ORDER: usize, const WIDE: bool>(
     sets: &[TileSet],
 ) -> Result<()> {
     let pieces: Ptr<u32> = canvas.groups.leaders;
-    // SAFETY: the caller's promise, and the crowds are summed before their tiles.
+    // SAFETY: guaranteed by the caller, and the crowds are summed before their tiles.
     unsafe {
         if pieces.len() > 1 {
             device.stage("deposit/paint large groups", || {

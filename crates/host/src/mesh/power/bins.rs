@@ -68,7 +68,7 @@ impl Bins {
             sight: [0, 1, 2].map(|axis| f64::from(settings.axis == Some(axis))),
             sums: self.sums.ptr(),
         };
-        // SAFETY: the caller's promise, and the tables and the sums are of this mesh.
+        // SAFETY: guaranteed by the caller, and the tables and the sums are of this mesh.
         unsafe {
             match (settings.interlace, settings.cross) {
                 (false, false) => walk::<T, false, false>(device, shells),
@@ -134,7 +134,7 @@ unsafe fn walk<T: Real, const INTERLACED: bool, const CROSS: bool>(
 ) -> Result<()> {
     let (arcs, count) = (Arcs::<T, INTERLACED, CROSS> { shells }, shells.sums.len());
     let blocks = count.div_ceil(Arcs::<T, INTERLACED, CROSS>::BLOCK as usize);
-    // SAFETY: the caller's promise, and each index comes once.
+    // SAFETY: guaranteed by the caller, and each index comes once.
     unsafe {
         device.launch_or_cpu(&BUILTIN, blocks, &arcs, || {
             // Neighboring arcs share cache lines, so they stay on one core.

@@ -10,8 +10,7 @@ use rustfft::{Fft, FftNum, FftPlanner};
 
 use super::Direction;
 
-/// Columns that are copied out together: whole cache lines of each row, and a tile that stays in
-/// the second-level cache.
+/// The number of columns gathered at a time: whole cache lines per row, and a tile that fits in L2.
 const TILE_COLUMNS: usize = 16;
 
 /// Columns of the pass along x that make one task.
@@ -19,7 +18,7 @@ const TASK_COLUMNS: usize = 32 * TILE_COLUMNS;
 
 /// Takes bytes, since a [`Real`](crate::Real) is not known to be an [`FftNum`].
 pub(super) trait Transform: Send + Sync {
-    /// Both slices are aligned and long enough, and `from` is left as garbage.
+    /// Both slices are aligned and long enough. `from` is overwritten.
     fn run(&self, direction: Direction, from: &mut [u8], to: &mut [u8]);
 }
 
@@ -94,7 +93,7 @@ impl<T: FftNum + Pod> Passes<T> {
             columns(&*self.inverse[1], &mut rows);
             let mut scratch = self.to_values.make_scratch_vec();
             for (values, row) in values.chunks_mut(z).zip(rows) {
-                // These are real but for rounding, which `realfft` would refuse.
+                // These modes are real up to rounding, and `realfft` rejects any imaginary part.
                 row[0].im = T::zero();
                 if z.is_multiple_of(2) {
                     row[z / 2].im = T::zero();
@@ -123,7 +122,7 @@ fn along_x<T: FftNum + Pod>(fft: &dyn Fft<T>, modes: &mut [Complex<T>]) {
 /// Transforms each column of `rows`.
 fn columns<T: FftNum + Pod>(fft: &dyn Fft<T>, rows: &mut [&mut [Complex<T>]]) {
     let (height, width) = (rows.len(), rows[0].len());
-    // With a pitch of a power of two, the tile's columns would compete for one set of the cache.
+    // Padding avoids the cache conflicts of a power-of-two pitch.
     let pitch = height + 8;
     let mut tile = bytemuck::zeroed_vec(pitch * TILE_COLUMNS.min(width));
     let mut scratch = bytemuck::zeroed_vec(fft.get_inplace_scratch_len());

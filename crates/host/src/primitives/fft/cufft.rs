@@ -87,7 +87,7 @@ impl Plan {
         self.direction
     }
 
-    /// Never 0, so that the work area has a true address.
+    /// At least 1, so that the work area has a valid address.
     pub fn work_bytes(&self) -> usize {
         self.work_bytes.max(1)
     }
@@ -97,7 +97,7 @@ impl Plan {
     /// a transform runs.
     pub unsafe fn set_work_area(&mut self, address: u64) -> Result<()> {
         self.device.with_stream(|_| {
-            // SAFETY: the caller's promise.
+            // SAFETY: guaranteed by the caller.
             let code = unsafe { (self.library.set_work_area)(self.handle, address as *mut c_void) };
             check("cufftSetWorkArea", code)
         })
@@ -111,7 +111,7 @@ impl Plan {
     pub unsafe fn run(&mut self, from: u64, to: u64) -> Result<()> {
         let (name, execute) = self.execute;
         self.device.with_stream(|_| {
-            // SAFETY: the caller's promise.
+            // SAFETY: guaranteed by the caller.
             let code = unsafe { execute(self.handle, from as *mut c_void, to as *mut c_void) };
             check(name, code)
         })

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use super::search;
 use crate::{Error, Result};
 
-/// Names the library's file. If it is empty, none is used.
+/// The environment variable that names the library's file. An empty value disables cuFFT.
 const VARIABLE: &str = "CORPUSCLE_CUFFT";
 
 /// `cufftHandle`.
@@ -54,10 +54,10 @@ pub(super) struct Library {
 
 impl Library {
     fn open(path: &Path) -> Result<Self, libloading::Error> {
-        // SAFETY: the file is cuFFT by its name or by the user's word, and the types are those of
-        // its header. The pointers are stored beside the file, which keeps them valid.
+        // SAFETY: the file is cuFFT, going by its name or the user's setting, and the types are
+        // those of its header. The library is stored with the pointers, which keeps them valid.
         unsafe {
-            // cuFFT asks for these by name, and gets the copies that are loaded already.
+            // Loaded first, so that the loader finds them when cuFFT asks for them by name.
             let dependencies = (search::dependencies(path).filter(|_| path.exists()))
                 .filter_map(|file| libloading::Library::new(file).ok())
                 .collect();

@@ -30,7 +30,7 @@ pub(crate) fn modes<T: Real>(buffer: &Buffer<T>) -> Ptr<[T; 2]> {
     Ptr::new(buffer.ptr().address(), buffer.len() / 2, 2 * size_of::<T>())
 }
 
-/// A choice of library for one shape, which holds no memory yet.
+/// The choice of FFT library for one mesh shape, made before any memory is allocated.
 pub(crate) struct FftChoice {
     device: Device,
     nodes: [usize; 3],
@@ -49,7 +49,7 @@ impl FftChoice {
             None => None,
         };
         let mut cufft = Vec::new();
-        // cuFFT is given no axis of one node, and z cannot be left out, as it is the halved one.
+        // Axes of one node are left out of cuFFT's plan. That is impossible for z, the halved axis.
         if let Some(library) = library.filter(|_| nodes[2] > 1) {
             for &direction in directions {
                 cufft.push(cufft::Plan::new::<T>(library, device, nodes, direction)?);
@@ -73,13 +73,13 @@ impl FftChoice {
         }
     }
 
-    /// The directions take turns on one stream, so they share a work area.
+    /// Both directions run on one stream, so they can share a work area.
     fn work_bytes(&self) -> usize {
         let sizes = self.cufft.iter().map(cufft::Plan::work_bytes);
         sizes.max().unwrap_or(0)
     }
 
-    /// What [`build`](Self::build) takes on the device.
+    /// The device memory that [`build`](Self::build) allocates.
     pub fn bytes<T: Real>(&self) -> u64 {
         bytes_of::<T>(self.spare_len()) + self.work_bytes() as u64
     }
@@ -96,7 +96,7 @@ impl FftChoice {
                 .cufft
                 .is_empty()
                 .then(|| cpu::plan(self.nodes, size_of::<T>())),
-            blueprint: self,
+            choice: self,
             spare,
             _work: work,
         })
@@ -105,9 +105,9 @@ impl FftChoice {
 
 /// The transforms of one shape on one device.
 pub(crate) struct Fft<T> {
-    blueprint: FftChoice,
+    choice: FftChoice,
     cpu: Option<Box<dyn cpu::Transform>>,
-    /// Receives each result, and then changes places with the input.
+    /// Receives each result, and is then swapped with the input.
     spare: Buffer<T>,
     _work: Buffer<u8>,
 }
@@ -115,13 +115,13 @@ pub(crate) struct Fft<T> {
 impl<T: Real> Fft<T> {
     /// Whether meshes are copied to the host and back, for which each transform waits.
     pub fn on_host(&self) -> bool {
-        self.blueprint.staged()
+        self.choice.staged()
     }
 
     /// Enqueues turning the values at the start of `data` into modes, or the reverse. The buffer
     /// is on this device and has [`padded_len`] elements, and its address may change.
     pub fn run(&mut self, direction: Direction, data: &mut Buffer<T>) -> Result<()> {
-        let FftChoice { device, nodes, .. } = &self.blueprint;
+        let FftChoice { device, nodes, .. } = &self.choice;
         let len = padded_len(*nodes);
         assert!(data.len() == len && data.device() == device);
         match &self.cpu {
@@ -132,9 +132,9 @@ impl<T: Real> Fft<T> {
                 bytemuck::cast_slice_mut(self.spare.reserve_slice(len)?),
             ),
             None => {
-                let mut plans = self.blueprint.cufft.iter_mut();
+                let mut plans = self.choice.cufft.iter_mut();
                 let plan = plans.find(|plan| plan.direction() == direction);
-                let plan = plan.expect("the blueprint names each direction that is run");
+                let plan = plan.expect("the choice names each direction that is run");
                 // SAFETY: two buffers of the plan's device and size, both borrowed exclusively,
                 // and `build` has set the work area.
                 unsafe { plan.run(data.ptr().address(), self.spare.ptr().address())? }
@@ -145,7 +145,7 @@ impl<T: Real> Fft<T> {
     }
 }
 
-/// Leaves the faults of earlier work for the call that fetches results.
+/// Transforms a device buffer on the host. Waits, but does not report faults.
 fn on_host<T: Real>(
     cpu: &dyn cpu::Transform,
     nodes: [usize; 3],

@@ -1,4 +1,4 @@
-//! One pass on the `cpu` device: each task counts a chunk, and later deals it out.
+//! One pass on the `cpu` device: each task counts the digits of a chunk, and later scatters it.
 
 use std::array;
 
@@ -32,7 +32,7 @@ pub(super) unsafe fn run<K: Unsigned>(
         (0..chunks).into_par_iter().for_each(task);
         Ok(())
     };
-    // SAFETY: the caller's promise. Each task has its own column of the table, which after the
+    // SAFETY: guaranteed by the caller. Each task has its own column of the table, which after the
     // scan gives it its own parts of the output.
     unsafe {
         device.stage("sort/count", || {
@@ -50,7 +50,7 @@ pub(super) unsafe fn run<K: Unsigned>(
 unsafe fn count<K: Unsigned>(pass: Pass<K>, table: Ptr<u32>, chunk: usize) {
     let (keys, chunks) = (tile_of(pass.keys, chunk, CHUNK), table.len() / RADIX);
     let mut counts = [0; RADIX];
-    // SAFETY: the caller's promise.
+    // SAFETY: guaranteed by the caller.
     unsafe {
         for index in 0..keys.len() {
             counts[pass.digit.of(keys.read(index))] += 1;
@@ -65,7 +65,7 @@ unsafe fn count<K: Unsigned>(pass: Pass<K>, table: Ptr<u32>, chunk: usize) {
 /// As for [`count`], and the table holds the exclusive sums of the counts.
 unsafe fn scatter<K: Unsigned>(pass: Pass<K>, table: Ptr<u32>, chunk: usize) {
     let chunks = table.len() / RADIX;
-    // SAFETY: the caller's promise.
+    // SAFETY: guaranteed by the caller.
     unsafe {
         let mut places: [u32; RADIX] = array::from_fn(|digit| table.read(digit * chunks + chunk));
         for index in chunk * CHUNK..pass.keys.len().min((chunk + 1) * CHUNK) {

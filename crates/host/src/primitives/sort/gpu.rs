@@ -44,7 +44,7 @@ pub(super) unsafe fn run<K: Unsigned>(
         },
         Scatter { pass, counts },
     );
-    // SAFETY: the caller's promise, and each launch makes the counts that the next one needs.
+    // SAFETY: guaranteed by the caller, and each launch makes the counts that the next one needs.
     unsafe {
         device.stage("sort/count", || {
             device.launch(&BUILTIN, groups as u32, &count)

@@ -27,7 +27,7 @@ use crate::{Buffer, Device, Result, ViewMut};
 /// Sorts up to 2^31 keys of type `K`, `u32` or `u64`, in one pass for every 8 bits.
 #[derive(Debug)]
 pub struct SortPlan<K: Unsigned> {
-    /// With two, an odd number of passes can end in the caller's keys without a copy.
+    /// Two spare arrays let an odd number of passes end in the caller's array without a copy.
     spare_keys: [Buffer<K>; 2],
     spare_values: Buffer<u32>,
     counts: Buffer<u32>,
@@ -49,7 +49,7 @@ impl<K: Unsigned> SortPlan<K> {
         device.select(|| cpu::counts_len(len), || gpu::counts_len::<K>(len))
     }
 
-    /// The bytes that a plan for `len` keys holds on `device`; `u64::MAX` if they are too many.
+    /// The device memory that a plan for `len` keys needs, or `u64::MAX` if `len` is too large.
     pub fn scratch_bytes(device: &Device, len: usize) -> u64 {
         require_indexable(len).map_or(u64::MAX, |()| {
             2 * bytes_of::<K>(len) + bytes_of::<u32>(len + Self::counts_len(device, len))
@@ -68,8 +68,8 @@ impl<K: Unsigned> SortPlan<K> {
         })
     }
 
-    /// Enqueues sorting `keys` by the number that their `bits` make, and moving `values` with
-    /// them. Keys that agree in those bits keep their order. The views must be contiguous.
+    /// Enqueues a stable sort of `keys` by the bits in the range `bits`, and permutes `values` in
+    /// the same way. The views must be contiguous.
     pub fn run(
         &mut self,
         keys: ViewMut<'_, K>,
@@ -79,8 +79,8 @@ impl<K: Unsigned> SortPlan<K> {
         self.enqueue(keys, values, Values::Given, bits)
     }
 
-    /// As [`run`](Self::run), but `indices` is not read: it gets the index that each sorted key
-    /// had before.
+    /// Like [`run`](Self::run), but writes the sorting permutation: `indices` gets the original
+    /// index of each sorted key.
     pub fn order(
         &mut self,
         keys: ViewMut<'_, K>,
@@ -116,7 +116,7 @@ impl<K: Unsigned> SortPlan<K> {
         let spare_values = self.spare_values.reserve(len)?;
         let counts = self.counts.reserve(Self::counts_len(device, len))?;
 
-        // Where the arrays lie while so many passes are left.
+        // The arrays that hold the data when `left` passes remain.
         let keys_at = |left: usize| {
             if left == 0 {
                 keys
@@ -154,8 +154,9 @@ impl<K: Unsigned> SortPlan<K> {
     }
 }
 
-/// Splits `bits` into the fewest digits, and evenly: the narrower a digit, the longer the runs
-/// that its pass writes. No bits make one empty digit, as [`SortPlan::order`] must still write.
+/// Splits `bits` evenly into as few digits as possible, because narrower digits give longer
+/// contiguous writes. An empty range gives one empty digit, so that [`SortPlan::order`] still
+/// writes its indices.
 fn digits<K>(bits: Range<u32>) -> Result<impl ExactSizeIterator<Item = Digit>> {
     let key_bits = 8 * size_of::<K>() as u32;
     let valid = bits.start <= bits.end && bits.end <= key_bits;
@@ -179,7 +180,7 @@ fn digits<K>(bits: Range<u32>) -> Result<impl ExactSizeIterator<Item = Digit>> {
 /// # Safety
 /// Both are live on `device` and equally long, and `to` is exclusive.
 unsafe fn duplicate<T: Unsigned>(device: &Device, from: Ptr<T>, to: Ptr<T>) -> Result<Ptr<T>> {
-    // SAFETY: the caller's promise.
+    // SAFETY: guaranteed by the caller.
     device.stage("sort/copy", || unsafe {
         device.for_each(&BUILTIN, &Duplicate { from, to })
     })?;

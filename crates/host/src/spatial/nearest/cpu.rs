@@ -27,7 +27,7 @@ pub(super) unsafe fn search<T: Real>(problem: &Problem<T>) -> Result<()> {
         groups.for_each_init(workspace, |workspace, group| {
             natively(
                 #[inline(always)]
-                // SAFETY: the caller's promise, and each group comes up once.
+                // SAFETY: guaranteed by the caller, and each group comes up once.
                 || unsafe {
                     match problem.is_periodic() {
                         true => workspace.search::<true>(problem, group),
@@ -134,7 +134,7 @@ impl<T: Real> Workspace<T> {
     /// As for [`search`], and no other thread has this group.
     #[inline(always)]
     unsafe fn search<const PERIODIC: bool>(&mut self, problem: &Problem<T>, group: u32) {
-        // SAFETY: the caller's promise. The trees are only read, and the heaps are this thread's.
+        // SAFETY: guaranteed by the caller. The trees are only read, and the heaps are this thread's.
         unsafe {
             let members = part(problem.queries.as_slice(), problem.members(group));
             let positions = Columns::new(members);
@@ -179,7 +179,7 @@ impl<T: Real> Workspace<T> {
         queries: &mut Queries<T>,
         mut widest: T,
     ) {
-        // SAFETY: the caller's promise, and the tree is only read.
+        // SAFETY: guaranteed by the caller, and the tree is only read.
         let (points, cells) = unsafe { (problem.points.as_slice(), problem.cells.as_slice()) };
         let (metric, center) = (problem.metric(), middle(queries.bounds));
         let mut opened = Some((problem.top[0] as u32..problem.top[1] as u32, problem.depth));

@@ -82,7 +82,7 @@ impl<T: Real> GpuSearch<T> {
             (_, false) => launch::<T, false, false>,
             (_, true) => launch::<T, false, true>,
         };
-        // SAFETY: the caller's promise, the counter is zero, and each block has its heaps.
+        // SAFETY: guaranteed by the caller, the counter is zero, and each block has its heaps.
         unsafe { launch(device, blocks as u32, job) }
     }
 }
@@ -94,6 +94,6 @@ unsafe fn launch<T: Real, const SHARED: bool, const PERIODIC: bool>(
     blocks: u32,
     job: Job<T>,
 ) -> Result<()> {
-    // SAFETY: the caller's promise.
+    // SAFETY: guaranteed by the caller.
     unsafe { device.launch(&BUILTIN, blocks, &Search::<T, SHARED, PERIODIC> { job }) }
 }

@@ -178,7 +178,7 @@ impl<T: Real> NearestPlan<T> {
                 first_group,
                 cells,
             };
-            // SAFETY: the caller's promise, and each node above the leaves has a cell.
+            // SAFETY: guaranteed by the caller, and each node above the leaves has a cell.
             device.stage("nearest/boxes", || unsafe {
                 device.for_each(&BUILTIN, &enclose)
             })?;

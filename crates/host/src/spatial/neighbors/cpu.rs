@@ -36,7 +36,7 @@ pub(super) unsafe fn build_lists<T: Real>(
     job: &BuildLists<T>,
     scratch: &mut Buffer<T>,
 ) -> Result<()> {
-    // SAFETY: the caller's promise.
+    // SAFETY: guaranteed by the caller.
     let spheres: &[[T; 4]] =
         bytemuck::cast_slice(unsafe { job.search.reference_spheres.as_slice() });
     let (len, rows) = (spheres.len() + LANES, job.search.rows.len());
@@ -58,7 +58,7 @@ pub(super) unsafe fn build_lists<T: Real>(
                 #[inline(always)]
                 move || {
                     for index in task * ROWS_PER_TASK..rows.min((task + 1) * ROWS_PER_TASK) {
-                        // SAFETY: the caller's promise, and each task has its own rows.
+                        // SAFETY: guaranteed by the caller, and each task has its own rows.
                         unsafe { build_list(&job, arrays, index, found) };
                     }
                 },
@@ -97,7 +97,7 @@ unsafe fn build_list<T: Real>(
     index: usize,
     found: &mut Vec<u32>,
 ) {
-    // SAFETY: the caller's promise.
+    // SAFETY: guaranteed by the caller.
     unsafe {
         let mut row = search.rows.read(index);
         let (own, excluded, mut count) = (

@@ -28,7 +28,7 @@ impl<T: Real> ExtentPlan<T> {
             directions: domain.basis()?.1.map(Into::into),
             extent: self.extent.ptr(),
         };
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         (self.extent.device()).stage("neighbors/bounds", || unsafe { self.reducer.run(bounds) })?;
         Ok(self.extent.to_vec()?[0])
     }

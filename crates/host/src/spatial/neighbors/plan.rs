@@ -163,7 +163,7 @@ impl<T: Real> NeighborPlan<T> {
             counts,
             spacing: 1,
         };
-        // SAFETY: the caller's promise, and there is a count and a sum for each particle.
+        // SAFETY: guaranteed by the caller, and there is a count and a sum for each particle.
         unsafe {
             device.stage("neighbors/count", || device.for_each(&BUILTIN, &count))?;
             self.scan
@@ -187,7 +187,7 @@ impl<T: Real> NeighborPlan<T> {
             counts: self.counts.reserve(SAMPLE)?,
             spacing: (rows / SAMPLE) as u64,
         };
-        // SAFETY: the caller's promise, and the sample's runs end within the rows.
+        // SAFETY: guaranteed by the caller, and the sample's runs end within the rows.
         device.stage("neighbors/sample", || unsafe {
             device.for_each(&BUILTIN, &count)
         })?;

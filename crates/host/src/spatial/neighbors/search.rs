@@ -135,7 +135,7 @@ impl<T: Real> CellSearch<T> {
             ..Extent::zeroed()
         };
         if domain.periodic() != [true; 3] || !inputs.cutoffs.is_empty() {
-            // SAFETY: the caller's promise.
+            // SAFETY: guaranteed by the caller.
             extent = unsafe { self.extent_plan.measure(domain, inputs)? };
         }
         self.layout = Layout::new::<T>(
@@ -152,7 +152,7 @@ impl<T: Real> CellSearch<T> {
             keys: self.keys.reserve(count)?,
         };
         self.order.reserve(count)?;
-        // SAFETY: the caller's promise, and there is a key for each particle.
+        // SAFETY: guaranteed by the caller, and there is a key for each particle.
         device.stage("neighbors/keys", || unsafe {
             device.for_each(&BUILTIN, &keys)
         })?;
@@ -261,7 +261,7 @@ impl<T: Real> CellSearch<T> {
         if counted {
             self.make_room(previous_rows, rows)?;
         }
-        // SAFETY: the caller's promise, and the entries are as many as the starts say.
+        // SAFETY: guaranteed by the caller, and the entries are as many as the starts say.
         unsafe {
             device.stage("neighbors/halo", || device.for_each(&BUILTIN, &fill))?;
             if let Some(sharing) = self.sharing {
@@ -285,7 +285,7 @@ impl<T: Real> CellSearch<T> {
     /// The search's entries are filled, and the lists have room for its rows.
     unsafe fn list(&mut self, search: Search<T>) -> Result<()> {
         let (device, lists) = (&self.keys.device().clone(), self.lists);
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         device.stage("neighbors/lists", || unsafe {
             let job = BuildLists { search, lists };
             let blocks = search.rows.len().div_ceil(BuildLists::<T>::BLOCK as usize);
@@ -385,7 +385,7 @@ impl<T: Real> CellSearch<T> {
             turn,
         };
         let device = self.keys.device();
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         device.stage("neighbors/refresh", || unsafe {
             device.for_each(&BUILTIN, &refresh)
         })

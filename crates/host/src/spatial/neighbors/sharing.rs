@@ -59,7 +59,7 @@ impl OwnRows {
             self.rows.reserve_with_slack(own)?,
             self.cell_positions.reserve_with_slack(own)?,
         );
-        // SAFETY: the caller's promise, and the sort puts the own particles' rows first.
+        // SAFETY: guaranteed by the caller, and the sort puts the own particles' rows first.
         unsafe {
             device.for_each(&BUILTIN, &classify)?;
             sort.order(classes.first_mut(all), order.first_mut(all), 0..2)?;

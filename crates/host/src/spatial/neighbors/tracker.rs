@@ -145,7 +145,7 @@ impl<T: Real> Tracker<T> {
             return Ok(false);
         }
         self.holds.fill(1)?;
-        // SAFETY: the caller's promise, and there are as many particles as at the last build.
+        // SAFETY: guaranteed by the caller, and there are as many particles as at the last build.
         unsafe { self.cell_search.refresh(inputs, 0, self.holds.ptr(), 0)? };
         Ok(self.holds.to_vec()? != [0])
     }
@@ -154,7 +154,7 @@ impl<T: Real> Tracker<T> {
     /// The inputs are live on this device, and not empty.
     unsafe fn build(&mut self, inputs: &Inputs<T>) -> Result<()> {
         self.built = false;
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         unsafe {
             self.cell_search.sort(&self.domain, inputs)?;
             self.cell_search.build(inputs, false)?;
@@ -201,6 +201,6 @@ impl<T: Real> Tracker<T> {
 /// Both are live on `device` and equally long, `to` is exclusive, and `W` is laid out as `T`.
 unsafe fn duplicate<T: Real, W: Unsigned>(device: &Device, from: Ptr<T>, to: Ptr<T>) -> Result<()> {
     let [from, to] = [from, to].map(|all| Ptr::<W>::new(all.address(), all.len(), all.stride()));
-    // SAFETY: the caller's promise.
+    // SAFETY: guaranteed by the caller.
     unsafe { device.for_each(&BUILTIN, &Duplicate { from, to }) }
 }

@@ -64,7 +64,7 @@ impl<T: Real> Particles<T> {
         if self.values.is_empty() {
             return 1.0;
         }
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         unsafe { self.values.read(index).to_f64() }
     }
 
@@ -74,7 +74,7 @@ impl<T: Real> Particles<T> {
     /// As for [`value`](Self::value).
     #[inline(always)]
     pub(super) unsafe fn weight(&self, index: usize) -> f64 {
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         unsafe { self.value(index) * self.weights.read(index).to_f64() }
     }
 }
@@ -191,7 +191,7 @@ impl<T: Real> Classify<T> {
     #[inline(always)]
     unsafe fn footprint(&self, depth: f64, support: f64) -> Option<Footprint> {
         let radius = support * self.camera.scale;
-        // SAFETY: the caller's promise, and a fraction below 1 indexes within the tables.
+        // SAFETY: guaranteed by the caller, and a fraction below 1 indexes within the tables.
         unsafe {
             if self.sections.len() == 1 {
                 let in_slab = -self.camera.half_depth <= depth && depth < self.camera.half_depth;

@@ -58,7 +58,7 @@ impl<T: Real> Scene<T> {
     #[inline(always)]
     pub(super) unsafe fn disk(&self, index: usize) -> Disk {
         let (particles, camera) = (&self.particles, &self.camera);
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         let (position, support) =
             unsafe { (particles.positions.read(index), particles.radii.read(index)) };
         let ([x, y, depth], support) = (camera.view(position), support.to_f64());
@@ -228,7 +228,7 @@ impl<T: Real> DrawDirect<T> {
     /// The pointers are live, and there is a patch with this number.
     #[inline(always)]
     pub unsafe fn patch(&self, number: u64) -> Patch {
-        // SAFETY: the caller's promise. The first particle's first patch is 0, so the search
+        // SAFETY: guaranteed by the caller. The first particle's first patch is 0, so the search
         // passes it.
         unsafe {
             let has_begun = |place| self.first_patches.read(place) <= number;
@@ -273,7 +273,7 @@ impl Canvas {
                     continue;
                 }
                 let (pixel, weight) = (self.level.index_in_view(column, row), patch.weight * share);
-                // SAFETY: the caller's promise, and a patch's pixels are in the view.
+                // SAFETY: guaranteed by the caller, and a patch's pixels are in the view.
                 unsafe {
                     atomic::add_f64(self.weights, pixel, weight);
                     if !self.products.is_empty() {

@@ -156,7 +156,7 @@ impl<const SIDE: usize> Gather<SIDE> {
         let along_x = staged.window(start + lane % 8, len - 8);
         let along_y = staged.window(start + len + lane / 8, len - 4);
         let mut columns = [Terms::zeroed(); 4];
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         unsafe {
             for (a, column) in columns[..Self::SEGMENTS].iter_mut().enumerate() {
                 *column = along_x.read(a * SEGMENT_STRIDE);

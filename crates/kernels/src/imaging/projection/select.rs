@@ -93,7 +93,7 @@ impl BlockGrid {
         for row in blocks(self.pixel::<1>(y[0]), self.pixel::<1>(y[1])) {
             for column in columns.clone() {
                 let index = self.first_block + row * self.side(0) + column;
-                // SAFETY: the caller's promise, and the block is in the grid.
+                // SAFETY: guaranteed by the caller, and the block is in the grid.
                 lowest = Real::min(unsafe { floors.read(index as usize) }, lowest);
             }
         }
@@ -194,7 +194,7 @@ impl<T: Real> Select<T> {
     /// The grids, the trial and the floors are live, and there is such a level.
     #[inline(always)]
     unsafe fn errors_are_hidden(&self, disk: &Disk, level: usize) -> bool {
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         let grid = unsafe { self.grids.read(level) };
         let overshoot = match level {
             0 => OVERSHOOT[0],
@@ -216,7 +216,7 @@ impl<T: Real> Select<T> {
         let center = grid
             .level
             .index(column, grid.pixel::<1>(down.middle_center()));
-        // SAFETY: the caller's promise, and the pixel is in the level.
+        // SAFETY: guaranteed by the caller, and the pixel is in the level.
         unsafe {
             let brightness = grid.brightness(self.trial.read(center));
             for image_y in 0..down.images {
@@ -237,7 +237,7 @@ impl<T: Real> Select<T> {
     /// As for [`ForEach::element`], and `index` is the particle with this key.
     #[inline(always)]
     unsafe fn patches(&self, key: u32, index: usize) -> Option<u32> {
-        // SAFETY: the caller's promise; a particle that has a level shows.
+        // SAFETY: guaranteed by the caller; a particle that has a level shows.
         unsafe {
             let level =
                 (0..self.grids.len()).find(|&level| key < self.grids.read(level).end_key)?;

@@ -120,7 +120,7 @@ impl Draw {
     ) -> Option<(Range<u32>, usize, [u32; 2])> {
         let [mut low, high] = self.key_range.map(|key| key as u32);
         let mut which = 0;
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         unsafe {
             loop {
                 keep_loop_rolled();
@@ -155,7 +155,7 @@ impl Draw {
     /// The keys are live, and `range` is within them.
     #[inline(always)]
     unsafe fn first_from(&self, key: u32, Range { start, end }: Range<u32>) -> u32 {
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         let below = |index| unsafe { self.keys.read(index) } < key;
         // Most searches end at one of the two ends.
         if start == end || !below(start as usize) {
@@ -229,7 +229,7 @@ impl Draw {
         let variance = (record.spread() * aspect) * (record.spread() * aspect);
         // The floor matters only across a periodic box of a pixel or two, which is even anyway.
         let narrowed = (variance - blur).max(0.25 * variance);
-        // SAFETY: the caller's promise, and a record's shape is one of the table's.
+        // SAFETY: guaranteed by the caller, and a record's shape is one of the table's.
         let at_unit_support = unsafe { self.spreads.read(record.shape()) };
         let table = record.shape() * self.passes as usize + pass;
         Factor {
@@ -248,7 +248,7 @@ impl Draw {
     pub unsafe fn add(&self, class: &Class, place: [i32; 2], weight: f32, unit: f64) {
         let [column, row] = [place[0] as u32, place[1] as u32];
         if weight != 0.0 && column < class.level.size[0] && row < class.level.size[1] {
-            // SAFETY: the caller's promise, and the pixel is in the level.
+            // SAFETY: guaranteed by the caller, and the pixel is in the level.
             unsafe {
                 atomic::add_f64(
                     self.sums,
@@ -280,7 +280,7 @@ impl Factor {
             .max(-0.5)
             .min(2.0 * HALF - 0.5);
         let rounded = at + ROUNDER;
-        // SAFETY: the caller's promise; the index is at most `INTERVALS`.
+        // SAFETY: guaranteed by the caller; the index is at most `INTERVALS`.
         let node = unsafe { self.nodes.read((rounded.to_bits() % 1024) as usize) };
         node.at(at - (rounded - ROUNDER) + 0.5)
     }

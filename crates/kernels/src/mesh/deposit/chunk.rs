@@ -44,7 +44,7 @@ impl<S: Source> Chunks<S> {
     /// The source is live.
     #[inline(always)]
     pub(super) unsafe fn for_each<const ITEMS: usize>(&self, mut work: impl FnMut(usize, usize)) {
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         let (count, step) = (unsafe { self.source.count() }, self.step as usize);
         let mut first = thread::block_idx_x() as usize * step;
         while first < count {
@@ -70,7 +70,7 @@ impl<S: Source> Chunks<S> {
         let index = |item: usize| (first as u32 + place(item).min(last)) as usize;
         let mut raw = [S::Raw::zeroed(); ITEMS];
         let (mut tiles, mut records) = ([NOWHERE; ITEMS], [[0; 3]; ITEMS]);
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         unsafe {
             for (item, raw) in raw.iter_mut().enumerate() {
                 *raw = self.source.fetch::<WHOLE>(index(item));

@@ -45,7 +45,7 @@ impl Groups {
             (u64::from(batch) * self.tiles) as usize,
             self.tiles as usize,
         );
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         let (before, end) = unsafe {
             (
                 row.read(tile.saturating_sub(1) as usize),

@@ -32,7 +32,7 @@ impl Route {
     /// `runs` is live, and nothing writes it meanwhile.
     #[inline(always)]
     unsafe fn is_taken(&self) -> bool {
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         let runs = u64::from(unsafe { self.runs.read(0) });
         (self.wanted[0] <= runs) & (runs <= self.wanted[1])
     }
@@ -295,7 +295,7 @@ unsafe fn rank<const ITEMS: usize>(
 unsafe fn stage<V: Pod, const ITEMS: usize>(places: &[u32; ITEMS], value: impl Fn(usize) -> V) {
     for (item, &place) in places.iter().enumerate() {
         if place != NOWHERE {
-            // SAFETY: the caller's promise.
+            // SAFETY: guaranteed by the caller.
             unsafe { shared::array(STAGE_AT, chunk_len(ITEMS)).write(place as usize, value(item)) };
         }
     }
@@ -312,7 +312,7 @@ unsafe fn emit<V: Pod, const ITEMS: usize>(targets: &[u32; ITEMS], to: Ptr<V>) {
         shared::array::<V>(STAGE_AT, chunk_len(ITEMS)),
     );
     for (item, &target) in targets.iter().enumerate() {
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         unsafe {
             let value = staged.read(own + item * BLOCK);
             if target != NOWHERE {

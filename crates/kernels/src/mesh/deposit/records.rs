@@ -64,7 +64,7 @@ impl<T: Real> Source for Particles<T> {
 
     #[inline(always)]
     unsafe fn fetch<const WHOLE: bool>(&self, index: usize) -> [T; 3] {
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         unsafe { self.points.position(index) }
     }
 
@@ -77,7 +77,7 @@ impl<T: Real> Source for Particles<T> {
 
     #[inline(always)]
     unsafe fn locate(&self, index: usize) -> (u32, Record) {
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         match unsafe { self.points.locate::<T>(self.points.position(index), index) } {
             Some(spot) => self.tiling.pack::<T>(spot),
             None => (NOWHERE, [0; 3]),
@@ -108,7 +108,7 @@ impl<T: Real> Records<T> {
     #[inline(always)]
     pub unsafe fn read(&self, index: usize) -> Record {
         let word = |which: usize| match which < record_words::<T>() {
-            // SAFETY: the caller's promise.
+            // SAFETY: guaranteed by the caller.
             true => unsafe { self.words[which].window(index, 1).read(0) },
             false => 0,
         };
@@ -123,13 +123,13 @@ impl<T: Real> Source for Records<T> {
 
     #[inline(always)]
     unsafe fn count(&self) -> usize {
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         unsafe { self.filled.read(0) as usize }
     }
 
     #[inline(always)]
     unsafe fn fetch<const WHOLE: bool>(&self, index: usize) -> [u64; 4] {
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         unsafe {
             let [x, y, z] = if WHOLE { self.read(index) } else { [0; 3] };
             [self.tiles.window(index, 1).read(0).into(), x, y, z]
@@ -143,7 +143,7 @@ impl<T: Real> Source for Records<T> {
 
     #[inline(always)]
     unsafe fn locate(&self, index: usize) -> (u32, Record) {
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         self.decode(unsafe { self.fetch::<true>(index) })
     }
 

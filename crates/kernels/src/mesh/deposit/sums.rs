@@ -63,7 +63,7 @@ impl<const WIDE: bool> Units<WIDE> {
     pub unsafe fn new(heaviest: Ptr<[f64; 2]>) -> Self {
         let weighted = WIDE && !heaviest.is_empty();
         let scales = if weighted {
-            // SAFETY: the caller's promise.
+            // SAFETY: guaranteed by the caller.
             unsafe { heaviest.read(0) }
         } else {
             [1.0; 2]
@@ -80,7 +80,7 @@ impl<const WIDE: bool> Units<WIDE> {
         if !WIDE || weights.is_empty() {
             return T::from_f64(Self::PER_WEIGHT);
         }
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         T::from_f64(unsafe { weights.read(index) }.to_f64() * self.scales[0] * Self::PER_WEIGHT)
     }
 

@@ -33,7 +33,7 @@ impl ScanGroups {
         let mut batch = [0; BATCH];
         for (step, count) in batch.iter_mut().enumerate() {
             if first + step < end {
-                // SAFETY: the caller's promise.
+                // SAFETY: guaranteed by the caller.
                 *count = unsafe { table.read((first + step) * RADIX + digit) };
             }
         }

@@ -232,7 +232,7 @@ unsafe fn lanes_with(digit: u32) -> u32 {
     // Each lane finds the lanes whose low half, and those whose high half, is the same as the low
     // bits of its own number. That takes one operation a bit, and a digit's lanes two look-ups.
     let mut halves = [u32::MAX; 2];
-    // SAFETY: the caller's promise.
+    // SAFETY: guaranteed by the caller.
     unsafe {
         for bit in 0..DIGIT_BITS {
             let clear = warp::ballot(digit & 1 << bit == 0);

@@ -20,7 +20,7 @@ pub struct Heap<T, S, const LANES: usize> {
 impl<T: Real, S: Space, const LANES: usize> Heap<T, S, LANES> {
     #[inline(always)]
     pub unsafe fn key(&self, slot: u32) -> T {
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         unsafe { self.keys.dense().read(slot as usize * LANES) }
     }
 
@@ -29,14 +29,14 @@ impl<T: Real, S: Space, const LANES: usize> Heap<T, S, LANES> {
     pub unsafe fn index(&self, slot: u32) -> u32 {
         match self.indices.is_empty() {
             true => 0,
-            // SAFETY: the caller's promise.
+            // SAFETY: guaranteed by the caller.
             false => unsafe { self.indices.dense().read(slot as usize * LANES) },
         }
     }
 
     #[inline(always)]
     unsafe fn set(&self, slot: u32, key: T, index: u32) {
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         unsafe {
             self.keys.dense().write(slot as usize * LANES, key);
             if !self.indices.is_empty() {
@@ -49,7 +49,7 @@ impl<T: Real, S: Space, const LANES: usize> Heap<T, S, LANES> {
     #[inline(always)]
     pub unsafe fn reset(&self, limit: T) -> T {
         for slot in 0..self.len {
-            // SAFETY: the caller's promise.
+            // SAFETY: guaranteed by the caller.
             unsafe { self.set(slot, limit, 0) };
         }
         limit
@@ -59,7 +59,7 @@ impl<T: Real, S: Space, const LANES: usize> Heap<T, S, LANES> {
     #[inline(always)]
     pub unsafe fn replace_furthest(&self, key: T, index: u32) -> T {
         let (mut hole, last) = (0, self.len - 1);
-        // SAFETY: the caller's promise, and no child is beyond the last slot.
+        // SAFETY: guaranteed by the caller, and no child is beyond the last slot.
         unsafe {
             while 2 * hole < last {
                 let left = 2 * hole + 1;
@@ -93,7 +93,7 @@ impl<T: Real, S: Space, const LANES: usize> Heap<T, S, LANES> {
     #[inline(always)]
     pub unsafe fn sort(&self) {
         for len in (1..self.len).rev() {
-            // SAFETY: the caller's promise.
+            // SAFETY: guaranteed by the caller.
             unsafe {
                 let (key, index) = (self.key(len), self.index(len));
                 self.set(len, self.key(0), self.index(0));

@@ -92,7 +92,7 @@ impl<T: Real> Problem<T> {
     /// The queries' tree is live, and has this group.
     #[inline(always)]
     pub unsafe fn members(&self, group: u32) -> Range<u32> {
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         unsafe { self.query_nodes.get(self.groups[0] as u32 + group).0 }
     }
 
@@ -152,7 +152,7 @@ impl<T: Real> Problem<T> {
         heap: &Heap<T, S, LANES>,
     ) {
         let (results, query) = (&self.results, query as usize);
-        // SAFETY: the caller's promise, and a heap holds indices of the points.
+        // SAFETY: guaranteed by the caller, and a heap holds indices of the points.
         unsafe {
             let length = self.distance(heap.key(0));
             (results.faults).require(length.is_finite(), Fault::Separation, query);
@@ -189,7 +189,7 @@ impl<T: Real> Problem<T> {
             &self.results,
             query as usize * heap.len as usize + rank as usize,
         );
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         unsafe {
             if !results.distances.is_empty() {
                 results.distances.write(at, self.distance(heap.key(rank)));

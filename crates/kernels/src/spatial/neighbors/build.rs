@@ -47,7 +47,7 @@ impl PendingNeighbors {
 
     #[inline(always)]
     unsafe fn add(&mut self, first: u32, bits: u32) {
-        // SAFETY: the caller's promise, and each thread has its own slots.
+        // SAFETY: guaranteed by the caller, and each thread has its own slots.
         unsafe {
             if self.held == NOTES {
                 self.write(self.found & !3, 0);
@@ -65,7 +65,7 @@ impl PendingNeighbors {
             let mut quad = [filler; 4];
             for entry in &mut quad {
                 if (self.bits == 0) & (self.held > 0) {
-                    // SAFETY: the caller's promise.
+                    // SAFETY: guaranteed by the caller.
                     let note = unsafe { Self::slot(self.oldest).read(0) };
                     (self.first, self.bits) = (note as u32, (note >> 32) as u32);
                     self.oldest = if self.oldest == NOTES - 1 {
@@ -81,7 +81,7 @@ impl PendingNeighbors {
                 }
             }
             if self.written / 4 < self.list.len() as u32 {
-                // SAFETY: the caller's promise.
+                // SAFETY: guaranteed by the caller.
                 unsafe { self.list.write((self.written / 4) as usize, Quad(quad)) };
             }
             self.written += 4;
@@ -103,7 +103,7 @@ impl<T: Real> BuildLists<T> {
         len: u32,
     ) -> u32 {
         let (mut bits, mut done) = (0, 0);
-        // SAFETY: the caller's promise, and spare spheres follow the last entry.
+        // SAFETY: guaranteed by the caller, and spare spheres follow the last entry.
         unsafe {
             while done < len {
                 keep_loop_rolled();

@@ -77,7 +77,7 @@ impl Cells {
         inputs: &Inputs<T>,
         index: usize,
     ) -> Option<[AxisPosition; 3]> {
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         unsafe {
             let position = inputs.position(index);
             let [x, y, z] = self.locate(position);

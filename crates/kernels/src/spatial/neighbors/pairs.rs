@@ -33,7 +33,7 @@ impl<T: Real> Pairs<T> {
     #[inline(always)]
     unsafe fn each(&self, index: usize, mut visit: impl FnMut(u32, [i32; 3], f64)) -> Row {
         let Self { inputs, search, .. } = self;
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         unsafe {
             let row = search.rows.read(index);
             let (sphere, image) = (

@@ -120,7 +120,7 @@ impl<T: Real> Search<T> {
             pairs: 0..0,
         };
         if !self.exclusions.is_empty() {
-            // SAFETY: the caller's promise.
+            // SAFETY: guaranteed by the caller.
             unsafe {
                 let (id, all) = (self.id(row.source), 0..self.exclusions.len() as u32);
                 excluded.pairs =
@@ -141,7 +141,7 @@ impl<T: Real> Search<T> {
         while unchecked != 0 {
             keep_loop_rolled();
             let place = unchecked.trailing_zeros();
-            // SAFETY: the caller's promise.
+            // SAFETY: guaranteed by the caller.
             bits ^= u32::from(unsafe { self.excludes_by_id(excluded, first + place) }) << place;
             unchecked &= unchecked - 1;
         }
@@ -154,7 +154,7 @@ impl<T: Real> Search<T> {
     /// The search is live, and the entry is one of its own.
     #[inline(always)]
     pub unsafe fn excludes_by_id(&self, excluded: &Excluded, entry: u32) -> bool {
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         !excluded.pairs.is_empty()
             && unsafe {
                 let id = self.id(self.entries.read(entry as usize).source);

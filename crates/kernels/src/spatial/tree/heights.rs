@@ -13,7 +13,7 @@ use crate::{ForEach, Ptr};
 /// The keys are live, dense and sorted, and nothing writes them meanwhile.
 #[inline(always)]
 unsafe fn cell_around(keys: Ptr<u64>, index: u32, bits: u32) -> Range<u32> {
-    // SAFETY: the caller's promise, and no step goes beyond its `room`.
+    // SAFETY: guaranteed by the caller, and no step goes beyond its `room`.
     let prefix = |index: u32| unsafe { keys.dense().read(index as usize) }.unbounded_shr(bits);
     let own = prefix(index);
     let before = furthest(index, |steps| prefix(index - steps) == own);
@@ -53,7 +53,7 @@ pub(super) unsafe fn dense_cell_around(
     index: u32,
     key_bits: u64,
 ) -> (Range<u32>, bool) {
-    // SAFETY: the caller's promise, and both neighbors are checked to exist.
+    // SAFETY: guaranteed by the caller, and both neighbors are checked to exist.
     unsafe {
         let dense_cell = cell_around(keys, index, 0);
         let segment = |index: u32| keys.dense().read(index as usize) >> key_bits;

@@ -36,7 +36,7 @@ impl<T: Real> Points<T> {
     /// As for [`Ptr::read`].
     #[inline(always)]
     pub unsafe fn get(&self, index: usize) -> [f64; 3] {
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         let [x, y, z] = unsafe { self.positions.read(index) };
         [self.wrap(x, 0), self.wrap(y, 1), self.wrap(z, 2)]
     }

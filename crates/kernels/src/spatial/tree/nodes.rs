@@ -37,7 +37,7 @@ impl Nodes {
     #[inline(always)]
     pub unsafe fn get(&self, node: u32) -> (Range<u32>, Range<u32>) {
         let pair = self.starts.window(node as usize, 2);
-        // SAFETY: the caller's promise.
+        // SAFETY: guaranteed by the caller.
         let (start, end) = unsafe { (pair.read(0), pair.read(1)) };
         (start.place..end.place, start.child..end.child)
     }

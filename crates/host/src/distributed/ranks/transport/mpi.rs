@@ -25,20 +25,21 @@ const MESSAGE_BYTES: usize = 64 << 20;
 const REDUCED_BYTES: usize = 1 << 20;
 
 pub struct Transport {
-    /// Freeing it is a call into MPI, which may be gone by then.
+    /// Dropped by hand, because freeing it calls MPI, which may already be finalized.
     communicator: ManuallyDrop<SimpleCommunicator>,
     place: RankInfo,
-    /// Whether any rank's MPI is `Serialized`, so that no call may block: see [`turns`]. It is the
-    /// same on all ranks, as a blocking collective call does not match a polled one.
+    /// Whether any rank's threading level is `Serialized`, so that no call may block: see
+    /// [`serialized`]. All ranks must agree, because a blocking collective does not match a
+    /// non-blocking one.
     polls: bool,
-    /// Where a reduction's terms are sent from.
+    /// The send buffer of reductions.
     terms: Vec<u64>,
 }
 
 // SAFETY: the handle belongs to no thread, and `check_usable` comes before every use of it.
 unsafe impl Send for Transport {}
 
-/// Makes a collective call on `$target`: the blocking one, or else its polled twin.
+/// Makes a collective call on `$target`, in its blocking or its polled non-blocking form.
 macro_rules! collective {
     ($polls:expr, $target:expr, $blocking:ident | $immediate:ident($($argument:expr),*)) => {
         if $polls {
@@ -51,7 +52,7 @@ macro_rules! collective {
     };
 }
 
-/// Refuses unless this thread may call MPI now. Any thread may ask these questions at any time.
+/// Returns an error unless this thread may call MPI now. These queries are legal on any thread.
 fn check_usable() -> Result<()> {
     let problem = if !is_initialized() {
         "it is not initialized"
@@ -103,7 +104,7 @@ impl Transport {
 
     fn on_duplicate(original: &impl Communicator, polls: bool) -> Self {
         let communicator = original.duplicate();
-        // The caller's handler is inherited, and may be one that returns and lets a rank run on.
+        // The duplicate inherits the caller's error handler, which might let a rank continue.
         // SAFETY: both handles are live.
         unsafe { ffi::MPI_Comm_set_errhandler(communicator.as_raw(), ffi::RSMPI_ERRORS_ARE_FATAL) };
         let node = communicator.split_shared(communicator.rank());
@@ -159,7 +160,7 @@ impl Transport {
         }
     }
 
-    /// One rank reduces and tells the others, as an all-reduce may round differently on each.
+    /// Reduces on rank 0 and broadcasts, because an all-reduce may round differently on each rank.
     fn reduce_as<V: Pod + Equivalence>(&mut self, operation: SystemOperation, values: &mut [V]) {
         let root = with_mpi_lock(|| self.communicator.process_at_rank(0));
         let terms: &mut [V] = cast_slice_mut(&mut self.terms);
@@ -222,7 +223,7 @@ impl Transport {
         );
     }
 
-    /// Leaves out this rank's own part.
+    /// Sends and receives every part except this rank's own.
     pub fn exchange(
         &mut self,
         (mut sent, sent_counts): (&[u32], &[usize]),
@@ -236,7 +237,7 @@ impl Transport {
                 .then(|| with_mpi_lock(|| self.communicator.process_at_rank(rank as c_int)))
         };
         request::scope(|scope| {
-            // They wait when they are dropped, also by a panic.
+            // Dropping a guard waits for its transfer, even during a panic.
             let mut guards = Vec::new();
             for (rank, &count) in received_counts.iter().enumerate() {
                 let part;
