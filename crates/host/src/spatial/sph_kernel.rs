@@ -1,19 +1,19 @@
-//! The smoothing kernels.
+//! The smoothing kernels of SPH.
 
 use std::f64::consts::PI;
 
 use corpuscle_kernels::spatial::nearest::Ramp;
 
-/// A smoothing kernel in three dimensions. Its argument is the distance over the support radius.
+/// An SPH smoothing kernel in three dimensions, as a function of q = distance / support radius.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum SphKernel {
-    /// M4.
+    /// The cubic B-spline, M4.
     #[default]
     CubicSpline,
-    /// M5.
+    /// The quartic B-spline, M5.
     QuarticSpline,
-    /// M6.
+    /// The quintic B-spline, M6.
     QuinticSpline,
     /// (1 − q)⁴ (1 + 4q).
     WendlandC2,
@@ -24,7 +24,7 @@ pub enum SphKernel {
 }
 
 impl SphKernel {
-    /// Its terms, up to a constant factor.
+    /// The kernel's terms, not normalized.
     fn ramps(self) -> [Ramp; 3] {
         let ramp = |knot, power, cubic| Ramp { knot, power, cubic };
         let spline = |power, terms: [(f64, f64); 3]| {
@@ -41,7 +41,7 @@ impl SphKernel {
         }
     }
 
-    /// Its terms, with an integral of one over the unit ball.
+    /// The kernel's terms, normalized so that it integrates to one over the unit ball.
     pub(crate) fn normalized(self) -> [Ramp; 3] {
         let integral = match self {
             Self::CubicSpline => PI / 16.0,
@@ -57,12 +57,12 @@ impl SphKernel {
         })
     }
 
-    /// Its value up to a constant factor.
+    /// The kernel's value, not normalized.
     pub(crate) fn at(self, q: f64) -> f64 {
         Ramp::sum(&self.ramps(), q)
     }
 
-    /// Near its rim it goes as 1 − q to this power.
+    /// The exponent p with which the kernel vanishes as (1 − q)ᵖ at the edge of its support.
     pub(crate) fn power_at_rim(self) -> u32 {
         self.ramps()[0].power as u32
     }
@@ -82,7 +82,7 @@ impl SphKernel {
 }
 
 pub(crate) fn simpson(from: f64, to: f64, function: impl Fn(f64) -> f64) -> f64 {
-    // A multiple of every spline's knots.
+    // Chosen so that the splines' knots fall on panel boundaries.
     const PANELS: usize = 60;
     let step = (to - from) / PANELS as f64;
     let panel =

@@ -14,12 +14,13 @@ use crate::primitives::scan::ScanPlan;
 use crate::primitives::sort::SortPlan;
 use crate::{Buffer, Device, Real, Result};
 
-/// What the host waits for: the bounds, the number of dense_cells, and where each level starts.
+/// The layout of the report that the host reads back: the bounds, the number of dense cells, and
+/// where each level starts.
 const DENSE_CELLS_AT: usize = size_of::<Bounds>() / size_of::<u64>();
 const LEVELS_AT: usize = DENSE_CELLS_AT + 1;
 const REPORT_LEN: usize = LEVELS_AT + MAX_LEVELS + 1;
 
-/// Whose points a tree holds, for the wording of errors.
+/// Whether a tree holds sources or targets. This only affects error messages.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Role {
     Sources,
@@ -30,7 +31,7 @@ pub(crate) enum Role {
 pub(crate) struct Tree {
     pub nodes: Nodes,
     pub bounds: Bounds,
-    /// At least two: the leaves and the groups.
+    /// The number of levels. There are at least two: the leaves and the groups.
     pub levels: usize,
     level_starts: [u64; MAX_LEVELS + 1],
 }
@@ -58,7 +59,7 @@ pub(crate) struct TreeBuilder<T: Real> {
     dense_cell_ranks: Buffer<u64>,
 }
 
-/// A little more than the nodes that smooth and clustered distributions give.
+/// A slight overestimate of the node count, for both smooth and clustered distributions.
 pub(crate) fn expected_nodes(points: usize) -> usize {
     points / 4 + points / 64 + 1024
 }
@@ -67,13 +68,13 @@ fn levels(points: usize) -> usize {
     levels_below(points as u32).max(2) as usize
 }
 
-/// The end of the points has a place too.
+/// The words of heights, which include one height for the end of the points.
 fn words(points: usize) -> usize {
     points / WORD + 1
 }
 
 impl<T: Real> TreeBuilder<T> {
-    /// For the usual tree of at most 2^31 points.
+    /// The memory for a typical tree over `points` points, at most 2^31.
     pub fn bytes_needed(device: &Device, points: usize) -> u64 {
         let table = levels(points) * words(points);
         Reducer::<Measure<T>>::bytes(device)
@@ -103,7 +104,7 @@ impl<T: Real> TreeBuilder<T> {
         })
     }
 
-    /// Waits for the tree's size, and once more for each round of finer keys.
+    /// Builds the tree. Waits for its size, and once more for each round of key refinement.
     ///
     /// # Safety
     /// The points are live on `device`, which is the builder's, and number from 1 to 2^31.
@@ -143,7 +144,8 @@ impl<T: Real> TreeBuilder<T> {
         }
     }
 
-    /// Returns what links the nodes, but for their memory, and the report. Waits.
+    /// Counts the nodes. Returns the report, and the `Link` kernel with `starts` still unset.
+    /// Waits.
     ///
     /// # Safety
     /// `keys` are the builder's, and sorted.
@@ -191,7 +193,7 @@ impl<T: Real> TreeBuilder<T> {
         Ok((link, self.report.to_vec()?))
     }
 
-    /// Sorts each dense_cell by finer keys.
+    /// Sorts the points of each dense cell by refined keys.
     ///
     /// # Safety
     /// The builder holds the sorted keys and the order of `points`, which are live.

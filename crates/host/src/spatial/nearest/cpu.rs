@@ -27,7 +27,7 @@ pub(super) unsafe fn search<T: Real>(problem: &Problem<T>) -> Result<()> {
         groups.for_each_init(workspace, |workspace, group| {
             natively(
                 #[inline(always)]
-                // SAFETY: guaranteed by the caller, and each group comes up once.
+                // SAFETY: guaranteed by the caller, and each group is visited once.
                 || unsafe {
                     match problem.is_periodic() {
                         true => workspace.search::<true>(problem, group),
@@ -39,7 +39,7 @@ pub(super) unsafe fn search<T: Real>(problem: &Problem<T>) -> Result<()> {
     })
 }
 
-/// A cell that may still matter.
+/// A cell that has yet to be visited.
 #[derive(Clone, Copy)]
 struct Pending<T> {
     cell: u32,
@@ -54,11 +54,12 @@ struct Workspace<T> {
     /// `[query][slot]`.
     keys: Vec<T>,
     indices: Vec<u32>,
-    /// The nearest of the deepest is last.
+    /// A stack, with the nearest cell of the deepest level on top.
     pending: Vec<Pending<T>>,
 }
 
-/// A group's positions by axis, so that loops over them become SIMD. The last fills the rest.
+/// A group's positions as one array per axis, so that loops vectorize. The last position is
+/// repeated to fill the arrays.
 struct Columns<T>([[T; LANES]; 3]);
 
 impl<T: Real> Columns<T> {
@@ -78,11 +79,11 @@ impl<T: Real> Columns<T> {
     }
 }
 
-/// One group.
+/// The queries of one group.
 struct Queries<T> {
     positions: Columns<T>,
     bounds: [[T; 3]; 2],
-    /// The largest key in each heap, or zero for a lane that takes no part.
+    /// The largest key in each heap, or zero for an inactive lane.
     reach: [T; LANES],
 }
 
@@ -113,7 +114,7 @@ fn part<V>(values: &[V], range: Range<u32>) -> &[V] {
 }
 
 impl<T: Real> Workspace<T> {
-    /// It points into the workspace.
+    /// The heap of query `lane`, which points into the workspace.
     #[inline(always)]
     fn heap(&mut self, problem: &Problem<T>, lane: usize) -> Heap<T, Global, 1> {
         let len = problem.neighbors as usize;
@@ -145,7 +146,7 @@ impl<T: Real> Workspace<T> {
                 positions,
                 reach: [T::ZERO; LANES],
             };
-            let mut limit = problem.estimated_radius(queries.bounds, members.len() as u32);
+            let mut limit = problem.estimated_radius_squared(queries.bounds, members.len() as u32);
             let mut searching = first_lanes(members.len());
             while searching != 0 {
                 queries.reach = [T::ZERO; LANES];

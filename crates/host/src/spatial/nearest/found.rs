@@ -1,4 +1,4 @@
-//! Where the results of a search go.
+//! The outputs of a nearest-neighbor search.
 
 use bytemuck::Pod;
 use corpuscle_kernels::Ptr;
@@ -7,8 +7,8 @@ use corpuscle_kernels::spatial::nearest::Results;
 use super::Nearest;
 use crate::{Device, Real, Result, View, ViewMut};
 
-/// The results that a search should write, any of which may be left out. They overwrite what was
-/// there, in the order of the queries.
+/// The outputs that a search should write. Each is optional. They are overwritten, in the order of
+/// the queries.
 #[derive(Debug)]
 #[must_use]
 pub struct Found<'a, T> {
@@ -26,7 +26,7 @@ impl<T: Real> Default for Found<'_, T> {
 }
 
 impl<'a, T: Real> Found<'a, T> {
-    /// None yet.
+    /// No outputs. Add them with the other methods.
     pub fn new() -> Self {
         Self {
             distances: None,
@@ -37,19 +37,19 @@ impl<'a, T: Real> Found<'a, T> {
         }
     }
 
-    /// The distances to each query's neighbors, as `[query][rank]`, from the nearest on.
+    /// The distances to each query's neighbors, indexed `[query][neighbor]`, nearest first.
     pub fn distances(self, distances: ViewMut<'a, T>) -> Self {
         let distances = Some(distances);
         Self { distances, ..self }
     }
 
-    /// Those neighbors' indices. Particles at one distance come in no stated order.
+    /// The indices of those neighbors. The order of equidistant particles is unspecified.
     pub fn indices(self, indices: ViewMut<'a, u32>) -> Self {
         let indices = Some(indices);
         Self { indices, ..self }
     }
 
-    /// The distance to each query's last neighbor: the support radius H that holds them all.
+    /// The distance H from each query to its k-th neighbor, for use as a support radius.
     pub fn smoothing_lengths(self, smoothing_lengths: ViewMut<'a, T>) -> Self {
         Self {
             smoothing_lengths: Some(smoothing_lengths),
@@ -57,8 +57,9 @@ impl<'a, T: Real> Found<'a, T> {
         }
     }
 
-    /// Σ m W(r, H) over each query's neighbors, given the particles' masses. Where all of them
-    /// lie on the query, H is 0 and the search fails with [`Error::Overflow`](crate::Error).
+    /// The SPH density Σ m W(r, H) over each query's neighbors, given the particles' masses. If all
+    /// the neighbors coincide with the query, H is 0 and the search fails with
+    /// [`Error::Overflow`](crate::Error).
     pub fn densities(self, masses: View<'a, T>, densities: ViewMut<'a, T>) -> Self {
         Self {
             masses: Some(masses),

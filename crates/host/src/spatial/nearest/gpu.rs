@@ -8,7 +8,7 @@ use crate::device::BUILTIN;
 use crate::device::buffer::bytes_of;
 use crate::{Buffer, Device, Real, Result};
 
-/// The slots of all heaps in global memory together, unless one warp needs more.
+/// The maximum total number of heap slots in global memory, unless a single warp needs more.
 const MAX_GLOBAL: usize = 1 << 25;
 
 pub(super) struct GpuSearch<T> {
@@ -18,7 +18,7 @@ pub(super) struct GpuSearch<T> {
 }
 
 impl<T: Real> GpuSearch<T> {
-    /// The blocks of a search, and the slots of their heaps in global memory.
+    /// The number of blocks to launch, and of heap slots that they need in global memory.
     fn layout(
         device: &Device,
         neighbors: usize,

@@ -1,4 +1,4 @@
-//! The k nearest neighbors, exactly, and the smoothing lengths and densities that follow from them.
+//! Exact k-nearest-neighbor search, with SPH smoothing lengths and densities.
 //!
 //! ```
 //! use corpuscle::{Device, Nearest};
@@ -23,7 +23,7 @@ use crate::error::require;
 use crate::spatial::sph_kernel::SphKernel;
 use crate::{Buffer, Device, Domain, Real, Result};
 
-/// How to search for nearest neighbors.
+/// The settings of a k-nearest-neighbor search.
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Nearest {
@@ -33,8 +33,8 @@ pub struct Nearest {
 }
 
 impl Nearest {
-    /// The `neighbors` nearest particles to each query, in open space. A particle that is a query
-    /// counts among its own.
+    /// Searches for the `neighbors` nearest particles to each query, in open space. When the
+    /// queries are the particles themselves, each counts as its own nearest neighbor.
     pub fn new(neighbors: usize) -> Self {
         Self {
             neighbors,
@@ -43,18 +43,18 @@ impl Nearest {
         }
     }
 
-    /// The space to search. Its periodic vectors must point along their own axes. Each particle
-    /// counts once, at its nearest image.
+    /// Sets the box. Its periodic vectors must point along x, y and z. Each particle counts once,
+    /// at its nearest image.
     pub fn domain(self, domain: Domain) -> Self {
         Self { domain, ..self }
     }
 
-    /// The kernel of the densities; the cubic spline by default.
+    /// Sets the kernel used for densities. The default is the cubic spline.
     pub fn kernel(self, kernel: SphKernel) -> Self {
         Self { kernel, ..self }
     }
 
-    /// The bytes that [`plan`](Self::plan) takes on the device. It grows if a tree needs more.
+    /// The device memory that [`plan`](Self::plan) allocates. An unusually large tree needs more.
     pub fn scratch_bytes<T: Real>(&self, device: &Device, particles: usize) -> u64 {
         NearestPlan::<T>::bytes_needed(self, device, particles)
     }
@@ -65,7 +65,7 @@ impl Nearest {
         NearestPlan::new(self, device, particles)
     }
 
-    /// Uploads, plans, runs and returns each particle's distance to its last neighbor. Waits.
+    /// Returns each particle's distance to its k-th neighbor, from host slices. Waits.
     pub fn smoothing_lengths<T: Real>(
         &self,
         device: &Device,
@@ -78,7 +78,7 @@ impl Nearest {
         lengths.to_vec()
     }
 
-    /// Uploads, plans, runs and returns each particle's density. Waits.
+    /// Returns each particle's SPH density, from host slices. Waits.
     pub fn densities<T: Real>(
         &self,
         device: &Device,
@@ -93,8 +93,8 @@ impl Nearest {
         densities.to_vec()
     }
 
-    /// Uploads, plans, runs and returns the distances and the indices of each particle's
-    /// neighbors, as `[particle][rank]`. Waits.
+    /// Returns the distances and the indices of each particle's neighbors, from host slices. Both
+    /// are indexed `[particle][neighbor]`. Waits.
     pub fn neighbors<T: Real>(
         &self,
         device: &Device,
@@ -139,7 +139,7 @@ impl Nearest {
         )
     }
 
-    /// Zero along an open axis.
+    /// The box's period along each axis, or zero for an open one.
     fn periods<T: Real>(&self) -> Result<[f64; 3]> {
         let domain = &self.domain;
         let periods = domain.rectangular_periods(1e90)?;

@@ -17,7 +17,7 @@ use crate::{Buffer, Device, Real, Result, View};
 pub struct NearestPlan<T: Real> {
     settings: Nearest,
     periods: [f64; 3],
-    /// Those of the particles, and of separate queries.
+    /// For the particles, and for the queries if they are separate.
     builders: [TreeBuilder<T>; 2],
     sorted: [Buffer<Tagged<T>>; 2],
     cells: Buffer<Cell<T>>,
@@ -72,7 +72,7 @@ impl<T: Real> NearestPlan<T> {
         self.enqueue(positions, None, &found)
     }
 
-    /// As [`run`](Self::run), around other points than the particles.
+    /// Like [`run`](Self::run), but searches around `queries` instead of the particles.
     pub fn run_at(
         &mut self,
         positions: View<'_, [T; 3]>,
@@ -187,8 +187,8 @@ impl<T: Real> NearestPlan<T> {
     }
 }
 
-/// Takes the largest coordinate to about 2⁵⁸. In `f32` no squared distance then overflows, and
-/// none vanishes above 2⁻¹²⁰ of that coordinate.
+/// The factor that scales the largest coordinate to about 2⁵⁸. In `f32` no squared distance then
+/// overflows, and only distances below 2⁻¹²⁰ of that coordinate underflow.
 fn scale<T: Real>(trees: [&Tree; 2], periods: [f64; 3]) -> f64 {
     let corners = trees.into_iter().flat_map(|tree| tree.bounds);
     let largest = (corners.flatten().chain(periods)).fold(0.0, |most: f64, x| most.max(x.abs()));

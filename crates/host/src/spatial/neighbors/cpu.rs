@@ -1,5 +1,5 @@
-//! Building lists on the CPU: a row of cells at a time in SIMD, and with no branch on a distance,
-//! which would be guessed wrong half the time.
+//! Builds neighbor lists on the CPU. Each row of cells is tested in SIMD, without branching on
+//! distances, because such branches would be mispredicted half the time.
 
 use std::array;
 
@@ -14,7 +14,7 @@ const ROWS_PER_TASK: usize = 256;
 /// Candidates tested at once. Most rows of cells have fewer.
 const LANES: usize = 16;
 
-/// For each byte, the places of its set bits, lowest first.
+/// For each byte, the positions of its set bits, lowest first.
 static SET_BITS: [[u32; 8]; 256] = {
     let (mut table, mut byte) = ([[0; 8]; 256], 0usize);
     while byte < 256 {
@@ -28,7 +28,7 @@ static SET_BITS: [[u32; 8]; 256] = {
     table
 };
 
-/// `scratch` gets the spheres' four numbers as an array each.
+/// `scratch` receives the spheres as four separate arrays: x, y, z and squared range.
 ///
 /// # Safety
 /// As for a launch of `job`, with pointers to host memory.
@@ -67,7 +67,7 @@ pub(super) unsafe fn build_lists<T: Real>(
     Ok(())
 }
 
-/// A bit for each of the spheres from `first` on that `own` reaches.
+/// A bit mask of the spheres from `first` on that are within range of `own`.
 #[inline(always)]
 fn reached<T: Real>(own: CutoffSphere<T>, [x, y, z, ranges]: [&[T]; 4], first: usize) -> u32 {
     let lanes = first..first + LANES;
@@ -121,7 +121,7 @@ unsafe fn build_list<T: Real>(
                         reached(own, arrays, first as usize) & wanted,
                     );
                     for (start, byte) in [(first, bits as u8), (first + 8, (bits >> 8) as u8)] {
-                        // All eight are written, and the next overwrite those that are not wanted.
+                        // Writes all eight. The surplus is overwritten by the next batch.
                         for (entry, place) in found[count..count + 8]
                             .iter_mut()
                             .zip(SET_BITS[usize::from(byte)])

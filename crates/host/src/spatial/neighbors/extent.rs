@@ -1,4 +1,4 @@
-//! How far some particles reach.
+//! Measures the bounding box of some particles.
 
 use corpuscle_kernels::geometry::{Bounds, Extent, Inputs};
 
@@ -18,7 +18,7 @@ impl<T: Real> ExtentPlan<T> {
         })
     }
 
-    /// Checks the inputs, and measures them along the rows of the domain's basis. Waits.
+    /// Checks the inputs, and finds their bounds in the domain's fractional coordinates. Waits.
     ///
     /// # Safety
     /// The inputs are live on this device.

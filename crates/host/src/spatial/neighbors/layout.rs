@@ -1,4 +1,4 @@
-//! Cutting the box into cells.
+//! Chooses the grid of cells.
 
 use std::array;
 
@@ -14,7 +14,7 @@ use crate::{Domain, Real, Result};
 /// Beyond this, empty cells would cost more than the smaller cells save.
 const MAX_CELLS_PER_PARTICLE: f64 = 4.0;
 
-/// A walk's arithmetic is `f32`, and its slack holds up to here.
+/// The widest halo, in cells, for which the cell walk's `f32` rounding stays within its tolerance.
 const MAX_HALO: f64 = 256.0;
 
 #[derive(Clone, Copy, Zeroable)]
@@ -22,7 +22,7 @@ pub(crate) struct Layout {
     pub cells: Cells,
     /// See `Search::shape`.
     pub shape: [f64; 6],
-    /// The skin, and a little for rounding.
+    /// The skin, plus an allowance for rounding.
     pub margin: f64,
     /// The largest cutoff plus the margin.
     pub reach: f64,
@@ -42,7 +42,8 @@ impl Layout {
         })
     }
 
-    /// `extent` matters along the open axes, and is taken along the rows of the domain's basis.
+    /// `extent` is in the domain's fractional coordinates. Its bounds are used only along open
+    /// axes.
     pub fn new<T: Real>(
         settings: &Neighbors,
         domain: &Domain,
@@ -56,7 +57,8 @@ impl Layout {
             + more_rounding
             + rounding::<T>(domain, basis, extent, extent.largest_cutoff + skin);
         let reach = extent.largest_cutoff + margin;
-        // From face to face, which in a skewed box is less than the edge.
+        // The distance between opposite faces, which in a triclinic box is less than the edge
+        // length.
         let widths: [f64; 3] = array::from_fn(|axis| match periodic[axis] {
             true => 1.0 / rows[axis].length(),
             false => extent.high[axis] - extent.low[axis],
@@ -71,7 +73,8 @@ impl Layout {
             (_, true) => (widths[axis] * cuts[axis] / reach).floor().max(1.0),
             (_, false) => (widths[axis] * cuts[axis] / reach).floor() + 1.0,
         });
-        // An open axis keeps its cells' size and wraps; no cell may then be in reach twice.
+        // An open axis with too many cells keeps their size and wraps its grid. It then needs
+        // enough cells that none is within reach twice.
         let fewest = array::from_fn(|axis| {
             if periodic[axis] {
                 1.0
@@ -79,7 +82,7 @@ impl Layout {
                 2.0 * cuts[axis] + 1.0
             }
         });
-        let counts = thinned(
+        let counts = limit_cell_counts(
             wanted,
             fewest,
             (MAX_CELLS_PER_PARTICLE * particles as f64).clamp(64.0, 2e8),
@@ -149,7 +152,7 @@ impl Layout {
     }
 }
 
-/// More than the rounding of a ghost's position, of a distance and of a place among the cells.
+/// An upper bound on the rounding errors in ghost positions, distances and cell coordinates.
 fn rounding<T: Real>(domain: &Domain, basis: [DVec3; 3], extent: &Extent, reach: f64) -> f64 {
     let epsilon = if size_of::<T>() == 4 {
         f32::EPSILON.into()
@@ -170,8 +173,9 @@ fn rounding<T: Real>(domain: &Domain, basis: [DVec3; 3], extent: &Extent, reach:
     (1e-5 * reach + 2.0 * (along(0) + along(1) + along(2))).max(1e-150)
 }
 
-/// Takes cells from the axis with the most to spare, until there are at most `most` in all.
-fn thinned(mut counts: [f64; 3], fewest: [f64; 3], most: f64) -> [f64; 3] {
+/// Reduces the largest of the counts, but not below `fewest`, until their product is at most
+/// `most`.
+fn limit_cell_counts(mut counts: [f64; 3], fewest: [f64; 3], most: f64) -> [f64; 3] {
     while counts.iter().product::<f64>() > most {
         let spare = (0..3).filter(|&axis| counts[axis] > fewest[axis]);
         let Some(axis) = spare.max_by(|&a, &b| counts[a].total_cmp(&counts[b])) else {

@@ -1,9 +1,10 @@
-//! Which lists the stand-alone search makes, and its one-shot form.
+//! The settings of explicit neighbor lists, and the call that builds them from host slices.
 
 use super::{NeighborPlan, Neighbors};
 use crate::{Device, Domain, Real, Result};
 
-/// Which lists to make of some [`Neighbors`].
+/// Which neighbor lists to build. Start from [`Neighbors::full_lists`] or
+/// [`Neighbors::half_lists`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
 pub struct Listing {
@@ -13,7 +14,7 @@ pub struct Listing {
     pub(super) shifts: bool,
 }
 
-/// Lists on the host, laid out as a [`NeighborPlan`]'s.
+/// Neighbor lists on the host, in the same layout as in a [`NeighborPlan`].
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct NeighborLists<T> {
@@ -28,7 +29,7 @@ pub struct NeighborLists<T> {
 }
 
 impl Neighbors {
-    /// Lists in which each pair appears at both of its ends.
+    /// Lists in which each pair appears twice, once for each of its particles.
     pub fn full_lists(self) -> Listing {
         Listing {
             neighbors: self,
@@ -38,8 +39,8 @@ impl Neighbors {
         }
     }
 
-    /// Lists in which each pair appears once: at its lower index, or for a particle and its own
-    /// image with the shift whose first nonzero part is positive.
+    /// Lists in which each pair appears once, in the list of its lower index. A particle's pair
+    /// with its own image appears with the shift whose first nonzero component is positive.
     pub fn half_lists(self) -> Listing {
         Listing {
             half: true,
@@ -59,12 +60,13 @@ impl Listing {
         Self { shifts, ..self }
     }
 
-    /// A plan for any number of particles in `domain`. It allocates as it needs to.
+    /// A plan for any number of particles in `domain`. It allocates memory as needed.
     pub fn plan<T: Real>(&self, device: &Device, domain: Domain) -> Result<NeighborPlan<T>> {
         NeighborPlan::new(*self, device, domain)
     }
 
-    /// The lists of positions on the host, with `D` = 2 or 3 coordinates. The skin is ignored. Waits.
+    /// Builds the lists from a host slice of positions with `D` = 2 or 3 coordinates. The skin is
+    /// ignored. Waits.
     pub fn find<T: Real, const D: usize>(
         &self,
         device: &Device,
@@ -77,7 +79,7 @@ impl Listing {
         plan.to_host()
     }
 
-    /// What one neighbor takes in the lists.
+    /// The size of one list entry.
     pub(super) fn bytes_per_entry<T>(&self) -> u64 {
         let distance = usize::from(self.distances) * size_of::<T>();
         let shift = usize::from(self.shifts) * size_of::<[i32; 3]>();

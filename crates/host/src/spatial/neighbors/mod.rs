@@ -1,8 +1,8 @@
 //! Finding the pairs of particles within a cutoff.
 //!
-//! A pair is two distinct particles, or a particle and a periodic image (its own too), at a
-//! distance below the cutoff. [`Neighbors`] describes a search, for the pair loops of a
-//! [`ParticleSet`](crate::ParticleSet) or for lists of your own:
+//! A pair is two distinct particles, or a particle and a periodic image (including its own), closer
+//! than the cutoff. [`Neighbors`] describes a search, either for the pair loops of a
+//! [`ParticleSet`](crate::ParticleSet) or for explicit lists:
 //!
 //! ```
 //! use corpuscle::{Device, Domain, Neighbors};
@@ -44,19 +44,19 @@ pub use tracker::Occupancy;
 use crate::error::require;
 use crate::{Real, Result};
 
-/// How pairs are found. All give the same pairs.
+/// The search algorithm. All of them find the same pairs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Strategy {
-    /// Tests every particle, and every image of it that is in reach.
+    /// Tests every particle, and each of its images that is within reach.
     AllPairs,
     /// Tests the particles in nearby cells, and stores no lists.
     Cells,
-    /// Lists those within the cutoff plus the skin, and tests the lists.
+    /// Stores lists of the particles within the cutoff plus the skin, and tests those.
     Verlet,
 }
 
-/// Which particles are neighbors, and how to find them.
+/// The settings of a search for the pairs within a cutoff.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
 pub struct Neighbors {
@@ -68,7 +68,7 @@ pub struct Neighbors {
 }
 
 impl Neighbors {
-    /// Those at a distance below `cutoff`, which may be infinite in open space.
+    /// Searches for particles closer than `cutoff`, which may be infinite in open space.
     pub fn within(cutoff: f64) -> Self {
         Self {
             cutoff,
@@ -79,8 +79,8 @@ impl Neighbors {
         }
     }
 
-    /// How far beyond the cutoff a search looks, so that it holds until a particle has moved half
-    /// that. By default 16% of the cutoff; 0 is best for particles that do not move.
+    /// Sets how far beyond the cutoff the search looks. The search stays valid until a particle has
+    /// moved half the skin. The default is 16% of the cutoff; use 0 for particles that do not move.
     pub fn skin(self, skin: f64) -> Self {
         Self {
             skin: Some(skin),
@@ -88,8 +88,8 @@ impl Neighbors {
         }
     }
 
-    /// By default [`Strategy::Verlet`], or [`Strategy::Cells`] where the lists would average over
-    /// 1000 entries or not fit in memory.
+    /// Sets the algorithm. The default is [`Strategy::Verlet`], or [`Strategy::Cells`] if the lists
+    /// would average over 1000 entries or not fit in memory.
     pub fn strategy(self, strategy: Strategy) -> Self {
         Self {
             strategy: Some(strategy),
@@ -97,8 +97,8 @@ impl Neighbors {
         }
     }
 
-    /// Cells to the cutoff plus the skin, from 1 to 8; by default 2. Along x there are twice as
-    /// many, as a row of cells costs the same however it is cut.
+    /// Sets the number of cells per cutoff plus skin, from 1 to 8. The default is 2. Along x there
+    /// are twice as many, because finer cells within a row cost nothing extra.
     pub fn subdivision(self, subdivision: usize) -> Self {
         Self {
             subdivision,
@@ -106,7 +106,7 @@ impl Neighbors {
         }
     }
 
-    /// Makes each particle its own neighbor, at distance 0, as a density needs.
+    /// Whether each particle is its own neighbor at distance 0, as SPH densities need.
     pub fn with_self(self, with_self: bool) -> Self {
         Self { with_self, ..self }
     }
@@ -121,7 +121,7 @@ impl Neighbors {
     }
 
     fn check<T: Real>(&self) -> Result<()> {
-        // Squares must be normal numbers.
+        // The cutoff's square must neither overflow nor underflow.
         let most = 2f64.powi(T::EXPONENT_RANGE / 2 - 2);
         let valid = (1.0 / most..=most).contains(&self.cutoff) || self.cutoff == f64::INFINITY;
         let range = format_args!(

@@ -1,4 +1,4 @@
-//! The stages of the stand-alone lists: count, sum, write.
+//! Builds explicit neighbor lists in three stages: count, prefix sum, write.
 
 use std::fmt;
 
@@ -10,19 +10,19 @@ use crate::device::BUILTIN;
 use crate::primitives::scan::ScanPlan;
 use crate::{Buffer, Device, Domain, Real, Result, View};
 
-/// Particles whose neighbors are counted first, to refuse hopeless lists without counting all.
+/// The number of particles sampled to estimate the size of the lists.
 const SAMPLE: usize = 256;
 
-/// Finds pairs among positions that you own, and holds their lists.
+/// Builds and holds the neighbor lists of positions that the caller owns.
 ///
-/// With a skin, the cells are filled again only when a particle has moved half of it. The lists
-/// are always those of the positions given, and hold no pair beyond the cutoff.
+/// With a skin, the particles are sorted into cells again only when one has moved half the skin.
+/// The lists always match the given positions exactly, with no pair beyond the cutoff.
 pub struct NeighborPlan<T: Real> {
     listing: Listing,
     tracker: Tracker<T>,
     scan: ScanPlan<u64>,
     counts: Buffer<u32>,
-    /// Where a count of pairs puts its sums, so that the lists stay as they are.
+    /// Receives the prefix sums of a count, so that `count_pairs` does not change `offsets`.
     sums: Buffer<u64>,
     offsets: Buffer<u64>,
     indices: Buffer<u32>,
@@ -54,30 +54,30 @@ impl<T: Real> NeighborPlan<T> {
         self.tracker.set_domain(domain)
     }
 
-    /// Copies a cutoff for each particle: a pair is within the larger of its two. The one cutoff of
-    /// the settings then only sets the default skin.
+    /// Gives each particle its own cutoff, which is copied. A pair uses the larger of its two
+    /// cutoffs. The cutoff in the settings then only determines the default skin.
     pub fn use_cutoffs(&mut self, cutoffs: View<'_, T>) -> Result<()> {
         self.tracker.use_cutoffs(cutoffs)
     }
 
-    /// Leaves out these pairs of indices, and their images, in place of any earlier. Waits.
+    /// Excludes these pairs of indices, in all periodic images. Replaces earlier exclusions. Waits.
     pub fn exclude(&mut self, pairs: &[[u64; 2]]) -> Result<()> {
         self.tracker.exclude(pairs)
     }
 
-    /// Makes the lists of these positions, with `D` = 2 or 3 coordinates, and grows if it has to.
-    /// After an error there are no lists, not even offsets. Waits.
+    /// Builds the lists for these positions, which have `D` = 2 or 3 coordinates. Memory grows as
+    /// needed. After an error the lists and the offsets are empty. Waits.
     pub fn update<const D: usize>(&mut self, positions: View<'_, [T; D]>) -> Result<()> {
         self.used = (0, 0);
         let pairs = Pairs {
             half: self.listing.half.into(),
             ..self.tracker.pairs(positions)?
         };
-        // SAFETY: the pairs are fresh, and the positions are borrowed until the last wait.
+        // SAFETY: the pairs are up to date, and the positions are borrowed until the last wait.
         unsafe {
             self.check_pairs_fit(pairs)?;
             let entries = self.count(pairs)?;
-            // The two take turns, so both grow now and the next update takes no memory.
+            // The two buffers alternate. Growing both now saves an allocation in the next update.
             self.offsets.reserve(positions.len() + 1)?;
             std::mem::swap(&mut self.sums, &mut self.offsets);
             let wanted = |wanted: bool| if wanted { entries as usize } else { 0 };
@@ -98,15 +98,14 @@ impl<T: Real> NeighborPlan<T> {
         Ok(())
     }
 
-    /// The number of pairs, each counted once. It needs no memory for lists, and leaves them as
-    /// they are. Waits.
+    /// Counts the pairs, each once, without building or changing the lists. Waits.
     pub fn count_pairs<const D: usize>(&mut self, positions: View<'_, [T; D]>) -> Result<u64> {
         let pairs = self.tracker.pairs(positions)?;
-        // SAFETY: the pairs are fresh, and the positions are borrowed until the wait.
+        // SAFETY: the pairs are up to date, and the positions are borrowed until the wait.
         unsafe { self.count(Pairs { half: 1, ..pairs }) }
     }
 
-    /// Sorts these positions into the cells of a search, and leaves the lists as they are. Waits.
+    /// Sorts these positions into the search's cells, without changing the lists. Waits.
     pub fn occupancy<const D: usize>(
         &mut self,
         positions: View<'_, [T; D]>,
@@ -114,7 +113,7 @@ impl<T: Real> NeighborPlan<T> {
         self.tracker.occupancy(positions)
     }
 
-    /// How often the cells have been filled.
+    /// How many times the particles have been sorted into cells.
     pub fn rebuilds(&self) -> u64 {
         self.tracker.builds
     }
@@ -124,19 +123,19 @@ impl<T: Real> NeighborPlan<T> {
         self.offsets.first(self.used.0)
     }
 
-    /// For each entry, the neighbor j.
+    /// For each entry, the index j of the neighbor.
     pub fn indices(&self) -> View<'_, u32> {
         self.indices.first(self.used.1)
     }
 
-    /// For each entry, the distance, rounded from `f64`. Empty unless asked for.
+    /// For each entry, the distance, computed in `f64`. Empty unless requested.
     pub fn distances(&self) -> View<'_, T> {
         self.distances.first(self.used.1)
     }
 
-    /// For each entry, the box vectors to add to j: the separation from i is
-    /// `domain.shifted(positions[j], shift) - positions[i]`, with the positions as they were given,
-    /// inside the box or not. Empty unless asked for.
+    /// For each entry, the periodic image of j. The separation from i is
+    /// `domain.shifted(positions[j], shift) - positions[i]`, with the positions as given, whether
+    /// or not they are inside the box. Empty unless requested.
     pub fn shifts(&self) -> View<'_, [i32; 3]> {
         self.shifts.first(self.used.1)
     }
@@ -172,8 +171,9 @@ impl<T: Real> NeighborPlan<T> {
         Ok(self.sums.view().slice(rows..=rows)?.to_vec()?[0])
     }
 
-    /// Counting takes as long as the lists are, which may be days. So this refuses, with an
-    /// estimate, lists that a sample without its fullest sixteenth puts at over twice the memory.
+    /// Fails early if the lists are far too large, because counting them could take days. The size
+    /// is estimated from a sample, and is rejected if it exceeds twice the available memory even
+    /// without the sample's largest sixteenth.
     ///
     /// # Safety
     /// As for [`count`](Self::count).
@@ -201,7 +201,7 @@ impl<T: Real> NeighborPlan<T> {
             .or_else(|_| self.check_room(scaled(&sample)))
     }
 
-    /// Refuses lists that would not fit in place of the present ones.
+    /// Checks that lists of so many entries would fit in memory once the present ones are freed.
     fn check_room(&self, entries: u64) -> Result<()> {
         let held = self.indices.bytes() + self.distances.bytes() + self.shifts.bytes();
         let needed = entries.saturating_mul(self.listing.bytes_per_entry::<T>());
@@ -216,8 +216,8 @@ impl<T: Real> NeighborPlan<T> {
             return Ok(());
         }
         self.check_room(entries)?;
-        let ample = entries + entries / 32;
-        let len = self.check_room(ample).map_or(entries, |()| ample) as usize;
+        let with_slack = entries + entries / 32;
+        let len = self.check_room(with_slack).map_or(entries, |()| with_slack) as usize;
         let wanted = |wanted: bool| if wanted { len } else { 0 };
         self.distances.reserve(wanted(self.listing.distances))?;
         self.shifts.reserve(wanted(self.listing.shifts))?;

@@ -1,4 +1,4 @@
-//! The stages of a search: sort by cell, copy into the halo, list.
+//! The stages of a cell search: sort by cell, fill the ghost cells, build the lists.
 
 use bytemuck::Zeroable;
 use corpuscle_kernels::geometry::{Entry, Extent, Inputs};
@@ -22,7 +22,7 @@ use crate::{Buffer, Device, Domain, Error, Real, Result};
 /// With more neighbors than this on average, lists save too little for their memory.
 const MAX_NEIGHBORS_FOR_LISTS: f64 = 1000.0;
 
-/// Particles of `D` coordinates, 2 or 3, that share a cutoff and whose ids are their indices.
+/// The inputs for positions of `D` = 2 or 3 coordinates, with one cutoff and with indices as ids.
 pub(crate) fn inputs<T: Real, const D: usize>(
     device: &Device,
     positions: Ptr<[T; D]>,
@@ -48,22 +48,22 @@ pub(crate) fn inputs<T: Real, const D: usize>(
 /// The cells, entries and lists of one search, and their scratch memory.
 pub(crate) struct CellSearch<T: Real> {
     pub settings: Neighbors,
-    /// For the next build, if some of its particles are other ranks'.
+    /// Set before a build whose inputs include ghosts from other ranks.
     pub sharing: Option<Sharing>,
-    /// What the last build made.
+    /// The results of the last build.
     pub layout: Layout,
     /// The box of the last build, and how it has changed since.
     reference_domain: Domain,
     deformation: Option<Deformation>,
     pub search: Search<T>,
     pub lists: Lists,
-    /// Of a shared search, the first rows, whose lists hold no ghosts of other ranks.
+    /// With `sharing`, the number of leading rows that have no ghost of another rank as a neighbor.
     pub interior_rows: usize,
     /// Where each cell inside the box starts among the rows, and where the last ends.
     pub inner_starts: Ptr<u32>,
     /// See `Search::exclusions`.
     pub exclusions: Buffer<[u64; 2]>,
-    /// The particles, cell by cell.
+    /// The particles' indices, sorted by cell.
     pub order: Buffer<u32>,
     keys: Buffer<u32>,
     sort: SortPlan<u32>,
@@ -74,11 +74,11 @@ pub(crate) struct CellSearch<T: Real> {
     rows: Buffer<Row>,
     cell_positions: Buffer<CellPosition>,
     quads: Buffer<Quad>,
-    /// Used on the CPU alone.
+    /// Scratch memory of the CPU's list builder.
     sphere_arrays: Buffer<T>,
     own_rows: OwnRows,
     extent_plan: ExtentPlan<T>,
-    census: (Reducer<NeighborStatistics>, Buffer<[f64; 3]>),
+    statistics: (Reducer<NeighborStatistics>, Buffer<[f64; 3]>),
 }
 
 impl<T: Real> CellSearch<T> {
@@ -108,11 +108,11 @@ impl<T: Real> CellSearch<T> {
             sphere_arrays: Buffer::scratch(device, 0)?,
             own_rows: OwnRows::new(device)?,
             extent_plan: ExtentPlan::new(device)?,
-            census: (Reducer::new(device)?, Buffer::scratch(device, 1)?),
+            statistics: (Reducer::new(device)?, Buffer::scratch(device, 1)?),
         })
     }
 
-    /// Replaces the pairs of ids that are never neighbors. It takes a build to apply. Waits.
+    /// Replaces the excluded pairs of ids. Takes effect at the next build. Waits.
     pub fn exclude(&mut self, pairs: &[[u64; 2]]) -> Result<()> {
         require_indexable(2 * pairs.len())?;
         let mut both_ways = host_memory::with_capacity(2 * pairs.len())?;
@@ -122,8 +122,8 @@ impl<T: Real> CellSearch<T> {
         Ok(())
     }
 
-    /// Lays out the cells, and enqueues sorting the particles into [`order`](Self::order). Waits
-    /// if an axis is open or the cutoffs differ.
+    /// Chooses the cells, and enqueues sorting the particles into [`order`](Self::order). Waits if
+    /// an axis is open or the particles have their own cutoffs.
     ///
     /// # Safety
     /// The inputs are live on this device, and there is at least one particle.
@@ -164,10 +164,11 @@ impl<T: Real> CellSearch<T> {
         )
     }
 
-    /// Makes the entries and, if the strategy has them, enqueues the lists. Waits.
+    /// Fills the entries and, if the strategy uses lists, enqueues building them. Waits.
     ///
     /// # Safety
-    /// These inputs were just sorted, and if `in_order` have since been moved into that order.
+    /// These inputs were just passed to `sort`. If `in_order`, they have since been reordered to
+    /// match.
     pub unsafe fn build(&mut self, inputs: &Inputs<T>, in_order: bool) -> Result<()> {
         let (device, count) = (&self.keys.device().clone(), inputs.count());
         let Layout {
@@ -184,7 +185,7 @@ impl<T: Real> CellSearch<T> {
             starts.window(padded, 1),
         );
         let mut entries = [0];
-        // SAFETY: all are this search's, and each stage fills what the next one reads.
+        // SAFETY: all buffers belong to `self`, and each stage fills what the next one reads.
         unsafe {
             device.stage("neighbors/cells", || {
                 device.for_each(
@@ -244,7 +245,8 @@ impl<T: Real> CellSearch<T> {
             exclusions: self.exclusions.ptr(),
             with_self: self.settings.with_self.into(),
         };
-        // The CPU copies the spheres to list them, which must leave as much again for the loops.
+        // To build lists, the CPU needs a second copy of the spheres. By default, skip the lists if
+        // there is no memory for it.
         let low_on_memory = device.select(
             || self.sphere_arrays.is_empty() && device.check_memory(self.spheres.bytes()).is_err(),
             || false,
@@ -255,7 +257,7 @@ impl<T: Real> CellSearch<T> {
             .map_or(!low_on_memory, |strategy| strategy == Strategy::Verlet);
         let listed = wanted && self.settings.cutoff.is_finite();
         let rows = self.sharing.map_or(count, |sharing| sharing.copies.len());
-        // A rank's particles come and go, but few at a time.
+        // The last build's statistics still apply if only a few particles have migrated.
         let tolerance = self.sharing.map_or(0, |_| rows / 16);
         let counted = listed && previous_rows.abs_diff(rows) <= tolerance;
         if counted {
@@ -292,22 +294,24 @@ impl<T: Real> CellSearch<T> {
             device.launch_or_cpu(&BUILTIN, blocks, &job, || {
                 cpu::build_lists(&job, &mut self.sphere_arrays)
             })?;
-            self.census.0.run(NeighborStatistics {
+            self.statistics.0.run(NeighborStatistics {
                 rows: search.rows,
-                result: self.census.1.ptr(),
+                result: self.statistics.1.ptr(),
             })
         })
     }
 
-    /// Grows the lists to hold nearly all of so many `rows`, by the last census of `counted`. Waits.
+    /// Grows the lists so that nearly all of `rows` rows fit, using the last statistics, which were
+    /// taken over `counted` rows. Waits.
     fn make_room(&mut self, counted: usize, rows: usize) -> Result<()> {
-        let (device, mut census) = (&self.keys.device().clone(), [[0.0; 3]]);
-        // SAFETY: the census is this search's.
-        unsafe { device.download(self.census.1.ptr(), &mut census)? };
-        let [[sum, squares, most]] = census;
+        let (device, mut statistics) = (&self.keys.device().clone(), [[0.0; 3]]);
+        // SAFETY: the buffer belongs to `self`.
+        unsafe { device.download(self.statistics.1.ptr(), &mut statistics)? };
+        let [[sum, squares, most]] = statistics;
         let mean = sum / counted as f64;
         let deviation = (squares / counted as f64 - mean * mean).max(0.0).sqrt();
-        // A row without a list holds up a small launch, but is lost in a large one.
+        // A row that overflows its list is slow. That delays a small launch, but is hidden in a
+        // large one.
         let wanted = match rows < 1 << 22 {
             true => (most + 8.0).min(mean + 8.0 * deviation + 16.0),
             false => most.min(mean + 4.0 * deviation),
@@ -320,15 +324,15 @@ impl<T: Real> CellSearch<T> {
         }
         let len = (rows + self.sharing.map_or(0, |_| rows / 32)) * room;
         let more_bytes = bytes_of::<Quad>(len).saturating_sub(self.quads.bytes());
-        // Loops have yet to copy the columns that they read: allow as much as the spheres take.
+        // Reserve the spheres' size again, for the copies of columns that pair loops will make.
         let fits = device
             .check_memory(more_bytes.saturating_add(self.spheres.bytes()))
             .is_ok();
-        let unwise = mean > MAX_NEIGHBORS_FOR_LISTS || !fits;
-        if room as u64 > self.lists.room && !(unwise && self.settings.strategy.is_none()) {
+        let prefer_cells = mean > MAX_NEIGHBORS_FOR_LISTS || !fits;
+        if room as u64 > self.lists.room && !(prefer_cells && self.settings.strategy.is_none()) {
             self.lists = Lists::zeroed();
             let quads = match self.quads.reserve(len) {
-                // Another program may hold what the device seemed to have.
+                // Another program may be using memory that appeared to be free.
                 Err(Error::OutOfMemory { .. }) if self.settings.strategy.is_none() => return Ok(()),
                 quads => quads?,
             };
@@ -357,11 +361,11 @@ impl<T: Real> CellSearch<T> {
         self.settings.skin_or_default() - self.deformation.map_or(0.0, used)
     }
 
-    /// Enqueues copying the positions of the particles from `first` on to their entries. If the
-    /// lists no longer hold, `halt` gets `turn` unless it is less or empty.
+    /// Enqueues updating the entries of the particles from index `first` on. If the search has
+    /// become invalid, `halt` (unless empty) is lowered to `turn`.
     ///
     /// # Safety
-    /// The inputs are such particles of the last build, in the same order, and `halt` is live.
+    /// The inputs are those particles of the last build, in the same order, and `halt` is live.
     pub unsafe fn refresh(
         &self,
         inputs: &Inputs<T>,

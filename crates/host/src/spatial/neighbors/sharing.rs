@@ -1,4 +1,4 @@
-//! A search in which some of the particles are other ranks'. Those get no rows.
+//! Searches whose inputs include ghosts from other ranks. Those are neighbors, but get no rows.
 
 use corpuscle_kernels::Ptr;
 use corpuscle_kernels::primitives::rows::{PickRows, Rows};
@@ -9,16 +9,16 @@ use crate::device::BUILTIN;
 use crate::primitives::sort::SortPlan;
 use crate::{Buffer, Device, Real, Result};
 
-/// Which of a build's inputs are this rank's: the first, one for each of `copies`.
+/// Marks this rank's own particles: they are the first `copies.len()` inputs of a build.
 #[derive(Clone, Copy)]
 pub(crate) struct Sharing {
-    /// How many other parts of the box get each.
+    /// For each of them, the number of other parts that it is sent to as a ghost.
     pub copies: Ptr<u32>,
-    /// What shifting a ghost may add to its movement.
+    /// The rounding error that shifting a ghost may add to its displacement.
     pub rounding: f64,
 }
 
-/// The rows of a rank's own particles, with those first that no ghost is near.
+/// The rows of a rank's own particles. Interior rows, which have no ghost nearby, come first.
 pub(super) struct OwnRows {
     rows: Buffer<Row>,
     cell_positions: Buffer<CellPosition>,
@@ -34,7 +34,8 @@ impl OwnRows {
         })
     }
 
-    /// Gives `search` these rows, and returns how many come first, in whole groups of lists. Waits.
+    /// Replaces the rows of `search` by these, and returns the number of interior rows, rounded
+    /// down to a multiple of 32. Waits.
     ///
     /// # Safety
     /// The search's rows and the copies are live and filled. `classes` and `order` are scratch,

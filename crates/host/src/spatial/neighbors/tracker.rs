@@ -1,4 +1,4 @@
-//! Keeps a search in step with positions that the caller owns.
+//! Keeps a cell search up to date with positions that the caller owns.
 
 use bytemuck::Zeroable;
 use corpuscle_kernels::Ptr;
@@ -16,17 +16,17 @@ use crate::{Buffer, Device, Domain, Real, Result, View};
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Occupancy<'a> {
-    /// Cells along each axis; zeros if there are no particles. Cell (x, y, z) has the number
-    /// `(z * shape[1] + y) * shape[0] + x`.
+    /// The number of cells along each axis, or zeros if there are no particles. Cell (x, y, z) has
+    /// the number `(z * shape[1] + y) * shape[0] + x`.
     pub shape: [usize; 3],
     /// The corner of cell 0.
     pub origin: [f64; 3],
-    /// A cell's three edges. The grid repeats along a periodic axis, and along an open one too if
-    /// the particles are too sparse to be covered.
+    /// A cell's three edge vectors. The grid wraps along a periodic axis. It also wraps along an
+    /// open axis if covering all the particles would take too many cells.
     pub edges: [[f64; 3]; 3],
     /// Cell c has `particles[starts[c]..starts[c + 1]]`. Empty if there are no particles.
     pub starts: View<'a, u32>,
-    /// The particles' indices, cell by cell, and ascending within each.
+    /// The particles' indices, sorted by cell, and ascending within each cell.
     pub particles: View<'a, u32>,
 }
 
@@ -35,17 +35,17 @@ pub(super) struct Tracker<T: Real> {
     domain: Domain,
     cutoffs: Option<Buffer<T>>,
     largest_excluded: Option<u64>,
-    /// Whether the search was built with these settings, for as many particles as it has rows.
+    /// Whether the search was built with the current settings.
     built: bool,
     pub builds: u64,
-    /// Zero once a particle has moved too far.
+    /// A flag that the refresh kernel sets to zero when a particle has moved too far.
     holds: Buffer<u64>,
 }
 
 impl<T: Real> Tracker<T> {
     pub fn new(device: &Device, settings: Neighbors, domain: Domain) -> Result<Self> {
         domain.check()?;
-        // The search's own lists would only be a second copy.
+        // Verlet lists would only duplicate the explicit lists.
         let settings = match settings.strategy {
             Some(Strategy::AllPairs) => settings,
             _ => settings.strategy(Strategy::Cells),
@@ -117,7 +117,7 @@ impl<T: Real> Tracker<T> {
         Ok(inputs)
     }
 
-    /// The pairs of these positions, which can be walked until the next call. Waits.
+    /// Updates the search for these positions. The result is valid until the next call. Waits.
     pub fn pairs<const D: usize>(&mut self, positions: View<'_, [T; D]>) -> Result<Pairs<T>> {
         let inputs = self.inputs(positions)?;
         if positions.is_empty() {

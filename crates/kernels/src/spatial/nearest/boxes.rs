@@ -1,4 +1,4 @@
-//! The sorted points, the boxes around them, and the distances between these.
+//! The sorted points, their bounding boxes, and the distances between them.
 
 use core::ops::Range;
 
@@ -8,7 +8,7 @@ use crate::spatial::tree::{Nodes, Points};
 use crate::{ForEach, Ptr, Real};
 
 reals! {
-    /// A position and an index, for one access.
+    /// A position and an index, packed so that one load fetches both.
     #[repr(align(16))]
     pub struct Tagged<T> {
         pub position: [T; 3],
@@ -36,7 +36,7 @@ impl<T: Real> Tagged<T> {
 }
 
 reals! {
-    /// A node of an odd level.
+    /// The bounding box and the contents of a node on an odd level.
     pub struct Cell<T> {
         low: Tagged<T>,
         high: Tagged<T>,
@@ -50,7 +50,7 @@ impl<T: Real> Cell<T> {
         [self.low.position, self.high.position]
     }
 
-    /// The nodes two levels below; for a group, the places of its points.
+    /// The cells two levels below, or for a group, the places of its points.
     #[inline(always)]
     pub fn contents(&self) -> Range<u32> {
         self.low.index()..self.high.index()
@@ -63,8 +63,8 @@ pub fn middle<T: Real>([low, high]: [[T; 3]; 2]) -> [T; 3] {
     [along(0), along(1), along(2)]
 }
 
-/// Squared distances, to the nearest image. Each step is monotonic even when rounded, so no point
-/// comes out nearer than its box.
+/// Computes squared distances to the nearest periodic image. Every operation is monotonic under
+/// rounding, so a point is never computed to be nearer than its bounding box.
 #[derive(Clone, Copy)]
 pub struct Metric<T> {
     /// Infinite along an open axis.
@@ -112,7 +112,7 @@ arguments! {
         /// A power of two that keeps squared distances within range.
         pub scale: f64,
         pub sorted: Ptr<Tagged<T>>,
- /// Only checked, if there are any.
+ /// Checked for finiteness if not empty, and not otherwise used.
  pub masses: Ptr<T>,
  pub faults: Faults,
     }
@@ -142,7 +142,7 @@ impl<T: Real> ForEach for Arrange<T> {
 }
 
 arguments! {
-    /// Bounds the nodes of one odd level, after the odd level below it.
+    /// Computes the bounding boxes of one odd level, from those of the odd level below it.
     pub struct BoundNodes<T: Real> {
         pub nodes: Nodes,
         pub level: [u64; 2],

@@ -1,9 +1,9 @@
-//! The nearest points that one query has met, with the furthest of them at the root.
+//! A max-heap of the nearest points that one query has found so far.
 
 use crate::arch::Space;
 use crate::{Ptr, Real};
 
-/// A binary heap, each of whose slots is `LANES` elements from the next.
+/// A binary max-heap whose slots are `LANES` elements apart, so that a warp's heaps interleave.
 ///
 /// # Safety
 /// For each method: the elements are live, and no other thread touches them meanwhile.
@@ -45,7 +45,7 @@ impl<T: Real, S: Space, const LANES: usize> Heap<T, S, LANES> {
         }
     }
 
-    /// Fills it with stand-ins at `limit`, and returns that. Only nearer points replace them.
+    /// Fills the heap with placeholders whose key is `limit`, and returns `limit`.
     #[inline(always)]
     pub unsafe fn reset(&self, limit: T) -> T {
         for slot in 0..self.len {
@@ -55,7 +55,7 @@ impl<T: Real, S: Space, const LANES: usize> Heap<T, S, LANES> {
         limit
     }
 
-    /// Puts a point in place of the furthest, and returns the key that is then the largest.
+    /// Replaces the furthest point, and returns the new largest key.
     #[inline(always)]
     pub unsafe fn replace_furthest(&self, key: T, index: u32) -> T {
         let (mut hole, last) = (0, self.len - 1);

@@ -1,8 +1,10 @@
 //! The k nearest neighbors, on the tree.
 //!
-//! [`Arrange`] sorts the points and [`BoundNodes`] puts a box around the nodes of every other level.
-//! [`Search`] then descends the tree for each group of queries, nearest box first, while each
-//! query keeps its best so far in a [`Heap`].
+//! [`Arrange`] puts the points in tree order, and [`BoundNodes`] computes the bounding box of each
+//! node on the odd levels. Such a node with its box is a [`Cell`]. [`Search`] then descends the
+//! tree for each group of queries, nearest box first, while each query keeps its nearest points so
+//! far in a [`Heap`]. A heap's *keys* are squared distances, and its largest key is the query's
+//! *reach*.
 
 mod boxes;
 mod heap;

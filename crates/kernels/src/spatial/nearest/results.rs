@@ -1,4 +1,4 @@
-//! One search, and what it makes of each query's neighbors.
+//! The inputs of a search, and the results computed from each query's neighbors.
 
 use core::f32::consts::{LN_2, PI};
 use core::ops::Range;
@@ -11,7 +11,7 @@ use crate::arch::kernel::arguments;
 use crate::spatial::tree::Nodes;
 use crate::{Ptr, Real};
 
-/// The likely reach is expected to hold this many times the neighbors.
+/// The initial search radius is chosen to contain about this many times k points.
 const MARGIN: f32 = 1.6;
 
 arguments! {
@@ -19,7 +19,7 @@ arguments! {
     pub struct Ramp {
         pub knot: f64,
         pub power: u64,
-        /// From the constant up.
+        /// The cubic's coefficients, constant term first.
         pub cubic: [f64; 4],
     }
 }
@@ -45,7 +45,7 @@ impl Ramp {
 }
 
 arguments! {
-    /// In the caller's order and units. What was not asked for is empty.
+    /// The outputs, in the caller's order and units. Those not requested are empty.
     pub struct Results<T: Real> {
         /// `[query][rank]`.
         pub distances: Ptr<T>,
@@ -53,7 +53,7 @@ arguments! {
         pub smoothing_lengths: Ptr<T>,
         pub masses: Ptr<T>,
         pub densities: Ptr<T>,
-        /// With an integral of one over the unit ball.
+        /// Normalized to integrate to one over the unit ball.
         pub kernel: [Ramp; 3],
         pub faults: Faults,
     }
@@ -66,15 +66,16 @@ arguments! {
         /// The cells of the highest odd level, and how many levels of cells lie below it.
         pub top: [u64; 2],
         pub depth: u64,
-        /// The points' tree and the points again, if they are the queries.
+        /// The queries' tree and sorted positions. They are the points' own unless the queries are
+        /// separate.
         pub query_nodes: Nodes,
         pub queries: Ptr<Tagged<T>>,
-        /// The queries' level 1.
+        /// The range of level 1 in the queries' tree.
         pub groups: [u64; 2],
         pub neighbors: u64,
-        /// In the points' scale, and infinite along an open axis.
+        /// The scaled periods, which are infinite along an open axis.
         pub periods: [f64; 3],
-        /// The inverse of that scale.
+        /// The factor from scaled lengths back to the caller's units.
         pub unit: f64,
         pub results: Results<T>,
     }
@@ -96,15 +97,15 @@ impl<T: Real> Problem<T> {
         unsafe { self.query_nodes.get(self.groups[0] as u32 + group).0 }
     }
 
-    /// A squared distance that is likely to hold the neighbors of each of a group's `count` queries,
-    /// from their own density. Starting with it saves most insertions, and a query that finds too
-    /// few within it searches again without a limit.
+    /// Estimates, from the density of a group's `count` queries, a squared radius that contains
+    /// each one's neighbors. Starting with it saves most heap insertions. A query that finds too
+    /// few points within it searches again without a limit.
     #[inline(always)]
-    pub fn estimated_radius(&self, [low, high]: [[T; 3]; 2], count: u32) -> T {
+    pub fn estimated_radius_squared(&self, [low, high]: [[T; 3]; 2], count: u32) -> T {
         if count < 4 || self.queries.address() != self.points.address() {
             return T::from_f64(f64::INFINITY);
         }
-        // The box of n points falls short of their cell by (n − 1)/(n + 1) along each axis.
+        // The bounding box of n uniform points spans (n − 1)/(n + 1) of their cell along each axis.
         let count = count as f32;
         let side =
             |axis: usize| (high[axis] - low[axis]).to_f64() as f32 * (count + 1.0) / (count - 1.0);
@@ -130,7 +131,7 @@ impl<T: Real> Problem<T> {
         self.periods.iter().any(|period| period.is_finite())
     }
 
-    /// Whether the neighbors themselves are wanted, in order.
+    /// Whether sorted neighbor distances or indices are requested.
     #[inline(always)]
     pub fn lists(&self) -> bool {
         !self.results.indices.is_empty() || !self.results.distances.is_empty()

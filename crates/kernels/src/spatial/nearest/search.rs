@@ -1,7 +1,8 @@
 //! The search on the GPU, by one warp for each group of queries.
 //!
-//! The lanes hold up to 32 sibling boxes and pick the nearest that may still matter. If it is
-//! within reach of some query, they descend into it, or at the bottom meet its points.
+//! Each lane holds one of up to 32 sibling boxes, and the warp picks the nearest unvisited one. If
+//! that box is within reach of any query, the warp descends into it, or at the lowest level tests
+//! its points.
 
 use core::ops::Range;
 
@@ -12,7 +13,7 @@ use crate::arch::kernel::arguments;
 use crate::arch::{Shared, Space, keep_loop_rolled, shared, thread, warp};
 use crate::{Kernel, Ptr, Real};
 
-/// One bit for each of the latest points that the warp has met, from the oldest up.
+/// One bit for each of the points that the warp tested most recently, oldest in the lowest bit.
 type Recent = u64;
 const RECENT: u32 = Recent::BITS;
 
@@ -21,7 +22,7 @@ const MAX_SHARED_BYTES: usize = 48 << 10;
 arguments! {
     pub struct Job<T: Real> {
         pub problem: Problem<T>,
-        /// Counts the groups that warps have taken, from zero.
+        /// The work queue: the number of groups that warps have taken. It starts at zero.
         pub taken: Ptr<u32>,
         /// `[block][slot][lane]`, for heaps that do not fit shared memory.
         pub keys: Ptr<T>,
@@ -32,7 +33,7 @@ arguments! {
 impl<T: Real> Job<T> {
     const KEYS_AT: usize = RECENT as usize * size_of::<Tagged<T>>();
 
-    /// The shared memory that holds such heaps, if a block can have so much.
+    /// The shared memory needed for the heaps, or `None` if it exceeds a block's limit.
     pub fn shared_bytes(neighbors: usize, keeps_indices: bool) -> Option<u32> {
         let slot = size_of::<T>() + usize::from(keeps_indices) * size_of::<u32>();
         let bytes = neighbors
@@ -43,7 +44,7 @@ impl<T: Real> Job<T> {
 }
 
 arguments! {
-    /// `SHARED` tells where the heaps are, and `PERIODIC` must agree with the problem.
+    /// `SHARED` puts the heaps in shared memory. `PERIODIC` must match the problem.
     pub struct Search<T: Real, const SHARED: bool, const PERIODIC: bool> {
         pub job: Job<T>,
     }
@@ -114,7 +115,7 @@ unsafe fn search<T: Real, S: Space, const PERIODIC: bool>(
             len,
         }
     };
-    // SAFETY: a lane writes only its own heap, and barriers part that from the others' reads.
+    // SAFETY: a lane writes only its own heap, and barriers separate that from other lanes' reads.
     unsafe {
         let places = problem.members(group);
         let count = places.end - places.start;
@@ -127,16 +128,16 @@ unsafe fn search<T: Real, S: Space, const PERIODIC: bool>(
             heap,
             metric: problem.metric(),
             pending: 0,
-            met: 0,
+            tested: 0,
         };
         let mut bounds = [point.position; 2];
         for (axis, &x) in point.position.iter().enumerate() {
             bounds[0][axis] = warp::combine(x, T::min);
             bounds[1][axis] = warp::combine(x, T::max);
         }
-        let (mut limit, mut searching) = (problem.estimated_radius(bounds, count), lane < count);
+        let (mut limit, mut searching) = (problem.estimated_radius_squared(bounds, count), lane < count);
         while warp::ballot(searching) != 0 {
-            // Nothing is nearer than zero, so the other lanes take no part.
+            // A reach of zero makes a lane inactive.
             query.reach = if searching {
                 heap.reset(limit)
             } else {
@@ -156,7 +157,8 @@ unsafe fn search<T: Real, S: Space, const PERIODIC: bool>(
                 heap.sort();
             }
             warp::sync_warp();
-            // Eight lanes to a query write whole sectors, at an eightfold conflict of banks.
+            // Eight lanes per query write whole 32-byte sectors, at the cost of 8-way bank
+            // conflicts.
             for turn in 0..count.div_ceil(4) {
                 let owner = 4 * turn + lane / 8;
                 let (query, mut rank) = (warp::shuffle(point.index(), owner), lane % 8);
@@ -176,10 +178,11 @@ struct Query<T, S, const PERIODIC: bool> {
     reach: T,
     heap: Heap<T, S, 32>,
     metric: Metric<T>,
-    /// Recent points that were within reach when they were met.
+    /// Recent points that were within reach when tested, and are not yet in the heap.
     pending: Recent,
-    /// Counts the points that the warp has met. They pass through a ring in shared memory.
-    met: u32,
+    /// The number of points that the warp has tested. They pass through a ring buffer in shared
+    /// memory.
+    tested: u32,
 }
 
 /// Some sibling cells. Of the first 32, those with a bit in `left` are still to be visited.
@@ -212,16 +215,16 @@ impl<T: Real, S: Space, const PERIODIC: bool> Query<T, S, PERIODIC> {
             // SAFETY: the cells are only read, and siblings are among them.
             unsafe { problem.cells.dense().read(index as usize) }
         };
-        // SAFETY: ballots and shuffles steer every branch.
+        // SAFETY: every branch depends on a ballot or a shuffle, so the warp stays converged.
         unsafe {
             let center = middle(bounds);
             let mut siblings = Siblings::new(problem.top[0] as u32..problem.top[1] as u32);
-            // Lane d remembers what is left to do at depth d.
+            // The traversal stack: lane d holds the unvisited siblings at depth d.
             let (mut depth, mut suspended) = (top, siblings);
             loop {
                 let own = cell((siblings.first + lane).min(siblings.end - 1)).corners();
                 let gap = metric.between_boxes::<PERIODIC>(bounds, own);
-                // The order need not be exact, so the lane can stand in the key's last bits.
+                // The order need not be exact, so the key's lowest bits can hold the lane.
                 let nearness = metric.between_boxes::<PERIODIC>([center; 2], own);
                 let rank = (nearness.to_f64() as f32).to_bits() & !31 | lane;
                 loop {
@@ -254,7 +257,7 @@ impl<T: Real, S: Space, const PERIODIC: bool> Query<T, S, PERIODIC> {
                         (depth, siblings) = (depth - 1, Siblings::new(next.contents()));
                         break;
                     }
-                    self.meet(problem.points, next.contents(), (bounds, widest));
+                    self.test_points(problem.points, next.contents(), (bounds, widest));
                     if !widest.is_finite() {
                         self.insert(Recent::MAX);
                     }
@@ -264,18 +267,18 @@ impl<T: Real, S: Space, const PERIODIC: bool> Query<T, S, PERIODIC> {
         }
     }
 
-    /// Offers each query those of a group's points that are within `widest` of the `bounds`.
+    /// Tests each query against those of a group's points that are within `widest` of `bounds`.
     ///
     /// # Safety
     /// As for [`search`].
     #[inline(always)]
-    unsafe fn meet(
+    unsafe fn test_points(
         &mut self,
         points: Ptr<Tagged<T>>,
         places: Range<u32>,
         (bounds, widest): ([[T; 3]; 2], T),
     ) {
-        const AT_ONCE: u32 = 4;
+        const UNROLL: u32 = 4;
         let (lane, ring) = (warp::lane_id(), Self::ring());
         // SAFETY: each lane writes its own slot, with a barrier on either side of the others' reads.
         unsafe {
@@ -288,7 +291,7 @@ impl<T: Real, S: Space, const PERIODIC: bool> Query<T, S, PERIODIC> {
                 lanes.count_ones(),
                 (lanes & warp::lanes_before()).count_ones(),
             );
-            let padded = count.next_multiple_of(AT_ONCE);
+            let padded = count.next_multiple_of(UNROLL);
             self.insert(!(Recent::MAX << padded));
             warp::sync_warp();
             let rank = if matters {
@@ -297,7 +300,7 @@ impl<T: Real, S: Space, const PERIODIC: bool> Query<T, S, PERIODIC> {
                 count + lane - before
             };
             if rank < padded {
-                ring.write((self.met.wrapping_add(rank) % RECENT) as usize, point);
+                ring.write((self.tested.wrapping_add(rank) % RECENT) as usize, point);
             }
             warp::sync_warp();
 
@@ -305,24 +308,24 @@ impl<T: Real, S: Space, const PERIODIC: bool> Query<T, S, PERIODIC> {
             while first < count {
                 keep_loop_rolled();
                 let some = ring.window(
-                    (self.met.wrapping_add(first) % RECENT) as usize,
-                    AT_ONCE as usize,
+                    (self.tested.wrapping_add(first) % RECENT) as usize,
+                    UNROLL as usize,
                 );
                 let mut bits = 0;
-                for step in 0..AT_ONCE {
+                for step in 0..UNROLL {
                     bits |= u32::from(self.key(&some.read(step as usize)) < self.reach) << step;
                 }
                 nearer |= bits << first;
-                first += AT_ONCE;
+                first += UNROLL;
             }
             nearer &= !u32::MAX.unbounded_shl(count);
             self.pending = (self.pending | Recent::from(nearer)).rotate_right(padded);
-            self.met = self.met.wrapping_add(padded);
+            self.tested = self.tested.wrapping_add(padded);
         }
     }
 
-    /// Puts pending points into the heaps until no lane has one that is `due`. A leaf's points are
-    /// near few of the queries, so the other lanes use the time on points of later leaves.
+    /// Inserts pending points into the heaps until no lane has one in the mask `due`. Each leaf is
+    /// near only a few of the queries, so deferring insertions keeps more lanes busy.
     ///
     /// # Safety
     /// As for [`search`].
@@ -332,7 +335,7 @@ impl<T: Real, S: Space, const PERIODIC: bool> Query<T, S, PERIODIC> {
         unsafe {
             while warp::ballot(self.pending & due != 0) != 0 {
                 if self.pending != 0 {
-                    let slot = self.met.wrapping_add(self.pending.trailing_zeros()) % RECENT;
+                    let slot = self.tested.wrapping_add(self.pending.trailing_zeros()) % RECENT;
                     let point = Self::ring().read(slot as usize);
                     self.pending &= self.pending - 1;
                     let key = self.key(&point);

@@ -1,8 +1,8 @@
 //! Building the lists on a GPU.
 //!
-//! Lanes find their neighbors at different times, and a store that fills only part of a 32-byte
-//! sector costs several times a whole one. So a thread first notes its neighbors as bits in shared
-//! memory, and the warp then writes its lists in step.
+//! Lanes find their neighbors at different times, and a store to part of a 32-byte sector costs
+//! several times a full one. So each thread first buffers its neighbors as bit masks in shared
+//! memory, and the warp then writes its lists together.
 
 use super::{CutoffSphere, Excluded, Lists, Quad, SPARE_SPHERES, Search};
 use crate::arch::kernel::arguments;
@@ -11,25 +11,26 @@ use crate::{Kernel, Ptr, Real};
 
 const BLOCK: u32 = 128;
 
-/// One for each row of cells at the default subdivision. A thread with more writes some out early.
-const NOTES: u32 = 25;
+/// Buffered masks per thread: one per row of cells at the default subdivision. A thread with more
+/// flushes early.
+const BUFFERED_MASKS: u32 = 25;
 
 arguments! {
-    /// Counts each row's neighbors, and lists them where there is room. One thread for each row.
+    /// Counts each row's neighbors, and lists them if they fit. One thread per row.
     pub struct BuildLists<T: Real> {
         pub search: Search<T>,
         pub lists: Lists,
     }
 }
 
-/// A thread's neighbors on their way to its list. A note is an entry in its low half, and in its
-/// high half a bit for each of the 32 from there on.
+/// The neighbors that a thread has found but not yet written. Each buffered word has an entry in
+/// its low half, and in its high half a mask of the 32 entries from there on.
 struct PendingNeighbors {
     list: Ptr<Quad>,
-    /// The notes not yet begun, in a ring.
+    /// The start and the length of the ring buffer of masks.
     oldest: u32,
     held: u32,
-    /// What is left of the one before them.
+    /// The remainder of the mask that is being written.
     first: u32,
     bits: u32,
     found: u32,
@@ -41,15 +42,15 @@ struct PendingNeighbors {
 impl PendingNeighbors {
     #[inline(always)]
     fn slot(place: u32) -> Ptr<u64, crate::arch::Shared> {
-        let index = place.min(place.wrapping_sub(NOTES)) * BLOCK + thread::thread_idx_x();
-        shared::array(0, (NOTES * BLOCK) as usize).window(index as usize, 1)
+        let index = place.min(place.wrapping_sub(BUFFERED_MASKS)) * BLOCK + thread::thread_idx_x();
+        shared::array(0, (BUFFERED_MASKS * BLOCK) as usize).window(index as usize, 1)
     }
 
     #[inline(always)]
     unsafe fn add(&mut self, first: u32, bits: u32) {
         // SAFETY: guaranteed by the caller, and each thread has its own slots.
         unsafe {
-            if self.held == NOTES {
+            if self.held == BUFFERED_MASKS {
                 self.write(self.found & !3, 0);
             }
             Self::slot(self.oldest + self.held).write(0, u64::from(bits) << 32 | u64::from(first));
@@ -66,9 +67,9 @@ impl PendingNeighbors {
             for entry in &mut quad {
                 if (self.bits == 0) & (self.held > 0) {
                     // SAFETY: guaranteed by the caller.
-                    let note = unsafe { Self::slot(self.oldest).read(0) };
-                    (self.first, self.bits) = (note as u32, (note >> 32) as u32);
-                    self.oldest = if self.oldest == NOTES - 1 {
+                    let mask = unsafe { Self::slot(self.oldest).read(0) };
+                    (self.first, self.bits) = (mask as u32, (mask >> 32) as u32);
+                    self.oldest = if self.oldest == BUFFERED_MASKS - 1 {
                         0
                     } else {
                         self.oldest + 1
@@ -90,7 +91,7 @@ impl PendingNeighbors {
 }
 
 impl<T: Real> BuildLists<T> {
-    /// A bit for each neighbor among the `len` entries from `first` on: 1 to 32.
+    /// A bit mask of the neighbors among the `len` entries from `first` on. `len` is 1 to 32.
     ///
     /// # Safety
     /// The search is live, and has these entries.
@@ -123,7 +124,7 @@ impl<T: Real> BuildLists<T> {
 
 impl<T: Real> Kernel for BuildLists<T> {
     const BLOCK: u32 = BLOCK;
-    const SHARED_BYTES: u32 = NOTES * BLOCK * size_of::<u64>() as u32;
+    const SHARED_BYTES: u32 = BUFFERED_MASKS * BLOCK * size_of::<u64>() as u32;
 
     #[inline(always)]
     unsafe fn run(&self) {
@@ -131,7 +132,7 @@ impl<T: Real> Kernel for BuildLists<T> {
             &self.search,
             (thread::block_idx_x() * BLOCK + thread::thread_idx_x()) as usize,
         );
-        let mut notes = PendingNeighbors {
+        let mut pending = PendingNeighbors {
             list: Ptr::EMPTY,
             oldest: 0,
             held: 0,
@@ -149,7 +150,7 @@ impl<T: Real> Kernel for BuildLists<T> {
                     search.reference_spheres.read(row.entry as usize),
                     search.excluded(row),
                 );
-                notes.list = self.lists.of(index);
+                pending.list = self.lists.of(index);
                 search.walk(
                     search.cell_positions.read(index),
                     #[inline(always)]
@@ -164,18 +165,18 @@ impl<T: Real> Kernel for BuildLists<T> {
                                 (entries.end - first).min(32),
                             ) {
                                 0 => {}
-                                bits => notes.add(first, bits),
+                                bits => pending.add(first, bits),
                             }
                             first += 32;
                         }
                     },
                 );
-                row.neighbors = notes.found;
+                row.neighbors = pending.found;
                 search.rows.write(index, row);
             }
             warp::sync_warp();
-            if notes.found <= 4 * notes.list.len() as u32 {
-                notes.write(notes.found, search.entries.len() as u32);
+            if pending.found <= 4 * pending.list.len() as u32 {
+                pending.write(pending.found, search.entries.len() as u32);
             }
         }
     }

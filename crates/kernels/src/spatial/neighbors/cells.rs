@@ -1,4 +1,4 @@
-//! The cells, and which one a particle is in.
+//! The grid of cells, and finding a particle's cell.
 
 use crate::arch::fault::{Fault, all_finite};
 use crate::arch::kernel::arguments;
@@ -7,16 +7,17 @@ use crate::{ForEach, Ptr, Real};
 
 arguments! {
     pub struct Cells {
-        /// Along axis a, a position x lies `to_cells[a] · (x - origin)` cells in.
+        /// A position x has the cell coordinate `to_cells[a] · (x - origin)` along axis a.
         pub to_cells: [[f64; 3]; 3],
         pub origin: [f64; 3],
         /// The box's vectors; zero for an open axis.
         pub vectors: [[f64; 3]; 3],
         pub counts: [u64; 3],
-        /// Ghost cells on either side, which is as far as a search looks.
+        /// The number of ghost cells on each side, which is also how many cells a search reaches.
         pub halo: [u64; 3],
-        /// 1 where ghost cells are copies, 0 where they are empty. An open axis too long for its
-        /// cells wraps too, with no shift: far particles then share a cell, and fail the distance test.
+        /// 1 where ghost cells are copies, 0 where they are empty. An open axis that needs too many
+        /// cells also wraps, without a shift: distant particles then share a cell, but fail the
+        /// distance test.
         pub wraps: [u64; 3],
     }
 }
@@ -26,8 +27,8 @@ arguments! {
 pub(super) struct AxisPosition {
     pub cell: u32,
     pub fraction: f32,
-    /// The box vectors that it lies beyond the box.
-    pub turns: f64,
+    /// The periodic image that the particle is in, as a number of box vectors.
+    pub periods: f64,
 }
 
 impl Cells {
@@ -43,17 +44,17 @@ impl Cells {
             dot(self.to_cells[axis], offset),
             self.counts[axis] as u32 as f64,
         );
-        let mut turns = 0.0;
+        let mut periods = 0.0;
         if self.wraps[axis] != 0 && !(0.0..count).contains(&place) {
             turns = Real::floor((Real::floor(place) + 0.5) / count);
         }
-        let place = place - turns * count;
+        let place = place - periods * count;
         let cell = (place as u32).min(self.counts[axis] as u32 - 1);
         let periodic = dot(self.vectors[axis], self.vectors[axis]) != 0.0;
         AxisPosition {
             cell,
             fraction: (place - f64::from(cell)) as f32,
-            turns: if periodic { turns } else { 0.0 },
+            periods: if periodic { periods } else { 0.0 },
         }
     }
 
@@ -67,7 +68,8 @@ impl Cells {
         ]
     }
 
-    /// As [`locate`](Self::locate), and reports a particle that cannot be placed.
+    /// Like [`locate`](Self::locate), but records a fault if the position is not finite or too far
+    /// away.
     ///
     /// # Safety
     /// As for [`Inputs::position`].
@@ -81,8 +83,8 @@ impl Cells {
         unsafe {
             let position = inputs.position(index);
             let [x, y, z] = self.locate(position);
-            // So that an image's number, and the difference of two, fit in 32 bits.
-            let near = x.turns.abs() + y.turns.abs() + z.turns.abs() < f64::from(1 << 29);
+            // Image numbers, and their differences, must fit in 32 bits.
+            let near = x.periods.abs() + y.periods.abs() + z.periods.abs() < f64::from(1 << 29);
             let finite = all_finite(position);
             inputs.require(
                 finite & near,
@@ -97,7 +99,7 @@ impl Cells {
         }
     }
 
-    /// `position` plus so many of each box vector.
+    /// `position` plus `image[a]` times box vector a, for each axis a.
     #[inline(always)]
     pub fn shifted(&self, position: [f64; 3], image: [i32; 3]) -> [f64; 3] {
         shifted(position, image, self.vectors)
@@ -105,7 +107,7 @@ impl Cells {
 }
 
 arguments! {
-    /// Each particle's cell, numbered without the ghosts.
+    /// Computes each particle's sort key: its cell, numbered without the ghost cells.
     pub struct Keys<T: Real> {
         pub inputs: Inputs<T>,
         pub cells: Cells,
@@ -138,7 +140,8 @@ impl<T: Real> ForEach for Keys<T> {
 }
 
 arguments! {
-    /// Moves each particle into the box, and adds to its image the box vectors taken off.
+    /// Wraps each particle into the box, and adds the box vectors that were subtracted to its
+    /// image.
     pub struct Wrap<T: Real> {
         pub inputs: Inputs<T>,
         pub cells: Cells,
@@ -159,7 +162,7 @@ impl<T: Real> ForEach for Wrap<T> {
             let Some([x, y, z]) = self.cells.locate_checked(&self.inputs, index) else {
                 return;
             };
-            let back = [-x.turns as i32, -y.turns as i32, -z.turns as i32];
+            let back = [-x.periods as i32, -y.periods as i32, -z.periods as i32];
             let (position, mut image) = (
                 self.cells.shifted(self.inputs.position(index), back),
                 self.images.read(index),

@@ -1,15 +1,15 @@
-//! Which particles of a rank can be worked on before the other ranks' ghosts arrive.
+//! Finds the particles of a rank that can be processed before other ranks' ghosts arrive.
 
 use super::Row;
 use crate::arch::kernel::arguments;
 use crate::{ForEach, Ptr};
 
 arguments! {
-    /// Gives a search's row 0 if no other rank's particle is near it, 1 if one may be, and 2 if it
-    /// is itself another rank's.
+    /// Classifies each row: 0 for an interior particle, 1 if it may have a neighbor on another
+    /// rank, and 2 if it is itself a ghost from another rank.
     pub struct ClassifyRows {
         pub rows: Ptr<Row>,
-        /// How many parts get each of this rank's particles.
+        /// For each of this rank's particles, the number of other parts that it is sent to.
         pub copies: Ptr<u32>,
         pub classes: Ptr<u32>,
     }

@@ -1,4 +1,4 @@
-//! Making the entries, and keeping their positions up to date.
+//! Fills the entries, and keeps their positions up to date.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -9,7 +9,7 @@ use crate::geometry::{AffineMap, Entry, Inputs};
 use crate::primitives::bisect::first_reaching;
 use crate::{ForEach, Ptr, Real};
 
-/// What a distance test needs of an entry, in one load.
+/// An entry's position and squared range, packed so that a distance test needs one load.
 #[derive(Clone, Copy)]
 #[repr(C, align(16))]
 pub struct CutoffSphere<T> {
@@ -47,17 +47,18 @@ impl<T: Real> CutoffSphere<T> {
     }
 }
 
-/// Where a particle lay among the cells when they were filled.
+/// A particle's cell, and its fractional position in that cell, at the last build.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(16))]
 pub struct CellPosition {
-    /// Numbered with the ghosts.
+    /// The index in the padded grid.
     pub cell: u32,
     pub fraction: [f32; 3],
 }
 
 impl Cells {
-    /// The cell inside that a cell of the padded grid copies, if any, and the box vectors between them.
+    /// The interior cell that a cell of the padded grid is a copy of, if any, and the periodic
+    /// shift between them.
     #[inline(always)]
     fn original(&self, padded: u32) -> (Option<u32>, [i32; 3]) {
         let along = |axis: usize, place: u32| {
@@ -77,7 +78,7 @@ impl Cells {
             along(1, padded / wide % deep),
             along(2, padded / wide / deep),
         );
-        let filled = |axis: usize, turns: i32| (turns == 0) | (self.wraps[axis] != 0);
+        let filled = |axis: usize, periods: i32| (periods == 0) | (self.wraps[axis] != 0);
         let cell = (z.0 * self.counts[1] as u32 + y.0) * self.counts[0] as u32 + x.0;
         (
             (filled(0, x.1) & filled(1, y.1) & filled(2, z.1)).then_some(cell),
@@ -90,7 +91,7 @@ arguments! {
     /// The number of entries in each cell of the padded grid.
     pub struct CountEntries {
         pub cells: Cells,
-        /// Where each cell inside starts among the sorted particles, and where the last ends.
+        /// Where each interior cell starts among the sorted particles, and where the last ends.
         pub inner_starts: Ptr<u32>,
         pub counts: Ptr<u32>,
     }
@@ -121,15 +122,15 @@ arguments! {
     pub struct FillEntries<T: Real> {
         pub inputs: Inputs<T>,
         pub cells: Cells,
-        /// The particles, cell by cell; empty if they are stored so.
+        /// The particles' indices sorted by cell, or empty if they are stored in that order.
         pub order: Ptr<u32>,
         pub inner_starts: Ptr<u32>,
-        /// Likewise for the padded grid and the entries.
+        /// Where each cell of the padded grid starts among the entries, and where the last ends.
         pub starts: Ptr<u32>,
-        /// What a list reaches beyond the cutoff.
+        /// The skin, plus an allowance for rounding.
         pub margin: f64,
         pub entries: Ptr<Entry>,
-        /// These two have [`SPARE_SPHERES`] more, which nothing reaches.
+        /// Both have [`SPARE_SPHERES`] extra elements, which are never within range.
         pub spheres: Ptr<CutoffSphere<T>>,
         pub reference_spheres: Ptr<CutoffSphere<T>>,
         pub rows: Ptr<Row>,
@@ -145,7 +146,8 @@ impl<T: Real> ForEach for FillEntries<T> {
 
     #[inline(always)]
     unsafe fn element(&self, entry: usize) {
-        // SAFETY: each call has its own entry, and a particle's one entry inside has its row.
+        // SAFETY: each call writes its own entry, and only a particle's one interior entry writes
+        // its row.
         unsafe {
             if entry >= self.entries.len() {
                 self.spheres
@@ -155,7 +157,7 @@ impl<T: Real> ForEach for FillEntries<T> {
                     .write(entry, CutoffSphere::new([f64::NAN; 3], 0.0));
             }
             let padded = first_reaching(self.starts, entry as u32 + 1) - 1;
-            let (cell, turns) = self.cells.original(padded as u32);
+            let (cell, periods) = self.cells.original(padded as u32);
             let row = self.inner_starts.read(cell.unwrap_or(0) as usize)
                 + (entry as u32 - self.starts.read(padded));
             let source = if self.order.is_empty() {
@@ -171,7 +173,7 @@ impl<T: Real> ForEach for FillEntries<T> {
             let place = self.cells.locate(position);
             let image = |axis: usize| match self.cells.vectors[axis] {
                 [0.0, 0.0, 0.0] => 0,
-                _ => turns[axis] - place[axis].turns as i32,
+                _ => periods[axis] - place[axis].periods as i32,
             };
             let image = [image(0), image(1), image(2)];
             let position = self.cells.shifted(position, image);
@@ -180,7 +182,7 @@ impl<T: Real> ForEach for FillEntries<T> {
                 .write(entry, CutoffSphere::new(position, cutoff));
             self.reference_spheres
                 .write(entry, CutoffSphere::new(position, cutoff + self.margin));
-            if turns[0] | turns[1] | turns[2] == 0 {
+            if periods[0] | periods[1] | periods[2] == 0 {
                 let fraction = [place[0].fraction, place[1].fraction, place[2].fraction];
                 self.rows.write(
                     row as usize,
@@ -204,10 +206,12 @@ impl<T: Real> ForEach for FillEntries<T> {
 }
 
 arguments! {
-    /// Copies the particles' positions to their entries, and finds out whether the lists still hold.
+    /// Copies the particles' positions to their entries, and checks whether the search is still
+    /// valid.
     pub struct Refresh<T: Real> {
         pub inputs: Inputs<T>,
-        /// The source of the first input. Entries of other sources stay as they are.
+        /// The particle index of the first input. Entries of particles outside the inputs are
+        /// unchanged.
         pub first_source: u64,
         pub cells: Cells,
         pub margin: f64,
@@ -220,8 +224,8 @@ arguments! {
         pub entries: Ptr<Entry>,
         pub spheres: Ptr<CutoffSphere<T>>,
         pub reference_spheres: Ptr<CutoffSphere<T>>,
-        /// Gets `turn`, if that is less, once a particle has moved half the skin. Growth of its
-        /// cutoff counts as movement. Empty to not check.
+        /// Lowered to `turn` if a particle has moved more than half the skin. Growth of its cutoff
+        /// counts as movement. If empty, nothing is checked.
         pub halt: Ptr<u64>,
         pub turn: u64,
     }
@@ -259,7 +263,7 @@ impl<T: Real> ForEach for Refresh<T> {
                     -1.0
                 };
             }
-            // Written so that NaN fails, and infinity too if the skin is infinite.
+            // Written so that NaN fails the test, and so does infinity when the skin is infinite.
             let moved = listed.toward(sphere).1;
             let holds = (max_displacement >= 0.0)
                 & (moved <= T::from_f64(max_displacement * max_displacement))

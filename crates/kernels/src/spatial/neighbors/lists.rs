@@ -1,5 +1,7 @@
-//! Verlet lists. All have the same room; a particle with more neighbors than that has no list and
-//! walks its cells instead. So none is ever cut short, and one crowded particle costs no memory.
+//! Verlet lists of one fixed capacity.
+//!
+//! A particle with more neighbors than that has no list, and searches its cells instead. So no list
+//! is truncated, and one particle with very many neighbors costs no extra memory.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -7,19 +9,20 @@ use crate::Ptr;
 use crate::arch::kernel::arguments;
 use crate::primitives::reduce::Reduction;
 
-/// A particle, as a thread of a pair loop starts on it.
+/// What a pair loop needs to start on one particle.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(16))]
 pub struct Row {
     pub entry: u32,
-    /// Its index in its columns.
+    /// The particle's index in its columns.
     pub source: u32,
-    /// Within the cutoff and the skin; `u32::MAX` if they were not counted.
+    /// The number of neighbors within the cutoff plus the skin, or `u32::MAX` if they were not
+    /// counted.
     pub neighbors: u32,
     pub unused: u32,
 }
 
-/// Four entries of a list. The last is filled up with an entry that nothing reaches.
+/// Four entries of a list. The last quad is padded with an entry that is never within range.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(16))]
 pub struct Quad(pub [u32; 4]);
@@ -27,9 +30,9 @@ pub struct Quad(pub [u32; 4]);
 arguments! {
     pub struct Lists {
         pub quads: Ptr<Quad>,
-        /// Quads for each row.
+        /// The capacity of each row's list, in quads.
         pub room: u64,
-        /// 2 to this power of rows are interleaved, so that a warp's loads are contiguous.
+        /// Lists are interleaved in groups of 2^`interleave` rows, so that a warp's loads coalesce.
         pub interleave: u64,
     }
 }
@@ -53,7 +56,7 @@ impl Lists {
         )
     }
 
-    /// Whether the row has a list.
+    /// Whether the row's neighbors fit in its list.
     #[inline(always)]
     pub fn holds(&self, row: Row) -> bool {
         row.neighbors <= 4 * self.room as u32
@@ -61,7 +64,7 @@ impl Lists {
 }
 
 arguments! {
-    /// The sum of the rows' numbers of neighbors, the sum of their squares, and the greatest.
+    /// Computes the sum, the sum of squares and the maximum of the rows' neighbor counts.
     pub struct NeighborStatistics {
         pub rows: Ptr<Row>,
         pub result: Ptr<[f64; 3]>,

@@ -1,4 +1,4 @@
-//! Exact lists of pairs in the caller's order: one walk counts them, and a second writes them.
+//! Exact pair lists in the caller's order: one pass counts the pairs, and a second writes them.
 
 use super::{Cells, Row, Search};
 use crate::arch::keep_loop_rolled;
@@ -11,13 +11,13 @@ arguments! {
         pub inputs: Inputs<T>,
         pub cells: Cells,
         pub search: Search<T>,
-        /// 1 if only the end that owns a pair has it.
+        /// 1 for half lists, in which only a pair's owner lists it.
         pub half: u64,
     }
 }
 
-/// Whether a pair belongs to `own`: by index, and among its own images by the shift's first
-/// nonzero part.
+/// Whether a half list stores the pair under `own`: the lower index does. For a particle's own
+/// images, the sign of the shift's first nonzero component decides.
 #[inline(always)]
 fn owns(own: u32, other: u32, [x, y, z]: [i32; 3]) -> bool {
     let forward = (x > 0) | (x == 0) & ((y > 0) | (y == 0) & (z >= 0));
@@ -29,7 +29,8 @@ impl<T: Real> Pairs<T> {
     /// neighbors, and returns the row.
     ///
     /// # Safety
-    /// The search holds for the inputs, both are live and only read, and `index` is one of its rows.
+    /// The search is valid for the inputs, both are live and only read, and `index` is one of its
+    /// rows.
     #[inline(always)]
     unsafe fn each(&self, index: usize, mut visit: impl FnMut(u32, [i32; 3], f64)) -> Row {
         let Self { inputs, search, .. } = self;
@@ -51,7 +52,8 @@ impl<T: Real> Pairs<T> {
                 |entries| {
                     for entry in entries {
                         keep_loop_rolled();
-                        // The spheres are rounded, so they only rule out what lies beyond the margin.
+                        // The spheres are rounded, so they are used only to reject pairs beyond the
+                        // margin.
                         let listed = search.reference_spheres.window(entry as usize, 1).read(0);
                         let rough = sphere.toward(listed).1;
                         let far = (rough > sphere.range_squared) & (rough > listed.range_squared);
@@ -59,13 +61,13 @@ impl<T: Real> Pairs<T> {
                             continue;
                         }
                         let other = search.entries.window(entry as usize, 1).read(0);
-                        let turns = |axis: usize| other.image[axis] - image[axis];
-                        let shift = [turns(0), turns(1), turns(2)];
+                        let periods = |axis: usize| other.image[axis] - image[axis];
+                        let shift = [periods(0), periods(1), periods(2)];
                         if (self.half != 0) & !owns(row.source, other.source, shift) {
                             continue;
                         }
-                        // From the pair's other end each step gives exactly the opposite, so both
-                        // ends agree even at the cutoff.
+                        // This arithmetic is exactly antisymmetric, so both particles agree on a
+                        // pair that is at the cutoff.
                         let there = inputs.position(other.source as usize);
                         let apart = |axis: usize| there[axis] - position[axis];
                         let [x, y, z] = self.cells.shifted([apart(0), apart(1), apart(2)], shift);
@@ -85,7 +87,8 @@ impl<T: Real> Pairs<T> {
 arguments! {
     pub struct CountPairs<T: Real> {
         pub pairs: Pairs<T>,
-        /// For each particle; or, if `spacing` is over 1, for one row in each run of so many.
+        /// One count per particle or, if `spacing` is over 1, for one sampled row in every
+        /// `spacing`.
         pub counts: Ptr<u32>,
         pub spacing: u64,
     }
@@ -99,7 +102,7 @@ impl<T: Real> ForEach for CountPairs<T> {
 
     #[inline(always)]
     unsafe fn element(&self, index: usize) {
-        // Steps of the golden ratio, so that a sample does not beat against a lattice.
+        // Golden-ratio offsets keep the sample from aliasing with a lattice.
         let within = (u64::from((index as u32).wrapping_mul(0x9e37_79b9)) * self.spacing) >> 32;
         let mut count = 0;
         // SAFETY: each call has its own count, and the rest is only read.
@@ -121,10 +124,10 @@ impl<T: Real> ForEach for CountPairs<T> {
 arguments! {
     pub struct ListPairs<T: Real> {
         pub pairs: Pairs<T>,
-        /// The sums of what [`CountPairs`] found for the same pairs.
+        /// The prefix sums of the counts from [`CountPairs`].
         pub offsets: Ptr<u64>,
         pub indices: Ptr<u32>,
-        /// These two are empty unless wanted.
+        /// These two are empty unless requested.
         pub distances: Ptr<T>,
         pub shifts: Ptr<[i32; 3]>,
     }

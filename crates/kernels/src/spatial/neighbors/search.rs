@@ -10,10 +10,10 @@ use crate::geometry::Entry;
 use crate::primitives::bisect::first_not;
 use crate::{Ptr, Real};
 
-/// Spheres after the last entry's, so that a walk can load four at a time and a list has a filler.
+/// Padding after the last entry's sphere. It lets a search load four at a time, and pads the lists.
 pub const SPARE_SPHERES: usize = 4;
 
-/// Covers the rounding of a cell_position's fractions and of the arithmetic on them, in cells.
+/// The tolerance for rounding in cell fractions and the arithmetic on them, in cells.
 const SLACK: f32 = 1e-4;
 
 arguments! {
@@ -21,49 +21,49 @@ arguments! {
         /// Where each cell of the padded grid starts among the entries, and where the last ends.
         pub starts: Ptr<u32>,
         pub entries: Ptr<Entry>,
-        /// Where the entries are now, with their cutoffs.
+        /// The entries' current positions, with their cutoffs.
         pub spheres: Ptr<CutoffSphere<T>>,
-        /// Where they were when the cells were filled, with the skin added.
+        /// Their positions at the last build, with the cutoffs plus the skin.
         pub reference_spheres: Ptr<CutoffSphere<T>>,
-        /// One of each for each particle, in the order of the cells.
+        /// Both have one element per particle, in cell order.
         pub rows: Ptr<Row>,
         pub cell_positions: Ptr<CellPosition>,
         pub halo: [u64; 3],
-        /// From a cell to the next along y and along z.
+        /// The cell index strides along y and z.
         pub steps: [u64; 2],
-        /// A cell's edges in units of the reach, turned so that the first lies along x and the
-        /// second in the plane of x and y: 1/a_x, b_x, b_y, c_x, c_y, c_z.
+        /// A cell's edges a, b and c in units of the reach, rotated so that a lies along x and b in
+        /// the xy plane: 1/a_x, b_x, b_y, c_x, c_y, c_z.
         pub shape: [f64; 6],
-        /// Of the particles; empty if an id is an index.
+        /// The particles' ids, or empty if they equal the indices.
         pub ids: Ptr<u64>,
-        /// Pairs of ids, each both ways round, ascending.
+        /// The excluded pairs of ids, each in both orders, sorted.
         pub exclusions: Ptr<[u64; 2]>,
         /// 1 if a particle is its own neighbor.
         pub with_self: u64,
     }
 }
 
-/// The least square of a number within `half` of `middle`.
+/// The minimum of x² over `middle` ± `half`.
 #[inline(always)]
 fn min_square(middle: f32, half: f32) -> f32 {
     let gap = middle.abs() - half;
     if gap > 0.0 { gap * gap } else { 0.0 }
 }
 
-/// The whole number at or below `value`, kept from 0 to `most`.
+/// The floor of `value`, clamped to 0..=`most`.
 #[inline(always)]
 fn floor_within(value: f32, most: f32) -> u32 {
     let positive = if value > 0.0 { value } else { 0.0 };
-    // SAFETY: the comparisons leave a number from 0 to `most`, also of NaN.
+    // SAFETY: the comparisons give a number from 0 to `most`, even for NaN.
     unsafe { (if positive < most { positive } else { most }).to_int_unchecked() }
 }
 
 impl<T: Real> Search<T> {
-    /// Calls `visit` with the entries of each row of cells that the sphere around a cell_position touches,
-    /// cut to the sphere's chord.
+    /// Calls `visit` with the entries of each line of cells that the search sphere around
+    /// `cell_position` intersects, trimmed to the sphere's chord.
     ///
     /// # Safety
-    /// The starts are live, and the cell_position is one of this search's.
+    /// The starts are live, and `cell_position` belongs to this search.
     #[inline(always)]
     pub unsafe fn walk(&self, cell_position: CellPosition, mut visit: impl FnMut(Range<u32>)) {
         let [inverse_ax, bx, by, cx, cy, cz] = self.shape.map(|part| part as f32);
@@ -72,7 +72,7 @@ impl<T: Real> Search<T> {
             self.starts.window(0, self.starts.len()),
             cell_position.fraction,
         );
-        // How far a row of cells spreads about its middle line, along each turned axis.
+        // The half-width of a line of cells about its center line, along each rotated axis.
         let spread = |b: f32, c: f32| (0.5 + SLACK) * (b.abs() + c.abs());
         let (half_x, half_y, half_z) = (spread(bx, cx), spread(by, cy), spread(0.0, cz));
         // Along x cells are counted from the first in reach.
@@ -130,7 +130,7 @@ impl<T: Real> Search<T> {
         excluded
     }
 
-    /// `bits`, which stand for the entries from `first` on, without those that are excluded.
+    /// Clears the excluded entries from `bits`, a mask of the entries from `first` on.
     ///
     /// # Safety
     /// The search is live, and each bit that is set stands for one of its entries.
@@ -173,7 +173,7 @@ impl<T: Real> Search<T> {
         }
     }
 
-    /// The first of some exclusions whose id on `side` is at least `id`.
+    /// The first exclusion in `among` whose id on `side` is at least `id`.
     #[inline(always)]
     unsafe fn first_exclusion(&self, among: Range<u32>, side: usize, id: u64) -> u32 {
         // SAFETY: the caller promises a range of live exclusions.
@@ -185,7 +185,7 @@ impl<T: Real> Search<T> {
 }
 
 pub struct Excluded {
-    /// The row's own, unless it is its own neighbor.
+    /// The row's own entry, or `u32::MAX` if a particle is its own neighbor.
     pub entry: u32,
     pairs: Range<u32>,
 }

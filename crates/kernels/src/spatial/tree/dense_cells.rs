@@ -1,5 +1,5 @@
-//! Finer keys for points that share one, relative to their own bounds. So a tree resolves any
-//! range of scales.
+//! Refines the keys of dense cells, relative to each cell's own bounds, so that the tree can
+//! resolve any range of scales.
 
 use super::heights::dense_cell_around;
 use super::keys::key;
@@ -9,17 +9,17 @@ use crate::arch::kernel::arguments;
 use crate::primitives::reduce::Reduction;
 use crate::{ForEach, Ptr, Real};
 
-/// What is left of a key under the 31 bits of its segment's first place.
+/// The bits of a key that remain below the 31 bits that hold its segment's first place.
 pub const REFINED_KEY_BITS: u32 = 33;
 
-/// The dense_cell of a point that is in none.
+/// Marks a point that is not in a dense cell.
 const NO_DENSE_CELL: u32 = u32::MAX;
 
 arguments! {
     pub struct FindDenseCells {
         pub keys: Ptr<u64>,
         pub key_bits: u64,
-        /// For each place, the first place of its dense_cell.
+        /// For each place, the first place of its dense cell.
         pub dense_cells: Ptr<u32>,
     }
 }
@@ -47,7 +47,7 @@ impl ForEach for FindDenseCells {
     }
 }
 
-/// An integer that orders as the float does.
+/// Maps a float to an integer with the same ordering, for atomic minima.
 #[inline(always)]
 fn rank_of(value: f64) -> u64 {
     let bits = value.to_bits();
@@ -60,14 +60,16 @@ fn value_of(rank: u64) -> f64 {
 }
 
 arguments! {
-    /// Gives each dense_cell's points keys within its bounds, under its first place. Any other point is
-    /// a segment by itself, so a sort moves points only within their dense_cell.
+    /// Gives the points of each dense cell keys relative to its bounds, prefixed with its first
+    /// place. Every other point is a segment of its own, so sorting moves points only within their
+    /// dense cell.
     pub struct Refine<T: Real> {
         pub points: Points<T>,
         pub order: Ptr<u32>,
         pub dense_cells: Ptr<u32>,
-        /// For each `GROUP` places, the ranks of the least x, y, z and of the least −x, −y, −z in
-        /// the dense_cell that starts there. Crowds are longer, so there is at most one.
+        /// For every `GROUP` places, the minima of x, y, z, −x, −y and −z (mapped by `rank_of`) of
+        /// the dense cell that starts there. A dense cell has more than `GROUP` points, so at most
+        /// one does.
         pub ranks: Ptr<u64>,
         pub keys: Ptr<u64>,
     }
@@ -113,14 +115,14 @@ impl<T: Real> ForEach for Refine<T> {
 }
 
 arguments! {
-    /// Fills in the ranks for [`Refine`], which start at their largest.
+    /// Computes the bounds for [`Refine`]. They must be initialized to `u64::MAX`.
     pub struct BoundDenseCells<T: Real> {
         pub refine: Refine<T>,
     }
 }
 
 impl<T: Real> BoundDenseCells<T> {
-    /// Places to an element, so that a large dense_cell's atomics are few.
+    /// The places per element. Merging them locally reduces the atomics on a large dense cell.
     const RUN: usize = 64;
 }
 

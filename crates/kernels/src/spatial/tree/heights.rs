@@ -1,4 +1,4 @@
-//! On how many levels a node starts at each of the sorted points.
+//! Computes each sorted point's height: the number of levels on which a node starts there.
 
 use core::ops::Range;
 
@@ -7,7 +7,7 @@ use crate::arch::atomic;
 use crate::arch::kernel::arguments;
 use crate::{ForEach, Ptr};
 
-/// The keys around `index` that agree with it but for their last `bits`.
+/// The range of keys around `index` that match its key in all but the lowest `bits`.
 ///
 /// # Safety
 /// The keys are live, dense and sorted, and nothing writes them meanwhile.
@@ -23,7 +23,7 @@ unsafe fn cell_around(keys: Ptr<u64>, index: u32, bits: u32) -> Range<u32> {
     index - before..index + after + 1
 }
 
-/// The most steps, up to `room`, that stay `inside`. The time is logarithmic in the answer.
+/// The largest number of steps, up to `room`, for which `inside` holds, by galloping search.
 #[inline(always)]
 fn furthest(room: u32, inside: impl Fn(u32) -> bool) -> u32 {
     let (mut steps, mut stride) = (0, 1);
@@ -40,10 +40,10 @@ fn furthest(room: u32, inside: impl Fn(u32) -> bool) -> u32 {
     steps
 }
 
-/// The points that share the key of `index`, and whether finer keys are needed to part them.
+/// The points that share the key at `index`, and whether refined keys are needed to separate them.
 ///
-/// Keys are relative to the bounds of a segment, whose number stands above their `key_bits`. If a
-/// whole segment has one key, its points coincide.
+/// Keys are relative to the bounds of a segment, whose number is stored above their `key_bits`. If
+/// all keys of a segment are equal, its points coincide and refinement cannot help.
 ///
 /// # Safety
 /// As for [`cell_around`].
@@ -66,14 +66,14 @@ pub(super) unsafe fn dense_cell_around(
 }
 
 arguments! {
-    /// A node starts at a point on each level that is too small for the least cell that holds
-    /// both the point and the one before it.
+    /// Computes the heights. A node starts at a point on every level whose capacity is less than
+    /// the population of the smallest cell that contains both the point and its predecessor.
     pub struct Heights {
         pub keys: Ptr<u64>,
         pub key_bits: u64,
         /// One for each point, one for the end, and zeros to fill the last word.
         pub heights: Ptr<u8>,
-        /// Counts the dense_cells that need finer keys.
+        /// Counts the dense cells that need refined keys.
         pub dense_cells: Ptr<u64>,
     }
 }
@@ -94,7 +94,7 @@ impl ForEach for Heights {
                 return self.heights.write(index, if is_edge { u8::MAX } else { 0 });
             }
             let differing = keys.read(index - 1) ^ keys.read(index);
-            // Between segments, coarser keys have settled it.
+            // At a segment boundary, the height from the coarser keys stands.
             if differing >> self.key_bits != 0 {
                 return;
             }
@@ -104,7 +104,7 @@ impl ForEach for Heights {
                 if divisible && rank == 1 {
                     atomic::add_u64(self.dense_cells, 0, 1);
                 }
-                // Points with one key are halved by their rank.
+                // Points with equal keys are bisected by their order.
                 let half = 1 << rank.trailing_zeros();
                 half + half.min(dense_cell.end - place)
             } else {

@@ -1,11 +1,11 @@
-//! The points, their bounds, and their places along the Morton curve.
+//! The points, their bounds, and their Morton keys.
 
 use crate::arch::fault::{Fault, Faults, all_finite};
 use crate::arch::kernel::arguments;
 use crate::primitives::reduce::Reduction;
 use crate::{ForEach, Number, Ptr, Real};
 
-/// Sixteen halvings of each axis part nearly any snapshot's points, in six passes of the sort.
+/// 16 bits per axis separate the points of nearly any snapshot, and take six passes of the sort.
 pub const KEY_BITS: u32 = 48;
 
 /// The lowest corner and the highest.
@@ -30,7 +30,7 @@ impl<T: Real> Points<T> {
         }
     }
 
-    /// Point `index`, which rounding may leave on either face of a periodic box.
+    /// Point `index`, wrapped into the box. Rounding may leave it on either face.
     ///
     /// # Safety
     /// As for [`Ptr::read`].
@@ -53,10 +53,10 @@ impl<T: Real> Points<T> {
 }
 
 arguments! {
-    /// Checks the points and bounds them.
+    /// Checks the points and computes their bounds.
     pub struct Measure<T: Real> {
         pub points: Points<T>,
-        /// 1 if an error should call them targets.
+        /// 1 if errors should refer to the points as targets.
         pub are_targets: u64,
         pub bounds: Ptr<Bounds>,
         pub faults: Faults,
@@ -102,11 +102,11 @@ impl<T: Real> Reduction for Measure<T> {
     }
 }
 
-/// The first `bits` of the point's place on the curve through the cube around `bounds`. Opposite
-/// ends of the longest side get different keys, unless they coincide.
+/// The point's Morton key of `bits` bits, in the cube around `bounds`. The two ends of the longest
+/// side always get different keys, unless they coincide.
 #[inline(always)]
 pub(super) fn key(point: [f64; 3], [low, high]: Bounds, bits: u32) -> u64 {
-    // Halves, as the difference of two finite numbers may overflow.
+    // Halved first, because the difference of two finite numbers may overflow.
     let half = |x: [f64; 3], axis: usize| 0.5 * x[axis] - 0.5 * low[axis];
     let cells = 1u32 << (bits / 3);
     let scale = f64::from(cells) / half(high, 0).max(half(high, 1)).max(half(high, 2));
@@ -114,7 +114,7 @@ pub(super) fn key(point: [f64; 3], [low, high]: Bounds, bits: u32) -> u64 {
     cell(0) << 2 | cell(1) << 1 | cell(2)
 }
 
-/// Moves bit i of 16 to place 3i.
+/// Moves bit i of a 16-bit number to bit 3i.
 #[inline(always)]
 fn spread(cell: u32) -> u64 {
     let of_byte = |byte: u32| {

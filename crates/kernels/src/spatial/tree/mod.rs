@@ -1,13 +1,18 @@
 //! The spatial tree that gravity and the search for nearest neighbors share.
 //!
-//! Points are sorted along a Morton curve, which halves space again and again. Level ℓ cuts the
-//! sorted points into the largest such cells that hold at most [`capacity`]`(ℓ)` of them. So each
-//! level covers all points, a node's children lie side by side, and the number of levels depends
-//! on the number of points alone, however they cluster.
+//! Points are sorted along a Morton curve, which bisects space recursively. Level ℓ divides the
+//! sorted points into the largest such cells that hold at most [`capacity`]`(ℓ)` points. So every
+//! level covers all points, a node's children are contiguous, and the depth depends only on the
+//! number of points, not on their clustering.
 //!
-//! [`Measure`] and [`Encode`] make the keys. After the sort, [`Heights`] finds on how many levels
-//! a node starts at each point, and [`CountNodes`] and [`Link`] number and write the nodes. Where
-//! too many points share a key, [`FindDenseCells`], [`BoundDenseCells`] and [`Refine`] give them finer ones.
+//! - A point's *place* is its index in the sorted order.
+//! - A *leaf* is a node of level 0, and a *group* is a node of level 1.
+//! - A *dense cell* is a run of more than [`GROUP`] points with equal keys.
+//! - A *segment* is a run of points whose keys are relative to the same bounds.
+//!
+//! [`Measure`] and [`Encode`] compute the keys. After the sort, [`Heights`] finds on how many
+//! levels a node starts at each point, and [`CountNodes`] and [`Link`] number and write the nodes.
+//! [`FindDenseCells`], [`BoundDenseCells`] and [`Refine`] give dense cells finer keys.
 
 mod dense_cells;
 mod heights;
@@ -19,21 +24,21 @@ pub use heights::Heights;
 pub use keys::{Bounds, Encode, KEY_BITS, Measure, Points};
 pub use nodes::{CountNodes, LevelStarts, Link, Nodes, Start, WORD};
 
-/// The most points in a leaf, a node of level 0.
+/// The maximum number of points in a leaf.
 pub const LEAF: u32 = 8;
 
-/// The most points in a group, a node of level 1. A warp has a lane for each.
+/// The maximum number of points in a group: one per lane of a warp.
 pub const GROUP: u32 = capacity(1) as u32;
 
 /// Enough for 2³¹ points.
 pub const MAX_LEVELS: usize = 14;
 
-/// The most points in a node of `level`.
+/// The maximum number of points in a node of `level`.
 pub const fn capacity(level: usize) -> usize {
     (LEAF as usize) << (2 * level)
 }
 
-/// The levels whose nodes are too small for so many points.
+/// The number of levels whose capacity is less than `points`.
 #[inline(always)]
 pub const fn levels_below(points: u32) -> u32 {
     let bits = u32::BITS - points.saturating_sub(1).leading_zeros();

@@ -7,10 +7,10 @@ use bytemuck::{Pod, Zeroable};
 use crate::arch::kernel::arguments;
 use crate::{ForEach, Ptr};
 
-/// The places that one element numbers.
+/// The number of places that one kernel element handles.
 pub const WORD: usize = 32;
 
-/// Where a node starts, and the one before it ends.
+/// The start of a node, which is also the end of the previous one.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(8))]
 pub struct Start {
@@ -90,7 +90,7 @@ impl ForEach for CountNodes {
 arguments! {
     /// Collects the first node of each level for the host.
     pub struct LevelStarts {
-        /// `[level][word]`: the sums of the counts.
+        /// `[level][word]`: the prefix sums of the counts.
         pub offsets: Ptr<u64>,
         pub words: u64,
         pub starts: Ptr<u64>,
