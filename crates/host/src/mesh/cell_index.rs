@@ -11,11 +11,11 @@ use crate::primitives::scan::require_indexable;
 use crate::primitives::sort::SortPlan;
 use crate::{Buffer, Device, Real, Result, View};
 
-/// Particles listed by cell, and within a cell in the caller's order.
+/// The particles sorted by cell. Within a cell they keep the caller's order.
 ///
-/// Cell i runs from node i, inclusive, to node i + 1, and cells are numbered as nodes are. Those of
-/// cell c are `order[starts[c]..starts[c + 1]]`. Particles outside an open mesh come last, from the
-/// final start on. It takes up to 2^31 particles and 2^31 cells.
+/// Cell i extends from node i (inclusive) to node i + 1, and cells are numbered like nodes. The
+/// particles of cell c are `order[starts[c]..starts[c + 1]]`. Particles outside an open mesh come
+/// last, after the final start. The limits are 2^31 particles and 2^31 cells.
 ///
 /// ```
 /// use corpuscle::{Device, Mesh, mesh::CellIndex};
@@ -39,14 +39,14 @@ pub struct CellIndex<const D: usize> {
 }
 
 impl<const D: usize> CellIndex<D> {
-    /// The bytes that an index of so many particles holds on `device`.
+    /// The device memory that an index of `particles` particles needs.
     pub fn scratch_bytes(device: &Device, mesh: Mesh<D>, particles: usize) -> u64 {
         bytes_of::<[u32; 2]>(particles)
             .saturating_add(bytes_of::<u32>(mesh.node_count().saturating_add(1)))
             .saturating_add(SortPlan::<u32>::scratch_bytes(device, particles))
     }
 
-    /// An empty index with room for so many particles. It grows if it is given more.
+    /// An empty index with room for `particles` particles. It grows if it is given more.
     pub fn new(device: &Device, mesh: Mesh<D>, particles: usize) -> Result<Self> {
         mesh.check()?;
         let cells = mesh.node_count();
@@ -68,7 +68,7 @@ impl<const D: usize> CellIndex<D> {
         })
     }
 
-    /// Enqueues indexing these particles, in place of the last.
+    /// Enqueues rebuilding the index for these positions.
     pub fn update<T: Real>(&mut self, positions: View<'_, [T; D]>) -> Result<()> {
         let (device, count) = (&self.starts.device().clone(), positions.len());
         require_indexable(count)?;
@@ -94,17 +94,18 @@ impl<const D: usize> CellIndex<D> {
         Ok(())
     }
 
-    /// The particles' indices, cell by cell.
+    /// The particles' indices, sorted by cell.
     pub fn order(&self) -> View<'_, u32> {
         self.order.first(self.count)
     }
 
-    /// The cell of each entry of [`order`](Self::order); the number of cells for one outside.
+    /// The cell of each entry of [`order`](Self::order). A particle outside the mesh has the number
+    /// of cells.
     pub fn cells(&self) -> View<'_, u32> {
         self.cells.first(self.count)
     }
 
-    /// Where each cell starts in [`order`](Self::order), and after them where the last one ends.
+    /// Where each cell starts in [`order`](Self::order), followed by the end of the last cell.
     pub fn starts(&self) -> View<'_, u32> {
         self.starts.view()
     }

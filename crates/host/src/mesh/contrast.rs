@@ -1,4 +1,4 @@
-//! Turns a mesh of summed weights into one that an `f32` transform can take.
+//! Converts a mesh of summed weights to a density contrast, which an `f32` FFT handles accurately.
 
 use corpuscle_kernels::Ptr;
 use corpuscle_kernels::mesh::contrast::{Center, SumWeights, Totals};
@@ -33,7 +33,8 @@ impl<T: Real> Contrast<T> {
         self.totals.view()
     }
 
-    /// Enqueues adding `count` particles to the totals, which start over if these are the `first`.
+    /// Enqueues adding `count` particles to the totals. If `first`, the totals are reset
+    /// beforehand.
     pub fn weigh(&mut self, count: usize, weights: Option<View<'_, T>>, first: bool) -> Result<()> {
         let device = self.totals.device();
         let checked = |view: View<'_, T>| view.checked("weights", device, count);
@@ -49,7 +50,7 @@ impl<T: Real> Contrast<T> {
         unsafe { self.reducer.run(weigh) }
     }
 
-    /// Enqueues [`Center`] on a mesh of the particles that were weighed.
+    /// Enqueues [`Center`] on a mesh that holds the particles counted in the totals.
     pub fn center(&self, mesh: ViewMut<'_, T>) -> Result<()> {
         let device = self.totals.device();
         let center = Center {

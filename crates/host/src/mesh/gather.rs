@@ -1,4 +1,4 @@
-//! Mesh to particles.
+//! Interpolation: from a mesh to particles.
 
 use std::marker::PhantomData;
 
@@ -10,8 +10,9 @@ use crate::device::BUILTIN;
 use crate::device::buffer::bytes_of;
 use crate::{Buffer, Device, Real, Result, View, ViewMut};
 
-/// Reads a field on a mesh at particles. It is the adjoint of the [`Deposit`](crate::Deposit) with
-/// the same mesh and scheme. It is fastest on particles in spatial order.
+/// Interpolates a field on a mesh to particles. It is the adjoint of the
+/// [`Deposit`](crate::Deposit) with the same mesh and scheme, and is fastest when the particles are
+/// sorted spatially.
 ///
 /// ```
 /// use corpuscle::{Device, Gather, Mesh, Scheme};
@@ -29,12 +30,12 @@ pub struct Gather<const D: usize> {
 }
 
 impl<const D: usize> Gather<D> {
-    /// Reads from `mesh` with the shares of `scheme`.
+    /// Interpolates from `mesh` with the assignment scheme `scheme`.
     pub fn new(mesh: Mesh<D>, scheme: Scheme) -> Self {
         Self { mesh, scheme }
     }
 
-    /// The bytes that [`plan`](Self::plan) takes on the device: none.
+    /// The device memory that [`plan`](Self::plan) allocates, which is none.
     pub fn scratch_bytes<T: Real>(&self, _device: &Device, _particles: usize) -> u64 {
         0
     }
@@ -49,7 +50,7 @@ impl<const D: usize> Gather<D> {
         })
     }
 
-    /// Uploads, plans, runs and returns the values. Waits.
+    /// Returns the field's value at each position, from host slices. Waits.
     pub fn values<T: Real>(
         &self,
         device: &Device,
@@ -84,7 +85,7 @@ impl<T: Real, const D: usize> GatherPlan<T, D> {
         self.run_vector::<1>(field.field(0)?, positions, values.field(0)?)
     }
 
-    /// As [`run`](Self::run), for a field of `C` components.
+    /// Like [`run`](Self::run), for a field of `C` components.
     pub fn run_vector<const C: usize>(
         &mut self,
         field: View<'_, [T; C]>,

@@ -1,4 +1,5 @@
-//! A mesh and its particles as the kernels see them: in three dimensions, the leading ones flat.
+//! Converts a mesh and its particles to the kernels' form, which always has three axes. A mesh with
+//! fewer gets leading axes of one node.
 
 use std::array;
 
@@ -10,12 +11,12 @@ use crate::error::require;
 use crate::{Device, Real, Result, View};
 
 impl<const D: usize> Mesh<D> {
-    /// The cells within which particles touch the same nodes.
+    /// The grid for `scheme`, shifted so that all particles in a cell touch the same nodes.
     pub(crate) fn grid<T>(&self, scheme: Scheme) -> Grid {
         let order = scheme.order();
         let mut grid = self.shifted_grid(order, order as f64 / 2.0);
         if scheme == Scheme::Ngp && size_of::<T>() == 4 {
-            // Makes the rounding of the fraction go down, so that it never changes the node.
+            // Makes the fraction round down, so that rounding never changes the node.
             for (index, axis) in grid.axes.iter_mut().enumerate() {
                 axis.shift -= 0.5f64.powi(fraction_bits::<T>(index) as i32 + 1);
             }
@@ -67,7 +68,7 @@ impl<const D: usize> Mesh<D> {
     }
 }
 
-/// The positions on `grid`, if they are on `device`.
+/// Checks that the positions are on `device`, and pairs them with `grid`.
 pub(crate) fn points<T: Real, const D: usize>(
     grid: Grid,
     device: &Device,

@@ -1,5 +1,12 @@
-//! Regular meshes: reading them at particles, and finding the particles in their cells. The way
-//! from particles to a mesh is [`Deposit`](crate::Deposit).
+//! Particles on regular meshes.
+//!
+//! A [`Mesh`] is a lattice of *nodes*, and a *cell* is the space between neighboring nodes. A mass
+//! assignment [`Scheme`] says which fraction of a particle, its *share*, goes to each nearby node.
+//!
+//! - [`deposit`] adds particles' weights to the nodes.
+//! - [`Gather`] interpolates a field on the nodes to the particles, with the same shares.
+//! - [`CellIndex`] lists the particles in each cell.
+//! - [`power`] measures power spectra.
 
 mod cell_index;
 pub(crate) mod contrast;
@@ -15,7 +22,7 @@ pub(crate) use grid::points;
 use crate::error::require;
 use crate::{Domain, Result};
 
-/// Nodes at regular intervals in `D` dimensions: 1, 2 or 3.
+/// A regular lattice of nodes in `D` = 1, 2 or 3 dimensions.
 ///
 /// Along each axis node i sits at origin + i · size / nodes. Arrays of nodes are indexed
 /// `[x][y][z]`, with the last axis fastest.
@@ -23,12 +30,12 @@ use crate::{Domain, Result};
 #[must_use]
 pub struct Mesh<const D: usize> {
     nodes: [usize; D],
-    /// Only its first `D` axes count.
+    /// Only its first `D` axes are used.
     domain: Domain,
 }
 
 impl<const D: usize> Mesh<D> {
-    /// A periodic mesh whose first node is at zero.
+    /// A periodic mesh with these side lengths, and its first node at zero.
     pub fn new(nodes: [usize; D], size: [f64; D]) -> Self {
         Self::over(nodes, Domain::orthogonal(padded(size)))
     }
@@ -40,48 +47,48 @@ impl<const D: usize> Mesh<D> {
         Self { nodes, domain }
     }
 
-    /// As [`new`](Self::new), and the same along every axis.
+    /// Like [`new`](Self::new), with the same number of nodes and length along every axis.
     pub fn cubic(nodes: usize, side: f64) -> Self {
         Self::new([nodes; D], [side; D])
     }
 
-    /// Moves the first node. The origin is subtracted from positions in `f64`.
+    /// Sets the position of the first node. It is subtracted from positions in `f64`.
     pub fn with_origin(self, origin: [f64; D]) -> Self {
         Self::over(self.nodes, self.domain.with_origin(padded(origin)))
     }
 
-    /// Whether space wraps round. If not, the mesh is a window on open space: a share that falls
-    /// beyond its outermost nodes is left out, and a field is zero there.
+    /// Sets whether the mesh is periodic. An open mesh covers a region of unbounded space: weight
+    /// that falls beyond its outermost nodes is dropped, and a gathered field is zero there.
     pub fn with_periodic(self, periodic: bool) -> Self {
         Self::over(self.nodes, self.domain.with_periodic([periodic; 3]))
     }
 
-    /// The nodes along each axis.
+    /// The number of nodes along each axis.
     pub fn nodes(&self) -> [usize; D] {
         self.nodes
     }
 
-    /// The sides of the box.
+    /// The side lengths of the box.
     pub fn size(&self) -> [f64; D] {
         std::array::from_fn(|axis| self.domain.vectors()[axis][axis])
     }
 
-    /// Where the first node is.
+    /// The position of the first node.
     pub fn origin(&self) -> [f64; D] {
         std::array::from_fn(|axis| self.domain.origin()[axis])
     }
 
-    /// Whether space wraps round.
+    /// Whether the mesh is periodic.
     pub fn is_periodic(&self) -> bool {
         self.domain.periodic()[0]
     }
 
-    /// The distance from node to node along each axis.
+    /// The distance between nodes along each axis.
     pub fn spacing(&self) -> [f64; D] {
         std::array::from_fn(|axis| self.size()[axis] / self.nodes[axis] as f64)
     }
 
-    /// How many nodes there are in all; `usize::MAX` if more.
+    /// The total number of nodes, saturating at `usize::MAX`.
     pub fn node_count(&self) -> usize {
         self.nodes.into_iter().fold(1, usize::saturating_mul)
     }
@@ -105,7 +112,8 @@ fn padded<const D: usize>(values: [f64; D]) -> [f64; 3] {
     std::array::from_fn(|axis| values.get(axis).copied().unwrap_or(0.0))
 }
 
-/// How a particle is shared among the nodes around it: the B-splines of order 1 to 4.
+/// A mass assignment scheme: the B-spline, of order 1 to 4, that divides a particle among the nodes
+/// around it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 #[cfg_attr(
@@ -114,7 +122,7 @@ fn padded<const D: usize>(values: [f64; D]) -> [f64; 3] {
     serde(rename_all = "kebab-case")
 )]
 pub enum Scheme {
-    /// Nearest grid point. Halfway between two nodes, the upper one.
+    /// Nearest grid point. A particle halfway between two nodes goes to the upper one.
     Ngp,
     /// Cloud in cell: linear.
     Cic,
@@ -125,7 +133,7 @@ pub enum Scheme {
 }
 
 impl Scheme {
-    /// The nodes that a particle touches along each axis.
+    /// The number of nodes that a particle touches along each axis.
     pub fn order(self) -> usize {
         match self {
             Self::Ngp => 1,

@@ -5,7 +5,8 @@ use crate::arch::kernel::arguments;
 use crate::{ForEach, Ptr, Real};
 
 arguments! {
-    /// Each particle's cell, z fastest; one past the last for a particle in none.
+    /// Computes each particle's cell, with z fastest. A particle outside the mesh gets the number
+    /// of cells.
     pub struct CellKeys<T: Real> {
         pub points: Points<T>,
         pub keys: Ptr<u32>,
@@ -24,11 +25,11 @@ impl<T: Real> ForEach for CellKeys<T> {
         let (x, y, z) = (x.cells as u32, y.cells as u32, z.cells as u32);
         // SAFETY: the positions are only read, and each call has its own key.
         unsafe {
-            let spot = self
+            let located = self
                 .points
                 .locate::<f64>(self.points.position(index), index);
-            let key = spot.map_or(x * y * z, |spot| {
-                (spot.cell[0] * y + spot.cell[1]) * z + spot.cell[2]
+            let key = located.map_or(x * y * z, |located| {
+                (located.cell[0] * y + located.cell[1]) * z + located.cell[2]
             });
             self.keys.write(index, key);
         }

@@ -1,5 +1,5 @@
-//! Takes the mean and the unit of weight out of a mesh before its Fourier transform, whose
-//! rounding errors grow with the first, and which could overflow with the second.
+//! Subtracts the mean from a mesh and normalizes it before its Fourier transform. A large mean
+//! would increase the transform's rounding errors, and large weights could overflow it.
 
 use crate::arch::fault::{Fault, Faults};
 use crate::arch::kernel::arguments;
@@ -30,9 +30,9 @@ arguments! {
     /// Adds particles to the [`Totals`].
     pub struct SumWeights<T: Real> {
         pub weights: Ptr<T>,
-        /// How many more there are, of weight 1.
+        /// The number of additional particles of weight 1.
         pub unweighted: f64,
-        /// Whether a fault calls the weights masses.
+        /// Whether faults refer to the weights as masses.
         pub are_masses: u64,
         /// Whether to overwrite the totals.
         pub first: u64,

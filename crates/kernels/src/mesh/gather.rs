@@ -1,4 +1,4 @@
-//! Mesh to particles, with the very shares that the deposit uses.
+//! Interpolates a mesh to particles, with exactly the shares that the deposit uses.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -54,7 +54,7 @@ impl<T: Real, const ORDER: usize> ForEach for Gather<Sample<T>, ORDER> {
         // SAFETY: the positions and the field are only read, at nodes that exist, and each call
         // has its own value.
         unsafe {
-            let Some(spot) = points.locate::<T>(points.position(index), index) else {
+            let Some(located) = points.locate::<T>(points.position(index), index) else {
                 return values.write(index, T::ZERO);
             };
             let along = |axis: usize| {
@@ -62,10 +62,10 @@ impl<T: Real, const ORDER: usize> ForEach for Gather<Sample<T>, ORDER> {
                 let mut nodes = [u32::MAX; ORDER];
                 for (step, node) in nodes.iter_mut().enumerate() {
                     if (step as u64) < grid.reach {
-                        *node = grid.node(spot.cell[axis], step as u32);
+                        *node = grid.node(located.cell[axis], step as u32);
                     }
                 }
-                (nodes, grid.shares::<T, ORDER>(spot.fraction[axis], axis))
+                (nodes, grid.shares::<T, ORDER>(located.fraction[axis], axis))
             };
             let ((x_nodes, x_shares), (y_nodes, y_shares), (z_nodes, z_shares)) =
                 (along(0), along(1), along(2));

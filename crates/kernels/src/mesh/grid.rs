@@ -1,14 +1,16 @@
 //! From a position to a cell, and from there to the shares of the nodes around it.
 //!
-//! Cells are laid so that all particles in one touch the same nodes: with a scheme of order p,
-//! cell c touches nodes c − (p − 1) to c. Meshes have three axes here; a missing one is flat.
+//! The cells are offset so that all particles in one touch the same nodes: with a scheme of order
+//! p, cell c touches nodes c − (p − 1) to c. Meshes always have three axes here. A missing axis is
+//! *flat*: it has a single node.
 
 use crate::arch::fault::{Fault, Faults};
 use crate::arch::kernel::arguments;
 use crate::{Number, Ptr, Real};
 
-/// The bits to which a position within its cell is known. For `f32` they and the cell's place in
-/// its tile fill 64 bits, and move the shares by under 10⁻⁵ (relative L2).
+/// The bits of precision of a position within its cell. For `f32`, the three fractions and the
+/// cell's index in its tile fill 64 bits, and the rounding changes the shares by under 10⁻⁵
+/// (relative L2).
 #[inline(always)]
 pub const fn fraction_bits<T>(axis: usize) -> u32 {
     match (size_of::<T>(), axis) {
@@ -19,7 +21,7 @@ pub const fn fraction_bits<T>(axis: usize) -> u32 {
 }
 
 arguments! {
-    /// A coordinate x lies `(x - origin) * scale + shift` cells along the axis.
+    /// A coordinate x has the cell coordinate `(x - origin) * scale + shift`.
     pub struct Axis {
         pub origin: f64,
         /// 0 on a flat axis, where the one node gets everything.
@@ -29,7 +31,8 @@ arguments! {
         pub period: f64,
         pub inverse_period: f64,
         pub cells: u64,
-        /// Cells up to here are valid, once `cells` is taken off.
+        /// Cell coordinates below this are valid. On a periodic axis, `cells` is subtracted to wrap
+        /// them.
         pub limit: u64,
         pub nodes: u64,
         /// The nodes that a particle touches.
@@ -46,7 +49,8 @@ impl Axis {
             Number::mul_add(offset, self.scale, self.shift),
             fraction_bits::<T>(axis),
         );
-        // Added to this, a number is rounded to so many binary places and lands in the low bits.
+        // Adding a magic number rounds to `places` binary places, and leaves the result in the low
+        // bits.
         let fixed = |value: f64, places: u32| {
             let magic = (3u64 << (51 - places)) as f64;
             (value + magic).to_bits().wrapping_sub(magic.to_bits())
@@ -62,7 +66,7 @@ impl Axis {
         )
     }
 
-    /// The same place in the box, to within rounding.
+    /// The offset wrapped into the box, up to rounding.
     #[inline(always)]
     fn wrapped(&self, offset: f64) -> f64 {
         let rest = Number::mul_add(
@@ -135,7 +139,7 @@ arguments! {
     }
 }
 
-/// Where a particle is.
+/// A particle's cell, and its position within that cell.
 #[derive(Clone, Copy)]
 pub struct GridPosition {
     pub cell: [u32; 3],
@@ -145,7 +149,7 @@ pub struct GridPosition {
 
 impl Grid {
     #[inline(always)]
-    fn spot<P>(&self, offsets: [f64; 3]) -> (GridPosition, bool) {
+    fn position_at<P>(&self, offsets: [f64; 3]) -> (GridPosition, bool) {
         let along = |axis: usize| {
             let Axis { cells, limit, .. } = self.axes[axis];
             let (cell, fraction) = self.axes[axis].split::<P>(offsets[axis], axis);
@@ -153,11 +157,11 @@ impl Grid {
             (wrapped, fraction, cell < limit)
         };
         let (x, y, z) = (along(0), along(1), along(2));
-        let spot = GridPosition {
+        let located = GridPosition {
             cell: [x.0, y.0, z.0],
             fraction: [x.1, y.1, z.1],
         };
-        (spot, x.2 & y.2 & z.2)
+        (located, x.2 & y.2 & z.2)
     }
 }
 
@@ -165,7 +169,7 @@ arguments! {
     /// Particles on a grid.
     pub struct Points<T: Real> {
         pub grid: Grid,
-        /// For an axis that the mesh lacks, any other coordinate. They share a stride below 2^32.
+        /// A flat axis repeats another axis's coordinates. All share one stride, below 2^32.
         pub coordinates: [Ptr<T>; 3],
         /// The caller's index of the first.
         pub first: u64,
@@ -183,7 +187,7 @@ impl<T: Real> Points<T> {
     /// The coordinates are live, and `index` is in bounds.
     #[inline(always)]
     pub unsafe fn position(&self, index: usize) -> [T; 3] {
-        // Known to be 32 bits, the stride makes an address in one instruction.
+        // A 32-bit stride lets the GPU compute an address in one instruction.
         let stride = self.coordinates[0].stride() as u32 as usize;
         // SAFETY: guaranteed by the caller.
         let read =
@@ -198,22 +202,24 @@ impl<T: Real> Points<T> {
         [along(0), along(1), along(2)]
     }
 
-    /// What [`locate`](Self::locate) finds for most particles, with no branch, and whether this is one.
+    /// The branch-free fast path of [`locate`](Self::locate), and whether it applies to this
+    /// position.
     #[inline(always)]
     pub fn locate_near<P>(&self, position: [T; 3]) -> (GridPosition, bool) {
-        self.grid.spot::<P>(self.offsets(position))
+        self.grid.position_at::<P>(self.offsets(position))
     }
 
-    /// The spot of particle `index` to the precision `P`; none if it touches no node of an open
-    /// mesh, or is at fault. The arithmetic is `f64`: in `f32`, x·N/L loses log₂ N bits.
+    /// The grid position of particle `index`, to the precision `P`. It is `None` if the particle
+    /// touches no node of an open mesh, or has a fault. The arithmetic is `f64`, because in `f32`
+    /// x·N/L loses log₂ N bits.
     ///
     /// # Safety
     /// The fault word is live.
     #[inline(always)]
     pub unsafe fn locate<P>(&self, position: [T; 3], index: usize) -> Option<GridPosition> {
-        let (spot, near) = self.locate_near::<P>(position);
+        let (located, near) = self.locate_near::<P>(position);
         if near {
-            return Some(spot);
+            return Some(located);
         }
         let ([x, y, z], offsets) = (&self.grid.axes, self.offsets(position));
         let wrapped = [
@@ -221,7 +227,7 @@ impl<T: Real> Points<T> {
             y.wrapped(offsets[1]),
             z.wrapped(offsets[2]),
         ];
-        let (spot, inside) = self.grid.spot::<P>(wrapped);
+        let (located, inside) = self.grid.position_at::<P>(wrapped);
         let finite = crate::arch::fault::all_finite(position);
         let fault = if finite {
             Fault::Distance
@@ -234,6 +240,6 @@ impl<T: Real> Points<T> {
             self.faults
                 .require(sound, fault, self.first as usize + index)
         };
-        inside.then_some(spot)
+        inside.then_some(located)
     }
 }

@@ -1,4 +1,9 @@
-//! Where particles lie on a mesh, and reading a mesh at their positions.
+//! Kernels that move data between particles and a regular mesh.
+//!
+//! A mesh is a lattice of *nodes*. A particle's *shares* are the B-spline weights with which it is
+//! divided among nearby nodes, and a scheme's *order* is the number of nodes that it touches along
+//! each axis. `grid` computes the shares. [`deposit`] and [`Gather`] both use them, and so are
+//! adjoint. [`contrast`] and [`power`] prepare a mesh for its Fourier transform and bin the modes.
 
 mod cells;
 pub mod contrast;

@@ -41,7 +41,8 @@ impl<T: Real> ForEach for Shift<T> {
                     return position[axis];
                 }
                 let moved = position[axis].to_f64() + self.factor * velocity[axis].to_f64();
-                // The image nearest 0 loses the least in narrowing: at most 2⁻²⁵ of the side.
+                // Wrapping to the image nearest 0 minimizes the error of converting to `f32`: 2⁻²⁵
+                // of the side at most.
                 let images = Real::floor(moved * self.inverse_side + 0.5);
                 T::from_f64(moved - images * self.side)
             });
@@ -51,13 +52,14 @@ impl<T: Real> ForEach for Shift<T> {
 }
 
 arguments! {
-    /// What belongs to a wave number n, from 0 to N/2, along any axis.
+    /// The factors for one wave number n, from 0 to N/2, along any axis.
     pub struct Wave {
-        /// exp(−iπn/N), which refers a mode of the interlaced mesh to the origin.
-        pub turn: [f64; 2],
-        /// One over the window, squared.
+        /// The phase exp(−iπn/N), which undoes the offset of the interlaced mesh.
+        pub phase: [f64; 2],
+        /// The inverse square of the window function.
         pub gain: f64,
-        /// How many modes n and −n are: 1 at 0 and at the Nyquist frequency, else 2.
+        /// The number of distinct modes among n and −n: 1 at 0 and at the Nyquist frequency,
+        /// otherwise 2.
         pub modes: f64,
     }
 }
@@ -88,7 +90,7 @@ impl Sums {
     }
 }
 
-/// Threads that share an arc, by taking its values of y in turn.
+/// The number of threads per arc. They take its values of y round-robin.
 pub const ROWS_PER_PLANE: usize = 4;
 
 arguments! {
@@ -99,7 +101,7 @@ arguments! {
         pub nodes: u64,
         pub waves: Ptr<Wave>,
         /// 1 for the axis that μ is measured from, and 0 for the others.
-        pub sight: [f64; 3],
+        pub line_of_sight: [f64; 3],
         /// Rows of N/2 shells, [`ROWS_PER_PLANE`] for each |x| from 0 to N/2.
         pub sums: Ptr<Sums>,
     }
@@ -123,7 +125,7 @@ fn conjugate([a, b]: [f64; 2]) -> [f64; 2] {
 }
 
 impl<T: Real, const INTERLACED: bool, const CROSS: bool> Arcs<T, INTERLACED, CROSS> {
-    /// Takes the sum over four mirror images to their mean, and likewise for two meshes, squared.
+    /// Turns the sum over four mirror images into a mean. Interlacing adds a factor of (1/2)².
     const MEAN: f64 = if INTERLACED { 1.0 / 16.0 } else { 1.0 / 4.0 };
 
     /// One mode of one set, summed over its meshes.
@@ -131,14 +133,14 @@ impl<T: Real, const INTERLACED: bool, const CROSS: bool> Arcs<T, INTERLACED, CRO
     /// # Safety
     /// The meshes are live, and have this index.
     #[inline(always)]
-    unsafe fn mode([plain, other]: [Ptr<[T; 2]>; 2], index: usize, turn: [f64; 2]) -> [f64; 2] {
+    unsafe fn mode([plain, other]: [Ptr<[T; 2]>; 2], index: usize, phase: [f64; 2]) -> [f64; 2] {
         // SAFETY: guaranteed by the caller.
         unsafe {
             let plain = plain.read(index).map(T::to_f64);
             if !INTERLACED {
                 return plain;
             }
-            let other = product(other.read(index).map(T::to_f64), turn);
+            let other = product(other.read(index).map(T::to_f64), phase);
             [plain[0] + other[0], plain[1] + other[1]]
         }
     }
@@ -146,13 +148,13 @@ impl<T: Real, const INTERLACED: bool, const CROSS: bool> Arcs<T, INTERLACED, CRO
     /// # Safety
     /// As for [`mode`](Self::mode).
     #[inline(always)]
-    unsafe fn power(&self, index: usize, turn: [f64; 2]) -> f64 {
+    unsafe fn power(&self, index: usize, phase: [f64; 2]) -> f64 {
         let [first, second] = self.shells.modes;
         // SAFETY: guaranteed by the caller.
         unsafe {
-            let one = Self::mode(first, index, turn);
+            let one = Self::mode(first, index, phase);
             let other = if CROSS {
-                Self::mode(second, index, turn)
+                Self::mode(second, index, phase)
             } else {
                 one
             };
@@ -160,8 +162,8 @@ impl<T: Real, const INTERLACED: bool, const CROSS: bool> Arcs<T, INTERLACED, CRO
         }
     }
 
-    /// The sums over (±x, ±y, ±z). The modes at −z are conjugates of those at z, and not stored. At
-    /// the Nyquist frequency n and −n are one mode but differ in their turn, so each counts half.
+    /// The sums over (±x, ±y, ±z). The modes at −z are conjugates of those at z, and are not
+    /// stored. At the Nyquist frequency n and −n are one mode with two phases, so each counts half.
     ///
     /// # Safety
     /// The arrays are live, and no number is above N/2.
@@ -177,20 +179,20 @@ impl<T: Real, const INTERLACED: bool, const CROSS: bool> Arcs<T, INTERLACED, CRO
                 shells.waves.read(y),
                 shells.waves.read(z),
             );
-            let (alike, unlike) = (product(a.turn, b.turn), product(a.turn, conjugate(b.turn)));
-            let power = self.power(index(x, y), product(alike, c.turn))
-                + self.power(index(x, mirror(y)), product(unlike, c.turn))
-                + self.power(index(mirror(x), y), product(conjugate(unlike), c.turn))
+            let (alike, unlike) = (product(a.phase, b.phase), product(a.phase, conjugate(b.phase)));
+            let power = self.power(index(x, y), product(alike, c.phase))
+                + self.power(index(x, mirror(y)), product(unlike, c.phase))
+                + self.power(index(mirror(x), y), product(conjugate(unlike), c.phase))
                 + self.power(
                     index(mirror(x), mirror(y)),
-                    product(conjugate(alike), c.turn),
+                    product(conjugate(alike), c.phase),
                 );
             let modes = a.modes * b.modes * c.modes;
             let power = power * (Self::MEAN * modes * a.gain * b.gain * c.gain);
 
-            let ([x2, y2, z2], sight) = (numbers.map(|n| (n * n) as f64), shells.sight);
+            let ([x2, y2, z2], line_of_sight) = (numbers.map(|n| (n * n) as f64), shells.line_of_sight);
             let inverse = (x2 + y2 + z2).inverse_sqrt();
-            let mu2 = (sight[0] * x2 + sight[1] * y2 + sight[2] * z2) * inverse * inverse;
+            let mu2 = (line_of_sight[0] * x2 + line_of_sight[1] * y2 + line_of_sight[2] * z2) * inverse * inverse;
             Sums {
                 modes,
                 radii: modes * (x2 + y2 + z2) * inverse,
@@ -208,7 +210,7 @@ impl<T: Real, const INTERLACED: bool, const CROSS: bool> Arcs<T, INTERLACED, CRO
         let shells = (self.shells.nodes as usize / 2).max(1);
         let (row, shell) = (index / shells, index % shells + 1);
         let (x, mut y) = (row / ROWS_PER_PLANE, row % ROWS_PER_PLANE);
-        // For a whole n², j − ½ ≤ n < j + ½ is j(j − 1) < n² ≤ j(j + 1).
+        // For integer n², j − ½ ≤ n < j + ½ is equivalent to j(j − 1) < n² ≤ j(j + 1).
         let (inner, outer) = (shell * (shell - 1), shell * (shell + 1));
         let (mut sums, mut top) = (Sums::ZERO, shell);
         while x * x + y * y <= outer {

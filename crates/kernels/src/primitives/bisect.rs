@@ -4,7 +4,8 @@ use core::ops::Range;
 
 use crate::Ptr;
 
-/// The first index in `range` that is not `below`, or its end. Those that are come first.
+/// The first index in `range` for which `below` is false, or the range's end. `below` must be true
+/// for a prefix of the range, as for `partition_point`.
 #[inline(always)]
 pub fn first_not(Range { mut start, mut end }: Range<u32>, below: impl Fn(usize) -> bool) -> u32 {
     while start < end {
@@ -17,10 +18,10 @@ pub fn first_not(Range { mut start, mut end }: Range<u32>, below: impl Fn(usize)
     start
 }
 
-/// The index of the first of the `ascending` that is at least `value`; their number if none is.
+/// The index of the first element that is at least `value`, or the length if there is none.
 ///
 /// # Safety
-/// They are live and fewer than 2³², and nothing writes them meanwhile.
+/// The elements are live and fewer than 2³², and nothing writes them concurrently.
 #[inline(always)]
 pub unsafe fn first_reaching(ascending: Ptr<u32>, value: u32) -> usize {
     // SAFETY: guaranteed by the caller.

@@ -1,5 +1,6 @@
-//! Lists the nonzero flags. [`PackFlags`] squeezes them into bits and counts each tile's, a scan
-//! turns the counts into offsets, and [`ListFlags`] needs only the bits: flags are read once.
+//! Lists the indices of the nonzero flags. [`PackFlags`] packs the flags into bits and counts them
+//! per tile, a scan turns the counts into offsets, and [`ListFlags`] writes the indices from the
+//! bits. The flags themselves are read only once.
 
 use crate::arch::kernel::arguments;
 use crate::arch::{shared, thread, warp};
@@ -73,7 +74,7 @@ impl Kernel for ListFlags {
             thread::block_idx_x() as usize,
             thread::thread_idx_x() as usize,
         );
-        // Gathered here first, the indices leave in whole lines however sparse the flags are.
+        // Staging the indices here makes the global writes coalesced, however sparse the flags are.
         let staged = shared::array::<u16>(SHARED_BYTES as usize, TILE);
         // SAFETY: the sums give each set bit a place of its own, in the tile and in the list.
         unsafe {

@@ -1,4 +1,4 @@
-//! Folds many values into one, in a single launch and in an order fixed by the grid.
+//! Reduces many values to one in a single launch, in an order that depends only on the grid size.
 
 use bytemuck::Pod;
 
@@ -7,7 +7,7 @@ use crate::arch::kernel::{Words, arguments};
 use crate::arch::{atomic, shared, thread, warp};
 use crate::{Kernel, Ptr, Real};
 
-/// What to fold, and what to do with the total.
+/// Defines a reduction: its elements, how to combine them, and what to do with the total.
 pub trait Reduction: Words {
     type Value: Pod + Send + Sync;
     /// The total of no elements.
@@ -28,7 +28,7 @@ pub trait Reduction: Words {
 }
 
 arguments! {
-    /// Each block leaves its total in `partials`; the last to arrive folds those.
+    /// Each block writes its total to `partials`, and the last block to finish combines them.
     pub struct Reduce<R: Reduction> {
         pub reduction: R,
         /// One for each block.
@@ -107,8 +107,8 @@ unsafe fn block_total<R: Reduction>(mut value: R::Value) -> R::Value {
     value
 }
 
-/// 2^480 and 2^600. Squares of values above the first or below its inverse are summed apart, of
-/// values scaled by the second, so that none overflows or vanishes (Blue 1978).
+/// 2^480 and 2^600. Values above the first or below its inverse are scaled by the second and summed
+/// separately, so that no square overflows or underflows (Blue 1978).
 const EXTREME: f64 = f64::from_bits((1023 + 480) << 52);
 const RESCALE: f64 = f64::from_bits((1023 + 600) << 52);
 
@@ -117,7 +117,7 @@ arguments! {
         pub sum: f64,
         pub min: f64,
         pub max: f64,
-        /// Of the tiny values, the ordinary ones and the vast ones.
+        /// The sums of squares of the very small, the ordinary and the very large values.
         pub squares: [f64; 3],
     }
 }
@@ -125,15 +125,15 @@ arguments! {
 impl Moments {
     /// The L2 norm of each of the three classes of values.
     pub fn norms(&self) -> [f64; 3] {
-        let [tiny, ordinary, vast] = self.squares.map(Real::sqrt);
-        [tiny / RESCALE, ordinary, vast * RESCALE]
+        let [tiny, ordinary, huge] = self.squares.map(Real::sqrt);
+        [tiny / RESCALE, ordinary, huge * RESCALE]
     }
 }
 
 arguments! {
     pub struct Summarize<T: Real> {
         pub values: Ptr<T>,
-        /// What a fault calls each value; empty for its index.
+        /// The ids by which faults identify values, or empty to use their indices.
         pub ids: Ptr<u64>,
         pub moments: Ptr<Moments>,
         pub faults: Faults,

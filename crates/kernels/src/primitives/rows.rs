@@ -8,7 +8,7 @@ use crate::arch::kernel::arguments;
 use crate::{ForEach, Ptr};
 
 arguments! {
-    /// Evenly spaced rows of so many words.
+    /// Evenly spaced rows of `width` words each.
     pub struct Rows {
         pub first_words: Ptr<u32>,
         pub width: u64,
@@ -74,7 +74,7 @@ impl Rows {
     /// Copies row `from` to row `to` of `target`, which is as wide.
     ///
     /// # Safety
-    /// Both are live, and nothing else touches the one row or writes the other.
+    /// Both are live. Nothing else writes the source row or accesses the target row.
     #[inline(always)]
     pub(crate) unsafe fn copy(self, from: usize, target: Self, to: usize) {
         let row = |rows: Self, index| {
@@ -93,7 +93,8 @@ impl Rows {
 }
 
 arguments! {
-    /// Row i of `target` gets row `rows[i]`, if `source` has that: its rows count from `first_row`.
+    /// Gathers rows: row i of `target` becomes row `rows[i]` of `source`, whose rows are numbered
+    /// from `first_row`. Indices outside `source` are skipped.
     pub struct PickRows {
         pub source: Rows,
         pub target: Rows,
@@ -108,7 +109,7 @@ impl PickRows {
         Self::some(source, target, Ptr::EMPTY)
     }
 
-    /// There is one of `rows` for each of the target's.
+    /// `rows` has one index for each row of `target`.
     pub fn some(source: Rows, target: Rows, rows: Ptr<u32>) -> Self {
         Self {
             source,

@@ -1,6 +1,6 @@
-//! Exclusive sums, in three launches so that no block waits for another: [`SumTiles`] totals each
-//! tile, [`ScanRows`] turns the totals into offsets, and [`ScanTiles`] scans each tile from its
-//! offset. Sort and compaction share the middle step.
+//! Exclusive prefix sums, in three launches so that no block waits for another: [`SumTiles`] totals
+//! each tile, [`ScanRows`] turns the totals into offsets, and [`ScanTiles`] scans each tile from
+//! its offset. Sort and compaction reuse the middle step.
 
 use bytemuck::Pod;
 
@@ -39,7 +39,7 @@ pub(crate) const BLOCK: usize = 256;
 pub(crate) const LANES: usize = warp::SIZE as usize;
 pub(crate) const WARPS: usize = BLOCK / LANES;
 
-/// Odd, so that lanes that each walk their own run in shared memory never meet in a bank.
+/// Odd, so that lanes that each read their own run in shared memory have no bank conflicts.
 const ITEMS: usize = 15;
 /// The elements of one block.
 pub const TILE: usize = BLOCK * ITEMS;
@@ -58,8 +58,8 @@ pub(crate) fn first_in_rows(items: usize) -> usize {
     own / LANES * LANES * items + own % LANES
 }
 
-/// Calls `visit(row, first + row * step)` for each of `N` rows where that is less than `len`, the
-/// length of a tile. Whole tiles, as all but the last are, skip the comparisons.
+/// Calls `visit(row, first + row * step)` for each of `N` rows whose index is below `len`, the
+/// tile's length. Full tiles skip the bounds tests.
 #[inline(always)]
 pub(crate) fn for_each_within<const N: usize>(
     first: usize,
@@ -148,8 +148,8 @@ unsafe fn scan_tile<V: Pod + Into<T>, T: Unsigned>(from: Ptr<V>, to: Ptr<T>, off
         first_in_rows(ITEMS),
         thread::thread_idx_x() as usize * ITEMS,
     );
-    // SAFETY: each warp keeps to its own part of `staged` and of the tiles. It moves rows to and
-    // from global memory and sums runs, with a barrier at each change between the two.
+    // SAFETY: each warp uses only its own part of `staged` and of the tiles. A barrier separates
+    // its row-wise global accesses from its run-wise sums.
     unsafe {
         let items = read_rows::<V, ITEMS>(from, V::zeroed());
         for (row, item) in items.into_iter().enumerate() {
@@ -225,7 +225,7 @@ impl<T: Unsigned> Kernel for ScanRows<T> {
         let index = thread::block_idx_x() as usize;
         let row = tile_of(self.table, index, self.row_len as usize);
         let mut total = T::from(0);
-        // SAFETY: the row is this block's own, and all its threads make the same turns.
+        // SAFETY: the row belongs to this block, and all its threads loop equally often.
         unsafe {
             for tile in 0..row.len().div_ceil(TILE) {
                 crate::arch::keep_loop_rolled();
@@ -256,7 +256,7 @@ impl<T: Unsigned> Kernel for ScanTiles<T> {
 
     #[inline(always)]
     unsafe fn run(&self) {
-        // Backward, to start with the values that `SumTiles` left in the cache.
+        // In reverse order, to start with the values that `SumTiles` left in the cache.
         let tile = (thread::grid_dim_x() - 1 - thread::block_idx_x()) as usize;
         let (from, to) = (
             tile_of(self.values, tile, TILE),

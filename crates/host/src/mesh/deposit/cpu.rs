@@ -1,4 +1,5 @@
-//! The deposit on the CPU: the same records, tiles and integer sums, so the same bits.
+//! The deposit on the CPU. It uses the GPU's records, tiles and integer sums, so results are
+//! identical.
 
 use std::ops::{AddAssign, Range};
 
@@ -20,7 +21,8 @@ pub(super) struct Scratch {
     counters: Buffer<u32>,
 }
 
-/// One for each thread, while the counters stay few beside the particles.
+/// The number of parts to split the particles into: one per thread, as long as the counters stay
+/// small compared with the particles.
 fn parts(tiles: usize, count: usize) -> usize {
     (count / (4 * tiles).max(4096)).clamp(1, rayon::current_num_threads())
 }
@@ -67,7 +69,7 @@ impl Scratch {
         })
     }
 
-    /// Groups the particles by tile, and tells the canvas where they are.
+    /// Groups the particles by tile, and stores the result's location in `canvas`.
     ///
     /// # Safety
     /// The particles are live on the host.
@@ -221,12 +223,12 @@ unsafe fn sum_records<T: Real, S: Sum, const ORDER: usize, const WIDE: bool>(
             grid,
             tiling,
             records: all,
-            heaviest,
+            weight_scales,
             ..
         } = *canvas;
-        // One more, for the zero that fills up the last row.
+        // One extra, because the last row is padded with a zero.
         let mut sums = vec![S::default(); tiling.nodes() + 1];
-        let (units, nodes) = (Units::<WIDE>::new(heaviest), sums.as_mut_slice());
+        let (units, nodes) = (Units::<WIDE>::new(weight_scales), sums.as_mut_slice());
         natively(
             #[inline(always)]
             move || {
@@ -278,10 +280,10 @@ unsafe fn add_to_mesh<T: Real, S: Sum, const WIDE: bool>(
     if tiling.overlaps_itself() {
         for node in 0..tiling.nodes() {
             let sum = std::mem::take(&mut sums[node]);
-            sums[tiling.first_twin(node as u32) as usize] += sum;
+            sums[tiling.first_duplicate(node as u32) as usize] += sum;
         }
     }
-    // Along each axis, the nodes that exist: where they are in the tile, and in the mesh.
+    // For each axis, the nodes that exist, as (index in the tile, index in the mesh).
     let [planes, rows, columns] = [0, 1, 2].map(|index| {
         let (axis, corner) = (&grid.axes[index], tile[index] << tiling.bits[index]);
         let nodes = (0..tiling.distinct[index] as usize)
@@ -290,9 +292,10 @@ unsafe fn add_to_mesh<T: Real, S: Sum, const WIDE: bool>(
             .filter(|&(_, node)| node < axis.nodes as usize)
             .collect::<Vec<_>>()
     });
-    // SAFETY: guaranteed by the caller. The nodes of a short tile that are another's have no sum.
+    // SAFETY: guaranteed by the caller. Nodes of a partial tile that belong to another tile have a
+    // zero sum, and are not written.
     unsafe {
-        let units = Units::<WIDE>::new(canvas.heaviest);
+        let units = Units::<WIDE>::new(canvas.weight_scales);
         for &(a, i) in &planes {
             for &(b, j) in &rows {
                 let row = (i * grid.axes[1].nodes as usize + j) * grid.axes[2].nodes as usize;

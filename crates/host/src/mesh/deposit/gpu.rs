@@ -12,11 +12,11 @@ use crate::device::buffer::bytes_of;
 use crate::primitives::scan::{ScanPlan, scan_rows};
 use crate::{Buffer, Device, Real, Result, Scheme};
 
-/// Particles are grouped in batches, without weights and with, so that the records and one batch's
-/// coarsely grouped copy come to 14 bytes a particle in `f32`.
+/// The number of batches in which particles are grouped, without and with weights. It keeps the
+/// records, plus one batch's coarsely grouped copy, at 14 bytes per particle in `f32`.
 const BATCHES: [usize; 2] = [2, 8];
 
-/// A smaller batch would not be worth its launches.
+/// Smaller batches would be dominated by launch overhead.
 const MIN_BATCH: usize = 1 << 18;
 
 const CHUNK: usize = chunk_len(LONG);
@@ -25,14 +25,14 @@ const SURVEYED_CHUNKS: usize = 64;
 /// With more runs than this in a chunk, grouping twice is faster than once.
 const MAX_RUNS: usize = CHUNK / 5;
 
-/// Few enough that a launch with nothing to do ends at once.
+/// Small enough that a launch with no work returns quickly.
 const MAX_BLOCKS_PER_MULTIPROCESSOR: usize = 48;
 
 /// How the records of one call lie in memory.
 struct Layout<T: Real> {
     batch_len: usize,
     records: Records<T>,
-    /// Empty if the tiles are so few that one step always does.
+    /// Empty if there are so few tiles that one grouping pass always suffices.
     coarse: Records<T>,
     end: u64,
 }
@@ -81,7 +81,8 @@ pub(super) struct Scratch {
     scan: ScanPlan<u32>,
 }
 
-/// Coarse bins are at most [`SLOTS`], and about as many as the tiles in one.
+/// The shift from tiles to coarse bins. There are at most [`SLOTS`] bins, and about as many as each
+/// has tiles.
 fn coarse_shift(tiles: usize) -> u32 {
     let bits = tiles.next_power_of_two().ilog2();
     (bits / 2).max(bits.saturating_sub(SLOTS.ilog2()))
@@ -122,10 +123,11 @@ impl Scratch {
         })
     }
 
-    /// Enqueues grouping the particles by tile, and tells the canvas where they will be.
+    /// Enqueues grouping the particles by tile, and stores the result's location in `canvas`.
     ///
     /// # Safety
-    /// The particles are live on this device, at least one, and on the tiles that this was made for.
+    /// There is at least one particle, they are live on this device, and their tiling is the one
+    /// that this was made for.
     pub unsafe fn group<T: Real>(
         &mut self,
         particles: Particles<T>,
@@ -191,15 +193,15 @@ impl Scratch {
 
         let chunks = count.div_ceil(CHUNK);
         let (surveyed, runs) = (chunks.min(SURVEYED_CHUNKS), self.runs.ptr());
-        let most_runs = (surveyed * MAX_RUNS) as u64;
+        let max_runs = (surveyed * MAX_RUNS) as u64;
         let direct = |counters| Route {
             runs,
-            wanted: [0, most_runs],
+            wanted: [0, max_runs],
             shift: 0,
             counters,
         };
         let second = |counters| Route {
-            wanted: [most_runs + 1, u64::MAX],
+            wanted: [max_runs + 1, u64::MAX],
             ..direct(counters)
         };
         let first = Route {
@@ -214,8 +216,8 @@ impl Scratch {
 
         self.counts.clear()?;
         self.runs.clear()?;
-        // SAFETY: guaranteed by the caller. Only one of the two ways is taken, and each placing
-        // follows the count and the sum of the same particles.
+        // SAFETY: guaranteed by the caller. Only one of the two routes runs, and each placement
+        // follows the count and the scan of the same particles.
         unsafe {
             if two_steps {
                 let chunks = Chunks {
@@ -292,7 +294,7 @@ pub(super) unsafe fn paint<T: Real, const ORDER: usize, const WIDE: bool>(
     sets: &[TileSet],
 ) -> Result<()> {
     let pieces: Ptr<u32> = canvas.groups.leaders;
-    // SAFETY: guaranteed by the caller, and the crowds are summed before their tiles.
+    // SAFETY: guaranteed by the caller, and large groups are summed before their tiles.
     unsafe {
         if pieces.len() > 1 {
             device.stage("deposit/paint large groups", || {

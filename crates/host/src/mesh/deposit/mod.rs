@@ -1,4 +1,4 @@
-//! Particles to mesh.
+//! Mass assignment: from particles to a mesh.
 
 mod cpu;
 mod gpu;
@@ -10,7 +10,7 @@ pub use plan::DepositPlan;
 use crate::device::buffer::bytes_of;
 use crate::{Buffer, Device, Mesh, Real, Result, Scheme};
 
-/// Shares out particles' weights among the nodes of a mesh.
+/// Assigns particles' weights to the nodes of a mesh.
 ///
 /// ```
 /// use corpuscle::{Deposit, Device, Mesh, Scheme};
@@ -21,9 +21,9 @@ use crate::{Buffer, Device, Mesh, Real, Result, Scheme};
 /// # Ok::<(), corpuscle::Error>(())
 /// ```
 ///
-/// Within a call the shares are summed as integers, tile by tile, so a node never stops counting
-/// however many particles it gets. Each share is rounded to 2⁻⁶⁰ of the call's largest weight, or
-/// to 2⁻²³ for `f32` particles without weights.
+/// Within a call the contributions are summed as integers, so a node stays accurate however many
+/// particles it receives. Each contribution is rounded to 2⁻⁶⁰ of the call's largest weight, or to
+/// 2⁻²³ for `f32` particles without weights.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
 pub struct Deposit<const D: usize> {
@@ -33,7 +33,7 @@ pub struct Deposit<const D: usize> {
 }
 
 impl<const D: usize> Deposit<D> {
-    /// Deposits on `mesh` with the shares of `scheme`.
+    /// Deposits on `mesh` with the assignment scheme `scheme`.
     pub fn new(mesh: Mesh<D>, scheme: Scheme) -> Self {
         Self {
             mesh,
@@ -42,8 +42,8 @@ impl<const D: usize> Deposit<D> {
         }
     }
 
-    /// Gives the same bits in every run, and for any order of the particles within a call.
-    /// Otherwise a GPU may round differently the nodes that several tiles share.
+    /// Makes the result bitwise identical in every run, for any order of the particles within a
+    /// call. Otherwise, on a GPU, the nodes on the borders of tiles may be rounded differently.
     pub fn reproducible(self, reproducible: bool) -> Self {
         Self {
             reproducible,
@@ -51,18 +51,18 @@ impl<const D: usize> Deposit<D> {
         }
     }
 
-    /// The bytes that [`plan`](Self::plan) takes on the device; `u64::MAX` if it would refuse.
+    /// The device memory that [`plan`](Self::plan) allocates, or `u64::MAX` for invalid settings.
     pub fn scratch_bytes<T: Real>(&self, device: &Device, particles: usize) -> u64 {
         DepositPlan::<T, D>::bytes_needed(self, device, particles).unwrap_or(u64::MAX)
     }
 
-    /// Prepares for so many particles at a time, with or without weights. The plan grows if it is
-    /// given more, up to 2^31.
+    /// Prepares for `particles` particles per call, with or without weights. The plan grows if it
+    /// is given more, up to 2^31.
     pub fn plan<T: Real>(&self, device: &Device, particles: usize) -> Result<DepositPlan<T, D>> {
         DepositPlan::new(self, device, particles)
     }
 
-    /// Uploads, plans, runs and returns the weight on each node. Without `weights` all are 1. Waits.
+    /// Deposits host slices, and returns the weight on each node. Weights default to 1. Waits.
     pub fn values<T: Real>(
         &self,
         device: &Device,

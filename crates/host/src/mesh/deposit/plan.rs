@@ -21,8 +21,8 @@ pub struct DepositPlan<T: Real, const D: usize> {
     tiling: Tiling,
     /// Painted one after another.
     sets: Vec<TileSet>,
-    weigher: Reducer<MaxWeight<T>>,
-    heaviest: Buffer<[f64; 2]>,
+    max_weight: Reducer<MaxWeight<T>>,
+    weight_scales: Buffer<[f64; 2]>,
     scratch: Scratch,
 }
 
@@ -78,11 +78,11 @@ impl<T: Real, const D: usize> DepositPlan<T, D> {
             settings: *settings,
             tiling,
             sets: match settings.reproducible || matches!(scratch, Scratch::Cpu(_)) {
-                true => tiles::apart(&settings.mesh.grid::<T>(settings.scheme), &tiling),
-                false => tiles::all_at_once(&tiling),
+                true => tiles::disjoint_sets(&settings.mesh.grid::<T>(settings.scheme), &tiling),
+                false => tiles::single_set(&tiling),
             },
-            weigher: Reducer::new(device)?,
-            heaviest: Buffer::scratch(device, 1)?,
+            max_weight: Reducer::new(device)?,
+            weight_scales: Buffer::scratch(device, 1)?,
             scratch,
         })
     }
@@ -92,8 +92,7 @@ impl<T: Real, const D: usize> DepositPlan<T, D> {
         self.settings.mesh = self.settings.mesh.with_origin(origin);
     }
 
-    /// Enqueues setting `values`, which must be contiguous, to the weight on each node. Without
-    /// `weights` all are 1.
+    /// Enqueues a deposit that overwrites `values`, which must be contiguous. Weights default to 1.
     pub fn run(
         &mut self,
         positions: View<'_, [T; D]>,
@@ -103,7 +102,7 @@ impl<T: Real, const D: usize> DepositPlan<T, D> {
         self.enqueue(positions, weights, values, true)
     }
 
-    /// As [`run`](Self::run), but adds to the values. A call passes over every tile that has a
+    /// Like [`run`](Self::run), but adds to `values`. Each call visits every tile that has a
     /// particle, so a few large chunks are faster than many small ones.
     pub fn add(
         &mut self,
@@ -121,7 +120,7 @@ impl<T: Real, const D: usize> DepositPlan<T, D> {
         values: ViewMut<'_, T>,
         overwrite: bool,
     ) -> Result<()> {
-        let (device, count) = (&self.heaviest.device().clone(), positions.len());
+        let (device, count) = (&self.weight_scales.device().clone(), positions.len());
         let Deposit { mesh, scheme, .. } = self.settings;
         let particles = Particles {
             tiling: self.settings.tiling(count)?,
@@ -134,7 +133,7 @@ impl<T: Real, const D: usize> DepositPlan<T, D> {
         let mut canvas = Canvas {
             grid: particles.points.grid,
             tiling: self.tiling,
-            heaviest: self.heaviest.ptr().part(0..weighted.into()),
+            weight_scales: self.weight_scales.ptr().part(0..weighted.into()),
             mesh: values
                 .view()
                 .checked_dense("nodes", device, mesh.node_count())?,
@@ -145,9 +144,9 @@ impl<T: Real, const D: usize> DepositPlan<T, D> {
         unsafe {
             if weighted {
                 let (weights, scales, faults) =
-                    (particles.weights, canvas.heaviest, particles.points.faults);
+                    (particles.weights, canvas.weight_scales, particles.points.faults);
                 device.stage("deposit/weigh", || {
-                    self.weigher.run(MaxWeight {
+                    self.max_weight.run(MaxWeight {
                         weights,
                         scales,
                         faults,
@@ -178,7 +177,7 @@ impl<T: Real, const D: usize> DepositPlan<T, D> {
     }
 }
 
-/// Lays out arrays one after another, from an address that is aligned for any of them.
+/// A bump allocator that lays out arrays from a suitably aligned address.
 pub(super) struct Arena(pub u64);
 
 impl Arena {
@@ -205,7 +204,7 @@ impl<T: Real, const D: usize> fmt::Debug for DepositPlan<T, D> {
             formatter,
             "DepositPlan({:?} on {})",
             self.settings,
-            self.heaviest.device()
+            self.weight_scales.device()
         )
     }
 }

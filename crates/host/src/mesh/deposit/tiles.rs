@@ -1,12 +1,12 @@
-//! The shape of the tiles, and an order for them in which no two touch a node at once.
+//! Chooses the shape of the tiles, and colors them so that concurrent tiles share no node.
 
 use std::array;
 
 use corpuscle_kernels::mesh::Grid;
 use corpuscle_kernels::mesh::deposit::{TILE_BITS, TileSet, Tiling, max_nodes};
 
-/// The largest tiles that fit, as near to cubes as the grid allows. Along an axis with several,
-/// a tile has at least four cells, so it shares nodes only with the tiles beside it.
+/// The largest tiles that fit in shared memory, as close to cubes as the grid allows. Along an axis
+/// with several tiles each has at least four cells, so it shares nodes only with adjacent tiles.
 pub(super) fn tiling(grid: &Grid, order: usize) -> Tiling {
     let with = |bits: [u64; 3]| {
         let sides = array::from_fn(|axis| (1 << bits[axis]) + grid.axes[axis].reach - 1);
@@ -33,7 +33,7 @@ pub(super) fn tiling(grid: &Grid, order: usize) -> Tiling {
     tiling
 }
 
-pub(super) fn all_at_once(tiling: &Tiling) -> Vec<TileSet> {
+pub(super) fn single_set(tiling: &Tiling) -> Vec<TileSet> {
     vec![TileSet {
         first: [0; 3],
         counts: tiling.tiles,
@@ -41,13 +41,13 @@ pub(super) fn all_at_once(tiling: &Tiling) -> Vec<TileSet> {
     }]
 }
 
-/// Sets that hold every tile once, and within which no two tiles share a node.
-pub(super) fn apart(grid: &Grid, tiling: &Tiling) -> Vec<TileSet> {
+/// Partitions the tiles into sets within which no two tiles share a node.
+pub(super) fn disjoint_sets(grid: &Grid, tiling: &Tiling) -> Vec<TileSet> {
     // Each is a first tile and a count, in steps of two.
     let [x, y, z] = array::from_fn(|index| {
         let (axis, tiles) = (&grid.axes[index], tiling.tiles[index]);
         let (evens, last_even) = (tiles.div_ceil(2), (tiles - 1) / 2 * 2);
-        // The first tile reaches back round the box, perhaps into the last even one.
+        // The first tile wraps around the box, and may overlap the last even one.
         let gap = axis
             .cells
             .saturating_sub((last_even + 1) << tiling.bits[index]);

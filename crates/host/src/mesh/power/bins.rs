@@ -1,4 +1,4 @@
-//! From the modes on a device to the bins of a spectrum.
+//! Sums the Fourier modes into the bins of a spectrum.
 
 use std::f64::consts::{PI, TAU};
 
@@ -11,7 +11,8 @@ use crate::device::BUILTIN;
 use crate::device::buffer::bytes_of;
 use crate::{Buffer, Device, Error, Real, Result};
 
-/// The rows of sums are folded to this many, and then to one, so that no thread has far to go.
+/// The rows of sums are reduced in two steps, to this many and then to one, to keep each thread's
+/// loop short.
 const ROWS_HALFWAY: usize = 32;
 
 pub(super) struct Bins {
@@ -32,7 +33,7 @@ fn wave(settings: &PowerSpectrum, number: usize) -> Wave {
     };
     let own_mirror = number == 0 || 2 * number == settings.nodes;
     Wave {
-        turn: [angle.cos(), -angle.sin()],
+        phase: [angle.cos(), -angle.sin()],
         gain: window.powi(-2),
         modes: if own_mirror { 1.0 } else { 2.0 },
     }
@@ -65,7 +66,7 @@ impl Bins {
             modes,
             nodes: settings.nodes as u64,
             waves: self.waves.ptr(),
-            sight: [0, 1, 2].map(|axis| f64::from(settings.axis == Some(axis))),
+            line_of_sight: [0, 1, 2].map(|axis| f64::from(settings.axis == Some(axis))),
             sums: self.sums.ptr(),
         };
         // SAFETY: guaranteed by the caller, and the tables and the sums are of this mesh.
@@ -90,7 +91,7 @@ impl Bins {
         Ok(())
     }
 
-    /// `scale` takes a product of two modes to a power. Waits.
+    /// Reads the bins back. `scale` converts a product of two modes to a power. Waits.
     pub fn spectrum(
         &self,
         settings: &PowerSpectrum,

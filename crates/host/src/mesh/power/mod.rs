@@ -38,9 +38,9 @@ impl<'a, T: Real> Particles<'a, T> {
         }
     }
 
-    /// Puts them in redshift space: each moves by `factor` times its velocity along the axis of
-    /// [`PowerSpectrum::multipoles`]. For comoving positions and peculiar velocities the factor is
-    /// 1/(aH). The views are only read.
+    /// Moves the particles to redshift space: each is shifted by `factor` times its velocity along
+    /// the axis of [`PowerSpectrum::multipoles`]. For comoving positions and peculiar velocities
+    /// the factor is 1/(aH). The views are not modified.
     pub fn shifted(self, velocities: View<'a, [T; 3]>, factor: f64) -> Self {
         Self {
             shift: Some((velocities, factor)),
@@ -55,19 +55,20 @@ impl<'a, T: Real> Particles<'a, T> {
 pub struct Spectrum {
     /// The mean |k| of each bin's modes.
     pub k: Vec<f64>,
-    /// The monopole, with the shot noise in it. For a cross spectrum, V·⟨Re δ₁ δ₂*⟩.
+    /// The monopole, including shot noise. For a cross spectrum, V·⟨Re δ₁ δ₂*⟩.
     pub power: Vec<f64>,
-    /// How many of the mesh's modes each bin holds, k and −k both counted.
+    /// The number of modes in each bin, counting both k and −k.
     pub modes: Vec<u64>,
     /// 5·⟨P·L₂(μ)⟩, if [`multipoles`](PowerSpectrum::multipoles) were asked for.
     pub quadrupole: Option<Vec<f64>>,
-    /// 9·⟨P·L₄(μ)⟩, likewise.
+    /// 9·⟨P·L₄(μ)⟩, if multipoles were asked for.
     pub hexadecapole: Option<Vec<f64>>,
-    /// V·Σw²/(Σw)². It is 0 for a cross spectrum, whose sets are taken to share no particle.
+    /// The shot noise, V·Σw²/(Σw)². It is 0 for a cross spectrum, whose two sets are assumed to
+    /// have no particle in common.
     pub shot_noise: f64,
 }
 
-/// How to measure a power spectrum.
+/// The settings of a power spectrum measurement.
 ///
 /// ```
 /// use corpuscle::{Device, PowerSpectrum};
@@ -111,19 +112,20 @@ impl PowerSpectrum {
         Self { scheme, ..self }
     }
 
-    /// Divides each mode by the scheme's window, Π sinc(kᵢL/2N) to the scheme's order.
+    /// Whether to divide each mode by the scheme's window function, Π sinc(kᵢL/2N) to the power of
+    /// its order.
     pub fn compensate(self, compensate: bool) -> Self {
         Self { compensate, ..self }
     }
 
-    /// Averages with a second mesh, half a cell along the diagonal, which cancels the strongest
-    /// aliases in twice the time.
+    /// Whether to average with a second mesh that is offset by half a cell along the diagonal. This
+    /// cancels the strongest aliases, and takes twice the time.
     pub fn interlace(self, interlace: bool) -> Self {
         Self { interlace, ..self }
     }
 
-    /// Gives the same bits on every run of the same chunks on one kind of device. It only concerns
-    /// the deposit, as every later sum has a fixed order anyway.
+    /// Makes the result bitwise identical in every run with the same chunks on the same kind of
+    /// device. Only the deposit is affected, because all later sums have a fixed order.
     pub fn reproducible(self, reproducible: bool) -> Self {
         Self {
             reproducible,
@@ -145,8 +147,7 @@ impl PowerSpectrum {
         }
     }
 
-    /// The bytes that [`plan`](Self::plan) takes on the device; `u64::MAX` if it would refuse the
-    /// settings.
+    /// The device memory that [`plan`](Self::plan) allocates, or `u64::MAX` for invalid settings.
     pub fn scratch_bytes<T: Real>(&self, device: &Device, particles: usize) -> u64 {
         let sized = PowerPlan::<T>::check_sizes(self, device, particles);
         sized.map_or(u64::MAX, |(_, bytes)| bytes)
@@ -157,7 +158,7 @@ impl PowerSpectrum {
         PowerPlan::new(self, device, particles, 0)
     }
 
-    /// Uploads, plans, runs and returns the auto spectrum. Waits.
+    /// Measures the auto spectrum of host slices. Weights default to 1. Waits.
     pub fn measure<T: Real>(
         &self,
         device: &Device,

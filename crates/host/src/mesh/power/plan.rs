@@ -31,9 +31,9 @@ pub struct PowerPlan<T: Real> {
     bins: Bins,
 }
 
-/// What has been added of one set of particles.
+/// The accumulated state of one set of particles.
 struct Set<T: Real> {
-    /// While this is 0, the rest holds garbage.
+    /// While this is 0, the other fields hold stale data.
     particles: usize,
     contrast: Contrast<T>,
     /// One, or two if they are interlaced.
@@ -65,7 +65,7 @@ impl PowerSpectrum {
 }
 
 impl<T: Real> PowerPlan<T> {
-    /// The transform that a plan would use, and all the bytes that the plan would take.
+    /// Checks the settings, and returns the FFT that a plan would use and the plan's total memory.
     pub(super) fn check_sizes(
         settings: &PowerSpectrum,
         device: &Device,
@@ -73,26 +73,26 @@ impl<T: Real> PowerPlan<T> {
     ) -> Result<(FftChoice, u64)> {
         settings.check()?;
         let (nodes, [sets, meshes]) = ([settings.nodes; 3], settings.counts());
-        let blueprint = FftChoice::new::<T>(device, nodes, &[Direction::Forward])?;
+        let fft_choice = FftChoice::new::<T>(device, nodes, &[Direction::Forward])?;
         let parts = [
             DepositPlan::<T, 3>::bytes_needed(&settings.deposit(), device, particles)?,
             bytes_of::<T>(fft::padded_len(nodes) * sets * meshes),
             Contrast::<T>::bytes(device) * sets as u64,
             bytes_of::<[T; 3]>(settings.shifted_len(particles)),
-            blueprint.bytes::<T>(),
+            fft_choice.bytes::<T>(),
             Bins::bytes(settings.nodes),
         ];
-        Ok((blueprint, parts.into_iter().fold(0, u64::saturating_add)))
+        Ok((fft_choice, parts.into_iter().fold(0, u64::saturating_add)))
     }
 
-    /// Refuses unless there is room for `more_bytes` too.
+    /// Fails unless the device has room for `more_bytes` as well.
     pub(super) fn new(
         settings: &PowerSpectrum,
         device: &Device,
         particles: usize,
         more_bytes: u64,
     ) -> Result<Self> {
-        let (blueprint, bytes) = Self::check_sizes(settings, device, particles)?;
+        let (fft_choice, bytes) = Self::check_sizes(settings, device, particles)?;
         device.check_memory(bytes.saturating_add(more_bytes))?;
         let [sets, meshes] = settings.counts();
         let mesh = |_| Buffer::scratch(device, fft::padded_len([settings.nodes; 3]));
@@ -108,13 +108,13 @@ impl<T: Real> PowerPlan<T> {
             deposit: settings.deposit().plan(device, particles)?,
             sets: (0..sets).map(set).collect::<Result<_>>()?,
             shifted: Buffer::scratch(device, settings.shifted_len(particles))?,
-            fft: blueprint.build()?,
+            fft: fft_choice.build()?,
             bins: Bins::new(settings, device)?,
         })
     }
 
-    /// Whether the meshes are copied to the host for their transforms: on a GPU that has no cuFFT
-    /// for them, and on the emulated device. The `cpu` device copies nothing, and says `false`.
+    /// Whether the meshes are copied to the host for their FFTs, as on a GPU without cuFFT and on
+    /// the emulated device. It is `false` on the `cpu` device, which needs no copy.
     pub fn fft_on_host(&self) -> bool {
         self.fft.on_host()
     }
@@ -125,13 +125,13 @@ impl<T: Real> PowerPlan<T> {
         self.finish()
     }
 
-    /// Enqueues adding `particles` to the spectrum in progress. A call that is refused for its
-    /// arguments or for memory adds nothing.
+    /// Enqueues adding `particles` to the spectrum in progress. A call that fails because of its
+    /// arguments or for lack of memory adds nothing.
     pub fn add(&mut self, particles: Particles<'_, T>) -> Result<()> {
         self.add_to(0, particles)
     }
 
-    /// As [`add`](Self::add), for the second set of a [`cross`](PowerSpectrum::cross) spectrum.
+    /// Like [`add`](Self::add), for the second set of a [`cross`](PowerSpectrum::cross) spectrum.
     pub fn add_second(&mut self, particles: Particles<'_, T>) -> Result<()> {
         let cross = self.settings.cross;
         require(
@@ -196,7 +196,7 @@ impl<T: Real> PowerPlan<T> {
         Ok(true)
     }
 
-    /// Returns the spectrum of all that was added, and starts a new one, even after an error. A set
+    /// Returns the spectrum of everything added, and resets the plan, even after an error. A set
     /// with no particles, or whose weights sum to 0, is an error. Waits.
     pub fn finish(&mut self) -> Result<Spectrum> {
         let spectrum = self.measure();

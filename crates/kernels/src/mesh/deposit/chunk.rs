@@ -1,7 +1,8 @@
-//! A block's share of the particles, counted by bin in shared memory.
+//! One block's chunk of the particles, counted by bin in shared memory.
 //!
-//! There may be millions of bins, but a chunk worth grouping meets few. So they hash to a small
-//! table; the first to come owns a slot, and particles of another bin that lands there are strays.
+//! There may be millions of bins, but a spatially coherent chunk touches few, so they are hashed
+//! into a small table. The first bin to reach a slot owns it. Particles of other bins that hash to
+//! that slot have *collided*, and are handled one by one.
 
 use bytemuck::Zeroable;
 
@@ -11,8 +12,8 @@ use crate::arch::kernel::arguments;
 use crate::arch::{Shared, shared, thread};
 pub(super) use crate::primitives::scan::BLOCK;
 
-/// Particles for each thread. Long chunks make long runs, which unordered particles need; with
-/// short ones more blocks fit on a multiprocessor.
+/// Particles per thread. Long chunks give long runs, which unordered particles need. Short ones let
+/// more blocks fit on a multiprocessor.
 pub const LONG: usize = 12;
 pub const SHORT: usize = 8;
 
@@ -22,17 +23,18 @@ pub const fn chunk_len(items: usize) -> usize {
 
 pub const SLOTS: usize = 1024;
 
-/// This thread's index. What follows from it is worked out anew, not held in registers across chunks.
+/// This thread's index, hidden from the optimizer so that values derived from it are recomputed and
+/// not kept in registers across chunks.
 #[inline(always)]
 pub(super) fn own() -> u32 {
     crate::arch::opaque(thread::thread_idx_x())
 }
 
 arguments! {
-    /// The chunks that a launch works on. Its blocks take them in turn.
+    /// The chunks that a launch works on, assigned to its blocks round-robin.
     pub struct Chunks<S: Source> {
         pub source: S,
-        /// From the start of one to the next: their length, or more for a sample.
+        /// The distance between the starts of chunks: their length, or more when sampling.
         pub step: u64,
     }
 }
@@ -66,7 +68,7 @@ impl<S: Source> Chunks<S> {
     ) -> ([u32; ITEMS], [Record; ITEMS]) {
         let (own, last) = (own(), len as u32 - 1);
         let place = |item: usize| own + (item * BLOCK) as u32;
-        // Reading the last again, and not branching, lets all the loads start at once.
+        // Clamping the index instead of branching lets all the loads start at once.
         let index = |item: usize| (first as u32 + place(item).min(last)) as usize;
         let mut raw = [S::Raw::zeroed(); ITEMS];
         let (mut tiles, mut records) = ([NOWHERE; ITEMS], [[0; 3]; ITEMS]);
@@ -98,11 +100,11 @@ impl<S: Source> Chunks<S> {
 /// The table, at the start of shared memory.
 #[derive(Clone, Copy)]
 pub(super) struct Table {
-    /// The last counts strays.
+    /// The last element counts the collided particles.
     pub counts: Ptr<u32, Shared>,
     /// The bin of each slot whose count is not 0.
     pub owners: Ptr<u32, Shared>,
-    /// A bin is a tile without so many low bits.
+    /// A bin is a tile index shifted right by this many bits.
     pub shift: u32,
 }
 
@@ -118,14 +120,14 @@ impl Table {
         }
     }
 
-    /// Consecutive bins never meet, nor do nearby rows and planes of tiles.
+    /// A hash under which neither consecutive bins nor nearby rows and planes of tiles collide.
     #[inline(always)]
     pub fn slot(&self, tile: u32) -> usize {
         let bin = tile >> self.shift;
         bin.wrapping_add((bin / SLOTS as u32) * 360) as usize % SLOTS
     }
 
-    /// Calls `visit(turn, slot)` for each of the slots that this thread looks after.
+    /// Calls `visit(turn, slot)` for each slot that this thread is responsible for.
     #[inline(always)]
     pub fn own_slots(mut visit: impl FnMut(usize, usize)) {
         let own = own() as usize;
@@ -134,16 +136,16 @@ impl Table {
         }
     }
 
-    /// Counts the items into an empty table. Returns each one's rank in its slot, and a bit for
-    /// each stray. The strays are in their slots' counts and ranks too.
+    /// Clears the table and counts the items into it. Returns each item's rank in its slot, and a
+    /// mask of the collided items, which are included in their slots' counts and ranks.
     ///
     /// # Safety
     /// The whole block calls this, after a barrier that ends all other use of the table.
     #[inline(always)]
     pub unsafe fn count<const ITEMS: usize>(&self, tiles: &[u32; ITEMS]) -> ([u32; ITEMS], u32) {
-        let (mut ranks, mut strays) = ([0; ITEMS], 0);
-        // SAFETY: barriers part the clearing, the counting and the reading. Rank 0 alone writes
-        // its slot's owner.
+        let (mut ranks, mut collided) = ([0; ITEMS], 0);
+        // SAFETY: barriers separate the clearing, the counting and the reading. Only the item of
+        // rank 0 writes its slot's owner.
         unsafe {
             Self::own_slots(|_, slot| self.counts.write(slot, 0));
             if thread::thread_idx_x() == 0 {
@@ -164,9 +166,9 @@ impl Table {
             thread::sync_threads();
             for (item, &tile) in tiles.iter().enumerate() {
                 let owner = self.owners.read(self.slot(tile));
-                strays |= u32::from((tile != NOWHERE) & (owner != tile >> self.shift)) << item;
+                collided |= u32::from((tile != NOWHERE) & (owner != tile >> self.shift)) << item;
             }
         }
-        (ranks, strays)
+        (ranks, collided)
     }
 }

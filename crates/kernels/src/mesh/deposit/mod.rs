@@ -1,8 +1,10 @@
-//! Particles to mesh, with no atomic on the mesh for each particle.
+//! Mass assignment without a global atomic for each particle.
 //!
-//! The particles are packed into records and grouped by tile ([`Count`], [`Place`]). A block then
-//! sums a tile in shared memory and adds it to the mesh ([`Paint`]). Those sums are integers, so
-//! the order within a tile does not matter and a crowded node never stops counting.
+//! The mesh is divided into *tiles* that fit in shared memory. Each particle is packed into a
+//! *record* of its position in its tile, and the records are grouped by tile ([`Count`],
+//! [`Place`]). A block then sums one tile in shared memory and adds it to the mesh ([`Paint`]). The
+//! sums are fixed-point integers, so they do not depend on the order of the records and do not
+//! saturate as `f32` sums do.
 
 mod chunk;
 mod paint;

@@ -1,7 +1,8 @@
 //! Sums each tile's records in shared memory, and adds the tile to the mesh.
 //!
-//! A group of more than [`LARGE_GROUP`] records would keep one block busy while the rest idle. So
-//! [`PaintLargeGroups`] first sums those in pieces, into a slot that [`Paint`] picks up.
+//! A group of more than [`LARGE_GROUP`] records would keep one block busy while the others idle. So
+//! [`PaintLargeGroups`] first sums such a group in *pieces*, one per block, into a *slot* in global
+//! memory that [`Paint`] then reads.
 
 use core::ops::Range;
 
@@ -15,7 +16,7 @@ use crate::mesh::Grid;
 use crate::primitives::bisect::first_reaching;
 use crate::{ForEach, Kernel, Ptr, Real};
 
-/// Records in a piece. A batch is a whole number of pieces.
+/// The number of records in a piece. A batch is a whole number of pieces.
 pub const LARGE_GROUP: usize = 1 << 15;
 
 /// The 32-bit words of a tile's sums, plane by plane.
@@ -24,9 +25,10 @@ pub const fn slot_words<const WIDE: bool>(order: usize) -> usize {
 }
 
 arguments! {
-    /// Records come in batches, and within a batch in one group for each tile.
+    /// The ranges of the records. They are stored by batch, and within a batch in one group per
+    /// tile.
     pub struct Groups {
-        /// For each batch and tile, counted from the batch's start.
+        /// The end of each batch's group for each tile, relative to the batch's start.
         pub ends: Ptr<u32>,
         pub batches: u64,
         pub batch_len: u64,
@@ -120,8 +122,9 @@ arguments! {
         pub records: Records<T>,
         pub groups: Groups,
         /// See [`Units::new`].
-        pub heaviest: Ptr<[f64; 2]>,
-        /// A group's sums, in the slot of the piece where it starts. Zero before and after.
+        pub weight_scales: Ptr<[f64; 2]>,
+        /// Each large group's sums, in the slot of the piece where it starts. Zero before and after
+        /// a deposit.
         pub slots: Ptr<u32>,
         pub set: TileSet,
         pub mesh: Ptr<T>,
@@ -176,7 +179,7 @@ impl<'a, T: Real, const ORDER: usize, const WIDE: bool> Tile<'a, T, ORDER, WIDE>
             Self {
                 canvas,
                 words,
-                units: Units::new(canvas.heaviest),
+                units: Units::new(canvas.weight_scales),
             }
         }
     }
@@ -196,7 +199,7 @@ impl<'a, T: Real, const ORDER: usize, const WIDE: bool> Tile<'a, T, ORDER, WIDE>
             if WIDE {
                 return patch.each::<WIDE>(|_, node, share| self.add(node as u32, share));
             }
-            // A narrow share seldom carries, so one test does for the patch.
+            // A narrow sum rarely carries, so one test covers the whole patch.
             let (mut before, mut most) = ([[0; ORDER]; ORDER], 0);
             patch.each::<WIDE>(|[b, c], node, share| {
                 before[b][c] = shared::fetch_add(self.words, node, share.low);
@@ -237,7 +240,7 @@ impl<'a, T: Real, const ORDER: usize, const WIDE: bool> Tile<'a, T, ORDER, WIDE>
         if index >= records.end {
             return;
         }
-        // Fetched ahead, to cover the time that memory takes.
+        // Prefetched, to hide memory latency.
         let mut ahead = [fetch(index), fetch(index + step), fetch(index + 2 * step)];
         while index < records.end {
             keep_loop_rolled();
@@ -291,12 +294,13 @@ impl<'a, T: Real, const ORDER: usize, const WIDE: bool> Tile<'a, T, ORDER, WIDE>
         });
     }
 
-    /// Where a tile wraps round onto itself, adds each node to the first that is the same.
+    /// Where a tile wraps around the box onto itself, adds each duplicate node to its first
+    /// occurrence.
     #[inline(always)]
     unsafe fn fold(self) {
         // SAFETY: the nodes that are read are not among those that are added to.
         distribute(self.canvas.tiling.nodes(), ORDER, |node| unsafe {
-            let first = self.canvas.tiling.first_twin(node);
+            let first = self.canvas.tiling.first_duplicate(node);
             if first != node {
                 self.add(first, self.read(node));
             }
@@ -374,7 +378,8 @@ impl<T: Real, const ORDER: usize, const WIDE: bool> Kernel
         let (start, batch_len) = (piece * LARGE_GROUP as u32, (groups.batch_len as u32).max(1));
         let (batch, end) = (start / batch_len, start + LARGE_GROUP as u32);
         let mut previous = u32::MAX;
-        // A group is longer than a piece, so it holds this one's first record or the next one's.
+        // A large group is longer than a piece, so it contains the first record of this piece or
+        // the next.
         for leader in piece..(piece + 2).min(groups.leaders.len() as u32) {
             keep_loop_rolled();
             // SAFETY: all threads read the same groups, and so reach the same barriers.

@@ -1,8 +1,8 @@
-//! Groups particles by bin: count, sum the counts, place. The order within a bin is arbitrary.
+//! Groups particles by bin: count, scan the counts, place. The order within a bin is arbitrary.
 //!
-//! A block needs one global atomic, and writes one contiguous run, for each bin in its chunk.
-//! Particles that come in no spatial order would make runs of one, so they are first grouped into
-//! coarse bins by the same kernels. [`Survey`] decides that on the device, so nobody waits.
+//! For each bin in its chunk, a block needs one global atomic and writes one contiguous run.
+//! Particles in no spatial order would give runs of length one, so the same kernels first group
+//! them into coarse bins. [`Survey`] makes that decision on the device, so the host does not wait.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -14,13 +14,13 @@ use crate::primitives::scan::{WARPS, block_sums};
 use crate::{Kernel, Ptr};
 
 arguments! {
-    /// Where a launch groups to, and whether it runs at all.
+    /// The bins that a launch groups into, and the condition under which it runs.
     pub struct Route {
-        /// What [`Survey`] found.
+        /// The number of runs that [`Survey`] counted.
         pub runs: Ptr<u32>,
-        /// The launch does nothing unless that lies within these, inclusive.
+        /// The launch does nothing unless that number is in this inclusive range.
         pub wanted: [u64; 2],
-        /// A bin is a tile without so many low bits.
+        /// A bin is a tile index shifted right by this many bits.
         pub shift: u64,
         /// For each bin: its count, or where its next particle goes.
         pub counters: Ptr<u32>,
@@ -39,7 +39,7 @@ impl Route {
 }
 
 arguments! {
-    /// Adds up how many runs some chunks would make if they went straight to their tiles.
+    /// Counts the runs that a sample of chunks would give if they were grouped directly by tile.
     pub struct Survey<S: Source> {
         pub chunks: Chunks<S>,
         pub runs: Ptr<u32>,
@@ -95,10 +95,10 @@ impl<S: Source> Kernel for Count<S> {
                 #[inline(always)]
                 |first, len| {
                     let (tiles, _) = self.chunks.read::<LONG, false>(first, len);
-                    let (_, strays) = table.count(&tiles);
-                    if strays != 0 {
+                    let (_, collided) = table.count(&tiles);
+                    if collided != 0 {
                         for (item, &tile) in tiles.iter().enumerate() {
-                            if strays >> item & 1 == 1 {
+                            if collided >> item & 1 == 1 {
                                 shared::fetch_add(table.counts, table.slot(tile), u32::MAX);
                                 atomic::add_u32(counters, (tile >> table.shift) as usize, 1);
                             }
@@ -156,8 +156,8 @@ impl<S: Source, const ITEMS: usize> Kernel for Place<S, ITEMS> {
 }
 
 impl<S: Source, const ITEMS: usize> Place<S, ITEMS> {
-    /// Sorts a chunk in shared memory, bin by bin and then the strays, so that neighboring threads
-    /// write neighboring records.
+    /// Sorts a chunk by bin in shared memory, with the collided particles last, so that neighboring
+    /// threads write neighboring records.
     ///
     /// # Safety
     /// The whole block calls this, and the counters leave room for what [`Count`] found.
@@ -169,10 +169,10 @@ impl<S: Source, const ITEMS: usize> Place<S, ITEMS> {
         // follows each phase that writes shared memory.
         unsafe {
             let (tiles, records) = self.chunks.read::<ITEMS, true>(first, len);
-            let (mut places, strays, stray_count) = rank(&table, &tiles);
+            let (mut places, collided, collided_count) = rank(&table, &tiles);
 
-            // The counts become the slots' starts in the chunk, and the owners their offsets from
-            // there to the output.
+            // `counts` is reused for the slots' starts in the chunk, and `owners` for their offsets
+            // from there to the output.
             let (mut counts, mut offsets, mut sum) = ([0; SLOTS / BLOCK], [0; SLOTS / BLOCK], 0);
             Table::own_slots(|turn, slot| {
                 counts[turn] = table.counts.read(slot);
@@ -195,7 +195,7 @@ impl<S: Source, const ITEMS: usize> Place<S, ITEMS> {
 
             for item in 0..ITEMS {
                 let start = table.counts.read(table.slot(tiles[item]));
-                places[item] += if strays >> item & 1 == 1 {
+                places[item] += if collided >> item & 1 == 1 {
                     grouped
                 } else {
                     start
@@ -217,7 +217,7 @@ impl<S: Source, const ITEMS: usize> Place<S, ITEMS> {
             let (own, mut targets) = (own() as usize, [NOWHERE; ITEMS]);
             for (item, target) in targets.iter_mut().enumerate() {
                 let place = (own + item * BLOCK) as u32;
-                if place < grouped + stray_count {
+                if place < grouped + collided_count {
                     let tile = sorted_tiles.read(place as usize);
                     *target = match place < grouped {
                         true => table.owners.read(table.slot(tile)).wrapping_add(place),
@@ -251,8 +251,8 @@ impl<S: Source, const ITEMS: usize> Place<S, ITEMS> {
     }
 }
 
-/// Each item's rank in its slot or among the strays, a bit for each stray, and the block's number
-/// of strays. The table's counts leave the strays out.
+/// Returns each item's rank (in its slot, or among the collided items), the mask of collided items,
+/// and their number in the block. The table's counts then exclude them.
 ///
 /// # Safety
 /// As for [`Table::count`].
@@ -261,29 +261,29 @@ unsafe fn rank<const ITEMS: usize>(
     table: &Table,
     tiles: &[u32; ITEMS],
 ) -> ([u32; ITEMS], u32, u32) {
-    // SAFETY: all threads read the same number of strays, and barriers part the phases.
+    // SAFETY: all threads read the same number of collided items, and barriers separate the phases.
     unsafe {
-        let (mut ranks, strays) = table.count(tiles);
-        let mut next_stray = 0;
-        if strays != 0 {
-            next_stray = shared::fetch_add(table.counts, SLOTS, strays.count_ones());
+        let (mut ranks, collided) = table.count(tiles);
+        let mut next_collided = 0;
+        if collided != 0 {
+            next_collided = shared::fetch_add(table.counts, SLOTS, collided.count_ones());
         }
         thread::sync_threads();
-        let stray_count = table.counts.read(SLOTS);
-        if stray_count != 0 {
+        let collided_count = table.counts.read(SLOTS);
+        if collided_count != 0 {
             Table::own_slots(|_, slot| table.counts.write(slot, 0));
             thread::sync_threads();
             for item in 0..ITEMS {
-                if strays >> item & 1 == 1 {
-                    ranks[item] = next_stray;
-                    next_stray += 1;
+                if collided >> item & 1 == 1 {
+                    ranks[item] = next_collided;
+                    next_collided += 1;
                 } else if tiles[item] != NOWHERE {
                     ranks[item] = shared::fetch_add(table.counts, table.slot(tiles[item]), 1);
                 }
             }
             thread::sync_threads();
         }
-        (ranks, strays, stray_count)
+        (ranks, collided, collided_count)
     }
 }
 

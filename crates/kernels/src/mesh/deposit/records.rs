@@ -1,4 +1,4 @@
-//! What is sorted, and where it comes from.
+//! The records that are grouped by tile, and their sources.
 
 use bytemuck::Pod;
 
@@ -7,7 +7,7 @@ use crate::arch::kernel::{Words, arguments};
 use crate::mesh::Points;
 use crate::{Ptr, Real};
 
-/// A place in a tile: see [`Tiling::pack`]. Only the first [`record_words`] are stored.
+/// A position within a tile: see [`Tiling::pack`]. Only the first [`record_words`] are stored.
 pub type Record = [u64; 3];
 
 pub const fn record_words<T>() -> usize {
@@ -17,25 +17,25 @@ pub const fn record_words<T>() -> usize {
 /// The tile of a particle that touches no node.
 pub const NOWHERE: u32 = u32::MAX;
 
-/// Particles to group. They are fetched and decoded apart, so that many loads can be in flight.
+/// Particles to group. Fetching and decoding are separate, so that many loads can be in flight.
 pub trait Source: Words {
     type Real: Real;
     type Raw: Pod;
-    /// Whether [`decode`](Self::decode) always does.
+    /// Whether [`decode`](Self::decode) always succeeds.
     const DECODED: bool;
 
     /// # Safety
     /// For these three: the source is live, nothing writes it meanwhile, and `index` is in bounds.
     unsafe fn count(&self) -> usize;
 
-    /// Without `WHOLE`, only what tells the tile.
+    /// Without `WHOLE`, loads only what determines the tile.
     #[allow(clippy::missing_safety_doc, reason = "stated for `count`")]
     unsafe fn fetch<const WHOLE: bool>(&self, index: usize) -> Self::Raw;
 
-    /// The tile and the place in it, or [`NOWHERE`] if that takes [`locate`](Self::locate).
+    /// The tile and the record, or [`NOWHERE`] if the slower [`locate`](Self::locate) is needed.
     fn decode(&self, raw: Self::Raw) -> (u32, Record);
 
-    /// The tile and the place in it, for any particle.
+    /// The tile and the record, for any particle.
     #[allow(clippy::missing_safety_doc, reason = "stated for `count`")]
     unsafe fn locate(&self, index: usize) -> (u32, Record);
 
@@ -70,8 +70,8 @@ impl<T: Real> Source for Particles<T> {
 
     #[inline(always)]
     fn decode(&self, position: [T; 3]) -> (u32, Record) {
-        let (spot, near) = self.points.locate_near::<T>(position);
-        let (tile, record) = self.tiling.pack::<T>(spot);
+        let (located, near) = self.points.locate_near::<T>(position);
+        let (tile, record) = self.tiling.pack::<T>(located);
         (if near { tile } else { NOWHERE }, record)
     }
 
@@ -79,7 +79,7 @@ impl<T: Real> Source for Particles<T> {
     unsafe fn locate(&self, index: usize) -> (u32, Record) {
         // SAFETY: guaranteed by the caller.
         match unsafe { self.points.locate::<T>(self.points.position(index), index) } {
-            Some(spot) => self.tiling.pack::<T>(spot),
+            Some(located) => self.tiling.pack::<T>(located),
             None => (NOWHERE, [0; 3]),
         }
     }
@@ -97,7 +97,7 @@ arguments! {
         pub tiles: Ptr<u32>,
         pub words: [Ptr<u64>; 3],
         pub weights: Ptr<T>,
-        /// How many are filled, as a [`Source`].
+        /// The number of records, when this is used as a [`Source`].
         pub filled: Ptr<u32>,
     }
 }

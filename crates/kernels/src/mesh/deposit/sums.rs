@@ -20,8 +20,9 @@ impl Total {
         (self.upper == 0) & (self.low == 0)
     }
 
-    /// Adds this to a number kept as 32-bit planes, lowest first, through `fetch_add(plane, value)`.
-    /// Whoever makes a plane wrap carries to the next, so the sum is exact in any order.
+    /// Adds this to a number stored as 32-bit planes, lowest first, through `fetch_add(plane,
+    /// value)`. The thread whose addition wraps a plane carries into the next, so the sum is exact
+    /// in any order.
     #[inline(always)]
     pub fn add_to(self, planes: usize, fetch_add: impl Fn(usize, u32) -> u32) {
         let carry = |plane, value| fetch_add(plane, value).overflowing_add(value).1;
@@ -45,11 +46,12 @@ impl Total {
     }
 }
 
-/// A narrow sum, for `f32` particles of weight 1, counts 2⁻²³ in 64 bits. A wide one counts 2⁻⁶⁰
-/// of the heaviest weight's power of two in 96. Neither overflows with 2³¹ particles.
+/// The fixed-point format. A *narrow* sum, for `f32` particles of weight 1, has 64 bits in units of
+/// 2⁻²³. A *wide* sum has 96 bits in units of 2⁻⁶⁰ of the largest weight, rounded down to a power
+/// of two. Neither overflows with 2³¹ particles.
 #[derive(Clone, Copy)]
 pub struct Units<const WIDE: bool> {
-    /// That power of two's inverse, and itself.
+    /// The inverse of that power of two, and the power itself.
     scales: [f64; 2],
 }
 
@@ -58,13 +60,13 @@ impl<const WIDE: bool> Units<WIDE> {
     pub const PER_WEIGHT: f64 = (1u64 << if WIDE { 60 } else { 23 }) as f64;
 
     /// # Safety
-    /// `heaviest` is live and was written by [`MaxWeight`], or is empty if there are no weights.
+    /// `weight_scales` is live and was written by [`MaxWeight`], or is empty if there are no weights.
     #[inline(always)]
-    pub unsafe fn new(heaviest: Ptr<[f64; 2]>) -> Self {
-        let weighted = WIDE && !heaviest.is_empty();
+    pub unsafe fn new(weight_scales: Ptr<[f64; 2]>) -> Self {
+        let weighted = WIDE && !weight_scales.is_empty();
         let scales = if weighted {
             // SAFETY: guaranteed by the caller.
-            unsafe { heaviest.read(0) }
+            unsafe { weight_scales.read(0) }
         } else {
             [1.0; 2]
         };
@@ -97,7 +99,7 @@ impl<const WIDE: bool> Units<WIDE> {
                 low: whole as u32,
             };
         }
-        // From 2²³ to 2²⁴ the bits of an `f32` count whole numbers.
+        // Between 2²³ and 2²⁴, consecutive `f32` bit patterns are consecutive integers.
         let magic = Self::PER_WEIGHT as f32;
         let sum = Number::mul_add(a.to_f64() as f32, b.to_f64() as f32, magic);
         Total {
@@ -122,7 +124,7 @@ arguments! {
     /// Finds the power of two at or below the largest weight in magnitude.
     pub struct MaxWeight<T: Real> {
         pub weights: Ptr<T>,
-        /// Gets its inverse and itself.
+        /// Receives the inverse of that power, and the power itself.
         pub scales: Ptr<[f64; 2]>,
         pub faults: Faults,
     }

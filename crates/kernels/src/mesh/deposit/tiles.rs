@@ -1,4 +1,4 @@
-//! Boxes of cells whose nodes fit in shared memory.
+//! Tiles: blocks of cells whose nodes fit in shared memory.
 
 use super::Record;
 use super::sums::{Total, Units};
@@ -17,11 +17,12 @@ pub const fn max_nodes(order: usize) -> usize {
 arguments! {
     /// Tiles are numbered with z fastest, and so are the cells and nodes within one.
     pub struct Tiling {
-        /// Along each axis a tile has 2 to this power of cells,
+        /// log₂ of a tile's cells along each axis.
         pub bits: [u64; 3],
-        /// which touch so many nodes.
+        /// The number of nodes that those cells touch.
         pub sides: [u64; 3],
-        /// Of which so many are different nodes of the mesh.
+        /// How many of them are distinct nodes of the mesh. It is fewer if the tile wraps onto
+        /// itself.
         pub distinct: [u64; 3],
         pub tiles: [u64; 3],
     }
@@ -46,9 +47,9 @@ impl Tiling {
         along(0) | along(1) | along(2)
     }
 
-    /// The first of a tile's nodes that is the same node of the mesh as this one.
+    /// The first of a tile's nodes that maps to the same mesh node as `node`.
     #[inline(always)]
-    pub fn first_twin(&self, node: u32) -> u32 {
+    pub fn first_duplicate(&self, node: u32) -> u32 {
         let [_, y, z] = self.sides.map(|side| (side as u32).max(1));
         let [a, b, c] = self.distinct.map(|side| (side as u32).max(1));
         (node / z / y % a * y + node / z % y % b) * z + node % z % c
@@ -67,8 +68,8 @@ impl Tiling {
         row.wrapping_mul(self.tiles[2] as u32).wrapping_add(z)
     }
 
-    /// The spot's tile, and its place there: the cell in the top bits of the first word, and the
-    /// fractions below it (`f32`) or in a word each.
+    /// The tile of a grid position, and its record: the cell within the tile in the top bits of the
+    /// first word, and the fractions below it (`f32`) or in one word each.
     #[inline(always)]
     pub fn pack<T>(&self, GridPosition { cell, fraction }: GridPosition) -> (u32, Record) {
         let bits = [
@@ -143,8 +144,8 @@ pub struct Patch<T, const ORDER: usize> {
 }
 
 impl<T: Real, const ORDER: usize> Patch<T, ORDER> {
-    /// Calls `add(first node, narrow shares)` for each row, filled up with zeros to the four that
-    /// the CPU adds at once.
+    /// Calls `add(first node, narrow shares)` for each row, padded with zeros to the four values
+    /// that the CPU adds at once.
     #[inline(always)]
     pub fn each_row(self, mut add: impl FnMut(usize, [u32; 4])) {
         let mut z = [T::ZERO; 4];

@@ -22,7 +22,7 @@ impl<K: Unsigned> Kernel for CountDigits<K> {
 
     #[inline(always)]
     unsafe fn run(&self) {
-        // SAFETY: the launch's promise.
+        // SAFETY: guaranteed by the launch.
         unsafe {
             match size_of::<K>() {
                 4 => self.count_group::<NARROW_ITEMS>(),
@@ -43,8 +43,8 @@ impl<K: Unsigned> CountDigits<K> {
         );
         let histograms = shared::array::<u32>(0, TILES_PER_GROUP * RADIX);
         let keys = tile_of(self.keys, group, TILES_PER_GROUP * tile_len::<K>());
-        // SAFETY: barriers part the increments from the other accesses, in which each thread
-        // keeps to its own digit.
+        // SAFETY: barriers separate the increments from the other accesses, in which each thread
+        // touches only its own digit.
         unsafe {
             for tile in 0..TILES_PER_GROUP {
                 histograms.write(tile * RADIX + own, 0);
@@ -53,7 +53,8 @@ impl<K: Unsigned> CountDigits<K> {
 
             for tile in 0..keys.len().div_ceil(tile_len::<K>()) {
                 keep_loop_rolled();
-                // Padding inflates the last digit in the last tile, which nothing comes after.
+                // Padding inflates the count of the last digit in the last tile, which affects no
+                // offset.
                 for key in read_rows::<K, ITEMS>(tile_of(keys, tile, tile_len::<K>()), K::ALL_ONES)
                 {
                     shared::increment(histograms, tile * RADIX + self.digit.of(key));

@@ -19,19 +19,19 @@ use crate::{ForEach, Ptr};
 
 /// The most bits that one pass sorts.
 pub const DIGIT_BITS: u32 = 8;
-/// How many digits there are. A block has a thread for each.
+/// The number of digit values. A block has one thread for each.
 pub const RADIX: usize = 1 << DIGIT_BITS;
 const _: () = assert!(RADIX == BLOCK);
 
 /// Tiles are counted in groups, which shortens the scan between them.
 pub const TILES_PER_GROUP: usize = 4;
 
-// A thread's keys, if 32 and if 64 bits wide: as many as its registers and the block's shared
-// memory hold, but odd, or keys that count upward would all be staged in one bank.
+// Keys per thread, for 32-bit and 64-bit keys: as many as registers and shared memory allow. They
+// are odd, because otherwise ascending keys would all be staged in the same bank.
 const NARROW_ITEMS: usize = 33;
 const WIDE_ITEMS: usize = 17;
 
-/// The keys that one block scatters. The more they are, the longer the runs that it writes.
+/// The number of keys that one block scatters. Larger tiles give longer contiguous writes.
 pub const fn tile_len<K>() -> usize {
     BLOCK
         * if size_of::<K>() == 4 {
@@ -62,7 +62,7 @@ impl Digit {
 }
 
 arguments! {
-    /// What one pass reads and writes. The arrays are equally long and apart.
+    /// The input and output of one pass. The arrays are equally long and do not overlap.
     pub struct Pass<K: Unsigned> {
         pub digit: Digit,
         pub keys: Ptr<K>,
@@ -74,19 +74,19 @@ arguments! {
 }
 
 arguments! {
-    /// For each digit, how many keys have it.
+    /// The number of keys with each digit.
     pub struct Counts {
         /// In the earlier tiles of the same group, as `[tile][digit]`, for whole groups.
         pub in_group: Ptr<u32>,
-        /// In each group, and after the scan in all earlier ones, as `[group][digit]`.
+        /// In each group (after the scan: in all earlier groups), as `[group][digit]`.
         pub by_group: Ptr<u32>,
-        /// In all, after the scan.
+        /// In the whole array, after the scan.
         pub totals: Ptr<u32>,
     }
 }
 
 arguments! {
-    /// Copies an array aside, for a first pass that writes where it lay.
+    /// Copies an array, for a first pass whose output goes where its input was.
     pub struct Duplicate<T: Unsigned> {
         pub from: Ptr<T>,
         pub to: Ptr<T>,
@@ -101,7 +101,7 @@ impl<T: Unsigned> ForEach for Duplicate<T> {
 
     #[inline(always)]
     unsafe fn element(&self, index: usize) {
-        // SAFETY: the arrays are equally long and apart.
+        // SAFETY: the arrays are equally long and do not overlap.
         unsafe { self.to.write(index, self.from.read(index)) }
     }
 }

@@ -6,10 +6,10 @@ use crate::arch::kernel::arguments;
 use crate::arch::{keep_loop_rolled, shared, thread};
 use crate::primitives::scan::BLOCK;
 
-/// The digits of one block: a sector of each row.
+/// Digits per block: one sector of each row.
 const COLUMNS: usize = 8;
-/// The threads of a digit each take one stretch of the groups.
-const STRETCHES: usize = BLOCK / COLUMNS;
+/// Each digit's groups are split into this many ranges, one per thread.
+const RANGES: usize = BLOCK / COLUMNS;
 /// Loads that a thread has in flight.
 const BATCH: usize = 16;
 
@@ -48,12 +48,12 @@ impl Kernel for ScanGroups {
     #[inline(always)]
     unsafe fn run(&self) {
         let own = thread::thread_idx_x() as usize;
-        let (stretch, column) = (own / COLUMNS, own % COLUMNS);
+        let (range, column) = (own / COLUMNS, own % COLUMNS);
         let digit = thread::block_idx_x() as usize * COLUMNS + column;
         let groups = self.counts.by_group.len() / RADIX;
         let table = self.counts.by_group.window(0, groups * RADIX);
-        let [start, end] = [stretch, stretch + 1].map(|edge| edge * groups / STRETCHES);
-        let stretch_totals = shared::array::<u32>(0, BLOCK);
+        let [start, end] = [range, range + 1].map(|edge| edge * groups / RANGES);
+        let range_totals = shared::array::<u32>(0, BLOCK);
         // SAFETY: each thread keeps to its own part of the table, and a barrier follows the
         // writes to shared memory.
         unsafe {
@@ -62,13 +62,13 @@ impl Kernel for ScanGroups {
                 keep_loop_rolled();
                 total += self.read_batch(digit, first, end).iter().sum::<u32>();
             }
-            stretch_totals.write(own, total);
+            range_totals.write(own, total);
             thread::sync_threads();
 
             let mut sum = 0;
-            for earlier in 0..STRETCHES {
-                let total = stretch_totals.read(earlier * COLUMNS + column);
-                sum += if earlier < stretch { total } else { 0 };
+            for earlier in 0..RANGES {
+                let total = range_totals.read(earlier * COLUMNS + column);
+                sum += if earlier < range { total } else { 0 };
             }
             for first in (start..end).step_by(BATCH) {
                 keep_loop_rolled();
@@ -79,7 +79,7 @@ impl Kernel for ScanGroups {
                     sum += count;
                 }
             }
-            if stretch == STRETCHES - 1 {
+            if range == RANGES - 1 {
                 self.counts.totals.write(digit, sum);
             }
         }

@@ -1,7 +1,7 @@
-//! The last launch of a pass: sorts each tile in shared memory, so that the keys of a digit leave
-//! for their place side by side.
+//! The last launch of a pass: sorts each tile in shared memory, so that keys with the same digit
+//! are written contiguously.
 
-use super::sectors::{FIRST_SLOT, MARGINS, NOWHERE, View, turns};
+use super::sectors::{FIRST_SLOT, MARGINS, NOWHERE, View, iterations};
 use super::{
     Counts, DIGIT_BITS, Digit, NARROW_ITEMS, Pass, RADIX, TILES_PER_GROUP, WIDE_ITEMS, tile_len,
 };
@@ -28,7 +28,7 @@ struct Stage<K> {
     /// For each digit, what to add to a slot to get the place in the output.
     slot_to_place: Ptr<u32, Shared>,
     keys: Ptr<K, Shared>,
-    /// In the same memory as the keys, after they have left.
+    /// Reuses the keys' memory once they have been written out.
     values: Ptr<u32, Shared>,
 }
 
@@ -57,11 +57,11 @@ impl<K: Unsigned> Kernel for Scatter<K> {
 
     #[inline(always)]
     unsafe fn run(&self) {
-        // SAFETY: the launch's promise.
+        // SAFETY: guaranteed by the launch.
         unsafe {
             match size_of::<K>() {
-                4 => self.scatter_tile::<NARROW_ITEMS, { turns(NARROW_ITEMS) }>(),
-                _ => self.scatter_tile::<WIDE_ITEMS, { turns(WIDE_ITEMS) }>(),
+                4 => self.scatter_tile::<NARROW_ITEMS, { iterations(NARROW_ITEMS) }>(),
+                _ => self.scatter_tile::<WIDE_ITEMS, { iterations(WIDE_ITEMS) }>(),
             }
         }
     }
@@ -71,7 +71,7 @@ impl<K: Unsigned> Scatter<K> {
     /// # Safety
     /// As for [`Kernel::run`], and the counts are those of these keys.
     #[inline(always)]
-    unsafe fn scatter_tile<const ITEMS: usize, const TURNS: usize>(&self) {
+    unsafe fn scatter_tile<const ITEMS: usize, const ITERATIONS: usize>(&self) {
         let (tile, own) = (
             thread::block_idx_x() as usize,
             thread::thread_idx_x() as usize,
@@ -82,7 +82,8 @@ impl<K: Unsigned> Scatter<K> {
         // SAFETY: a warp keeps to its own cursors except in `place_digits`, which has a barrier
         // on each side. The counts give every key a slot and a place of its own.
         unsafe {
-            // Padding has the last digit and comes last, so it gets the slots that are not sent.
+            // Padding has the largest digit and comes last, so it gets the slots that are not
+            // written out.
             let keys = read_rows::<K, ITEMS>(own_keys, K::ALL_ONES);
             let counted = self.counted(tile);
             for row in 0..RADIX / LANES {
@@ -97,7 +98,7 @@ impl<K: Unsigned> Scatter<K> {
             thread::sync_threads();
 
             let mut slots = [0; ITEMS];
-            // In halves, as LLVM will not unroll so long a loop whole.
+            // Two loops, because LLVM does not fully unroll a single one of this length.
             for row in 0..ITEMS / 2 {
                 slots[row] = stage_key(&stage, cursors, pass.digit, keys[row]);
             }
@@ -107,12 +108,12 @@ impl<K: Unsigned> Scatter<K> {
             let values = self.read_values::<ITEMS>(tile);
             thread::sync_threads();
 
-            let mut places = [NOWHERE; TURNS];
+            let mut places = [NOWHERE; ITERATIONS];
             let view = View::new(own_keys.len());
             let sorted_keys = pass.sorted_keys.window(0, pass.keys.len());
-            for (turn, place) in places.iter_mut().enumerate() {
-                let key = stage.keys.read(view.slot(turn));
-                *place = view.place(turn, stage.slot_to_place.read(pass.digit.of(key)));
+            for (iteration, place) in places.iter_mut().enumerate() {
+                let key = stage.keys.read(view.slot(iteration));
+                *place = view.place(iteration, stage.slot_to_place.read(pass.digit.of(key)));
                 if *place != NOWHERE {
                     sorted_keys.write(*place as usize, key);
                 }
@@ -123,8 +124,8 @@ impl<K: Unsigned> Scatter<K> {
             }
             thread::sync_threads();
             let sorted_values = pass.sorted_values.window(0, pass.keys.len());
-            for (turn, place) in places.into_iter().map(opaque).enumerate() {
-                let value = stage.values.read(view.slot(turn));
+            for (iteration, place) in places.into_iter().map(opaque).enumerate() {
+                let value = stage.values.read(view.slot(iteration));
                 if place < sorted_values.len() as u32 {
                     sorted_values.write(place as usize, value);
                 }
@@ -175,7 +176,7 @@ unsafe fn place_digits<K: Unsigned>(stage: &Stage<K>, (earlier, total): (u32, u3
             *before = in_tile;
             in_tile += stage.cursors.read(warp * RADIX + digit);
         }
-        // Two scans for the barrier of one; neither half can overflow.
+        // Packs two scans into one, to save a barrier. Neither half can overflow.
         let both = u64::from(total) << 32 | u64::from(in_tile);
         let (smaller, _) = block_sums(both, stage.warp_totals);
         let (first_slot, first_place) = (
@@ -229,8 +230,9 @@ unsafe fn stage_key<K: Unsigned>(
 #[inline(always)]
 unsafe fn lanes_with(digit: u32) -> u32 {
     const HALF: u32 = DIGIT_BITS / 2;
-    // Each lane finds the lanes whose low half, and those whose high half, is the same as the low
-    // bits of its own number. That takes one operation a bit, and a digit's lanes two look-ups.
+    // Each lane finds the lanes whose digit's low half, and those whose high half, equals the low
+    // bits of its own lane number. That takes one operation per bit, and then two shuffles find a
+    // digit's lanes.
     let mut halves = [u32::MAX; 2];
     // SAFETY: guaranteed by the caller.
     unsafe {

@@ -1,32 +1,32 @@
-//! Which thread sends which slot of a sorted tile.
+//! Assigns the slots of a sorted tile to the threads that write them out.
 //!
-//! A store that fills only part of a 32-byte sector is slow. Those at the ends of a digit's run
-//! cannot be helped, but a warp that took 32 slots at a time would also cut a sector in two at every
-//! turn. So the warps' views of the tile overlap, and each sends only the sectors that start early
-//! enough to lie wholly within its view.
+//! A store to part of a 32-byte sector is slow. That is unavoidable at the ends of a digit's run,
+//! but a warp that took 32 slots at a time would also split a sector in every iteration. So the
+//! warps' windows on the tile overlap, and each warp writes only the sectors that lie entirely
+//! within its window.
 
 use crate::arch::{thread, warp};
 use crate::primitives::scan::{BLOCK, WARPS};
 
 /// The 32-bit values in a sector.
 const SECTOR: u32 = 8;
-/// How many slots a warp's view starts after the last warp's.
+/// The distance, in slots, between the windows of consecutive warps.
 const ADVANCE: u32 = warp::SIZE - (SECTOR - 1);
-const SLOTS_PER_TURN: usize = ADVANCE as usize * WARPS;
+const SLOTS_PER_ITERATION: usize = ADVANCE as usize * WARPS;
 
-/// Where the tile starts, since its first sector may start before it.
+/// The tile's first slot. It is offset because its first sector may start earlier.
 pub(super) const FIRST_SLOT: u32 = SECTOR - 1;
-/// The most slots that are seen but lie outside the tile. They hold garbage.
-pub(super) const MARGINS: usize = SLOTS_PER_TURN + 2 * FIRST_SLOT as usize;
-/// The place of a slot that this thread does not send.
+/// The maximum number of slots that are read but lie outside the tile. Their contents are ignored.
+pub(super) const MARGINS: usize = SLOTS_PER_ITERATION + 2 * FIRST_SLOT as usize;
+/// Marks a slot that this thread does not write out.
 pub(super) const NOWHERE: u32 = u32::MAX;
 
-/// The turns that cover a tile of `items` for each thread.
-pub(super) const fn turns(items: usize) -> usize {
-    (FIRST_SLOT as usize + items * BLOCK).div_ceil(SLOTS_PER_TURN)
+/// The number of iterations that cover a tile of `items` keys per thread.
+pub(super) const fn iterations(items: usize) -> usize {
+    (FIRST_SLOT as usize + items * BLOCK).div_ceil(SLOTS_PER_ITERATION)
 }
 
-/// The slots that this thread sees, one in each turn.
+/// The slots that this thread reads, one per iteration.
 #[derive(Clone, Copy)]
 pub(super) struct View {
     first: u32,
@@ -43,15 +43,15 @@ impl View {
     }
 
     #[inline(always)]
-    pub fn slot(self, turn: usize) -> usize {
-        self.first as usize + turn * SLOTS_PER_TURN
+    pub fn slot(self, iteration: usize) -> usize {
+        self.first as usize + iteration * SLOTS_PER_ITERATION
     }
 
-    /// Where to send this turn's slot, given how far its digit's run moves.
+    /// The output index of this iteration's slot, given the offset of its digit's run.
     #[inline(always)]
-    pub fn place(self, turn: usize, slot_to_place: u32) -> u32 {
-        let passed = (turn * SLOTS_PER_TURN) as u32;
-        let in_tile = (turn > 0 || self.first >= FIRST_SLOT) & ((passed as i32) < self.left);
+    pub fn place(self, iteration: usize, slot_to_place: u32) -> u32 {
+        let passed = (iteration * SLOTS_PER_ITERATION) as u32;
+        let in_tile = (iteration > 0 || self.first >= FIRST_SLOT) & ((passed as i32) < self.left);
         let place = slot_to_place.wrapping_add(self.first + passed);
         let first_lane_of_sector = warp::lane_id().wrapping_sub(place % SECTOR);
         if in_tile & (first_lane_of_sector < ADVANCE) {

@@ -46,7 +46,7 @@ impl Cells {
         );
         let mut periods = 0.0;
         if self.wraps[axis] != 0 && !(0.0..count).contains(&place) {
-            turns = Real::floor((Real::floor(place) + 0.5) / count);
+            periods = Real::floor((Real::floor(place) + 0.5) / count);
         }
         let place = place - periods * count;
         let cell = (place as u32).min(self.counts[axis] as u32 - 1);
