@@ -50,7 +50,7 @@ impl Mandelbrot {
         Self::default()
     }
 
-    /// Fewer than 2³² pixels in all.
+    /// Sets the image size, which must be under 2³² pixels in total.
     pub fn size(self, columns: usize, rows: usize) -> Self {
         Self {
             columns,
@@ -59,12 +59,12 @@ impl Mandelbrot {
         }
     }
 
-    /// The count of a point that never escapes.
+    /// Sets the iteration limit, which is the count of a point that never escapes.
     pub fn iterations(self, iterations: u32) -> Self {
         Self { iterations, ..self }
     }
 
-    /// The rectangle.
+    /// Sets the rectangle of the complex plane.
     pub fn region(self, real: Range<f64>, imaginary: Range<f64>) -> Self {
         Self {
             real,
@@ -73,7 +73,7 @@ impl Mandelbrot {
         }
     }
 
-    /// The bytes that [`plan`](Self::plan) takes on the device.
+    /// The device memory that [`plan`](Self::plan) allocates.
     pub fn scratch_bytes<T: Real>(&self, _device: &Device) -> u64 {
         bytes_of::<T>(self.columns.saturating_add(self.rows))
     }
@@ -116,7 +116,7 @@ impl Mandelbrot {
         })
     }
 
-    /// Plans, runs and copies the counts to the host. Waits.
+    /// Computes the counts in one call, and returns them on the host. Waits.
     pub fn counts<T: Real>(&self, device: &Device) -> Result<Vec<u32>> {
         let pixels = self.pixels()?;
         device.check_memory(self.scratch_bytes::<T>(device) + bytes_of::<u32>(pixels))?;

@@ -1,6 +1,6 @@
 //! Pictures of bodies as glowing points. Each population is counted into pixels, blurred along
-//! rows, then blurred along columns and added to the light; the light becomes 8-bit color.
-//! With smoothing, the host spreads the counts into the glow between the first two steps.
+//! rows, then blurred along columns and added to a linear color image, the *light*. That is finally
+//! converted to 8 bits. With smoothing, the glow comes from an SPH projection of the counts.
 //!
 //! Images are indexed `[row][column]` and have fewer than 2³² pixels.
 
@@ -17,11 +17,12 @@ const SUBPIXELS: u64 = 256;
 /// What one body adds to the counts.
 pub const COUNT_PER_BODY: u64 = SUBPIXELS * SUBPIXELS;
 
-/// In pixels. A body that is farther out is placed here, so that its size stays one that maps take.
+/// Positions are clamped to this many pixels, so that smoothing lengths stay within a projection's
+/// limits.
 const FARTHEST: f64 = 1e8;
 
 arguments! {
-    /// Shares each body among its four nearest pixels.
+    /// Deposits each body bilinearly on its four nearest pixels.
     pub struct Splat<T: Real> {
         pub positions: Ptr<[T; 3]>,
         /// The caller's index of `positions[0]`.
@@ -32,7 +33,8 @@ arguments! {
         /// Columns and rows.
         pub size: [u64; 2],
         pub counts: Ptr<u64>,
-        /// Unless empty, gets each body in pixels from the center, with its count as its mass.
+        /// Unless empty, receives each body's position in pixels from the center, with its count as
+        /// its mass.
         pub places: Ptr<Body<f32>>,
         pub faults: Faults,
     }
@@ -63,7 +65,7 @@ impl<T: Real> ForEach for Splat<T> {
             // SAFETY: there is a place for each body, and this call alone writes this one.
             unsafe { self.places.write(body, Body { position, mass }) }
         }
-        // Counted from the center of pixel −1, so that all that shows is positive.
+        // Measured from the center of pixel −1, so that every visible position is positive.
         let place = [0, 1].map(|axis| seen[axis] + 0.5 * (self.size[axis] + 1) as f64);
         let shows = |axis: usize| place[axis] > 0.0 && place[axis] < (self.size[axis] + 1) as f64;
         if !(shows(0) && shows(1)) {
@@ -119,7 +121,7 @@ arguments! {
     pub struct BlurRows {
         pub blur: Blur,
         pub counts: Ptr<u64>,
-        /// Unless empty, what the glow is made of instead of the counts.
+        /// Unless empty, the source of the glow in place of the counts.
         pub smoothed: Ptr<f32>,
         pub blurred: Ptr<[f32; 2]>,
     }
@@ -163,7 +165,7 @@ arguments! {
         /// 0 leaves the logarithm to [`Stretch`], and adds color · gain · count.
         pub octaves: f64,
         pub color: [f64; 3],
-        /// How fast to fade out behind the light that is already there; 0 for not at all.
+        /// How quickly this population fades behind the light already drawn, or 0 for no fading.
         pub recedes: f64,
         pub light: Ptr<[f32; 3]>,
     }
@@ -200,8 +202,8 @@ impl ForEach for Shade {
 }
 
 arguments! {
-    /// Takes the logarithm of summed light and keeps its hue, as pictures of the sky do. So a
-    /// pixel has the color of the population that outshines the others on it.
+    /// Applies a logarithmic stretch to the summed light and preserves its hue, as astronomical
+    /// images do. A pixel therefore has the color of its brightest population.
     pub struct Stretch {
         /// The doublings of light from 1 to white.
         pub octaves: f64,
@@ -228,9 +230,9 @@ impl ForEach for Stretch {
         let level = backend::log2_f32(1.0 + mean) / self.octaves as f32;
         let brightness = level * (1.0 + LIFT) / (1.0 + LIFT * level);
         let paleness = (level * level).min(1.0);
-        // Squared, since a dim color looks gray unless it is deep.
+        // Squared to saturate the color, because dim colors look gray.
         let [red, green, blue] = light.map(|channel| (channel / most) * (channel / most));
-        // Hues of one length, so that no bright seam shows where one turns into another.
+        // Hues are normalized, so that no bright seam appears where one blends into another.
         let squared_length = (red * red + green * green + blue * blue).max(1.0);
         let hue = [red, green, blue].map(|part| part * HUE_LENGTH * squared_length.inverse_sqrt());
         let stretched =
@@ -259,7 +261,7 @@ impl ForEach for ToneMap {
         // SAFETY: the light is only read, and this call alone writes this pixel.
         unsafe {
             let light = self.light.read(pixel);
-            // As on film, what one channel cannot hold spills into the others, toward white.
+            // An overexposed channel spills into the others, toward white, as on film.
             let spill = (light[0].max(light[1]).max(light[2]) - 1.0).max(0.0);
             self.pixels.write(
                 pixel,

@@ -179,7 +179,10 @@ impl<T: Real, const INTERLACED: bool, const CROSS: bool> Arcs<T, INTERLACED, CRO
                 shells.waves.read(y),
                 shells.waves.read(z),
             );
-            let (alike, unlike) = (product(a.phase, b.phase), product(a.phase, conjugate(b.phase)));
+            let (alike, unlike) = (
+                product(a.phase, b.phase),
+                product(a.phase, conjugate(b.phase)),
+            );
             let power = self.power(index(x, y), product(alike, c.phase))
                 + self.power(index(x, mirror(y)), product(unlike, c.phase))
                 + self.power(index(mirror(x), y), product(conjugate(unlike), c.phase))
@@ -190,9 +193,12 @@ impl<T: Real, const INTERLACED: bool, const CROSS: bool> Arcs<T, INTERLACED, CRO
             let modes = a.modes * b.modes * c.modes;
             let power = power * (Self::MEAN * modes * a.gain * b.gain * c.gain);
 
-            let ([x2, y2, z2], line_of_sight) = (numbers.map(|n| (n * n) as f64), shells.line_of_sight);
+            let ([x2, y2, z2], line_of_sight) =
+                (numbers.map(|n| (n * n) as f64), shells.line_of_sight);
             let inverse = (x2 + y2 + z2).inverse_sqrt();
-            let mu2 = (line_of_sight[0] * x2 + line_of_sight[1] * y2 + line_of_sight[2] * z2) * inverse * inverse;
+            let mu2 = (line_of_sight[0] * x2 + line_of_sight[1] * y2 + line_of_sight[2] * z2)
+                * inverse
+                * inverse;
             Sums {
                 modes,
                 radii: modes * (x2 + y2 + z2) * inverse,

@@ -1,4 +1,4 @@
-//! The drawing loop on the CPU: the same runs and windows as on the GPU, one window a thread.
+//! The drawing loop on the CPU. It uses the GPU's runs and windows, with one window per thread.
 
 use std::ops::Range;
 
@@ -70,7 +70,7 @@ unsafe fn window<const SIDE: usize>(draw: &Draw, run: Range<u32>, class: &Class,
     let (aspect, blurs) = (class.aspect, class.level.blurs);
     // SAFETY: guaranteed by the caller.
     unsafe {
-        // Fetched in a loop of their own, the scattered records' cache misses overlap.
+        // Fetching the scattered records in a separate loop overlaps their cache misses.
         let mut records = [std::mem::MaybeUninit::uninit(); TASK];
         for (record, index) in records.iter_mut().zip(run.clone()) {
             record.write(draw.records.read(draw.order.read(index as usize) as usize));

@@ -1,4 +1,4 @@
-//! Direct drawing on the CPU: the same patches as on the GPU, with a row's pixels side by side.
+//! Direct drawing on the CPU. It uses the GPU's patches, vectorized along each row.
 
 use std::sync::{Mutex, PoisonError};
 
@@ -18,7 +18,8 @@ const LANES: usize = 8;
 #[repr(align(64))]
 struct RowLock(Mutex<()>);
 
-/// Rows share this many locks. One lock for a row of a patch costs far less than atomic sums.
+/// The number of locks that the rows share. One lock per row of a patch is far cheaper than
+/// atomics.
 const LOCKS: usize = 256;
 
 /// # Safety

@@ -11,10 +11,10 @@ use rayon::prelude::*;
 /// Samples from the center to the edge.
 const SAMPLES: usize = 64;
 
-/// Of the fit, from scratch and from the factors of a similar footprint.
+/// The iterations of a fit from scratch, and of one that starts from a similar footprint's factors.
 const ITERATIONS: [usize; 2] = [250, 25];
 
-/// The fits that follow one from scratch, and share its thread.
+/// The number of consecutive fits on one thread, each starting from the previous one.
 const CHAIN: usize = 16;
 
 /// A footprint of unit weight and unit support.
@@ -80,7 +80,7 @@ fn fit(factors: &mut Vec<Samples>, terms: usize, profile: impl Fn(f64) -> f64) {
                     gains = std::array::from_fn(|lane| gains[lane] + ratio[lane] * partner[lane]);
                 }
                 let gain: f64 = gains.iter().sum();
-                // The root, because a factor stands on both sides of the product.
+                // The square root, because each factor appears on both sides of the product.
                 factor[i] *= (gain / total).sqrt();
             }
         }
@@ -101,8 +101,8 @@ fn interval_middle(index: usize) -> f64 {
     (2 * index + 1) as f64 / INTERVALS as f64 - 1.0
 }
 
-/// Two nearly equal multiples of the tables' quantum with this product. Rounding its root instead
-/// would miss the footprint's weight by 10⁻⁶.
+/// Splits `product` into two nearly equal multiples of the tables' quantum. Rounding its square
+/// root instead would change the footprint's weight by 10⁻⁶.
 fn split_in_quanta(product: f64) -> [f64; 2] {
     let product = product / (QUANTUM * QUANTUM);
     let root = product.sqrt().floor() + 1.0;

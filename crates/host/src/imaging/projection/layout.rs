@@ -11,18 +11,19 @@ use crate::geometry::orthonormal;
 /// Keeps pixel indices and sort keys within 32 bits.
 pub(crate) const MAX_SIDE: usize = 1 << 15;
 
-/// With these, a support may be 10¹⁰ pixels wide.
+/// Enough levels for a support 10¹⁰ pixels wide.
 const LEVELS: usize = 31;
 
-/// Beyond these the number of periodic images, and the time, would run away.
+/// These bound the number of periodic images, and so the running time.
 const MAX_BOXES_IN_VIEW: f64 = 64.0;
 const MAX_BOXES_IN_A_RADIUS: f64 = 8.0;
 
-/// Levels suit round footprints, so more oblong pixels are drawn as several squarer ones.
+/// The pyramid assumes round footprints, so more elongated pixels are split into several squarer
+/// ones.
 const MAX_ASPECT_RATIO: f64 = 1.13;
 
-/// `[reach, cell, window side, windows]`, with 2·reach + cell + 1 ≤ side · windows. The larger
-/// the last in use, the less refinement shows.
+/// The size classes, as `[reach, cell, window side, windows]`, with 2·reach + cell + 1 ≤ side ·
+/// windows. Using larger classes reduces the blur from upsampling.
 const SIZES: [[u32; 4]; 7] = [
     [2, 3, 8, 1],
     [6, 3, 16, 1],
@@ -120,8 +121,8 @@ impl Layout {
             (true, true) => 7,
         };
         let margins = [0, 1].map(|axis| {
-            // To choose a particle's method, the trial must show its center even if only its tail
-            // is in view. A view of a whole periodic box shows an image of every center anyway.
+            // To choose a particle's method, the trial must cover its center even if only its tail
+            // is in view. A view of a whole periodic box contains an image of every center anyway.
             let period = layout.periods[axis];
             let shows_all = period > 0.0 && period < size[axis] as f64 + 1.0;
             let [reach, ..] = SIZES[sizes - 1];
@@ -221,7 +222,8 @@ impl Layout {
             };
             let ratio = scale / fine.scales[axis];
             level.scales[axis] = scale;
-            // The coarse pixel's own width stays, in place of the fine one's, and the spline adds 1/4.
+            // The variance of a coarse pixel (1/12) replaces that of a fine one, and the spline
+            // adds 1/4.
             level.blurs[axis] = (1.0 / 3.0 + f64::from(fine.blurs[axis]) * ratio * ratio) as f32;
             let for_refinement = (f64::from(fine.margins[axis]) * ratio).ceil() as u32 + 2;
             level.margins[axis] = for_refinement.max(self.levels[0].margins[axis]);
@@ -244,7 +246,7 @@ impl Layout {
     }
 }
 
-/// Into how many columns and rows to cut a pixel of this width over height.
+/// The columns and rows of subpixels for a pixel with this ratio of width to height.
 fn subpixels(aspect: f64) -> [usize; 2] {
     let oblong = aspect.max(aspect.recip());
     let cuts = |short: usize| ((oblong * short as f64).round() as usize, short);

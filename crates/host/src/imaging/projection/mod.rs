@@ -33,7 +33,8 @@ pub struct Particles<'a, T> {
 }
 
 impl<'a, T: Real> Particles<'a, T> {
-    /// `radii` are where the kernels reach zero, and 0 for a point. `weights` are usually masses.
+    /// `radii` are support radii, at which the kernels fall to zero; 0 is a point mass. `weights`
+    /// are usually masses.
     pub fn new(positions: View<'a, [T; 3]>, radii: View<'a, T>, weights: View<'a, T>) -> Self {
         Self {
             positions,
@@ -52,7 +53,7 @@ impl<'a, T: Real> Particles<'a, T> {
     }
 }
 
-/// What to map.
+/// The settings of a map: the view, the smoothing kernel, and the quantity to map.
 ///
 /// ```
 /// use corpuscle::{Device, Projection};
@@ -82,8 +83,8 @@ pub struct Projection {
 }
 
 impl Projection {
-    /// Column density on square pixels, looking along z at the origin through all of open space,
-    /// with the cubic spline.
+    /// A column-density map of `columns` × `rows` square pixels, `width` wide. By default it looks
+    /// along z at the origin, through all of open space, and uses the cubic spline.
     pub fn new(columns: usize, rows: usize, width: f64) -> Self {
         Self {
             pixels: [columns, rows],
@@ -102,7 +103,7 @@ impl Projection {
         }
     }
 
-    /// The view's height, for pixels that are not square.
+    /// Sets the view's height, for pixels that are not square.
     pub fn height(self, height: f64) -> Self {
         Self {
             height: Some(height),
@@ -110,13 +111,13 @@ impl Projection {
         }
     }
 
-    /// Keeps the particles whose centers lie in a slab this thick around the center, its near face
-    /// included. A periodic box is passed through at most once. A slice ignores this.
+    /// Maps only the particles whose centers lie in a slab of this thickness around the center,
+    /// including its lower face. The slab covers a periodic box at most once. Slices ignore this.
     pub fn depth(self, depth: f64) -> Self {
         Self { depth, ..self }
     }
 
-    /// The middle of the view. It is subtracted from the positions in `f64`.
+    /// Sets the center of the view. It is subtracted from the positions in `f64`.
     pub fn center(self, center: impl Into<[f64; 3]>) -> Self {
         Self {
             center: center.into(),
@@ -124,7 +125,8 @@ impl Projection {
         }
     }
 
-    /// The directions of right and up. Lengths do not matter, and `up` is made perpendicular.
+    /// Sets the directions of right and up. They need not be unit vectors, and `up` is made
+    /// perpendicular to `right`.
     pub fn axes(self, right: impl Into<[f64; 3]>, up: impl Into<[f64; 3]>) -> Self {
         Self {
             right: right.into(),
@@ -150,8 +152,8 @@ impl Projection {
         Self { kernel, ..self }
     }
 
-    /// Maps the density in the plane through the center, instead of its integral. Points of radius
-    /// 0 do not show in a slice.
+    /// Maps the density in the plane through the center, instead of the column density. Particles
+    /// of radius 0 do not appear in a slice.
     pub fn slice(self, slice: bool) -> Self {
         Self { slice, ..self }
     }
@@ -162,14 +164,14 @@ impl Projection {
         Self { mean, ..self }
     }
 
-    /// Keeps the relative L1 error below 10⁻³ instead of 10⁻², in several times the time.
+    /// Keeps the relative L1 error below 10⁻³ instead of 10⁻². This is several times slower.
     pub fn exact(self, exact: bool) -> Self {
         Self { exact, ..self }
     }
 
-    /// Makes faint pixels as accurate as bright ones, and those that no support touches exactly
-    /// zero, in at least twice the time. Without it, the outline of a lone particle on a
-    /// logarithmic scale is a polygon.
+    /// Makes faint pixels as accurate as bright ones, and pixels outside every support exactly
+    /// zero. This takes at least twice the time. Without it, an isolated particle has a polygonal
+    /// outline on a logarithmic scale.
     pub fn accurate_tails(self, accurate_tails: bool) -> Self {
         Self {
             accurate_tails,
@@ -198,8 +200,7 @@ impl Projection {
         Ok(Layout::new(self)?.camera.largest_radius)
     }
 
-    /// The bytes that [`plan`](Self::plan) takes on the device; `u64::MAX` if it would refuse the
-    /// settings.
+    /// The device memory that [`plan`](Self::plan) allocates, or `u64::MAX` for invalid settings.
     pub fn scratch_bytes<T: Real>(&self, device: &Device, particles: usize) -> u64 {
         Layout::new(self).map_or(u64::MAX, |layout| {
             ProjectionPlan::<T>::bytes_needed(self, &layout, device, particles)
@@ -211,7 +212,7 @@ impl Projection {
         ProjectionPlan::new(self, device, particles)
     }
 
-    /// Uploads, plans, runs and returns the map. Waits.
+    /// Maps host slices, and returns the weight per area (per volume for a slice). Waits.
     pub fn map<T: Real>(
         &self,
         device: &Device,

@@ -31,15 +31,15 @@ pub struct ProjectionPlan<T: Real> {
     layout: Layout,
     tables: Tables,
     classes: Buffer<Class>,
-    heaviest: Reducer<MaxWeight<T>>,
-    /// Those of the records: for weights, and for weights times values.
+    max_weight: Reducer<MaxWeight<T>>,
+    /// The units of the records' weights, and of weight times value.
     units: Buffer<[f64; 2]>,
     keys: Buffer<u32>,
     order: Buffer<u32>,
     records: Buffer<Record>,
     sort: SortPlan<u32>,
     weights: Buffer<f64>,
-    /// Of weight times value; empty without a mean.
+    /// The sums of weight times value. Empty without a mean.
     products: Buffer<f64>,
     tails: Option<Tails>,
 }
@@ -70,7 +70,7 @@ impl<T: Real> ProjectionPlan<T> {
             settings: settings.clone(),
             tables: Tables::new(settings, layout.top_reach(), device)?,
             classes: device.upload(&layout.classes)?,
-            heaviest: Reducer::new(device)?,
+            max_weight: Reducer::new(device)?,
             units: Buffer::scratch(device, 2)?,
             keys: Buffer::scratch(device, batch)?,
             order: Buffer::scratch(device, batch)?,
@@ -147,7 +147,7 @@ impl<T: Real> ProjectionPlan<T> {
             draw_fast(device, &self.layout, draw, tails.trial.ptr())?;
             let unit = units[1];
             device.stage("projection/classify", || {
-                self.heaviest.run(MaxWeight { particles, unit })
+                self.max_weight.run(MaxWeight { particles, unit })
             })?;
             let scene = Scene {
                 particles,
@@ -217,7 +217,7 @@ impl<T: Real> ProjectionPlan<T> {
         // SAFETY: guaranteed by the caller, and the scratch arrays are as long as the particles.
         unsafe {
             device.stage("projection/classify", || {
-                self.heaviest.run(MaxWeight { particles, unit })?;
+                self.max_weight.run(MaxWeight { particles, unit })?;
                 device.for_each(&BUILTIN, &classify)
             })?;
         }
@@ -230,13 +230,13 @@ impl<T: Real> ProjectionPlan<T> {
         Ok(draw)
     }
 
-    /// Enqueues storing the map of weight per area (per volume for a slice), and starts a new one.
+    /// Enqueues writing the map of weight per area (per volume for a slice), and resets the plan.
     pub fn finish<U: Real>(&mut self, densities: ViewMut<'_, U>) -> Result<()> {
         self.resolve(densities, None)
     }
 
-    /// As [`finish`](Self::finish), and stores the values' weighted mean too: NaN where there is
-    /// no weight.
+    /// Like [`finish`](Self::finish), but also writes the weighted mean of the values, which is NaN
+    /// where there is no weight.
     pub fn finish_with_mean<U: Real>(
         &mut self,
         densities: ViewMut<'_, U>,

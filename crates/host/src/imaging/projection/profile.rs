@@ -1,4 +1,4 @@
-//! A round footprint by distance, and its sharpening against the blur of a coarse level.
+//! The radial profile of a footprint, and its deconvolution from the blur of a coarse level.
 
 use std::f64::consts::PI;
 
@@ -25,8 +25,8 @@ impl Profile {
         sample(at as usize) * (1.0 - at.fract()) + sample(at as usize + 1) * at.fract()
     }
 
-    /// A profile that a Gaussian of variance `blur · spread²` turns into this one, stretched back
-    /// to unit support. Narrowing alone would match only the variance, and leave a 2% error.
+    /// The profile that a Gaussian blur of variance `blur · spread²` turns into this one, rescaled
+    /// to unit support. Simply narrowing it would match only the variance, and leave a 2% error.
     pub fn sharpened(&self, spread: f64, blur: f64) -> Self {
         if blur == 0.0 {
             return self.clone();
@@ -47,7 +47,7 @@ impl Profile {
         Self::sample(|r| sharp.at(r * narrowing))
     }
 
-    /// Two rings stand for the Gaussian: Gauss–Laguerre quadrature in r²/2σ².
+    /// Convolves with a Gaussian, approximated by two rings: Gauss–Laguerre quadrature in r²/2σ².
     fn blurred(&self, width: f64) -> Self {
         let root = 2f64.sqrt();
         let rings = [

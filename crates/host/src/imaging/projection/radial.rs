@@ -10,7 +10,7 @@ use crate::spatial::sph_kernel::simpson;
 
 const TERMS: usize = RadialKernel::TERMS;
 
-/// The kernel of unit weight as a slice or a projection sees it.
+/// Fits the normalized kernel (for a slice) or its line-of-sight integral (for a projection).
 pub(super) fn fit(kernel: SphKernel, slice: bool) -> RadialKernel {
     // The chord through the support adds half a power to a projection.
     let half_powers = 2 * kernel.power_at_rim() + u32::from(!slice);
@@ -45,7 +45,7 @@ pub(super) fn fit(kernel: SphKernel, slice: bool) -> RadialKernel {
 /// The polynomial through `function` at Chebyshev's nodes in [−1, 1], from the constant up.
 fn interpolate(function: impl Fn(f64) -> f64) -> [f64; TERMS] {
     let nodes: [f64; TERMS] = array::from_fn(|k| (PI * (k as f64 + 0.5) / TERMS as f64).cos());
-    // Newton's divided differences, and then his nested product multiplied out.
+    // Newton's divided differences, then expanded from Newton form into monomials.
     let mut coefficients = nodes.map(function);
     for order in 1..TERMS {
         for k in (order..TERMS).rev() {

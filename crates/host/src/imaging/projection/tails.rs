@@ -1,5 +1,5 @@
-//! The stages that make faint pixels right: they pick out the particles whose tails show, and draw
-//! those with their true kernels.
+//! The stages that make faint pixels accurate: they select the particles whose tails are visible,
+//! and draw those with their true kernels.
 
 use corpuscle_kernels::Ptr;
 use corpuscle_kernels::imaging::projection::{

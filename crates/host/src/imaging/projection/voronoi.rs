@@ -9,8 +9,8 @@ use crate::error::require_len;
 use crate::spatial::nearest::Found;
 use crate::{Buffer, Device, Error, Nearest, Result};
 
-/// How far a Voronoi cell may extend from its generating point, in units of its radius: that of
-/// the sphere with its volume. A cube reaches 1.4 radii, and the cells of random points about 2.8.
+/// How far a Voronoi cell may extend from its generating point, in units of the radius of a sphere
+/// with the same volume. A cube extends 1.4 radii, and the cells of random points about 2.8.
 pub const CELL_REACH: f64 = 3.0;
 
 /// Pixels searched at a time, which bounds the memory on the device.
@@ -20,10 +20,10 @@ impl Projection {
     /// Slices Voronoi cells: for each pixel, the index of the point nearest to the pixel's center
     /// in the plane through the view's center. Waits.
     ///
-    /// `radii` are those of spheres with the cells' volumes. With them, a pixel that no cell
-    /// comes within [`CELL_REACH`] radii of is outside the gas, and has `None`. So has a pixel of
-    /// a rotated periodic view outside the box around the center. Only the pixels, extent, center,
-    /// axes and periodic box of the settings matter.
+    /// `radii` are the radii of spheres with the cells' volumes. If they are given, a pixel that is
+    /// more than [`CELL_REACH`] radii from every cell is outside the gas, and is `None`. In a
+    /// rotated periodic view, pixels outside the box around the center are also `None`. Only the
+    /// settings for pixels, extent, center, axes and domain are used.
     ///
     /// ```
     /// use corpuscle::{Device, Projection};

@@ -16,7 +16,7 @@ use crate::{Device, Real, Result, imaging::projection};
 /// The longest side that a GIF can have.
 const MAX_SIDE: usize = u16::MAX as usize;
 
-/// A camera with parallel projection, and the populations that it sees.
+/// An orthographic camera, and the populations of bodies that it draws.
 ///
 /// Brightness is logarithmic in the number of bodies on a pixel, on a scale that is the same in
 /// every frame. Pixels are indexed `[row][column]`, and row 0 is the bottom of the picture.
@@ -59,7 +59,8 @@ impl Renderer {
         }
     }
 
-    /// The directions of right and up. Lengths do not matter, and `up` is made perpendicular.
+    /// Sets the directions of right and up. They need not be unit vectors, and `up` is made
+    /// perpendicular to `right`.
     pub fn axes(self, right: impl Into<[f64; 3]>, up: impl Into<[f64; 3]>) -> Self {
         Self {
             right: right.into(),
@@ -73,9 +74,9 @@ impl Renderer {
         Self { exposure, ..self }
     }
 
-    /// Spreads each body's light as far as its `neighbors`-th nearest in its own population, so
-    /// that sparse regions glow evenly and dense ones stay sharp; 32 suits most. The default, 0,
-    /// gives every body of a population the same glow.
+    /// Spreads each body's light out to its `neighbors`-th nearest neighbor in its own population,
+    /// so that sparse regions glow evenly and dense ones stay sharp. 32 is a good value. The
+    /// default, 0, gives all bodies of a population the same glow.
     ///
     /// A smoothed picture has at most 32768 pixels a side, and the last bit of a pixel may vary
     /// from run to run.
@@ -89,7 +90,7 @@ impl Renderer {
         self
     }
 
-    /// The bytes that [`plan`](Self::plan) takes on the device, at most.
+    /// An upper bound on the device memory that [`plan`](Self::plan) allocates.
     pub fn scratch_bytes(&self, device: &Device, bodies: usize) -> u64 {
         RenderPlan::bytes_needed(self, device, &self.layers(bodies))
     }
@@ -113,7 +114,7 @@ impl Renderer {
         self.plan_leaving(device, bodies, 0)
     }
 
-    /// Uploads, plans, draws and returns the pixels as red, green and blue. Waits.
+    /// Draws a host slice of positions, and returns the pixels as red, green and blue. Waits.
     pub fn frame<T: Real>(
         &self,
         device: &Device,

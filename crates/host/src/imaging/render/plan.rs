@@ -95,7 +95,7 @@ impl RenderPlan {
         self.pixels.to_vec()
     }
 
-    fn draw<T: Real>(&mut self, positions: View<'_, [T; 3]>, develop: ToneMap) -> Result<()> {
+    fn draw<T: Real>(&mut self, positions: View<'_, [T; 3]>, tone_map: ToneMap) -> Result<()> {
         let device = &self.light.device().clone();
         positions.checked("positions", device, self.bodies)?;
         device.stage("render", || {
@@ -112,7 +112,7 @@ impl RenderPlan {
             }
             (stars..self.layers.len()).try_for_each(|layer| self.add_layer(layer, positions))?;
             // SAFETY: the callers pass this plan's light, and exclusive pixels of its size.
-            unsafe { device.for_each(&BUILTIN, &develop) }
+            unsafe { device.for_each(&BUILTIN, &tone_map) }
         })
     }
 
@@ -147,18 +147,18 @@ impl RenderPlan {
             blurred: self.blurred.ptr(),
         };
 
-        let look = population.look;
+        let style = population.style;
         let even_count =
             (population.bodies.len() as u64 * COUNT_PER_BODY) as f64 / (columns * rows) as f64;
-        let gain = self.settings.exposure / (look.faintest * even_count);
+        let gain = self.settings.exposure / (style.faintest * even_count);
         let shade = Shade {
             blur,
             rows,
             blurred: blur_rows.blurred,
-            gains: [gain * (1.0 - look.glow), gain * look.glow],
-            octaves: look.octaves,
+            gains: [gain * (1.0 - style.glow), gain * style.glow],
+            octaves: style.octaves,
             color: population.color.map(|channel| f64::from(channel) / 255.0),
-            recedes: look.recedes,
+            recedes: style.recedes,
             light: self.light.ptr(),
         };
         // SAFETY: these are this plan's buffers, all of the picture's size.

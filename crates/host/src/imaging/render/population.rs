@@ -1,4 +1,4 @@
-//! How a range of bodies looks.
+//! The appearance of a range of bodies.
 
 use std::ops::Range;
 
@@ -17,24 +17,25 @@ const CORE: f64 = 0.45;
 /// Gaussians are cut at three standard deviations.
 pub(super) const MAX_TAPS: usize = 2 * (3.0 * MAX_GLOW) as usize + 1;
 
-/// A range of bodies that are drawn alike.
+/// A range of bodies that are drawn in the same style.
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Population {
     pub(super) bodies: Range<usize>,
     pub(super) color: [u8; 3],
-    pub(super) look: Look,
+    pub(super) style: Style,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Look {
-    /// The share of a body's light in its glow; the rest is in its core.
+pub(super) struct Style {
+    /// The fraction of a body's light in its glow. The rest is in its core.
     pub glow: f64,
-    /// The glow's width, in mean distances between bodies spread evenly over the picture.
+    /// The glow's width, in units of the spacing that the bodies would have if they covered the
+    /// picture evenly.
     spread: f64,
-    /// The least and the most that this width may be, in pixels.
+    /// The limits of that width, in pixels.
     widths: [f64; 2],
-    /// Where brightness turns from linear to logarithmic, relative to that even spread.
+    /// The density at which brightness turns from linear to logarithmic, relative to an even cover.
     pub faintest: f64,
     /// The doublings of density from there to the full color; 0 for light that is summed first.
     pub octaves: f64,
@@ -45,7 +46,7 @@ pub(super) struct Look {
 impl Population {
     /// Stars: sharp, blue-white points.
     pub fn luminous(bodies: Range<usize>) -> Self {
-        let look = Look {
+        let style = Style {
             glow: 0.45,
             spread: 0.7,
             widths: [1.5, 3.5],
@@ -56,13 +57,13 @@ impl Population {
         Self {
             bodies,
             color: [135, 178, 255],
-            look,
+            style,
         }
     }
 
     /// Dark matter: a dim, red haze behind the stars.
     pub fn dark(bodies: Range<usize>) -> Self {
-        let look = Look {
+        let style = Style {
             glow: 0.99,
             spread: 2.5,
             widths: [1.5, MAX_GLOW],
@@ -73,11 +74,11 @@ impl Population {
         Self {
             bodies,
             color: [255, 40, 30],
-            look,
+            style,
         }
     }
 
-    /// Another color, as red, green and blue.
+    /// Sets the color, as red, green and blue.
     pub fn color(self, color: [u8; 3]) -> Self {
         Self { color, ..self }
     }
@@ -94,29 +95,29 @@ impl Population {
 
     /// Whether they are drawn as [dark matter](Self::dark).
     pub fn is_dark(&self) -> bool {
-        self.look.recedes > 0.0
+        self.style.recedes > 0.0
     }
 
-    /// With the look that suits a glow which is already spread over each body's neighbors.
+    /// Adapts the style to a glow that is already smoothed over each body's neighbors.
     pub(super) fn smoothed(self, pixels: usize) -> Self {
-        let look = match self.is_dark() {
-            true => Look {
+        let style = match self.is_dark() {
+            true => Style {
                 glow: 1.0,
                 widths: [2.5, 6.0],
                 octaves: 12.0,
                 recedes: 1.4,
-                ..self.look
+                ..self.style
             },
-            false => Look {
+            false => Style {
                 // A few stars sparkle, but many would only be noise.
                 glow: 1.0 - 0.35 / (1.0 + 16.0 * self.bodies.len() as f64 / pixels as f64),
                 widths: [CORE; 2],
                 faintest: 0.33,
                 octaves: 0.0,
-                ..self.look
+                ..self.style
             },
         };
-        Self { look, ..self }
+        Self { style, ..self }
     }
 
     pub(super) fn check(&self, bodies: usize) -> Result<()> {
@@ -132,8 +133,8 @@ impl Population {
     /// The weights of the core and of the glow along one axis; each sums to 1.
     pub(super) fn taps(&self, pixels: usize) -> Vec<[f32; 2]> {
         let spacing = (pixels as f64 / self.bodies.len() as f64).sqrt();
-        let [narrowest, widest] = self.look.widths;
-        let glow = (self.look.spread * spacing).clamp(narrowest, widest);
+        let [narrowest, widest] = self.style.widths;
+        let glow = (self.style.spread * spacing).clamp(narrowest, widest);
         let reach = (3.0 * glow) as i32;
         let gaussians =
             |at: i32| [CORE, glow].map(|width| (-0.5 * (f64::from(at) / width).powi(2)).exp());

@@ -64,7 +64,8 @@ impl Smoother {
         self.places.ptr()
     }
 
-    /// The counts on each pixel of the `bodies` bodies of `layer`, which have just been placed.
+    /// Smooths the `bodies` bodies of `layer`, which have just been placed, and returns their
+    /// counts per pixel.
     pub fn spread(&mut self, layer: usize, bodies: usize) -> Result<Ptr<f32>> {
         let places = self.places.first(bodies);
         let found = Found::new().smoothing_lengths(self.lengths.view_mut().slice(..bodies)?);

@@ -143,8 +143,11 @@ impl<T: Real, const D: usize> DepositPlan<T, D> {
         // SAFETY: the views are checked, the mesh is exclusive, and the rest is this plan's.
         unsafe {
             if weighted {
-                let (weights, scales, faults) =
-                    (particles.weights, canvas.weight_scales, particles.points.faults);
+                let (weights, scales, faults) = (
+                    particles.weights,
+                    canvas.weight_scales,
+                    particles.points.faults,
+                );
                 device.stage("deposit/weigh", || {
                     self.max_weight.run(MaxWeight {
                         weights,

@@ -1,4 +1,4 @@
-//! From particles in space to sort keys, and records in the pixels of their level.
+//! Converts particles to sort keys, and to records in the pixel coordinates of their level.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -13,17 +13,18 @@ pub const SECTIONS: usize = 2048;
 
 const SHAPE_MASK: u32 = 127;
 
-/// A point mass is drawn this small, in pixels, so one exactly on a pixel's edge is halved.
+/// The spread of a point mass, in pixels. It is not zero, so that a point on a pixel's edge is
+/// split evenly.
 const MIN_SPREAD: f32 = 1.0 / (1u64 << 32) as f32;
 
 /// A particle, ready to draw.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(16))]
 pub struct Record {
-    /// From the corner of its cell's block of windows.
+    /// Relative to the corner of its cell's block of windows.
     pub position: [f32; 2],
     pub weight: f32,
-    /// The bits of an `f32`, whose last seven give way to the shape.
+    /// The spread as the bits of an `f32`, with the shape in the lowest seven.
     spread_and_shape: u32,
 }
 
@@ -47,7 +48,7 @@ arguments! {
         pub positions: Ptr<[T; 3]>,
         pub radii: Ptr<T>,
         pub weights: Ptr<T>,
-        /// Multiply the weights, unless empty.
+        /// Factors on the weights, or empty.
         pub values: Ptr<T>,
         /// The caller's index of the first.
         pub first: u64,
@@ -55,7 +56,7 @@ arguments! {
 }
 
 impl<T: Real> Particles<T> {
-    /// 1 if there are no values.
+    /// The particle's value, or 1 if there are no values.
     ///
     /// # Safety
     /// The arrays are live, and `index` is within them.
@@ -126,7 +127,7 @@ arguments! {
         /// Pixels of level 0 per unit of length, and the larger of the two.
         pub scales: [f64; 2],
         pub scale: f64,
-        /// The center's place in those pixels.
+        /// The center's position in those pixels.
         pub middle: [f64; 2],
         pub half_depth: f64,
         /// A larger support radius is an error.
@@ -135,7 +136,7 @@ arguments! {
 }
 
 impl Camera {
-    /// The nearest image of `position`, from the center along the camera's axes.
+    /// The position's nearest periodic image, relative to the center and in the camera's axes.
     #[inline(always)]
     pub fn view<T: Real>(&self, position: [T; 3]) -> [f64; 3] {
         let nearest = |axis: usize| {
@@ -156,18 +157,18 @@ arguments! {
     pub struct Classify<T: Real> {
         pub particles: Particles<T>,
         pub camera: Camera,
-        /// A unit kernel's weight and spread: one entry for its projection, or for slices
-        /// `SECTIONS + 1` from its center to its edge.
+        /// The weight and the spread of a unit kernel. A projection has one entry. A slice has
+        /// `SECTIONS + 1`, for cuts from the kernel's center to its edge.
         pub sections: Ptr<[f32; 2]>,
-        /// The spread of each shape at unit support. A slice's shapes stand for equal steps in depth.
-        /// A projection's are sharpened against equal steps in a level's blur over the spread squared.
+        /// The spread of each shape at unit support. A slice's shapes are equally spaced in depth.
+        /// A projection's are sharpened to offset a level's blur, equally spaced in blur / spread².
         pub spreads: Ptr<f32>,
         /// Shapes per unit of that ratio; 0 for a slice.
         pub sharpening: f64,
         /// By ascending size.
         pub classes: Ptr<Class>,
         pub unit: Ptr<[f64; 2]>,
-        /// The key of a particle that does not show, above all others.
+        /// The key of particles that are out of view. It sorts after all others.
         pub hidden: u64,
         pub keys: Ptr<u32>,
         pub records: Ptr<Record>,
@@ -175,7 +176,7 @@ arguments! {
     }
 }
 
-/// A kernel as the map sees it.
+/// A particle's kernel as it appears in the map.
 struct Footprint {
     /// Multiplies the weight.
     share: f64,
@@ -224,7 +225,7 @@ impl<T: Real> Classify<T> {
         None
     }
 
-    /// The cell along one axis, and the place in that cell's block of windows.
+    /// The cell along one axis, and the position within that cell's block of windows.
     #[inline(always)]
     fn locate<const AXIS: usize>(&self, class: &Class, from_center: f64) -> Option<(u32, f32)> {
         let pixel = from_center * self.camera.scales[AXIS] + self.camera.middle[AXIS];

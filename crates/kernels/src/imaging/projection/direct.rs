@@ -1,7 +1,7 @@
 //! Draws particles by integrating their true kernels over each pixel of level 0.
 //!
-//! A particle's pixels are cut into patches, and one thread draws a patch. The patches of all
-//! particles are numbered through, so the work is even whatever the particles' sizes.
+//! A particle's pixels are divided into *patches*, and one thread draws each. The patches of all
+//! particles are numbered consecutively, which balances the load whatever the particles' sizes.
 
 use core::ops::Range;
 
@@ -14,11 +14,12 @@ use crate::{ForEach, Ptr, Real};
 /// The columns and rows of a patch. With this many, a particle's patches are fewer than 2³².
 pub const PATCH: [u32; 2] = [32, 16];
 
-/// A point mass is drawn with this radius in pixels, so one exactly on a pixel's edge is halved.
+/// The radius of a point mass, in pixels. It is not zero, so that a point on a pixel's edge is
+/// split evenly.
 const MIN_RADIUS: f64 = 1.0 / (1u64 << 32) as f64;
 
 arguments! {
-    /// A batch of particles, and how the map sees them.
+    /// A batch of particles, and the view of them.
     pub struct Scene<T: Real> {
         pub particles: Particles<T>,
         pub camera: Camera,
@@ -32,13 +33,13 @@ arguments! {
 /// A disk's extent along one axis of the map, in pixels of level 0.
 #[derive(Clone, Copy)]
 pub(super) struct Extent {
-    /// That of the first periodic image in view.
+    /// The center of the first periodic image in view.
     center: f64,
     pub radius: f64,
     period: f64,
     /// How many images touch the view.
     pub images: u32,
-    /// The view's.
+    /// The size of the view.
     pub pixels: f64,
 }
 
@@ -54,7 +55,7 @@ pub(super) struct Disk {
 
 impl<T: Real> Scene<T> {
     /// # Safety
-    /// The particles are live, and [`Classify`](super::Classify) has found this one to show.
+    /// The particles are live, and [`Classify`](super::Classify) has found this one to be in view.
     #[inline(always)]
     pub(super) unsafe fn disk(&self, index: usize) -> Disk {
         let (particles, camera) = (&self.particles, &self.camera);
@@ -113,7 +114,7 @@ impl Extent {
             + self.period * Real::floor((0.5 * self.pixels - self.center) / self.period + 0.5)
     }
 
-    /// Enough for any one image.
+    /// The number of patches that covers any one image.
     #[inline(always)]
     fn patches_per_image(&self, side: u32) -> u32 {
         ((2.0 * self.radius + 2.0).min(self.pixels) as u32).div_ceil(side)
@@ -136,7 +137,7 @@ impl Extent {
 }
 
 impl Disk {
-    /// Zero if it misses the view.
+    /// The number of patches, which is zero if the disk is out of view.
     #[inline(always)]
     pub fn patches(&self) -> u32 {
         self.extents[0].patches(PATCH[0]) * self.extents[1].patches(PATCH[1])
@@ -147,7 +148,7 @@ impl Disk {
 pub struct Patch {
     pub columns: Range<u32>,
     pub rows: Range<u32>,
-    /// The particle's.
+    /// The particle's weight.
     pub weight: f64,
     pub value: f64,
     /// The disk's center in pixels, and a pixel's size in its radii.
@@ -171,7 +172,8 @@ impl Patch {
         RadialKernel::is_smooth_over(self.pixel_size())
     }
 
-    /// As [`share`](Self::share) and several times faster, but negative near the rim.
+    /// Like [`share`](Self::share) and several times faster, but negative near the rim, where it
+    /// does not apply.
     #[inline(always)]
     pub fn smooth_share(&self, kernel: &RadialKernel, column: i32, row: i32) -> f64 {
         let x = (f64::from(column) + 0.5 - self.center[0]) * self.steps[0];
@@ -198,12 +200,12 @@ impl Patch {
 }
 
 arguments! {
-    /// What patches are drawn with, and on.
+    /// The kernel that patches are drawn with, and the sums that they are added to.
     pub struct Canvas {
         pub kernel: RadialKernel,
         pub level: Level,
         pub weights: Ptr<f64>,
-        /// Of weight times value; empty without a mean.
+        /// The sums of weight times value. Empty without a mean.
         pub products: Ptr<f64>,
     }
 }
@@ -215,9 +217,9 @@ arguments! {
         pub order: Ptr<u32>,
         /// In that order, the number of each particle's first patch.
         pub first_patches: Ptr<u64>,
-        /// Holds the number of all patches, which the host does not wait to learn.
+        /// The total number of patches. It stays on the device, so that the host need not wait.
         pub patches: Ptr<u64>,
-        /// The threads that share out the patches.
+        /// The number of threads that the patches are divided among.
         pub workers: u64,
         pub canvas: Canvas,
     }

@@ -1,8 +1,8 @@
 //! The drawing loop on the GPU.
 //!
-//! A warp holds a window in registers, as 8 × 4 lanes with several pixels each. For a few
-//! particles at a time, each lane works out eight pixels of one factor into shared memory; then
-//! all lanes add the outer products.
+//! A warp holds a window in registers, as 8 × 4 lanes with several pixels each. For a few particles
+//! at a time, each lane evaluates eight pixels of one factor into shared memory. Then all lanes
+//! accumulate the outer products.
 
 use core::ops::Range;
 
@@ -17,7 +17,7 @@ pub const WARPS_PER_BLOCK: usize = 4;
 /// The pixels of a factor that one lane stages.
 const SEGMENT: usize = 8;
 
-/// One more than a segment, which spreads the lanes' stores over the banks.
+/// Padded by one to avoid bank conflicts.
 const SEGMENT_STRIDE: usize = SEGMENT + 1;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -37,7 +37,7 @@ impl<const SIDE: usize> Kernel for Gather<SIDE> {
     #[inline(always)]
     unsafe fn run(&self) {
         let draw = &self.0;
-        // SAFETY: all that steers these loops is the same for every lane of a warp.
+        // SAFETY: the control flow of these loops is uniform across the warp.
         unsafe {
             let in_block = warp::index_in_block() as usize;
             let staged = shared::array(
@@ -48,7 +48,7 @@ impl<const SIDE: usize> Kernel for Gather<SIDE> {
             let count = draw.keys.len();
             let mut task = start.min(count) as u32..(start + TASK).min(count) as u32;
             while let Some((run, class, cell)) = draw.next_run::<SIDE>(&mut task) {
-                // Reading the class anew each time frees its registers for the inner loop.
+                // Reloading the class each time frees its registers for the inner loop.
                 for y in draw.spans(&draw.classes.read(class), cell[1], 1) {
                     for x in draw.spans(&draw.classes.read(class), cell[0], 0) {
                         self.window(run.clone(), class, [x, y], staged);

@@ -1,4 +1,4 @@
-//! The grids that particles are drawn on: the map itself, and levels of ever larger pixels.
+//! The image pyramid that particles are drawn on: the map itself, and levels of ever larger pixels.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -12,10 +12,10 @@ use crate::{ForEach, Ptr, Real};
 pub struct Level {
     /// Its pixels per pixel of level 0: 1, about 1/2, about 1/4 and so on.
     pub scales: [f64; 2],
-    /// The variance, in its own pixels squared, that refinement down to level 0 adds to a
-    /// footprint. Particles are drawn that much narrower.
+    /// The variance, in its own pixels squared, that upsampling to level 0 adds to a footprint.
+    /// Particles are drawn narrower by that much.
     pub blurs: [f32; 2],
-    /// Pixels on either side of the view, which refinement and the choice of method read.
+    /// Extra pixels on each side of the view, which upsampling and the choice of method read.
     pub margins: [u32; 2],
     /// With the margins.
     pub size: [u32; 2],
@@ -44,15 +44,15 @@ impl Level {
     }
 }
 
-/// Particles of like size. They are binned into square cells, and all the footprints of a cell
-/// fit a block of `windows` × `windows` windows. Lengths are in the level's pixels.
+/// A size class of particles. They are binned into square cells, and all the footprints of a cell
+/// fit in a block of `windows` × `windows` windows. Lengths are in the level's pixels.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Class {
     pub level: Level,
-    /// The largest of the level's pixels per length, over the same for level 0.
+    /// The level's resolution relative to level 0, along the finer axis of each.
     pub shrink: f32,
-    /// Each axis's pixels per length, over the larger of the two.
+    /// Each axis's resolution relative to the finer axis.
     pub aspect: [f32; 2],
     /// The largest support radius. The cells start this far outside the level.
     pub reach: u32,
@@ -72,8 +72,8 @@ impl Class {
 }
 
 arguments! {
-    /// Adds a level to the next finer one. Each coarse pixel's weight is spread as a quadratic
-    /// B-spline, which is never negative and hands out exactly that weight.
+    /// Upsamples a level and adds it to the next finer one. Each coarse pixel is spread as a
+    /// quadratic B-spline, which is non-negative and conserves its weight exactly.
     pub struct Refine {
         pub coarse: Level,
         pub fine: Level,
@@ -147,12 +147,13 @@ arguments! {
     /// Stores level 0 as a density, and as a mean if `means` is not empty.
     pub struct Resolve<T: Real> {
         pub level: Level,
-        /// Pixels of the level in one of the map; more than one only to make them nearly square.
+        /// The level's pixels per pixel of the map. It exceeds one only to make oblong pixels
+        /// nearly square.
         pub subpixels: [u64; 2],
         /// The map's width.
         pub columns: u64,
         pub weights: Ptr<f64>,
-        /// Of weight times value.
+        /// The sums of weight times value.
         pub products: Ptr<f64>,
         /// From a pixel's summed weight to its density.
         pub factor: f64,

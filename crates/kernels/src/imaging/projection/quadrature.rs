@@ -2,8 +2,8 @@
 //! faint the pixel is.
 //!
 //! Lengths are in units of the radius of the disk that the particle covers in the map. Points are
-//! described by 1 − x² − y², which keeps its digits at the rim. The loops have fixed lengths and
-//! no branches, so that they become vector instructions on a CPU.
+//! described by 1 − x² − y², which stays accurate at the rim. The loops have fixed lengths and no
+//! branches, so that they vectorize on a CPU.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -26,8 +26,8 @@ const WEIGHTS_4: [f32; 4] = [0.173_927_42, 0.326_072_58, 0.326_072_58, 0.173_927
 const MAX_PANEL_2: f32 = 1.0 / 11.0;
 const MAX_PANEL_4: f32 = 0.36;
 
-/// How far the kernel's logarithm may fall across a pixel for the two-point rule, whose relative
-/// error is the fourth power of this over 4320.
+/// The largest drop in the kernel's logarithm across a pixel for which the two-point rule is used.
+/// Its relative error is the fourth power of this over 4320.
 const MAX_SLOPE_2: f32 = 1.8;
 
 /// A smoothing kernel of unit support, or its integral along the line of sight, written as
@@ -40,7 +40,7 @@ pub struct RadialKernel {
     pub half_powers: u32,
     /// a.
     pub center: f32,
-    /// P, from the constant up.
+    /// The coefficients of P, constant term first.
     pub coefficients: [f32; RadialKernel::TERMS],
 }
 
@@ -65,7 +65,7 @@ impl Interval {
         Self { start, width }
     }
 
-    /// How much 1 − x² − y² falls over `step` from the start.
+    /// The decrease of 1 − x² − y² over `step` from the start.
     #[inline(always)]
     fn fall(&self, step: f32) -> f32 {
         step * Number::mul_add(2.0, self.start as f32, step)
@@ -100,7 +100,7 @@ impl RadialKernel {
         let base = Real::max(argument, MIN_ARGUMENT);
         let q_squared = Real::max(1.0 - base, f32::MIN_POSITIVE);
         let x = Number::mul_add(2.0, rough_sqrt(q_squared), -1.0);
-        // Even and odd terms apart, which halves the chain of dependent operations.
+        // Evaluating even and odd terms separately halves the dependency chain.
         let (mut even, mut odd) = (0.0, 0.0);
         for pair in (0..Self::TERMS / 2).rev() {
             even = Number::mul_add(even, x * x, self.coefficients[2 * pair]);

@@ -1,14 +1,15 @@
-//! Decides which particles the fast method may draw when every pixel must be right.
+//! Decides which particles the fast method may draw when every pixel must be accurate.
 //!
 //! The fast method's error under a particle is a small fraction of the brightness at its center,
-//! counting all particles of its level. That is harmless where the map is nearly as bright all over
-//! the particle's footprint. At the edge of a cloud or beside a clump it can exceed the true value
-//! many times.
+//! counting all particles of its level. That is harmless where the map is nearly as bright over the
+//! whole footprint. At the edge of a cloud or next to a clump, the error can be many times the true
+//! value.
 //!
 //! So all particles are first drawn on a *trial* pyramid. [`Survey`] finds its *floor*, a lower
-//! bound on the map, in small blocks of pixels. [`Select`] compares each particle's center with the
-//! floor under it, and hands those with too much contrast to [`DrawDirect`](super::DrawDirect).
-//! Either way a particle is drawn whole, so its mass is kept.
+//! bound on the map, in small blocks of pixels. [`Select`] compares the brightness at each
+//! particle's center with the floor under it, and passes those with too much contrast to
+//! [`DrawDirect`](super::DrawDirect). Each particle is drawn entirely by one method, so its mass is
+//! conserved.
 
 use core::ops::Range;
 
@@ -30,15 +31,15 @@ const MAX_CONTRAST: f64 = 8.0;
 /// The same for a slice, whose footprints are fitted less closely.
 const MAX_SLICE_CONTRAST: f64 = 4.0;
 
-/// On a level that is refined, the share of a block's brightest pixel that its faintest may owe to
-/// weight spread beyond a support.
+/// On a coarse level, up to this fraction of a block's brightest pixel may have leaked into its
+/// faintest from outside a support.
 const SPILLED_SHARE: f64 = 0.1;
 
-/// How far the fast method spreads weight beyond a support, in pixels of the particle's level:
-/// on level 0, and on those that are refined.
+/// How far the fast method spreads weight beyond a support, in pixels of the particle's level: on
+/// level 0, and on coarser levels.
 const OVERSHOOT: [f64; 2] = [0.5, 3.0];
 
-/// Below this share of the batch's largest, a weight could underflow in a record's `f32`.
+/// Below this fraction of the batch's largest, a weight could underflow in a record's `f32`.
 const MIN_WEIGHT_FRACTION: f64 = 1e-30;
 
 /// A level, cut into blocks.
@@ -179,7 +180,7 @@ arguments! {
         pub grids: Ptr<BlockGrid>,
         pub trial: Ptr<f64>,
         pub floors: Ptr<f64>,
-        /// Those of the records' weights, and of weight times value.
+        /// The units of the records' weights, and of weight times value.
         pub units: [Ptr<[f64; 2]>; 2],
         pub records: Ptr<Record>,
         /// For each key.
@@ -237,7 +238,7 @@ impl<T: Real> Select<T> {
     /// As for [`ForEach::element`], and `index` is the particle with this key.
     #[inline(always)]
     unsafe fn patches(&self, key: u32, index: usize) -> Option<u32> {
-        // SAFETY: guaranteed by the caller; a particle that has a level shows.
+        // SAFETY: guaranteed by the caller; a particle that has a level is in view.
         unsafe {
             let level =
                 (0..self.grids.len()).find(|&level| key < self.grids.read(level).end_key)?;
@@ -285,7 +286,7 @@ arguments! {
     /// Multiplies the records' weights by the particles' values.
     pub struct ApplyValues<T: Real> {
         pub particles: Particles<T>,
-        /// Those of the records before and after.
+        /// The units of the records' weights, before and after.
         pub units: [Ptr<[f64; 2]>; 2],
         pub records: Ptr<Record>,
         pub faults: Faults,

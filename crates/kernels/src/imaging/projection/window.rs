@@ -1,5 +1,5 @@
-//! What the GPU's and the CPU's drawing loops share: runs of particles, the windows that a run is
-//! drawn into, and a particle's factors along one axis.
+//! The parts that the GPU's and the CPU's drawing loops share: runs of particles with equal keys,
+//! the windows that a run is drawn into, and a particle's factors along one axis.
 
 use core::ops::Range;
 
@@ -12,7 +12,7 @@ use crate::arch::{atomic, keep_loop_rolled};
 use crate::primitives::bisect::first_not;
 use crate::{Number, Ptr};
 
-/// The sorted particles that a warp takes. It also bounds the length of any sum in `f32`.
+/// The number of sorted particles per warp. It also bounds the length of any sum in `f32`.
 pub const TASK: usize = 256;
 
 /// Term k of a pass is factor k along x times factor 3 − k along y.
@@ -21,16 +21,16 @@ pub const TERMS_PER_PASS: usize = 4;
 /// A table has this many intervals across the support's diameter, and a last node for its end.
 pub const INTERVALS: usize = 512;
 
-/// The bits of a running integral. The rest of a word holds its rise.
+/// The bits of a cumulative integral. The rest of the word holds its increment over the interval.
 const INTEGRAL_BITS: u32 = 19;
 
-/// The unit of the running integrals.
+/// The unit of the cumulative integrals.
 pub const QUANTUM: f64 = 1.0 / (1 << INTEGRAL_BITS) as f64;
 
-/// The factors' running integrals at the start of an interval, and their rises across it.
+/// The factors' cumulative integrals at the start of an interval, and their increments across it.
 ///
-/// Drawing is bound by loads of these, so they are packed into one load. As whole numbers they also
-/// keep the arithmetic exact enough never to give a negative pixel.
+/// These loads limit the speed of drawing, so they are packed into one. Using integers also keeps
+/// the arithmetic exact enough that no pixel becomes negative.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(16))]
 pub struct Node([u32; TERMS_PER_PASS]);
@@ -52,7 +52,7 @@ impl Node {
     /// The integrals in quanta, at `fraction` of the way across the interval.
     #[inline(always)]
     fn at(self, fraction: f32) -> [f32; TERMS_PER_PASS] {
-        // The low bits of 2²³ count in ones, which is faster than a conversion.
+        // Putting an integer in the mantissa of 2²³ is faster than a conversion.
         const ONES: f32 = 8_388_608.0;
         let float = |bits: u32| f32::from_bits(ONES.to_bits() | bits) - ONES;
         let term = |word: u32| {
@@ -71,7 +71,7 @@ arguments! {
         /// Each key's record.
         pub order: Ptr<u32>,
         pub records: Ptr<Record>,
-        /// Holds the keys of all classes with the size of window to draw.
+        /// A range that contains the keys of all classes with the window size being drawn.
         pub key_range: [u64; 2],
         pub classes: Ptr<Class>,
         /// Indexed `[shape][pass][node]`.
@@ -108,8 +108,8 @@ pub struct Factor {
 }
 
 impl Draw {
-    /// Takes the next run of equal keys with windows of `SIDE` off the front of `task`, with its
-    /// class's index and its cell.
+    /// Removes from the front of `task` the next run of equal keys whose windows are `SIDE` wide.
+    /// Returns the run, its class's index and its cell.
     ///
     /// # Safety
     /// The pointers are live, and `task` is within the keys.
@@ -227,7 +227,8 @@ impl Draw {
         pass: usize,
     ) -> Factor {
         let variance = (record.spread() * aspect) * (record.spread() * aspect);
-        // The floor matters only across a periodic box of a pixel or two, which is even anyway.
+        // The lower limit matters only in a periodic box a pixel or two wide, whose map is uniform
+        // anyway.
         let narrowed = (variance - blur).max(0.25 * variance);
         // SAFETY: guaranteed by the caller, and a record's shape is one of the table's.
         let at_unit_support = unsafe { self.spreads.read(record.shape()) };
@@ -262,7 +263,7 @@ impl Draw {
 
 impl Factor {
     /// The factors' integrals in quanta, up to the lower edge of the window's pixel `edge`. They
-    /// never fall from one edge to the next, even by rounding.
+    /// are monotonic in `edge`, even with rounding.
     ///
     /// # Safety
     /// The table is live.

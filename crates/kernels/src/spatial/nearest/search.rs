@@ -135,7 +135,10 @@ unsafe fn search<T: Real, S: Space, const PERIODIC: bool>(
             bounds[0][axis] = warp::combine(x, T::min);
             bounds[1][axis] = warp::combine(x, T::max);
         }
-        let (mut limit, mut searching) = (problem.estimated_radius_squared(bounds, count), lane < count);
+        let (mut limit, mut searching) = (
+            problem.estimated_radius_squared(bounds, count),
+            lane < count,
+        );
         while warp::ballot(searching) != 0 {
             // A reach of zero makes a lane inactive.
             query.reach = if searching {
