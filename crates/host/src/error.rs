@@ -1,4 +1,8 @@
+//! The one error type of this crate, and helpers that check arguments.
+
 use std::fmt::Debug;
+
+use bytesize::ByteSize;
 
 use crate::Real;
 
@@ -24,9 +28,9 @@ pub enum Error {
     )]
     #[non_exhaustive]
     NoDevice {
-        /// The one asked for.
+        /// The index that was asked for.
         index: usize,
-        /// How many there are.
+        /// The number of GPUs that the driver finds.
         found: usize,
         /// Why the driver's library does not load, if that is the cause.
         driver_error: Option<&'static str>,
@@ -40,7 +44,7 @@ pub enum Error {
     DriverTooOld {
         /// The driver's CUDA version, major and minor.
         found: (u32, u32),
-        /// The oldest that works.
+        /// The oldest supported version.
         needed: (u32, u32),
     },
     /// The GPU is too old.
@@ -54,7 +58,8 @@ pub enum Error {
     },
     /// The device has too little memory left, or too little under its memory limit.
     #[error(
-        "out of memory on {device}: {needed} bytes are needed and {available} are {}",
+        "out of memory on {device}: {} {}",
+        shortfall(*needed, *available),
         if *limited { "left under the memory limit" } else { "available" }
     )]
     #[non_exhaustive]
@@ -63,38 +68,38 @@ pub enum Error {
         device: String,
         /// Bytes that the request needs.
         needed: u64,
-        /// Bytes that it could have had.
+        /// Bytes that were available.
         available: u64,
-        /// Whether the memory limit was the obstacle.
+        /// Whether the memory limit was the cause.
         limited: bool,
     },
     /// A setting or an argument is outside its range.
     #[error("{name} must be {requirement}, but it is {value}")]
     #[non_exhaustive]
     InvalidArgument {
-        /// Which one.
+        /// The argument's name.
         name: &'static str,
-        /// What was given.
+        /// The value that was given.
         value: String,
-        /// What is allowed.
+        /// The values that are allowed.
         requirement: String,
     },
     /// Two arrays that go together differ in length.
     #[error("there are {found} {name}, but {expected} are needed")]
     #[non_exhaustive]
     LengthMismatch {
-        /// The array at fault.
+        /// The name of the array.
         name: &'static str,
         /// Its length.
         found: usize,
-        /// The length of the others.
+        /// The length that it should have.
         expected: usize,
     },
-    /// A view belongs to another device than the plan.
-    #[error("the {name} are on another device ({found}) than the plan ({expected})")]
+    /// A view and the plan are on different devices.
+    #[error("the {name} are on another device: they are on {found}, but the plan is on {expected}")]
     #[non_exhaustive]
     WrongDevice {
-        /// The view at fault.
+        /// The name of the view.
         name: &'static str,
         /// Its device.
         found: String,
@@ -123,7 +128,7 @@ pub enum Error {
     },
     /// Finite input gave a result that the precision cannot hold.
     #[error(
-        "{result} {index} is too large for its floating-point type: use other units, or f64 for f32"
+        "{result} {index} is too large for the floating-point type; try other units, or f64 instead of f32"
     )]
     #[non_exhaustive]
     Overflow {
@@ -132,7 +137,8 @@ pub enum Error {
         /// The first such particle or pixel.
         index: usize,
     },
-    /// A kernel is not in its module, has PTX of other source, or failed on the `cpu` or `emulated` device.
+    /// A kernel is missing from its module, was compiled from different source, or failed on the
+    /// `cpu` or `emulated` device.
     #[error("the kernel {kernel} failed: {reason}")]
     #[non_exhaustive]
     Kernel {
@@ -141,17 +147,17 @@ pub enum Error {
         /// What happened.
         reason: String,
     },
-    /// A kernel trapped or touched memory that it may not.
+    /// A kernel trapped or made an illegal memory access.
     #[error(
         "a GPU kernel failed ({reason}), and the CUDA context is lost until the process ends; \
          run the kernel on the emulated device to find the cause"
     )]
     #[non_exhaustive]
     ContextLost {
-        /// The driver's words.
+        /// The driver's description of the error.
         reason: String,
     },
-    /// Any other refusal by the driver.
+    /// Any other error from the CUDA driver.
     #[error("{call} failed with CUDA error {code}: {reason}")]
     #[non_exhaustive]
     Cuda {
@@ -159,7 +165,7 @@ pub enum Error {
         call: &'static str,
         /// Its `CUresult`.
         code: i32,
-        /// The driver's words.
+        /// The driver's description of the error.
         reason: String,
     },
     /// cuFFT could not make a plan, or run one.
@@ -199,11 +205,11 @@ pub enum Error {
         /// Two of the calls, in words.
         calls: [String; 2],
     },
-    /// MPI cannot be called here and now.
+    /// MPI cannot be called from this thread or at this time.
     #[error("MPI cannot be used: {problem}")]
     #[non_exhaustive]
     Mpi {
-        /// Why not.
+        /// The reason.
         problem: &'static str,
     },
     /// An error of the caller's, from a force added to a [`Simulation`](crate::dynamics::leapfrog::Simulation).
@@ -211,7 +217,17 @@ pub enum Error {
     Custom(Box<dyn std::error::Error + Send + Sync>),
 }
 
-/// Refuses `value` unless it is `valid`.
+/// Compares two sizes in rounded units, or in bytes if they would round to the same.
+fn shortfall(needed: u64, available: u64) -> String {
+    let sizes = [needed, available];
+    let mut texts = sizes.map(|bytes| ByteSize(bytes).display().si().to_string());
+    if texts[0] == texts[1] {
+        texts = sizes.map(|bytes| format!("{bytes} B"));
+    }
+    format!("needs {}, but only {} is", texts[0], texts[1])
+}
+
+/// Returns [`Error::InvalidArgument`] unless `valid`.
 pub(crate) fn require(
     valid: bool,
     name: &'static str,
@@ -245,4 +261,21 @@ pub(crate) fn require_len(name: &'static str, found: usize, expected: usize) -> 
         found,
         expected,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::shortfall;
+
+    #[test]
+    fn sizes_are_rounded_unless_that_hides_their_difference() {
+        assert_eq!(
+            shortfall(5_324_000_000, 100),
+            "needs 5.3 GB, but only 100 B is"
+        );
+        assert_eq!(
+            shortfall(1_000_001, 1_000_000),
+            "needs 1000001 B, but only 1000000 B is"
+        );
+    }
 }

@@ -350,7 +350,7 @@ fn bad_input_is_named(device: &Device) -> Result<()> {
     assert!(message(mesh, two, Some(&[3e38; 2])).starts_with("the weight on node 14 is too large"));
     assert!(
         message(Mesh::cubic(6, 0.1), &[[0.0, 1e30]], None)
-            .contains("periodic boxes out to particle 0")
+            .contains("distance from the periodic box to particle 0")
     );
     assert!(message(mesh, two, Some(&[1.0])).contains("1 weights, but 2"));
     for bad in [

@@ -133,7 +133,7 @@ fn bad_particles_are_named(device: &Device) -> Result<()> {
         ),
         (
             good.weights(balanced.view()),
-            "total weight must be other than 0",
+            "total weight must be nonzero",
         ),
         (good.weights(infinite.view()), "weight of particle 1"),
         (good.weights(weights.view().slice(1..)?), "3 weights"),

@@ -185,11 +185,7 @@ fn bad_requests_are_refused_and_write_nothing() {
             "--precision f64",
         ),
         ("table --mesh 30000 --box 1", 1, "the mesh's nodes must be"),
-        (
-            "table --mesh 99 --box 1 --memory-limit 1MB",
-            1,
-            "are needed",
-        ),
+        ("table --mesh 99 --box 1 --memory-limit 1MB", 1, ": needs "),
         (
             "table --mesh 4 --box 1 -o absent/m.npy",
             1,
@@ -212,7 +208,7 @@ fn bad_requests_are_refused_and_write_nothing() {
         &desk,
         "bench deposit/1024 --memory-limit 1GB",
         1,
-        "bytes are needed",
+        ": needs ",
     );
 }
 

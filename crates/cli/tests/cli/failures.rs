@@ -75,7 +75,7 @@ fn failures_exit_with_1_and_leave_earlier_output_whole() {
         ),
         (
             "forces good.txt --softening 0 -o f.npy --memory-limit 100B",
-            "bytes are needed and 100 are left",
+            "but only 100 B is left",
         ),
         (
             "forces good.txt --softening 0 -o f.npy --device cuda:99",

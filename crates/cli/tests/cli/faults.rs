@@ -113,7 +113,7 @@ fn absurd_sizes_are_refused() {
         ("generate fcc --cells 1000000 -o out/a.xyz", "at most 2^31"),
         (
             "nbody cloud.txt --steps 1 --dt 1 --softening 1 --size 65535x65535 --memory-limit 8GB -o out",
-            "bytes are needed",
+            ": needs ",
         ),
         (
             "deposit cloud.txt --box 10 --mesh 3000000 --scheme cic -o out/a.npy",
@@ -121,7 +121,7 @@ fn absurd_sizes_are_refused() {
         ),
         (
             "power cloud.txt --box 10 --periodic --mesh 4000 -o out/a.csv",
-            "bytes are needed",
+            ": needs ",
         ),
         (
             "smooth cloud.txt --type 1 --neighbors 10000000000 -o out/a.npy",

@@ -173,7 +173,7 @@ fn what_has_no_spectrum_is_refused() {
         ),
         ("cube --mesh 4 --cross 3", 1, "type 3"),
         ("cube --mesh 4 --redshift-space 1e308", 1, "particle 7"),
-        ("cube --mesh 512 --memory-limit 1MB", 1, "bytes are needed"),
+        ("cube --mesh 512 --memory-limit 1MB", 1, ": needs "),
         ("cube --mesh 30000", 1, "the mesh's nodes must be"),
         ("cube --mesh 1", 2, "--mesh"),
     ] {

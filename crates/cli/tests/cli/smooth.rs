@@ -153,7 +153,7 @@ fn a_table_is_smoothed_and_bad_requests_write_nothing() {
         ("--neighbors 2 --periodic", 1, "give --box"),
         ("--neighbors 2 --densities rho.npy", 1, "coincide"),
         ("--neighbors 2 --indices absent/i.npy", 1, "absent"),
-        ("--neighbors 2 --memory-limit 10B", 1, "bytes are needed"),
+        ("--neighbors 2 --memory-limit 10B", 1, ": needs "),
     ] {
         assert_fails(&desk, &format!("smooth t -o h.npy {options}"), code, words);
     }

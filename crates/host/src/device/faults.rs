@@ -69,13 +69,11 @@ fn describe(fault: Fault, index: usize) -> Error {
         Fault::NegativeRadius => out_of_range("support radius", "negative"),
         Fault::VastRadius => out_of_range(
             "support radius",
-            "over 10^10 pixels, 8 periodic boxes, or for a slice half a box",
+            "too large: the limit is 10^10 pixels, 8 periodic boxes, or half a box in a slice",
         ),
         Fault::Separation => overflow("the distance to the neighbors of particle"),
-        Fault::Density => {
-            overflow("the density, infinite where all neighbors coincide, at particle")
-        }
-        Fault::Distance => overflow("the number of periodic boxes out to particle"),
+        Fault::Density => overflow("the density (infinite if all neighbors coincide) at particle"),
+        Fault::Distance => overflow("the distance from the periodic box to particle"),
         Fault::Node => overflow("the weight on node"),
         Fault::Field => overflow("the gravity at particle"),
         Fault::NodeField => overflow("the gravity at node"),

@@ -159,7 +159,7 @@ impl Domain {
                 (1e-90..1e90).contains(&length) && rest.length() > 1e-9 * length,
                 "the box's periodic vectors",
                 self.vectors,
-                "finite, not zero, and not in one plane or line",
+                "finite, nonzero and linearly independent",
             )?;
             spanned.push(rest.normalize());
         }

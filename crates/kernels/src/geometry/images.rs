@@ -3,6 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::dot;
+use crate::arch::kernel::arguments;
 
 /// A particle, or a ghost of one.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -22,12 +23,12 @@ pub fn shifted(position: [f64; 3], image: [i32; 3], [a, b, c]: [[f64; 3]; 3]) ->
     [along(0), along(1), along(2)]
 }
 
-/// The map x ↦ `rows` · x + `offset`, which takes one box and all its images to another.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub struct AffineMap {
-    pub rows: [[f64; 3]; 3],
-    pub offset: [f64; 3],
+arguments! {
+    /// The map x ↦ `rows` · x + `offset`, which takes one box and all its images to another.
+    pub struct AffineMap {
+        pub rows: [[f64; 3]; 3],
+        pub offset: [f64; 3],
+    }
 }
 
 impl AffineMap {

@@ -139,7 +139,7 @@ impl Partition {
             parts(0) * parts(1) * parts(2) < 1e9,
             "the halo's width",
             width,
-            "small enough to reach under 1e9 periodic images of the ranks' parts",
+            "small enough to overlap fewer than 1e9 periodic images of subdomains",
         )?;
         Ok(Destinations {
             reach,

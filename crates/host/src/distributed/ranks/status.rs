@@ -26,7 +26,7 @@ const DESCRIPTIONS: [(&str, Option<&str>); 8] = [
     ("a sum", Some("f64")),
     ("a sum", Some("u64")),
     ("a maximum", Some("f64")),
-    ("a gather", Some("bytes an element")),
+    ("a gather", Some("bytes per element")),
     ("an exchange of counts", None),
     ("an exchange of particles", None),
 ];

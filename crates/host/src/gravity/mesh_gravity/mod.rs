@@ -117,9 +117,9 @@ impl MeshGravity {
         let (periodic, constant) = (self.mesh.is_periodic(), self.gravity_constant);
         require(
             periodic,
-            "whether the mesh is periodic",
-            periodic,
-            "true for gravity",
+            "the mesh",
+            format_args!("open"),
+            "periodic for mesh gravity",
         )?;
         require(
             constant.is_finite(),

@@ -150,7 +150,7 @@ impl Layout {
             bounded,
             "the number of periodic boxes across the view",
             boxes,
-            "at most 64, and at most one a pixel",
+            "at most 64, and at most one per pixel",
         )?;
 
         camera.largest_radius = camera

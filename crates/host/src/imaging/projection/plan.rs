@@ -101,9 +101,9 @@ impl<T: Real> ProjectionPlan<T> {
         let has_values = particles.values.is_some();
         require(
             has_values == self.settings.mean,
-            "whether particles have values",
-            has_values,
-            "as `Projection::mean` was set",
+            "`Projection::mean`",
+            self.settings.mean,
+            "true if the particles have values, and false if they have none",
         )?;
         let positions = particles.positions.checked("positions", device, count)?;
         let radii = particles.radii.checked("support radii", device, count)?;
@@ -246,7 +246,7 @@ impl<T: Real> ProjectionPlan<T> {
             self.settings.mean,
             "`Projection::mean`",
             false,
-            "set for a map of means",
+            "true to finish with a mean",
         )?;
         self.resolve(densities, Some(means))
     }

@@ -187,7 +187,7 @@ impl PowerSpectrum {
             has_volume,
             "the box's side",
             side,
-            "a number whose cube f64 can hold",
+            "such that the volume is within the range of f64",
         )?;
         require(axis < 3, "the multipoles' axis", axis, "0, 1 or 2")
     }

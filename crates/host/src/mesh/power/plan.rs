@@ -138,7 +138,7 @@ impl<T: Real> PowerPlan<T> {
             cross,
             "`PowerSpectrum::cross`",
             cross,
-            "set for a second set of particles",
+            "true to add a second set of particles",
         )?;
         self.add_to(1, particles)
     }
@@ -177,7 +177,12 @@ impl<T: Real> PowerPlan<T> {
         };
         let (axis, count) = (self.settings.axis, particles.positions.len());
         let name = "`PowerSpectrum::multipoles`";
-        require(axis.is_some(), name, axis, "set to the axis of the shift")?;
+        require(
+            axis.is_some(),
+            name,
+            axis,
+            "set to the line of sight for a shift to redshift space",
+        )?;
         require(factor.is_finite(), "the shift's factor", factor, "finite")?;
         let shift = Shift {
             positions: particles.positions.checked("positions", device, count)?,
@@ -245,12 +250,7 @@ impl<T: Real> Set<T> {
     fn totals(&self, [count, weight]: [&'static str; 2]) -> Result<Totals> {
         let totals = self.contrast.totals().to_vec()?[0];
         require(self.particles > 0, count, self.particles, "at least 1")?;
-        require(
-            totals.weights != 0.0,
-            weight,
-            totals.weights,
-            "other than 0",
-        )?;
+        require(totals.weights != 0.0, weight, totals.weights, "nonzero")?;
         let name = "the sum of the squared weights";
         require(
             totals.squares.is_normal(),

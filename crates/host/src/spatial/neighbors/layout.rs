@@ -129,7 +129,7 @@ impl Layout {
         let entries = particles as f64 * copies(0) * copies(1) * copies(2);
         require(
             entries < 4e9 && padded(0) * padded(1) * padded(2) < 2e9,
-            "the number of particles times the periodic images in reach",
+            "the number of particles, counting their periodic images within the cutoff,",
             entries,
             "under 4e9",
         )?;

@@ -106,7 +106,7 @@ impl<T: Real> Tracker<T> {
         let planar = "open or planar, for positions of two coordinates";
         require(D == 3 || flat, "the domain", domain, planar)?;
         if let Some(index) = self.largest_excluded {
-            let known = format_args!("that of one of the {count} particles");
+            let known = format_args!("less than the number of particles, {count}");
             require(index < count as u64, "an excluded index", index, known)?;
         }
         let mut inputs = inputs(self.device(), given, self.cell_search.settings.cutoff);
