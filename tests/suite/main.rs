@@ -51,7 +51,6 @@ mod device;
 mod dynamics;
 mod gravity;
 mod imaging;
-mod layers;
 mod md;
 mod mesh;
 mod models;
