@@ -10,7 +10,6 @@ mod context;
 mod launch;
 mod observer;
 mod options;
-mod sharing;
 #[cfg(unix)]
 mod signals;
 mod values;

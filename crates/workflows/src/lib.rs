@@ -27,7 +27,8 @@ mod context;
 mod frame;
 pub mod input;
 mod outputs;
-mod ranks;
+#[doc(hidden)]
+pub mod ranks;
 pub mod space;
 mod statistics;
 mod stepping;

@@ -2,6 +2,7 @@
 
 use std::f64::consts::{PI, TAU};
 
+use corpuscle_bench::reference::mesh::spline;
 use glam::DVec2;
 
 /// Positions and weights.
@@ -22,15 +23,6 @@ pub struct Bin {
     pub modes: f64,
     pub k: f64,
     pub multipoles: [f64; 3],
-}
-
-/// The centered B-spline, by the recurrence of Cox and de Boor.
-fn spline(order: usize, x: f64) -> f64 {
-    if order == 1 {
-        return f64::from((-0.5..0.5).contains(&x));
-    }
-    let (half, lower) = (order as f64 / 2.0, |x| spline(order - 1, x));
-    ((half + x) * lower(x + 0.5) + (half - x) * lower(x - 0.5)) / (order - 1) as f64
 }
 
 /// L₀, L₂ and L₄, each times 2l + 1.

@@ -3,22 +3,9 @@
 use std::array;
 
 use corpuscle::{Mesh, Real, Scheme};
+use corpuscle_bench::reference::mesh::for_each_node;
 
 pub const SCHEMES: [Scheme; 4] = [Scheme::Ngp, Scheme::Cic, Scheme::Tsc, Scheme::Pcs];
-
-/// The share of a node that lies `offset` spacings above the particle.
-fn share(scheme: Scheme, offset: f64) -> f64 {
-    let s = offset.abs();
-    match scheme {
-        Scheme::Ngp if -0.5 < offset && offset <= 0.5 => 1.0,
-        Scheme::Cic if s < 1.0 => 1.0 - s,
-        Scheme::Tsc if s < 0.5 => 0.75 - s * s,
-        Scheme::Tsc if s < 1.5 => (1.5 - s).powi(2) / 2.0,
-        Scheme::Pcs if s < 1.0 => (4.0 - 6.0 * s * s + 3.0 * s.powi(3)) / 6.0,
-        Scheme::Pcs if s < 2.0 => (2.0 - s).powi(3) / 6.0,
-        _ => 0.0,
-    }
-}
 
 /// The nodes that a particle touches, with their shares.
 pub fn shares<T: Real, const D: usize>(
@@ -26,30 +13,10 @@ pub fn shares<T: Real, const D: usize>(
     scheme: Scheme,
     position: [T; D],
 ) -> Vec<(usize, f64)> {
-    let mut all = vec![(0, 1.0)];
-    for (axis, coordinate) in position.into_iter().enumerate() {
-        let (nodes, size) = (mesh.nodes()[axis] as i64, mesh.size()[axis]);
-        let mut offset = coordinate.to_f64() - mesh.origin()[axis];
-        if mesh.is_periodic() {
-            offset %= size;
-        }
-        let place = (offset * nodes as f64 / size).clamp(-1e15, 1e15);
-        let along = (place as i64 - 3..=place as i64 + 3)
-            .filter(|node| mesh.is_periodic() || (0..nodes).contains(node))
-            .map(|node| {
-                (
-                    node.rem_euclid(nodes) as usize,
-                    share(scheme, node as f64 - place),
-                )
-            })
-            .filter(|&(_, share)| share != 0.0);
-        all = along
-            .flat_map(|(node, share)| {
-                all.iter()
-                    .map(move |so_far| (so_far.0 * nodes as usize + node, so_far.1 * share))
-            })
-            .collect();
-    }
+    let order = 1 + SCHEMES.iter().position(|&other| other == scheme).unwrap();
+    let axes: [_; D] = array::from_fn(|axis| (mesh.nodes()[axis], mesh.size()[axis], mesh.origin()[axis]));
+    let (position, mut all) = (position.map(T::to_f64), Vec::new());
+    for_each_node(order, &axes, mesh.is_periodic(), &position, |node, share| all.push((node, share)));
     all
 }
 

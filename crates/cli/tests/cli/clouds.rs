@@ -1,10 +1,11 @@
 //! Snapshots to put on meshes, and a plain `f64` loop that does so.
 
+use corpuscle_bench::reference::mesh::for_each_node;
 use corpuscle_io::snapshot::{Header, Particles, Request, Snapshot, Writer};
 
 use crate::{Desk, real_file};
 
-pub const SCHEMES: [(&str, i32); 4] = [("ngp", 1), ("cic", 2), ("tsc", 3), ("pcs", 4)];
+pub const SCHEMES: [(&str, usize); 4] = [("ngp", 1), ("cic", 2), ("tsc", 3), ("pcs", 4)];
 
 /// Particles of mass 1 at rest, each coordinate made from a random number in [0, 1).
 pub fn cloud(seed: u64, count: usize, coordinate: impl Fn(f64) -> f64) -> Particles {
@@ -37,24 +38,11 @@ pub fn real(desk: &Desk, file: &str) -> Vec<Particles> {
         .collect()
 }
 
-/// The B-spline of `order`, by the recursion of Cox and de Boor.
-fn spline(order: i32, x: f64) -> f64 {
-    let half = 0.5 * f64::from(order);
-    match order {
-        1 => f64::from((-0.5..0.5).contains(&x)),
-        _ => {
-            let sum =
-                (half + x) * spline(order - 1, x + 0.5) + (half - x) * spline(order - 1, x - 0.5);
-            sum / f64::from(order - 1)
-        }
-    }
-}
-
 /// The mass on each node; each axis is given as its nodes, side and origin.
 pub fn deposit(
     clouds: &[&Particles],
     axes: &[(usize, f64, f64)],
-    order: i32,
+    order: usize,
     periodic: bool,
 ) -> Vec<f64> {
     let mut mesh = vec![0.0; axes.iter().map(|axis| axis.0).product()];
@@ -62,24 +50,7 @@ pub fn deposit(
         .iter()
         .flat_map(|cloud| cloud.positions.iter().zip(&cloud.masses))
     {
-        let mut shares = vec![(0, mass)];
-        for (x, &(nodes, side, origin)) in position.iter().zip(axes) {
-            let (cells, mut next) = ((x - origin) / side * nodes as f64, Vec::new());
-            for node in (-2..=2).map(|step| cells.round() + f64::from(step)) {
-                let (wrapped, weight) =
-                    (node.rem_euclid(nodes as f64), spline(order, cells - node));
-                if weight > 0.0 && (periodic || wrapped == node) {
-                    let on = |(index, share): &(usize, f64)| {
-                        (index * nodes + wrapped as usize, share * weight)
-                    };
-                    next.extend(shares.iter().map(on));
-                }
-            }
-            shares = next;
-        }
-        shares
-            .into_iter()
-            .for_each(|(index, share)| mesh[index] += share);
+        for_each_node(order, axes, periodic, position, |node, weight| mesh[node] += mass * weight);
     }
     mesh
 }

@@ -1,23 +1,23 @@
 //! The rows of scan, sort and compaction, on the inputs of `benches/primitives.cu`. Each gives its
-//! time, and as its error the share of wrong elements.
+//! time, and as its error the fraction of wrong elements.
 
 use std::ops::Range;
 
-use anyhow::Result;
 use corpuscle::compact::CompactPlan;
 use corpuscle::scan::{ScanPlan, Unsigned};
 use corpuscle::sort::SortPlan;
 use corpuscle::{Device, ViewMut};
 use rayon::prelude::*;
 
-use super::median_ms;
-use super::workloads::random_bits;
+use crate::Result;
+use crate::timing::median_ms;
+use crate::inputs::random_bits;
 
 const SORTED: usize = 1 << 24;
 /// Several times what a GPU's cache holds.
 const SCANNED: usize = 1 << 26;
 
-/// Few, as each has its own copy of the input: keys that are already sorted would flatter it.
+/// Each run needs its own copy of the input, as keys that are already sorted would be faster.
 const SORT_RUNS: usize = 5;
 
 #[derive(Clone, Copy)]
@@ -52,7 +52,7 @@ fn draw<T>(len: usize, from_bits: fn(u64) -> T) -> Vec<T> {
 }
 
 /// Missing and surplus elements count as wrong.
-fn share_wrong<T: PartialEq>(found: impl IntoIterator<Item = T>, expected: &[T]) -> f64 {
+fn fraction_wrong<T: PartialEq>(found: impl IntoIterator<Item = T>, expected: &[T]) -> f64 {
     let (mut len, mut right) = (0, 0);
     for value in found {
         right += usize::from(expected.get(len) == Some(&value));
@@ -76,7 +76,7 @@ fn scan<T: Unsigned + PartialEq>(device: &Device, narrow: fn(u64) -> T) -> Resul
         expected.push(narrow(sum));
     }
     let found = sums.to_vec()?.into_iter().chain(total.to_vec()?);
-    Ok((ms, share_wrong(found, &expected)))
+    Ok((ms, fraction_wrong(found, &expected)))
 }
 
 /// [`SortPlan::run`] or [`SortPlan::order`].
@@ -108,7 +108,7 @@ fn sort<K: Unsigned + Ord>(
     expected.par_sort_unstable();
     let (keys, values) = &copies[SORT_RUNS];
     let found = keys.to_vec()?.into_iter().zip(values.to_vec()?);
-    Ok((ms, share_wrong(found, &expected)))
+    Ok((ms, fraction_wrong(found, &expected)))
 }
 
 fn compact(device: &Device) -> Result<(f64, f64)> {
@@ -126,5 +126,5 @@ fn compact(device: &Device) -> Result<(f64, f64)> {
         .to_vec()?
         .into_iter()
         .take(count.to_vec()?[0] as usize);
-    Ok((ms, share_wrong(found, &expected)))
+    Ok((ms, fraction_wrong(found, &expected)))
 }

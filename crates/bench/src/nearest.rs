@@ -1,25 +1,25 @@
 //! The `knn` rows: each particle's nearest neighbors, the tree's build included.
 
-use anyhow::Result;
 use corpuscle::nearest::Found;
 use corpuscle::{Device, Domain, Nearest, Real};
 use rayon::prelude::*;
 
-use super::check_memory;
-use super::workloads::{self, length, uniform};
-use super::{Measured, median_ms};
+use crate::inputs::{self, uniform};
+use crate::reference::{length, sample};
+use crate::timing::median_ms;
+use crate::{Measured, Result, check_memory};
 
-/// About so many particles' neighbors are checked.
+/// The approximate number of particles whose neighbors are checked.
 const SAMPLES: usize = 256;
 
-/// The reference holds the neighbors that any row asks for.
-const MOST_NEIGHBORS: usize = 64;
+/// The largest k of any row.
+const MAX_NEIGHBORS: usize = 64;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Space {
     /// A Plummer sphere.
     Open,
-    /// The unit box, evenly filled.
+    /// The unit box, uniformly filled.
     Periodic,
 }
 
@@ -49,7 +49,7 @@ pub struct Cloud {
 impl Space {
     fn point(self, index: usize) -> [f32; 3] {
         match self {
-            Self::Open => workloads::plummer_position(index),
+            Self::Open => inputs::plummer_position(index),
             Self::Periodic => [0, 1, 2].map(|axis| uniform(3 * index as u64 + axis)),
         }
     }
@@ -74,17 +74,17 @@ impl Cloud {
     fn new(space: Space, count: usize) -> Self {
         let points: Vec<_> = (0..count).into_par_iter().map(|i| space.point(i)).collect();
         let brute_force = |query: usize| {
-            let mut nearest = vec![f64::INFINITY; MOST_NEIGHBORS];
+            let mut nearest = vec![f64::INFINITY; MAX_NEIGHBORS];
             for &point in &points {
                 let distance = space.distance(points[query], point);
-                if distance < nearest[MOST_NEIGHBORS - 1] {
+                if distance < nearest[MAX_NEIGHBORS - 1] {
                     nearest.pop();
                     nearest.insert(nearest.partition_point(|&less| less < distance), distance);
                 }
             }
             (query, nearest)
         };
-        let exact = workloads::sample(count, SAMPLES).map(brute_force).collect();
+        let exact = sample(count, SAMPLES).map(brute_force).collect();
         Self {
             space,
             points,
@@ -94,8 +94,8 @@ impl Cloud {
 }
 
 impl NearestRow {
-    /// The error is the largest miss of a distance, as stated or to the particle named, over the
-    /// distance of the last neighbor.
+    /// The error is the largest error of a distance, relative to the k-th neighbor's. Both the
+    /// returned distances and those to the returned indices are checked.
     pub fn measure<T: Real>(
         self,
         device: &Device,
@@ -133,7 +133,7 @@ impl NearestRow {
         })?;
         let scratch = device.memory_in_use() - before;
 
-        let mut misses = Vec::new();
+        let mut errors = Vec::new();
         for (query, exact) in &cloud.exact {
             let row = |each: usize| query * each..(query + 1) * each;
             let stated = distances.view().slice(row(distances_each))?.to_vec()?;
@@ -143,11 +143,11 @@ impl NearestRow {
             let pairs = (stated.into_iter().map(T::to_f64))
                 .zip(&exact[k - distances_each..])
                 .chain(named.into_iter().map(to).zip(exact));
-            misses.extend(pairs.map(|(found, true_one)| (found - true_one).abs() / exact[k - 1]));
+            errors.extend(pairs.map(|(found, expected)| (found - expected).abs() / exact[k - 1]));
         }
         Ok(Measured {
             ms,
-            error: (misses.into_iter().max_by(f64::total_cmp)).unwrap_or(f64::NAN),
+            error: (errors.into_iter().max_by(f64::total_cmp)).unwrap_or(f64::NAN),
             extras: vec![("scratch_bytes_per_particle", scratch as f64 / count as f64)],
         })
     }

@@ -1,16 +1,17 @@
 //! The `tree` rows: the gravity of a Plummer sphere, the tree's build included.
 
-use anyhow::Result;
 use corpuscle::{Body, Device, Gravity, Real};
 use rayon::prelude::*;
 
-use super::check_memory;
-use super::workloads::{self, ExactField, SAMPLES, length};
-use super::{Measured, median_ms};
+use crate::inputs;
+use crate::reference::gravity::{ExactField, SAMPLES, exact_field};
+use crate::reference::length;
+use crate::timing::median_ms;
+use crate::{Measured, Result, check_memory};
 
 const SOFTENING: f64 = 1e-3;
 
-/// The reference sums at most so many pairs, so it samples fewer of more than 2²⁴ bodies.
+/// Limits the reference's cost: above 2²⁴ bodies, fewer are sampled.
 const REFERENCE_PAIRS: u64 = 1 << 35;
 
 #[derive(Clone, Copy)]
@@ -30,10 +31,10 @@ impl<T: Real> Sphere<T> {
     fn new(count: usize) -> Self {
         let widen = |value: f32| T::from_f64(value.into());
         let mass = widen((count as f64).recip() as f32);
-        let body = |index| Body::new(workloads::plummer_position(index).map(widen), mass);
+        let body = |index| Body::new(inputs::plummer_position(index).map(widen), mass);
         let bodies: Vec<_> = (0..count).into_par_iter().map(body).collect();
         let samples = SAMPLES.min((REFERENCE_PAIRS / count as u64) as usize);
-        let exact = workloads::exact_field(&bodies, samples, SOFTENING * SOFTENING);
+        let exact = exact_field(&bodies, samples, SOFTENING * SOFTENING);
         Self { bodies, exact }
     }
 
@@ -76,7 +77,7 @@ impl TreeRow {
 
         let found = accelerations.to_vec()?;
         let [error, tail] =
-            sphere.percentiles(|exact| exact.miss(found[exact.body]) / length(exact.acceleration));
+            sphere.percentiles(|exact| exact.error(found[exact.body]) / length(exact.acceleration));
         let mut extras = vec![("error_p99", tail)];
         if let Some(potentials) = potentials {
             let found = potentials.to_vec()?;
@@ -84,7 +85,7 @@ impl TreeRow {
                 sphere.percentiles(|exact| found[exact.body].to_f64() / exact.potential - 1.0);
             extras.extend([("potential_error", median), ("potential_error_p99", tail)]);
         }
-        // With the bodies and the results.
+        // This includes the input and output arrays.
         extras.push(("bytes_per_body", held as f64 / count as f64));
         Ok(Measured { ms, error, extras })
     }

@@ -1,16 +1,15 @@
 //! The `deposit`, `gather` and `power` rows: side³ particles and as many nodes in the unit box.
 
-use anyhow::Result;
 use corpuscle::power::Particles;
 use corpuscle::{Buffer, Deposit, Device, Gather, Mesh, PowerSpectrum, Real, Scheme};
 use rayon::prelude::*;
 
-use super::check_memory;
-use super::mesh_reference::{self, Spline};
-use super::workloads::{plummer_position, sample, uniform};
-use super::{Measured, median_ms};
+use crate::reference::{mesh as reference, relative_l2, sample};
+use crate::inputs::{plummer_position, uniform};
+use crate::timing::median_ms;
+use crate::{Measured, Result, check_memory};
 
-/// About so many gathered values are checked.
+/// The approximate number of gathered values that are checked.
 const SAMPLES: usize = 1 << 20;
 
 #[derive(Clone, Copy)]
@@ -28,7 +27,7 @@ pub enum Task {
     Tsc,
     /// CIC, with weights from ½ to 1½.
     Weighted,
-    /// CIC.
+    /// CIC interpolation.
     Gather,
     Power,
 }
@@ -40,7 +39,7 @@ pub struct MeshRow {
     pub side: usize,
 }
 
-/// Widens piece by piece, so that the host never holds a second copy.
+/// Converts and uploads in pieces, so that the host never holds a second copy.
 fn upload<T: Real, const N: usize>(
     device: &Device,
     len: usize,
@@ -71,7 +70,7 @@ impl MeshRow {
         self.side.pow(3)
     }
 
-    /// The size of so many numbers for each particle.
+    /// The size of an array with `numbers` values per particle.
     fn bytes<T>(self, numbers: usize) -> u64 {
         self.count() as u64 * (numbers * size_of::<T>()) as u64
     }
@@ -89,16 +88,16 @@ impl MeshRow {
         point.map(f32::fract)
     }
 
-    /// A number in [0, 1) from those that follow the positions' in the random sequence.
+    /// A random number in [0, 1), from the part of the sequence that the positions do not use.
     fn noise(self, index: usize) -> f32 {
         uniform((3 * self.count() + index) as u64)
     }
 
     fn deposit<T: Real>(self, device: &Device, reproducible: bool) -> Result<Measured> {
         let (count, weighted) = (self.count(), matches!(self.task, Task::Weighted));
-        let (scheme, spline) = match self.task {
-            Task::Tsc => (Scheme::Tsc, Spline::Quadratic),
-            _ => (Scheme::Cic, Spline::Linear),
+        let (scheme, order) = match self.task {
+            Task::Tsc => (Scheme::Tsc, 3),
+            _ => (Scheme::Cic, 2),
         };
         let deposit =
             Deposit::new(Mesh::<3>::cubic(self.side, 1.0), scheme).reproducible(reproducible);
@@ -131,7 +130,7 @@ impl MeshRow {
         let mass: f64 = (0..count).into_par_iter().map(|i| weight(i) as f64).sum();
         Ok(Measured {
             ms,
-            error: mesh_reference::deposit_error(&values, self.side, spline, &points, weight),
+            error: reference::deposit_error(&values, self.side, order, &points, weight),
             extras: vec![
                 ("mass_kept", on_mesh / mass),
                 ("scratch_bytes_per_particle", scratch as f64 / count as f64),
@@ -153,8 +152,8 @@ impl MeshRow {
         })?;
 
         let out = out.to_vec()?;
-        let error = mesh_reference::relative_l2(sample(count, SAMPLES).map(|index| {
-            let exact = mesh_reference::gather(self.side, self.point(index), value);
+        let error = relative_l2(sample(count, SAMPLES).map(|index| {
+            let exact = reference::gather(self.side, self.point(index), value);
             [out[index].to_f64(), exact]
         }));
         Ok((ms, error).into())
@@ -165,7 +164,7 @@ impl MeshRow {
         let count = self.count();
         let power = PowerSpectrum::new(self.side, 1.0).reproducible(reproducible);
         let scratch = power.scratch_bytes::<T>(device, count);
-        // A GPU without cuFFT leaves a mesh and its transform to the host.
+        // Without cuFFT, the host holds the mesh and its transform.
         check_memory(
             device,
             scratch.saturating_add(self.bytes::<T>(3)),

@@ -2,25 +2,25 @@
 
 use std::array;
 
-use anyhow::Result;
 use corpuscle::md::Atoms;
 use corpuscle::{Device, Domain, Ranks, Real};
+use corpuscle_workflows::neighbors::SearchSettings;
+use corpuscle_workflows::ranks::from_first;
 use glam::DVec3;
 
-use super::liquid::{self, Trial};
-use super::{Measured, wall_ms};
-use crate::sharing::from_first_rank;
-use corpuscle_workflows::neighbors::SearchSettings;
+use crate::liquid::{self, Trial};
+use crate::timing::wall_ms;
+use crate::{Measured, Result};
 
 /// Melting a large crystal would take far longer than timing it, so a small one is melted and
-/// repeated. It has so many fcc cells along each side, which makes 4000 atoms.
+/// tiled. The tile has 10³ fcc cells, or 4000 atoms.
 const TILE_CELLS: usize = 10;
 const MELTING_STEPS: u64 = 100;
 
-/// That of the melt, at which fresh velocities let the tiles part ways.
+/// The melt's temperature. New velocities are drawn at it, so that the tiles diverge.
 const TEMPERATURE: f64 = 0.7;
 
-/// Enough for one rebuild and, when timed, for three.
+/// The warm-up includes one list rebuild, and a timed run three.
 const WARM_UP_STEPS: u64 = 10;
 const TIMED_STEPS: u64 = 27;
 
@@ -75,8 +75,8 @@ fn tiled_liquid<T: Real>(
     tiles: [usize; 3],
 ) -> Result<Atoms<T>> {
     let crystal = liquid::crystal::<T>(TILE_CELLS)?;
-    // All ranks need the very same bits.
-    let tile = from_first_rank(ranks, 3 * crystal.len(), || {
+    // All ranks need identical positions.
+    let tile = from_first(ranks, 3 * crystal.len(), || {
         let mut melt = liquid::melt(device, &Ranks::single(), search, &crystal, MELTING_STEPS)?;
         melt.wrap()?;
         let coordinates = melt.atoms()?.positions.into_flattened();
@@ -95,21 +95,21 @@ fn tiled_liquid<T: Real>(
     Ok(atoms)
 }
 
-/// The maximum of one number, as every step needs.
+/// An all-reduce of one number, which every step needs.
 fn latency(ranks: &Ranks) -> Result<Measured> {
     const CALLS: u32 = 200;
-    let mut most = [0.0];
+    let mut largest = [0.0];
     let ms = wall_ms(ranks, 11, || {
         (0..CALLS).try_for_each(|_| {
-            most = [ranks.rank() as f64];
-            ranks.max(&mut most)
+            largest = [ranks.rank() as f64];
+            ranks.max(&mut largest)
         })
     })?;
-    let error = (most[0] - (ranks.size() - 1) as f64).abs();
+    let error = (largest[0] - (ranks.size() - 1) as f64).abs();
     Ok((ms / f64::from(CALLS), error).into())
 }
 
-/// The sum of 32 MiB from each rank, as of a 2048² map. The error is the share of wrong sums.
+/// An all-reduce of 32 MiB, the size of a 2048² map. The error is the fraction of wrong sums.
 fn bandwidth(ranks: &Ranks) -> Result<Measured> {
     const RUNS: usize = 5;
     let mut numbers = vec![1.0; 1 << 22];

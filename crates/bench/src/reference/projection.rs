@@ -1,75 +1,15 @@
-//! The `projection` rows: 2²⁴ particles of a Plummer sphere, in a view 10 scale radii wide.
+//! A sample of an SPH map's pixels, by quadrature of the cubic spline.
 
 use std::f64::consts::PI;
 
-use anyhow::Result;
-use corpuscle::projection::Particles;
-use corpuscle::{Device, Projection, Real};
 use rayon::prelude::*;
 
-use super::median_ms;
-use super::workloads::plummer_point;
+use crate::projection::WIDTH;
 
-const COUNT: usize = 1 << 24;
-const WIDTH: f64 = 10.0;
+/// The sample is a regular grid of this many pixels a side.
+pub const CHECKED: usize = 64;
 
-/// The error is summed over this many pixels a side, spread evenly over the map.
-const CHECKED: usize = 64;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum MapKind {
-    Density,
-    /// The density in the exact mode.
-    Exact,
-    /// The mean temperature, weighted by mass.
-    Mean,
-}
-
-/// x, y, z, a support radius that holds 48 neighbors, the mass, and the temperature.
-fn particle(index: usize) -> [f32; 6] {
-    let ([x, y, z], radius) = plummer_point(index);
-    let support = (48.0 / COUNT as f64).cbrt() * (1.0 + radius * radius).powf(5.0 / 6.0);
-    let temperature = (1.0 + radius * radius).sqrt().recip();
-    [x, y, z, support, 1.0 / COUNT as f64, temperature].map(|value| value as f32)
-}
-
-/// The time, and the relative L1 error against an oversampled `f64` sum.
-pub fn measure<T: Real>(device: &Device, side: usize, kind: MapKind) -> Result<(f64, f64)> {
-    let gas: Vec<_> = (0..COUNT).into_par_iter().map(particle).collect();
-    let narrow = |value: f32| T::from_f64(value.into());
-    let (rows, temperatures): (Vec<_>, Vec<_>) = (gas.par_iter())
-        .map(|&[row @ .., temperature]| (row.map(narrow), narrow(temperature)))
-        .unzip();
-    let (rows, temperatures) = (device.upload(&rows)?, device.upload(&temperatures)?);
-    let column = |index: usize| rows.view().field::<T>(index * size_of::<T>());
-    let particles = Particles::new(rows.view().field(0)?, column(3)?, column(4)?);
-    let (mut map, mut densities) = (device.zeros::<T>(side * side)?, device.zeros(side * side)?);
-    let mut plan = Projection::new(side, side, WIDTH)
-        .exact(kind == MapKind::Exact)
-        .mean(kind == MapKind::Mean)
-        .plan(device, COUNT)?;
-    let ms = median_ms(device, || {
-        if kind != MapKind::Mean {
-            return plan.run(particles, map.view_mut());
-        }
-        plan.add(particles.values(temperatures.view()))?;
-        plan.finish_with_mean(densities.view_mut(), map.view_mut())
-    })?;
-
-    let (map, step) = (map.to_vec()?, side / CHECKED);
-    let (mut miss, mut total) = (0.0, 0.0);
-    for (index, [density, product]) in reference(&gas, side).into_iter().enumerate() {
-        let expected = match kind {
-            MapKind::Mean => product / density,
-            _ => density,
-        };
-        miss += (map[(index / CHECKED * side + index % CHECKED) * step].to_f64() - expected).abs();
-        total += expected;
-    }
-    Ok((ms, miss / total))
-}
-
-/// The cubic spline's integral along the line of sight, by distance squared.
+/// The cubic spline's integral along the line of sight, tabulated against the squared distance.
 fn column_table() -> Vec<f64> {
     let spline = |q: f64| {
         8.0 / PI
@@ -92,7 +32,7 @@ fn column_table() -> Vec<f64> {
 
 /// The checked pixels' density, and density times temperature, by two-point Gauss quadrature on
 /// panels of at most a quarter of the support.
-fn reference(gas: &[[f32; 6]], side: usize) -> Vec<[f64; 2]> {
+pub fn checked_pixels(gas: &[[f32; 6]], side: usize) -> Vec<[f64; 2]> {
     let (table, pixel, pitch) = (column_table(), WIDTH / side as f64, WIDTH / CHECKED as f64);
     let add = |mut sums: Vec<[f64; 2]>, row: &[f32; 6]| {
         let [x, y, _, support, mass, temperature] = row.map(f64::from);

@@ -1,16 +1,16 @@
 //! The Lennard-Jones liquid of `benches/yardstick.cu`.
 
-use anyhow::Result;
 use corpuscle::md::{Atoms, Dynamics, ForceField, Lattice, LennardJones, Simulation};
 use corpuscle::neighbors::Strategy;
 use corpuscle::{Device, DeviceKind, ParticleSet, Ranks, Real};
+use corpuscle_workflows::neighbors::SearchSettings;
+use corpuscle_workflows::ranks::{on_any, total};
 use glam::DVec3;
 use rayon::prelude::*;
 
-use super::workloads::uniform;
-use super::{Measured, median_ms, wall_ms};
-use crate::sharing::{on_any_rank, total};
-use corpuscle_workflows::neighbors::SearchSettings;
+use crate::inputs::uniform;
+use crate::timing::{median_ms, wall_ms};
+use crate::{Measured, Result};
 
 /// The side of an fcc cell, for a density of 0.8442.
 const SPACING: f64 = 1.679_596_2;
@@ -19,13 +19,13 @@ const CUTOFF: f64 = 2.5;
 const DT: f64 = 0.005;
 
 /// The cutoff plus the skin, in the row `neighbors`.
-const REACH: f64 = 2.8;
+const LIST_RADIUS: f64 = 2.8;
 
-/// How many atoms are checked, at most; each against all others.
+/// The largest number of atoms that are checked, each against all others.
 const SAMPLES: usize = 1024;
-const MOST_TESTED_PAIRS: usize = 1 << 31;
+const MAX_TESTED_PAIRS: usize = 1 << 31;
 
-/// The steps to melt the crystal, and those of each timed run.
+/// The number of steps that melt the crystal, and the number in each timed run.
 fn steps(on_gpu: bool, cells: usize) -> [u64; 2] {
     match (on_gpu, cells) {
         (_, 100..) => [40, 40],
@@ -60,14 +60,14 @@ pub fn melt<T: Real>(
     Ok(simulation)
 }
 
-/// A row that starts from a crystal with so many cells along each side.
+/// A row that starts from a crystal of `cells`³ unit cells.
 pub fn step<T: Real>(
     device: &Device,
     ranks: &Ranks,
     cells: usize,
     search: &SearchSettings,
 ) -> Result<Measured> {
-    let on_gpus = on_any_rank(ranks, device.kind() == DeviceKind::Cuda)?;
+    let on_gpus = on_any(ranks, device.kind() == DeviceKind::Cuda)?;
     let [warm_up_steps, timed_steps] = steps(on_gpus, cells);
     let trial = Trial {
         warm_up_steps,
@@ -81,14 +81,14 @@ pub fn step<T: Real>(
 /// How a liquid is timed and checked.
 pub struct Trial {
     pub warm_up_steps: u64,
-    /// In each of the runs, whose median counts.
+    /// Steps per run. The median run is reported.
     pub timed_steps: u64,
     pub runs: usize,
     pub checked_atoms: usize,
 }
 
 impl Trial {
-    /// One step, with the rebuilds averaged in. The error is that of the forces after the last.
+    /// The mean time of a step, list rebuilds included. The error is that of the final forces.
     pub fn run<T: Real>(
         &self,
         device: &Device,
@@ -136,12 +136,12 @@ impl Trial {
 
     fn force_error<T: Real>(&self, ranks: &Ranks, simulation: &mut Simulation<T>) -> Result<f64> {
         let (forces, atoms) = (simulation.forces()?, simulation.atoms()?);
-        let squares = sample(ranks, &atoms, self.checked_atoms, CUTOFF, |atom, around| {
-            let pull = |apart: &DVec3| {
-                let inverse = apart.length_squared().recip();
-                *apart * inverse.powi(4) * (24.0 - 48.0 * inverse.powi(3))
+        let squares = sample(ranks, &atoms, self.checked_atoms, CUTOFF, |atom, neighbors| {
+            let force = |separation: &DVec3| {
+                let inverse = separation.length_squared().recip();
+                *separation * inverse.powi(4) * (24.0 - 48.0 * inverse.powi(3))
             };
-            let exact: DVec3 = around.iter().map(pull).sum();
+            let exact: DVec3 = neighbors.iter().map(force).sum();
             [widen(forces[atom]) - exact, exact].map(DVec3::length_squared)
         });
         let sum = |part: usize| total(ranks, squares.iter().map(|both| both[part]).sum());
@@ -149,7 +149,7 @@ impl Trial {
     }
 }
 
-/// One rebuild of a pair loop's lists. The error is the share of atoms with a wrong count.
+/// One rebuild of a pair loop's lists. The error is the fraction of atoms with a wrong count.
 pub fn neighbors<T: Real>(device: &Device, search: &SearchSettings) -> Result<Measured> {
     const CELLS: usize = 64;
     let (alone, [steps, _]) = (
@@ -159,22 +159,22 @@ pub fn neighbors<T: Real>(device: &Device, search: &SearchSettings) -> Result<Me
     let atoms = melt::<T>(device, &alone, search, &crystal(CELLS)?, steps)?.atoms()?;
     let mut set = ParticleSet::new(device, atoms.domain)?;
     set.add(&atoms.positions)?;
-    // The same lists as with a skin, but a loop sees all that they hold.
-    let settings = search.within(REACH).skin(0.0).strategy(Strategy::Verlet);
+    // The same lists as with a skin, except that a loop visits every pair in them.
+    let settings = search.within(LIST_RADIUS).skin(0.0).strategy(Strategy::Verlet);
     let lists = set.neighbors(settings)?;
     let ms = median_ms(device, || set.rebuild(lists))?;
 
     let counts = set.add_column("neighbors")?;
     set.count_neighbors(lists, counts)?;
     let counts = set.to_vec(counts)?;
-    let misses = sample(&alone, &atoms, SAMPLES, REACH, |atom, around| {
-        counts[atom] as usize != around.len()
+    let outcomes = sample(&alone, &atoms, SAMPLES, LIST_RADIUS, |atom, neighbors| {
+        counts[atom] as usize != neighbors.len()
     });
-    let wrong = misses.iter().filter(|&&is_wrong| is_wrong).count();
-    Ok((ms, wrong as f64 / misses.len() as f64).into())
+    let wrong = outcomes.iter().filter(|&&is_wrong| is_wrong).count();
+    Ok((ms, wrong as f64 / outcomes.len() as f64).into())
 }
 
-/// Those of the box, which is orthogonal.
+/// The side lengths of the orthogonal box.
 pub fn sides<T>(atoms: &Atoms<T>) -> DVec3 {
     atoms.domain.vectors().map(DVec3::from).iter().sum()
 }
@@ -183,37 +183,36 @@ fn widen<T: Real>(vector: [T; 3]) -> DVec3 {
     vector.map(T::to_f64).into()
 }
 
-/// Hands `check` this rank's share of up to `most` atoms from all through the array, with the
-/// separations of those within `range`. An atom with a pair that rounding could put on either side
-/// of `range` is left out.
+/// Calls `check` on this rank's share of up to `limit` sampled atoms, each with the vectors to its
+/// neighbors within `range`. Skips an atom if rounding could move one of its pairs across `range`.
 fn sample<T: Real, R: Send>(
     ranks: &Ranks,
     atoms: &Atoms<T>,
-    most: usize,
+    limit: usize,
     range: f64,
     check: impl Fn(usize, &[DVec3]) -> R + Sync,
 ) -> Vec<R> {
     let sides = sides(atoms);
     let rounding = sides.max_element() * if size_of::<T>() == 4 { 2e-7 } else { 1e-15 };
-    let samples = most.min(MOST_TESTED_PAIRS / atoms.len());
-    // An odd step falls on every lane of a warp.
+    let samples = limit.min(MAX_TESTED_PAIRS / atoms.len());
+    // With an odd stride, the samples cover every lane of a warp.
     let stride = (atoms.len() / samples) | 1;
     let outcomes = (ranks.share(atoms.len().div_ceil(stride)).into_par_iter())
         .map(|sample| sample * stride)
         .filter_map(|atom| {
-            let (here, mut around) = (widen(atoms.positions[atom]), Vec::new());
+            let (here, mut neighbors) = (widen(atoms.positions[atom]), Vec::new());
             for (other, &there) in atoms.positions.iter().enumerate() {
-                let apart = widen(there) - here;
-                let apart = apart - sides * (apart / sides).round();
-                if other == atom || apart.length_squared() > (range + rounding).powi(2) {
+                let separation = widen(there) - here;
+                let separation = separation - sides * (separation / sides).round();
+                if other == atom || separation.length_squared() > (range + rounding).powi(2) {
                     continue;
                 }
-                if apart.length() > range - rounding {
+                if separation.length() > range - rounding {
                     return None;
                 }
-                around.push(apart);
+                neighbors.push(separation);
             }
-            Some(check(atom, &around))
+            Some(check(atom, &neighbors))
         });
     outcomes.collect()
 }

@@ -1,0 +1,103 @@
+//! The workloads behind `corpuscle bench`.
+//!
+//! A *row* is one named workload, such as `tree/1048576`. Running it gives a median time and the
+//! error of its result against a [reference](mod@reference). The inputs are those of the CUDA C++ and
+//! Python baselines in `benches/`, so that the times can be compared.
+
+mod direct;
+mod inputs;
+mod liquid;
+mod mandelbrot;
+mod mesh;
+mod nearest;
+mod primitives;
+mod projection;
+pub mod reference;
+mod rows;
+mod scaling;
+mod timing;
+mod tree;
+
+use corpuscle::{Device, Real};
+use corpuscle_workflows::neighbors::SearchSettings;
+use corpuscle_workflows::{Context, Level, Precision, Result};
+
+use self::rows::Workload;
+
+/// Times rows and checks their results.
+#[derive(Clone, Debug, Default)]
+pub struct Bench {
+    /// A row's full name, or the start of several. Empty selects all but the largest rows and the
+    /// `scaling` rows.
+    pub prefix: String,
+    /// Times gravity, deposit and power in their reproducible modes.
+    pub reproducible: bool,
+    /// The neighbor search of the `md`, `neighbors` and `scaling` rows.
+    pub search: SearchSettings,
+}
+
+/// What a row measured.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Measured {
+    /// The median time in milliseconds.
+    pub ms: f64,
+    /// The error against the reference. docs/benchmarks.md defines it for each row.
+    pub error: f64,
+    /// Further figures, by name.
+    pub extras: Vec<(&'static str, f64)>,
+}
+
+impl From<(f64, f64)> for Measured {
+    fn from((ms, error): (f64, f64)) -> Self {
+        let extras = Vec::new();
+        Self { ms, error, extras }
+    }
+}
+
+impl Bench {
+    /// Returns each row's name and figures, in `f32` unless the context asks for `f64`. Only the `md`
+    /// and `scaling` rows are split over ranks; rank 0 runs the others alone.
+    pub fn run(&self, context: &Context) -> Result<Vec<(&'static str, Measured)>> {
+        match context.precision.unwrap_or_default() {
+            Precision::F32 => self.measure::<f32>(context),
+            Precision::F64 => self.measure::<f64>(context),
+        }
+    }
+
+    fn measure<T: Real>(&self, context: &Context) -> Result<Vec<(&'static str, Measured)>> {
+        let (device, ranks, search) = (&context.device, &context.ranks, &self.search);
+        let (mut results, mut sphere, mut cloud) = (Vec::new(), None, None);
+        for (name, workload) in rows::select(&self.prefix)? {
+            let is_split = matches!(workload, Workload::Md { .. } | Workload::Scaling(_));
+            let message = match (is_split || ranks.size() == 1, ranks.rank() == 0) {
+                (true, _) => format!("running {name}"),
+                (false, true) => format!("running {name} on rank 0 alone"),
+                (false, false) => continue,
+            };
+            context.observer.message(Level::Info, &message);
+            let measured = match workload {
+                Workload::Gravity(count) => {
+                    direct::measure::<T>(device, count, self.reproducible)?.into()
+                }
+                Workload::Mandelbrot => mandelbrot::measure::<T>(device)?.into(),
+                Workload::Projection(side, kind) => {
+                    projection::measure::<T>(device, side, kind)?.into()
+                }
+                Workload::Mesh(row) => row.measure::<T>(device, self.reproducible)?,
+                Workload::Md { cells } => liquid::step::<T>(device, ranks, cells, search)?,
+                Workload::Neighbors => liquid::neighbors::<T>(device, search)?,
+                Workload::Tree(row) => row.measure::<T>(device, &mut sphere)?,
+                Workload::Nearest(row) => row.measure::<T>(device, &mut cloud)?,
+                Workload::Primitive(primitive) => primitive.measure(device)?.into(),
+                Workload::Scaling(row) => row.measure::<T>(device, ranks, search)?,
+            };
+            results.push((name, measured));
+        }
+        Ok(results)
+    }
+}
+
+fn check_memory(device: &Device, on_device: u64, on_host: u64) -> Result<()> {
+    Context::new(device.clone()).check_memory(on_device, on_host)
+}
