@@ -97,7 +97,7 @@ impl Context {
                 // This says why there is none.
                 _ => Device::cuda(0)?,
             },
-            DeviceChoice::Emulated => Device::emulated(0),
+            DeviceChoice::Emulated => crate::emulated_device()?,
         };
         match ranks.size() {
             1 => say!("device: {device}"),

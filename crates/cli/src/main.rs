@@ -20,7 +20,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use commands::{bench, deposit, generate, gravity, info, mandelbrot, power};
 use context::{Common, Context};
-use corpuscle::Ranks;
+use corpuscle::{Device, Ranks};
 
 /// Particle computations on the GPU, with every kernel written in Rust.
 #[derive(Parser)]
@@ -35,7 +35,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Collide two generated galaxies and make a movie of it
-    Demo(gravity::Demo),
+    Demo(commands::demo::Demo),
     /// Summarize a snapshot, a table or a file of atoms
     Info(info::Info),
     /// Evolve a snapshot or a table of bodies under gravity, and film it
@@ -128,6 +128,10 @@ fn run(ranks: &Ranks) -> anyhow::Result<()> {
             Ok(io::stdout().write_all(&script)?)
         }
     }
+}
+
+fn emulated_device() -> anyhow::Result<Device> {
+    Ok(Device::emulated(0))
 }
 
 type Job = Box<dyn FnOnce(&mut Context) -> anyhow::Result<()>>;

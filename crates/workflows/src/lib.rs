@@ -18,6 +18,8 @@
 //! in one place for all jobs: whether [space] is periodic, which [`Precision`] is needed, what the
 //! file's units are, and whether an output may be written.
 
+#![cfg_attr(not(feature = "all-jobs"), allow(dead_code, unused_imports))]
+
 #[macro_use]
 mod error;
 #[macro_use]
@@ -34,15 +36,23 @@ mod statistics;
 mod stepping;
 mod units;
 
+#[cfg(feature = "all-jobs")]
 pub mod generate;
 pub mod gravity;
+#[cfg(feature = "all-jobs")]
 pub mod info;
+#[cfg(feature = "all-jobs")]
 pub mod mandelbrot;
+#[cfg(feature = "all-jobs")]
 pub mod md;
+#[cfg(feature = "all-jobs")]
 pub mod mesh;
 pub mod nbody;
+#[cfg(feature = "all-jobs")]
 pub mod neighbors;
+#[cfg(feature = "all-jobs")]
 pub mod project;
+#[cfg(feature = "all-jobs")]
 pub mod smooth;
 
 pub use context::{Context, Level, Observer, Progress, Silent};

@@ -1,6 +1,7 @@
 //! One module for each command. Each turns its options into a job of `corpuscle_workflows`.
 
 pub mod bench;
+pub mod demo;
 pub mod deposit;
 pub mod doctor;
 pub mod generate;

@@ -6,7 +6,7 @@ use corpuscle_kernels::{Each, ForEach, Kernel, arch::emulator};
 use rayon::prelude::*;
 
 use super::module::failure;
-use super::{Backend, Device, DeviceKind, Module, lock};
+use super::{Backend, Device, DeviceKind, Module};
 use crate::Result;
 
 /// Small enough to balance the load, and large enough to pay for waking a thread.
@@ -35,8 +35,9 @@ impl Device {
             _ if blocks == 0 => Ok(()),
             // SAFETY: guaranteed by the caller.
             Backend::Cuda(cuda) => unsafe { cuda.launch(module, blocks, kernel) },
+            #[cfg(feature = "emulator")]
             Backend::Emulated(order) => {
-                let seed = lock(order).u64(..);
+                let seed = super::lock(order).u64(..);
                 // SAFETY: guaranteed by the caller.
                 unsafe { emulator::launch(kernel, blocks, seed) }.map_err(failure::<K>)
             }

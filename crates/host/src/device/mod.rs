@@ -68,6 +68,7 @@ enum Backend {
     Cuda(Box<Cuda>),
     Cpu,
     /// Generates the order in which each launch's threads run.
+    #[cfg(feature = "emulator")]
     Emulated(Mutex<fastrand::Rng>),
 }
 
@@ -123,6 +124,7 @@ impl Device {
     /// A device for tests. It runs the GPU's kernels on the host, with blocks and threads in a
     /// random order that `seed` determines. Divergent barriers and out-of-bounds accesses are
     /// errors.
+    #[cfg(feature = "emulator")]
     pub fn emulated(seed: u64) -> Self {
         let order = Mutex::new(fastrand::Rng::with_seed(seed));
         Self::new(Backend::Emulated(order), format!("emulated (seed {seed})"))
@@ -148,6 +150,7 @@ impl Device {
         match self.0.backend {
             Backend::Cuda(_) => DeviceKind::Cuda,
             Backend::Cpu => DeviceKind::Cpu,
+            #[cfg(feature = "emulator")]
             Backend::Emulated(_) => DeviceKind::Emulated,
         }
     }

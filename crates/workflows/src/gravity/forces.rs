@@ -39,6 +39,7 @@ pub struct Field {
 
 impl Forces {
     /// Runs the job.
+    #[cfg(feature = "all-jobs")]
     pub fn run(&self, context: &Context) -> Result<Field> {
         self.gravity.check(false)?;
         let outputs = Outputs::new(context, &self.input.path).results(&self.output, &["npy"])?;

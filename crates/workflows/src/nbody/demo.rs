@@ -10,7 +10,6 @@ use super::evolve::Course;
 use super::film::{Cadence, Film};
 use super::{Evolution, Footage};
 use crate::gravity::{ForceLaw, Summation};
-use crate::smooth::DEFAULT_NEIGHBORS;
 use crate::{Context, Precision, Result};
 
 /// From the approach to the merger.
@@ -19,6 +18,9 @@ const STEPS_PER_FRAME: u64 = 10;
 
 /// For the steps alone. Drawing and encoding take the rest of half a minute.
 const SECONDS: f64 = 16.0;
+
+/// Each body is drawn as a blob that reaches this many neighbors.
+const SMOOTHING_NEIGHBORS: usize = 32;
 
 const MIN_BODIES: usize = 1024;
 
@@ -61,7 +63,7 @@ impl Demo {
     fn simulate<T: Real>(&self, context: &Context) -> Result<Evolution> {
         let (device, (columns, rows)) = (&context.device, self.footage.size);
         let renderer = Renderer::new(columns, rows, columns as f64 / VIEW_WIDTH)
-            .smoothing(DEFAULT_NEIGHBORS.get());
+            .smoothing(SMOOTHING_NEIGHBORS);
         let count = match self.bodies {
             Some(count) => count,
             None => context.timed("time the device", || {

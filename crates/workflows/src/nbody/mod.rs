@@ -79,6 +79,7 @@ struct Run {
 
 impl Nbody {
     /// Runs the job.
+    #[cfg(feature = "all-jobs")]
     pub fn run(&self, context: &Context) -> Result<Evolution> {
         self.gravity.check(self.resume)?;
         ensure_settings!(self.dt.is_some() || self.resume, "nbody needs --dt");

@@ -23,7 +23,8 @@ pub(super) trait Transform: Send + Sync {
 }
 
 /// Not generic, so that `rustfft`'s kernels are compiled once, and not in every caller's crate.
-#[inline(never)]
+#[cfg_attr(feature = "precompiled-fft", inline(never))]
+#[cfg_attr(not(feature = "precompiled-fft"), inline)]
 pub(super) fn plan(nodes: [usize; 3], number_bytes: usize) -> Box<dyn Transform> {
     match number_bytes {
         4 => Box::new(Passes::<f32>::new(nodes)),

@@ -1,27 +1,18 @@
 //! One emulated thread, and the calls that a kernel makes from inside it.
 
 use core::cell::{Cell, RefCell};
-use core::marker::PhantomData;
 use core::panic::Location;
 use core::{fmt, ptr};
 use std::borrow::ToOwned;
 use std::vec::Vec;
 use std::{format, thread_local, vec};
 
-use corosensei::stack::DefaultStack;
-use corosensei::{Coroutine, CoroutineResult, Yielder};
-
 use super::{POISON, fail};
 use crate::arch::warp;
-
-/// Enough for a panic's backtrace. Only the pages in use are backed by memory.
-const STACK_BYTES: usize = 256 << 10;
 
 thread_local! {
     /// The running emulated thread's context, which lives on its stack; else null.
     static CURRENT: Cell<*const Context<'static>> = const { Cell::new(ptr::null()) };
-    /// Mapping a stack costs more than most emulated threads do.
-    static SPARE_STACKS: RefCell<Vec<DefaultStack>> = const { RefCell::new(Vec::new()) };
 }
 
 /// Why a thread is not running.
@@ -76,7 +67,7 @@ impl Block {
 struct Context<'a> {
     block: &'a RefCell<Block>,
     index: u32,
-    yielder: &'a Yielder<(), Stop>,
+    suspend: &'a dyn Fn(Stop),
     shuffles: Cell<usize>,
     ballots: Cell<usize>,
 }
@@ -87,60 +78,27 @@ impl Context<'_> {
     }
 
     fn wait(&self, stop: Stop) {
-        self.yielder.suspend(stop);
+        (self.suspend)(stop);
         self.make_current();
     }
 }
 
-pub(super) struct Thread<'a> {
-    coroutine: Option<Coroutine<(), Stop, ()>>,
-    borrows: PhantomData<&'a ()>,
+/// Runs `body` as thread `index` of `block`. The scheduler calls [`leave`] whenever it suspends or ends.
+pub(super) fn run(block: &RefCell<Block>, index: u32, suspend: &dyn Fn(Stop), body: &dyn Fn()) {
+    let context = Context {
+        block,
+        index,
+        suspend,
+        shuffles: Cell::new(0),
+        ballots: Cell::new(0),
+    };
+    context.make_current();
+    body();
 }
 
-impl<'a> Thread<'a> {
-    pub fn new(block: &'a RefCell<Block>, index: u32, body: &'a dyn Fn()) -> Self {
-        let stack = SPARE_STACKS.with_borrow_mut(Vec::pop).unwrap_or_else(|| {
-            DefaultStack::new(STACK_BYTES)
-                .unwrap_or_else(|error| fail(format!("no stack for a thread: {error}")))
-        });
-        let start = move |yielder: &Yielder<(), Stop>, ()| {
-            let context = Context {
-                block,
-                index,
-                yielder,
-                shuffles: Cell::new(0),
-                ballots: Cell::new(0),
-            };
-            context.make_current();
-            body();
-        };
-        Self {
-            // SAFETY: `borrows` keeps the coroutine from outliving what it captures.
-            coroutine: Some(unsafe { Coroutine::with_stack_unchecked(stack, start) }),
-            borrows: PhantomData,
-        }
-    }
-
-    pub fn resume(&mut self) -> Stop {
-        let result = self.coroutine.as_mut().map(|thread| thread.resume(()));
-        CURRENT.set(ptr::null());
-        match result {
-            Some(CoroutineResult::Yield(stop)) => stop,
-            _ => Stop::Finished,
-        }
-    }
-}
-
-impl Drop for Thread<'_> {
-    fn drop(&mut self) {
-        // A failed launch leaves through here, not through the end of `resume`.
-        CURRENT.set(ptr::null());
-        if let Some(mut coroutine) = self.coroutine.take() {
-            // SAFETY: kernels hold only plain data, so nothing on the stack needs dropping.
-            unsafe { coroutine.force_reset() };
-            SPARE_STACKS.with_borrow_mut(|spare| spare.push(coroutine.into_stack()));
-        }
-    }
+/// Records that no emulated thread is running.
+pub(super) fn leave() {
+    CURRENT.set(ptr::null());
 }
 
 fn with_context<R>(work: impl FnOnce(&Context) -> R) -> R {
