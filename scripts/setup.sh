@@ -36,7 +36,7 @@ need_rust() {
     export PATH=$tools/rust/bin:$PATH
 }
 
-# HDF5 is built from source, which takes CMake 3.26.
+# Building HDF5 from source takes CMake 3.26.
 need_cmake() {
     local major minor
     IFS=. read -r major minor _ < <("${CMAKE:-cmake}" --version 2>/dev/null | awk 'NR == 1 { print $3 }') || true
@@ -51,6 +51,47 @@ need_cmake() {
     fi
     # The build reads this variable. On the PATH, the folder's other programs would hide the user's.
     export CMAKE=$prefix/bin/cmake
+}
+
+# Whether pkg-config finds a serial HDF5 of a version that corpuscle-io supports.
+has_system_hdf5() {
+    pkg-config --exists 'hdf5 >= 1.10.7' 'hdf5 != 1.12.0' 'hdf5 <= 2.3.0' 2>/dev/null &&
+        [[ $(pkg-config --cflags --libs hdf5) != *mpi* ]]
+}
+
+# Installs conda-forge's HDF5. Its folder `runtime` has links to only the libraries that HDF5 loads:
+# with all of `lib` on the search path, conda's other libraries would replace the system's.
+install_hdf5() {
+    local prefix=$tools/hdf5
+    [ "$(uname)" = Linux ] && have micromamba && conda_install hdf5 'hdf5=1.14.*=nompi*' || return 1
+    mkdir -p "$prefix/runtime"
+    ln -sf "$prefix"/lib/libhdf5.so.* "$prefix/runtime"
+    env -u LD_LIBRARY_PATH ldd "$prefix/lib/libhdf5.so" | while read -r name _ path; do
+        if [[ $path == "$prefix"/* ]]; then ln -sf "../lib/$name" "$prefix/runtime"; fi
+    done
+}
+
+# Links an HDF5 that is already compiled: that in HDF5_DIR, else the system's, else conda-forge's,
+# and sets `hdf5_libraries` to its folder. Failing those, or with CORPUSCLE_STATIC_HDF5=1, the
+# build compiles HDF5 from source.
+use_hdf5() {
+    hdf5_libraries=
+    if [ -n "${CORPUSCLE_STATIC_HDF5:-}" ]; then
+        unset HDF5_DIR
+    elif [ "${HDF5_DIR:-$tools/hdf5}" != "$tools/hdf5" ]; then
+        hdf5_libraries=$HDF5_DIR/lib
+    elif has_system_hdf5; then
+        hdf5_libraries=$(pkg-config --variable libdir hdf5)
+    elif install_hdf5; then
+        export HDF5_DIR=$tools/hdf5
+        hdf5_libraries=$HDF5_DIR/runtime
+    fi
+    if [ -z "$hdf5_libraries" ]; then
+        need_cmake
+        return
+    fi
+    export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$hdf5_libraries
+    features+=(--no-default-features)
 }
 
 need_rust_src() {
@@ -160,4 +201,5 @@ use_mpi() {
 }
 
 need_rust
-need_cmake
+# A CMake that an earlier run installed serves plain cargo commands too.
+if [ -e "$tools/cmake/.complete" ]; then need_cmake; fi
