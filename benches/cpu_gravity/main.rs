@@ -6,9 +6,13 @@
 //! RUSTFLAGS=-Ctarget-cpu=native cargo run --release --package cpu_gravity
 //! ```
 
-#[path = "../../crates/cli/src/commands/bench/workloads.rs"]
+// Included by path: this program is built with its own flags, and the whole crate is slow to build.
+#[path = "../../crates/bench/src/inputs.rs"]
 #[allow(dead_code, reason = "only the bodies are needed")]
-mod workloads;
+mod inputs;
+#[path = "../../crates/bench/src/reference/gravity.rs"]
+#[allow(dead_code, reason = "only the accelerations are checked")]
+mod reference;
 
 use std::time::Instant;
 
@@ -30,13 +34,13 @@ fn median_ms(runs: usize, mut work: impl FnMut()) -> f64 {
 
 fn main() -> corpuscle::Result<()> {
     let device = Device::cpu();
-    let softening = workloads::SOFTENING_SQUARED.sqrt();
+    let softening = inputs::SOFTENING_SQUARED.sqrt();
     println!(
         "{device}; particular has AVX2: {}",
         cfg!(target_feature = "avx2")
     );
     for (count, runs) in [(10_240, 51), (102_400, 5)] {
-        let on_host = workloads::bodies::<f32>(count);
+        let on_host = inputs::bodies::<f32>(count);
         let bodies = device.upload(&on_host)?;
         let mut accelerations = device.zeros::<[f32; 3]>(count)?;
         let mut plan = Gravity::direct()
@@ -46,7 +50,7 @@ fn main() -> corpuscle::Result<()> {
             plan.run(bodies.view(), accelerations.view_mut())
                 .expect("valid input")
         });
-        let our_error = workloads::gravity_error(&on_host, &accelerations.to_vec()?);
+        let our_error = reference::relative_error(&on_host, &accelerations.to_vec()?);
 
         let points: Vec<_> = (on_host.iter())
             .map(|body| PointMass::new(Vec3::from(body.position), body.mass))
@@ -59,7 +63,7 @@ fn main() -> corpuscle::Result<()> {
             result = method.compute(ParticleSliceSystem::with(&points, &points))
         });
         let result: Vec<[f32; 3]> = result.into_iter().map(Into::into).collect();
-        let their_error = workloads::gravity_error(&on_host, &result);
+        let their_error = reference::relative_error(&on_host, &result);
 
         println!(
             "cpu gravity/{count}: {ours:.2} ms (error {our_error:.1e}), \

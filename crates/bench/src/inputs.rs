@@ -3,6 +3,10 @@
 use std::f64::consts::PI;
 
 use corpuscle::{Body, Real};
+use rayon::prelude::*;
+
+/// The squared softening length of the `gravity` rows.
+pub const SOFTENING_SQUARED: f64 = 1e-5;
 
 /// The k-th output of SplitMix64 from seed 0.
 pub fn random_bits(k: u64) -> u64 {
@@ -45,3 +49,12 @@ pub fn bodies<T: Real>(count: usize) -> Vec<Body<T>> {
         .collect()
 }
 
+/// About `samples` indices spread through `0..count`.
+pub fn sample(count: usize, samples: usize) -> impl IndexedParallelIterator<Item = usize> {
+    // With an odd stride, the samples cover every lane of a warp.
+    (0..count).into_par_iter().step_by((count / samples) | 1)
+}
+
+pub fn length([x, y, z]: [f64; 3]) -> f64 {
+    (x * x + y * y + z * z).sqrt()
+}

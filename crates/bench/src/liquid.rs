@@ -136,14 +136,20 @@ impl Trial {
 
     fn force_error<T: Real>(&self, ranks: &Ranks, simulation: &mut Simulation<T>) -> Result<f64> {
         let (forces, atoms) = (simulation.forces()?, simulation.atoms()?);
-        let squares = sample(ranks, &atoms, self.checked_atoms, CUTOFF, |atom, neighbors| {
-            let force = |separation: &DVec3| {
-                let inverse = separation.length_squared().recip();
-                *separation * inverse.powi(4) * (24.0 - 48.0 * inverse.powi(3))
-            };
-            let exact: DVec3 = neighbors.iter().map(force).sum();
-            [widen(forces[atom]) - exact, exact].map(DVec3::length_squared)
-        });
+        let squares = sample(
+            ranks,
+            &atoms,
+            self.checked_atoms,
+            CUTOFF,
+            |atom, neighbors| {
+                let force = |separation: &DVec3| {
+                    let inverse = separation.length_squared().recip();
+                    *separation * inverse.powi(4) * (24.0 - 48.0 * inverse.powi(3))
+                };
+                let exact: DVec3 = neighbors.iter().map(force).sum();
+                [widen(forces[atom]) - exact, exact].map(DVec3::length_squared)
+            },
+        );
         let sum = |part: usize| total(ranks, squares.iter().map(|both| both[part]).sum());
         Ok((sum(0)? / sum(1)?).sqrt())
     }
@@ -160,7 +166,10 @@ pub fn neighbors<T: Real>(device: &Device, search: &SearchSettings) -> Result<Me
     let mut set = ParticleSet::new(device, atoms.domain)?;
     set.add(&atoms.positions)?;
     // The same lists as with a skin, except that a loop visits every pair in them.
-    let settings = search.within(LIST_RADIUS).skin(0.0).strategy(Strategy::Verlet);
+    let settings = search
+        .within(LIST_RADIUS)
+        .skin(0.0)
+        .strategy(Strategy::Verlet);
     let lists = set.neighbors(settings)?;
     let ms = median_ms(device, || set.rebuild(lists))?;
 

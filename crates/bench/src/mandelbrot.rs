@@ -30,4 +30,3 @@ pub fn measure<T: Real>(device: &Device) -> Result<(f64, f64)> {
     });
     Ok((ms, wrong.count() as f64 / checked as f64))
 }
-

@@ -4,8 +4,8 @@ use corpuscle::power::Particles;
 use corpuscle::{Buffer, Deposit, Device, Gather, Mesh, PowerSpectrum, Real, Scheme};
 use rayon::prelude::*;
 
-use crate::reference::{mesh as reference, relative_l2, sample};
-use crate::inputs::{plummer_position, uniform};
+use crate::inputs::{plummer_position, sample, uniform};
+use crate::reference::{mesh as reference, relative_l2};
 use crate::timing::median_ms;
 use crate::{Measured, Result, check_memory};
 

@@ -4,8 +4,7 @@ use corpuscle::nearest::Found;
 use corpuscle::{Device, Domain, Nearest, Real};
 use rayon::prelude::*;
 
-use crate::inputs::{self, uniform};
-use crate::reference::{length, sample};
+use crate::inputs::{self, length, sample, uniform};
 use crate::timing::median_ms;
 use crate::{Measured, Result, check_memory};
 

@@ -10,8 +10,8 @@ use corpuscle::{Device, ViewMut};
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::timing::median_ms;
 use crate::inputs::random_bits;
+use crate::timing::median_ms;
 
 const SORTED: usize = 1 << 24;
 /// Several times what a GPU's cache holds.

@@ -5,9 +5,9 @@ use corpuscle::{Device, Projection, Real};
 use rayon::prelude::*;
 
 use crate::Result;
+use crate::inputs::plummer_point;
 use crate::reference::projection::{CHECKED, checked_pixels};
 use crate::timing::median_ms;
-use crate::inputs::plummer_point;
 
 const COUNT: usize = 1 << 24;
 pub const WIDTH: f64 = 10.0;
@@ -64,4 +64,3 @@ pub fn measure<T: Real>(device: &Device, side: usize, kind: MapKind) -> Result<(
     }
     Ok((ms, error / total))
 }
-

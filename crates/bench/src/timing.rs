@@ -46,4 +46,3 @@ pub fn wall_ms(
     times.sort_by(f64::total_cmp);
     Ok(times[runs / 2])
 }
-

@@ -3,9 +3,8 @@
 use corpuscle::{Body, Device, Gravity, Real};
 use rayon::prelude::*;
 
-use crate::inputs;
+use crate::inputs::{self, length};
 use crate::reference::gravity::{ExactField, SAMPLES, exact_field};
-use crate::reference::length;
 use crate::timing::median_ms;
 use crate::{Measured, Result, check_memory};
 

@@ -14,9 +14,16 @@ pub fn shares<T: Real, const D: usize>(
     position: [T; D],
 ) -> Vec<(usize, f64)> {
     let order = 1 + SCHEMES.iter().position(|&other| other == scheme).unwrap();
-    let axes: [_; D] = array::from_fn(|axis| (mesh.nodes()[axis], mesh.size()[axis], mesh.origin()[axis]));
+    let axes: [_; D] =
+        array::from_fn(|axis| (mesh.nodes()[axis], mesh.size()[axis], mesh.origin()[axis]));
     let (position, mut all) = (position.map(T::to_f64), Vec::new());
-    for_each_node(order, &axes, mesh.is_periodic(), &position, |node, share| all.push((node, share)));
+    for_each_node(
+        order,
+        &axes,
+        mesh.is_periodic(),
+        &position,
+        |node, share| all.push((node, share)),
+    );
     all
 }
 

@@ -5,7 +5,7 @@ use std::array::from_fn;
 use corpuscle::{Body, Real};
 use rayon::prelude::*;
 
-use super::{length, sample};
+use crate::inputs::{SOFTENING_SQUARED, length, sample};
 
 /// The number of bodies whose accelerations are checked.
 pub const SAMPLES: usize = 2048;
@@ -61,3 +61,12 @@ pub fn exact_field<T: Real>(
     groups.flat_map_iter(of_group).collect()
 }
 
+/// The relative L2 error of a sample of the accelerations of a `gravity` row.
+pub fn relative_error<T: Real>(bodies: &[Body<T>], accelerations: &[[T; 3]]) -> f64 {
+    let (mut error, mut norm) = (0.0, 0.0);
+    for exact in exact_field(bodies, SAMPLES, SOFTENING_SQUARED) {
+        error += exact.error(accelerations[exact.body]).powi(2);
+        norm += length(exact.acceleration).powi(2);
+    }
+    (error / norm).sqrt()
+}

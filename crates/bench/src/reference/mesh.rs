@@ -43,14 +43,22 @@ pub fn for_each_node(
             let weight = spline(order, cells - node as f64);
             let is_inside = (0..nodes as i64).contains(&node);
             if weight > 0.0 && (is_inside || periodic) {
-                let wrapped = if is_inside { node } else { node.rem_euclid(nodes as i64) };
+                let wrapped = if is_inside {
+                    node
+                } else {
+                    node.rem_euclid(nodes as i64)
+                };
                 touched[count] = (wrapped as usize, weight);
                 count += 1;
             }
         }
         (nodes, touched, count)
     };
-    let [(_, xs, x_count), (y_nodes, ys, y_count), (z_nodes, zs, z_count)] = [0, 1, 2].map(along);
+    let [
+        (_, xs, x_count),
+        (y_nodes, ys, y_count),
+        (z_nodes, zs, z_count),
+    ] = [0, 1, 2].map(along);
     for (x, a) in &xs[..x_count] {
         for (y, b) in &ys[..y_count] {
             for (z, c) in &zs[..z_count] {
@@ -62,7 +70,13 @@ pub fn for_each_node(
 
 /// [`for_each_node`] in the periodic unit cube.
 fn in_unit_cube(order: usize, side: usize, point: [f32; 3], visit: impl FnMut(usize, f64)) {
-    for_each_node(order, &[(side, 1.0, 0.0); 3], true, &point.map(f64::from), visit);
+    for_each_node(
+        order,
+        &[(side, 1.0, 0.0); 3],
+        true,
+        &point.map(f64::from),
+        visit,
+    );
 }
 
 /// The relative L2 error of a whole mesh.

@@ -11,7 +11,8 @@ pub fn share(ranks: &Ranks) -> Result<()> {
     // A launcher binds each rank to a core, a socket or nothing, so two sets are equal or disjoint.
     let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
     let allowed = status.lines().find(|line| line.starts_with("Cpus_allowed"));
-    let place = BuildHasherDefault::<DefaultHasher>::new().hash_one((mpi::environment::processor_name().ok(), allowed));
+    let place = BuildHasherDefault::<DefaultHasher>::new()
+        .hash_one((mpi::environment::processor_name().ok(), allowed));
     let places = ranks.all_gather(&[place])?;
     let sharers = places.iter().filter(|&&other| other == place).count();
     if env::var_os("RAYON_NUM_THREADS").is_none() {

@@ -50,7 +50,9 @@ pub fn deposit(
         .iter()
         .flat_map(|cloud| cloud.positions.iter().zip(&cloud.masses))
     {
-        for_each_node(order, axes, periodic, position, |node, weight| mesh[node] += mass * weight);
+        for_each_node(order, axes, periodic, position, |node, weight| {
+            mesh[node] += mass * weight
+        });
     }
     mesh
 }

@@ -34,7 +34,13 @@ pub unsafe fn launch<K: Kernel>(kernel: &K, blocks: u32, seed: u64) -> Result<()
 }
 
 /// Not generic, so that it is compiled once for all kernels.
-fn run_grid(body: &dyn Fn(), blocks: u32, threads: u32, shared_bytes: u32, seed: u64) -> Result<(), String> {
+fn run_grid(
+    body: &dyn Fn(),
+    blocks: u32,
+    threads: u32,
+    shared_bytes: u32,
+    seed: u64,
+) -> Result<(), String> {
     let mut random = Rng::with_seed(seed);
     let mut order: Vec<u32> = (0..blocks).collect();
     random.shuffle(&mut order);
