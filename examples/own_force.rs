@@ -1,43 +1,46 @@
-//! A star cluster orbits a galaxy, whose pull is a kernel of the user's own (examples/kernels):
+//! A clump of soft grains orbits in a galaxy, under three forces at once and without leaving the
+//! device: its own gravity, the galaxy's, and a pair kernel of the user's (examples/kernels).
 //! `cargo run --release --example own_force [--features cuda]`.
 
-use corpuscle::{Device, Gravity, Leapfrog, Module, models};
-use example_kernels::FlatRotation;
-use glam::Vec3;
+use corpuscle::forces::{ExternalPotential, LoopForce};
+use corpuscle::{
+    Device, Domain, Gravity, Leapfrog, Module, Neighbors, ParticleSet, models, reduce,
+};
+use example_kernels::contact::{self, Contact};
 
-static KERNELS: Module = corpuscle::include_module!(example_kernels::EXPORTS);
+static KERNELS: Module = corpuscle::include_module!(contact::EXPORTS);
 
 fn main() -> anyhow::Result<()> {
     let device = Device::auto()?;
-    let (speed, radius) = (3.0, 15.0);
-    let mut cluster = models::plummer::<f32>(4096, 1)?;
-    for (body, velocity) in cluster.bodies.iter_mut().zip(&mut cluster.velocities) {
-        body.position[0] += radius;
-        velocity[1] += speed;
+    let (halo, radius) = (ExternalPotential::nfw(2000.0, 200.0, 10.0), 15.0);
+    let circular_speed = (-halo.at([radius, 0.0, 0.0])?.0[0] * radius).sqrt();
+    let mut clump = models::plummer::<f32>(4096, 1)?;
+    for (body, velocity) in clump.bodies.iter_mut().zip(&mut clump.velocities) {
+        body.position[0] += radius as f32;
+        velocity[1] += circular_speed as f32;
     }
 
-    let leapfrog = Leapfrog::new(Gravity::direct().softening(cluster.softening), cluster.dt);
-    let mut simulation = leapfrog.start(&device, &cluster.bodies, &cluster.velocities)?;
-    simulation.add_force(move |mut forces| {
-        let kernel = FlatRotation {
-            positions: forces.bodies.positions().ptr(),
-            accelerations: forces.accelerations.ptr(),
-            speed,
-            core: 0.1,
-        };
-        // SAFETY: both views are on this device and of one length.
-        unsafe { forces.bodies.device().for_each(&KERNELS, &kernel) }
-    });
+    let mut set = ParticleSet::new(&device, Domain::open())?;
+    let contact = Contact {
+        stiffness: 0.01,
+        diameter: 0.1,
+    };
+    let neighbors = set.neighbors(Neighbors::within(contact.diameter.into()))?;
+    let contacts = LoopForce::new(set, move |set, columns| {
+        let own = (columns.force, columns.energy, columns.virial);
+        set.pair_loop(&KERNELS, neighbors, contact, own, ())
+    })?;
 
+    let leapfrog = Leapfrog::new(Gravity::tree().softening(clump.softening), clump.dt);
+    let mut simulation = leapfrog.start(&device, &clump.bodies, &clump.velocities)?;
+    simulation.add(halo);
+    simulation.add(contacts);
     for _ in 0..8 {
-        simulation.advance(500)?;
-        let positions = simulation.bodies().positions().to_vec()?;
-        let center =
-            positions.iter().copied().map(Vec3::from).sum::<Vec3>() / positions.len() as f32;
-        println!(
-            "t = {:5.1}: the cluster is at {center:.2}",
-            simulation.time()
-        );
+        simulation.advance(250)?;
+        let center = reduce::summarize_components(simulation.bodies().positions())?
+            .map(|axis| axis.sum / clump.bodies.len() as f64);
+        let (time, energy) = (simulation.time(), simulation.conserved()?.energy);
+        println!("t = {time:5.1}: the clump is at {center:.2?}, and the energy is {energy:.4}");
     }
     Ok(())
 }

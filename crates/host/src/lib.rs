@@ -46,11 +46,12 @@ pub use corpuscle_kernels::{Body, Each, ForEach, Kernel, Number, Ptr, Real, arch
 pub use cust;
 pub use device::{Buffer, Device, DeviceKind, Module, Timing, View, ViewMut};
 pub use distributed::ranks::{Ranks, Summand};
-pub use dynamics::leapfrog::{self, Leapfrog};
+pub use dynamics::Force;
 pub use error::{Error, Result};
 pub use geometry::Domain;
 pub use gravity::Gravity;
 pub use gravity::mesh_gravity::{self, MeshGravity};
+pub use gravity::nbody::Leapfrog;
 pub use imaging::mandelbrot::{self, Mandelbrot};
 pub use imaging::projection::{self, Projection};
 pub use imaging::render::{self, Renderer};
@@ -63,3 +64,16 @@ pub use particles::ParticleSet;
 pub use primitives::{compact, reduce, scan, sort};
 pub use spatial::nearest::{self, Nearest};
 pub use spatial::neighbors::{self, Neighbors};
+
+/// Forces that either integrator can sum: gravity, analytic potentials, and your own loops.
+pub mod forces {
+    pub use crate::dynamics::{Force, ForceColumns, Forces, LoopForce, State};
+    pub use crate::gravity::{ExternalPotential, GravityForce};
+}
+
+/// The N-body integrator: kick-drift-kick leapfrog with one shared time step, kept on the device.
+pub mod leapfrog {
+    pub use crate::dynamics::Forces;
+    pub use crate::dynamics::leapfrog::{Conserved, Simulation};
+    pub use crate::gravity::nbody::Leapfrog;
+}

@@ -4,14 +4,17 @@
 
 use crate::Each;
 use crate::distributed::halo::{AddToOwners, CountCopies, ListCopies, PackPositions};
-use crate::dynamics::leapfrog::{KickDrift, Tally};
+use crate::dynamics::forces::{AddAccelerations, AddLoopForces, FieldTotals, LoadBodies};
+use crate::dynamics::leapfrog::{KickDrift, SumTotals};
 use crate::geometry::Bounds;
+use crate::gravity::external::{ExternalEnergy, ExternalPull};
 use crate::gravity::mesh_gravity::{Differentiate, Rescale, Solve};
 use crate::gravity::multipole::{self, BoundGroups, Walk, ZeroField};
 use crate::gravity::{Pack, Sum, Survey, Unpack};
 use crate::imaging::mandelbrot::Escape;
 use crate::imaging::projection::{self, Classify, Gather, MaxWeight, Refine, Resolve};
 use crate::imaging::render::{BlurRows, Shade, Splat, Stretch, ToneMap};
+use crate::md::added_forces::{AtomsToBodies, KickAtoms};
 use crate::md::{Buckingham, CountShells, LennardJones, MeasureLoop, MixedLoop, PureLoop};
 use crate::mesh::contrast::{Center, SumWeights};
 use crate::mesh::deposit::{
@@ -25,7 +28,7 @@ use crate::particles::columns::{Admit, FillHoles};
 use crate::particles::loops::{PairLoop, ZeroTotal};
 use crate::primitives::compact::{ListFlags, PackFlags};
 use crate::primitives::reduce::{Reduce, Summarize};
-use crate::primitives::rows::PickRows;
+use crate::primitives::rows::{CopyBytes, PickRows};
 use crate::primitives::scan::{ScanRows, ScanTiles, SumTiles};
 use crate::primitives::sort::{CountDigits, Duplicate, KeyStarts, ScanGroups, Scatter};
 use crate::spatial::nearest::{self, BoundNodes, Search};
@@ -85,6 +88,18 @@ crate::export_kernels! {
     deposit_pcs_large_groups_weighted_f32: PaintLargeGroups<Canvas<f32>, 4, true>,
     deposit_pcs_f64: Paint<Canvas<f64>, 4, true>,
     deposit_pcs_large_groups_f64: PaintLargeGroups<Canvas<f64>, 4, true>,
+    external_pull_f32: Each<ExternalPull<f32>>,
+    external_pull_f64: Each<ExternalPull<f64>>,
+    external_energy_f32: Reduce<ExternalEnergy<f32>>,
+    external_energy_f64: Reduce<ExternalEnergy<f64>>,
+    forces_add_f32: Each<AddAccelerations<f32>>,
+    forces_add_f64: Each<AddAccelerations<f64>>,
+    forces_totals_f32: Reduce<FieldTotals<f32>>,
+    forces_totals_f64: Reduce<FieldTotals<f64>>,
+    forces_load_bodies_f32: Each<LoadBodies<f32>>,
+    forces_load_bodies_f64: Each<LoadBodies<f64>>,
+    forces_add_from_loops_f32: Each<AddLoopForces<f32>>,
+    forces_add_from_loops_f64: Each<AddLoopForces<f64>>,
     gravity_survey_f32: Reduce<Survey<f32>>,
     gravity_survey_f64: Reduce<Survey<f64>>,
     gravity_pack_f32: Each<Pack<f32>>,
@@ -110,8 +125,8 @@ crate::export_kernels! {
     halo_classify: Each<ClassifyRows>,
     leapfrog_kick_drift_f32: Each<KickDrift<f32>>,
     leapfrog_kick_drift_f64: Each<KickDrift<f64>>,
-    leapfrog_tally_f32: Reduce<Tally<f32>>,
-    leapfrog_tally_f64: Reduce<Tally<f64>>,
+    leapfrog_totals_f32: Reduce<SumTotals<f32>>,
+    leapfrog_totals_f64: Reduce<SumTotals<f64>>,
     loops_zero_total: Each<ZeroTotal>,
     mandelbrot_f32: Each<Escape<f32>>,
     mandelbrot_f64: Each<Escape<f64>>,
@@ -127,6 +142,10 @@ crate::export_kernels! {
     md_buckingham_mixed_f64: MixedLoop<Buckingham<f64>>,
     md_buckingham_measure_f32: MeasureLoop<Buckingham<f32>>,
     md_buckingham_measure_f64: MeasureLoop<Buckingham<f64>>,
+    md_atoms_to_bodies_f32: Each<AtomsToBodies<f32>>,
+    md_atoms_to_bodies_f64: Each<AtomsToBodies<f64>>,
+    md_kick_f32: Each<KickAtoms<f32>>,
+    md_kick_f64: Each<KickAtoms<f64>>,
     md_shells_f32: PairLoop<CountShells<f32>>,
     md_shells_f64: PairLoop<CountShells<f64>>,
     mesh_cell_keys_f32: Each<CellKeys<f32>>,
@@ -226,6 +245,7 @@ crate::export_kernels! {
     render_shade: Each<Shade>,
     render_stretch: Each<Stretch>,
     render_tone_map: Each<ToneMap>,
+    rows_copy_bytes: Each<CopyBytes>,
     rows_pick: Each<PickRows>,
     scan_sum_u32: SumTiles<u32>,
     scan_sum_u64: SumTiles<u64>,

@@ -1,7 +1,8 @@
-//! A force of your own, written once for the GPU and the CPU.
+//! Kernels in a crate of their own, written once for the GPU and the CPU.
 
 #![no_std]
 
+pub mod contact;
 pub mod gas;
 pub mod metal;
 pub mod potentials;
@@ -47,6 +48,7 @@ impl ForEach for FlatRotation {
 
 export_kernels! {
     probe_drift: corpuscle_kernels::loops::ParticleLoop<probes::Drift>,
+    probe_small_columns: corpuscle_kernels::loops::PairLoop<probes::SmallColumns>,
     probe_signature_f32: corpuscle_kernels::loops::PairLoop<probes::Signature<f32>>,
     probe_signature_f64: corpuscle_kernels::loops::PairLoop<probes::Signature<f64>>,
     probe_wander: corpuscle_kernels::loops::PairLoop<probes::Wander>,

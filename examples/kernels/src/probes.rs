@@ -125,3 +125,44 @@ impl ParticleKernel for Drift {
         *sum += f64::from(**cutoff);
     }
 }
+
+/// Takes a flat tuple of nine handles, most of them smaller than a word. It counts the neighbors of
+/// the particle's own kind, and sums the others' weights from a table.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct SmallColumns;
+
+impl PairKernel for SmallColumns {
+    type Real = f32;
+    /// The kind, the weights, the two results, and five that each get 1 added.
+    type Own = (
+        Read<u8>,
+        Table<u16>,
+        Write<u8>,
+        Write<u64>,
+        Update<u8>,
+        Update<i8>,
+        Update<u16>,
+        Update<[u8; 3]>,
+        Update<[u16; 3]>,
+    );
+    type Other = Read<u8>;
+    type Sum = (u32, u64);
+
+    fn pair(&self, (kind, weights, ..): &Self::Own, other: &Read<u8>, _: Pair<f32>) -> (u32, u64) {
+        match **kind == **other {
+            true => (1, 0),
+            false => (0, weights.get(usize::from(**other)).map_or(0, u64::from)),
+        }
+    }
+
+    fn finish(&self, own: &mut Self::Own, (alike, weight): (u32, u64)) {
+        own.2.set(alike as u8);
+        own.3.set(weight);
+        *own.4 += 1;
+        *own.5 += 1;
+        *own.6 += 1;
+        own.7[2] += 1;
+        own.8[2] += 1;
+    }
+}

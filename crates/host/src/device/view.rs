@@ -37,6 +37,12 @@ impl<'a, T: Pod> View<'a, T> {
         Self { device, ptr }
     }
 
+    /// # Safety
+    /// As for [`from_raw`](Self::from_raw).
+    pub(crate) unsafe fn from_ptr(device: &'a Device, ptr: Ptr<T>) -> Self {
+        Self { device, ptr }
+    }
+
     /// How many elements there are.
     pub fn len(&self) -> usize {
         self.ptr.len()
@@ -168,6 +174,12 @@ impl<'a, T: Pod> ViewMut<'a, T> {
     pub unsafe fn from_raw(device: &'a Device, address: u64, len: usize) -> Self {
         // SAFETY: the caller's promise.
         Self::new(unsafe { View::from_raw(device, address, len) })
+    }
+
+    /// # Safety
+    /// As for [`from_raw`](Self::from_raw).
+    pub(crate) unsafe fn from_ptr(device: &'a Device, ptr: Ptr<T>) -> Self {
+        Self::new(View { device, ptr })
     }
 
     /// How many elements there are.

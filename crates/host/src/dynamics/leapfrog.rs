@@ -3,105 +3,15 @@
 use std::fmt;
 
 use corpuscle_kernels::Ptr;
-use corpuscle_kernels::dynamics::leapfrog::{KickDrift, Tally, Totals};
+use corpuscle_kernels::dynamics::leapfrog::{KickDrift, SumTotals, Totals};
 
+use super::force::FromClosure;
+use super::{Force, ForceList, Forces, State};
 use crate::device::BUILTIN;
 use crate::device::buffer::bytes_of;
 use crate::error::{require_len, time_step};
-use crate::gravity::{GravityPlan, PointMasses};
 use crate::primitives::reduce::Reducer;
-use crate::{Body, Buffer, Device, Gravity, Real, Result, View, ViewMut};
-
-/// How to integrate.
-///
-/// ```
-/// use corpuscle::{Device, Gravity, Leapfrog, models};
-///
-/// let cluster = models::plummer::<f32>(500, 1)?;
-/// let leapfrog = Leapfrog::new(Gravity::direct().softening(0.05), 0.01);
-/// let mut simulation = leapfrog.start(&Device::auto()?, &cluster.bodies, &cluster.velocities)?;
-///
-/// let before = simulation.conserved()?.energy;
-/// simulation.advance(100)?;
-/// assert!((simulation.conserved()?.energy / before - 1.0).abs() < 1e-3);
-/// # Ok::<(), corpuscle::Error>(())
-/// ```
-#[derive(Clone, Debug, PartialEq)]
-#[must_use]
-pub struct Leapfrog {
-    gravity: Gravity,
-    dt: f64,
-    first_step: u64,
-}
-
-impl Leapfrog {
-    /// Steps of `dt`, which may be negative, under the bodies' own `gravity`.
-    pub fn new(gravity: Gravity, dt: f64) -> Self {
-        Self {
-            gravity,
-            dt,
-            first_step: 0,
-        }
-    }
-
-    /// Resumes a run: the step count, and with it the time, starts here instead of at 0.
-    pub fn first_step(self, first_step: u64) -> Self {
-        Self { first_step, ..self }
-    }
-
-    /// The bytes that a simulation of `bodies` bodies takes on the device.
-    pub fn scratch_bytes<T: Real>(&self, device: &Device, bodies: usize) -> u64 {
-        // A body, its velocity, their residuals, its acceleration and its potential.
-        let arrays = bytes_of::<[T; 4 + 3 + 6 + 3 + 1]>(bodies);
-        let tally = Reducer::<Tally<T>>::bytes(device) + bytes_of::<Totals>(1);
-        let gravity = self.gravity.scratch_bytes::<T>(device, bodies);
-        arrays.saturating_add(tally).saturating_add(gravity)
-    }
-
-    /// Copies the initial state to the device. Waits.
-    pub fn start<T: Real>(
-        &self,
-        device: &Device,
-        bodies: &[impl Copy + Into<Body<T>>],
-        velocities: &[impl Copy + Into<[T; 3]>],
-    ) -> Result<Simulation<T>> {
-        let count = bodies.len();
-        time_step::<T>(self.dt)?;
-        require_len("velocities", velocities.len(), count)?;
-        device.check_memory(self.scratch_bytes::<T>(device, count))?;
-        Ok(Simulation {
-            gravity: self.gravity.plan(device, count)?,
-            forces: Vec::new(),
-            bodies: device.upload_as(bodies)?,
-            velocities: device.upload_as(velocities)?,
-            residuals: [device.zeros(count)?, device.zeros(count)?],
-            accelerations: Buffer::scratch(device, count)?,
-            needs_closing_kick: false,
-            accelerations_are_current: false,
-            potentials: Buffer::scratch(device, count)?,
-            tally: Reducer::new(device)?,
-            totals: Buffer::scratch(device, 1)?,
-            dt: self.dt,
-            steps: self.first_step,
-        })
-    }
-}
-
-/// What a force of the caller's is given: see [`Simulation::add_force`].
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct Forces<'a, T> {
-    /// The time of the positions.
-    pub time: f64,
-    /// Positions and masses.
-    pub bodies: View<'a, Body<T>>,
-    /// Half a step behind the positions, except before the first kick.
-    pub velocities: View<'a, [T; 3]>,
-    /// Gravity and the earlier forces, per unit mass. Add to them.
-    pub accelerations: ViewMut<'a, [T; 3]>,
-}
-
-type Force<T> = Box<dyn FnMut(Forces<'_, T>) -> Result<()> + Send>;
+use crate::{Body, Buffer, Device, Domain, Real, Result, View, ViewMut};
 
 /// Sums over all bodies, taken in `f64`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -113,7 +23,7 @@ pub struct Conserved {
     pub energy: f64,
     /// Σ m v²/2.
     pub kinetic_energy: f64,
-    /// Of the bodies' own softened gravity, without the caller's forces.
+    /// Of all forces that have one.
     pub potential_energy: f64,
     /// Σ m v.
     pub momentum: [f64; 3],
@@ -121,33 +31,84 @@ pub struct Conserved {
     pub angular_momentum: [f64; 3],
 }
 
-/// Bodies in motion on a device.
+/// Bodies that move on a device, under a list of [`Force`]s.
 pub struct Simulation<T: Real> {
-    gravity: GravityPlan<T>,
-    forces: Vec<Force<T>>,
+    forces: ForceList<T>,
+    domain: Domain,
     bodies: Buffer<Body<T>>,
     velocities: Buffer<[T; 3]>,
-    /// Of the positions and of the velocities.
+    /// What rounding has left out of the positions and of the velocities.
     residuals: [Buffer<[T; 3]>; 2],
     accelerations: Buffer<[T; 3]>,
     /// Whether the last step has drifted but lacks its second half kick, because a force failed.
     needs_closing_kick: bool,
     accelerations_are_current: bool,
-    potentials: Buffer<T>,
-    tally: Reducer<Tally<T>>,
+    reducer: Reducer<SumTotals<T>>,
     totals: Buffer<Totals>,
     dt: f64,
     steps: u64,
 }
 
 impl<T: Real> Simulation<T> {
-    /// Adds a force of your own, called after each evaluation of gravity. It enqueues a kernel
-    /// with [`Device::for_each`], or goes through the host with [`View::to_vec`] and
-    /// [`ViewMut::write`]. If it fails, the next [`advance`](Self::advance) or
-    /// [`conserved`](Self::conserved) calls it again and finishes that step.
-    pub fn add_force(&mut self, force: impl FnMut(Forces<'_, T>) -> Result<()> + Send + 'static) {
-        self.forces.push(Box::new(force));
+    /// Copies the initial state to the device, for steps of `dt`, which may be negative. No force
+    /// acts until you [`add`](Self::add) one. For bodies under their own gravity,
+    /// [`Leapfrog::start`](crate::Leapfrog::start) is shorter. Waits.
+    pub fn new(
+        device: &Device,
+        domain: Domain,
+        dt: f64,
+        bodies: &[impl Copy + Into<Body<T>>],
+        velocities: &[impl Copy + Into<[T; 3]>],
+    ) -> Result<Self> {
+        let count = bodies.len();
+        time_step::<T>(dt)?;
+        domain.basis()?;
+        require_len("velocities", velocities.len(), count)?;
+        device.check_memory(Self::bytes_needed(device, count))?;
+        Ok(Self {
+            forces: ForceList::new(),
+            domain,
+            bodies: device.upload_as(bodies)?,
+            velocities: device.upload_as(velocities)?,
+            residuals: [device.zeros(count)?, device.zeros(count)?],
+            accelerations: Buffer::scratch(device, count)?,
+            needs_closing_kick: false,
+            accelerations_are_current: false,
+            reducer: Reducer::new(device)?,
+            totals: Buffer::scratch(device, 1)?,
+            dt,
+            steps: 0,
+        })
+    }
+
+    /// On the device, without the forces' own memory.
+    pub(crate) fn bytes_needed(device: &Device, bodies: usize) -> u64 {
+        // A body, its velocity, their residuals and its acceleration.
+        let arrays = bytes_of::<[T; 4 + 3 + 6 + 3]>(bodies);
+        arrays.saturating_add(Reducer::<SumTotals<T>>::bytes(device) + bytes_of::<Totals>(1))
+    }
+
+    /// Resumes a run: the step count, and with it the time, starts here instead of at 0.
+    #[must_use]
+    pub fn first_step(self, steps: u64) -> Self {
+        Self {
+            steps,
+            accelerations_are_current: false,
+            ..self
+        }
+    }
+
+    /// Adds a force, whose energy [`conserved`](Self::conserved) then counts. If a force fails, the
+    /// next [`advance`](Self::advance) or `conserved` calls it again and finishes that step.
+    pub fn add(&mut self, force: impl Force<T> + 'static) {
+        self.forces.push(force);
         self.accelerations_are_current = false;
+    }
+
+    /// Adds a closure as a force without a potential energy. It enqueues a kernel with
+    /// [`Device::for_each`], or goes through the host with [`View::to_vec`] and [`ViewMut::write`].
+    pub fn add_force(&mut self, force: impl FnMut(Forces<'_, T>) -> Result<()> + Send + 'static) {
+        self.add(FromClosure(force));
     }
 
     /// Enqueues `steps` steps. How a run is divided among calls changes nothing.
@@ -176,20 +137,13 @@ impl<T: Real> Simulation<T> {
 
     fn accelerate(&mut self) -> Result<()> {
         self.accelerations_are_current = false;
-        self.gravity
-            .run(self.bodies.view(), self.accelerations.view_mut())?;
-        let time = self.time();
-        for force in &mut self.forces {
-            let forces = Forces {
-                time,
-                bodies: self.bodies.view(),
-                velocities: self.velocities.view(),
-                accelerations: self.accelerations.view_mut(),
-            };
-            self.bodies
-                .device()
-                .stage("leapfrog/added forces", || force(forces))?;
-        }
+        let state = State::new(
+            self.time(),
+            self.domain,
+            self.bodies.view(),
+            self.velocities.view(),
+        );
+        self.forces.accelerations(state, &mut self.accelerations)?;
         self.accelerations_are_current = true;
         Ok(())
     }
@@ -215,24 +169,28 @@ impl<T: Real> Simulation<T> {
     /// Energy, momentum and angular momentum now, at the cost of about one step. Waits.
     pub fn conserved(&mut self) -> Result<Conserved> {
         self.finish_step()?;
-        self.gravity
-            .run(self.bodies.view(), self.potentials.view_mut())?;
+        let state = State::new(
+            self.time(),
+            self.domain,
+            self.bodies.view(),
+            self.velocities.view(),
+        );
+        let potential_energy = self.forces.potential_energy(state)?;
         let device = self.bodies.device();
-        let tally = Tally {
-            bodies: PointMasses::from(self.bodies.view()).checked(device)?,
+        let sum = SumTotals {
+            bodies: self.bodies.ptr(),
             velocities: self.velocities.ptr(),
-            potentials: self.potentials.ptr(),
             totals: self.totals.ptr(),
             faults: device.faults(),
         };
         // SAFETY: this simulation's own buffers, of one length and borrowed exclusively.
-        device.stage("leapfrog/conserved", || unsafe { self.tally.run(tally) })?;
+        device.stage("leapfrog/conserved", || unsafe { self.reducer.run(sum) })?;
         let totals = self.totals.to_vec()?[0];
         Ok(Conserved {
             mass: totals.mass,
-            energy: totals.kinetic_energy + totals.potential_energy,
+            energy: totals.kinetic_energy + potential_energy,
             kinetic_energy: totals.kinetic_energy,
-            potential_energy: totals.potential_energy,
+            potential_energy,
             momentum: totals.momentum,
             angular_momentum: totals.angular_momentum,
         })

@@ -6,10 +6,13 @@
 
 mod cpu;
 mod cpu_leaf;
+mod external;
+mod force;
 mod gpu;
 pub mod mesh_gravity;
 mod multipole;
 mod multipole_cpu;
+pub(crate) mod nbody;
 mod operands;
 mod plan;
 mod simd;
@@ -17,6 +20,8 @@ mod softening;
 
 use std::ops::Range;
 
+pub use external::ExternalPotential;
+pub use force::GravityForce;
 pub use operands::{Field, PointMasses};
 pub use plan::GravityPlan;
 use softening::Softening;

@@ -20,6 +20,9 @@ pub(super) trait Loops<T: Real>: Send {
 
     /// Waits.
     fn sums(&self, set: &mut ParticleSet<T>, velocities: Column<[T; 3]>) -> Result<Sums>;
+
+    /// By type: the mass, and the mobility along each axis.
+    fn masses(&self) -> Lookup<[T; 4]>;
 }
 
 /// The handles for what [`Mixed`] declares.
@@ -121,5 +124,9 @@ impl<T: Real, P: Potential<Real = T>> Loops<T> for FieldLoops<P> {
             self.tables.0,
         )?;
         set.get(self.sums)
+    }
+
+    fn masses(&self) -> Lookup<[T; 4]> {
+        self.tables.1
     }
 }

@@ -18,9 +18,9 @@ pub struct Measurement {
     pub conserved_energy: f64,
     /// Σ m v²/2.
     pub kinetic_energy: f64,
-    /// Σ U over pairs, plus `tail_energy`.
+    /// Σ U over pairs, plus `tail_energy` and the energy of any added forces.
     pub potential_energy: f64,
-    /// Σ r·f over the pairs within the cutoff, not divided by 3.
+    /// Σ r·f over the pairs within the cutoff, plus that of any added forces. Not divided by 3.
     pub virial: f64,
     /// Σ m v.
     pub momentum: [f64; 3],

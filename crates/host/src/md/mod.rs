@@ -17,6 +17,7 @@
 //! # Ok::<(), corpuscle::Error>(())
 //! ```
 
+mod added_forces;
 mod atoms;
 mod dynamics;
 mod field;

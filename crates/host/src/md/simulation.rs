@@ -5,6 +5,7 @@ use std::fmt;
 use bytemuck::Zeroable;
 use corpuscle_kernels::md::Motion;
 
+use super::added_forces::AddedForces;
 use super::atoms::require_finite;
 use super::loops::{FieldLoops, Loops};
 use super::measurement::Invariants;
@@ -13,7 +14,7 @@ use super::tail::Tail;
 use super::{Atoms, Dynamics, ForceField, Measurement, Potential, Shell};
 use crate::error::require;
 use crate::particles::{Column, NeighborSearch, Traffic};
-use crate::{Device, Neighbors, ParticleSet, Real, Result};
+use crate::{Device, Force, Neighbors, ParticleSet, Real, Result};
 
 /// A wrap costs a rebuild. In this many steps atoms stray too little to lose digits.
 const STEPS_PER_WRAP: u64 = 1024;
@@ -31,6 +32,10 @@ pub struct Simulation<T: Real> {
     set: ParticleSet<T>,
     search: NeighborSearch,
     loops: Box<dyn Loops<T>>,
+    added: Option<AddedForces<T>>,
+    /// The time for which the added forces have kicked, while the force field has not. It is 0
+    /// unless a step failed between the two.
+    added_lead: f64,
     velocities: Column<[T; 3]>,
     types: Column<u32>,
     /// Made when forces are first asked for, as no step needs it.
@@ -100,6 +105,8 @@ impl<T: Real> Simulation<T> {
             loops: Box::new(FieldLoops::new(
                 &mut set, search, field, &table, types, atoms,
             )?),
+            added: None,
+            added_lead: 0.0,
             set,
             search,
             velocities,
@@ -121,7 +128,33 @@ impl<T: Real> Simulation<T> {
         simulation.measure().map(|_| simulation)
     }
 
-    /// Enqueues so many steps, each one pair loop. Waits only around rebuilds of the neighbors.
+    /// Adds a force that acts besides the force field, from now on. [`measure`](Self::measure) counts
+    /// its energy and virial, and [`forces`](Self::forces) includes it. Its bodies are in the order of
+    /// the [`Atoms`]. A simulation that is split among ranks takes no added forces. Waits.
+    pub fn add(&mut self, force: impl Force<T> + 'static) -> Result<()> {
+        let ranks = self.dynamics.ranks.size();
+        require(
+            ranks == 1,
+            "with added forces, the number of ranks",
+            ranks,
+            "1",
+        )?;
+        self.synchronize_velocities()?;
+        let added = match &mut self.added {
+            Some(added) => added,
+            none => none.insert(AddedForces::new(
+                &self.set,
+                self.velocities,
+                self.types,
+                self.loops.masses(),
+            )?),
+        };
+        added.list.push(force);
+        Ok(())
+    }
+
+    /// Enqueues so many steps, each one pair loop. Waits only around rebuilds of the neighbors, or
+    /// at each step if forces have been added.
     pub fn advance(&mut self, steps: u64) -> Result<()> {
         let left = u64::MAX - self.steps;
         require(
@@ -133,11 +166,14 @@ impl<T: Real> Simulation<T> {
         let dt = self.dynamics.dt;
         for _ in 0..steps {
             let motion = Motion {
-                kick: T::from_f64(if self.lagging { dt } else { dt / 2.0 }),
                 step: self.steps.wrapping_add(self.noise_offset),
                 ..self.motion
             };
-            (self.loops).step(&mut self.set, self.velocities, motion, self.short_steps)?;
+            self.step(
+                self.velocities,
+                if self.lagging { dt } else { dt / 2.0 },
+                motion,
+            )?;
             (self.steps, self.lagging) = (self.steps + 1, true);
             if self.steps.is_multiple_of(STEPS_PER_WRAP) {
                 self.set.wrap()?;
@@ -155,7 +191,7 @@ impl<T: Real> Simulation<T> {
         let mut dynamics = self.dynamics.clone();
         dynamics.dt = dt;
         let motion = dynamics.motion(self.system.dimensions == 2)?;
-        self.level()?;
+        self.synchronize_velocities()?;
         self.clock = (self.steps, self.time());
         (self.dynamics, self.motion) = (dynamics, motion);
         self.measure().map(drop)
@@ -166,33 +202,52 @@ impl<T: Real> Simulation<T> {
         self.set.wait()
     }
 
-    /// Adds the acceleration times `time` to a column.
-    fn kick(&mut self, column: Column<[T; 3]>, time: f64) -> Result<()> {
-        let kick = T::from_f64(time);
-        self.loops.step(
-            &mut self.set,
-            column,
-            Motion {
-                kick,
-                ..Motion::zeroed()
-            },
-            self.short_steps,
-        )
+    /// Adds the acceleration times `kick` to a column, and then does the rest of `motion`.
+    fn step(&mut self, column: Column<[T; 3]>, kick: f64, motion: Motion<T>) -> Result<()> {
+        let time = self.time();
+        let lead = if column == self.velocities {
+            &mut self.added_lead
+        } else {
+            &mut 0.0
+        };
+        if let Some(added) = &mut self.added {
+            added.kick(&mut self.set, time, column, kick - *lead)?;
+            *lead = kick;
+        }
+        let motion = Motion {
+            kick: T::from_f64(kick),
+            ..motion
+        };
+        self.loops
+            .step(&mut self.set, column, motion, self.short_steps)?;
+        *lead = 0.0;
+        Ok(())
     }
 
     /// Brings the velocities to the time of the positions.
-    fn level(&mut self) -> Result<()> {
+    fn synchronize_velocities(&mut self) -> Result<()> {
         if self.lagging {
-            self.kick(self.velocities, self.dynamics.dt / 2.0)?;
+            self.step(self.velocities, self.dynamics.dt / 2.0, Motion::zeroed())?;
             self.lagging = false;
+        } else if self.added_lead != 0.0 {
+            self.step(self.velocities, 0.0, Motion::zeroed())?;
         }
         Ok(())
     }
 
     /// Energies, temperature and pressure. Takes up to two pair loops, and waits.
     pub fn measure(&mut self) -> Result<Measurement> {
-        self.level()?;
-        let sums = self.loops.sums(&mut self.set, self.velocities)?;
+        self.synchronize_velocities()?;
+        let (mut sums, time) = (
+            self.loops.sums(&mut self.set, self.velocities)?,
+            self.time(),
+        );
+        if let Some(added) = &mut self.added {
+            let (energy, virial) = added.measure(&mut self.set, time)?;
+            for (sum, term) in sums.iter_mut().zip([energy].into_iter().chain(virial)) {
+                *sum += term;
+            }
+        }
         let found = self.system.measurement(&sums);
         if !sums.iter().all(|sum| sum.is_finite()) {
             // These name the atom, if one alone is at fault.
@@ -222,7 +277,7 @@ impl<T: Real> Simulation<T> {
         };
         let zeros = vec![[T::ZERO; 3]; self.set.len()];
         self.set.view_mut(column)?.write(&zeros)?;
-        self.kick(column, 1.0)?;
+        self.step(column, 1.0, Motion::zeroed())?;
         let mut forces = self.set.to_vec(column)?;
         for (force, kind) in forces.iter_mut().zip(self.set.to_vec(self.types)?) {
             *force = force.map(|part| part * T::from_f64(self.masses[kind as usize]));
@@ -233,7 +288,7 @@ impl<T: Real> Simulation<T> {
     /// The present state. With [`steps`](Self::steps), it is all that it takes to resume. Positions
     /// may have left the box since the last [`wrap`](Self::wrap). Waits.
     pub fn atoms(&mut self) -> Result<Atoms<T>> {
-        self.level()?;
+        self.synchronize_velocities()?;
         let atoms = Atoms {
             domain: self.set.domain(),
             positions: self.set.to_vec(self.set.positions())?,

@@ -61,24 +61,14 @@ impl sealed::Sealed<Bins> for Lookup<f64> {
     }
 }
 
-macro_rules! tuples {
-    ($(($($access:ident $handle:ident $index:tt),*))*) => {$(
+macro_rules! bind_for_tuple {
+    ($($access:ident $handle:ident $index:tt)*) => {
         impl<$($access, $handle: Bind<$access>),*> Bind<($($access,)*)> for ($($handle,)*) {}
         impl<$($access, $handle: Bind<$access>),*> sealed::Sealed<($($access,)*)> for ($($handle,)*) {
             fn list(self, _to: &mut Vec<(Key, Use)>) {
                 $(self.$index.list(_to);)*
             }
         }
-    )*};
+    };
 }
-tuples! {
-    ()
-    (A S 0)
-    (A S 0, B T 1)
-    (A S 0, B T 1, C U 2)
-    (A S 0, B T 1, C U 2, D V 3)
-    (A S 0, B T 1, C U 2, D V 3, E W 4)
-    (A S 0, B T 1, C U 2, D V 3, E W 4, F X 5)
-    (A S 0, B T 1, C U 2, D V 3, E W 4, F X 5, G Y 6)
-    (A S 0, B T 1, C U 2, D V 3, E W 4, F X 5, G Y 6, H Z 7)
-}
+corpuscle_kernels::for_each_tuple!(bind_for_tuple);

@@ -4,6 +4,7 @@ use std::any::{TypeId, type_name};
 
 use bytemuck::Pod;
 use corpuscle_kernels::Ptr;
+use corpuscle_kernels::loops::stride;
 use corpuscle_kernels::primitives::rows::Rows;
 use rayon::prelude::*;
 
@@ -26,7 +27,7 @@ pub(super) struct Storage {
 }
 
 impl<T: Real> ParticleSet<T> {
-    /// A new column of zeros. `V` is plain data of whole 32-bit words.
+    /// A new column of zeros. `V` is plain data. Each element takes a multiple of 4 bytes.
     pub fn add_column<V: Pod>(&mut self, name: &str) -> Result<Column<V>> {
         self.add_storage::<V>(name, None).map(Column::new)
     }
@@ -45,15 +46,12 @@ impl<T: Real> ParticleSet<T> {
 
     fn add_storage<V: Pod>(&mut self, name: &str, fixed_len: Option<usize>) -> Result<Key> {
         const {
-            assert!(
-                size_of::<V>() > 0 && size_of::<V>().is_multiple_of(4),
-                "an element is whole 32-bit words"
-            );
+            assert!(size_of::<V>() > 0, "an element cannot be empty");
             assert!(align_of::<V>() <= crate::device::Allocation::ALIGN);
         }
         let unused = self.data.iter().all(|storage| storage.name != name);
         require(unused, "the name", name, "new to the set")?;
-        let words = size_of::<V>() / 4;
+        let words = stride::<V>() / 4;
         self.data.push(Storage {
             name: name.to_owned(),
             element: TypeId::of::<V>(),
@@ -90,34 +88,35 @@ impl<T: Real> ParticleSet<T> {
         Ok(Column::new(self.key(index.unwrap_or_default())))
     }
 
-    /// A column on the device, in the set's present order: see the view of [`ids`](Self::ids). Waits.
+    /// A column on the device, in the set's present order. For several at once, see
+    /// [`views`](Self::views). Waits.
     pub fn view<V: Pod>(&mut self, column: Column<V>) -> Result<View<'_, V>> {
-        self.elements(column.0)
+        self.views(column)
     }
 
     /// As [`view`](Self::view), to write.
     pub fn view_mut<V: Pod>(&mut self, column: Column<V>) -> Result<ViewMut<'_, V>> {
-        self.elements_mut(column.0)
+        self.views(column.mutable())
     }
 
     /// A table on the device. Waits.
     pub fn table<V: Pod>(&mut self, table: Lookup<V>) -> Result<View<'_, V>> {
-        self.elements(table.0)
+        self.views(table)
     }
 
     /// As [`table`](Self::table), to write.
     pub fn table_mut<V: Pod>(&mut self, table: Lookup<V>) -> Result<ViewMut<'_, V>> {
-        self.elements_mut(table.0)
+        self.views(Column::new(table.0).mutable())
     }
 
     /// A global value. Waits.
     pub fn get<V: Pod>(&mut self, global: Global<V>) -> Result<V> {
-        Ok(self.elements(global.0)?.to_vec()?[0])
+        Ok(self.view(Column::new(global.0))?.to_vec()?[0])
     }
 
     /// Overwrites a global value. Waits.
     pub fn set<V: Pod>(&mut self, global: Global<V>, value: V) -> Result<()> {
-        self.elements_mut(global.0)?.write(&[value])
+        self.view_mut(Column::new(global.0))?.write(&[value])
     }
 
     /// Copies a column to the host, in the order of the ids. Waits.
@@ -153,25 +152,6 @@ impl<T: Real> ParticleSet<T> {
         }
     }
 
-    fn elements<V: Pod>(&mut self, key: Key) -> Result<View<'_, V>> {
-        let index = self.index(key)?;
-        self.wait()?;
-        let all = self.ptr::<V>(index);
-        // SAFETY: a handle's type is its storage's, which this set owns and which is borrowed.
-        Ok(unsafe { View::from_raw(&self.device, all.address(), all.len()) })
-    }
-
-    fn elements_mut<V: Pod>(&mut self, key: Key) -> Result<ViewMut<'_, V>> {
-        let index = self.writable(key)?;
-        self.wait()?;
-        // Ranks that disagreed on what is stale would exchange different columns.
-        self.ranks.max(&mut [])?;
-        self.data[index].version += 1;
-        let all = self.ptr::<V>(index);
-        // SAFETY: as in `elements`, and the borrow is exclusive.
-        Ok(unsafe { ViewMut::from_raw(&self.device, all.address(), all.len()) })
-    }
-
     pub(super) fn writable(&self, key: Key) -> Result<usize> {
         let index = self.index(key)?;
         require(index != IDS, "a column to change", "id", "any but the ids")?;
@@ -185,7 +165,7 @@ impl<T: Real> ParticleSet<T> {
         Ptr::new(
             buffer.ptr().address(),
             fixed_len.unwrap_or(self.len),
-            size_of::<V>(),
+            stride::<V>(),
         )
     }
 

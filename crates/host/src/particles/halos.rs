@@ -80,7 +80,7 @@ impl<T: Real> ParticleSet<T> {
                 &mut || Ok(()),
             )?;
             let ghosts = ghosts.unwrap_or(Rows::EMPTY).cast::<V>();
-            Ok(View::from_raw(&self.device, ghosts.address(), ghosts.len()))
+            Ok(View::from_ptr(&self.device, ghosts))
         }
     }
 

@@ -28,6 +28,12 @@ macro_rules! handle {
 
         impl<V> Copy for $name<V> {}
 
+        impl<V> PartialEq for $name<V> {
+            fn eq(&self, other: &Self) -> bool {
+                self.0 == other.0
+            }
+        }
+
         impl<V> fmt::Debug for $name<V> {
             fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
                 write!(formatter, "{}<{}>({})", stringify!($name), std::any::type_name::<V>(), self.0.index)

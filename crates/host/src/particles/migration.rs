@@ -57,7 +57,7 @@ impl<T: Real> ParticleSet<T> {
         (self.post.as_ref()).map_or_else(Traffic::default, |post| post.exchange.traffic)
     }
 
-    pub(super) fn is_split(&self) -> bool {
+    pub(crate) fn is_split(&self) -> bool {
         self.ranks.size() > 1
     }
 

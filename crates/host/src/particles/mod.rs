@@ -27,6 +27,7 @@ mod queue;
 mod searches;
 mod split_loops;
 mod summaries;
+mod views;
 #[cfg(doctest)]
 mod wrong_handles;
 
@@ -41,6 +42,7 @@ pub use handles::{Column, Global, Lookup, NeighborSearch};
 use migration::Post;
 use queue::Queue;
 use searches::Search;
+pub use views::{Mutable, Viewable};
 
 use crate::distributed::halo::Partition;
 pub use crate::distributed::halo::Traffic;
@@ -159,6 +161,11 @@ impl<T: Real> ParticleSet<T> {
         self.wait()?;
         (self.domain, self.partition) = (domain, None);
         self.move_searches_to_domain()
+    }
+
+    /// How many ids have been given out.
+    pub(crate) fn ids_given(&self) -> u64 {
+        self.next_id
     }
 
     /// The column `"position"`. Only [`wrap`](Self::wrap) and migration move particles into the box.

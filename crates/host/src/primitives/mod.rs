@@ -10,6 +10,7 @@
 //! order in which the tiles run.
 
 pub mod compact;
+mod copy;
 pub(crate) mod fft;
 pub mod reduce;
 pub mod scan;

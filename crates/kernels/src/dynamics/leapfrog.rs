@@ -3,7 +3,7 @@
 use crate::arch::fault::{Fault, Faults, all_finite};
 use crate::arch::kernel::arguments;
 use crate::arch::real::add_compensated;
-use crate::gravity::Sources;
+use crate::geometry::Body;
 use crate::primitives::reduce::Reduction;
 use crate::{ForEach, Ptr, Real};
 
@@ -78,7 +78,6 @@ arguments! {
     pub struct Totals {
         pub mass: f64,
         pub kinetic_energy: f64,
-        pub potential_energy: f64,
         pub momentum: [f64; 3],
         pub angular_momentum: [f64; 3],
     }
@@ -86,21 +85,19 @@ arguments! {
 
 arguments! {
     /// Sums the [`Totals`] in `f64`.
-    pub struct Tally<T: Real> {
-        pub bodies: Sources<T>,
+    pub struct SumTotals<T: Real> {
+        pub bodies: Ptr<Body<T>>,
         pub velocities: Ptr<[T; 3]>,
-        pub potentials: Ptr<T>,
         pub totals: Ptr<Totals>,
         pub faults: Faults,
     }
 }
 
-impl<T: Real> Reduction for Tally<T> {
+impl<T: Real> Reduction for SumTotals<T> {
     type Value = Totals;
     const IDENTITY: Totals = Totals {
         mass: 0.0,
         kinetic_energy: 0.0,
-        potential_energy: 0.0,
         momentum: [0.0; 3],
         angular_momentum: [0.0; 3],
     };
@@ -118,13 +115,14 @@ impl<T: Real> Reduction for Tally<T> {
             self.faults
                 .require(all_finite(velocity), Fault::Velocity, body);
             let [u, v, w] = velocity.map(T::to_f64);
-            let [x, y, z] = self.bodies.positions.read(body).map(T::to_f64);
-            let mass = self.bodies.masses.read(body).to_f64();
+            let Body { position, mass } = self.bodies.read(body);
+            self.faults
+                .require(all_finite(position), Fault::Position, body);
+            self.faults.require(mass.is_finite(), Fault::Mass, body);
+            let ([x, y, z], mass) = (position.map(T::to_f64), mass.to_f64());
             Totals {
                 mass,
                 kinetic_energy: 0.5 * mass * (u * u + v * v + w * w),
-                // Each pair is in the potentials of both its bodies.
-                potential_energy: 0.5 * mass * self.potentials.read(body).to_f64(),
                 momentum: [u, v, w].map(|speed| mass * speed),
                 angular_momentum: [y * w - z * v, z * u - x * w, x * v - y * u].map(|l| mass * l),
             }
@@ -137,7 +135,6 @@ impl<T: Real> Reduction for Tally<T> {
         Totals {
             mass: a.mass + b.mass,
             kinetic_energy: a.kinetic_energy + b.kinetic_energy,
-            potential_energy: a.potential_energy + b.potential_energy,
             momentum: add(a.momentum, b.momentum),
             angular_momentum: add(a.angular_momentum, b.angular_momentum),
         }

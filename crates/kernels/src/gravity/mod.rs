@@ -1,6 +1,7 @@
 //! Direct-sum gravity, in four launches: [`Survey`] picks units, [`Pack`] converts the bodies,
 //! [`Sum`] adds up the pairs, and [`Unpack`] converts the result back.
 
+pub mod external;
 mod law;
 pub mod mesh_gravity;
 pub mod multipole;

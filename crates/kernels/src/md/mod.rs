@@ -26,6 +26,8 @@
 //! ```
 
 #[doc(hidden)]
+pub mod added_forces;
+#[doc(hidden)]
 mod measure;
 mod noise;
 mod potentials;

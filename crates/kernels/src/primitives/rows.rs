@@ -140,3 +140,31 @@ impl ForEach for PickRows {
         }
     }
 }
+
+arguments! {
+    /// Copies elements of `size` bytes that are not whole, aligned words.
+    pub struct CopyBytes {
+        /// The first byte of each element.
+        pub source: Ptr<u8>,
+        pub target: Ptr<u8>,
+        pub size: u64,
+    }
+}
+
+impl ForEach for CopyBytes {
+    #[inline(always)]
+    fn count(&self) -> usize {
+        self.target.len()
+    }
+
+    #[inline(always)]
+    unsafe fn element(&self, index: usize) {
+        let size = self.size as usize;
+        let [source, target] = [self.source, self.target]
+            .map(|all| Ptr::<u8>::new(all.element(index) as u64, size, 1));
+        for byte in 0..size {
+            // SAFETY: the source is only read, and each call has its own element of the target.
+            unsafe { target.write(byte, source.read(byte)) };
+        }
+    }
+}

@@ -26,8 +26,14 @@ arguments! {
 impl Slot {
     #[inline(always)]
     pub(super) fn ptr<V: Pod>(self) -> Ptr<V> {
-        Ptr::new(self.address, self.len as usize, size_of::<V>())
+        Ptr::new(self.address, self.len as usize, stride::<V>())
     }
+}
+
+/// The bytes from one element of a column or table to the next. Elements are padded to whole 32-bit
+/// words, so that a set can move rows of any type with one kernel.
+pub const fn stride<V>() -> usize {
+    size_of::<V>().next_multiple_of(4)
 }
 
 pub(super) mod sealed {
@@ -35,6 +41,11 @@ pub(super) mod sealed {
 }
 
 /// What a kernel does with its data: one of the types in [this module](super), or a tuple of them.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not say what a kernel does with its data",
+    note = "use `Read<V>`, `Write<V>`, `Update<V>`, `Add<V>` and the like, or a tuple of up to 16 of them",
+    note = "`V` is plain data: numbers, arrays or `Pod` structs; for a `bool`, use `u8`"
+)]
 pub trait Access: Sized + 'static + sealed::Sealed {
     #[doc(hidden)]
     const SLOTS: usize = 1;
@@ -71,8 +82,8 @@ pub(super) const fn layout<V>(kind: u64) -> u64 {
     mix(&[kind, size_of::<V>() as u64, align_of::<V>() as u64])
 }
 
-macro_rules! tuples {
-    ($(($($part:ident $index:tt),*))*) => {$(
+macro_rules! access_for_tuple {
+    ($($part:ident $_handle:ident $index:tt)*) => {
         impl<$($part: Access),*> sealed::Sealed for ($($part,)*) {}
         impl<$($part: ReadOnly),*> ReadOnly for ($($part,)*) {}
 
@@ -109,19 +120,9 @@ macro_rules! tuples {
                 )*
             }
         }
-    )*};
+    };
 }
-tuples! {
-    ()
-    (A 0)
-    (A 0, B 1)
-    (A 0, B 1, C 2)
-    (A 0, B 1, C 2, D 3)
-    (A 0, B 1, C 2, D 3, E 4)
-    (A 0, B 1, C 2, D 3, E 4, F 5)
-    (A 0, B 1, C 2, D 3, E 4, F 5, G 6)
-    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7)
-}
+crate::for_each_tuple!(access_for_tuple);
 
 arguments! {
     /// One run of a loop.

@@ -51,17 +51,20 @@ mod pair;
 #[cfg(not(target_arch = "nvptx64"))]
 mod pair_cpu;
 mod particle;
+mod sum;
+mod tuples;
 #[cfg(doctest)]
 mod wrong_access;
 
 pub use access::{Access, ReadOnly};
 #[doc(hidden)]
-pub use access::{Job, MAX_OTHERS, MAX_OWN, Slot, Totals, ZeroTotal};
+pub use access::{Job, MAX_OTHERS, MAX_OWN, Slot, Totals, ZeroTotal, stride};
 pub use columns::{Add, Read, Update, Write, Zeroed};
 pub use globals::{Bins, Constant, Table, Total};
 #[doc(hidden)]
 pub use pair::Neighborhood;
 pub use pair::{Pair, PairKernel, PairLoop};
 pub use particle::{ParticleKernel, ParticleLoop};
+pub use sum::PairSum;
 
 pub use crate::arch::accumulate::Accumulate;

@@ -5,9 +5,9 @@ use core::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{Access, Accumulate, Job, MAX_OTHERS, ReadOnly, Slot, Totals};
+use super::{Access, PairSum, Job, MAX_OTHERS, ReadOnly, Slot, Totals};
 use crate::arch::kernel::{arguments, mix};
-use crate::arch::{keep_loop_rolled, thread, warp};
+use crate::arch::{keep_loop_rolled, thread};
 use crate::spatial::neighbors::{CutoffSphere, Lists, Row, Search};
 use crate::{Kernel, Real};
 
@@ -23,7 +23,7 @@ pub trait PairKernel: Pod + Send + Sync {
     /// Which of a neighbor's columns it reads.
     type Other: ReadOnly;
     /// What one pair contributes.
-    type Sum: Accumulate;
+    type Sum: PairSum;
 
     /// The contribution of one neighbor within the cutoff.
     fn pair(&self, own: &Self::Own, other: &Self::Other, pair: Pair<Self::Real>) -> Self::Sum;
@@ -162,7 +162,7 @@ impl<K: PairKernel> Subject<'_, K> {
     #[inline(always)]
     fn add(&self, sum: &mut K::Sum, (sphere, other): &(CutoffSphere<K::Real>, K::Other)) {
         if let Some(term) = self.term(*sphere, other) {
-            *sum = sum.merge(term);
+            *sum = sum.plus(term);
         }
     }
 
@@ -170,7 +170,7 @@ impl<K: PairKernel> Subject<'_, K> {
     #[inline(always)]
     unsafe fn sum_list(&self, index: usize, row: Row, part: u32, parts: u32) -> K::Sum {
         let (list, quads) = (self.around.lists.of(index), row.neighbors.div_ceil(4));
-        let (mut sum, mut place) = (K::Sum::EMPTY, part);
+        let (mut sum, mut place) = (K::Sum::NO_PAIRS, part);
         if place >= quads {
             return sum;
         }
@@ -198,7 +198,7 @@ impl<K: PairKernel> Subject<'_, K> {
     /// Over every `parts`-th entry of each row of cells, from `part` on.
     #[inline(always)]
     unsafe fn sum_cells(&self, index: usize, row: Row, part: u32, parts: u32) -> K::Sum {
-        let (search, mut sum) = (&self.around.search, K::Sum::EMPTY);
+        let (search, mut sum) = (&self.around.search, K::Sum::NO_PAIRS);
         // SAFETY: the caller's promise.
         unsafe {
             let excluded = search.excluded(row);
@@ -317,7 +317,7 @@ impl<K: PairKernel> Kernel for PairLoop<K> {
             1 << *team_bits as u32,
         );
         let (index, part) = ((thread >> *team_bits as u32) as usize, thread & (parts - 1));
-        let (mut row, mut sum, mut totals) = (Row::zeroed(), K::Sum::EMPTY, Totals::zeroed());
+        let (mut row, mut sum, mut totals) = (Row::zeroed(), K::Sum::NO_PAIRS, Totals::zeroed());
         // SAFETY: all threads agree on the halt and on the teams' size. A team's first thread
         // alone finishes its row, after the shuffles that wait for the others' reads.
         unsafe {
@@ -334,7 +334,7 @@ impl<K: PairKernel> Kernel for PairLoop<K> {
             let mut distance = parts / 2;
             while distance > 0 {
                 keep_loop_rolled();
-                sum = sum.merge(warp::shuffle(sum, thread ^ distance));
+                sum = sum.plus(sum.shuffled(thread ^ distance));
                 distance /= 2;
             }
             if exists & (part == 0) {

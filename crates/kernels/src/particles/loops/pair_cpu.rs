@@ -4,7 +4,7 @@
 use core::mem::MaybeUninit;
 
 use super::pair::Subject;
-use super::{Access, Accumulate, PairKernel};
+use super::{Access, PairKernel, PairSum};
 use crate::spatial::neighbors::Row;
 
 /// The widest vectors hold this many `f32`.
@@ -25,7 +25,7 @@ impl<K: PairKernel> Subject<'_, K> {
                 search.spheres.as_slice(),
             )
         };
-        let mut sums = [K::Sum::EMPTY; LANES];
+        let mut sums = [K::Sum::NO_PAIRS; LANES];
         let mut batch_spheres = [const { MaybeUninit::uninit() }; BATCH];
         let mut batch_others = [const { MaybeUninit::uninit() }; BATCH];
         let mut terms = [const { MaybeUninit::uninit() }; BATCH];
@@ -50,18 +50,18 @@ impl<K: PairKernel> Subject<'_, K> {
                         batch_spheres[place].assume_init(),
                         batch_others[place].assume_init_ref(),
                     );
-                    terms[place].write(term.unwrap_or(K::Sum::EMPTY));
+                    terms[place].write(term.unwrap_or(K::Sum::NO_PAIRS));
                 }
                 for terms in terms[..len].as_chunks::<LANES>().0 {
                     for (sum, term) in sums.iter_mut().zip(terms) {
-                        *sum = sum.merge(term.assume_init());
+                        *sum = sum.plus(term.assume_init());
                     }
                 }
             }
         }
         for half in [8, 4, 2, 1] {
             for lane in 0..half {
-                sums[lane] = sums[lane].merge(sums[lane + half]);
+                sums[lane] = sums[lane].plus(sums[lane + half]);
             }
         }
         sums[0]
