@@ -24,7 +24,7 @@ use crate::mesh::deposit::{
 use crate::mesh::power::{Arcs, Fold, Shift};
 use crate::mesh::{self, CellKeys, Sample};
 use crate::particles::CountNeighbors;
-use crate::particles::columns::{Admit, FillHoles};
+use crate::particles::columns::{AddParticles, FillHoles};
 use crate::particles::loops::{PairLoop, ZeroTotal};
 use crate::primitives::compact::{ListFlags, PackFlags};
 use crate::primitives::reduce::{Reduce, Summarize};
@@ -41,7 +41,7 @@ use crate::spatial::tree::{
 };
 
 crate::export_kernels! {
-    columns_admit: Each<Admit>,
+    columns_admit: Each<AddParticles>,
     columns_fill_holes: Each<FillHoles>,
     compact_pack: PackFlags,
     compact_list: ListFlags,

@@ -6,7 +6,7 @@
 use corpuscle_kernels::gravity::Units;
 use rayon::prelude::*;
 
-use super::cpu_leaf::{CHUNK, Chunk, LEAF_CHUNKS, Leaf, Meeting, Sums};
+use super::cpu_leaf::{CHUNK, Chunk, LEAF_CHUNKS, Leaf, LeafSources, Sums};
 use super::plan::{Job, Shape};
 use crate::device::buffer::bytes_of;
 use crate::{Body, Buffer, Device, Real, Result};
@@ -131,7 +131,9 @@ struct Pairs<T> {
 impl<T: Real> Pairs<T> {
     fn among(&self, mut part: Part<'_, T>) {
         if part.bodies.len() <= self.leaf_chunks {
-            return self.leaf.run(part.bodies, part.sums, Meeting::Themselves);
+            return self
+                .leaf
+                .run(part.bodies, part.sums, LeafSources::Themselves);
         }
         let (first, second) = part.halves();
         rayon::join(|| self.among(first), || self.among(second));
@@ -143,7 +145,7 @@ impl<T: Real> Pairs<T> {
         if a.bodies.len().max(b.bodies.len()) <= self.leaf_chunks {
             return self
                 .leaf
-                .run(a.bodies, a.sums, Meeting::Mutual(b.bodies, b.sums));
+                .run(a.bodies, a.sums, LeafSources::Mutual(b.bodies, b.sums));
         }
         let ((a1, a2), (b1, b2)) = (a.halves(), b.halves());
         rayon::join(|| self.between(a1, b1), || self.between(a2, b2));
@@ -157,7 +159,7 @@ impl<T: Real> Pairs<T> {
             .zip(sums.par_chunks_mut(2))
             .for_each(|(targets, sums)| {
                 for sources in sources.chunks(LEAF_CHUNKS) {
-                    self.leaf.run(targets, sums, Meeting::OneSided(sources));
+                    self.leaf.run(targets, sums, LeafSources::OneSided(sources));
                 }
             });
     }

@@ -1,4 +1,4 @@
-//! The CPU's inner loop: a few hundred targets meet a few hundred sources, within the L1 cache.
+//! The CPU's inner loop: a few hundred sources act on a few hundred targets, within the L1 cache.
 
 use corpuscle_kernels::Number;
 use corpuscle_kernels::gravity::{Pair, Pull};
@@ -18,8 +18,8 @@ pub(super) type Chunk<T> = [[T; CHUNK]; 4];
 
 pub(super) type Sums = Chunk<f64>;
 
-/// Whom the targets meet.
-pub(super) enum Meeting<'a, T> {
+/// The sources that act on the targets.
+pub(super) enum LeafSources<'a, T> {
     Themselves,
     OneSided(&'a [Chunk<T>]),
     /// Sources that are pulled in return, and their sums.
@@ -35,7 +35,7 @@ pub(super) struct Leaf<T> {
 }
 
 impl<T: Real> Leaf<T> {
-    pub fn run(self, targets: &[Chunk<T>], sums: &mut [Sums], meeting: Meeting<'_, T>) {
+    pub fn run(self, targets: &[Chunk<T>], sums: &mut [Sums], meeting: LeafSources<'_, T>) {
         let softening_squared = self.softening_squared;
         macro_rules! run {
             ($potential:literal, $guarded:literal) => {
@@ -60,7 +60,7 @@ struct Work<'a, 'b, T, const POTENTIAL: bool, const GUARDED: bool> {
     softening_squared: T,
     targets: &'a [Chunk<T>],
     sums: &'a mut [Sums],
-    meeting: Meeting<'b, T>,
+    meeting: LeafSources<'b, T>,
 }
 
 impl<T: Real, const POTENTIAL: bool, const GUARDED: bool> WithSimd
@@ -71,25 +71,26 @@ impl<T: Real, const POTENTIAL: bool, const GUARDED: bool> WithSimd
     #[inline(always)]
     fn with_simd<S: Simd>(mut self, simd: S) {
         let count = self.targets.len() * CHUNK;
-        match std::mem::replace(&mut self.meeting, Meeting::Themselves) {
-            Meeting::Themselves => {
+        match std::mem::replace(&mut self.meeting, LeafSources::Themselves) {
+            LeafSources::Themselves => {
                 let mut others = [[[T::ZERO; CHUNK]; 4]; LEAF_CHUNKS];
                 let others = &mut others[..self.targets.len()];
                 others.copy_from_slice(self.targets);
                 for target in 0..count {
-                    // Massless for the moment, it adds nothing to its own potential.
+                    // With its mass set to zero for now, the body adds nothing to its own
+                    // potential.
                     let (chunk, lane) = (target / CHUNK, target % CHUNK);
                     let mass = std::mem::replace(&mut others[chunk][3][lane], T::ZERO);
                     self.rows::<S, 1, false>(simd, target, others, &mut []);
                     others[chunk][3][lane] = mass;
                 }
             }
-            Meeting::OneSided(sources) => {
+            LeafSources::OneSided(sources) => {
                 for first in (0..count).step_by(2) {
                     self.rows::<S, 2, false>(simd, first, sources, &mut []);
                 }
             }
-            Meeting::Mutual(sources, sums) => {
+            LeafSources::Mutual(sources, sums) => {
                 let mut reverse = [[[T::ZERO; CHUNK]; 4]; LEAF_CHUNKS];
                 for first in (0..count).step_by(2) {
                     self.rows::<S, 2, true>(simd, first, sources, &mut reverse[..sources.len()]);

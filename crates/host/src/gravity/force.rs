@@ -29,7 +29,7 @@ pub struct GravityForce<T: Real> {
 }
 
 impl Gravity {
-    /// This gravity as a force for either integrator, prepared for so many bodies.
+    /// This gravity as a force for either integrator, prepared for `bodies` bodies.
     pub fn force<T: Real>(&self, device: &Device, bodies: usize) -> Result<GravityForce<T>> {
         Ok(GravityForce {
             plan: self.plan(device, bodies)?,

@@ -1,5 +1,9 @@
 //! Gravitational accelerations and potentials in open space, over all pairs or on a tree.
 //!
+//! *Sources* exert gravity and *targets* feel it; usually both are the same bodies. The *field* is the
+//! acceleration and the potential at each target. [`GravityForce`] and [`ExternalPotential`] are
+//! [forces](crate::forces) for an integrator.
+//!
 //! With r² = |xⱼ − x|² + ε², the acceleration at x is G Σ mⱼ (xⱼ − x)/r³, and the potential per
 //! unit mass is −G Σ mⱼ/r. A body has no effect on itself, nor, when ε = 0, on anything at its own
 //! position.
@@ -75,7 +79,7 @@ impl Gravity {
         }
     }
 
-    /// Whether the tree, at its default tolerance, beats the direct sum on so many bodies.
+    /// Whether the tree, at its default tolerance, beats the direct sum on this number of bodies.
     pub fn tree_is_faster(device: &Device, bodies: usize) -> bool {
         bodies > device.tuning().tree_crossover
     }

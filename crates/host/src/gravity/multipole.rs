@@ -14,8 +14,9 @@ use crate::device::buffer::bytes_of;
 use crate::spatial::tree::{Role, Tree, TreeBuilder, expected_nodes};
 use crate::{Buffer, Device, Ranks, Real, Result};
 
-/// The error that one node may add, as a share of the acceleration. The power is fitted so that the
-/// median error follows the tolerance. Few sources leave a long tail of errors, so they get less.
+/// The error that one node may add, as a fraction of the acceleration. The exponent is fitted so
+/// that the median error follows the tolerance. Small systems get a stricter limit, since their
+/// errors have a long tail.
 fn share_per_node(tolerance: f64, sources: usize) -> f64 {
     let sources = sources as f64;
     tolerance * (tolerance / 4e-4).cbrt() * sources / (sources + 4000.0)
@@ -167,7 +168,7 @@ impl<T: Real> TreeSum<T> {
                 units: job.units,
                 outputs: job.outputs,
             };
-            // The waits have started the order of faults anew.
+            // The waits above have reset the order in which faults are ranked.
             problem.outputs.faults = device.faults();
             let appraise = BoundGroups {
                 problem,
@@ -187,7 +188,7 @@ impl<T: Real> TreeSum<T> {
     }
 
     /// # Safety
-    /// The problem's pointers are live on `device`, and its groups are appraised.
+    /// The problem's pointers are live on `device`, and its groups are bounded.
     unsafe fn walk<const POTENTIAL: bool>(
         &mut self,
         device: &Device,

@@ -20,7 +20,7 @@ const MAX_LANES: usize = 16;
 const NEAR_BATCH: usize = 2048;
 
 /// # Safety
-/// The problem's pointers are live on the host, and its groups are appraised.
+/// The problem's pointers are live on the host, and its groups are bounded.
 pub(super) unsafe fn walk<T: Real>(problem: &Problem<T>) -> Result<()> {
     let groups = (0..problem.groups.len() as u32).into_par_iter();
     Device::catching::<Problem<T>, _>(|| {
@@ -128,7 +128,7 @@ impl<T: Real> Lists<T> {
         }
     }
 
-    /// Adds the near bodies' pulls to the targets', and forgets them.
+    /// Adds the near bodies' gravity to the targets, and empties the list.
     #[inline(always)]
     fn sum_near<S: Simd>(
         &mut self,

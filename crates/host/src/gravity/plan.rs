@@ -17,7 +17,7 @@ use crate::error::require;
 use crate::primitives::reduce::Reducer;
 use crate::{Buffer, Device, Real, Result, View};
 
-/// The integers of the schedule and of the tree end here.
+/// The schedule and the tree index bodies with 32-bit integers.
 const MAX_BODIES: usize = 1 << 31;
 
 /// The sizes of one sum.

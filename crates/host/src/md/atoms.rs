@@ -10,7 +10,7 @@ use crate::error::{require, require_len};
 use crate::primitives::scan::require_indexable;
 use crate::{Device, Domain, Error, Real, Result};
 
-/// The tables grow with the square of this.
+/// Limited because the tables of pairs of types grow with its square.
 const MAX_TYPES: usize = 1024;
 
 /// A crystal, as a rectangular cell.
@@ -181,13 +181,14 @@ impl<T: Real> Atoms<T> {
         (self.types.iter().map(|&kind| self.mobility(kind as usize))).sum()
     }
 
-    /// 1 along each axis on which no atom is frozen, else 0.
+    /// 1 along each axis on which no atom is frozen, so that momentum is conserved; else 0.
     pub(super) fn conserves_momentum(&self) -> DVec3 {
         let all = DVec3::splat(self.len() as f64);
         DVec3::select(self.mobile_atoms().cmpeq(all), DVec3::ONE, DVec3::ZERO)
     }
 
-    /// Without those of frozen atoms, and of the center of mass where momentum is conserved.
+    /// Leaves out those of frozen atoms, and those of the center of mass where momentum is
+    /// conserved.
     pub(super) fn degrees_of_freedom(&self) -> usize {
         let by_axis = (self.mobile_atoms() - self.conserves_momentum()).max(DVec3::ZERO);
         by_axis.to_array()[..self.dimensions()].iter().sum::<f64>() as usize
@@ -215,7 +216,7 @@ impl<T: Real> Atoms<T> {
         3 - usize::from(self.planar)
     }
 
-    /// Of the box, or its area, if it is periodic all round.
+    /// The box's volume, or its area in the plane. `None` if an axis is open.
     pub(super) fn volume(&self) -> Option<f64> {
         let ([a, b, _], periodic) = (self.domain.vectors(), self.domain.periodic());
         let area = (a[0] * b[1] - a[1] * b[0]).abs();

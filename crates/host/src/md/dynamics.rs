@@ -14,7 +14,7 @@ struct Bath {
     seed: u64,
 }
 
-/// How to integrate.
+/// The settings of the molecular integrator.
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Dynamics {
@@ -86,7 +86,7 @@ impl Dynamics {
         (self.bath.friction > 0.0).then_some(self.bath.temperature)
     }
 
-    /// That of a step between two others.
+    /// The kick, drift and noise of a step in the middle of a run.
     pub(super) fn motion<T: Real>(&self, planar: bool) -> Result<Motion<T>> {
         let dt = time_step::<T>(self.dt)?;
         let Bath {

@@ -1,4 +1,4 @@
-//! Which potential acts between which types, and how it ends.
+//! The force field: a potential for each pair of atom types, and how it is truncated.
 
 use std::collections::BTreeMap;
 
@@ -91,7 +91,7 @@ impl<T: Real> ForceField<LennardJones<T>> {
 }
 
 impl<P: Potential> ForceField<P> {
-    /// The same between all atoms.
+    /// The same potential between all types.
     pub fn new(potential: P, cutoff: f64) -> Self {
         Self {
             common: Some((potential, cutoff)),
@@ -99,7 +99,7 @@ impl<P: Potential> ForceField<P> {
         }
     }
 
-    /// Nothing yet: each [`pair`](Self::pair) of types must be given.
+    /// An empty force field, in which each [`pair`](Self::pair) of types must then be set.
     pub fn by_pairs() -> Self {
         Self {
             common: None,

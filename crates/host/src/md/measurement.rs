@@ -37,14 +37,14 @@ pub struct Measurement {
     pub tail_pressure: f64,
 }
 
-/// What no step changes.
+/// The properties of the system that stay the same during a run.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Invariants {
     pub dimensions: usize,
     pub volume: Option<f64>,
     degrees_of_freedom: usize,
     pub mass: f64,
-    /// 1 along each axis where it is, else 0.
+    /// 1 along each axis on which momentum is conserved, else 0.
     conserves_momentum: DVec3,
     tail: Tail,
 }

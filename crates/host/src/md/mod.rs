@@ -1,5 +1,8 @@
 //! Molecular dynamics with pair potentials, built on [`ParticleSet`](crate::ParticleSet).
 //!
+//! [`Atoms`] is the state on the host, a [`ForceField`] gives a potential for each pair of atom types,
+//! and [`Dynamics`] holds the integrator's settings and starts a [`Simulation`] on a device.
+//!
 //! Units are any in which Boltzmann's constant is 1 and force is mass times acceleration.
 //!
 //! ```

@@ -16,7 +16,8 @@ use crate::error::require;
 use crate::particles::{Column, NeighborSearch, Traffic};
 use crate::{Device, Force, Neighbors, ParticleSet, Real, Result};
 
-/// A wrap costs a rebuild. In this many steps atoms stray too little to lose digits.
+/// Wrapping forces a rebuild of the lists. In this many steps, atoms do not get far enough from the box
+/// to lose precision.
 const STEPS_PER_WRAP: u64 = 1024;
 
 /// If a typical step moves an atom by fewer units in the last place than this, positions are summed
@@ -153,7 +154,7 @@ impl<T: Real> Simulation<T> {
         Ok(())
     }
 
-    /// Enqueues so many steps, each one pair loop. Waits only around rebuilds of the neighbors, or
+    /// Enqueues `steps` steps, each one pair loop. Waits only around rebuilds of the neighbors, or
     /// at each step if forces have been added.
     pub fn advance(&mut self, steps: u64) -> Result<()> {
         let left = u64::MAX - self.steps;
@@ -224,7 +225,7 @@ impl<T: Real> Simulation<T> {
         Ok(())
     }
 
-    /// Brings the velocities to the time of the positions.
+    /// Applies the pending half kick, so that the velocities are at the time of the positions.
     fn synchronize_velocities(&mut self) -> Result<()> {
         if self.lagging {
             self.step(self.velocities, self.dynamics.dt / 2.0, Motion::zeroed())?;
@@ -285,7 +286,7 @@ impl<T: Real> Simulation<T> {
         require_finite("force", &forces).map(|()| forces)
     }
 
-    /// The present state. With [`steps`](Self::steps), it is all that it takes to resume. Positions
+    /// The present state. With [`steps`](Self::steps), it is everything needed to resume. Positions
     /// may have left the box since the last [`wrap`](Self::wrap). Waits.
     pub fn atoms(&mut self) -> Result<Atoms<T>> {
         self.synchronize_velocities()?;

@@ -20,7 +20,8 @@ const MAX_SHELLS: usize = 1 << 20;
 pub struct Shell {
     /// Halfway between its inner and outer radius.
     pub radius: f64,
-    /// g(r): its pairs, over those of N atoms placed at random, N(N − 1)/2V times its volume.
+    /// g(r): the number of pairs in the bin, over the N(N − 1)/2V times its volume that random
+    /// atoms would have.
     pub g: f64,
     /// The mean number of neighbors within its outer radius.
     pub coordination: f64,
@@ -61,7 +62,7 @@ impl Histograms {
 
         let (key, zeros) = ((range.to_bits(), shells), vec![0.0; shells]);
         if let Entry::Vacant(new) = self.0.entry(key) {
-            // Lists would be used only once.
+            // Neighbor lists would be used only once, so search the cells directly.
             let search =
                 set.neighbors(Neighbors::within(range).skin(0.0).strategy(Strategy::Cells))?;
             let counts = set.add_table(&format!("{shells} shells to {range}"), &zeros)?;

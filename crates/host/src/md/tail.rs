@@ -1,4 +1,5 @@
-//! What lies beyond the cutoff in a uniform fluid, for any potential.
+//! Tail corrections: the energy and pressure beyond the cutoff in a uniform fluid, for any
+//! potential.
 
 use std::f64::consts::TAU;
 
@@ -7,7 +8,7 @@ use super::{Atoms, Potential, Truncation};
 use crate::error::require;
 use crate::{Real, Result};
 
-/// Leaves the integrals of Lennard-Jones right to 1e-13.
+/// Enough to integrate Lennard-Jones to 1e-13.
 const PANELS: u32 = 128;
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -13,7 +13,7 @@ use crate::error::require;
 use crate::{Real, Result, View};
 
 /// A rank's ghosts: the particles and periodic images near its part of the box, other than its own
-/// rows. From [`ParticleSet::halo`]; it holds until the set's rows next come, go or move.
+/// rows. From [`ParticleSet::halo`]; it is valid until rows are next added, removed or reordered.
 pub struct Halo {
     route: Route,
     /// The set, and the arrangement of its rows.
@@ -59,7 +59,7 @@ impl<T: Real> ParticleSet<T> {
             halo.made_for == (self.token, self.arrangement),
             "the halo",
             format_args!("older, or another set's"),
-            "made since the set's rows last came, went or moved",
+            "made since particles were last added, removed or reordered",
         )
     }
 

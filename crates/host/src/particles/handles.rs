@@ -1,4 +1,4 @@
-//! Names for what a set holds. They are small, can be copied, and work only with their own set.
+//! Handles to a set's columns, global values and tables. They are small, can be copied, and work only with their own set.
 
 use std::fmt;
 use std::marker::PhantomData;

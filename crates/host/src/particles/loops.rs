@@ -15,10 +15,11 @@ use crate::device::natively;
 use crate::error::require;
 use crate::{Device, Module, Real, Result};
 
-/// With fewer threads than this on a multiprocessor, several share a particle.
+/// If one thread for each particle would give a multiprocessor fewer threads than this, several threads
+/// share a particle.
 const THREADS_WANTED: usize = 512;
 
-/// A task's worth of pair sums, which take far longer than other elements.
+/// Fewer than for other loops, since a sum over neighbors takes far longer.
 const ROWS_PER_CPU_TASK: usize = 256;
 
 impl<T: Real> ParticleSet<T> {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use corpuscle_kernels::Ptr;
-use corpuscle_kernels::particles::columns::{Admit, FillHoles};
+use corpuscle_kernels::particles::columns::{AddParticles, FillHoles};
 use corpuscle_kernels::primitives::rows::{PickRows, Rows};
 use corpuscle_kernels::primitives::sort::Duplicate;
 use corpuscle_kernels::spatial::neighbors::Wrap;
@@ -36,7 +36,7 @@ impl<T: Real> ParticleSet<T> {
         let counts = self.ranks.all_gather(&[given.len()])?;
         self.forget_searches();
         let rows = self.append_rows(given.len())?;
-        let admit = Admit {
+        let admit = AddParticles {
             given: Rows::of(given),
             positions: self.rows_of(POSITIONS).part(rows.clone()),
             ids: self.ptr(IDS).part(rows.clone()),
@@ -52,7 +52,7 @@ impl<T: Real> ParticleSet<T> {
         Ok(rows)
     }
 
-    /// Gives each column so many more rows of zeros.
+    /// Appends `count` rows of zeros to each column.
     pub(super) fn append_rows(&mut self, count: usize) -> Result<Range<usize>> {
         let (device, rows) = (&self.device, self.len..self.len + count);
         require_indexable(rows.end)?;

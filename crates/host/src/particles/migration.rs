@@ -1,4 +1,5 @@
-//! A set that is split among ranks: who owns which particle, and how rows travel.
+//! Migration in a set that is split among ranks: which rank owns a particle, and how it is sent
+//! there.
 
 use std::ops::Range;
 
@@ -13,7 +14,7 @@ use crate::distributed::halo::{GhostExchange, Partition, Route, Traffic};
 use crate::spatial::neighbors::{ExtentPlan, Layout};
 use crate::{Real, Result};
 
-/// What a set needs once rows travel.
+/// What a set needs to send rows to other ranks.
 pub(super) struct Post<T: Real> {
     pub exchange: GhostExchange,
     extent_plan: ExtentPlan<T>,
@@ -111,7 +112,8 @@ impl<T: Real> ParticleSet<T> {
             )?;
             (arrived, exchange.copies.ptr().part(0..len))
         };
-        // The other ranks have given up the arrivals, so if they cannot be stored, none may go on.
+        // The other ranks have already dropped the arriving particles, so failing to store them
+        // must stop every rank.
         // SAFETY: the exchange has a count for each row.
         let rows = unsafe { self.remove_rows(leaving) }
             .and_then(|_| self.append_rows(route.arrivals()))

@@ -1,6 +1,9 @@
 //! A set of particles on a device, and loops of your own over it.
 //!
-//! Kernels are written with `corpuscle_kernels::loops`, in a `no_std` crate of their own.
+//! A [`ParticleSet`] holds *columns*, with one value for each particle, as well as *global* values and
+//! *tables*. Each is named by a small *handle*. A *row* is a particle's place in the columns, which
+//! changes when the set sorts itself in space; its *id* never changes. A *loop* runs a kernel, written
+//! with `corpuscle_kernels::loops`, on every particle or on every pair that a *search* finds.
 //!
 //! ```
 //! use corpuscle::{Device, Domain, ParticleSet};
@@ -56,7 +59,7 @@ const IMAGES: usize = 2;
 /// Particles with positions in the precision `T`, any number of other columns, and global values.
 ///
 /// Each particle gets an id when it is added, counting up from 0. The set keeps its particles in
-/// an order that suits its searches and changes it as it likes; [`to_vec`](Self::to_vec) and
+/// an order that suits its searches and may change it in any loop; [`to_vec`](Self::to_vec) and
 /// [`write`](Self::write) are in the order of the ids.
 ///
 /// Loops are enqueued, and some wait in the set itself to be run again after a rebuild. So call
@@ -68,20 +71,20 @@ pub struct ParticleSet<T: Real> {
     device: Device,
     domain: Domain,
     ranks: Ranks,
-    /// Who owns what, from the first migration until particles are added or the box changes.
+    /// Which rank owns which part of the box, from the first migration until particles are added or the box changes.
     partition: Option<Partition>,
     post: Option<Box<Post<T>>>,
-    /// On this rank, and on all.
+    /// The number of particles on this rank, and on all ranks.
     len: usize,
     total_len: usize,
-    /// Counts the times that rows have come, gone or moved.
+    /// Goes up whenever rows are added, removed or reordered.
     arrangement: u64,
     next_id: u64,
     /// Columns, globals and tables.
     data: Vec<Storage>,
     searches: Vec<Search<T>>,
     queue: Queue<T>,
-    /// Room for the widest column.
+    /// Scratch memory for reordering the widest column.
     spare: Buffer<u32>,
     /// Rebuilds until the particles are stored in spatial order again.
     rebuilds_to_sort: u32,

@@ -1,9 +1,9 @@
-//! Keeps the device busy although any pair loop may find its lists stale.
+//! Queues loops on the device without waiting to learn whether the neighbor lists are still valid.
 //!
-//! Loops are enqueued as if the lists held. The refresh that finds otherwise leaves its turn in a
-//! word on the device, and every loop from that turn on does nothing. The host looks at the word
-//! when a rebuild is about due, rebuilds, and enqueues those loops again. If memory runs out
-//! meanwhile, they stay in the backlog until a later call finds enough.
+//! Each queued loop has a number, its *turn*. When a kernel finds that a particle has moved too far,
+//! it writes its turn to the *halt* word on the device, and every loop from that turn on does
+//! nothing. The host reads the word when a rebuild is about due, rebuilds the lists, and enqueues
+//! those loops again. Until then they wait in the *backlog*, where they also stay if memory runs out.
 
 use std::any::TypeId;
 use std::collections::{HashSet, VecDeque};
@@ -23,7 +23,7 @@ const NOT_HALTED: u64 = u64::MAX;
 /// Bounds the work that is lost when lists go stale much sooner than they did before.
 const MAX_PENDING: usize = 64;
 
-/// All that it takes to enqueue a loop again.
+/// Everything needed to enqueue a loop again.
 pub(super) struct Command<T: Real> {
     pub module: Module,
     pub launch: unsafe fn(&Device, &Module, &Neighborhood<T>) -> Result<()>,
@@ -31,7 +31,7 @@ pub(super) struct Command<T: Real> {
     pub own: Vec<(usize, Use)>,
     pub search: Option<usize>,
     pub others: Vec<usize>,
-    /// That of its search, when it was enqueued.
+    /// The age of its search when it was enqueued.
     pub age: u32,
 }
 
@@ -156,7 +156,8 @@ impl<T: Real> ParticleSet<T> {
                 search.cell_search.lists,
                 search.age,
             );
-            // Where looking costs nothing, or the last build had lasted this long.
+            // On the CPU the check is free. On a GPU it waits, so do it only when the lists are as
+            // old as the previous ones became.
             due = refreshed
                 && (self.device.tuning().waiting_is_free || is_due(search.age, search.lifetime));
         }
@@ -266,7 +267,8 @@ fn is_out_of_memory(error: &Error) -> bool {
     )
 }
 
-/// From the age at which the last build went stale, ever more rarely.
+/// Whether to read the halt word now: from the age at which the previous lists went stale, and then at
+/// growing intervals.
 fn is_due(age: u32, lifetime: u32) -> bool {
     age.checked_sub(lifetime)
         .is_some_and(|over| over < 3 || over.is_power_of_two())

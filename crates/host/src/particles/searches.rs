@@ -114,7 +114,7 @@ impl<T: Real> ParticleSet<T> {
         Ok(&mut self.searches[index])
     }
 
-    /// For when rows have come, gone or moved.
+    /// Call this when rows have been added, removed or reordered.
     pub(super) fn forget_searches(&mut self) {
         self.arrangement += 1;
         self.searches

@@ -1,9 +1,9 @@
 //! Loops on a set that is split among ranks.
 //!
-//! A search covers the rank's own particles and, after them, ghosts of the other ranks' within its
-//! reach. A pair loop sends what has changed, works on the rows far from any ghost while that
-//! travels, and then on the rest. Ranks agree beforehand on whether the lists still hold, so no
-//! loop is ever run again.
+//! A search covers the rank's own particles, followed by ghosts: copies of other ranks' particles
+//! within its range. A pair loop starts sending the columns that have changed, computes the
+//! interior rows meanwhile, and then the rows near ghosts. The ranks first agree on whether the
+//! lists are still valid, so no loop has to be run again.
 
 use std::ops::Range;
 
@@ -22,8 +22,8 @@ use crate::distributed::halo::{Partition, PeriodicImages, Route};
 use crate::spatial::neighbors::{Sharing, inputs};
 use crate::{Buffer, Device, Real, Result, ViewMut};
 
-/// Particles stay with their rank until one is this share of a search's reach beyond its part.
-/// Meanwhile the halo is that much wider, and other searches stay valid.
+/// Particles migrate only when one is further outside its rank's part than this fraction of a
+/// search's range. The halo is wider by as much. Between migrations, other searches stay valid.
 const FURTHEST_STRAY: f64 = 0.125;
 
 /// A search's ghosts.
@@ -192,7 +192,7 @@ impl<T: Real> ParticleSet<T> {
             return Ok(false);
         };
         let ran = self.exchange_and_launch(command, index, &ghosts.route);
-        // After a failure, copies may be marked as fresh whose ghosts are not.
+        // After a failure, a copy may be marked up to date although its ghosts are stale.
         self.searches[index].built = matches!(ran, Ok(true));
         self.searches[index].ghosts = Some(ghosts);
         ran

@@ -5,7 +5,7 @@ use crate::arch::kernel::arguments;
 use crate::mesh::contrast::Totals;
 use crate::{ForEach, Ptr, Real};
 
-/// The place of element `index` in an array whose last two axes have these lengths.
+/// The three indices of element `index`, in an array whose last two axes have these lengths.
 #[inline(always)]
 fn place(index: usize, rows: usize, columns: usize) -> [usize; 3] {
     // Neither is 0; saying so leaves no panic in the kernel.
@@ -15,11 +15,11 @@ fn place(index: usize, rows: usize, columns: usize) -> [usize; 3] {
 }
 
 arguments! {
-    /// What one wave number along one axis gives to the Green's function.
+    /// The factors that one wave number along one axis contributes to the Green's function.
     pub struct Factors {
         /// Its term of k².
         pub wave_squared: f64,
-        /// Makes up for the smoothing by deposit and gather.
+        /// Corrects for the smoothing by deposit and gather.
         pub gain: f64,
     }
 }
@@ -63,7 +63,7 @@ arguments! {
     pub struct Differentiate<T: Real> {
         pub solution: Ptr<T>,
         pub nodes: [u64; 3],
-        /// For each axis, the acceleration of a slope of 1 a cell, if Σ|m| is 1.
+        /// For each axis, the acceleration that a slope of 1 per cell gives when Σ|m| is 1.
         pub units: [f64; 3],
         pub totals: Ptr<Totals>,
         pub accelerations: Ptr<[T; 3]>,
@@ -72,7 +72,8 @@ arguments! {
 }
 
 impl<T: Real> Differentiate<T> {
-    /// The slope at element `index`, which is node `own` of a ring of `nodes`, `stride` apart.
+    /// The slope at element `index`, which is node `own` of a periodic line of `nodes` nodes that
+    /// are `stride` apart.
     ///
     /// # Safety
     /// The solution is live, and holds the ring.
@@ -118,7 +119,7 @@ arguments! {
     /// Turns the solution into the potential, in place.
     pub struct Rescale<T: Real> {
         pub solution: Ptr<T>,
-        /// The potential of a solution of 1, if Σ|m| is 1.
+        /// The potential that a solution of 1 stands for when Σ|m| is 1.
         pub unit: f64,
         pub totals: Ptr<Totals>,
         pub faults: Faults,

@@ -1,8 +1,9 @@
-//! Shares the pairs out among a fixed number of warps.
+//! Divides the pairs among a fixed number of warps.
 //!
-//! Sources come in *tiles* of 32, and targets in *groups* of several tiles, one group filling a
-//! warp's registers. A *task* is one group meeting one tile. Tasks are numbered group by group,
-//! and each warp takes an equal run of them, so that all finish together whatever N is.
+//! Sources come in *tiles* of 32, and targets in *groups* of several tiles; one group fills a
+//! warp's registers. A *task* is the sum of one tile's gravity on one group. Tasks are numbered
+//! group by group, and each warp takes an equal range of them, so that all finish together for any
+//! N.
 
 use core::ops::Range;
 
@@ -12,8 +13,8 @@ const SHARE_FRACTION_BITS: u32 = 12;
 
 arguments! {
     pub struct Schedule {
-        /// 1 if the targets are the sources and each pair is visited once, so that a group meets
-        /// only its own tiles and those after it; else 0.
+        /// 1 if the targets are the sources and each pair is visited once, else 0. If 1, a group
+        /// sums only its own tiles and later ones.
         pub mutual: u64,
         pub tiles_per_group: u64,
         pub groups: u64,
@@ -51,7 +52,7 @@ impl Schedule {
         schedule
     }
 
-    /// The first tile that `group` meets.
+    /// The first tile that `group` sums.
     #[inline(always)]
     pub fn first_tile(&self, group: u64) -> u64 {
         self.mutual * group * self.tiles_per_group
@@ -84,8 +85,9 @@ impl Schedule {
 
     /// Which group-sized slot of sums `warp` adds to while it holds `group`.
     ///
-    /// Mutual sums have one slot for each group. Otherwise no two warps share one, which makes
-    /// the result reproducible: along the tasks, warp and group only rise, so their sum is unique.
+    /// Mutual sums have one slot for each group. Otherwise no two warps share a slot, which makes
+    /// the result reproducible. Neither warp nor group ever decreases from one task to the next, so
+    /// warp + group identifies the pair.
     #[inline(always)]
     pub fn slot(&self, warp: u64, group: u64) -> u64 {
         if self.mutual == 1 {

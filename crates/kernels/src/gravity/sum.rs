@@ -1,8 +1,9 @@
 //! The sum over pairs on the GPU.
 //!
-//! A warp keeps a group of targets in registers and meets the sources 32 at a time. At each of 32
-//! steps every lane takes another of them from shared memory. In a mutual sum, the pull on that
-//! source travels round the warp with it, so each pair is evaluated once for both bodies.
+//! A warp keeps a group of targets in registers, and takes the sources in tiles of 32. In each of
+//! 32 steps, every lane reads a different source of the tile from shared memory. In a mutual sum,
+//! the force on that source is passed from lane to lane along with it, so each pair is evaluated
+//! once for both bodies.
 
 use core::ops::Range;
 
@@ -14,9 +15,9 @@ use crate::arch::{Shared, atomic, keep_loop_rolled, shared, thread, warp};
 use crate::geometry::Body;
 use crate::{Kernel, Ptr, Real};
 
-/// Twelve warps leave each thread 168 registers, which hold twelve bodies with their sums and
-/// enough pairs in flight. The inner loop's speed moves by several percent with the order of its
-/// statements, through register bank conflicts: measure any change.
+/// With twelve warps each thread has 168 registers: enough for twelve bodies, their sums and the
+/// pairs being computed. Register bank conflicts change the inner loop's speed by several percent
+/// when its statements are reordered, so measure any change.
 const WARPS: u32 = 12;
 const MAX_PER_LANE: usize = 12;
 const SCHEDULERS: u32 = 4;
@@ -24,7 +25,7 @@ const SCHEDULERS: u32 = 4;
 /// A running sum's rounding error grows with its length, so it moves to `f64` this often.
 const TILES_PER_FLUSH: u64 = 64;
 
-/// A tile stands twice in a row, so that `lane + step` needs no wrapping.
+/// Each tile is stored twice in a row, so that `lane + step` never has to wrap.
 const STAGED_PER_WARP: usize = 64;
 
 /// As many targets as a lane's registers hold.
@@ -111,7 +112,8 @@ impl<T: Real, const MUTUAL: bool, const POTENTIAL: bool> Sum<T, MUTUAL, POTENTIA
                 staged.write(32, source);
                 warp::sync_warp();
 
-                // In one of the group's own tiles, each lane's body `itself` meets itself.
+                // In a tile of the group's own bodies, each lane's body number `itself` is paired
+                // with itself.
                 let itself = tile.wrapping_sub(own_tile);
                 let same_bodies = MUTUAL || self.targets.address() == self.sources.address();
                 let is_own = same_bodies && itself < Self::PER_LANE as u32;
@@ -157,7 +159,8 @@ struct Group<T> {
 }
 
 impl<T: Real> Group<T> {
-    /// Meets the staged tile. Returns the reverse pull on the source that this lane staged.
+    /// Sums the tile that is in shared memory. Returns the reaction on the source that this lane
+    /// loaded.
     ///
     /// `GUARDED` leaves out pairs at distance zero, and the potential of body `itself` on itself.
     ///
@@ -176,7 +179,7 @@ impl<T: Real> Group<T> {
             keep_loop_rolled();
             // SAFETY: no lane writes the tile during the sweep.
             let Packed(source) = unsafe { staged.read(step as usize) };
-            // A body can meet itself only at step 0.
+            // A body can be paired with itself only at step 0.
             let itself = itself | step << 8;
             for k in 0..bodies_per_lane::<T>() {
                 let body = self.bodies[k];

@@ -1,4 +1,5 @@
-//! Moves the sum into units in which 1/r³ stays within range, and the result back out.
+//! Rescales lengths and masses so that 1/r³ neither overflows nor underflows, and scales the result
+//! back.
 //!
 //! The factors are powers of two, so they change no digit.
 
@@ -9,15 +10,16 @@ use crate::geometry::Body;
 use crate::primitives::reduce::Reduction;
 use crate::{Ptr, Real};
 
-/// The largest coordinate lands near 2²⁰. In `f32`, m/r³ is then a normal number for separations
-/// down to 2⁻⁶² of it, and for masses down to 2⁻⁵⁷ of the largest at any separation.
+/// The largest coordinate is scaled to about 2²⁰. In `f32`, m/r³ is then a normal number for
+/// separations down to 2⁻⁶² of that coordinate, and for masses down to 2⁻⁵⁷ of the largest at any
+/// separation.
 const LENGTH_EXPONENT: i32 = 20;
 
 /// With ε² below 2⁻⁸⁰ in these units, 1/ε³ may overflow.
 const MIN_SAFE_SOFTENING_SQUARED: f64 = 1.0 / (1u128 << 80) as f64;
 
 arguments! {
-    /// What lengths and masses are multiplied by, and ε² after that.
+    /// The scale factors of lengths and masses, and ε² in the scaled units.
     pub struct Units {
         pub length: f64,
         pub mass: f64,

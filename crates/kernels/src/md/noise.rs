@@ -1,4 +1,5 @@
-//! Random numbers that are a function of their place, with no state to keep.
+//! Counter-based random numbers: each depends only on a seed, an atom and a step, so there is no
+//! state.
 
 use core::f32::consts::{LN_2, PI};
 
@@ -37,7 +38,8 @@ fn philox(key: u64, low: u64, high: u64) -> [u32; 4] {
     [a, b, c, d]
 }
 
-/// √(−2 ln u) for u = (bits + ½)/2³². A GPU's own logarithm would round otherwise than the host's.
+/// √(−2 ln u) for u = (bits + ½)/2³². A GPU's own logarithm would round differently from the
+/// host's.
 #[inline(always)]
 fn radius(bits: u32) -> f32 {
     // u = 2ⁿ m with m from √½ to √2, and ln m = 2 artanh((m − 1)/(m + 1)).

@@ -6,7 +6,7 @@ use super::{Species, gaussian_noise};
 use crate::particles::loops::{Accumulate, Pair, PairKernel, Read, Update};
 use crate::{Number, Real};
 
-/// What follows the force. With noise it is BAOAB (Leimkuhler and Matthews 2013), whose last half
+/// The kick, thermostat and drift that follow the force. With noise the scheme is BAOAB (Leimkuhler and Matthews 2013), whose last half
 /// kick is merged into the next step's first.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]

@@ -7,7 +7,7 @@ use crate::{ForEach, Ptr};
 
 arguments! {
     /// Starts new particles: their positions, and ids that count up.
-    pub struct Admit {
+    pub struct AddParticles {
         pub given: Rows,
         pub positions: Rows,
         pub ids: Ptr<u64>,
@@ -15,7 +15,7 @@ arguments! {
     }
 }
 
-impl ForEach for Admit {
+impl ForEach for AddParticles {
     #[inline(always)]
     fn count(&self) -> usize {
         self.ids.len()

@@ -22,7 +22,7 @@ pub struct MeshGravityPlan<T: Real> {
     fft: Fft<T>,
     /// Those of x, then of y, then of z.
     factors: Buffer<Factors>,
-    /// In turn the masses, their modes and the potential.
+    /// Holds first the masses, then their Fourier modes, and last the potential.
     mesh: Buffer<T>,
     accelerations: Buffer<[T; 3]>,
 }
@@ -32,7 +32,7 @@ impl MeshGravity {
         Deposit::new(self.mesh, self.scheme).reproducible(self.reproducible)
     }
 
-    /// 1/k of the longest wave. In this unit no mode grows much in the solve.
+    /// 1/k of the longest wave. With this unit of length, solving amplifies no mode by much.
     fn unit_length(&self) -> f64 {
         self.mesh.size().into_iter().fold(0.0, f64::max) / TAU
     }
@@ -158,7 +158,7 @@ impl<T: Real> MeshGravityPlan<T> {
         Ok(())
     }
 
-    /// Enqueues leaving the potential on the mesh, short of its unit.
+    /// Enqueues computing the potential on the mesh, still to be multiplied by its unit.
     fn solve(
         &mut self,
         device: &Device,

@@ -16,7 +16,7 @@ reals! {
     /// How far a node's mass reaches from its center of mass.
     #[repr(align(8))]
     pub struct Size<T> {
-        /// None lies further.
+        /// The largest distance of any body.
         pub radius: T,
         /// About the fourth root of the mean fourth power of the distance, which sets the error.
         pub spread: T,
@@ -29,7 +29,7 @@ reals! {
     pub struct Moments<T> {
         pub second: [T; 6],
         pub third: [T; 10], pub residual: [T; 3],
- /// Again, so that a source takes no other load.
+ /// A copy, so that reading a source takes no second load.
  pub radius: T, }
 }
 
@@ -127,7 +127,7 @@ impl<T: Real> ForEach for Arrange<T> {
 }
 
 arguments! {
-    /// Summarizes one level, after the one below it.
+    /// Computes the moments of one level's nodes from those of the level below.
     pub struct Summarize<T: Real> {
         pub cells: Cells<T>,
         pub level: [u64; 2],
@@ -167,7 +167,7 @@ pub(super) fn reciprocal_or_zero<T: Real>(value: T) -> T {
     root * root
 }
 
-/// The whole of some `parts`, which are not empty.
+/// Combines the moments of `parts`, of which there is at least one.
 #[inline(always)]
 fn merge<T: Real>(
     parts: Range<u32>,
@@ -178,7 +178,7 @@ fn merge<T: Real>(
         let offset = difference(outline(part).0.position, point);
         moments_of(part).map_or(offset, |own| plus(offset, T::ONE, own.residual))
     };
-    // Offsets from the first part with mass keep the digits that the center cannot hold.
+    // Offsets from the first part with mass keep digits that the center itself would round away.
     let (mut whole, mut moment) = (Body::<T>::zeroed(), [T::ZERO; 3]);
     for part in parts.clone() {
         let (body, _) = outline(part);

@@ -10,17 +10,18 @@
 use crate::Number;
 use crate::gravity::Pull;
 
-/// A node as seen from afar. About its center of mass it has no dipole.
+/// The multipole moments of a node. They are about its center of mass, so there is no dipole.
 #[derive(Clone, Copy)]
 pub struct Source<N> {
     pub center: [N; 3],
-    /// What rounding took off the center. Without it, a system far from the origin would get dipoles.
+    /// The rounding error of the center. Without it, a system far from the origin would have
+    /// spurious dipoles.
     pub residual: [N; 3],
     pub mass: N,
     pub radius: N,
     /// The means of xx, yy, zz, xy, xz, yz over its mass.
     pub second: [N; 6],
-    /// Those of the products in the order of `Series::third`.
+    /// The third moments, in the order of `Series::third`.
     pub third: [N; 10],
 }
 

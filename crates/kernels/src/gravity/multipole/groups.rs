@@ -1,4 +1,4 @@
-//! The groups of targets, and what each makes of a node.
+//! Groups of targets, and the opening criterion: how a tree node acts on a group.
 
 use core::ops::Range;
 
@@ -11,11 +11,13 @@ use crate::gravity::{Outputs, Packed, Pull, Units};
 use crate::spatial::tree::{GROUP, LEAF, Nodes};
 use crate::{ForEach, Ptr, Real};
 
-/// Where pulls cancel, the allowance still follows this share of their summed magnitudes.
+/// Where forces cancel, the allowance is based on at least this fraction of their summed
+/// magnitudes.
 const UNCANCELED_SHARE: f64 = 0.1;
 
-/// A node with more bodies that is smaller than the group, yet too near for the group's series,
-/// may be far enough from each target. Else a group of stragglers would meet a whole galaxy.
+/// A node with more bodies than this is tested against each target, if it is smaller than the group
+/// but too near for the group's series. Otherwise a sparse group of outliers would sum a whole
+/// galaxy pair by pair.
 const WORTH_SINGLE_TARGETS: u32 = 2 * GROUP;
 
 reals! {
@@ -29,7 +31,7 @@ reals! {
     }
 }
 
-/// What a node is to a group.
+/// How a tree node acts on a group of targets.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Interaction {
     /// Massless, or among the group's own bodies.
@@ -38,14 +40,15 @@ pub enum Interaction {
     Far,
     /// Its bodies are summed one by one.
     Near,
-    /// Its children are judged.
+    /// It is opened: its children are tested in turn.
     Open,
     /// As `Open`, unless it is far from each target.
     Compact,
 }
 
 impl<T: Real> Group<T> {
-    /// Whether a node's series is good enough within `radius` of a point at r² from it.
+    /// Whether a node's series is accurate enough within `radius` of a point whose squared distance
+    /// from the node is r².
     ///
     /// Its error is about m/r² times the fourth power of the angle, and grows without bound where
     /// the two spheres touch.
@@ -58,7 +61,8 @@ impl<T: Real> Group<T> {
         (reach * reach <= r2) & (error <= allowed * widest.mul_add(-widest, T::ONE))
     }
 
-    /// `own` are the places of the group's bodies among the sources, and `places` the node's.
+    /// `own` is the range of the group's bodies among the sorted sources, and `places` that of the
+    /// node's.
     #[inline(always)]
     pub fn interaction(
         &self,
@@ -113,7 +117,7 @@ impl<T: Real> Group<T> {
 }
 
 arguments! {
-    /// One sum, in its own units.
+    /// The input and output of one tree sum, in the scaled units.
     pub struct Problem<T: Real> {
         pub cells: Cells<T>,
         /// The nodes of the sources' highest level.
@@ -130,7 +134,7 @@ arguments! {
 }
 
 impl<T: Real> Problem<T> {
-    /// The places of a group's targets, and those of the sources that are the same bodies.
+    /// The range of a group's sorted targets, and that of the sources that are the same bodies.
     ///
     /// # Safety
     /// The targets' tree is live, and has this group.
@@ -178,8 +182,8 @@ impl<T: Real> Problem<T> {
 }
 
 arguments! {
-    /// Bounds each group, and allows it an error in proportion to a rough estimate of its
-    /// acceleration and potential, which needs no earlier step.
+    /// Finds each group's bounding sphere and allowance. The allowance is proportional to a rough
+    /// estimate of the group's acceleration and potential, so no earlier step is needed.
     pub struct BoundGroups<T: Real> {
         pub problem: Problem<T>,
         pub share_per_node: f64,
@@ -187,7 +191,8 @@ arguments! {
 }
 
 impl<T: Real> BoundGroups<T> {
-    /// Takes one path down the tree, towards the group, and each node beside the path as a blob.
+    /// Estimates the field along one path down the tree toward the group, treating each node beside
+    /// that path as a softened point mass.
     ///
     /// # Safety
     /// As for [`ForEach::element`].

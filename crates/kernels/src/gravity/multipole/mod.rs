@@ -1,9 +1,12 @@
 //! Tree gravity: a fast multipole method of fourth order, in Cartesian tensors.
 //!
-//! [`Arrange`] sorts the bodies and [`Summarize`] finds each node's moments. [`BoundGroups`] bounds
-//! each group of targets and settles the error that it allows. [`Walk`] then descends the tree for
-//! each group: distant nodes add to the group's Taylor series, and near leaves are summed pair by
-//! pair. No list of interactions is stored, so none can overflow.
+//! A *group* is a tree node of at most 32 targets, which share one Taylor series of the distant
+//! field. Its *allowance* is the error that any one source node may add to that series.
+//!
+//! [`Arrange`] sorts the bodies, and [`Summarize`] computes each node's moments. [`BoundGroups`]
+//! finds each group's bounding sphere and allowance. [`Walk`] then descends the tree for each
+//! group: distant nodes add to its series, and near leaves are summed pair by pair. No interaction
+//! list is stored, so none can overflow.
 
 mod cells;
 mod expansion;

@@ -21,7 +21,7 @@ pub(super) struct Ranges {
 }
 
 impl Ranges {
-    /// How many ranges one turn takes from. They nearly always hold an index for each lane.
+    /// How many ranges one pop takes from. That nearly always gives every lane an index.
     pub const WINDOW: u32 = 16;
 
     pub const fn bytes(capacity: usize) -> usize {
@@ -55,8 +55,8 @@ impl Ranges {
         }
     }
 
-    /// Takes indices from the top, for as many lanes as it can. A lane that gets none is told so,
-    /// and has the first lane's.
+    /// Pops one index for each lane, as far as the stack has them. A lane that gets none is told
+    /// so, and is given the first lane's index.
     ///
     /// # Safety
     /// The whole warp calls it, and the stack is not empty.

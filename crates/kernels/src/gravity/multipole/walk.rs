@@ -1,8 +1,8 @@
 //! The descent of the tree on the GPU, by one warp for each group of targets.
 //!
-//! The lanes interaction 32 nodes at a time. Far nodes queue up until each lane can add one to its share
-//! of the group's series. Near leaves queue up until they fill a tile of 32 bodies, which each lane
-//! then meets with its own target.
+//! The lanes test 32 nodes at a time. Far nodes are queued until each lane can add one to its part
+//! of the group's series. Near leaves are queued until they fill a tile of 32 bodies, which each
+//! lane then sums for its own target.
 
 use super::ranges::Ranges;
 use super::{Group, Interaction, Problem, Series};
@@ -13,7 +13,7 @@ use crate::gravity::{Packed, Pair, Pull};
 use crate::spatial::tree::MAX_LEVELS;
 use crate::{Kernel, Ptr, Real};
 
-/// Deeper nodes are on top, so a turn that adds to a level has emptied it first.
+/// Deeper nodes are on top of the stack, so a level is empty before anything is pushed to it.
 const OPEN: usize = 32 * MAX_LEVELS;
 const NEAR: usize = 32 + Ranges::WINDOW as usize;
 const FAR: usize = 64;

@@ -132,15 +132,16 @@ arguments! {
         pub constants: [u64; 32],
         pub own: [Slot; MAX_OWN],
         pub particles: u64,
-        /// The first turn at which a list was found stale. From that turn on loops do nothing,
-        /// and the host runs them again after a rebuild.
+        /// The first `turn` at which a neighbor list was found stale. From that turn on loops do
+        /// nothing, and the host runs them again after a rebuild.
         pub halt: Ptr<u64>,
+        /// This loop's number among those queued.
         pub turn: u64,
     }
 }
 
 impl Job {
-    /// Refuses, when compiled, a kernel that a job has no room for.
+    /// Fails to compile if the kernel is too large for a job.
     pub(super) const fn check<K, Own: Access>() {
         assert!(
             size_of::<K>() <= size_of::<[u64; 32]>(),

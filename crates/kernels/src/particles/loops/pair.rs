@@ -5,7 +5,7 @@ use core::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{Access, PairSum, Job, MAX_OTHERS, ReadOnly, Slot, Totals};
+use super::{Access, Job, MAX_OTHERS, PairSum, ReadOnly, Slot, Totals};
 use crate::arch::kernel::{arguments, mix};
 use crate::arch::{keep_loop_rolled, thread};
 use crate::spatial::neighbors::{CutoffSphere, Lists, Row, Search};
@@ -119,8 +119,8 @@ unsafe impl<K: PairKernel> Zeroable for PairLoop<K> {}
 // SAFETY: transparent over a Pod.
 unsafe impl<K: PairKernel> Pod for PairLoop<K> {}
 
-/// A particle whose sum is under way.
-pub(super) struct Subject<'a, K: PairKernel> {
+/// The particle whose neighbors are being summed.
+pub(super) struct Center<'a, K: PairKernel> {
     kernel: K,
     own: K::Own,
     sphere: CutoffSphere<K::Real>,
@@ -129,7 +129,7 @@ pub(super) struct Subject<'a, K: PairKernel> {
 
 /// # Safety
 /// For each method: the neighborhood is live and of the kernel's types, and only read meanwhile.
-impl<K: PairKernel> Subject<'_, K> {
+impl<K: PairKernel> Center<'_, K> {
     #[inline(always)]
     unsafe fn load(&self, entry: u32) -> (CutoffSphere<K::Real>, K::Other) {
         let Neighborhood { search, others, .. } = self.around;
@@ -242,11 +242,11 @@ impl<K: PairKernel> PairLoop<K> {
     }
 
     #[inline(always)]
-    unsafe fn subject(&self, row: Row) -> Subject<'_, K> {
+    unsafe fn subject(&self, row: Row) -> Center<'_, K> {
         let Neighborhood { job, search, .. } = &self.0;
         // SAFETY: the caller's promise.
         unsafe {
-            Subject {
+            Center {
                 kernel: job.kernel(),
                 own: K::Own::load(&job.own, row.source as usize),
                 sphere: search.spheres.read(row.entry as usize),
@@ -269,7 +269,8 @@ impl<K: PairKernel> PairLoop<K> {
     #[inline(always)]
     unsafe fn finish(&self, row: Row, sum: K::Sum, totals: &mut Totals) {
         let job = &self.0.job;
-        // SAFETY: the caller's promise. Loaded anew, what only `finish` uses took no registers so far.
+        // SAFETY: the caller's promise. Loading again here keeps what only `finish` uses out of the
+        // registers during the sum.
         unsafe {
             let mut own = K::Own::load(&job.own, row.source as usize);
             job.kernel::<K>().finish(&mut own, sum);

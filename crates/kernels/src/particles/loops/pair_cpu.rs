@@ -3,7 +3,7 @@
 
 use core::mem::MaybeUninit;
 
-use super::pair::Subject;
+use super::pair::Center;
 use super::{Access, PairKernel, PairSum};
 use crate::spatial::neighbors::Row;
 
@@ -11,7 +11,7 @@ use crate::spatial::neighbors::Row;
 const LANES: usize = 16;
 const BATCH: usize = 8 * LANES;
 
-impl<K: PairKernel> Subject<'_, K> {
+impl<K: PairKernel> Center<'_, K> {
     /// # Safety
     /// The neighborhood is live on the host and of the kernel's types, and only read meanwhile.
     /// The row has a list, and lists are not interleaved.
