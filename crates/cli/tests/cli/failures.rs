@@ -134,7 +134,7 @@ fn an_old_driver_is_named_and_not_passed_over() {
     );
     let mut compile = std::process::Command::new("cc");
     compile
-        .args(["-shared", "-fPIC", "-o"])
+        .args(["-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", "-o"])
         .args([desk.path("old.so"), desk.path("old.c")]);
     assert!(compile.status().unwrap().success());
     let output = desk

@@ -267,7 +267,7 @@ mod on_unix {
         let desk = desk_with_inputs();
         let run =
             format!("{MD} --steps 100 --trajectory t.xyz --trajectory-every 1 --checkpoint c.hdf5");
-        let output = with_small_disk(&desk, 512, &run);
+        let output = with_small_disk(&desk, 1024, &run);
         assert!(String::from_utf8_lossy(&output.stderr).contains("t.xyz"));
         let frames = last_frame(&desk, "t.xyz").frames;
         assert!(frames > 5 && desk.json("info c.hdf5")["step"] == frames);

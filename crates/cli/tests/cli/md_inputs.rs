@@ -198,7 +198,8 @@ fn frozen_atoms_stay_through_a_resumed_run() {
     desk.json("md in --cutoff 3 --steps 10 --langevin 1 --checkpoint c.hdf5");
     desk.json("md c.hdf5 --resume --steps 20 -o end.xyz");
     let end = last_frame(&desk, "end.xyz");
-    assert!(end.positions[0] == [0.0; 3] && end.positions[1][0] > 1.01);
+    // Centering rounds the positions to f32 once.
+    assert!(end.positions[0].iter().all(|x| x.abs() < 1e-7) && end.positions[1][0] > 1.01);
     assert_eq!(end.frozen, [[true; 3], [false; 3]]);
 }
 

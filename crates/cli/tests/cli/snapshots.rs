@@ -250,7 +250,9 @@ fn resuming_another_run_is_refused() {
 fn a_killed_run_leaves_a_whole_checkpoint() {
     let desk = Desk::new();
     write_cloud(&desk, 20);
-    let options = "--dt 0.01 --softening 0.1 --reproducible --device cpu --no-movie --overwrite";
+    // The automatic precision depends on the length of the run.
+    let options = "--dt 0.01 --softening 0.1 --reproducible --device cpu --no-movie --overwrite \
+                   --precision f32";
     // With a checkpoint at every step, a run spends nearly all its time writing.
     for attempt in 0.. {
         let folder = format!("killed{attempt}");

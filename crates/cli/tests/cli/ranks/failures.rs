@@ -61,7 +61,8 @@ fn a_nan_in_the_share_of_the_last_rank() {
     let at = bytes.windows(8).position(|word| word == marked).unwrap();
     bytes[at..at + 8].copy_from_slice(&f64::NAN.to_le_bytes());
     fs::write(desk.path("gas.hdf5"), bytes).unwrap();
-    let deposit = "deposit gas.hdf5 --mesh 4 -o mesh.npy";
+    // With one number, every rank would read the first particles to see whether they are flat.
+    let deposit = "deposit gas.hdf5 --mesh 4,4,4 -o mesh.npy";
     assert_all_end(&desk, &[(".", 3, deposit)], 1, &["rank 2", "particle 29"]);
     assert!(!desk.path("mesh.npy").exists());
 }
