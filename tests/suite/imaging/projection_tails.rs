@@ -278,11 +278,11 @@ fn a_clump_on_a_smooth_background(device: &Device) -> Result<()> {
     }
     for (kernel, slice) in cases {
         let view = View::square(40, kernel, slice);
-        let background = gas(DVec3::ZERO, 4000.0, 1.0, 0.0);
+        let background = gas(DVec3::ZERO, 4000.0, 1.0, 1.0);
         for radius in [1.5, 5.0, 12.0, 14.0, 30.0] {
             for contrast in [0.5, 1.5, 2.5, 10.0, 1e4] {
                 let mass = contrast * (radius / 4000.0f64).powi(2 + i32::from(slice)) / 4.0;
-                let clump = [gas(dvec3(3.3, -2.4, 0.2 * radius), radius, mass, 1.0); 4];
+                let clump = [gas(dvec3(3.3, -2.4, 0.2 * radius), radius, mass, 2.0); 4];
                 let particles = [&clump[..], &[background]].concat();
                 view.draw_and_check::<f64>(device, &particles, &format!("{radius}, {contrast}"))?;
             }

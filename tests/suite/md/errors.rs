@@ -76,6 +76,7 @@ fn no_atoms_and_one_atom_run(device: &Device) -> Result<()> {
             (found.energy, found.temperature, found.pressure),
             (0.0, 0.0, Some(0.0))
         );
+        atoms.steps_taken = 3;
         assert_eq!(
             (simulation.atoms()?, simulation.forces()?),
             (atoms, vec![[0.0; 3]; count])

@@ -189,7 +189,7 @@ fn a_module_of_another_layout_is_refused(device: &Device) -> Result<()> {
     // The same sizes do not help if a file differs, in the crate or in a path dependency.
     for (file, problem) in [
         ("example-kernels/src/probes.rs", "another version of"),
-        ("corpuscle-kernels/src/real.rs", "another version of"),
+        ("corpuscle-kernels/src/arch/real.rs", "another version of"),
         ("example-kernels/Cargo.toml", "another crate"),
     ] {
         let line = ptx.lines().find(|line| line.ends_with(file)).unwrap();

@@ -1,0 +1,15 @@
+//! Compiles and runs every example in the README and the manual, as doctests.
+
+macro_rules! pages {
+    ($($page:ident),* $(,)?) => {$(
+        #[cfg(doctest)]
+        #[doc = include_str!(concat!(stringify!($page), ".md"))]
+        mod $page {}
+    )*};
+}
+
+pages! { architecture, benchmarks, building, commands, conventions, embedding, forces, formats, gravity, kernels, loops, md, mesh, mpi, nearest, neighbors, power, projection, snapshots, toolchain, workflows }
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+mod readme {}
