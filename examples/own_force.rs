@@ -6,9 +6,9 @@ use corpuscle::forces::{ExternalPotential, LoopForce};
 use corpuscle::{
     Device, Domain, Gravity, Leapfrog, Module, Neighbors, ParticleSet, models, reduce,
 };
-use example_kernels::contact::{self, Contact};
+use example_kernels::contact::Contact;
 
-static KERNELS: Module = corpuscle::include_module!(contact::EXPORTS);
+static KERNELS: Module = corpuscle::include_module!(example_kernels::contact::EXPORTS);
 
 fn main() -> anyhow::Result<()> {
     let device = Device::auto()?;

@@ -51,6 +51,7 @@ mod device;
 mod dynamics;
 mod gravity;
 mod imaging;
+mod layers;
 mod md;
 mod mesh;
 mod models;

@@ -105,10 +105,8 @@ fn a_plan_keeps_to_the_memory_limit(device: &Device) -> Result<()> {
 }
 
 fn no_queries_are_no_work(device: &Device) -> Result<()> {
-    assert_eq!(
-        Nearest::new(8).smoothing_lengths(device, &[[0.0f32; 3]; 0])?,
-        []
-    );
+    let lengths = Nearest::new(8).smoothing_lengths(device, &[[0.0f32; 3]; 0])?;
+    assert!(lengths.is_empty());
     cube(20).queries(&[]).check(device, 8)
 }
 

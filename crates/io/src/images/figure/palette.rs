@@ -60,10 +60,16 @@ impl Palette {
         (value == 0.0 && self.empty == Some(Empty::Zero)).then_some(self.colors[0])
     }
 
-    /// A level below 0 or above 1 gets the color at that end.
+    /// A level below 0 or above 1 gets the color at that end. A density instead fades on through
+    /// the skipped colors, as a step there would outline the faintest tails of its kernels.
     pub fn of_level(&self, level: f64) -> Color {
-        let steps = (255 - self.first_used) as f64;
-        self.colors[self.first_used + (level.clamp(0.0, 1.0) * steps + 0.5) as usize]
+        let first = self.first_used as f64;
+        let lowest = if self.empty == Some(Empty::Zero) {
+            0.0
+        } else {
+            first
+        };
+        self.colors[((first + level * (255.0 - first)).clamp(lowest, 255.0) + 0.5) as usize]
     }
 }
 

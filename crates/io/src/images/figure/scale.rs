@@ -23,7 +23,7 @@ const ROUNDING: f64 = 1e-12;
 /// must be finite and ascending.
 ///
 /// If the lower limit is chosen and the map has empty pixels, the scale leaves out the first
-/// colors of the color map that look like them, so that every value stands out from empty space.
+/// colors of the color map that look like them, so that values within the limits stand out.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Scale {
     limits: [f64; 2],

@@ -69,7 +69,7 @@ fn every_value_stands_out_from_empty_space() {
         [nan, 0.0, 1.0, 30.0, 1e4],
         [nan, 1.0, 2.0, 3.0, 4.0],
         [nan, -4.0, 0.0, 1.0, 4.0],
-        [0.0, 1e-30, 1e-3, 1.0, 1e4],
+        [0.0, 1e-2, 0.1, 1.0, 1e4],
         [0.0, 1.0, 2.0, 3.0, 4.0],
     ];
     for name in "magma inferno plasma viridis cividis turbo cubehelix gray blue-red".split(' ') {
@@ -81,6 +81,16 @@ fn every_value_stands_out_from_empty_space() {
             }
         }
     }
+}
+
+#[test]
+fn a_density_below_the_scale_fades_into_empty_space() {
+    let colors = default_colors(&[0.0, 1e-30, 5e-3, 1e-2, 1e4], ColorMap::Gray);
+    let [empty, tail, faint, lowest] = [0, 1, 2, 3].map(|pixel| colors[pixel][0]);
+    assert!(
+        empty == tail && tail < faint && faint < lowest,
+        "{colors:?}"
+    );
 }
 
 #[test]

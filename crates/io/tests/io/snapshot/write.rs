@@ -76,9 +76,9 @@ fn a_checkpoint_comes_back_and_newer_versions_are_refused() {
         let read_back = || Snapshot::open(&path)?.checkpoint();
         assert_eq!(read_back().unwrap().as_ref(), Some(&checkpoint));
         (hdf5::File::open_rw(&path).and_then(|file| file.group(group)?.attr(name)))
-            .and_then(|version| version.write_scalar(&2))
+            .and_then(|version| version.write_scalar(&99))
             .unwrap();
-        assert_fails(read_back(), "format version 2");
+        assert_fails(read_back(), "format version 99");
     }
 }
 
