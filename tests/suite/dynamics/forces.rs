@@ -138,9 +138,9 @@ fn three_forces_conserve_their_joint_energy(device: &Device) -> Result<()> {
 
     simulation.advance(50)?;
     let after = simulation.conserved()?;
-    assert!((after.kinetic_energy - before.kinetic_energy).abs() > 0.01);
+    let exchanged = (after.kinetic_energy - before.kinetic_energy).abs();
     assert!(
-        (after.energy - before.energy).abs() < 5e-5,
+        (after.energy - before.energy).abs() < (0.01 * exchanged).min(5e-5),
         "{before:?} {after:?}"
     );
     Ok(())

@@ -416,7 +416,7 @@ fn bad_particles_and_settings_are_refused(device: &Device) -> Result<()> {
                 radius: 1e20,
                 ..good
             },
-            "particle 1 is over",
+            "particle 1 is too large",
         ),
         (
             view().periodic([1.0; 3]),

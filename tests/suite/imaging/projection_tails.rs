@@ -27,6 +27,9 @@ const DENSITY_ERROR: f64 = 0.03;
 /// A support that reaches less than this far into a pixel only grazes it, in units of its radius.
 const GRAZING: f64 = 1e-6;
 
+/// Where other particles hide it, a particle may spread this many pixels beyond its support.
+const OVERSHOOT: f64 = 0.5;
+
 /// A particle and its value.
 type Gas = (Blob, f64);
 
@@ -103,7 +106,7 @@ impl View {
         let blobs: Vec<_> = seen.iter().map(|particle| particle.0).collect();
         let reference = Reference::new(self.kernel, self.slice);
         let shares = reference.shares(&blobs, self.pixels, self.extent);
-        let mut worst = [0f64; 2];
+        let (mut worst, pixel_size) = ([0f64; 2], self.extent[0] / self.pixels[0] as f64);
         for (pixel, shares) in shares.iter().enumerate() {
             let (density, mean) = (densities[pixel], means[pixel]);
             let context = || format!("{self:?}, {case:?}, pixel {pixel}: {density:e}, {mean}");
@@ -115,12 +118,19 @@ impl View {
                 continue;
             }
 
-            let (mut weight, mut product, mut range) = (0.0, 0.0, [f64::MAX, f64::MIN]);
-            for &(index, share) in shares.iter().filter(|(_, share)| *share > 0.0) {
-                let value = seen[index].1;
-                (weight, product) = (weight + share, product + share * value);
-                range = [range[0].min(value), range[1].max(value)];
+            let (mut weight, mut product) = (0.0, 0.0);
+            for &(index, share) in shares {
+                (weight, product) = (weight + share, product + share * seen[index].1);
             }
+            let reaches = |(blob, _): &&Gas| {
+                (self.distance(blob, pixel) - 1.0) * blob.radius < OVERSHOOT * pixel_size
+            };
+            let widen =
+                |[low, high]: [f64; 2], &(_, value): &Gas| [low.min(value), high.max(value)];
+            let range = seen
+                .iter()
+                .filter(reaches)
+                .fold([f64::MAX, f64::MIN], widen);
             let rounding = 1e-4 * range[0].abs().max(range[1].abs()) + f64::MIN_POSITIVE;
             let errors = [
                 (density / weight - 1.0).abs(),

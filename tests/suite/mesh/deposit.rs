@@ -353,14 +353,15 @@ fn bad_input_is_named(device: &Device) -> Result<()> {
             .contains("distance from the periodic box to particle 0")
     );
     assert!(message(mesh, two, Some(&[1.0])).contains("1 weights, but 2"));
-    for bad in [
-        Mesh::cubic(0, 1.0),
-        Mesh::cubic(usize::MAX, 1.0),
-        Mesh::cubic(4, 0.0),
-        Mesh::cubic(4, f64::NAN),
-        mesh.with_origin([0.0, f64::INFINITY]),
+    for (bad, words) in [
+        (Mesh::cubic(0, 1.0), "the mesh's nodes"),
+        (Mesh::cubic(usize::MAX, 1.0), "the mesh's nodes"),
+        (Mesh::cubic(4, 0.0), "the box's size"),
+        (Mesh::cubic(4, f64::NAN), "the box's size"),
+        (mesh.with_origin([0.0, f64::INFINITY]), "origin"),
     ] {
-        assert!(message(bad, two, None).starts_with("the mesh's"));
+        let message = message(bad, two, None);
+        assert!(message.contains(words), "{message}");
         assert_eq!(
             Deposit::new(bad, Scheme::Ngp).scratch_bytes::<f32>(device, 1),
             u64::MAX

@@ -195,7 +195,7 @@ fn contradictions_are_errors() {
         (
             "\n3 atoms # the title is blank",
             "3 atoms",
-            "which is the title",
+            "takes as the title",
         ),
     ] {
         assert_fails(read(MIXTURE.replacen(from, to, 1)), expected);

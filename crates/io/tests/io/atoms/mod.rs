@@ -118,7 +118,7 @@ fn nist_boxes_are_centered_and_their_first_column_is_no_type() {
     );
     assert_fails(
         read(CUBOID.replace(" 2\n", " 1\n")),
-        "line 4: the file goes on",
+        "line 4: the file has more lines",
     );
     assert_fails(read_with(Reader::new().frame(1), CUBOID), "no frame 1");
 }

@@ -85,14 +85,14 @@ fn another_runs_trajectory_is_not_continued() {
         assert_fails(Trajectory::resume(&path, &checkpoint).map(drop), words);
         assert!(fs::read(&path).unwrap() == before);
     };
-    refuse(15, |atoms| atoms.run = Some(8), "another start");
-    refuse(15, |atoms| atoms.time = Some(1.0), "another time step");
-    refuse(15, |atoms| atoms.cell = None, "another box");
+    refuse(15, |atoms| atoms.run = Some(8), "different initial state");
+    refuse(15, |atoms| atoms.time = Some(1.0), "different time step");
+    refuse(15, |atoms| atoms.cell = None, "different box");
     refuse(15, |atoms| atoms.positions.truncate(1), "number of atoms");
     refuse(
         10,
         |atoms| atoms.positions.fill([1.0; 3]),
-        "other positions",
+        "different positions",
     );
 }
 

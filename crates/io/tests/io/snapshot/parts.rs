@@ -91,7 +91,7 @@ fn a_missing_short_or_foreign_part_is_named() {
     fs::write(&part, &bytes[..bytes.len() - 10]).unwrap();
     assert_fails(
         Snapshot::open(&folder),
-        "snap_007.10.hdf5: this HDF5 file is damaged or cut",
+        "snap_007.10.hdf5: this HDF5 file is damaged or truncated",
     );
     Fixture::new(&part)
         .attribute("Header/NumFilesPerSnapshot", &[12])
