@@ -149,6 +149,7 @@ impl Gravity {
     }
 
     /// Prepares for up to `bodies` bodies. The plan grows if it is given more.
+    #[inline(never)]
     pub fn plan<T: Real>(&self, device: &Device, bodies: usize) -> Result<GravityPlan<T>> {
         self.softening.check()?;
         let tolerance = self.tolerance;

@@ -118,6 +118,7 @@ impl<T: Real> GravityPlan<T> {
         self.run_on_all_ranks(sources.into(), Some(targets), field.into())
     }
 
+    #[inline(never)]
     fn run_on_all_ranks(
         &mut self,
         sources: PointMasses<'_, T>,

@@ -136,6 +136,7 @@ pub struct MandelbrotPlan<T: Real> {
 
 impl<T: Real> MandelbrotPlan<T> {
     /// Enqueues filling `counts`, which has one element for each pixel.
+    #[inline(never)]
     pub fn run(&mut self, counts: ViewMut<'_, u32>) -> Result<()> {
         let device = self.columns.device();
         let pixels = self.columns.len() * self.rows.len();

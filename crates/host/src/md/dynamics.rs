@@ -72,6 +72,7 @@ impl Dynamics {
     }
 
     /// Copies the atoms to the device, and refuses any that overlap so that a force is not finite. Waits.
+    #[inline(never)]
     pub fn start<T: Real, P: Potential<Real = T>>(
         &self,
         device: &Device,

@@ -156,6 +156,7 @@ impl<T: Real> Simulation<T> {
 
     /// Enqueues `steps` steps, each one pair loop. Waits only around rebuilds of the neighbors, or
     /// at each step if forces have been added.
+    #[inline(never)]
     pub fn advance(&mut self, steps: u64) -> Result<()> {
         let left = u64::MAX - self.steps;
         require(
@@ -237,6 +238,7 @@ impl<T: Real> Simulation<T> {
     }
 
     /// Energies, temperature and pressure. Takes up to two pair loops, and waits.
+    #[inline(never)]
     pub fn measure(&mut self) -> Result<Measurement> {
         self.synchronize_velocities()?;
         let (mut sums, time) = (
@@ -269,6 +271,7 @@ impl<T: Real> Simulation<T> {
     }
 
     /// The force on each atom, without the thermostat's. Waits.
+    #[inline(never)]
     pub fn forces(&mut self) -> Result<Vec<[T; 3]>> {
         let column = match self.accelerations {
             Some(column) => column,
@@ -288,6 +291,7 @@ impl<T: Real> Simulation<T> {
 
     /// The present state. With [`steps`](Self::steps), it is everything needed to resume. Positions
     /// may have left the box since the last [`wrap`](Self::wrap). Waits.
+    #[inline(never)]
     pub fn atoms(&mut self) -> Result<Atoms<T>> {
         self.synchronize_velocities()?;
         let atoms = Atoms {

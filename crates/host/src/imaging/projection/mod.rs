@@ -208,6 +208,7 @@ impl Projection {
     }
 
     /// Prepares for up to `particles` particles at a time. The plan grows if it is given more. Waits.
+    #[inline(never)]
     pub fn plan<T: Real>(&self, device: &Device, particles: usize) -> Result<ProjectionPlan<T>> {
         ProjectionPlan::new(self, device, particles)
     }

@@ -96,6 +96,7 @@ impl<T: Real> ProjectionPlan<T> {
     }
 
     /// Enqueues adding `particles` to the map in progress.
+    #[inline(never)]
     pub fn add(&mut self, particles: Particles<'_, T>) -> Result<()> {
         let (device, count) = (&self.units.device().clone(), particles.positions.len());
         let has_values = particles.values.is_some();
@@ -251,6 +252,7 @@ impl<T: Real> ProjectionPlan<T> {
         self.resolve(densities, Some(means))
     }
 
+    #[inline(never)]
     fn resolve<U: Real>(
         &mut self,
         densities: ViewMut<'_, U>,

@@ -58,6 +58,7 @@ impl<const D: usize> Deposit<D> {
 
     /// Prepares for `particles` particles per call, with or without weights. The plan grows if it
     /// is given more, up to 2^31.
+    #[inline(never)]
     pub fn plan<T: Real>(&self, device: &Device, particles: usize) -> Result<DepositPlan<T, D>> {
         DepositPlan::new(self, device, particles)
     }

@@ -113,6 +113,7 @@ impl<T: Real, const D: usize> DepositPlan<T, D> {
         self.enqueue(positions, weights, values, false)
     }
 
+    #[inline(never)]
     fn enqueue(
         &mut self,
         positions: View<'_, [T; D]>,

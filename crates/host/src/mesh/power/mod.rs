@@ -154,6 +154,7 @@ impl PowerSpectrum {
     }
 
     /// Prepares for up to `particles` particles at a time. The plan grows if it is given more. Waits.
+    #[inline(never)]
     pub fn plan<T: Real>(&self, device: &Device, particles: usize) -> Result<PowerPlan<T>> {
         PowerPlan::new(self, device, particles, 0)
     }

@@ -143,6 +143,7 @@ impl<T: Real> PowerPlan<T> {
         self.add_to(1, particles)
     }
 
+    #[inline(never)]
     fn add_to(&mut self, set: usize, particles: Particles<'_, T>) -> Result<()> {
         let (device, count) = (&self.shifted.device().clone(), particles.positions.len());
         particles.positions.checked("positions", device, count)?;
@@ -203,6 +204,7 @@ impl<T: Real> PowerPlan<T> {
 
     /// Returns the spectrum of everything added, and resets the plan, even after an error. A set
     /// with no particles, or whose weights sum to 0, is an error. Waits.
+    #[inline(never)]
     pub fn finish(&mut self) -> Result<Spectrum> {
         let spectrum = self.measure();
         for set in &mut self.sets {

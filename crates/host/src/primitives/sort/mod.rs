@@ -90,6 +90,7 @@ impl<K: Unsigned> SortPlan<K> {
         self.enqueue(keys, indices, Values::Unread, bits)
     }
 
+    #[inline(never)]
     fn enqueue(
         &mut self,
         keys: ViewMut<'_, K>,

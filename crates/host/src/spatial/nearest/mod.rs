@@ -60,6 +60,7 @@ impl Nearest {
     }
 
     /// Prepares for up to `particles` particles. The plan grows if it is given more.
+    #[inline(never)]
     pub fn plan<T: Real>(&self, device: &Device, particles: usize) -> Result<NearestPlan<T>> {
         self.check(usize::MAX)?;
         NearestPlan::new(self, device, particles)

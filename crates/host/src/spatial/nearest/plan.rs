@@ -82,6 +82,7 @@ impl<T: Real> NearestPlan<T> {
         self.enqueue(positions, Some(queries), &found)
     }
 
+    #[inline(never)]
     fn enqueue(
         &mut self,
         positions: View<'_, [T; 3]>,

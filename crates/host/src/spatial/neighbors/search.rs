@@ -127,6 +127,7 @@ impl<T: Real> CellSearch<T> {
     ///
     /// # Safety
     /// The inputs are live on this device, and there is at least one particle.
+    #[inline(never)]
     pub unsafe fn sort(&mut self, domain: &Domain, inputs: &Inputs<T>) -> Result<()> {
         let (device, count) = (&self.keys.device().clone(), inputs.count());
         require_indexable(count)?;
@@ -169,6 +170,7 @@ impl<T: Real> CellSearch<T> {
     /// # Safety
     /// These inputs were just passed to `sort`. If `in_order`, they have since been reordered to
     /// match.
+    #[inline(never)]
     pub unsafe fn build(&mut self, inputs: &Inputs<T>, in_order: bool) -> Result<()> {
         let (device, count) = (&self.keys.device().clone(), inputs.count());
         let Layout {
