@@ -25,7 +25,7 @@ impl Device {
     pub(crate) fn select<R>(&self, cpu: impl FnOnce() -> R, gpu: impl FnOnce() -> R) -> R {
         match self.0.backend {
             Backend::Cpu => cpu(),
-            Backend::Cuda(_) | Backend::Emulated(_) => gpu(),
+            _ => gpu(),
         }
     }
 
@@ -51,7 +51,7 @@ impl Device {
     pub(crate) fn in_thread_pool<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
         match self.0.backend {
             Backend::Cpu => rayon::scope(|_| work()),
-            Backend::Cuda(_) | Backend::Emulated(_) => work(),
+            _ => work(),
         }
     }
 
