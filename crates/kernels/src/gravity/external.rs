@@ -26,13 +26,23 @@ arguments! {
     }
 }
 
+/// ln(1 + x), accurate near 0: the factor x/(sum − 1) undoes the rounding of the sum. `libm`'s own
+/// would give the kernels a stack frame.
+#[inline(always)]
+fn ln_1p(x: f64) -> f64 {
+    match 1.0 + x {
+        1.0 => x,
+        sum => Real::ln(sum) * (x / (sum - 1.0)),
+    }
+}
+
 /// ln(1 + x) − x/(1 + x): the mass of an NFW halo within x scale radii, in units of 4πρ₀a³.
 #[inline(always)]
 pub fn nfw_mass(x: f64) -> f64 {
     match x < 1e-3 {
         // The two terms cancel, so take the series. Both ways are good to 10⁻¹² where they meet.
         true => x * x * (0.5 - x * (2.0 / 3.0 - x * (0.75 - 0.8 * x))),
-        false => Real::ln_1p(x) - x / (1.0 + x),
+        false => ln_1p(x) - x / (1.0 + x),
     }
 }
 
@@ -59,7 +69,7 @@ impl Profile {
             _ if r == 0.0 => (0.0, -strength / a),
             _ => (
                 strength * nfw_mass(r / a) / (r * r),
-                -strength * Real::ln_1p(r / a) / r,
+                -strength * ln_1p(r / a) / r,
             ),
         };
         ([x, y, z].map(|part| -slope * part * inverse(r)), potential)
