@@ -10,30 +10,38 @@ mod liquid;
 mod mandelbrot;
 mod mesh;
 mod nearest;
+mod pairs;
 mod primitives;
 mod projection;
 pub mod reference;
 mod rows;
 mod scaling;
+mod shapes;
 mod timing;
 mod tree;
+mod whole_runs;
+
+use std::path::PathBuf;
 
 use corpuscle::{Device, Real};
 use corpuscle_workflows::neighbors::SearchSettings;
 use corpuscle_workflows::{Context, Level, Precision, Result};
 
 use self::rows::Workload;
+use self::whole_runs::Folder;
 
 /// Times rows and checks their results.
 #[derive(Clone, Debug, Default)]
 pub struct Bench {
     /// A row's full name, or the start of several. Empty selects all but the largest rows and the
-    /// `scaling` rows.
+    /// `scaling` and `run` rows.
     pub prefix: String,
     /// Times gravity, deposit and power in their reproducible modes.
     pub reproducible: bool,
     /// The neighbor search of the `md`, `neighbors` and `scaling` rows.
     pub search: SearchSettings,
+    /// The `corpuscle` command, which the `run` rows start.
+    pub command: PathBuf,
 }
 
 /// What a row measured.
@@ -66,8 +74,8 @@ impl Bench {
     }
 
     fn measure<T: Real>(&self, context: &Context) -> Result<Vec<(&'static str, Measured)>> {
-        let (device, ranks, search) = (&context.device, &context.ranks, &self.search);
-        let (mut results, mut sphere, mut cloud) = (Vec::new(), None, None);
+        let (device, ranks, search) = (context.device()?, &context.ranks, &self.search);
+        let (mut results, mut bodies, mut cloud, mut folder) = (Vec::new(), None, None, None);
         for (name, workload) in rows::select(&self.prefix)? {
             let is_split = matches!(workload, Workload::Md { .. } | Workload::Scaling(_));
             let message = match (is_split || ranks.size() == 1, ranks.rank() == 0) {
@@ -81,13 +89,20 @@ impl Bench {
                     direct::measure::<T>(device, count, self.reproducible)?.into()
                 }
                 Workload::Mandelbrot => mandelbrot::measure::<T>(device)?.into(),
-                Workload::Projection(side, kind) => {
-                    projection::measure::<T>(device, side, kind)?.into()
+                Workload::Projection(shape, side, kind) => {
+                    projection::measure::<T>(device, shape, side, kind)?.into()
                 }
                 Workload::Mesh(row) => row.measure::<T>(device, self.reproducible)?,
                 Workload::Md { cells } => liquid::step::<T>(device, ranks, cells, search)?,
                 Workload::Neighbors => liquid::neighbors::<T>(device, search)?,
-                Workload::Tree(row) => row.measure::<T>(device, &mut sphere)?,
+                Workload::Pairs(crowd) => crowd.measure::<T>(device)?,
+                Workload::Grains { largest } => pairs::grains::<T>(device, largest)?,
+                Workload::Run(run) => match &folder {
+                    Some(folder) => folder,
+                    None => &*folder.insert(Folder::new(&self.command, device)?),
+                }
+                .measure(run)?,
+                Workload::Tree(row) => row.measure::<T>(device, &mut bodies)?,
                 Workload::Nearest(row) => row.measure::<T>(device, &mut cloud)?,
                 Workload::Primitive(primitive) => primitive.measure(device)?.into(),
                 Workload::Scaling(row) => row.measure::<T>(device, ranks, search)?,

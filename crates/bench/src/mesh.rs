@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use crate::inputs::{plummer_position, sample, uniform};
 use crate::reference::{mesh as reference, relative_l2};
+use crate::shapes::Shape;
 use crate::timing::median_ms;
 use crate::{Measured, Result, check_memory};
 
@@ -14,7 +15,7 @@ const SAMPLES: usize = 1 << 20;
 
 #[derive(Clone, Copy)]
 pub enum Layout {
-    Random,
+    Unordered(Shape),
     /// In the order of the nodes, each particle up to four cells from its own.
     Lattice,
     /// A Plummer sphere whose scale radius is a hundredth of the box.
@@ -78,7 +79,7 @@ impl MeshRow {
     fn point(self, index: usize) -> [f32; 3] {
         let (side, draw) = (self.side, |axis: usize| uniform((3 * index + axis) as u64));
         let point = match self.layout {
-            Layout::Random => [0, 1, 2].map(draw),
+            Layout::Unordered(shape) => shape.point(index),
             Layout::Lattice => {
                 let node = [index / side / side, index / side % side, index % side];
                 [0, 1, 2].map(|axis| (node[axis] as f32 + 4.0 * draw(axis)) / side as f32)
@@ -194,10 +195,10 @@ mod tests {
     fn small_rows_agree_with_their_references() {
         for (task, layout, tolerance) in [
             (Task::Cic, Layout::Lattice, 1e-12),
-            (Task::Tsc, Layout::Random, 1e-12),
+            (Task::Tsc, Layout::Unordered(Shape::Uniform), 1e-12),
             (Task::Weighted, Layout::Clumped, 1e-12),
-            (Task::Gather, Layout::Random, 1e-12),
-            (Task::Power, Layout::Random, 0.05),
+            (Task::Gather, Layout::Unordered(Shape::Uniform), 1e-12),
+            (Task::Power, Layout::Unordered(Shape::Uniform), 0.05),
         ] {
             let side = 32;
             let row = MeshRow { task, layout, side };

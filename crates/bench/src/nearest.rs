@@ -1,10 +1,12 @@
 //! The `knn` rows: each particle's nearest neighbors, the tree's build included.
 
 use corpuscle::nearest::Found;
-use corpuscle::{Device, Domain, Nearest, Real};
+use corpuscle::{Device, Nearest, Real};
 use rayon::prelude::*;
 
-use crate::inputs::{self, length, sample, uniform};
+use crate::inputs::sample;
+use crate::reference::nearest as reference;
+use crate::shapes::Shape;
 use crate::timing::median_ms;
 use crate::{Measured, Result, check_memory};
 
@@ -13,14 +15,6 @@ const SAMPLES: usize = 256;
 
 /// The largest k of any row.
 const MAX_NEIGHBORS: usize = 64;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Space {
-    /// A Plummer sphere.
-    Open,
-    /// The unit box, uniformly filled.
-    Periodic,
-}
 
 #[derive(Clone, Copy)]
 pub enum Output {
@@ -33,59 +27,30 @@ pub enum Output {
 pub struct NearestRow {
     pub count: usize,
     pub neighbors: usize,
-    pub space: Space,
+    pub shape: Shape,
     pub output: Output,
 }
 
 /// An input and its reference, which consecutive rows share.
 pub struct Cloud {
-    space: Space,
+    shape: Shape,
     points: Vec<[f32; 3]>,
     /// The sampled particles, each with its ascending distances.
     exact: Vec<(usize, Vec<f64>)>,
 }
 
-impl Space {
-    fn point(self, index: usize) -> [f32; 3] {
-        match self {
-            Self::Open => inputs::plummer_position(index),
-            Self::Periodic => [0, 1, 2].map(|axis| uniform(3 * index as u64 + axis)),
-        }
-    }
-
-    fn domain(self) -> Domain {
-        match self {
-            Self::Open => Domain::open(),
-            Self::Periodic => Domain::orthogonal([1.0; 3]),
-        }
-    }
-
-    fn distance(self, from: [f32; 3], to: [f32; 3]) -> f64 {
-        let apart = [0, 1, 2].map(|axis| (f64::from(to[axis]) - f64::from(from[axis])).abs());
-        length(match self {
-            Self::Open => apart,
-            Self::Periodic => apart.map(|direct| direct.min(1.0 - direct)),
-        })
-    }
-}
-
 impl Cloud {
-    fn new(space: Space, count: usize) -> Self {
-        let points: Vec<_> = (0..count).into_par_iter().map(|i| space.point(i)).collect();
-        let brute_force = |query: usize| {
-            let mut nearest = vec![f64::INFINITY; MAX_NEIGHBORS];
-            for &point in &points {
-                let distance = space.distance(points[query], point);
-                if distance < nearest[MAX_NEIGHBORS - 1] {
-                    nearest.pop();
-                    nearest.insert(nearest.partition_point(|&less| less < distance), distance);
-                }
-            }
-            (query, nearest)
+    fn new(shape: Shape, count: usize) -> Self {
+        let points = shape.points(count);
+        let of = |query| {
+            (
+                query,
+                reference::distances(shape, &points, query, MAX_NEIGHBORS),
+            )
         };
-        let exact = sample(count, SAMPLES).map(brute_force).collect();
+        let exact = sample(count, SAMPLES).map(of).collect();
         Self {
-            space,
+            shape,
             points,
             exact,
         }
@@ -100,20 +65,20 @@ impl NearestRow {
         device: &Device,
         last_input: &mut Option<Cloud>,
     ) -> Result<Measured> {
-        let (count, k, space) = (self.count, self.neighbors, self.space);
+        let (count, k, shape) = (self.count, self.neighbors, self.shape);
         let (distances_each, indices_each) = match self.output {
             Output::Neighbors => (k, k),
             Output::SmoothingLengths => (1, 0),
         };
-        let nearest = Nearest::new(k).domain(space.domain());
+        let nearest = Nearest::new(k).domain(shape.domain());
         let arrays = (3 + distances_each) * size_of::<T>() + indices_each * size_of::<u32>();
         check_memory(
             device,
             (nearest.scratch_bytes::<T>(device, count)).saturating_add((count * arrays) as u64),
             (count * size_of::<([f32; 3], [T; 3])>()) as u64,
         )?;
-        last_input.take_if(|cloud| (cloud.space, cloud.points.len()) != (space, count));
-        let cloud = last_input.get_or_insert_with(|| Cloud::new(space, count));
+        last_input.take_if(|cloud| (cloud.shape, cloud.points.len()) != (shape, count));
+        let cloud = last_input.get_or_insert_with(|| Cloud::new(shape, count));
 
         let widen = |point: &[f32; 3]| point.map(|x| T::from_f64(x.into()));
         let positions = device.upload(&cloud.points.par_iter().map(widen).collect::<Vec<_>>())?;
@@ -137,8 +102,9 @@ impl NearestRow {
             let row = |each: usize| query * each..(query + 1) * each;
             let stated = distances.view().slice(row(distances_each))?.to_vec()?;
             let named = indices.view().slice(row(indices_each))?.to_vec()?;
-            let to =
-                |index: u32| space.distance(cloud.points[*query], cloud.points[index as usize]);
+            let to = |index: u32| {
+                reference::distance(shape, cloud.points[*query], cloud.points[index as usize])
+            };
             let pairs = (stated.into_iter().map(T::to_f64))
                 .zip(&exact[k - distances_each..])
                 .chain(named.into_iter().map(to).zip(exact));
@@ -159,14 +125,14 @@ mod tests {
     #[test]
     fn small_rows_agree_with_their_references() {
         let mut last_input = None;
-        for (neighbors, space, output) in [
-            (64, Space::Open, Output::Neighbors),
-            (32, Space::Periodic, Output::SmoothingLengths),
+        for (neighbors, shape, output) in [
+            (64, Shape::Plummer, Output::Neighbors),
+            (32, Shape::Clustered, Output::SmoothingLengths),
         ] {
             let row = NearestRow {
                 count: 150,
                 neighbors,
-                space,
+                shape,
                 output,
             };
             let found = row.measure::<f32>(&Device::cpu(), &mut last_input).unwrap();

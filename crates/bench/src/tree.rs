@@ -1,40 +1,49 @@
-//! The `tree` rows: the gravity of a Plummer sphere, the tree's build included.
+//! The `tree` rows: gravity in open space, the tree's build included.
 
 use corpuscle::{Body, Device, Gravity, Real};
 use rayon::prelude::*;
 
-use crate::inputs::{self, length};
+use crate::inputs::length;
 use crate::reference::gravity::{ExactField, SAMPLES, exact_field};
+use crate::shapes::Shape;
 use crate::timing::median_ms;
 use crate::{Measured, Result, check_memory};
 
-const SOFTENING: f64 = 1e-3;
+pub fn softening(shape: Shape) -> f64 {
+    if shape == Shape::Plummer { 1e-3 } else { 1e-4 }
+}
 
 /// Limits the reference's cost: above 2²⁴ bodies, fewer are sampled.
 const REFERENCE_PAIRS: u64 = 1 << 35;
 
 #[derive(Clone, Copy)]
 pub struct TreeRow {
+    pub shape: Shape,
     pub count: usize,
     pub tolerance: f64,
     pub potentials: bool,
 }
 
 /// An input and its reference, which consecutive rows share.
-pub struct Sphere<T> {
+pub struct Input<T> {
+    shape: Shape,
     bodies: Vec<Body<T>>,
     exact: Vec<ExactField>,
 }
 
-impl<T: Real> Sphere<T> {
-    fn new(count: usize) -> Self {
+impl<T: Real> Input<T> {
+    fn new(shape: Shape, count: usize) -> Self {
         let widen = |value: f32| T::from_f64(value.into());
         let mass = widen((count as f64).recip() as f32);
-        let body = |index| Body::new(inputs::plummer_position(index).map(widen), mass);
+        let body = |index| Body::new(shape.point(index).map(widen), mass);
         let bodies: Vec<_> = (0..count).into_par_iter().map(body).collect();
         let samples = SAMPLES.min((REFERENCE_PAIRS / count as u64) as usize);
-        let exact = exact_field(&bodies, samples, SOFTENING * SOFTENING);
-        Self { bodies, exact }
+        let exact = exact_field(&bodies, samples, softening(shape).powi(2));
+        Self {
+            shape,
+            bodies,
+            exact,
+        }
     }
 
     /// The median and the 99th percentile of `error` over the sampled bodies.
@@ -50,20 +59,20 @@ impl TreeRow {
     pub fn measure<T: Real>(
         self,
         device: &Device,
-        last_input: &mut Option<Sphere<T>>,
+        last_input: &mut Option<Input<T>>,
     ) -> Result<Measured> {
-        let count = self.count;
+        let (shape, count) = (self.shape, self.count);
         let gravity = Gravity::tree()
-            .softening(SOFTENING)
+            .softening(softening(shape))
             .tolerance(self.tolerance);
         let arrays = (count * size_of::<T>()) as u64 * (7 + u64::from(self.potentials));
         let scratch = gravity.scratch_bytes::<T>(device, count);
         check_memory(device, scratch.saturating_add(arrays), arrays)?;
-        last_input.take_if(|sphere| sphere.bodies.len() != count);
-        let sphere = last_input.get_or_insert_with(|| Sphere::new(count));
+        last_input.take_if(|input| (input.shape, input.bodies.len()) != (shape, count));
+        let input = last_input.get_or_insert_with(|| Input::new(shape, count));
 
         let before = device.memory_in_use();
-        let bodies = device.upload(&sphere.bodies)?;
+        let bodies = device.upload(&input.bodies)?;
         let mut accelerations = device.zeros::<[T; 3]>(count)?;
         let potentials = self.potentials.then(|| device.zeros::<T>(count));
         let mut potentials = potentials.transpose()?;
@@ -76,12 +85,12 @@ impl TreeRow {
 
         let found = accelerations.to_vec()?;
         let [error, tail] =
-            sphere.percentiles(|exact| exact.error(found[exact.body]) / length(exact.acceleration));
+            input.percentiles(|exact| exact.error(found[exact.body]) / length(exact.acceleration));
         let mut extras = vec![("error_p99", tail)];
         if let Some(potentials) = potentials {
             let found = potentials.to_vec()?;
             let [median, tail] =
-                sphere.percentiles(|exact| found[exact.body].to_f64() / exact.potential - 1.0);
+                input.percentiles(|exact| found[exact.body].to_f64() / exact.potential - 1.0);
             extras.extend([("potential_error", median), ("potential_error_p99", tail)]);
         }
         // This includes the input and output arrays.
@@ -97,6 +106,7 @@ mod tests {
     #[test]
     fn a_row_that_sums_every_pair_agrees_with_its_reference() {
         let row = TreeRow {
+            shape: Shape::Plummer,
             count: 100,
             tolerance: 0.0,
             potentials: true,

@@ -48,6 +48,33 @@ impl Common {
         let device = DeviceChoice::Cpu;
         Self { device, ..self }
     }
+
+    /// The GPU that was asked for. If none was, and there is none, the CPU.
+    fn open_gpu(self, ranks: &Ranks) -> corpuscle::Result<Device> {
+        match self.device {
+            DeviceChoice::Cuda(Some(index)) => Device::cuda(index),
+            DeviceChoice::Cuda(None) => match ranks.device()? {
+                gpu if gpu.kind() == DeviceKind::Cuda => Ok(gpu),
+                // This says why there is none.
+                _ => Device::cuda(0),
+            },
+            _ => ranks.device(),
+        }
+    }
+
+    /// Says which device it is, and applies the options to it.
+    fn prepare(self, device: Device, ranks: &Ranks) -> Device {
+        match ranks.size() {
+            1 => say!("device: {device}"),
+            size => say!("device: {device}, on the first of {size} ranks"),
+        }
+        if let (DeviceChoice::Auto, Some(advice)) = (self.device, Device::advice()) {
+            say!("note: {advice}");
+        }
+        device.set_memory_limit(self.memory_limit.map(|limit| limit.as_u64()));
+        device.set_timers(self.timings);
+        device
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -80,45 +107,38 @@ pub struct Context {
     pub jobs: corpuscle_workflows::Context,
     terminal: Arc<Terminal>,
     common: Common,
+    start: Instant,
     report: Map<String, Value>,
     /// Lines for people, printed instead of the report's lists.
     lines: Vec<String>,
 }
 
 impl Context {
-    pub fn new(common: Common, ranks: Ranks) -> Result<Self> {
-        let start = Instant::now();
-        let device = match common.device {
-            DeviceChoice::Auto => ranks.device()?,
-            DeviceChoice::Cpu => Device::cpu(),
-            DeviceChoice::Cuda(Some(index)) => Device::cuda(index)?,
-            DeviceChoice::Cuda(None) => match ranks.device()? {
-                gpu if gpu.kind() == DeviceKind::Cuda => gpu,
-                // This says why there is none.
-                _ => Device::cuda(0)?,
-            },
-            DeviceChoice::Emulated => crate::emulated_device()?,
+    /// A job that `reads_first` does so while a GPU opens.
+    pub fn new(common: Common, ranks: Ranks, reads_first: bool) -> Result<Self> {
+        let (start, terminal) = (Instant::now(), Arc::<Terminal>::default());
+        let may_be_gpu = matches!(common.device, DeviceChoice::Auto | DeviceChoice::Cuda(_));
+        let mut jobs = if reads_first && cfg!(feature = "cuda") && may_be_gpu && ranks.size() == 1 {
+            let own = ranks.clone();
+            corpuscle_workflows::Context::opening(move || {
+                Ok(common.prepare(common.open_gpu(&own)?, &own))
+            })
+        } else {
+            let device = match common.device {
+                DeviceChoice::Cpu => Device::cpu(),
+                DeviceChoice::Emulated => crate::emulated_device()?,
+                _ => common.open_gpu(&ranks)?,
+            };
+            terminal.stage("open the device", start.elapsed());
+            corpuscle_workflows::Context::new(common.prepare(device, &ranks))
         };
-        match ranks.size() {
-            1 => say!("device: {device}"),
-            size => say!("device: {device}, on the first of {size} ranks"),
-        }
-        if let (DeviceChoice::Auto, Some(advice)) = (common.device, Device::advice()) {
-            say!("note: {advice}");
-        }
-        device.set_memory_limit(common.memory_limit.map(|limit| limit.as_u64()));
-        device.set_timers(common.timings);
-        let (mut jobs, terminal) = (
-            corpuscle_workflows::Context::new(device),
-            Arc::<Terminal>::default(),
-        );
-        terminal.stage("open the device", start.elapsed());
         (jobs.ranks, jobs.observer) = (ranks, terminal.clone());
         (jobs.precision, jobs.overwrite) = (common.precision, common.overwrite);
         Ok(Self {
             jobs,
             terminal,
             common,
+            start,
             report: Map::new(),
             lines: Vec::new(),
         })
@@ -142,17 +162,27 @@ impl Context {
         self.lines.extend(lines);
     }
 
+    /// The host's stages follow one another, and so add up to the wall time. The device's run during
+    /// them.
     fn report_timings(&mut self) -> Result<()> {
-        let on_host = self.terminal.take_stages().into_iter();
-        let on_device = self.jobs.device.take_timings()?.into_iter();
-        let (rows, lines) = on_host
-            .chain(on_device.map(|timing| (timing.name, timing.calls, timing.total)))
-            .map(|(name, calls, total)| {
+        let device = self.jobs.device()?;
+        let loading = Some(device.take_loading_time()).filter(|timing| timing.calls > 0);
+        let on_device = loading.into_iter().chain(device.take_timings()?);
+        let on_device =
+            Vec::from_iter(on_device.map(|timing| (timing.name, timing.calls, timing.total)));
+        let (mut rows, mut lines) = (Vec::new(), Vec::new());
+        for (clock, heading, stages) in [
+            ("host", "stages:", self.terminal.take_stages()),
+            ("device", "during those, on the device:", on_device),
+        ] {
+            lines.extend((!stages.is_empty()).then(|| heading.to_owned()));
+            for (name, calls, total) in stages {
                 let ms = total.as_secs_f64() * 1e3;
-                let row = json!({ "name": name, "calls": calls, "ms": ms });
-                (row, format!("{name:<26}{ms:>12.3} ms{calls:>9} calls"))
-            })
-            .unzip();
+                rows.push(json!({ "name": name, "clock": clock, "calls": calls, "ms": ms }));
+                lines.push(format!("  {name:<24}{ms:>12.3} ms{calls:>9} calls"));
+            }
+        }
+        self.report("wall_ms", self.start.elapsed().as_micros() as f64 / 1e3);
         self.report_rows("timings", rows, lines);
         Ok(())
     }
@@ -168,7 +198,7 @@ impl Context {
         }
         let mut out = io::stdout().lock();
         if self.common.json {
-            self.report("device", self.jobs.device.to_string());
+            self.report("device", self.jobs.device()?.to_string());
             self.report("ranks", self.jobs.ranks.size());
             return Ok(writeln!(out, "{}", Value::Object(self.report))?);
         }

@@ -20,7 +20,10 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use commands::{bench, deposit, generate, gravity, info, mandelbrot, power};
 use context::{Common, Context};
-use corpuscle::{Device, Ranks};
+use corpuscle::{Device, HugePages, Ranks};
+
+#[global_allocator]
+static ALLOCATOR: HugePages = HugePages;
 
 /// Particle computations on the GPU, with every kernel written in Rust.
 #[derive(Parser)]
@@ -78,6 +81,22 @@ impl Command {
             Nbody(_) | Forces(_) | Project(_) | Deposit(_) | Md(_) | Bench(_)
         )
     }
+
+    /// Whether it reads a file before it needs the device.
+    fn reads_particles(&self) -> bool {
+        use Command::{Deposit, Forces, Md, Nbody, Neighbors, Power, Project, Smooth};
+        matches!(
+            self,
+            Nbody(_)
+                | Forces(_)
+                | Project(_)
+                | Smooth(_)
+                | Deposit(_)
+                | Power(_)
+                | Neighbors(_)
+                | Md(_)
+        )
+    }
 }
 
 fn run(ranks: &Ranks) -> anyhow::Result<()> {
@@ -98,9 +117,11 @@ fn run(ranks: &Ranks) -> anyhow::Result<()> {
     };
     #[cfg(unix)]
     signals::watch()?;
+    let reads_first = command.reads_particles();
     let execute = |job: Job| {
-        let mut context = Context::new(common, workers)?;
-        job(&mut context).map_err(|error| match error.downcast_ref() {
+        let mut context = Context::new(common, workers, reads_first)?;
+        let outcome = (context.jobs.clone()).timed("prepare and clean up", || job(&mut context));
+        outcome.map_err(|error| match error.downcast_ref() {
             Some(corpuscle_workflows::Error::Settings(problem)) => values::usage_error(problem),
             _ => error,
         })?;

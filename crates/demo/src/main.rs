@@ -48,7 +48,7 @@ fn emulated_device() -> Result<Device> {
 fn run(Arguments { demo, common }: Arguments) -> Result<()> {
     #[cfg(unix)]
     signals::watch()?;
-    let mut context = Context::new(common, Ranks::single())?;
+    let mut context = Context::new(common, Ranks::single(), false)?;
     demo.run(&mut context)?;
     context.finish()
 }

@@ -44,11 +44,11 @@ pub use corpuscle_kernels::kernels;
 pub use corpuscle_kernels::{Body, Each, ForEach, Kernel, Number, Ptr, Real, arch, loops};
 #[cfg(feature = "cuda")]
 pub use cust;
-pub use device::{Buffer, Device, DeviceKind, Module, Timing, View, ViewMut};
+pub use device::{Buffer, Device, DeviceKind, HugePages, Module, Timing, View, ViewMut};
 pub use distributed::ranks::{Ranks, Summand};
 pub use dynamics::Force;
 pub use error::{Error, Result};
-pub use geometry::Domain;
+pub use geometry::{Domain, convert};
 pub use gravity::Gravity;
 pub use gravity::mesh_gravity::{self, MeshGravity};
 pub use gravity::nbody::Leapfrog;

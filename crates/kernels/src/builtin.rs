@@ -6,7 +6,7 @@ use crate::Each;
 use crate::distributed::halo::{AddToOwners, CountCopies, ListCopies, PackPositions};
 use crate::dynamics::forces::{AddAccelerations, AddLoopForces, FieldTotals, LoadBodies};
 use crate::dynamics::leapfrog::{KickDrift, SumTotals};
-use crate::geometry::Bounds;
+use crate::geometry::{Bounds, Convert, Recentering, SampleInputs, Scaling};
 use crate::gravity::external::{ExternalEnergy, ExternalPull};
 use crate::gravity::mesh_gravity::{Differentiate, Rescale, Solve};
 use crate::gravity::multipole::{self, BoundGroups, Walk, ZeroField};
@@ -22,19 +22,20 @@ use crate::mesh::deposit::{
     SHORT,
 };
 use crate::mesh::power::{Arcs, Fold, Shift};
-use crate::mesh::{self, CellKeys, Sample};
+use crate::mesh::slabs::{self, Batch, GatherRuns, SortChunks, Unsort};
+use crate::mesh::{self, AxisMap, CellKeys, Sample};
 use crate::particles::CountNeighbors;
-use crate::particles::columns::{AddParticles, FillHoles};
+use crate::particles::columns::{AddParticles, FillHoles, OrderById};
 use crate::particles::loops::{PairLoop, ZeroTotal};
 use crate::primitives::compact::{ListFlags, PackFlags};
 use crate::primitives::reduce::{Reduce, Summarize};
 use crate::primitives::rows::{CopyBytes, PickRows};
-use crate::primitives::scan::{ScanRows, ScanTiles, SumTiles};
-use crate::primitives::sort::{CountDigits, Duplicate, KeyStarts, ScanGroups, Scatter};
+use crate::primitives::scan::{Scan, ScanRows};
+use crate::primitives::sort::{CountDigits, Duplicate, KeyStarts, Scatter};
 use crate::spatial::nearest::{self, BoundNodes, Search};
 use crate::spatial::neighbors::{
     BuildLists, ClassifyRows, CountEntries, CountPairs, FillEntries, Keys, ListPairs,
-    NeighborStatistics, Refresh, Wrap,
+    LocateAmongLarge, NeighborStatistics, Refresh, SumParts, TotalPairs, Wrap,
 };
 use crate::spatial::tree::{
     self, BoundDenseCells, CountNodes, Encode, FindDenseCells, Heights, LevelStarts, Link, Measure,
@@ -43,12 +44,19 @@ use crate::spatial::tree::{
 crate::export_kernels! {
     columns_admit: Each<AddParticles>,
     columns_fill_holes: Each<FillHoles>,
+    columns_order_by_id: Each<OrderById>,
     compact_pack: PackFlags,
     compact_list: ListFlags,
     contrast_weigh_f32: Reduce<SumWeights<f32>>,
     contrast_weigh_f64: Reduce<SumWeights<f64>>,
     contrast_center_f32: Each<Center<f32>>,
     contrast_center_f64: Each<Center<f64>>,
+    convert_values_f32: Reduce<Convert<f32, Scaling>>,
+    convert_values_f64: Reduce<Convert<f64, Scaling>>,
+    convert_positions_f32: Reduce<Convert<f32, Recentering>>,
+    convert_to_mesh_f32: Reduce<Convert<f32, [AxisMap; 3]>>,
+    convert_positions_f64: Reduce<Convert<f64, Recentering>>,
+    convert_to_mesh_f64: Reduce<Convert<f64, [AxisMap; 3]>>,
     deposit_max_weight_f32: Reduce<deposit::MaxWeight<f32>>,
     deposit_survey_f32: deposit::Survey<Particles<f32>>,
     deposit_count_f32: Count<Particles<f32>>,
@@ -175,29 +183,47 @@ crate::export_kernels! {
     nearest_global_f64: Search<f64, false, false>,
     nearest_global_periodic_f64: Search<f64, false, true>,
     neighbors_bounds_f32: Reduce<Bounds<f32>>,
+    neighbors_sample_f32: Each<SampleInputs<f32>>,
     neighbors_keys_f32: Each<Keys<f32>>,
     neighbors_wrap_f32: Each<Wrap<f32>>,
     neighbors_fill_f32: Each<FillEntries<f32>>,
+    neighbors_locate_among_large_f32: Each<LocateAmongLarge<f32>>,
     neighbors_refresh_f32: Each<Refresh<f32>>,
     neighbors_build_f32: BuildLists<f32>,
     neighbors_bounds_f64: Reduce<Bounds<f64>>,
+    neighbors_sample_f64: Each<SampleInputs<f64>>,
     neighbors_keys_f64: Each<Keys<f64>>,
     neighbors_wrap_f64: Each<Wrap<f64>>,
     neighbors_fill_f64: Each<FillEntries<f64>>,
+    neighbors_locate_among_large_f64: Each<LocateAmongLarge<f64>>,
     neighbors_refresh_f64: Each<Refresh<f64>>,
     neighbors_build_f64: BuildLists<f64>,
     neighbors_count: Each<CountEntries>,
     neighbors_tally_f32: PairLoop<CountNeighbors<f32>>,
     neighbors_tally_f64: PairLoop<CountNeighbors<f64>>,
     neighbors_statistics: Reduce<NeighborStatistics>,
-    mesh_gather_ngp_f32: Each<mesh::Gather<Sample<f32>, 1>>,
-    mesh_gather_ngp_f64: Each<mesh::Gather<Sample<f64>, 1>>,
-    mesh_gather_cic_f32: Each<mesh::Gather<Sample<f32>, 2>>,
-    mesh_gather_cic_f64: Each<mesh::Gather<Sample<f64>, 2>>,
-    mesh_gather_tsc_f32: Each<mesh::Gather<Sample<f32>, 3>>,
-    mesh_gather_tsc_f64: Each<mesh::Gather<Sample<f64>, 3>>,
-    mesh_gather_pcs_f32: Each<mesh::Gather<Sample<f32>, 4>>,
-    mesh_gather_pcs_f64: Each<mesh::Gather<Sample<f64>, 4>>,
+    mesh_gather_ngp_f32: mesh::Gather<Sample<f32>, 1>,
+    mesh_gather_runs_ngp_f32: GatherRuns<Batch<f32>, 1>,
+    mesh_gather_ngp_f64: mesh::Gather<Sample<f64>, 1>,
+    mesh_gather_runs_ngp_f64: GatherRuns<Batch<f64>, 1>,
+    mesh_gather_cic_f32: mesh::Gather<Sample<f32>, 2>,
+    mesh_gather_runs_cic_f32: GatherRuns<Batch<f32>, 2>,
+    mesh_gather_cic_f64: mesh::Gather<Sample<f64>, 2>,
+    mesh_gather_runs_cic_f64: GatherRuns<Batch<f64>, 2>,
+    mesh_gather_tsc_f32: mesh::Gather<Sample<f32>, 3>,
+    mesh_gather_runs_tsc_f32: GatherRuns<Batch<f32>, 3>,
+    mesh_gather_tsc_f64: mesh::Gather<Sample<f64>, 3>,
+    mesh_gather_runs_tsc_f64: GatherRuns<Batch<f64>, 3>,
+    mesh_gather_pcs_f32: mesh::Gather<Sample<f32>, 4>,
+    mesh_gather_runs_pcs_f32: GatherRuns<Batch<f32>, 4>,
+    mesh_gather_pcs_f64: mesh::Gather<Sample<f64>, 4>,
+    mesh_gather_runs_pcs_f64: GatherRuns<Batch<f64>, 4>,
+    mesh_gather_survey_f32: Each<slabs::Survey<Batch<f32>>>,
+    mesh_gather_sort_f32: SortChunks<Batch<f32>>,
+    mesh_gather_unsort_f32: Unsort<Batch<f32>>,
+    mesh_gather_survey_f64: Each<slabs::Survey<Batch<f64>>>,
+    mesh_gather_sort_f64: SortChunks<Batch<f64>>,
+    mesh_gather_unsort_f64: Unsort<Batch<f64>>,
     mesh_gravity_solve_f32: Each<Solve<f32>>,
     mesh_gravity_solve_f64: Each<Solve<f64>>,
     mesh_gravity_gradient_f32: Each<Differentiate<f32>>,
@@ -206,6 +232,9 @@ crate::export_kernels! {
     mesh_gravity_rescale_f64: Each<Rescale<f64>>,
     pairs_count_f32: Each<CountPairs<f32>>,
     pairs_count_f64: Each<CountPairs<f64>>,
+    pairs_sum_parts: Each<SumParts>,
+    pairs_total_f32: Each<TotalPairs<f32>>,
+    pairs_total_f64: Each<TotalPairs<f64>>,
     pairs_list_f32: Each<ListPairs<f32>>,
     pairs_list_f64: Each<ListPairs<f64>>,
     power_shift_f32: Each<Shift<f32>>,
@@ -247,16 +276,13 @@ crate::export_kernels! {
     render_tone_map: Each<ToneMap>,
     rows_copy_bytes: Each<CopyBytes>,
     rows_pick: Each<PickRows>,
-    scan_sum_u32: SumTiles<u32>,
-    scan_sum_u64: SumTiles<u64>,
+    scan_u32: Scan<u32>,
+    scan_u64: Scan<u64>,
     scan_rows_u32: ScanRows<u32>,
     scan_rows_u64: ScanRows<u64>,
-    scan_tiles_u32: ScanTiles<u32>,
-    scan_tiles_u64: ScanTiles<u64>,
     sort_count_u32: CountDigits<u32>,
     sort_count_u64: CountDigits<u64>,
     sort_key_starts: Each<KeyStarts>,
-    sort_offsets: ScanGroups,
     sort_scatter_u32: Scatter<u32>,
     sort_scatter_u64: Scatter<u64>,
     sort_duplicate_u32: Each<Duplicate<u32>>,

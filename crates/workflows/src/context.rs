@@ -1,11 +1,13 @@
 //! Where a job runs, and who is told how it goes.
 
+use std::cell::Cell;
 use std::fmt::Display;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use corpuscle::{Device, DeviceKind, Ranks};
 
+use crate::opening::OpeningDevice;
 use crate::{Precision, Result};
 
 /// How much a message matters.
@@ -38,7 +40,8 @@ pub trait Observer: Send + Sync {
     /// Called at the start of each long part, along the way, and at its end.
     fn progress(&self, _progress: Progress) {}
 
-    /// The time that the host spent in a stage. [`Device::take_timings`] has the device's.
+    /// The time that the job's thread spent in a stage, less that of the stages within it.
+    /// [`Device::take_timings`] has the device's.
     fn stage(&self, _name: &'static str, _time: Duration) {}
 
     /// Asked between batches of steps or particles. A simulation then writes a checkpoint, and the
@@ -58,8 +61,7 @@ impl Observer for Silent {}
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Context {
-    /// Where to compute.
-    pub device: Device,
+    device: Arc<OpeningDevice>,
     /// The processes that share the work. Each runs the same job, and the first writes the files.
     /// Only `Forces`, `Nbody`, `Md`, `Project` and `Deposit` may be given more than one.
     pub ranks: Ranks,
@@ -74,8 +76,18 @@ pub struct Context {
 impl Context {
     /// One process on `device`, with automatic precision and no observer.
     pub fn new(device: Device) -> Self {
+        Self::with(OpeningDevice::ready(device))
+    }
+
+    /// The same on a device that `open` makes on another thread. A GPU takes a fifth of a second to
+    /// open, in which a job reads its file. If it fails to, the job returns that error.
+    pub fn opening(open: impl FnOnce() -> corpuscle::Result<Device> + Send + 'static) -> Self {
+        Self::with(OpeningDevice::start(open))
+    }
+
+    fn with(device: OpeningDevice) -> Self {
         Self {
-            device,
+            device: Arc::new(device),
             ranks: Ranks::single(),
             precision: None,
             overwrite: false,
@@ -86,6 +98,19 @@ impl Context {
     /// The same on a GPU if there is one, else on the CPU.
     pub fn auto() -> Result<Self> {
         Ok(Self::new(Device::auto()?))
+    }
+
+    /// Where to compute. Waits until it is open.
+    pub fn device(&self) -> Result<&Device> {
+        match self.device.is_open() {
+            true => self.device.wait(),
+            false => self.timed("open the device", || self.device.wait()),
+        }
+    }
+
+    /// Whether [`device`](Self::device) has returned before, or has nothing to wait for.
+    pub(crate) fn has_device(&self) -> bool {
+        self.device.is_open()
     }
 
     /// For work that this rank does by itself.
@@ -114,18 +139,25 @@ impl Context {
         self.observer.message(Level::Warning, &text.to_string());
     }
 
-    /// Times work that the host does.
-    pub(crate) fn timed<R>(&self, name: &'static str, work: impl FnOnce() -> R) -> R {
-        let start = Instant::now();
+    /// Reports the time of `work` to the observer, less that of the stages within it.
+    pub fn timed<R>(&self, name: &'static str, work: impl FnOnce() -> R) -> R {
+        thread_local! {
+            /// The time of the stages that have ended within the present one.
+            static INNER: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+        }
+        let (start, before) = (Instant::now(), INNER.take());
         let result = work();
-        self.observer.stage(name, start.elapsed());
+        let time = start.elapsed();
+        self.observer
+            .stage(name, time.saturating_sub(INNER.replace(before + time)));
         result
     }
 
     /// Checks that `on_device` more bytes fit the device and, beside them, `on_host` the host.
     pub fn check_memory(&self, on_device: u64, on_host: u64) -> Result<()> {
-        self.device.check_memory(on_device)?;
-        let shared = match self.device.kind() {
+        let device = self.device()?;
+        device.check_memory(on_device)?;
+        let shared = match device.kind() {
             DeviceKind::Cuda => 0,
             _ => on_device,
         };

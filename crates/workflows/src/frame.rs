@@ -1,6 +1,7 @@
 //! From a file's coordinates to those on the device, and back.
 
-use corpuscle::{Domain, Real};
+use corpuscle::convert::{Converter, Loss, Recentering};
+use corpuscle::{Domain, Real, ViewMut};
 use glam::{DMat3, DVec3};
 use rayon::prelude::*;
 
@@ -98,24 +99,28 @@ impl Frame {
             .with_origin(self.corner / self.unit)
     }
 
-    /// How many of each periodic vector lie between the center and `position`.
-    pub fn in_periods(&self, position: [f64; 3]) -> DVec3 {
-        self.to_box * (DVec3::from(position) - self.center)
+    #[inline]
+    pub fn recentering(&self) -> Recentering {
+        Recentering {
+            center: self.center.into(),
+            unit: self.unit,
+            periods: self.periods.to_cols_array_2d(),
+            to_periods: self.to_box.to_cols_array_2d(),
+        }
     }
 
-    /// The whole number of periodic vectors that wrapping takes away.
-    pub fn image(&self, position: [f64; 3]) -> DVec3 {
-        (self.in_periods(position) + 0.5).floor()
+    /// How many of each periodic vector lie between the center and `position`.
+    pub fn in_periods(&self, position: [f64; 3]) -> DVec3 {
+        self.recentering().in_periods(position).into()
     }
 
     /// The periodic image of `position` that is nearest to the center, in the file's coordinates.
     pub fn wrapped(&self, position: [f64; 3]) -> DVec3 {
-        DVec3::from(position) - self.periods * self.image(position)
+        DVec3::from(position) - DVec3::from(self.recentering().shift(position))
     }
 
     pub fn to_local(self, position: [f64; 3]) -> DVec3 {
-        let offset = DVec3::from(position) - self.center;
-        (offset - self.periods * self.image(position)) / self.unit
+        self.recentering().to_local(position).into()
     }
 
     pub fn to_file(self, local: DVec3) -> DVec3 {
@@ -128,7 +133,24 @@ impl Frame {
         (widen(narrow::<T>(local)) - local).abs().max_element() * self.unit
     }
 
-    /// The local coordinates of all particles, if `T` holds them.
+    /// Has the device store the local coordinates of all particles, if `T` holds them. The loss is
+    /// in the file's units.
+    pub fn upload<T: Real>(
+        &self,
+        context: &Context,
+        positions: &[[f64; 3]],
+        local: ViewMut<[T; 3]>,
+    ) -> Result<Loss> {
+        let device = context.device()?;
+        let mut loss = context.timed("upload", || {
+            Converter::new(device)?.positions(&self.recentering(), positions, local)
+        })?;
+        require_positions::<T>(context, loss.overflow)?;
+        (loss.rounding, loss.largest) = (loss.rounding * self.unit, loss.largest * self.unit);
+        Ok(loss)
+    }
+
+    /// The same on the host.
     pub fn narrow_all<T: Real>(
         &self,
         context: &Context,
@@ -138,24 +160,29 @@ impl Frame {
         let local: Vec<[T; 3]> = rows.map(|&at| narrow(self.to_local(at))).collect();
         let rows = local.par_iter().with_min_len(1 << 14);
         let first = rows.position_first(|&at| !widen(at).is_finite());
-        let what = format_args!("the position of particle {}", first.unwrap_or(0));
-        context.require_range::<T>(first.is_none(), what)?;
+        require_positions::<T>(context, first)?;
         Ok(local)
     }
 
-    /// The [`image`](Self::image) of every particle.
+    /// The whole numbers of periodic vectors that wrapping takes away from every particle.
     pub fn images(&self, positions: &[[f64; 3]]) -> Result<Vec<[i32; 3]>> {
-        let count = |(index, &position): (usize, &[f64; 3])| {
-            let image = self.image(position);
-            ensure!(
-                image.abs().max_element() <= MAX_IMAGES,
-                "particle {index} at {position:?} is over {MAX_IMAGES:e} boxes away"
-            );
-            Ok(image.to_array().map(|count| count as i32))
-        };
-        let rows = positions.par_iter().with_min_len(1 << 14);
-        rows.enumerate().map(count).collect()
+        let recentering = self.recentering();
+        let images =
+            || (positions.par_iter().with_min_len(1 << 14)).map(|&at| recentering.image(at));
+        let is_near = |image: [f64; 3]| image.iter().all(|count| count.abs() <= MAX_IMAGES);
+        if let Some(index) = images().position_first(|image| !is_near(image)) {
+            let position = positions[index];
+            refuse!("particle {index} at {position:?} is over {MAX_IMAGES:e} boxes away");
+        }
+        Ok(images()
+            .map(|image| image.map(|count| count as i32))
+            .collect())
     }
+}
+
+fn require_positions<T: Real>(context: &Context, overflow: Option<usize>) -> Result<()> {
+    let what = format_args!("the position of particle {}", overflow.unwrap_or(0));
+    context.require_range::<T>(overflow.is_none(), what)
 }
 
 pub(crate) fn narrow<T: Real>(vector: DVec3) -> [T; 3] {

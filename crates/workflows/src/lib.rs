@@ -28,6 +28,7 @@ mod precision;
 mod context;
 mod frame;
 pub mod input;
+mod opening;
 mod outputs;
 #[doc(hidden)]
 pub mod ranks;

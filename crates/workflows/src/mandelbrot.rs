@@ -95,7 +95,7 @@ impl Mandelbrot {
         let set = corpuscle::Mandelbrot::new().size(self.width, self.height);
         let set =
             (set.iterations(self.iterations)).region(self.real.clone(), self.imaginary.clone());
-        Ok((Precision::of::<T>(), set.counts::<T>(&context.device)?))
+        Ok((Precision::of::<T>(), set.counts::<T>(context.device()?)?))
     }
 
     fn write(&self, path: &Path, counts: &[u32]) -> corpuscle_io::Result<()> {

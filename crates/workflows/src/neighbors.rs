@@ -6,7 +6,6 @@ use corpuscle::neighbors::{NeighborLists, Strategy};
 use corpuscle::{Device, Real};
 use corpuscle_io::atoms::Atoms;
 use corpuscle_io::npy;
-use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::frame::Frame;
@@ -158,12 +157,11 @@ impl Neighbors {
         kept: Option<&[usize]>,
     ) -> Result<Pairs> {
         let frame = Frame::exact_or_centered::<T>(domain_of(atoms.cell), &atoms.positions);
-        let local = context.timed("recenter", || {
-            frame.narrow_all::<T>(context, &atoms.positions)
-        })?;
+        let (device, particles) = (context.device()?, atoms.positions.len());
+        let mut positions = device.zeros(particles)?;
+        let loss = frame.upload::<T>(context, &atoms.positions, positions.view_mut())?;
         context.require_accuracy::<T>(|| {
-            let rows = atoms.positions.par_iter().with_min_len(1 << 14);
-            let is_blurred = rows.any(|&at| frame.rounding::<T>(at) > MAX_ROUNDING * self.cutoff);
+            let is_blurred = loss.rounding > MAX_ROUNDING * self.cutoff;
             let squared = self.cutoff * self.cutoff;
             Ok(match crate::precision::is_in_range::<T>(squared) {
                 true => is_blurred.then_some("blurs distances as short as the cutoff"),
@@ -181,8 +179,7 @@ impl Neighbors {
             search.half_lists()
         };
         let listing = listing.distances(is_written).shifts(is_written);
-        let mut plan = listing.plan::<T>(&context.device, frame.domain())?;
-        let positions = context.device.upload(&local)?;
+        let mut plan = listing.plan::<T>(device, frame.domain())?;
         let mut lists = None;
         if is_written || self.statistics {
             plan.update(positions.view())?;
@@ -228,12 +225,12 @@ impl Neighbors {
         let periodic_axes = frame.domain().periodic();
         Ok(Pairs {
             precision: Precision::of::<T>(),
-            particles: local.len(),
+            particles,
             cutoff: self.cutoff,
             periodic: periodic_axes.contains(&true),
             periodic_axes,
             pairs,
-            mean_neighbors: 2.0 * pairs as f64 / local.len() as f64,
+            mean_neighbors: 2.0 * pairs as f64 / particles as f64,
             statistics,
             output: self.output.clone(),
         })

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use corpuscle_io::atoms::{Trajectory, is_atoms, is_checkpoint};
+use corpuscle_io::atoms::{Dcd, Trajectory, is_atoms, is_checkpoint};
 use corpuscle_io::snapshot::is_snapshot;
 use corpuscle_io::{check_writable, is_same_file};
 
@@ -114,7 +114,10 @@ fn protected_contents(path: &Path, role: Role) -> Option<&'static str> {
         None
     } else if is_checkpoint(path) {
         (role != Role::ResumedCheckpoint).then_some("the checkpoint of an earlier run")
-    } else if Trajectory::has_several_frames(path) || role == Role::Trajectory && is_atoms(path) {
+    } else if Dcd::is_dcd(path)
+        || Trajectory::has_several_frames(path)
+        || role == Role::Trajectory && is_atoms(path)
+    {
         Some("the trajectory of an earlier run")
     } else {
         let is_open = is_snapshot(path) && corpuscle_io::snapshot::Snapshot::open(path).is_ok();

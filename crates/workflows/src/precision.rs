@@ -15,6 +15,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::outputs::has_extension;
+use crate::statistics::median;
 use crate::{Context, Error, Result, ranks};
 
 /// Sizes that `f32` holds with decades to spare on either side.
@@ -67,6 +68,7 @@ macro_rules! in_precision {
 
 impl Context {
     pub(crate) fn in_precision<R>(&self, job: &mut dyn FnMut(Precision) -> Result<R>) -> Result<R> {
+        let mut job = |precision| self.timed("compute", || job(precision));
         let reason = match job(self.precision.unwrap_or(Precision::F32)) {
             Err(Error::NeedsF64(reason)) if self.precision.is_none() => reason,
             Err(Error::Compute(corpuscle::Error::Overflow { result, index, .. }))
@@ -144,19 +146,35 @@ pub enum Values {
 
 impl Values {
     /// `values` times `unit`, in `precision` if that holds them.
-    pub(crate) fn scaled<T: Real>(values: &[T], unit: f64, precision: Precision) -> Result<Self> {
-        let wide = || (values.par_iter().with_min_len(1 << 16)).map(|value| value.to_f64() * unit);
-        let peak = wide().map(f64::abs).reduce(|| 0.0, f64::max);
+    pub(crate) fn scaled<T: Real>(values: Vec<T>, unit: f64, precision: Precision) -> Result<Self> {
+        let peak_of = |piece: &[T]| {
+            piece
+                .iter()
+                .fold(0.0, |peak, value| value.to_f64().abs().max(peak))
+        };
+        let peak = values
+            .par_chunks(1 << 16)
+            .map(peak_of)
+            .reduce(|| 0.0, f64::max)
+            * unit.abs();
         ensure!(
             peak.is_finite(),
             "f64 cannot hold a result: use other units"
         );
-        let is_single = precision == Precision::F32 && is_in_range::<f32>(peak);
-        Device::cpu().check_memory(values.len() as u64 * if is_single { 4 } else { 8 })?;
-        Ok(match is_single {
-            true => Self::F32(wide().map(|value| value as f32).collect()),
-            false => Self::F64(wide().collect()),
-        })
+        Ok(
+            match precision == Precision::F32 && is_in_range::<f32>(peak) {
+                true => Self::F32(times(values, unit)?),
+                false => Self::F64(times(values, unit)?),
+            },
+        )
+    }
+
+    /// `None` if there are no values.
+    pub(crate) fn median(&self) -> Option<f64> {
+        match self {
+            Self::F32(values) => median(values),
+            Self::F64(values) => median(values),
+        }
     }
 
     /// A copy in `f64`.
@@ -198,6 +216,23 @@ impl Values {
             }
         }?)
     }
+}
+
+/// In place, if the type stays.
+fn times<T: Real, U: Real>(values: Vec<T>, unit: f64) -> Result<Vec<U>> {
+    if size_of::<T>() != size_of::<U>() {
+        Device::cpu().check_memory((values.len() * size_of::<U>()) as u64)?;
+        let values = values.par_iter().with_min_len(1 << 16);
+        return Ok(values
+            .map(|value| U::from_f64(value.to_f64() * unit))
+            .collect());
+    }
+    let mut values: Vec<U> = bytemuck::cast_vec(values);
+    if unit != 1.0 {
+        let each = values.par_iter_mut().with_min_len(1 << 16);
+        each.for_each(|value| *value = U::from_f64(value.to_f64() * unit));
+    }
+    Ok(values)
 }
 
 /// The shape of a map or of a mesh.

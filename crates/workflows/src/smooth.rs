@@ -3,9 +3,10 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use corpuscle::convert::Converter;
 use corpuscle::nearest::Found;
 use corpuscle::projection::SphKernel;
-use corpuscle::{Domain, Nearest, Real};
+use corpuscle::{Buffer, Domain, Nearest, Real};
 use corpuscle_io::npy;
 use corpuscle_io::snapshot::{Header, Kernel, Particles};
 use rayon::prelude::*;
@@ -16,7 +17,7 @@ use crate::input::{Columns, Selection, Source};
 use crate::outputs::{Outputs, lossy_paths};
 use crate::precision::unit_for;
 use crate::space::{self, Boundaries, Purpose};
-use crate::statistics::{quantile, sample};
+use crate::statistics::{largest, quantile, sample};
 use crate::{Context, Error, Input, Precision, Result, Values};
 
 /// The number of neighbors within a smoothing length, unless another is asked for.
@@ -24,6 +25,9 @@ pub const DEFAULT_NEIGHBORS: NonZeroUsize = NonZeroUsize::new(32).unwrap();
 
 /// Rounding may move a particle by this share of its smoothing length.
 const MAX_ROUNDING: f64 = 1e-3;
+
+/// So many particles are read in well under a second.
+const MAX_READ_UNCHECKED: usize = 1 << 25;
 
 /// Finds each particle's nearest neighbors. All the particles must fit the device at once.
 #[derive(Clone, Debug, Default)]
@@ -146,7 +150,7 @@ impl Smooth {
             types: selection.types(),
             neighbors,
             periodic: space.is_periodic(),
-            median_length: (count > 0).then(|| quantile(found.lengths.to_f64().into_iter(), 0.5)),
+            median_length: context.timed("summarize", || found.lengths.median()),
             outputs: paths,
             lengths: found.lengths,
             densities: found.densities,
@@ -207,7 +211,10 @@ pub(crate) struct Neighborhoods {
 impl Search {
     pub fn run(&self, context: &Context, selection: &Selection) -> Result<Neighborhoods> {
         let count = selection.count() as usize;
-        in_precision!(context, T => self.check_memory::<T>(context, count))?;
+        // A short file is read while the device opens, and refused afterwards.
+        if count > MAX_READ_UNCHECKED || context.has_device() {
+            in_precision!(context, T => self.check_memory::<T>(context, count))?;
+        }
         let columns = Columns {
             masses: self.densities.is_some(),
             ..Columns::default()
@@ -233,10 +240,10 @@ impl Search {
         let arrays = reals * size_of::<T>() as f64 + 4.0 * indices;
         let as_read = 24.0 * count as f64 + 8.0 * densities;
         let nearest = Nearest::new(self.neighbors).domain(self.space);
-        let scratch = nearest.scratch_bytes::<T>(&context.device, count);
+        let scratch = nearest.scratch_bytes::<T>(context.device()?, count);
         if scratch == u64::MAX {
             // The settings are refused, and planning says why.
-            nearest.plan::<T>(&context.device, count)?;
+            nearest.plan::<T>(context.device()?, count)?;
         }
         context.check_memory(
             scratch.saturating_add(arrays as u64),
@@ -245,27 +252,20 @@ impl Search {
     }
 
     fn search<T: Real>(&self, context: &Context, particles: &Particles) -> Result<Neighborhoods> {
-        let (device, positions, count) = (&context.device, &particles.positions, particles.len());
-        let (frame, local) = context.timed("recenter", || {
-            let mut frame = Frame::exact_or_centered::<T>(self.space, positions);
-            let reaches = sample(positions).map(|at| frame.to_local(at).abs().max_element());
-            frame.unit = unit_for(quantile(reaches, 0.75));
-            (frame, frame.narrow_all::<T>(context, positions))
-        });
-        let heaviest = (particles.masses.iter()).fold(0.0, |most, mass| mass.abs().max(most));
-        let mass_unit = unit_for(heaviest);
-        let masses = particles
-            .masses
-            .iter()
-            .map(|mass| T::from_f64(mass / mass_unit));
+        let (positions, count) = (&particles.positions, particles.len());
+        let mut frame = Frame::exact_or_centered::<T>(self.space, positions);
+        let reaches = sample(positions).map(|at| frame.to_local(at).abs().max_element());
+        frame.unit = unit_for(quantile(reaches, 0.75));
+        let mass_unit = unit_for(largest(&particles.masses));
 
+        self.check_memory::<T>(context, count)?;
+        let device = context.device()?;
+        let (mut local, mut masses) = (device.zeros(count)?, device.zeros(particles.masses.len())?);
+        let loss = frame.upload::<T>(context, positions, local.view_mut())?;
+        Converter::new(device)?.values(mass_unit, &particles.masses, masses.view_mut())?;
         let nearest = Nearest::new(self.neighbors).domain(frame.domain());
         let mut plan =
             (nearest.kernel(self.densities.unwrap_or_default())).plan::<T>(device, count)?;
-        let (local, masses) = (
-            device.upload(&local?)?,
-            device.upload(&Vec::from_iter(masses))?,
-        );
         let lens = self.lens(count);
         let (mut lengths, mut densities) = (device.zeros(count)?, device.zeros(lens[0])?);
         let (mut distances, mut indices) = (device.zeros(lens[1])?, device.zeros(lens[2])?);
@@ -293,29 +293,28 @@ impl Search {
             result => result?,
         }
 
-        let (lengths, distances): (Vec<T>, Vec<T>) = (lengths.to_vec()?, distances.to_vec()?);
+        let download = |all: &Buffer<T>| context.timed("download", || all.to_vec());
+        let (lengths, distances) = (download(&lengths)?, download(&distances)?);
         context.require_accuracy::<T>(|| {
             let is_blurred = |index: usize| {
                 // Where all distances are written, the shortest counts.
                 let length = distances
                     .get(index * self.neighbors + 1)
                     .unwrap_or(&lengths[index]);
-                frame.rounding::<T>(positions[index]) > MAX_ROUNDING * length.to_f64() * frame.unit
+                let allowed = MAX_ROUNDING * length.to_f64() * frame.unit;
+                loss.rounding > allowed && frame.rounding::<T>(positions[index]) > allowed
             };
             let rows = (0..count).into_par_iter().with_min_len(1 << 14);
             let is_blurred = self.neighbors > 1 && rows.any(is_blurred);
             Ok(is_blurred.then_some("blurs the distances between neighbors"))
         })?;
+        let density_unit = mass_unit / frame.unit.powi(3);
         Ok(Neighborhoods {
             precision,
-            lengths: Values::scaled(&lengths, frame.unit, precision)?,
-            densities: Values::scaled(
-                &densities.to_vec()?,
-                mass_unit / frame.unit.powi(3),
-                precision,
-            )?,
-            distances: Values::scaled(&distances, frame.unit, precision)?,
-            indices: indices.to_vec()?,
+            lengths: Values::scaled(lengths, frame.unit, precision)?,
+            densities: Values::scaled(download(&densities)?, density_unit, precision)?,
+            distances: Values::scaled(distances, frame.unit, precision)?,
+            indices: context.timed("download", || indices.to_vec())?,
         })
     }
 }

@@ -57,6 +57,16 @@ fn gravity_runs_in_the_callers_context_on_gpu() -> anyhow::Result<()> {
 #[test]
 #[ignore = "needs a GPU"]
 fn runs_on_cust_buffers_return_while_the_stream_is_blocked_on_gpu() -> anyhow::Result<()> {
+    // Other tests load and free things in the same context, which waits for all of its streams.
+    if std::env::var_os("CORPUSCLE_TEST_ALONE").is_none() {
+        let name =
+            "device::borrowing::runs_on_cust_buffers_return_while_the_stream_is_blocked_on_gpu";
+        let mut alone = std::process::Command::new(std::env::current_exe()?);
+        alone.args(["--ignored", "--exact", name]);
+        let report = String::from_utf8(alone.env("CORPUSCLE_TEST_ALONE", "1").output()?.stdout)?;
+        assert!(report.contains("ok. 1 passed"), "{report}");
+        return Ok(());
+    }
     let (context, ours) = (cust::quick_init()?, Device::cuda(0)?);
     let stream = Stream::new(StreamFlags::DEFAULT, None)?;
     let on_host = cloud::<f32>(1000, 1);

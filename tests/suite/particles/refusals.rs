@@ -161,7 +161,7 @@ fn a_module_of_another_layout_is_refused(device: &Device) -> Result<()> {
     let layout = fingerprint::<ParticleLoop<Drift>>();
     let ptx = match include_str!(concat!(env!("OUT_DIR"), "/example_kernels.ptx")) {
         "" => format!(
-            "{}.entry probe_drift(\n{{\n// layout: {layout}\n}}\n",
+            "{}.visible .entry probe_drift(\n{{\n// layout: {layout}\n}}\n",
             stamp()
         )
         .leak(),

@@ -136,7 +136,10 @@ fn check_sort<K: Unsigned>(device: &Device, keys: &[u64], bits: Range<u32>) -> R
 }
 
 fn scans_match_a_loop(device: &Device) -> Result<()> {
-    for len in sizes_around(scan::TILE) {
+    for len in [scan::tile_len::<u32>(), scan::tile_len::<u64>()]
+        .into_iter()
+        .flat_map(sizes_around)
+    {
         for values in [draw(len, |random| random.u32(..)), vec![u32::MAX; len]] {
             check_scan::<u32>(device, &values)?;
             check_scan::<u64>(device, &values)?;
@@ -167,7 +170,7 @@ fn sorts_of_awkward_sizes_are_stable(device: &Device) -> Result<()> {
 }
 
 fn sorts_of_skewed_keys_are_stable(device: &Device) -> Result<()> {
-    let len = sort::TILES_PER_GROUP * sort::tile_len::<u32>() + 1000;
+    let len = 4 * sort::tile_len::<u32>() + 1000;
     for keys in [
         vec![0; len],
         // The same as the padding of the last tile.
@@ -208,9 +211,17 @@ fn sorts_heed_only_their_bits(device: &Device) -> Result<()> {
     Ok(())
 }
 
-/// Long enough that the offsets of the tiles fill more than a tile themselves.
+/// So many tiles that a GPU cannot run them all at once.
 fn long_arrays_come_out_right(device: &Device) -> Result<()> {
-    let values = draw(scan::TILE * (scan::TILE + 2) + 5, |random| random.u32(..4));
+    let tiles = if device.kind() == DeviceKind::Emulated {
+        70
+    } else {
+        2000
+    };
+    let values = draw(scan::tile_len::<u32>() * tiles + 5, |random| {
+        random.u32(..4)
+    });
+    check_scan::<u32>(device, &values)?;
     check_scan::<u64>(device, &values)?;
     let len = match device.kind() {
         DeviceKind::Emulated => 70_001,
@@ -222,7 +233,7 @@ fn long_arrays_come_out_right(device: &Device) -> Result<()> {
     check_sort::<u64>(device, &keys, 0..16)
 }
 
-/// So many groups of tiles that each thread of the scan between them takes several batches.
+/// Several waves of tiles, each of which looks back at those that are still running.
 #[test]
 #[ignore = "needs a GPU"]
 fn twenty_million_keys_on_gpu() -> Result<()> {

@@ -24,6 +24,8 @@ on_every_device!(
     one_particle_with_5000_neighbors,
     particles_far_apart_in_open_space,
     awkward_counts,
+    droplets_in_a_vast_box,
+    a_few_large_among_many_small,
 );
 
 /// Orthogonal, skewed, rotated or left-handed, and periodic or open along each axis.
@@ -319,6 +321,75 @@ fn particles_far_apart_in_open_space(device: &Device) -> Result<()> {
 fn awkward_counts(device: &Device) -> Result<()> {
     for count in [0, 1, 2, 31, 33, 129, 1025] {
         filled([9.0; 3], count, 1.1).check::<f32>(device)?;
+    }
+    Ok(())
+}
+
+/// Clumps lie across the faces of the box, and anywhere in it, so that folds put them in one cell.
+fn droplets_in_a_vast_box(device: &Device) -> Result<()> {
+    for seed in seeds(device, 30_000).step_by(3) {
+        let (mut case, random) = (random_case(seed, false), &mut Rng::with_seed(seed));
+        let stretch = [(); 3].map(|()| [1.0, 7.0, 100.0, 100.0][random.usize(..4)]);
+        let vectors = [0, 1, 2].map(|axis| case.domain.vectors()[axis].map(|x| x * stretch[axis]));
+        case.domain = Domain::triclinic(vectors).with_periodic(case.domain.periodic());
+        let mut centers = scatter(random, vectors, 3);
+        centers[0] = [0.0; 3];
+        // Enough, now and then, that the search takes a sample.
+        let count = if seed % 24 == 0 && device.kind() != DeviceKind::Emulated {
+            1100
+        } else {
+            case.positions.len()
+        };
+        let side = 2.0 * (count as f64 / 10.0).cbrt();
+        let offsets = scatter(random, upright([side; 3]), count)
+            .into_iter()
+            .enumerate();
+        let place = |(index, offset)| {
+            (DVec3::from(centers[index % 3]) + DVec3::from(offset) - side / 2.0).into()
+        };
+        case.positions = offsets.map(place).collect();
+        case.cutoffs = case.cutoffs.filter(|all| all.len() == count);
+        check(device, &case)?;
+    }
+    Ok(())
+}
+
+/// Some reach beyond the box, and some boxes are so large that the small ones' grid is folded.
+fn a_few_large_among_many_small(device: &Device) -> Result<()> {
+    for seed in seeds(device, 40_000).step_by(3) {
+        let (mut case, random) = (random_case(seed, false), &mut Rng::with_seed(seed));
+        let (count, vectors) = (random.usize(150..300), case.domain.vectors());
+        case.positions = scatter(random, vectors, count);
+        if random.bool() {
+            let vast = Domain::triclinic(vectors.map(|edge| edge.map(|x| 30.0 * x)));
+            case.domain = vast
+                .with_periodic(case.domain.periodic())
+                .with_origin([2.0; 3]);
+        }
+        let mut cutoffs = Vec::from_iter((0..count).map(|_| 0.3 + 0.2 * random.f64()));
+        for index in 0..random.usize(1..6) {
+            cutoffs[7 * index] = 2.5 + 3.0 * random.f64();
+        }
+        case.cutoffs = Some(cutoffs);
+        case.settings = Neighbors::within(0.5).skin([0.0, 0.1][random.usize(..2)]);
+        let near = case
+            .pairs(0.0)
+            .into_keys()
+            .step_by(7)
+            .take(random.usize(..2) * 30);
+        case.exclusions = near.map(|(i, j, _)| [i as u64, j as u64]).collect();
+
+        device.set_timers(true);
+        case.check_loop::<f64>(device, &[Strategy::Verlet])?;
+        let timings = device.take_timings()?;
+        device.set_timers(false);
+        let loops = timings.iter().find(|stage| stage.name == "loops/pairs");
+        assert_eq!(
+            loops.map(|stage| stage.calls),
+            Some(2),
+            "none is large: {case:?}"
+        );
+        check(device, &case)?;
     }
     Ok(())
 }

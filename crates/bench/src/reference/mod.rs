@@ -2,6 +2,8 @@
 
 pub(crate) mod gravity;
 pub mod mesh;
+pub(crate) mod nearest;
+pub(crate) mod pairs;
 pub(crate) mod projection;
 
 use rayon::prelude::*;

@@ -25,6 +25,7 @@ impl Bench {
             prefix: self.prefix,
             reproducible: self.reproducible,
             search: self.search.into(),
+            command: std::env::current_exe()?,
         };
         let (mut rows, mut lines) = (Vec::new(), Vec::new());
         for (name, measured) in job.run(&context.jobs)? {

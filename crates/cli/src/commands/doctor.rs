@@ -32,8 +32,8 @@ impl Check {
 
 pub fn run(common: Common) -> Result<()> {
     // Why a GPU does not open is among the findings.
-    let mut context = Context::new(common, Ranks::single())
-        .or_else(|_| Context::new(common.on_cpu(), Ranks::single()))?;
+    let mut context = Context::new(common, Ranks::single(), false)
+        .or_else(|_| Context::new(common.on_cpu(), Ranks::single(), false))?;
     let mut checks = vec![card(), driver()];
     checks.push(feature(
         "cuda",

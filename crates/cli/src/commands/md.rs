@@ -124,7 +124,7 @@ struct OutputOptions {
     /// The last state, as .xyz
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// A trajectory, as .xyz
+    /// A trajectory, as .xyz or .dcd
     #[arg(long, value_name = "FILE")]
     trajectory: Option<PathBuf>,
     /// Steps between its frames [default: 100]

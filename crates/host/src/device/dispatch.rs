@@ -7,7 +7,7 @@
 
 use corpuscle_kernels::Kernel;
 
-use super::{Backend, Device, Module};
+use super::{Backend, Cuda, Device, Module};
 use crate::Result;
 
 /// Performance parameters that depend on the kind of device.
@@ -18,6 +18,10 @@ pub(crate) struct Tuning {
     pub waiting_is_free: bool,
     /// The number of bodies above which tree gravity beats the direct sum.
     pub tree_crossover: usize,
+    /// The size of a GPU's L2 cache. The emulator's is tiny, so that small tests outgrow it.
+    pub cache_bytes: Option<usize>,
+    /// Caps a grid whose threads can each take several elements.
+    pub max_blocks: usize,
 }
 
 impl Device {
@@ -60,6 +64,8 @@ impl Device {
             list_interleave_bits: self.select(|| 0, || 5),
             waiting_is_free: self.select(|| true, || false),
             tree_crossover: self.gpu().map_or(15_000, |_| 35_000),
+            cache_bytes: self.select(|| None, || Some(self.gpu().map_or(4096, Cuda::cache_bytes))),
+            max_blocks: self.gpu().map_or(1, |_| 256) * self.multiprocessors(),
         }
     }
 }

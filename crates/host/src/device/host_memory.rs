@@ -83,3 +83,10 @@ pub(crate) fn par_collect<T: Send>(
     items.collect_into_vec(&mut vector);
     Ok(vector)
 }
+
+/// Copies between equally long slices, on many threads if they are long.
+pub(crate) fn copy(from: &[u8], to: &mut [u8]) {
+    const BYTES_PER_TASK: usize = 1 << 18;
+    let pieces = (to.par_chunks_mut(BYTES_PER_TASK)).zip(from.par_chunks(BYTES_PER_TASK));
+    pieces.for_each(|(to, from)| to.copy_from_slice(from));
+}

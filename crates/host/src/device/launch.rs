@@ -12,9 +12,6 @@ use crate::Result;
 /// Small enough to balance the load, and large enough to pay for waking a thread.
 const ELEMENTS_PER_CPU_TASK: usize = 4096;
 
-/// Caps the grid size. Beyond it, each thread takes several elements.
-const MAX_BLOCKS_PER_MULTIPROCESSOR: usize = 256;
-
 impl Device {
     /// Enqueues `blocks` blocks of `kernel`, on `cuda` or `emulated`.
     ///
@@ -51,10 +48,7 @@ impl Device {
     pub unsafe fn for_each<K: ForEach>(&self, module: &Module, kernel: &K) -> Result<()> {
         if self.kind() != DeviceKind::Cpu {
             let blocks = kernel.count().div_ceil(Each::<K>::BLOCK as usize);
-            let most = match self.kind() {
-                DeviceKind::Cuda => MAX_BLOCKS_PER_MULTIPROCESSOR * self.multiprocessors(),
-                _ => self.multiprocessors(),
-            };
+            let most = self.tuning().max_blocks;
             // SAFETY: guaranteed by the caller.
             return unsafe { self.launch(module, blocks.min(most) as u32, &Each(*kernel)) };
         }

@@ -7,11 +7,8 @@ use corpuscle_kernels::Ptr;
 use corpuscle_kernels::arch::emulator::POISON;
 use rayon::prelude::*;
 
-use super::{Device, DeviceKind, host_memory, lock};
+use super::{Device, DeviceKind, host_memory, huge_pages, lock};
 use crate::{Error, Result};
-
-#[cfg(target_os = "linux")]
-const HUGE_PAGE: usize = 2 << 20;
 
 #[derive(Default)]
 pub(super) struct Budget {
@@ -91,6 +88,12 @@ impl Device {
             // SAFETY: guaranteed by the caller.
             return unsafe { cuda.download(from, to) };
         }
+        if from.stride() == size_of::<T>() {
+            let bytes = Ptr::<u8>::new(from.address(), size_of_val(to), 1);
+            // SAFETY: guaranteed by the caller.
+            host_memory::copy(unsafe { bytes.as_slice() }, bytemuck::cast_slice_mut(to));
+            return Ok(());
+        }
         for (index, value) in to.iter_mut().enumerate() {
             // SAFETY: guaranteed by the caller.
             *value = unsafe { from.read(index) };
@@ -107,11 +110,34 @@ impl Device {
             // SAFETY: guaranteed by the caller.
             return unsafe { cuda.upload(to, from) };
         }
+        if to.stride() == size_of::<T>() && size_of_val(from) > 0 {
+            // SAFETY: guaranteed by the caller.
+            let to =
+                unsafe { std::slice::from_raw_parts_mut(to.address() as _, size_of_val(from)) };
+            host_memory::copy(bytemuck::cast_slice(from), to);
+            return Ok(());
+        }
         for (index, value) in from.iter().enumerate() {
             // SAFETY: guaranteed by the caller.
             unsafe { to.write(index, *value) };
         }
         Ok(())
+    }
+
+    /// Lets kernels read host memory. `enqueue` gets `from` piece by piece, with the index of each
+    /// piece's start, and the work that it enqueues may read the piece. Waits for that work.
+    pub(crate) fn stream_from_host<T: Pod>(
+        &self,
+        from: &[T],
+        mut enqueue: impl FnMut(usize, Ptr<T>) -> Result<()>,
+    ) -> Result<()> {
+        match self.gpu() {
+            Some(cuda) => cuda.stream_from_host(from, &mut enqueue),
+            None => enqueue(
+                0,
+                Ptr::new(from.as_ptr() as u64, from.len(), size_of::<T>()),
+            ),
+        }
     }
 }
 
@@ -157,18 +183,7 @@ impl Allocation {
             return None;
         }
         // Huge pages reduce the TLB misses that dominate scattered access to large arrays.
-        #[cfg(target_os = "linux")]
-        if bytes >= 2 * HUGE_PAGE {
-            let skipped = start.align_offset(HUGE_PAGE);
-            // SAFETY: the range lies within the allocation, and advice changes none of its bytes.
-            unsafe {
-                libc::madvise(
-                    start.add(skipped).cast(),
-                    bytes - skipped,
-                    libc::MADV_HUGEPAGE,
-                )
-            };
-        }
+        huge_pages::advised(start, bytes);
         // SAFETY: the range is the allocation.
         unsafe { start.write_bytes(0, bytes) };
         Some(start as u64)

@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use corpuscle_kernels::{Export, Kernel, SourceHashes};
 
 use super::cuda;
+use super::ptx::Entries;
 use crate::{Error, Result};
 
 /// A kernel crate, as its PTX and its list of exports. The driver compiles each kernel on its
@@ -85,11 +86,11 @@ impl Module {
 }
 
 /// Each entry carries its kernel's fingerprint in a comment.
-fn check_layout(ptx: &str, entry: &str, fingerprint: u64) -> Result<(), String> {
-    let Some((_, body)) = ptx.split_once(&format!(".entry {entry}(")) else {
+fn check_layout(ptx: &'static str, entry: &str, fingerprint: u64) -> Result<(), String> {
+    let Some(body) = Entries::of(ptx).text_of(entry) else {
         return Err(format!("the module's PTX has no entry `{entry}`"));
     };
-    let mut lines = body.lines().take_while(|line| *line != "}");
+    let mut lines = body.lines();
     let found = lines.find_map(|line| line.trim().strip_prefix("// layout: "));
     if found.and_then(|number| number.parse().ok()) == Some(fingerprint) {
         return Ok(());

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use super::cuda::Event;
+use super::cuda::{Cuda, Event};
 use super::{Device, lock};
 use crate::Result;
 
@@ -88,6 +88,17 @@ impl Device {
         let mut timers = lock(&self.0.timers);
         timers.settle(0)?;
         Ok(std::mem::take(&mut timers.totals))
+    }
+
+    /// How many kernels a GPU's driver has loaded since the last call, and the host's time for that.
+    /// A stage in which a kernel is first launched includes it.
+    pub fn take_loading_time(&self) -> Timing {
+        let (calls, total) = self.gpu().map(Cuda::take_loading).unwrap_or_default();
+        Timing {
+            name: "load kernels",
+            calls,
+            total,
+        }
     }
 
     /// Measures the device time of the work that `work` enqueues. Waits.

@@ -8,6 +8,7 @@
 //! `Projection::periodic` and `Mesh::new` only construct one.
 
 mod axes;
+pub mod convert;
 mod domain;
 
 pub(crate) use axes::orthonormal;

@@ -5,12 +5,13 @@ use std::any::{TypeId, type_name};
 use bytemuck::Pod;
 use corpuscle_kernels::Ptr;
 use corpuscle_kernels::loops::stride;
+use corpuscle_kernels::particles::columns::OrderById;
 use corpuscle_kernels::primitives::rows::Rows;
 use rayon::prelude::*;
 
 use super::handles::Key;
 use super::{Column, Global, IDS, Lookup, ParticleSet};
-use crate::device::host_memory;
+use crate::device::{BUILTIN, host_memory};
 use crate::error::{require, require_len};
 use crate::{Buffer, Real, Result, View, ViewMut};
 
@@ -121,6 +122,22 @@ impl<T: Real> ParticleSet<T> {
 
     /// Copies a column to the host, in the order of the ids. Waits.
     pub fn to_vec<V: Pod>(&mut self, column: Column<V>) -> Result<Vec<V>> {
+        let (source, device) = (self.view(column)?.ptr(), &self.device);
+        let is_own_place = !self.is_split() && self.total_len as u64 == self.next_id;
+        // With no memory to spare on the device, the host sorts.
+        if is_own_place
+            && source.stride() == size_of::<V>()
+            && let Ok(ordered) = Buffer::<V>::scratch(device, self.len)
+        {
+            let kernel = OrderById {
+                ids: self.ptr(IDS),
+                source: Rows::of(source),
+                target: Rows::of(ordered.ptr()),
+            };
+            // SAFETY: the columns are this set's, and its ids have no gaps.
+            unsafe { device.for_each(&BUILTIN, &kernel)? };
+            return ordered.to_vec();
+        }
         let (values, ids) = (self.gather(column)?, self.gather(self.ids())?);
         let mut rows = host_memory::collect(ids.into_iter().zip(0..values.len()))?;
         rows.par_sort_unstable();

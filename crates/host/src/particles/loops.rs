@@ -130,11 +130,41 @@ unsafe fn launch_pairs<K: PairKernel>(
     module: &Module,
     around: &Neighborhood<K::Real>,
 ) -> Result<()> {
+    let (rows, large) = (around.search.rows.len(), around.search.large_rows as usize);
+    let team = (THREADS_WANTED * device.multiprocessors() / rows).clamp(1, 8);
+    // SAFETY: the caller's promise, and the two parts have each row once.
+    unsafe {
+        if large < rows {
+            launch_rows::<K>(
+                device,
+                module,
+                &around.part(0..rows - large),
+                team,
+                ROWS_PER_CPU_TASK,
+            )?;
+        }
+        // A large particle has as many neighbors as thousands of others.
+        if large > 0 {
+            launch_rows::<K>(device, module, &around.part(rows - large..rows), 32, 1)?;
+        }
+    }
+    Ok(())
+}
+
+/// On a GPU about `team` threads share a row.
+///
+/// # Safety
+/// As for [`launch_pairs`].
+#[inline(never)]
+unsafe fn launch_rows<K: PairKernel>(
+    device: &Device,
+    module: &Module,
+    around: &Neighborhood<K::Real>,
+    team: usize,
+    rows_per_cpu_task: usize,
+) -> Result<()> {
     let (job, rows) = (&around.job, around.search.rows.len());
-    let team_bits = (THREADS_WANTED * device.multiprocessors() / rows)
-        .clamp(1, 8)
-        .next_power_of_two()
-        .ilog2();
+    let team_bits = team.next_power_of_two().ilog2();
     let kernel = PairLoop::<K>::new(Neighborhood {
         team_bits: team_bits.into(),
         ..*around
@@ -146,7 +176,7 @@ unsafe fn launch_pairs<K: PairKernel>(
             on_cpu::<_, K::Own>(
                 job,
                 kernel,
-                ROWS_PER_CPU_TASK,
+                rows_per_cpu_task,
                 #[inline(always)]
                 |kernel, index, totals| kernel.visit(index, totals),
             )

@@ -69,7 +69,7 @@ impl<T: Real> ParticleSet<T> {
     }
 
     /// Gives each particle its own cutoff in this search: a pair is within the larger of its two.
-    /// The search's one cutoff then only sets the default skin. Cells are sized for the largest. Waits.
+    /// The search's one cutoff then only sets the default skin. Waits.
     pub fn use_cutoffs(&mut self, search: NeighborSearch, cutoffs: Column<T>) -> Result<()> {
         let cutoffs = self.index(cutoffs.0)?;
         self.search_to_change(search)?.cutoffs = Some(cutoffs);

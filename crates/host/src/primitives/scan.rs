@@ -11,9 +11,11 @@
 //! # Ok::<(), corpuscle::Error>(())
 //! ```
 
+use std::marker::PhantomData;
+
 use corpuscle_kernels::Ptr;
 pub use corpuscle_kernels::primitives::scan::Unsigned;
-use corpuscle_kernels::primitives::scan::{ScanRows, ScanTiles, SumTiles, TILE, tile_of};
+use corpuscle_kernels::primitives::scan::{Scan, ScanRows, tile_len, tile_of};
 use rayon::prelude::*;
 
 use crate::device::BUILTIN;
@@ -34,20 +36,28 @@ pub(crate) fn require_indexable(len: usize) -> Result<()> {
 /// Computes prefix sums of up to 2^31 `u32` values. The sums are `u32` (wrapping) or `u64`.
 #[derive(Debug)]
 pub struct ScanPlan<T: Unsigned> {
-    tile_offsets: Buffer<T>,
+    /// The counter of tiles, and then their reports.
+    progress: Buffer<u64>,
+    sum: PhantomData<T>,
 }
 
 impl<T: Unsigned> ScanPlan<T> {
+    fn tiles(len: usize) -> usize {
+        len.div_ceil(tile_len::<T>()).max(1)
+    }
+
     /// The device memory that a plan for `len` values needs, or `u64::MAX` if `len` is too large.
     pub fn scratch_bytes(_device: &Device, len: usize) -> u64 {
-        require_indexable(len).map_or(u64::MAX, |()| bytes_of::<T>(len.div_ceil(TILE)))
+        require_indexable(len).map_or(u64::MAX, |()| bytes_of::<u64>(1 + Self::tiles(len)))
     }
 
     /// A plan with room for `len` values. It grows if it is given more.
     pub fn new(device: &Device, len: usize) -> Result<Self> {
         require_indexable(len)?;
-        let tile_offsets = Buffer::scratch(device, len.div_ceil(TILE))?;
-        Ok(Self { tile_offsets })
+        Ok(Self {
+            progress: Buffer::scratch(device, 1 + Self::tiles(len))?,
+            sum: PhantomData,
+        })
     }
 
     /// Enqueues setting each of `sums` to the sum of the `values` before it, and the one element
@@ -58,7 +68,7 @@ impl<T: Unsigned> ScanPlan<T> {
         sums: ViewMut<'_, T>,
         total: ViewMut<'_, T>,
     ) -> Result<()> {
-        let (device, len) = (&self.tile_offsets.device().clone(), values.len());
+        let (device, len) = (&self.progress.device().clone(), values.len());
         require_indexable(len)?;
         let values = values.checked_dense("values", device, len)?;
         let sums = sums.view().checked_dense("sums", device, len)?;
@@ -76,28 +86,20 @@ impl<T: Unsigned> ScanPlan<T> {
         sums: Ptr<T>,
         total: Ptr<T>,
     ) -> Result<()> {
-        let device = &self.tile_offsets.device().clone();
-        let tile_offsets = self.tile_offsets.reserve(values.len().div_ceil(TILE))?;
-        let sum = SumTiles {
+        let (device, tiles) = (&self.progress.device().clone(), Self::tiles(values.len()));
+        let progress = self.progress.reserve(1 + tiles)?;
+        let scan = Scan {
             values,
-            tile_totals: tile_offsets,
-        };
-        let scan = ScanTiles {
-            values,
-            tile_offsets,
             sums,
+            total,
+            taken: Ptr::new(progress.address(), 1, size_of::<u32>()),
+            reports: progress.window(1, tiles),
         };
-        let tiles = tile_offsets.len();
-        // SAFETY: guaranteed by the caller, and each tile has an offset.
-        unsafe {
-            device.stage("scan/sum", || {
-                device.launch_or_cpu(&BUILTIN, tiles, &sum, || sum_on_cpu(sum))
-            })?;
-            device.stage("scan/offsets", || scan_rows(device, tile_offsets, total))?;
-            device.stage("scan/tiles", || {
-                device.launch_or_cpu(&BUILTIN, tiles, &scan, || scan_on_cpu(scan))
-            })
-        }
+        // SAFETY: guaranteed by the caller, and each tile has a report, which starts at zero.
+        device.stage("scan", || unsafe {
+            device.clear(progress)?;
+            device.launch_or_cpu(&BUILTIN, tiles, &scan, || scan_on_cpu(scan))
+        })
     }
 }
 
@@ -149,33 +151,25 @@ unsafe fn scan_serially<V: Unsigned + Into<T>, T: Unsigned>(
     sum
 }
 
+/// Sums the tiles, and then scans each from its offset. The reports hold the totals and offsets.
+///
 /// # Safety
 /// As for a launch of `job`, with pointers to host memory.
-unsafe fn sum_on_cpu<T: Unsigned>(job: SumTiles<T>) -> Result<()> {
-    (0..job.tile_totals.len()).into_par_iter().for_each(|tile| {
-        let values = tile_of(job.values, tile, TILE);
-        // SAFETY: the values are only read, and each task has its own total.
-        unsafe {
-            let values = (0..values.len()).map(|index| T::from(values.read(index)));
-            job.tile_totals
-                .write(tile, values.fold(T::from(0), T::wrapping_add));
-        }
-    });
-    Ok(())
-}
-
-/// # Safety
-/// As for a launch of `job`, with pointers to host memory.
-unsafe fn scan_on_cpu<T: Unsigned>(job: ScanTiles<T>) -> Result<()> {
-    (0..job.tile_offsets.len())
-        .into_par_iter()
-        .for_each(|tile| {
-            let (from, to) = (
-                tile_of(job.values, tile, TILE),
-                tile_of(job.sums, tile, TILE),
-            );
-            // SAFETY: each task has its own tile.
-            unsafe { scan_serially(from, to, job.tile_offsets.read(tile)) };
+unsafe fn scan_on_cpu<T: Unsigned>(job: Scan<T>) -> Result<()> {
+    let (tiles, len) = (|| (0..job.reports.len()).into_par_iter(), tile_len::<T>());
+    // SAFETY: the values are only read, and each task has its own report and its own sums.
+    unsafe {
+        tiles().for_each(|tile| {
+            let values = tile_of(job.values, tile, len);
+            let values = (0..values.len()).map(|index| u64::from(values.read(index)));
+            job.reports.write(tile, values.sum());
         });
+        let total = scan_serially(job.reports, job.reports, 0);
+        job.total.write(0, T::low_bits_of(total));
+        tiles().for_each(|tile| {
+            let (from, to) = (tile_of(job.values, tile, len), tile_of(job.sums, tile, len));
+            scan_serially(from, to, T::low_bits_of(job.reports.read(tile)));
+        });
+    }
     Ok(())
 }

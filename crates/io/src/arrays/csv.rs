@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use crate::output::{GrowingFile, write_file};
+use crate::text::print_rows;
 use crate::{Error, Result};
 
 /// Writes a line of names and then the rows, with no comments, which many readers would take for
@@ -20,7 +21,9 @@ pub fn write(path: impl AsRef<Path>, columns: &[(&str, &[f64])]) -> Result<()> {
     }
     write_file(path, |file| {
         writeln!(file, "{names}")?;
-        (0..rows).try_for_each(|row| write_row(file, columns.iter().map(|(_, values)| values[row])))
+        write_rows(file, rows, columns.len(), |row, column| {
+            columns[column].1[row]
+        })
     })
 }
 
@@ -38,7 +41,8 @@ impl<const N: usize> Log<N> {
 
     /// Adds a row. If that fails, the file keeps the earlier ones.
     pub fn push(&mut self, row: [f64; N]) -> Result<()> {
-        self.0.append(|file| write_row(file, row))
+        self.0
+            .append(|file| write_rows(file, 1, N, |_, column| row[column]))
     }
 
     /// Waits until the rows are on the disk.
@@ -56,9 +60,16 @@ fn heading<'a>(path: &Path, names: impl IntoIterator<Item = &'a str>) -> Result<
     Ok(names.join(","))
 }
 
-fn write_row(file: &mut impl Write, values: impl IntoIterator<Item = f64>) -> io::Result<()> {
-    // Debug prints the fewest digits that round-trip and, unlike Display, uses exponents.
-    let cell = |value| format!("{value:?}").trim_end_matches(".0").to_owned();
-    let cells = Vec::from_iter(values.into_iter().map(cell));
-    writeln!(file, "{}", cells.join(","))
+fn write_rows(
+    file: &mut impl Write,
+    rows: usize,
+    columns: usize,
+    value: impl Fn(usize, usize) -> f64 + Sync,
+) -> io::Result<()> {
+    print_rows(file, rows, |row, line| {
+        for column in 0..columns {
+            line.text(if column == 0 { "" } else { "," })
+                .number(value(row, column));
+        }
+    })
 }

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use npyz::WriterBuilder;
+use npyz::{AutoSerialize, WriterBuilder};
 
 use crate::Result;
 use crate::output::{check_shape, write_file};
@@ -25,11 +25,11 @@ macro_rules! elements {
         impl Element for $element {}
 
         impl sealed::Encode for $element {
-            fn encode(file: impl Write, shape: &[u64], values: &[Self]) -> io::Result<()> {
-                let options = npyz::WriteOptions::<Self>::new().default_dtype();
-                let mut array = options.shape(shape).writer(file).begin_nd()?;
-                array.extend(values.iter().copied())?;
-                array.finish()
+            fn encode(mut file: impl Write, shape: &[u64], values: &[Self]) -> io::Result<()> {
+                let options = npyz::WriteOptions::new_header_only().dtype(Self::default_dtype());
+                // The default type has this machine's byte order, so the values go as they are.
+                (options.shape(shape).writer(&mut file)).write_header_only()?;
+                file.write_all(bytemuck::cast_slice(values))
             }
         }
     )*};

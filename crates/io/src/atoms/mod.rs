@@ -1,4 +1,5 @@
-//! Atomic configurations: extended XYZ, LAMMPS data and dumps, NIST's samples, and checkpoints.
+//! Atomic configurations: extended XYZ, LAMMPS data and dumps, NIST's samples, DCD and checkpoints.
+//!
 //! A *configuration* ([`Atoms`]) is the atoms at one time, with their box ([`Cell`]). A *frame* is
 //! one configuration in a file that holds several, and a [`Trajectory`] is such a file being
 //! written. *Image* counts say how often an atom has crossed each periodic boundary. A *checkpoint*
@@ -16,6 +17,7 @@
 
 #[cfg_attr(not(feature = "hdf5"), path = "without_hdf5.rs")]
 mod checkpoint;
+mod dcd;
 mod elements;
 mod lammps;
 mod nist;
@@ -26,6 +28,7 @@ mod xyz;
 use std::fmt;
 
 pub use checkpoint::{is_checkpoint, write_checkpoint};
+pub use dcd::{Dcd, Spacing};
 pub use reader::{Reader, is_atoms};
 pub use xyz::{Trajectory, write_xyz};
 
@@ -182,6 +185,20 @@ impl Atoms {
     /// Whether any atom has a charge other than zero.
     pub fn is_charged(&self) -> bool {
         self.charges.iter().any(|&charge| charge != 0.0)
+    }
+
+    /// Adds the columns that a reader fills row by row.
+    fn append(&mut self, mut later: Self) {
+        self.positions.append(&mut later.positions);
+        self.types.append(&mut later.types);
+        self.ids.append(&mut later.ids);
+        self.images.append(&mut later.images);
+        self.velocities.append(&mut later.velocities);
+        self.momenta.append(&mut later.momenta);
+        self.masses.append(&mut later.masses);
+        self.charges.append(&mut later.charges);
+        self.diameters.append(&mut later.diameters);
+        self.frozen.append(&mut later.frozen);
     }
 
     /// Checks that the columns have matching lengths and valid values.

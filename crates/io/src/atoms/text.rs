@@ -1,11 +1,11 @@
 //! What the text formats share: lines, numbers and the numbering of types.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::path::Path;
 
 use super::Atoms;
-use crate::text::Lines;
-use crate::text::{excerpt, number};
+use crate::text::{Block, Lines, excerpt, number, parse_blocks};
 use crate::{Error, Result};
 
 /// What is wrong with a line, before the file's name and the line's number are added.
@@ -67,6 +67,43 @@ impl<'a> Text<'a> {
         )))
     }
 
+    /// Parses the last `rows` of a frame, which come next, on many threads. `parse` adds a row to a
+    /// part of the frame, and `merge` gets the parts in order.
+    pub fn parse_rows<P: Send>(
+        &mut self,
+        rows: Range<u64>,
+        new_part: impl Fn() -> P + Sync,
+        parse: impl Fn(&mut P, Row) -> Parsed<()> + Sync,
+        merge: impl FnMut(P),
+    ) -> Result<()> {
+        let (path, first_line, mut left) = (self.path, self.number + 1, rows.clone());
+        let read = |block: &mut Block| {
+            let Some(done) = left.next() else {
+                return Ok(false);
+            };
+            self.advance_to_row(done, rows.end)?;
+            block.push(self.number, &self.line);
+            Ok(true)
+        };
+        let parse_block = |block: &Block| {
+            let (mut part, mut words) = (new_part(), Vec::new());
+            for (number, line) in block.lines() {
+                words.clear();
+                words.extend(line.split_whitespace());
+                let (index, words) = (rows.start + number - first_line, &words[..]);
+                let row = Row {
+                    index,
+                    number,
+                    line,
+                    words,
+                };
+                parse(&mut part, row).map_err(|problem| Error::line(path, number, problem))?;
+            }
+            Ok(part)
+        };
+        parse_blocks(read, parse_block, merge)
+    }
+
     /// Detects a file that is truncated inside its last number, which still parses. The formats
     /// allow a last line without a line break, so the only sign is that this number has fewer
     /// decimals than those above it.
@@ -97,11 +134,25 @@ impl<'a> Text<'a> {
     }
 }
 
+/// An atom's row.
+#[derive(Clone, Copy)]
+pub(super) struct Row<'a> {
+    /// Within the frame, from 0.
+    pub index: u64,
+    /// That of the line.
+    pub number: u64,
+    pub line: &'a str,
+    pub words: &'a [&'a str],
+}
+
 pub(super) fn words(line: &str) -> Vec<&str> {
     line.split_whitespace().collect()
 }
 
 pub(super) fn real(word: &str) -> Parsed<f64> {
+    if let Ok(value @ f64::MIN..=f64::MAX) = word.parse() {
+        return Ok(value);
+    }
     let advice = match number::parse(word) {
         _ if word.contains(',') => "; use decimal points, and blanks between the columns",
         Some(value) if value.is_finite() => return Ok(value),
@@ -161,13 +212,23 @@ pub(super) struct Species {
 }
 
 impl Species {
-    pub fn push(&mut self, name: &str) {
+    fn index(&mut self, name: &str) -> u32 {
         let next = self.indices.len() as u32;
         let known = self.indices.get(name).copied();
-        if known.is_none() {
-            self.indices.insert(name.to_owned(), next);
-        }
-        self.types.push(known.unwrap_or(next));
+        known.unwrap_or_else(|| *self.indices.entry(name.to_owned()).or_insert(next))
+    }
+
+    pub fn push(&mut self, name: &str) {
+        let index = self.index(name);
+        self.types.push(index);
+    }
+
+    /// Adds the atoms that follow these in the file.
+    pub fn append(&mut self, later: Self) {
+        let mut names = Vec::from_iter(later.indices);
+        names.sort_by_key(|(_, index)| *index);
+        let indices = Vec::from_iter(names.iter().map(|(name, _)| self.index(name)));
+        (self.types).extend(later.types.iter().map(|&of| indices[of as usize]));
     }
 
     /// Names that are numbers come in ascending order, after the others in order of appearance.

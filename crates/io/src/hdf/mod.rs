@@ -69,10 +69,27 @@ pub(crate) fn write_dataset<T: H5Type>(
     shape: &[usize],
     values: &[T],
 ) -> hdf5::Result<Dataset> {
+    write_column(group, name, shape, values, false)
+}
+
+/// Like [`write_dataset`]. If `compressed`, it is stored in shuffled gzip chunks of whole rows.
+pub(crate) fn write_column<T: H5Type>(
+    group: &Group,
+    name: &str,
+    shape: &[usize],
+    values: &[T],
+    compressed: bool,
+) -> hdf5::Result<Dataset> {
+    const CHUNK_ROWS: usize = 1 << 16;
     let (file, bytes) = (group.file()?, size_of_val(values) as u64);
     disk_space::check(file.filename().as_ref(), file.size(), bytes)
         .map_err(|error| error.to_string())?;
-    let builder = group.new_dataset::<T>().obj_track_times(false);
+    let mut builder = group.new_dataset::<T>().obj_track_times(false);
+    if compressed && !values.is_empty() {
+        let chunk = [&[shape[0].min(CHUNK_ROWS)], &shape[1..]].concat();
+        // Higher levels gain little on floating-point numbers.
+        builder = builder.chunk(chunk).shuffle().deflate(1);
+    }
     let dataset = builder.shape(shape).create(name)?;
     if !values.is_empty() {
         dataset.write_raw(values)?;

@@ -56,6 +56,12 @@ impl GrowingFile {
         }
     }
 
+    /// Overwrites the first bytes, as for a header that counts the records.
+    pub fn rewrite_start(&mut self, bytes: &[u8]) -> Result<()> {
+        (self.file.rewind().and_then(|()| self.file.write_all(bytes)))
+            .map_err(|source| Error::write(&self.path, source))
+    }
+
     /// Waits until the records are on the disk.
     pub fn sync(&self) -> Result<()> {
         (self.file.sync_data()).map_err(|source| Error::write(&self.path, source))

@@ -80,7 +80,7 @@ fn read(plan: &mut Plan, rows: Range<u64>, region: Option<&Region>) -> Result<Op
     if let Some(support) = &mut plan.support {
         particles.smoothing_lengths = support.read(rows.clone())?;
     }
-    let kept = region.map(|region| region.select(&particles));
+    let kept = region.and_then(|region| region.select(&particles));
     if kept.as_ref().is_some_and(Vec::is_empty) {
         return Ok(None);
     }

@@ -3,13 +3,15 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
-use super::hdf5;
+use rayon::prelude::*;
+
 use super::part::{Entry, Group, Part, Storage};
 use super::subset::Subset;
+use super::{VALUES_PER_TASK, hdf5};
 use crate::{Error, Result};
 
-/// Rows read at a time in a pass over a column. Short partial sums also keep rounding errors small.
-const PIECE_ROWS: usize = 1 << 16;
+/// Rows read at a time in a pass over a column.
+const PIECE_ROWS: usize = 1 << 19;
 
 /// One column of an entry, or all of them. The file is opened by the first read.
 pub struct Column {
@@ -50,7 +52,12 @@ impl Column {
         let first = rows.start;
         let values = self.gather(rows, Self::stored_numbers)?;
         // Without an early exit, this pass is vectorized.
-        if !(values.iter()).fold(true, |finite, value| finite & value.is_finite()) {
+        let is_finite = |piece: &[f64]| {
+            piece
+                .iter()
+                .fold(true, |all, value| all & value.is_finite())
+        };
+        if !values.par_chunks(VALUES_PER_TASK).all(is_finite) {
             let index = values.iter().take_while(|value| value.is_finite()).count();
             let row = first + (index / self.columns.len()) as u64;
             return Err(self.error_at(row, &format!("is {}", values[index])));
@@ -145,7 +152,10 @@ impl Scalars {
     pub fn read(&mut self, rows: Range<u64>) -> Result<Vec<f64>> {
         match self {
             Self::Stored(column) => column.read(rows),
-            Self::Constant(value) => Ok(vec![*value; (rows.end - rows.start) as usize]),
+            Self::Constant(value) => {
+                let copies = rayon::iter::repeat_n(*value, (rows.end - rows.start) as usize);
+                Ok(copies.with_min_len(VALUES_PER_TASK).collect())
+            }
             Self::Weighted(values, weights) => {
                 let pairs = values
                     .read(rows.clone())?
@@ -159,8 +169,13 @@ impl Scalars {
     pub fn sum(self, count: u64) -> Result<f64> {
         match self {
             Self::Constant(value) => Ok(value * count as f64),
+            // Short partial sums keep rounding errors small.
             mut varying => pieces(0..count)
-                .map(|rows| Ok(varying.read(rows)?.iter().sum::<f64>()))
+                .map(|rows| {
+                    let values = varying.read(rows)?;
+                    let parts = values.chunks(VALUES_PER_TASK);
+                    Ok(parts.map(|part| part.iter().sum::<f64>()).sum::<f64>())
+                })
                 .sum(),
         }
     }

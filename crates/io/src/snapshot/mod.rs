@@ -26,6 +26,7 @@ mod binary;
 mod checkpoint;
 mod chunks;
 mod column;
+mod contiguous;
 #[cfg_attr(not(feature = "hdf5"), path = "without_hdf5.rs")]
 mod hdf5;
 mod header;
@@ -55,6 +56,9 @@ use crate::{Error, Result};
 use chunks::Chunks;
 use part::{Group, Part};
 use plan::Plan;
+
+/// Light work on fewer values than this is not worth another thread.
+const VALUES_PER_TASK: usize = 1 << 15;
 
 /// The state of a simulation, in one file or many. It holds no particles and no open files.
 #[derive(Clone, Debug)]

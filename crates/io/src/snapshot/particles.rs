@@ -1,5 +1,9 @@
 //! A chunk of particles of one type.
 
+use rayon::prelude::*;
+
+use super::VALUES_PER_TASK;
+
 /// Particles of one type, in the order and the units of their file. Columns that were not asked
 /// for are empty; the others have an entry for each particle.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -34,9 +38,10 @@ impl Particles {
 
     /// Keeps the particles at `indices`, which ascend.
     pub(super) fn keep(&mut self, indices: &[usize]) {
-        fn compact<T: Copy>(column: &mut Vec<T>, indices: &[usize]) {
+        fn compact<T: Copy + Send + Sync>(column: &mut Vec<T>, indices: &[usize]) {
             if column.len() > indices.len() {
-                *column = indices.iter().map(|&index| column[index]).collect();
+                let indices = indices.par_iter().with_min_len(VALUES_PER_TASK);
+                *column = indices.map(|&index| column[index]).collect();
             }
         }
         compact(&mut self.positions, indices);

@@ -3,9 +3,11 @@
 use std::f64::consts::PI;
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use super::column::{Column, Scalars};
 use super::part::{Entry, Group, Part};
-use super::{Request, Snapshot, names};
+use super::{Request, Snapshot, VALUES_PER_TASK, names};
 use crate::{Error, Result};
 
 /// As in the MARTINI code. About 16 cells then overlap at any point, which hides the mesh.
@@ -172,18 +174,30 @@ impl Support {
             Stored::Density(masses) => masses.read(rows.clone())?,
             _ => Vec::new(),
         };
-        for (index, (value, row)) in values.iter_mut().zip(rows).enumerate() {
-            let radius = match self.stored {
-                Stored::Length => *value,
-                Stored::Volume => ball(*value, self.dimensions),
-                Stored::Density(_) => ball(masses[index] / *value, self.dimensions),
-            };
-            let support = self.factor * radius;
+        let (stored, factor, dimensions) = (&self.stored, self.factor, self.dimensions);
+        let is_length = matches!(stored, Stored::Length);
+        // A value that gives no radius stays, for the message.
+        let convert = |(index, value): (usize, &mut f64)| {
+            let volume = masses.get(index).map_or(*value, |mass| mass / *value);
+            let support = factor
+                * if is_length {
+                    *value
+                } else {
+                    ball(volume, dimensions)
+                };
             if !(support.is_finite() && support >= 0.0) {
-                let problem = format!("is {value}, which gives no smoothing length,");
-                return Err(self.column.error_at(row, &problem));
+                return Some(index);
             }
             *value = support;
+            None
+        };
+        let all = values
+            .par_iter_mut()
+            .enumerate()
+            .with_min_len(VALUES_PER_TASK);
+        if let Some(index) = all.filter_map(convert).min() {
+            let problem = format!("is {}, which gives no smoothing length,", values[index]);
+            return Err(self.column.error_at(rows.start + index as u64, &problem));
         }
         Ok(values)
     }

@@ -1,6 +1,8 @@
 //! Selects the particles that overlap a box.
 
-use super::Particles;
+use rayon::prelude::*;
+
+use super::{Particles, VALUES_PER_TASK};
 
 pub struct Region {
     pub min: [f64; 3],
@@ -11,15 +13,20 @@ pub struct Region {
 
 impl Region {
     /// The indices of the particles whose support overlaps the region. Without smoothing lengths,
-    /// their centers must be inside it.
-    pub fn select(&self, particles: &Particles) -> Vec<usize> {
+    /// their centers must be inside it. `None` stands for all.
+    pub fn select(&self, particles: &Particles) -> Option<Vec<usize>> {
         let reaches = |&index: &usize| {
             let position = particles.positions[index];
             let radius = particles.smoothing_lengths.get(index).unwrap_or(&0.0);
             let [x, y, z] = [0, 1, 2].map(|axis| self.gap(axis, position[axis]));
             x * x + y * y + z * z <= radius * radius
         };
-        (0..particles.len()).filter(reaches).collect()
+        let all = || {
+            (0..particles.len())
+                .into_par_iter()
+                .with_min_len(VALUES_PER_TASK)
+        };
+        (!all().all(|index| reaches(&index))).then(|| all().filter(reaches).collect())
     }
 
     /// The distance along `axis` from the region to the nearest image of `coordinate`.

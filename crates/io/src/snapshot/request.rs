@@ -85,8 +85,8 @@ impl Request {
         self
     }
 
-    /// Sets the maximum number of particles in a chunk; by default 2¹⁶. Much longer ones are slower
-    /// to read, as the allocator fetches fresh pages for each.
+    /// Sets the maximum number of particles in a chunk; by default 2¹⁶. Each is read on rayon's
+    /// threads, and longer ones keep more of them busy.
     pub fn chunk_len(mut self, chunk_len: usize) -> Self {
         self.chunk_len = chunk_len;
         self

@@ -23,6 +23,7 @@ const MAX_TYPES: usize = 256;
 pub struct Writer<'a> {
     pub(super) header: &'a Header,
     pub(super) single_precision: bool,
+    pub(super) compressed: bool,
     field_names: &'a [&'a str],
     pub(super) checkpoint: Option<&'a Checkpoint>,
 }
@@ -33,6 +34,7 @@ impl<'a> Writer<'a> {
         Self {
             header,
             single_precision: false,
+            compressed: false,
             field_names: &[],
             checkpoint: None,
         }
@@ -41,6 +43,12 @@ impl<'a> Writer<'a> {
     /// Stores the particles as `f32` rather than `f64`.
     pub fn single_precision(mut self, single_precision: bool) -> Self {
         self.single_precision = single_precision;
+        self
+    }
+
+    /// Compresses the particles with gzip, which every HDF5 reader has. Writing takes longer.
+    pub fn compressed(mut self, compressed: bool) -> Self {
+        self.compressed = compressed;
         self
     }
 

@@ -27,6 +27,13 @@ impl DecimalMarks {
         }
     }
 
+    /// Adds what was seen further down the file.
+    pub(super) fn append(&mut self, later: Self) {
+        self.has_decimal_comma |= later.has_decimal_comma;
+        self.ambiguous_comma = self.ambiguous_comma.take().or(later.ambiguous_comma);
+        self.ambiguous_point = self.ambiguous_point.take().or(later.ambiguous_point);
+    }
+
     /// The line and the message for the first number that is still ambiguous at the end of the
     /// file.
     pub(super) fn ambiguity(self) -> Option<(u64, String)> {

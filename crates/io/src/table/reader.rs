@@ -4,9 +4,9 @@ use std::path::Path;
 
 use super::columns::ColumnSpec;
 use super::preamble::Preamble;
-use super::rows::Rows;
+use super::rows::{Layout, Rows};
 use super::{Table, array, cells};
-use crate::text::{Lines, excerpt};
+use crate::text::{Block, Lines, excerpt, parse_blocks};
 use crate::{Error, Result};
 
 /// A quote that stays open for more lines than this was left open by mistake.
@@ -77,18 +77,14 @@ impl<'a> Reader<'a> {
 fn read_text(path: &Path, spec: &ColumnSpec) -> Result<Table> {
     let mut lines = Lines::open(path)?;
     let mut preamble = Preamble::new(path, spec);
-    let (mut rows, mut text) = (None, String::new());
-    while let Some(line) = next_row(path, &mut lines, &mut text)? {
-        if rows.is_none() {
-            rows = preamble.take(line, &text)?.map(Rows::new);
-        }
-        if let Some(rows) = &mut rows {
-            (rows.take(line, &text, &mut preamble.splitter))
-                .map_err(|problem| Error::line(path, line, problem))?;
-        }
+    let (mut first, mut text) = (None, String::new());
+    while first.is_none()
+        && let Some(line) = next_row(path, &mut lines, &mut text)?
+    {
+        first = preamble.take(line, &text)?.map(|layout| (line, layout));
     }
-    let mut table = match rows.map(Rows::finish) {
-        Some(table) => table.map_err(|(line, problem)| Error::line(path, line, problem))?,
+    let mut table = match first {
+        Some((line, layout)) => read_rows(path, &mut lines, &layout, (line, text))?,
         None if preamble.has_format_line => Table::default(),
         None => return Err(Error::not_a_table(path, "has no rows of numbers")),
     };
@@ -104,6 +100,33 @@ fn read_text(path: &Path, spec: &ColumnSpec) -> Result<Table> {
     }
     table.populations = preamble.populations;
     Ok(table)
+}
+
+/// Reads the rest of the file, after the first row's line and text.
+fn read_rows(
+    path: &Path,
+    lines: &mut Lines,
+    layout: &Layout,
+    (first_line, mut text): (u64, String),
+) -> Result<Table> {
+    let (mut rows, mut first) = (Rows::new(layout), Some(first_line));
+    let read = |block: &mut Block| {
+        let line = match first.take() {
+            None => next_row(path, lines, &mut text)?,
+            first => first,
+        };
+        Ok(line.map(|line| block.push(line, &text)).is_some())
+    };
+    let parse = |block: &Block| {
+        let (mut rows, mut splitter) = (Rows::new(layout), cells::Splitter::default());
+        for (line, text) in block.lines() {
+            (rows.take(line, text, &mut splitter))
+                .map_err(|problem| Error::line(path, line, problem))?;
+        }
+        Ok(rows)
+    };
+    parse_blocks(read, parse, |more| rows.append(more))?;
+    (rows.finish()).map_err(|(line, problem)| Error::line(path, line, problem))
 }
 
 /// Reads the next row into `text`: one line, or more if a quoted cell has line breaks. Returns the

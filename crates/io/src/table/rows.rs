@@ -70,8 +70,8 @@ pub(super) fn may_start_with_name(text: &str) -> bool {
 }
 
 /// The bodies so far.
-pub(super) struct Rows {
-    layout: Layout,
+pub(super) struct Rows<'a> {
+    layout: &'a Layout,
     marks: DecimalMarks,
     table: Table,
     /// The bodies whose rows start with `#` and a number.
@@ -80,8 +80,8 @@ pub(super) struct Rows {
     has_names: bool,
 }
 
-impl Rows {
-    pub(super) fn new(layout: Layout) -> Self {
+impl<'a> Rows<'a> {
+    pub(super) fn new(layout: &'a Layout) -> Self {
         Self {
             table: Table::with_columns(&layout.columns),
             layout,
@@ -127,6 +127,17 @@ impl Rows {
             self.has_names = number::parse(cells[0].trim_start_matches('#')).is_none();
         }
         Ok(())
+    }
+
+    /// Adds the bodies that follow these in the file.
+    pub(super) fn append(&mut self, mut later: Self) {
+        let before = self.table.len();
+        (self.numbered).extend(later.numbered.iter().map(|index| before + index));
+        self.has_names |= later.has_names;
+        self.marks.append(later.marks);
+        self.table.masses.append(&mut later.table.masses);
+        self.table.positions.append(&mut later.table.positions);
+        self.table.velocities.append(&mut later.table.velocities);
     }
 
     /// The table, or the line and the message for an ambiguous number such as `1,234`.

@@ -8,6 +8,7 @@ use flate2::write::GzEncoder;
 
 use super::{FORMAT_LINE, FORMAT_VERSION, POPULATION, QUANTITIES, Table};
 use crate::output::{has_extension, write_file};
+use crate::text::print_rows;
 use crate::{Error, Result};
 
 /// Writes a table that [`read`](super::read) and `numpy.loadtxt` load back bit for bit.
@@ -70,13 +71,13 @@ fn write_text(text: &mut impl Write, table: &Table, separator: &str) -> io::Resu
         writeln!(text, "{POPULATION}{population}")?;
     }
     writeln!(text, "# {}", QUANTITIES.join(separator))?;
-    for [mass, motion @ ..] in table.rows() {
-        // Debug prints the fewest digits that round-trip and, unlike Display, uses exponents.
-        write!(text, "{mass:?}")?;
-        for value in motion {
-            write!(text, "{separator}{value:?}")?;
+    print_rows(text, table.len(), |body, row| {
+        row.real(table.masses[body]);
+        for value in table.positions[body]
+            .into_iter()
+            .chain(table.velocities[body])
+        {
+            row.text(separator).real(value);
         }
-        writeln!(text)?;
-    }
-    Ok(())
+    })
 }

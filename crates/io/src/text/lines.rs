@@ -54,7 +54,7 @@ impl<'a> Lines<'a> {
             return Ok(None);
         }
         self.number += 1;
-        if self.line.contains(&0) {
+        if memchr::memchr(0, &self.line).is_some() {
             let problem = format!("holds binary data (line {})", self.number);
             return Err(Error::not_a_table(self.path, problem));
         }

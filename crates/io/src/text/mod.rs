@@ -1,10 +1,15 @@
-//! What the readers of text files share: lines, numbers, column names and quoting in messages.
+//! What the text formats share: lines, numbers, column names, quoting in messages, and the threads
+//! that parse and print rows.
 
+mod blocks;
 pub(crate) mod column_names;
 mod lines;
 pub(crate) mod number;
+mod print;
 
+pub(crate) use blocks::{Block, parse_blocks};
 pub(crate) use lines::Lines;
+pub(crate) use print::print_rows;
 
 /// Text from the file, made short and printable for a message.
 pub(crate) fn excerpt(text: &str) -> String {

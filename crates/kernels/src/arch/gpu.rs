@@ -177,6 +177,41 @@ pub unsafe fn fetch_add_shared(counter: *mut u32, value: u32) -> u32 {
     old
 }
 
+macro_rules! relaxed {
+    ($load:ident, $store:ident, $type:ty, $class:ident, $suffix:literal) => {
+        #[inline(always)]
+        pub unsafe fn $load(from: *mut $type) -> $type {
+            let value;
+            // SAFETY: the caller promises a live element of global memory.
+            unsafe {
+                asm!(
+                    concat!("ld.relaxed.gpu.global.", $suffix, " {}, [{}];"),
+                    out($class) value,
+                    in(reg64) from,
+                    options(nostack),
+                );
+            }
+            value
+        }
+
+        #[inline(always)]
+        pub unsafe fn $store(to: *mut $type, value: $type) {
+            // SAFETY: the caller promises a live element of global memory.
+            unsafe {
+                asm!(
+                    concat!("st.relaxed.gpu.global.", $suffix, " [{}], {};"),
+                    in(reg64) to,
+                    in($class) value,
+                    options(nostack),
+                );
+            }
+        }
+    };
+}
+
+relaxed!(load_u32, store_u32, u32, reg32, "u32");
+relaxed!(load_u64, store_u64, u64, reg64, "u64");
+
 macro_rules! reduction {
     ($name:ident, $type:ty, $class:ident, $instruction:literal) => {
         #[inline(always)]

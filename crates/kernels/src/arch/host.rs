@@ -63,6 +63,25 @@ pub unsafe fn fetch_add_u32(to: *mut u32, value: u32) -> u32 {
     unsafe { AtomicU32::from_ptr(to) }.fetch_add(value, Relaxed)
 }
 
+macro_rules! relaxed {
+    ($load:ident, $store:ident, $type:ty, $atomic:ty) => {
+        #[inline(always)]
+        pub unsafe fn $load(from: *mut $type) -> $type {
+            // SAFETY: the caller promises a live element that only atomics touch.
+            unsafe { <$atomic>::from_ptr(from) }.load(Relaxed)
+        }
+
+        #[inline(always)]
+        pub unsafe fn $store(to: *mut $type, value: $type) {
+            // SAFETY: the caller promises a live element that only atomics touch.
+            unsafe { <$atomic>::from_ptr(to) }.store(value, Relaxed);
+        }
+    };
+}
+
+relaxed!(load_u32, store_u32, u32, AtomicU32);
+relaxed!(load_u64, store_u64, u64, AtomicU64);
+
 #[inline(always)]
 pub unsafe fn add_u32(to: *mut u32, value: u32) {
     // SAFETY: the caller's promise.

@@ -258,6 +258,38 @@ pub mod atomic {
     use super::{Ptr, backend};
     use crate::Real;
 
+    /// Reads an element that another block may be storing.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub(crate) unsafe fn load_u32(from: Ptr<u32>, index: usize) -> u32 {
+        // SAFETY: the caller's promise.
+        unsafe { backend::load_u32(from.element(index)) }
+    }
+
+    /// Writes an element that other blocks may be loading.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub(crate) unsafe fn store_u32(to: Ptr<u32>, index: usize, value: u32) {
+        // SAFETY: the caller's promise.
+        unsafe { backend::store_u32(to.element(index), value) }
+    }
+
+    /// Reads an element that another block may be storing.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub(crate) unsafe fn load_u64(from: Ptr<u64>, index: usize) -> u64 {
+        // SAFETY: the caller's promise.
+        unsafe { backend::load_u64(from.element(index)) }
+    }
+
+    /// Writes an element that other blocks may be loading.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub(crate) unsafe fn store_u64(to: Ptr<u64>, index: usize, value: u64) {
+        // SAFETY: the caller's promise.
+        unsafe { backend::store_u64(to.element(index), value) }
+    }
+
     /// Adds `value`, wrapping, and returns the old value.
     #[inline(always)]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]

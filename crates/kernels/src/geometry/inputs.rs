@@ -4,7 +4,7 @@ use super::dot;
 use crate::arch::fault::{Fault, Faults, all_finite};
 use crate::arch::kernel::arguments;
 use crate::primitives::reduce::Reduction;
-use crate::{Ptr, Real};
+use crate::{ForEach, Ptr, Real};
 
 arguments! {
     /// The particles' positions, cutoffs and ids.
@@ -130,5 +130,40 @@ impl<T: Real> Reduction for Bounds<T> {
     unsafe fn finish(&self, total: Extent) {
         // SAFETY: one thread gets here.
         unsafe { self.extent.write(0, total) }
+    }
+}
+
+/// The `index`-th of a sample that has one in every `spacing`. Offsets by the golden ratio keep it
+/// from falling in step with a lattice.
+#[inline(always)]
+pub(crate) fn sampled(index: usize, spacing: u64) -> usize {
+    let within = (u64::from((index as u32).wrapping_mul(0x9e37_79b9)) * spacing) >> 32;
+    index * spacing as usize + within as usize
+}
+
+arguments! {
+    /// Picks the position and the cutoff of one particle in every `spacing`.
+    pub struct SampleInputs<T: Real> {
+        pub inputs: Inputs<T>,
+        pub spacing: u64,
+        pub sample: Ptr<[f64; 4]>,
+    }
+}
+
+impl<T: Real> ForEach for SampleInputs<T> {
+    #[inline(always)]
+    fn count(&self) -> usize {
+        self.sample.len()
+    }
+
+    #[inline(always)]
+    unsafe fn element(&self, index: usize) {
+        let particle = sampled(index, self.spacing);
+        // SAFETY: the inputs are only read, and each call has its own element.
+        unsafe {
+            let [x, y, z] = self.inputs.position(particle);
+            self.sample
+                .write(index, [x, y, z, self.inputs.cutoff(particle)]);
+        }
     }
 }

@@ -4,12 +4,15 @@
 //! that is stored, so that a search near a face of the box needs no wrapping.
 
 mod body;
+mod convert;
 mod images;
 mod inputs;
 
 pub use body::Body;
+pub use convert::{Conversion, Convert, Losses, PositionMap, Recentering, Scaling};
 pub use images::{AffineMap, Entry, shifted};
-pub use inputs::{Bounds, Extent, Inputs};
+pub(crate) use inputs::sampled;
+pub use inputs::{Bounds, Extent, Inputs, SampleInputs};
 
 use crate::Number;
 

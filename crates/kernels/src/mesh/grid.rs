@@ -209,6 +209,29 @@ impl<T: Real> Points<T> {
         self.grid.position_at::<P>(self.offsets(position))
     }
 
+    /// Like [`locate`](Self::locate), but records no fault.
+    #[inline(always)]
+    pub fn locate_unchecked<P>(&self, position: [T; 3]) -> Option<GridPosition> {
+        let (located, near) = self.locate_near::<P>(position);
+        if near {
+            Some(located)
+        } else {
+            self.locate_far::<P>(position)
+        }
+    }
+
+    #[inline(always)]
+    fn locate_far<P>(&self, position: [T; 3]) -> Option<GridPosition> {
+        let ([x, y, z], offsets) = (&self.grid.axes, self.offsets(position));
+        let wrapped = [
+            x.wrapped(offsets[0]),
+            y.wrapped(offsets[1]),
+            z.wrapped(offsets[2]),
+        ];
+        let (located, inside) = self.grid.position_at::<P>(wrapped);
+        inside.then_some(located)
+    }
+
     /// The grid position of particle `index`, to the precision `P`. It is `None` if the particle
     /// touches no node of an open mesh, or has a fault. The arithmetic is `f64`, because in `f32`
     /// x·N/L loses log₂ N bits.
@@ -221,25 +244,19 @@ impl<T: Real> Points<T> {
         if near {
             return Some(located);
         }
-        let ([x, y, z], offsets) = (&self.grid.axes, self.offsets(position));
-        let wrapped = [
-            x.wrapped(offsets[0]),
-            y.wrapped(offsets[1]),
-            z.wrapped(offsets[2]),
-        ];
-        let (located, inside) = self.grid.position_at::<P>(wrapped);
+        let located = self.locate_far::<P>(position);
         let finite = crate::arch::fault::all_finite(position);
         let fault = if finite {
             Fault::Distance
         } else {
             Fault::Position
         };
-        let sound = inside | (finite & (z.period == 0.0));
+        let sound = located.is_some() | (finite & (self.grid.axes[2].period == 0.0));
         // SAFETY: guaranteed by the caller.
         unsafe {
             self.faults
                 .require(sound, fault, self.first as usize + index)
         };
-        inside.then_some(located)
+        located
     }
 }

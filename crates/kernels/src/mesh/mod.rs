@@ -7,11 +7,13 @@
 
 mod cells;
 pub mod contrast;
+mod convert;
 pub mod deposit;
 mod gather;
 mod grid;
 pub mod power;
 
 pub use cells::CellKeys;
-pub use gather::{Gather, Sample};
+pub use convert::AxisMap;
+pub use gather::{Gather, Sample, slabs};
 pub use grid::{Axis, Grid, GridPosition, Points, fraction_bits, spline};

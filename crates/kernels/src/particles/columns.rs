@@ -69,3 +69,25 @@ impl ForEach for FillHoles {
         }
     }
 }
+
+arguments! {
+    /// Copies each row to the place that its id names. The ids are 0, 1, 2, ... in any order.
+    pub struct OrderById {
+        pub ids: Ptr<u64>,
+        pub source: Rows,
+        pub target: Rows,
+    }
+}
+
+impl ForEach for OrderById {
+    #[inline(always)]
+    fn count(&self) -> usize {
+        self.ids.len()
+    }
+
+    #[inline(always)]
+    unsafe fn element(&self, row: usize) {
+        // SAFETY: no two rows have the same id, and the target has a row for each.
+        unsafe { (self.source).copy(row, self.target, self.ids.read(row) as usize) }
+    }
+}

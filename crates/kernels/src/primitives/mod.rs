@@ -11,6 +11,7 @@
 
 pub(crate) mod bisect;
 pub mod compact;
+pub(crate) mod look_back;
 pub mod reduce;
 pub mod rows;
 pub mod scan;

@@ -1,9 +1,9 @@
-//! Exclusive prefix sums, in three launches so that no block waits for another: [`SumTiles`] totals
-//! each tile, [`ScanRows`] turns the totals into offsets, and [`ScanTiles`] scans each tile from
-//! its offset. Sort and compaction reuse the middle step.
+//! Exclusive prefix sums. [`Scan`] takes a long array in one pass, with a block for each tile.
+//! [`ScanRows`] takes the rows of a small table, with a block for each row.
 
 use bytemuck::Pod;
 
+use super::look_back::{sum_before, take_tile};
 use crate::arch::kernel::arguments;
 use crate::arch::{Shared, shared, thread, warp};
 use crate::{Kernel, Ptr};
@@ -14,6 +14,8 @@ pub trait Unsigned: Pod + Send + Sync + From<u32> + Into<u64> + sealed::Sealed {
     const ALL_ONES: Self;
     #[doc(hidden)]
     fn wrapping_add(self, other: Self) -> Self;
+    #[doc(hidden)]
+    fn low_bits_of(value: u64) -> Self;
 }
 
 mod sealed {
@@ -30,6 +32,11 @@ macro_rules! unsigned {
             fn wrapping_add(self, other: Self) -> Self {
                 <$type>::wrapping_add(self, other)
             }
+
+            #[inline(always)]
+            fn low_bits_of(value: u64) -> Self {
+                value as Self
+            }
         }
     )*};
 }
@@ -39,10 +46,19 @@ pub(crate) const BLOCK: usize = 256;
 pub(crate) const LANES: usize = warp::SIZE as usize;
 pub(crate) const WARPS: usize = BLOCK / LANES;
 
-/// Odd, so that lanes that each read their own run in shared memory have no bank conflicts.
-const ITEMS: usize = 15;
-/// The elements of one block.
-pub const TILE: usize = BLOCK * ITEMS;
+// Items per thread. They are odd, so that lanes that each read their own run in shared memory have
+// no bank conflicts. Large tiles leave a long array fewer to look back over.
+const ROW_ITEMS: usize = 15;
+const NARROW_ITEMS: usize = 31;
+const WIDE_ITEMS: usize = 23;
+
+/// The values that one block of a [`Scan`] takes.
+pub const fn tile_len<T>() -> usize {
+    match size_of::<T>() {
+        4 => BLOCK * NARROW_ITEMS,
+        _ => BLOCK * WIDE_ITEMS,
+    }
+}
 
 /// Tile `index` of `elements`. The last tile may be short.
 #[inline(always)]
@@ -131,23 +147,29 @@ pub(crate) unsafe fn block_sums<T: Unsigned>(value: T, warp_totals: Ptr<T, Share
     }
 }
 
-const fn scan_bytes<T>() -> u32 {
-    ((WARPS + TILE) * size_of::<T>()) as u32
+/// Shared memory starts with two words for [`Scan`] itself.
+const WARP_TOTALS_AT: usize = 2 * size_of::<u64>();
+
+const fn scan_bytes<T>(tile_len: usize) -> u32 {
+    (WARP_TOTALS_AT + (WARPS + tile_len) * size_of::<T>()) as u32
 }
 
-/// Writes the exclusive sums of a tile, counting from `offset`, and returns the tile's total.
+/// Writes the exclusive sums of a tile, and returns the sum that would come next. They count from
+/// what `offset` makes of the tile's total; the whole block calls it.
 ///
 /// # Safety
 /// The whole block calls this, with [`scan_bytes`] of shared memory and a barrier between calls.
 /// The tiles are equally long, and no other block touches `to` or writes `from`.
 #[inline(always)]
-unsafe fn scan_tile<V: Pod + Into<T>, T: Unsigned>(from: Ptr<V>, to: Ptr<T>, offset: T) -> T {
-    let warp_totals = shared::array::<T>(0, WARPS);
-    let staged = shared::array::<T>(WARPS * size_of::<T>(), TILE);
-    let (first, run_start) = (
-        first_in_rows(ITEMS),
-        thread::thread_idx_x() as usize * ITEMS,
-    );
+unsafe fn scan_tile<V: Pod + Into<T>, T: Unsigned, const ITEMS: usize>(
+    from: Ptr<V>,
+    to: Ptr<T>,
+    offset: impl FnOnce(T) -> T,
+) -> T {
+    let warp_totals = shared::array::<T>(WARP_TOTALS_AT, WARPS);
+    let staged = shared::array::<T>(WARP_TOTALS_AT + WARPS * size_of::<T>(), BLOCK * ITEMS);
+    let first = first_in_rows(ITEMS);
+    let run = staged.window(thread::thread_idx_x() as usize * ITEMS, ITEMS);
     // SAFETY: each warp uses only its own part of `staged` and of the tiles. A barrier separates
     // its row-wise global accesses from its run-wise sums.
     unsafe {
@@ -157,53 +179,22 @@ unsafe fn scan_tile<V: Pod + Into<T>, T: Unsigned>(from: Ptr<V>, to: Ptr<T>, off
         }
         warp::sync_warp();
 
-        let (mut run, mut run_total) = ([T::from(0); ITEMS], T::from(0));
-        for (step, sum) in run.iter_mut().enumerate() {
+        let (mut sums, mut run_total) = ([T::from(0); ITEMS], T::from(0));
+        for (step, sum) in sums.iter_mut().enumerate() {
             *sum = run_total;
-            run_total = run_total.wrapping_add(staged.read(run_start + step));
+            run_total = run_total.wrapping_add(run.read(step));
         }
         let (before, total) = block_sums(run_total, warp_totals);
-        for (step, sum) in run.into_iter().enumerate() {
-            staged.write(
-                run_start + step,
-                offset.wrapping_add(before).wrapping_add(sum),
-            );
+        for (step, sum) in sums.into_iter().enumerate() {
+            run.write(step, before.wrapping_add(sum));
         }
         warp::sync_warp();
 
+        let offset = offset(total);
         for_each_within::<ITEMS>(first, LANES, to.len(), |_, index| {
-            to.write(index, staged.read(index));
+            to.write(index, offset.wrapping_add(staged.read(index)));
         });
-        total
-    }
-}
-
-arguments! {
-    /// One block for each tile.
-    pub struct SumTiles<T: Unsigned> {
-        pub values: Ptr<u32>,
-        pub tile_totals: Ptr<T>,
-    }
-}
-
-impl<T: Unsigned> Kernel for SumTiles<T> {
-    const BLOCK: u32 = BLOCK as u32;
-    const SHARED_BYTES: u32 = (WARPS * size_of::<T>()) as u32;
-
-    #[inline(always)]
-    unsafe fn run(&self) {
-        let tile = thread::block_idx_x() as usize;
-        // SAFETY: the values are only read, and one thread writes the tile's total.
-        unsafe {
-            let mut sum = T::from(0);
-            for item in read_rows::<u32, ITEMS>(tile_of(self.values, tile, TILE), 0) {
-                sum = sum.wrapping_add(item.into());
-            }
-            let (_, total) = block_sums(sum, shared::array(0, WARPS));
-            if thread::thread_idx_x() == 0 {
-                self.tile_totals.write(tile, total);
-            }
-        }
+        offset.wrapping_add(total)
     }
 }
 
@@ -218,7 +209,7 @@ arguments! {
 
 impl<T: Unsigned> Kernel for ScanRows<T> {
     const BLOCK: u32 = BLOCK as u32;
-    const SHARED_BYTES: u32 = scan_bytes::<T>();
+    const SHARED_BYTES: u32 = scan_bytes::<T>(BLOCK * ROW_ITEMS);
 
     #[inline(always)]
     unsafe fn run(&self) {
@@ -227,10 +218,10 @@ impl<T: Unsigned> Kernel for ScanRows<T> {
         let mut total = T::from(0);
         // SAFETY: the row belongs to this block, and all its threads loop equally often.
         unsafe {
-            for tile in 0..row.len().div_ceil(TILE) {
+            for tile in 0..row.len().div_ceil(BLOCK * ROW_ITEMS) {
                 crate::arch::keep_loop_rolled();
-                let tile = tile_of(row, tile, TILE);
-                total = total.wrapping_add(scan_tile(tile, tile, total));
+                let tile = tile_of(row, tile, BLOCK * ROW_ITEMS);
+                total = scan_tile::<_, _, ROW_ITEMS>(tile, tile, |_| total);
                 thread::sync_threads();
             }
             if thread::thread_idx_x() == 0 {
@@ -241,28 +232,49 @@ impl<T: Unsigned> Kernel for ScanRows<T> {
 }
 
 arguments! {
-    /// One block for each tile.
-    pub struct ScanTiles<T: Unsigned> {
+    /// One block for each tile, and one if there are no values.
+    pub struct Scan<T: Unsigned> {
         pub values: Ptr<u32>,
-        pub tile_offsets: Ptr<T>,
         pub sums: Ptr<T>,
+        pub total: Ptr<T>,
+        /// The counter of tiles, and each tile's report, for the look-back.
+        pub taken: Ptr<u32>,
+        pub reports: Ptr<u64>,
     }
 }
 
-impl<T: Unsigned> Kernel for ScanTiles<T> {
+impl<T: Unsigned> Kernel for Scan<T> {
     const BLOCK: u32 = BLOCK as u32;
-    const RESIDENT_BLOCKS: u32 = 4;
-    const SHARED_BYTES: u32 = scan_bytes::<T>();
+    const RESIDENT_BLOCKS: u32 = if size_of::<T>() == 4 { 5 } else { 4 };
+    const SHARED_BYTES: u32 = scan_bytes::<T>(tile_len::<T>());
 
     #[inline(always)]
     unsafe fn run(&self) {
-        // In reverse order, to start with the values that `SumTiles` left in the cache.
-        let tile = (thread::grid_dim_x() - 1 - thread::block_idx_x()) as usize;
-        let (from, to) = (
-            tile_of(self.values, tile, TILE),
-            tile_of(self.sums, tile, TILE),
-        );
-        // SAFETY: the tile is this block's own.
-        unsafe { scan_tile(from, to, self.tile_offsets.read(tile)) };
+        let (own, shared_offset) = (thread::thread_idx_x(), shared::array::<u64>(0, 1));
+        // SAFETY: the tile is this block's own, and a barrier follows each write of a shared word.
+        unsafe {
+            let tile = take_tile(self.taken, shared::array(size_of::<u64>(), 1));
+            let (from, to) = (
+                tile_of(self.values, tile, tile_len::<T>()),
+                tile_of(self.sums, tile, tile_len::<T>()),
+            );
+            let offset = |total: T| {
+                if own < warp::SIZE {
+                    let before = sum_before(self.reports, tile, total.into());
+                    if own == 0 {
+                        shared_offset.write(0, before);
+                    }
+                }
+                thread::sync_threads();
+                T::low_bits_of(shared_offset.read(0))
+            };
+            let through = match size_of::<T>() {
+                4 => scan_tile::<_, _, NARROW_ITEMS>(from, to, offset),
+                _ => scan_tile::<_, _, WIDE_ITEMS>(from, to, offset),
+            };
+            if (own == 0) & (tile + 1 == self.reports.len()) {
+                self.total.write(0, through);
+            }
+        }
     }
 }

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use corpuscle::Real;
-use rayon::prelude::*;
 use serde::Serialize;
 
 use super::{Bodies, ForceLaw, GravitySettings, GravitySummary, LocalBodies};
@@ -73,19 +72,26 @@ fn field<T: Real>(
     bodies: &Bodies,
     law: &ForceLaw,
 ) -> Result<(Precision, Values)> {
+    let (device, count) = (context.device()?, bodies.particles.len());
+    let scratch = law.gravity(bodies, 1.0).scratch_bytes::<T>(device, count);
+    device.check_memory(scratch.saturating_add((count * size_of::<[T; 8]>()) as u64))?;
     let local = LocalBodies::<T>::new(context, bodies, law, None)?;
     let gravity = law.gravity(bodies, local.mass_unit).ranks(&context.ranks);
-    let (accelerations, potentials) = gravity.field::<T>(&context.device, &local.bodies)?;
-    let rows = accelerations
-        .into_par_iter()
-        .zip(potentials)
-        .with_min_len(1 << 14);
-    let rows: Vec<[T; 4]> = rows
-        .map(|([x, y, z], potential)| [x, y, z, potential])
-        .collect();
+    let (mut accelerations, mut potentials) =
+        (device.zeros::<[T; 3]>(count)?, device.zeros::<T>(count)?);
+    let field = (accelerations.view_mut(), potentials.view_mut());
+    gravity
+        .plan::<T>(device, count)?
+        .run(local.bodies.view(), field)?;
+
+    // The bodies are done with, and as large as the rows of the result.
+    let mut rows = local.bodies;
+    rows.view_mut().field(0)?.copy_from(accelerations.view())?;
+    (rows.view_mut().field(size_of::<[T; 3]>())?).copy_from(potentials.view())?;
+    device.wait()?;
     let precision = Precision::of::<T>();
-    Ok((
-        precision,
-        Values::scaled(rows.as_flattened(), 1.0, precision)?,
-    ))
+    context.timed("download", || {
+        let values = bytemuck::cast_vec::<_, T>(rows.to_vec()?);
+        Ok((precision, Values::scaled(values, 1.0, precision)?))
+    })
 }

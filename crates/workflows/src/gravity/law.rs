@@ -6,7 +6,7 @@ use corpuscle::{Device, Gravity};
 use corpuscle_io::snapshot::{Checkpoint, Units};
 
 use super::{Bodies, GravityConstant, GravitySettings, GravitySummary, Method};
-use crate::{Context, Precision, Result, ranks};
+use crate::{Context, Precision, Result, ranks, statistics};
 
 /// G in kpc, 10¹⁰ solar masses and km/s, as Gadget-2 has it.
 const GADGET_GRAVITY_CONSTANT: f64 = 43007.1;
@@ -104,8 +104,7 @@ impl ForceLaw {
             method: tolerance.map_or(Method::Direct, |_| Method::Tree),
             tolerance,
             particles: masses.len(),
-            // An empty sum is −0.
-            total_mass: masses.iter().sum::<f64>() + 0.0,
+            total_mass: statistics::sum(masses),
             gravity_constant: self.gravity_constant,
             periodic: false,
         }
@@ -198,7 +197,7 @@ fn summation(
         ),
         (None, None) => {
             // Ranks may have different kinds of device, but need one method.
-            let is_faster = Gravity::tree_is_faster(&context.device, masses.len());
+            let is_faster = Gravity::tree_is_faster(context.device()?, masses.len());
             (
                 Summation::tree_if(ranks::on_any(&context.ranks, is_faster)?),
                 "the faster for this many bodies; --method sets another",

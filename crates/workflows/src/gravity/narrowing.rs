@@ -1,14 +1,18 @@
 //! Bodies in the working precision, and whether that is enough for each of them.
 
-use corpuscle::{Body, Device, DeviceKind, Domain, Nearest, Real};
+use std::mem::offset_of;
+
+use corpuscle::convert::{Converter, Loss};
+use corpuscle::nearest::Found;
+use corpuscle::{Body, Buffer, Device, Domain, Nearest, Real};
 use corpuscle_io::snapshot::Checkpoint;
 use glam::DVec3;
 use rayon::prelude::*;
 
 use super::{Bodies, ForceLaw};
-use crate::frame::{Frame, narrow, widen};
+use crate::frame::Frame;
 use crate::precision::{is_in_range, rounding_at, unit_for};
-use crate::statistics::{median_point, quantile, sample};
+use crate::statistics::{largest, median_point, quantile, sample};
 use crate::{Context, Precision, Result};
 
 /// Rounding may move a body by this share of the softened distance to its nearest neighbor. The
@@ -20,12 +24,10 @@ const ROUNDING_PER_TOLERANCE: f64 = 2.5;
 const MIN_F32_TOLERANCE: f64 = 1e-6;
 /// In `f32`, the sum loses digits of masses below this share of the heaviest.
 const MIN_MASS_RATIO: f64 = 1e-17;
-/// For fewer bodies, the CPU has found their neighbors before a GPU has loaded the kernels.
-const MIN_BODIES_FOR_GPU: usize = 1 << 17;
 
-/// Bodies in local coordinates.
+/// Bodies in local coordinates, on the device.
 pub struct LocalBodies<T> {
-    pub bodies: Vec<Body<T>>,
+    pub bodies: Buffer<Body<T>>,
     pub frame: Frame,
     /// A power of two that divides the masses and multiplies G: a galaxy in kg overflows `f32`.
     pub mass_unit: f64,
@@ -45,72 +47,77 @@ impl<T: Real> LocalBodies<T> {
             Some(_) if is_single => Frame::centered(Domain::open(), positions),
             _ => Frame::exact_or_centered::<T>(Domain::open(), positions),
         };
-        let sizes = || {
-            masses
-                .par_iter()
-                .with_min_len(1 << 14)
-                .map(|mass| mass.abs())
-        };
-        let heaviest = sizes().reduce(|| 0.0, f64::max);
+        let heaviest = largest(masses);
+        let is_too_light = |&mass: &f64| mass != 0.0 && mass.abs() < MIN_MASS_RATIO * heaviest;
+        let has_too_light = masses.par_iter().with_min_len(1 << 14).any(is_too_light);
         let mass_unit = if is_single { unit_for(heaviest) } else { 1.0 };
-        let positions = frame.narrow_all::<T>(context, positions)?;
-        let local = Self::from_positions(&positions, masses, frame, mass_unit);
+        let mut local = Self::with_masses(context, masses, frame, mass_unit)?;
+        let loss = frame.upload::<T>(context, positions, local.bodies.view_mut().field(0)?)?;
 
         context.timed("check the precision", || {
             context.require_accuracy::<T>(|| {
-                let size = quantile(sample(&positions).map(|at| widen(at).length()), 0.9);
+                let size = quantile(sample(positions).map(|at| frame.to_local(at).length()), 0.9);
                 let potential = law.gravity_constant * heaviest / size;
-                Ok(
-                    if sizes().any(|mass| mass > 0.0 && mass < MIN_MASS_RATIO * heaviest) {
-                        Some("leaves the lightest bodies without mass")
-                    } else if size > 0.0
-                        && ![potential, potential / size]
-                            .into_iter()
-                            .all(is_in_range::<T>)
-                    {
-                        Some("cannot hold forces of this size")
-                    } else if (law.summation.tolerance)
-                        .is_some_and(|x| x > 0.0 && x < MIN_F32_TOLERANCE)
-                    {
-                        Some("cannot reach this tolerance")
-                    } else {
-                        local.rounding_loss(context, bodies, law, duration, &positions)?
-                    },
-                )
+                Ok(if has_too_light {
+                    Some("leaves the lightest bodies without mass")
+                } else if size > 0.0
+                    && ![potential, potential / size]
+                        .into_iter()
+                        .all(is_in_range::<T>)
+                {
+                    Some("cannot hold forces of this size")
+                } else if (law.summation.tolerance)
+                    .is_some_and(|x| x > 0.0 && x < MIN_F32_TOLERANCE)
+                {
+                    Some("cannot reach this tolerance")
+                } else {
+                    local.rounding_loss(bodies, law, duration, loss)?
+                })
             })
         })?;
         Ok(local)
     }
 
     /// With the very bits that the checkpoint's run had.
-    pub fn resumed(bodies: &Bodies, run: &Checkpoint) -> Self {
-        let positions = Vec::from_iter(run.offsets.iter().map(|&at| narrow::<T>(at.into())));
+    pub fn resumed(context: &Context, bodies: &Bodies, run: &Checkpoint) -> Result<Self> {
         let frame = Frame::new(Domain::open(), run.origin.into());
-        Self::from_positions(&positions, &bodies.particles.masses, frame, run.mass_unit)
+        let mut local = Self::with_masses(context, &bodies.particles.masses, frame, run.mass_unit)?;
+        let as_stored = Frame::new(Domain::open(), DVec3::ZERO);
+        as_stored.upload::<T>(context, &run.offsets, local.bodies.view_mut().field(0)?)?;
+        Ok(local)
     }
 
-    fn from_positions(positions: &[[T; 3]], masses: &[f64], frame: Frame, mass_unit: f64) -> Self {
-        let body =
-            |(&position, mass): (_, &f64)| Body::new(position, T::from_f64(mass / mass_unit));
-        let rows = positions.par_iter().zip(masses).with_min_len(1 << 14);
-        Self {
-            bodies: rows.map(body).collect(),
+    /// The positions are still to be uploaded.
+    fn with_masses(
+        context: &Context,
+        masses: &[f64],
+        frame: Frame,
+        mass_unit: f64,
+    ) -> Result<Self> {
+        let device = context.device()?;
+        let mut bodies = device.zeros(masses.len())?;
+        let to = bodies.view_mut().field(offset_of!(Body<T>, mass))?;
+        context.timed("upload", || {
+            Converter::<T>::new(device)?.values(mass_unit, masses, to)
+        })?;
+        Ok(Self {
+            bodies,
             frame,
             mass_unit,
-        }
+        })
     }
 
     /// Compares each body's rounding with its softening, and only where that does not settle it
     /// with the distance to its nearest neighbor.
     fn rounding_loss(
         &self,
-        context: &Context,
         bodies: &Bodies,
         law: &ForceLaw,
         duration: Option<f64>,
-        local: &[[T; 3]],
+        loss: Loss,
     ) -> Result<Option<&'static str>> {
-        if local.len() < 2 {
+        let positions = &bodies.particles.positions;
+        if positions.len() < 2 {
             return Ok(None);
         }
         let from_tree = law
@@ -120,11 +127,19 @@ impl<T: Real> LocalBodies<T> {
         let allowed = from_tree.clamp(MAX_ROUNDING, 10.0 * MAX_ROUNDING);
         // Moving bodies will come to lie between the numbers, and the whole system may drift away.
         let drift = duration.map(|time| median_point(&bodies.particles.velocities) * time);
+        let largest_error = match drift {
+            Some(drift) => rounding_at::<T>(loss.largest + drift.abs().max_element()),
+            None => loss.rounding,
+        };
+        if (law.softening.iter()).all(|softening| largest_error <= allowed * softening) {
+            return Ok(None);
+        }
         let rounding = |index: usize| match drift {
             Some(drift) => {
-                rounding_at::<T>((widen(local[index]).abs() + DVec3::abs(drift)).max_element())
+                let local = self.frame.to_local(positions[index]);
+                rounding_at::<T>((local.abs() + drift.abs()).max_element())
             }
-            None => self.frame.rounding::<T>(bodies.particles.positions[index]),
+            None => self.frame.rounding::<T>(positions[index]),
         };
         let any_blurred = |distance: &(dyn Fn(usize) -> f64 + Sync)| {
             (bodies.types.iter().zip(&law.softening)).any(|((_, rows), softening)| {
@@ -142,8 +157,8 @@ impl<T: Real> LocalBodies<T> {
             return Ok(None);
         }
         if drift.is_some() {
-            let stride = crate::statistics::sample_stride(local.len());
-            let typical = quantile((0..local.len()).step_by(stride).map(rounding), 0.5);
+            let stride = crate::statistics::sample_stride(positions.len());
+            let typical = quantile((0..positions.len()).step_by(stride).map(rounding), 0.5);
             if law
                 .softening
                 .iter()
@@ -154,17 +169,22 @@ impl<T: Real> LocalBodies<T> {
                 ));
             }
         }
-        let (nearest, mut device) = (Nearest::new(2), context.device.clone());
-        let bytes =
-            nearest.scratch_bytes::<T>(&device, local.len()) + 2 * size_of_val(local) as u64;
-        if device.kind() != DeviceKind::Cuda
-            || local.len() < MIN_BODIES_FOR_GPU
-            || device.check_memory(bytes).is_err()
-        {
-            device = Device::cpu();
-        }
-        let distances = nearest.smoothing_lengths::<T>(&device, local)?;
+        let distances = self.distances_to_nearest()?;
         let is_blurred = any_blurred(&|index| distances[index].to_f64());
         Ok(is_blurred.then_some("blurs the distances between neighbors"))
+    }
+
+    /// On the host if the device has no room for the search.
+    fn distances_to_nearest(&self) -> Result<Vec<T>> {
+        let (nearest, device, count) = (Nearest::new(2), self.bodies.device(), self.bodies.len());
+        let bytes = nearest.scratch_bytes::<T>(device, count) + (count * size_of::<T>()) as u64;
+        if device.check_memory(bytes).is_err() {
+            let positions = self.bodies.view().positions().to_vec()?;
+            return Ok(nearest.smoothing_lengths::<T>(&Device::cpu(), &positions)?);
+        }
+        let mut distances = device.zeros(count)?;
+        let found = Found::new().smoothing_lengths(distances.view_mut());
+        (nearest.plan::<T>(device, count)?).run(self.bodies.view().positions(), found)?;
+        Ok(distances.to_vec()?)
     }
 }

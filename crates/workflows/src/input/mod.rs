@@ -13,8 +13,8 @@ use std::path::PathBuf;
 
 pub(crate) use atoms::{find_type, read_atoms, type_number};
 pub(crate) use selection::{Columns, Selection};
-pub(crate) use source::{Contents, Source};
-pub(crate) use stream::Batches;
+pub(crate) use source::{Chunks, Contents, Source};
+pub(crate) use stream::{Batches, CHUNK_LEN, Stream, read_ahead};
 
 /// A file to read. A path converts to one with `.into()`.
 #[derive(Clone, Debug, Default)]

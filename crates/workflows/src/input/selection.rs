@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use corpuscle::{Device, Ranks};
 use corpuscle_io::snapshot::Particles;
+use rayon::prelude::*;
 
 use super::source::{Chunks, Contents, Source, TypeSummary};
 use super::stream::CHUNK_LEN;
@@ -138,18 +139,32 @@ impl<'a> Selection<'a> {
             .zip([3.0, 1.0, 3.0, 1.0])
             .map(|(&len, width)| len as f64 * width);
         Device::cpu().check_memory((8.0 * numbers.sum::<f64>()) as u64)?;
-        let mut all = Particles::default();
-        all.positions.reserve_exact(lens[0]);
-        all.masses.reserve_exact(lens[1]);
-        all.velocities.reserve_exact(lens[2]);
-        all.ids.reserve_exact(lens[3]);
+        // One type of one file is read straight into its arrays.
+        let is_one_piece = self.shares.len() == 1 && self.source.files().len() == 1;
+        let chunks = self.chunks(
+            columns,
+            if is_one_piece {
+                count.max(1)
+            } else {
+                CHUNK_LEN
+            },
+        )?;
+        fn append<V: Copy + Send + Sync>(all: &mut Vec<V>, more: Vec<V>, len: usize) {
+            if more.len() == len {
+                *all = more;
+            } else {
+                all.reserve_exact(len - all.len());
+                all.par_extend(more.par_iter().with_min_len(1 << 14));
+            }
+        }
         context.timed("read", || {
-            for chunk in self.chunks(columns, CHUNK_LEN)? {
-                let mut chunk = chunk?;
-                all.positions.append(&mut chunk.positions);
-                all.masses.append(&mut chunk.masses);
-                all.velocities.append(&mut chunk.velocities);
-                all.ids.append(&mut chunk.ids);
+            let mut all = Particles::default();
+            for chunk in chunks {
+                let chunk = chunk?;
+                append(&mut all.positions, chunk.positions, lens[0]);
+                append(&mut all.masses, chunk.masses, lens[1]);
+                append(&mut all.velocities, chunk.velocities, lens[2]);
+                append(&mut all.ids, chunk.ids, lens[3]);
             }
             Ok(all)
         })

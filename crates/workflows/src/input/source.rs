@@ -47,7 +47,7 @@ impl Source {
     pub fn open(context: &Context, input: &Input) -> Result<Self> {
         let path = &input.path;
         let is_for_atoms = input.frame.is_some() || input.atom_style.is_some();
-        let contents = context.timed("open", || {
+        let contents = context.timed("read", || {
             Ok::<_, Error>(
                 if is_for_atoms || input.columns.is_none() && atoms::is_atoms(path) {
                     Contents::Atoms(Box::new(open_atoms(context, input)?))

@@ -1,17 +1,49 @@
-//! Feeds particles to the device in batches, reading the next chunk while one is worked on.
+//! Streams particles from a file to the device, in bounded memory.
+//!
+//! Another thread reads chunks ahead, with the help of rayon's threads. The job's thread copies them
+//! into a *batch* on the device, which is worked on once it is full.
 
-use std::sync::mpsc;
+use std::ops::Range;
+use std::sync::mpsc::{self, Receiver};
 use std::thread;
-use std::time::{Duration, Instant};
 
-use corpuscle::{Device, Real, View};
+use corpuscle::{Buffer, Device, Real, View, ViewMut};
 use corpuscle_io::snapshot::Particles;
 
+use super::Chunks;
 use crate::{Context, Error, Progress, Result};
 
-/// Reading is fastest in chunks that stay in the cache.
-pub(super) const CHUNK_LEN: usize = 1 << 16;
+/// Long enough for many threads to share.
+pub const CHUNK_LEN: usize = 1 << 19;
 const MIN_BATCH_LEN: usize = 1 << 10;
+
+/// The chunks that may wait for a device that is open, and for one that is still opening.
+const CHUNKS_AHEAD: usize = 2;
+const CHUNKS_AHEAD_OF_OPENING: usize = 32;
+
+/// Chunks that are being read.
+pub struct Stream(Receiver<corpuscle_io::Result<Particles>>);
+
+/// Starts reading all the `sources`, and calls `work` with a stream for each. Reading stops when
+/// that returns.
+pub fn read_ahead<R>(
+    context: &Context,
+    sources: Vec<Chunks>,
+    work: impl FnOnce(&[Stream]) -> R,
+) -> R {
+    let ahead = match context.has_device() {
+        true => CHUNKS_AHEAD,
+        false => CHUNKS_AHEAD_OF_OPENING / sources.len().max(1),
+    };
+    thread::scope(|scope| {
+        let streams = Vec::from_iter(sources.into_iter().map(|mut chunks| {
+            let (sender, receiver) = mpsc::sync_channel(ahead);
+            scope.spawn(move || chunks.try_for_each(|chunk| sender.send(chunk).ok()));
+            Stream(receiver)
+        }));
+        work(&streams)
+    })
+}
 
 /// How a number of particles is cut up.
 #[derive(Clone, Copy)]
@@ -41,56 +73,42 @@ impl Batches {
         self.count <= self.len as u64
     }
 
-    /// The most particles in a chunk that is given to [`feed`](Self::feed).
-    pub fn chunk_len(self) -> usize {
-        self.len.min(CHUNK_LEN)
-    }
-
-    /// Turns each chunk into rows and hands each batch of rows to `consume`, at least once.
-    /// Returns the number of rows.
+    /// Has `fill` make rows of some of a chunk's particles, or return false to leave them out.
+    /// Hands each batch of rows to `consume`, at least once. Returns the number of rows.
     pub fn feed<T: Real, const N: usize>(
         self,
         context: &Context,
-        mut chunks: impl Iterator<Item = corpuscle_io::Result<Particles>> + Send,
-        mut to_rows: impl FnMut(&Particles) -> Result<Vec<[T; N]>>,
+        Stream(chunks): &Stream,
+        mut fill: impl FnMut(&Particles, Range<usize>, ViewMut<[T; N]>) -> Result<bool>,
         mut consume: impl FnMut(View<[T; N]>) -> corpuscle::Result<()>,
     ) -> Result<usize> {
-        let Context {
-            device, observer, ..
-        } = context;
-        let (mut staged, mut fed, mut read) = (0, 0, 0);
-        let [mut waiting, mut converting] = [Duration::ZERO; 2];
-        thread::scope(|scope| -> Result<()> {
-            let (sender, receiver) = mpsc::sync_channel(8);
-            scope.spawn(move || chunks.try_for_each(|chunk| sender.send(chunk).ok()));
-            let mut staging = device.zeros::<[T; N]>(self.len)?;
-            let mut idle_since = Instant::now();
-            for chunk in receiver {
-                if observer.is_cancelled() {
-                    return Err(Error::Cancelled { checkpoint: None });
-                }
-                observer.progress(Progress::Particles(read, self.count));
-                let (chunk, arrived) = (chunk?, Instant::now());
-                let rows = to_rows(&chunk)?;
-                waiting += arrived - idle_since;
-                converting += arrived.elapsed();
-                if staged + rows.len() > self.len {
-                    consume(staging.view().slice(..std::mem::take(&mut staged))?)?;
-                }
-                device.stage("upload", || {
-                    let room = staging.view_mut().slice(staged..staged + rows.len());
-                    room?.write(&rows)
-                })?;
-                staged += rows.len();
-                fed += rows.len();
-                read += chunk.len() as u64;
-                idle_since = Instant::now();
+        let observer = &context.observer;
+        let mut batch: Buffer<[T; N]> = context.device()?.zeros(self.len)?;
+        let (mut filled, mut fed, mut read) = (0, 0, 0);
+        while let Ok(chunk) = context.timed("read", || chunks.recv()) {
+            if observer.is_cancelled() {
+                return Err(Error::Cancelled { checkpoint: None });
             }
-            Ok(consume(staging.view().slice(..staged)?)?)
-        })?;
+            observer.progress(Progress::Particles(read, self.count));
+            let (chunk, mut start) = (chunk?, 0);
+            while start < chunk.len() {
+                if filled == self.len {
+                    consume(batch.view())?;
+                    filled = 0;
+                }
+                let len = (chunk.len() - start).min(self.len - filled);
+                let rows = batch.view_mut().slice(filled..filled + len)?;
+                if context.timed("upload", || fill(&chunk, start..start + len, rows))? {
+                    (filled, fed) = (filled + len, fed + len);
+                }
+                start += len;
+            }
+            read += chunk.len() as u64;
+            // Returning its pages takes a while.
+            rayon::spawn(move || drop(chunk));
+        }
+        consume(batch.view().slice(..filled)?)?;
         observer.progress(Progress::Particles(self.count, self.count));
-        observer.stage("wait for the file", waiting);
-        observer.stage("recenter and narrow", converting);
         Ok(fed)
     }
 }

@@ -1,9 +1,12 @@
 //! Molecular dynamics with a pair potential, from a file of atoms.
 
 mod coefficients;
+mod files;
 mod force_field;
+mod frames;
 mod record;
 mod recorder;
+mod state;
 mod system;
 mod time_step;
 mod units;
@@ -13,14 +16,16 @@ use std::path::PathBuf;
 use corpuscle::Real;
 use corpuscle::md::Measurement;
 use corpuscle_io::atoms::{Atoms, Format};
+pub use files::MdOutputs;
 pub use force_field::{ForceFieldSettings, PairCoefficients};
-pub use recorder::{MdOutputs, Means};
+pub use recorder::Means;
 use serde::Serialize;
 pub use units::Units;
 
+use self::files::Files;
 use self::force_field::ForceField;
 use self::record::{Langevin, RunRecord};
-use self::recorder::{Files, Recorder};
+use self::recorder::Recorder;
 use self::system::System;
 use crate::input::{Columns, Source, find_type, read_atoms};
 use crate::neighbors::SearchSettings;
@@ -141,7 +146,7 @@ impl Md {
         let source = Source::open(context, &self.input)?;
         let (inputs, mut path) = (source.files(), source.path.clone());
         let (atoms, record) = if !self.resume {
-            self.start(context, source)?
+            context.timed("set up", || self.start(context, source))?
         } else if corpuscle_io::atoms::is_checkpoint(&path) {
             ensure_settings!(
                 self.boundaries == Boundaries::default(),
@@ -365,7 +370,8 @@ impl Md {
         record: &RunRecord,
         files: &Files,
     ) -> Result<MdResult> {
-        let mut system = System::<T>::start(context, atoms, record, &self.search, self.resume)?;
+        let start = || System::<T>::start(context, atoms, record, &self.search, self.resume);
+        let mut system = context.timed("set up", start)?;
         let (first_step, dt) = (system.simulation.steps(), system.dt());
         let potential = record.force_field.describe(atoms);
         context.info(format!("potential: {potential}"));

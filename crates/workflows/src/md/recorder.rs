@@ -1,22 +1,22 @@
-//! What a run writes, and when. Frames and rows are in their files as soon as they are taken.
+//! Takes a run's samples, frames and checkpoints when they are due, and writes them at once.
 
 use std::num::NonZeroU64;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use corpuscle::Real;
-use corpuscle_io::atoms::{
-    Atoms, Reader, RunSettings, Trajectory, is_checkpoint, write_checkpoint, write_xyz,
-};
+use corpuscle_io::atoms::{Atoms, RunSettings, write_checkpoint, write_xyz};
 use corpuscle_io::csv::Log;
-use corpuscle_io::{is_same_file, set_aside, unused_path};
+use corpuscle_io::{set_aside, unused_path};
 use serde::Serialize;
 
-use super::record::{RunRecord, Schedule};
+use super::files::{Files, MdOutputs};
+use super::frames::Frames;
+use super::record::RunRecord;
 use super::system::System;
-use crate::outputs::{Outputs, Role, XYZ, require_extension, would_overwrite, write_csv};
+use crate::outputs::write_csv;
 use crate::stepping::next_due;
-use crate::{Context, Result};
+use crate::{Context, Error, Result};
 
 const DEFAULT_INTERVAL: NonZeroU64 = NonZeroU64::new(100).unwrap();
 const DEFAULT_RDF_BINS: usize = 100;
@@ -31,45 +31,6 @@ const LOG_COLUMNS: [&str; 8] = [
     "virial",
     "pressure",
 ];
-
-/// What a run writes, and when. A resumed run keeps the intervals that are not set.
-#[derive(Clone, Debug, Default)]
-pub struct MdOutputs {
-    /// The last state, as `.xyz`.
-    pub last_state: Option<PathBuf>,
-    /// A trajectory, as `.xyz`.
-    pub trajectory: Option<PathBuf>,
-    /// The steps between its frames; by default 100. The last step has one too.
-    pub trajectory_every: Option<NonZeroU64>,
-    /// Energies, temperature and pressure at each sample, as `.csv`.
-    pub log: Option<PathBuf>,
-    /// g(r), averaged over the samples, as `.csv`.
-    pub rdf: Option<PathBuf>,
-    /// Its bins; by default 100.
-    pub rdf_bins: Option<usize>,
-    /// Its greatest distance; by default the cutoff.
-    pub rdf_range: Option<f64>,
-    /// The steps between samples; by default 100 if anything needs them. The last step has one too.
-    pub sample_every: Option<NonZeroU64>,
-    /// Leaves the samples before this step out of g(r) and the means.
-    pub average_from: Option<u64>,
-    /// The state to resume from, as `.hdf5`. It is written at the start, at the end, and when the
-    /// run is cancelled. A resumed run by default updates the one that it started from.
-    pub checkpoint: Option<PathBuf>,
-    /// Writes it at this interval too.
-    pub checkpoint_every: Option<NonZeroU64>,
-}
-
-impl MdOutputs {
-    pub(super) fn schedule(&self, stored: Option<Schedule>) -> Schedule {
-        let stored = stored.unwrap_or_default();
-        Schedule {
-            trajectory_every: self.trajectory_every.or(stored.trajectory_every),
-            sample_every: self.sample_every.or(stored.sample_every),
-            checkpoint_every: self.checkpoint_every.or(stored.checkpoint_every),
-        }
-    }
-}
 
 /// Means over a run's samples.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -89,94 +50,6 @@ pub struct Means {
     pub mean_pressure: f64,
 }
 
-/// The outputs of a run under their final names, checked and so far untouched.
-pub struct Files {
-    outputs: MdOutputs,
-    steps: Range<u64>,
-    is_resumed: bool,
-    /// Those of this run's later steps that are in the way.
-    to_set_aside: Vec<PathBuf>,
-}
-
-impl Files {
-    /// `resumed` is the checkpoint that the run continues from.
-    pub fn new(
-        context: &Context,
-        asked: &MdOutputs,
-        inputs: &[PathBuf],
-        resumed: Option<&Path>,
-        steps: Range<u64>,
-    ) -> Result<Self> {
-        ensure_settings!(
-            asked.average_from <= Some(steps.end),
-            "--average-from is beyond the last step"
-        );
-        ensure_settings!(
-            asked.checkpoint_every.is_none() || asked.checkpoint.is_some() || resumed.is_some(),
-            "--checkpoint-every needs --checkpoint"
-        );
-        let (mut outputs, mut to_set_aside) = (asked.clone(), Vec::new());
-        if let Some(path) = &outputs.checkpoint {
-            require_extension(path, &["hdf5", "h5"])?;
-        }
-        let mut claims = Outputs::new(context, &inputs[0]);
-        let (mut of_trajectory, mut of_checkpoint) = (Role::Trajectory, Role::Checkpoint);
-        if let Some(source) = resumed {
-            (of_trajectory, of_checkpoint) = (Role::ResumedTrajectory, Role::ResumedCheckpoint);
-            // A resumed run's tables get names of their own, so that the earlier ones stay.
-            for path in [&mut outputs.log, &mut outputs.rdf].into_iter().flatten() {
-                require_extension(path, &["csv"])?;
-                if steps.start > 0 {
-                    *path = path.with_extension(format!("from_step_{}.csv", steps.start));
-                }
-                to_set_aside.extend(path.is_file().then(|| path.clone()));
-            }
-            let path = outputs.checkpoint.get_or_insert(source.to_owned());
-            if context.writes() && is_checkpoint(path) && !is_same_file(&path, source) {
-                let (own, other) = (Reader::new().read(source)?, Reader::new().read(&path)?);
-                if own.run == other.run && (own.run.is_some() || own.settings == other.settings) {
-                    to_set_aside.extend((other.step > own.step).then(|| path.clone()));
-                } else if !context.overwrite {
-                    let problem = "is the checkpoint of another run: name another file; --overwrite replaces it";
-                    return Err(would_overwrite(path, problem));
-                }
-            }
-        }
-        for (path, extensions, role) in [
-            (&outputs.checkpoint, &[][..], of_checkpoint),
-            (&outputs.trajectory, &XYZ, of_trajectory),
-            (&outputs.last_state, &XYZ, Role::LastState),
-            (&outputs.log, &["csv"], Role::Result),
-            (&outputs.rdf, &["csv"], Role::Result),
-        ] {
-            let Some(path) = path else { continue };
-            if !extensions.is_empty() {
-                require_extension(path, extensions)?;
-            }
-            claims.claim(path, role)?;
-        }
-        claims.spare(inputs)?;
-        Ok(Self {
-            outputs,
-            steps,
-            is_resumed: resumed.is_some(),
-            to_set_aside,
-        })
-    }
-
-    pub fn paths(&self) -> Vec<PathBuf> {
-        let all = &self.outputs;
-        let paths = [
-            &all.last_state,
-            &all.trajectory,
-            &all.log,
-            &all.rdf,
-            &all.checkpoint,
-        ];
-        paths.into_iter().flatten().cloned().collect()
-    }
-}
-
 /// Every rank measures and gathers, as those calls are collective, but only one writes.
 pub struct Recorder<'a> {
     context: &'a Context,
@@ -184,7 +57,7 @@ pub struct Recorder<'a> {
     /// Those of samples, frames and checkpoints.
     intervals: [Option<NonZeroU64>; 3],
     rdf_range: f64,
-    trajectory: Option<Trajectory>,
+    trajectory: Option<Frames>,
     log: Option<Log<8>>,
     /// The number of averaged samples, and their sums in the order of [`LOG_COLUMNS`].
     sums: (usize, [f64; 8]),
@@ -228,11 +101,10 @@ impl<'a> Recorder<'a> {
         if !context.writes() {
             return Ok(recorder);
         }
-        let open = |path| match files.is_resumed {
-            true => Trajectory::resume(path, start),
-            false => Trajectory::create(path),
-        };
-        recorder.trajectory = outputs.trajectory.as_ref().map(open).transpose()?;
+        let checkpoint = files.is_resumed.then_some(start);
+        let open = |(path, every): (&PathBuf, _)| Frames::open(path, system, every, checkpoint);
+        let trajectory = outputs.trajectory.as_ref().zip(recorder.intervals[1]);
+        recorder.trajectory = trajectory.map(open).transpose()?;
         let mut moved = Vec::from_iter(
             recorder
                 .trajectory
@@ -280,36 +152,54 @@ impl<'a> Recorder<'a> {
             .as_ref()
             .filter(|_| checkpoint && step < end);
         let row = sample.then(|| self.sample(system)).transpose()?;
-        if !frame && checkpoint.is_none() {
-            // Only one process has the whole state at hand for a checkpoint after a failed write.
-            let is_alone = self.context.ranks.size() == 1;
-            return self
-                .append(row, None)
-                .inspect_err(|_| drop(is_alone.then(|| self.stop_early(system))));
+        let (context, record) = (self.context, system.record.clone());
+        let mut instant = (frame || checkpoint.is_some())
+            .then(|| system.download(context))
+            .transpose()?;
+        if let Some(instant) = instant.as_ref().filter(|_| checkpoint.is_some()) {
+            system.file_state.update(instant)?;
         }
-        let record = system.record.clone();
-        let state = self.context.timed("download", || system.state())?;
-        state.settings = record.for_frames();
-        if let Err(error) = self.append(row, Some(&*state).filter(|_| frame)) {
-            // The checkpoint may be on a disk that still has room.
-            let _ =
-                (self.checkpoint_path()).map(|path| self.write_checkpoint(&path, state, &record));
-            return Err(error);
+        if let Some(trajectory) = &mut self.trajectory {
+            let written = match instant.take_if(|_| frame) {
+                Some(instant) => trajectory.push(context, instant),
+                None => trajectory.check(context),
+            };
+            written.map_err(|error| self.save_last_frame(&record, error))?;
         }
+        if let Some((log, row)) = self.log.as_mut().zip(row)
+            && let Err(error) = log.push(row)
+        {
+            // Only one process has the whole state at hand. The checkpoint may be on a disk that
+            // still has room.
+            drop((context.ranks.size() == 1).then(|| self.stop_early(system)));
+            return Err(error.into());
+        }
+        let state = &mut system.file_state.atoms;
         checkpoint.map_or(Ok(()), |path| self.write_checkpoint(path, state, &record))
     }
 
-    fn append(&mut self, row: Option<[f64; 8]>, frame: Option<&Atoms>) -> Result<()> {
-        if let Some((log, row)) = self.log.as_mut().zip(row) {
-            log.push(row)?;
+    /// Writes the frame that has failed with `error` as a checkpoint, which may be on a disk that
+    /// still has room.
+    fn save_last_frame(&mut self, record: &RunRecord, error: Error) -> Error {
+        let state = self.trajectory.as_mut().and_then(Frames::last_tried);
+        if let Some((mut state, path)) = state.map(std::mem::take).zip(self.checkpoint_path()) {
+            drop(self.write_checkpoint(&path, &mut state, record));
         }
-        if let Some((trajectory, frame)) = self.trajectory.as_mut().zip(frame)
-            && trajectory.last_step() != frame.step
-        {
-            self.context
-                .timed("write frames", || trajectory.push(frame))?;
-        }
-        Ok(())
+        error
+    }
+
+    /// Waits until the frames and the rows so far are on the disk.
+    fn sync(&mut self, record: &RunRecord) -> Result<()> {
+        let context = self.context;
+        let written = self
+            .trajectory
+            .iter_mut()
+            .try_for_each(|frames| frames.wait(context));
+        written.map_err(|error| self.save_last_frame(record, error))?;
+        self.trajectory
+            .iter_mut()
+            .try_for_each(|frames| frames.sync(context))?;
+        Ok(self.log.iter().try_for_each(Log::sync)?)
     }
 
     /// The one that was asked for, or else a free name beside another output.
@@ -321,12 +211,16 @@ impl<'a> Recorder<'a> {
     }
 
     /// The other files reach the disk first, so that they never lag behind it.
-    fn write_checkpoint(&self, path: &Path, state: &mut Atoms, record: &RunRecord) -> Result<()> {
+    fn write_checkpoint(
+        &mut self,
+        path: &Path,
+        state: &mut Atoms,
+        record: &RunRecord,
+    ) -> Result<()> {
         if !self.context.writes() {
             return Ok(());
         }
-        self.trajectory.iter().try_for_each(Trajectory::sync)?;
-        self.log.iter().try_for_each(Log::sync)?;
+        self.sync(record)?;
         state.settings = Some(RunSettings::Json(record.to_json()));
         self.context
             .timed("write checkpoints", || write_checkpoint(path, state))?;
@@ -334,12 +228,12 @@ impl<'a> Recorder<'a> {
     }
 
     /// Writes a checkpoint if the run has any output at all, and returns its path.
-    pub fn stop_early<T: Real>(&self, system: &mut System<T>) -> Result<Option<PathBuf>> {
+    pub fn stop_early<T: Real>(&mut self, system: &mut System<T>) -> Result<Option<PathBuf>> {
         let Some(path) = self.checkpoint_path() else {
             return Ok(None);
         };
         let record = system.record.clone();
-        self.write_checkpoint(&path, system.state()?, &record)?;
+        self.write_checkpoint(&path, system.state(self.context)?, &record)?;
         Ok(Some(path))
     }
 
@@ -397,7 +291,7 @@ impl<'a> Recorder<'a> {
         write_csv(path, ["r", "g", "coordination"], &Vec::from_iter(means))
     }
 
-    pub fn finish<T: Real>(self, system: &mut System<T>) -> Result<Option<Means>> {
+    pub fn finish<T: Real>(mut self, system: &mut System<T>) -> Result<Option<Means>> {
         let MdOutputs {
             checkpoint,
             last_state,
@@ -405,7 +299,7 @@ impl<'a> Recorder<'a> {
         } = &self.files.outputs;
         if checkpoint.is_some() || last_state.is_some() {
             let record = system.record.clone();
-            let state = self.context.timed("download", || system.state())?;
+            let state = system.state(self.context)?;
             checkpoint
                 .iter()
                 .try_for_each(|path| self.write_checkpoint(path, state, &record))?;
@@ -415,7 +309,7 @@ impl<'a> Recorder<'a> {
             }
         }
         if checkpoint.is_none() {
-            self.trajectory.iter().try_for_each(Trajectory::sync)?;
+            self.sync(&system.record)?;
             self.write_rdf()?;
         }
         let (samples, sums) = self.sums;

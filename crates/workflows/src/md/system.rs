@@ -6,10 +6,10 @@ use corpuscle::Real;
 use corpuscle::md::{self, Buckingham, Dynamics, LennardJones, Measurement, Simulation};
 use corpuscle_io::atoms::Atoms;
 use glam::DVec3;
-use rayon::prelude::*;
 
 use super::force_field::{Form, PairTable};
 use super::record::RunRecord;
+use super::state::{FileState, Instant, add_images};
 use super::time_step::{self, Extremes};
 use crate::frame::{Frame, narrow, widen};
 use crate::neighbors::SearchSettings;
@@ -29,9 +29,7 @@ pub struct System<T: Real> {
     pub simulation: Simulation<T>,
     /// With the precision and the time step chosen.
     pub record: RunRecord,
-    /// The state that was last asked for.
-    atoms: Atoms,
-    frame: Frame,
+    pub file_state: FileState,
 }
 
 impl<T: Real> System<T> {
@@ -82,7 +80,11 @@ impl<T: Real> System<T> {
         let cutoff = table
             .values()
             .fold(0.0, |longest, entry| entry.1.max(longest));
-        let (dynamics, device) = (dynamics.neighbors(search.within(cutoff)), &context.device);
+        let file_state = FileState {
+            atoms: atoms.clone(),
+            frame,
+        };
+        let (dynamics, device) = (dynamics.neighbors(search.within(cutoff)), context.device()?);
         let simulation = match force_field.form {
             Form::LennardJones => {
                 let field =
@@ -98,19 +100,18 @@ impl<T: Real> System<T> {
         let mut system = Self {
             simulation,
             record: record.clone(),
-            atoms: atoms.clone(),
-            frame,
+            file_state,
         };
         if record.dt.is_none() {
             system.choose_time_step(context, &state, &kinds, &table)?;
         }
         system.record.precision = Some(Precision::of::<T>());
-        if system.atoms.run.is_none() {
+        if system.file_state.atoms.run.is_none() {
             // How often a run writes does not change its course.
             let mut course = system.record.clone();
             course.schedule = Default::default();
             let text = course.to_json().into_bytes().into_iter().map(f64::from);
-            system.atoms.run = Some(fingerprint(0, text.chain(state.masses)) >> 1);
+            system.file_state.atoms.run = Some(fingerprint(0, text.chain(state.masses)) >> 1);
         }
         Ok(system)
     }
@@ -167,24 +168,18 @@ impl<T: Real> System<T> {
         Ok(found)
     }
 
+    pub fn download(&mut self, context: &Context) -> Result<Instant<T>> {
+        Ok(Instant {
+            atoms: context.timed("download", || self.simulation.atoms())?,
+            step: self.simulation.steps(),
+            time: self.simulation.time(),
+        })
+    }
+
     /// The present state, wrapped into the file's box.
-    pub fn state(&mut self) -> Result<&mut Atoms> {
-        let (state, atoms) = (self.simulation.atoms()?, &mut self.atoms);
-        let in_box = Frame::of_box(domain_of(atoms.cell));
-        let rows = state.positions.par_iter().with_min_len(1 << 14);
-        atoms.positions = rows
-            .map(|&at| self.frame.to_file(widen(at)).into())
-            .collect();
-        atoms.images = add_images(in_box.images(&atoms.positions)?, &state.images);
-        let rows = atoms.positions.par_iter_mut().with_min_len(1 << 14);
-        rows.for_each(|at| *at = in_box.wrapped(*at).into());
-        atoms.velocities = state
-            .velocities
-            .iter()
-            .map(|&of| widen(of).into())
-            .collect();
-        (atoms.step, atoms.time) = (Some(self.simulation.steps()), Some(self.simulation.time()));
-        Ok(atoms)
+    pub fn state(&mut self, context: &Context) -> Result<&mut Atoms> {
+        let instant = self.download(context)?;
+        self.file_state.update(&instant)
     }
 }
 
@@ -216,13 +211,6 @@ fn local_state<T: Real>(
         *local = narrow(DVec3::from(velocity));
     }
     Ok((frame, state))
-}
-
-fn add_images(mut images: Vec<[i32; 3]>, earlier: &[[i32; 3]]) -> Vec<[i32; 3]> {
-    for (sum, earlier) in images.iter_mut().zip(earlier) {
-        *sum = [0, 1, 2].map(|axis| sum[axis].saturating_add(earlier[axis]));
-    }
-    images
 }
 
 /// Gives the simulation a type for each type, mass and set of frozen axes that occur together, and

@@ -35,6 +35,11 @@ impl Units {
         [1.0, 68_568.415, 1.602_176_5e6][self as usize]
     }
 
+    /// One unit of time in that of DCD files, which is 48.888 fs. Reduced times stay as they are.
+    pub(super) fn dcd_time_factor(self) -> f64 {
+        [1.0, 1.0 / 48.888_212_91, 1e3 / 48.888_212_91][self as usize]
+    }
+
     pub(super) fn default_time_step(self) -> f64 {
         [0.005, 1.0, 0.001][self as usize]
     }

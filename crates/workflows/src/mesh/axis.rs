@@ -1,6 +1,7 @@
 //! Coordinates along one axis of a mesh, in the working precision.
 
 use corpuscle::Real;
+use corpuscle::convert::AxisMap;
 
 use crate::precision::rounding_at;
 use crate::{Context, Result};
@@ -79,27 +80,27 @@ impl MeshAxis {
         context.require_accuracy::<T>(|| Ok(is_blurred.then_some("blurs cells as small as these")))
     }
 
-    /// On an open axis, the periodic image of `x` that is nearest to the mesh.
-    pub fn nearest_image(&self, x: f64) -> f64 {
-        (self.period).map_or(x, |period| {
-            x - period * ((x - self.middle()) / period).round()
-        })
-    }
-
-    /// The function from a file's coordinate to the local one.
-    pub fn to_local<T: Real>(self) -> impl Fn(f64) -> T + Sync {
-        let (side, center, [low, high]) = (self.side, self.center(), self.limits());
-        move |x| {
-            if !self.is_periodic() {
-                return T::from_f64(self.nearest_image(x).clamp(low, high) - center);
-            }
-            let x = if x.abs() <= side { x } else { x % side };
-            let rounded = T::from_f64(x);
-            // What must be rounded loses least as the image nearest to zero.
-            match rounded.to_f64() == x || x.abs() <= 0.5 * side {
-                true => rounded,
-                false => T::from_f64(x - side.copysign(x)),
-            }
+    /// The map from a file's coordinates to local ones, for an assignment scheme of this `order`.
+    pub fn map(&self, order: usize) -> AxisMap {
+        let inset = 0.5 * order as f64 - 1.0;
+        let at = |node| self.origin + node * self.cell();
+        AxisMap {
+            period: self.period.unwrap_or(0.0),
+            wraps: self.is_periodic().into(),
+            middle: self.middle(),
+            limits: self.limits(),
+            center: self.center(),
+            inside: [at(inset), at(self.nodes as f64 - 1.0 - inset)],
         }
     }
 }
+
+/// For the axes that a mesh of fewer dimensions lacks: every coordinate becomes 0.
+pub const MISSING_AXIS: AxisMap = AxisMap {
+    period: 0.0,
+    wraps: 0,
+    middle: 0.0,
+    limits: [0.0; 2],
+    center: 0.0,
+    inside: [f64::NEG_INFINITY, f64::INFINITY],
+};

@@ -3,20 +3,18 @@
 use std::array;
 use std::cell::OnceCell;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use corpuscle::{Mesh, Real, Scheme};
 use corpuscle_io::map::Attribute;
-use rayon::prelude::*;
 use serde::Serialize;
 
-use super::axis::MeshAxis;
+use super::axis::{MISSING_AXIS, MeshAxis};
 use super::points::{self, Points};
-use crate::input::{Selection, Source};
+use crate::input::{Selection, Source, Stream, read_ahead};
 use crate::outputs::{Outputs, lossy_paths};
 use crate::precision::Grid;
 use crate::space::{self, Boundaries, Cell, Purpose};
-use crate::{Context, Input, Precision, Result, Values, ranks, units};
+use crate::{Context, Input, Precision, Result, Values, ranks, statistics, units};
 
 /// Puts the mass of particles on a mesh. Node i lies at origin + i·size/nodes.
 ///
@@ -101,11 +99,13 @@ impl Deposit {
         let axes = self.axes(context, &source, dimensions)?;
         let points = Points::new(context, selection)?;
 
-        let mesh = in_precision!(context, T => match dimensions {
-            1 => self.deposit::<T, 1>(context, &points, &axes),
-            2 => self.deposit::<T, 2>(context, &points, &axes),
-            _ => self.deposit::<T, 3>(context, &points, &axes),
-        })?;
+        let mesh = in_precision!(context, T => read_ahead(context, vec![points.chunks()?], |streams| {
+            match dimensions {
+                1 => self.deposit::<T, 1>(context, &points, &streams[0], &axes),
+                2 => self.deposit::<T, 2>(context, &points, &streams[0], &axes),
+                _ => self.deposit::<T, 3>(context, &points, &streams[0], &axes),
+            }
+        }))?;
         if mesh.mass_outside != 0.0 {
             context.note(format!(
                 "a mass of {:.4e} ({:.4}% of all) fell beyond the outermost nodes and is left out",
@@ -193,10 +193,11 @@ impl Deposit {
         &self,
         context: &Context,
         points: &Points,
+        stream: &Stream,
         axes: &[MeshAxis],
     ) -> Result<MassMesh> {
         axes.iter().try_for_each(|axis| axis.check::<T>(context))?;
-        let (device, scheme) = (&context.device, self.scheme.unwrap_or(Scheme::Cic));
+        let (device, scheme) = (context.device()?, self.scheme.unwrap_or(Scheme::Cic));
         // The library's meshes wrap along all axes or none, so the open ones of a mixed mesh are padded.
         let wraps = axes.iter().any(MeshAxis::is_periodic);
         let padding = |axis: usize| {
@@ -222,43 +223,20 @@ impl Deposit {
         };
         let count = points.selection.own_count();
         let (batches, bytes) =
-            points::batches::<T>(context, count, mesh.node_count(), self.reproducible, bytes);
+            points::batches::<T>(context, count, mesh.node_count(), self.reproducible, bytes)?;
         if bytes == u64::MAX {
             // The settings are refused, and planning says why.
             deposit.plan::<T>(device, batches.len)?;
         }
         context.check_memory(bytes, mesh_bytes)?;
 
-        // Between these limits, all of a particle's mass stays on an open axis.
-        let inset = 0.5 * scheme.order() as f64 - 1.0;
-        let inside: [_; D] = array::from_fn(|axis| {
-            let at = |node| axes[axis].origin + node * axes[axis].cell();
-            at(inset)..at(axes[axis].nodes as f64 - 1.0 - inset)
+        let maps = array::from_fn(|axis| {
+            axes.get(axis)
+                .map_or(MISSING_AXIS, |of| of.map(scheme.order()))
         });
-        let (spilled, to_local) = (
-            AtomicBool::new(false),
-            array::from_fn::<_, D, _>(|axis| axes[axis].to_local::<T>()),
-        );
-        let place = |position: [f64; 3]| {
-            let spills = |axis: usize| {
-                !axes[axis].is_periodic()
-                    && !inside[axis].contains(&axes[axis].nearest_image(position[axis]))
-            };
-            if !spilled.load(Ordering::Relaxed) && (0..D).any(spills) {
-                spilled.store(true, Ordering::Relaxed);
-            }
-            array::from_fn(|axis| {
-                if axis < D {
-                    to_local[axis](position[axis])
-                } else {
-                    T::ZERO
-                }
-            })
-        };
-
-        let mut plan = context.timed("plan", || deposit.plan::<T>(device, batches.len))?;
+        let mut plan = deposit.plan::<T>(device, batches.len)?;
         let mut on_device = device.zeros::<T>(mesh.node_count())?;
-        let own_mass = points.feed::<T, D>(context, batches, place, |positions, weights| {
+        let fed = points.feed::<T, D>(context, batches, stream, maps, |positions, weights| {
             plan.add(positions, weights, on_device.view_mut())
         })?;
         context.ranks.sum_view(on_device.view_mut())?;
@@ -276,14 +254,9 @@ impl Deposit {
             });
         }
 
-        // In pieces of a fixed length, so that the sum does not depend on the threads.
-        let pieces = weights.par_chunks(1 << 16);
-        let sums: Vec<f64> = pieces
-            .map(|piece| piece.iter().map(|w| w.to_f64()).sum())
-            .collect();
-        let mass_on_mesh = sums.iter().sum::<f64>() * points.mass_unit;
-        let total_mass = ranks::total(&context.ranks, own_mass)?;
-        let spilled = ranks::on_any(&context.ranks, spilled.into_inner())?;
+        let mass_on_mesh = statistics::sum(&weights) * points.mass_unit;
+        let total_mass = ranks::total(&context.ranks, fed.mass)?;
+        let spilled = ranks::on_any(&context.ranks, fed.has_spilled)?;
         Ok(MassMesh {
             precision: Precision::of::<T>(),
             particles: points.selection.count(),
@@ -302,7 +275,7 @@ impl Deposit {
             periodic: axes.iter().all(MeshAxis::is_periodic),
             periodic_axes: axes.iter().map(MeshAxis::is_periodic).collect(),
             outputs: self.outputs.clone(),
-            masses: Values::scaled(&weights, points.mass_unit, Precision::of::<T>())?,
+            masses: Values::scaled(weights, points.mass_unit, Precision::of::<T>())?,
         })
     }
 }

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::axis::MeshAxis;
 use super::points::{self, Points};
-use crate::input::{Selection, Source};
+use crate::input::{Selection, Source, Stream, read_ahead};
 use crate::outputs::{Outputs, has_extension, lossy_paths};
 use crate::space::{self, Boundaries, Cell, Purpose};
 use crate::units::LengthUnit;
@@ -122,8 +122,10 @@ impl Power {
             }
         }
 
-        let (precision, spectrum) =
-            in_precision!(context, T => self.measure::<T>(context, &fields, side))?;
+        let sources = || fields.iter().map(Points::chunks).collect::<Result<_>>();
+        let (precision, spectrum) = in_precision!(context, T => read_ahead(context, sources()?, |streams| {
+            self.measure::<T>(context, &fields, streams, side)
+        }))?;
         for path in &self.outputs {
             context.timed("write", || {
                 self.write(path, &spectrum, &unit, fields.len() > 1)
@@ -211,9 +213,10 @@ impl Power {
         &self,
         context: &Context,
         fields: &[Points],
+        streams: &[Stream],
         side: f64,
     ) -> Result<(Precision, Spectrum)> {
-        let (device, nodes) = (&context.device, self.nodes);
+        let (device, nodes) = (context.device()?, self.nodes);
         let axis = MeshAxis {
             nodes,
             side,
@@ -237,27 +240,27 @@ impl Power {
             nodes.saturating_pow(3),
             self.reproducible,
             bytes,
-        );
+        )?;
         if bytes == u64::MAX {
             // The settings are refused, and planning says why.
             power.plan::<T>(device, batches.len)?;
         }
         device.check_memory(bytes)?;
 
-        let mut plan = context.timed("plan", || power.plan::<T>(device, batches.len))?;
-        let to_local = axis.to_local::<T>();
-        for (index, field) in fields.iter().enumerate() {
-            let place = |position: [f64; 3]| position.map(&to_local);
-            let mass = field.feed::<T, 3>(context, batches, place, |positions, weights| {
-                let particles =
-                    (weights.into_iter()).fold(Particles::new(positions), Particles::weights);
-                match index {
-                    0 => plan.add(particles),
-                    _ => plan.add_second(particles),
-                }
-            })?;
+        let mut plan = power.plan::<T>(device, batches.len)?;
+        let maps = [axis.map(self.scheme().order()); 3];
+        for (index, (field, stream)) in fields.iter().zip(streams).enumerate() {
+            let fed =
+                field.feed::<T, 3>(context, batches, stream, maps, |positions, weights| {
+                    let particles =
+                        (weights.into_iter()).fold(Particles::new(positions), Particles::weights);
+                    match index {
+                        0 => plan.add(particles),
+                        _ => plan.add_second(particles),
+                    }
+                })?;
             ensure!(
-                mass != 0.0,
+                fed.mass != 0.0,
                 "the particles have no mass, and so no density contrast"
             );
         }

@@ -61,7 +61,7 @@ impl Demo {
     }
 
     fn simulate<T: Real>(&self, context: &Context) -> Result<Evolution> {
-        let (device, (columns, rows)) = (&context.device, self.footage.size);
+        let (device, (columns, rows)) = (context.device()?, self.footage.size);
         let renderer = Renderer::new(columns, rows, columns as f64 / VIEW_WIDTH)
             .smoothing(SMOOTHING_NEIGHBORS);
         let count = match self.bodies {
@@ -115,7 +115,7 @@ fn leapfrog<T>(summation: Summation, model: &Model<T>) -> Leapfrog {
 fn affordable_bodies<T: Real>(context: &Context, renderer: &Renderer) -> Result<usize> {
     // A model takes this much of the host while it is generated.
     const HOST_BYTES_PER_BODY: u64 = 256;
-    let device = &context.device;
+    let device = context.device()?;
     let (mut count, allowed) = (MIN_BODIES, SECONDS / STEPS as f64);
     loop {
         let (model, summation) = (

@@ -82,7 +82,7 @@ impl Course {
     ) -> Result<Evolution> {
         let Range { start, end } = self.steps;
         let mut stepper = Stepper::new(context, start..end, self.dt);
-        let mut movie_error = None;
+        let (device, mut movie_error) = (context.device()?, None);
         loop {
             let (step, mut limit) = (simulation.steps(), end);
             if let Some(recorder) = recorder {
@@ -104,11 +104,7 @@ impl Course {
             }
             let next_frame = film.as_ref().and_then(Film::next_step);
             limit = next_frame.map_or(limit, |next| limit.min(start.saturating_add(next)));
-            let advance = |count| {
-                simulation
-                    .advance(count)
-                    .and_then(|()| context.device.wait())
-            };
+            let advance = |count| simulation.advance(count).and_then(|()| device.wait());
             if !stepper.advance(step, limit, advance)? {
                 let written = recorder.map(|recorder| recorder.write_checkpoint(simulation));
                 let checkpoint = written.transpose()?.map(|path| (step, path));

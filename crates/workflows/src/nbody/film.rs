@@ -47,7 +47,7 @@ impl Footage {
         renderer: Renderer,
         bodies: usize,
     ) -> Result<RenderPlan> {
-        Ok(self.adjust(renderer).plan(&context.device, bodies)?)
+        Ok(self.adjust(renderer).plan(context.device()?, bodies)?)
     }
 }
 

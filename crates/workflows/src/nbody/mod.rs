@@ -11,7 +11,7 @@ use std::num::NonZeroU64;
 use std::path::PathBuf;
 
 pub use camera::{Camera, Population};
-use corpuscle::{Leapfrog, Real};
+use corpuscle::{Body, Leapfrog, Real};
 use corpuscle_io::snapshot::{Checkpoint, Snapshot};
 pub use demo::Demo;
 pub use evolve::Evolution;
@@ -21,7 +21,7 @@ use glam::DVec3;
 use self::film::{Cadence, Film};
 use self::folder::Folder;
 use self::recorder::Recorder;
-use crate::frame::{narrow, widen};
+use crate::frame::{Frame, narrow, widen};
 use crate::gravity::{Bodies, ForceLaw, GravitySettings, LocalBodies};
 use crate::input::{Columns, Contents, Source};
 use crate::statistics::fingerprint;
@@ -214,17 +214,21 @@ impl Nbody {
     ) -> Result<Evolution> {
         let (first_step, dt) = (run.checkpoint.step, run.checkpoint.time_step);
         let steps = first_step..run.last_step;
-        let local = match run.is_resumed {
-            true => LocalBodies::<T>::resumed(&run.bodies, &run.checkpoint),
+        let mut local = match run.is_resumed {
+            true => LocalBodies::<T>::resumed(context, &run.bodies, &run.checkpoint)?,
             false => LocalBodies::new(context, &run.bodies, &run.law, Some(dt * steps.end as f64))?,
         };
-        let (velocities, residuals) = velocities_and_residuals(context, run, &local)?;
+        // The simulation makes its own copy, so this one leaves the device first.
+        let empty = context.device()?.zeros(0)?;
+        let bodies = std::mem::replace(&mut local.bodies, empty).to_vec()?;
+        let (velocities, residuals) =
+            velocities_and_residuals(context, run, &local.frame, &bodies)?;
         let gravity = run
             .law
             .gravity(&run.bodies, local.mass_unit)
             .ranks(&context.ranks);
         let leapfrog = Leapfrog::new(gravity, dt).first_step(first_step);
-        let mut simulation = leapfrog.start::<T>(&context.device, &local.bodies, &velocities)?;
+        let mut simulation = leapfrog.start::<T>(context.device()?, &bodies, &velocities)?;
         for (mut view, values) in simulation.residuals_mut().into_iter().zip(residuals) {
             view.write(&values)?;
         }
@@ -241,10 +245,7 @@ impl Nbody {
                     movie
                         .camera
                         .renderer(context, &run.bodies, &stored, &local.frame, size)?;
-                plan = Some((
-                    movie,
-                    movie.footage.plan(context, renderer, local.bodies.len())?,
-                ));
+                plan = Some((movie, movie.footage.plan(context, renderer, bodies.len())?));
             }
             folder.prepare(context)?;
             if let Some((movie, plan)) = plan {
@@ -304,11 +305,12 @@ type Vectors<T> = Vec<[T; 3]>;
 fn velocities_and_residuals<T: Real>(
     context: &Context,
     run: &Run,
-    local: &LocalBodies<T>,
+    frame: &Frame,
+    bodies: &[Body<T>],
 ) -> Result<(Vectors<T>, [Vectors<T>; 2])> {
     let particles = &run.bodies.particles;
     let (mut velocities, mut residuals) = (Vec::new(), [Vec::new(), Vec::new()]);
-    for (index, body) in local.bodies.iter().enumerate() {
+    for (index, body) in bodies.iter().enumerate() {
         let velocity = DVec3::from(particles.velocities[index]);
         let (rounded, left_out) = if run.is_resumed {
             let stored = run
@@ -323,7 +325,7 @@ fn velocities_and_residuals<T: Real>(
                 stored,
             )
         } else {
-            let position = local.frame.to_local(particles.positions[index]);
+            let position = frame.to_local(particles.positions[index]);
             let rounded = narrow::<T>(velocity);
             (
                 rounded,

@@ -11,7 +11,7 @@ use crate::{Context, Result};
 pub fn slice(context: &Context, subject: &Subject, view: &View) -> Result<Drawing> {
     // Position, radius, density and value of the cells that may reach the plane.
     let mut cells = Vec::new();
-    for chunk in subject.chunks_near(view, 1 << 16)? {
+    for chunk in subject.chunks_near(view)? {
         let chunk = chunk?;
         for (index, &position) in chunk.positions.iter().enumerate() {
             let (at, reach) = (
@@ -35,7 +35,7 @@ pub fn slice(context: &Context, subject: &Subject, view: &View) -> Result<Drawin
     let cells = context.ranks.all_gather(&cells)?;
     let points = Vec::from_iter(cells.iter().map(|&[x, y, z, ..]| [x, y, z]));
     let radii = Vec::from_iter(cells.iter().map(|cell| cell[3]));
-    let nearest = (view.projection()).nearest_cells(&context.device, &points, Some(&radii))?;
+    let nearest = (view.projection()).nearest_cells(context.device()?, &points, Some(&radii))?;
     let map = |column: usize, outside: f64| {
         let value = |cell: &Option<u32>| cell.map_or(outside, |cell| cells[cell as usize][column]);
         nearest.iter().map(value).collect()

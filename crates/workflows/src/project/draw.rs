@@ -1,8 +1,9 @@
 //! Passes over a snapshot: one to frame its particles, and one to draw them batch by batch.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::ops::Range;
 
-use corpuscle::{Projection, Ranks, Real, projection};
+use corpuscle::convert::Converter;
+use corpuscle::{Buffer, Projection, Ranks, Real, ViewMut, projection};
 use corpuscle_io::snapshot::{Particles, Request, Snapshot};
 use glam::DVec3;
 use rayon::prelude::*;
@@ -10,10 +11,11 @@ use rayon::prelude::*;
 use super::radii::Radii;
 use super::view::View;
 use crate::frame::Frame;
-use crate::input::Batches;
+use crate::input::{Batches, CHUNK_LEN, Chunks, Stream, read_ahead};
 use crate::precision::{rounding_at, unit_for};
 use crate::space::Space;
-use crate::{Context, Precision, Result, ranks};
+use crate::statistics::largest;
+use crate::{Context, Error, Precision, Result, ranks};
 
 /// Drawing is fastest in batches so large that many particles share each window.
 const MAX_BATCH_LEN: usize = 1 << 24;
@@ -76,13 +78,17 @@ impl Subject<'_> {
             };
             sides.truncate().max_element()
         };
-        for chunk in self.snapshot.chunks(self.particle_type, &self.request)? {
+        let widest = |a: [DVec3; 2], b: [DVec3; 2]| [a[0].max(b[0]), a[1].max(b[1])];
+        let request = self.request.clone().chunk_len(CHUNK_LEN);
+        for chunk in self.snapshot.chunks(self.particle_type, &request)? {
             let chunk = chunk?;
-            for (index, &position) in chunk.positions.iter().enumerate() {
+            let of_particle = |(index, &position): (usize, &[f64; 3])| {
                 let (offset, radius) = (frame.to_local(position), self.radii.of(&chunk, index));
                 let seen = DVec3::from(axes.map(|axis| axis.dot(offset)));
-                reaches = [reaches[0].max(radius - seen), reaches[1].max(radius + seen)];
-            }
+                [radius - seen, radius + seen]
+            };
+            let each = chunk.positions.par_iter().enumerate().with_min_len(1 << 14);
+            reaches = each.map(of_particle).reduce(|| reaches, widest);
             if side(reaches) > limit {
                 break;
             }
@@ -106,12 +112,8 @@ impl Subject<'_> {
     }
 
     /// This rank's particles; where the reader can tell, only those that reach the view.
-    pub fn chunks_near(
-        &self,
-        view: &View,
-        len: usize,
-    ) -> Result<impl Iterator<Item = corpuscle_io::Result<Particles>> + Send + use<>> {
-        let mut request = self.request.clone().chunk_len(len);
+    pub fn chunks_near(&self, view: &View) -> Result<Chunks<'static>> {
+        let mut request = self.request.clone().chunk_len(CHUNK_LEN);
         // The reader knows only the file's own box and radii.
         let own_box = self.snapshot.header().box_size.map(DVec3::from);
         let has_walls = self.snapshot.header().walls.contains(&true);
@@ -121,23 +123,46 @@ impl Subject<'_> {
             let [low, high] = view.region();
             request = request.region(low, high).periodic(view.periods.is_some());
         }
-        Ok(self.snapshot.chunks(self.particle_type, &request)?)
+        Ok(Box::new(
+            self.snapshot.chunks(self.particle_type, &request)?,
+        ))
+    }
+
+    /// Empty for particles without masses.
+    fn weights<'c>(&self, chunk: &'c Particles) -> &'c [f64] {
+        match self.is_weighted {
+            true => &chunk.fields[0],
+            false => &chunk.masses,
+        }
+    }
+
+    /// Empty unless the map is of a mean.
+    fn values<'c>(&self, chunk: &'c Particles) -> &'c [f64] {
+        let values = chunk.fields.last().filter(|_| self.is_mean);
+        values.map_or(&[], Vec::as_slice)
     }
 
     /// Particles without masses count as 1.
     pub fn weight(&self, chunk: &Particles, index: usize) -> f64 {
-        let weights = if self.is_weighted {
-            &chunk.fields[0]
-        } else {
-            &chunk.masses
-        };
-        weights.get(index).copied().unwrap_or(1.0)
+        self.weights(chunk).get(index).copied().unwrap_or(1.0)
     }
 
     /// Zero unless the map is of a mean.
     pub fn value(&self, chunk: &Particles, index: usize) -> f64 {
-        let values = chunk.fields.last().filter(|_| self.is_mean);
-        values.map_or(0.0, |values| values[index])
+        self.values(chunk).get(index).copied().unwrap_or(0.0)
+    }
+
+    /// Whether rounding to `T` moves any of these particles visibly. Only a rotated view turns the
+    /// rounding of a large depth into an error across the map.
+    fn is_blurred<T: Real>(&self, view: &View, chunk: &Particles, rows: Range<usize>) -> bool {
+        let pixel = view.projection().pixel_area().sqrt();
+        let is_blurred = |index: usize| {
+            let at = view.frame.to_local(chunk.positions[index]);
+            let radius = self.radii.of(chunk, index);
+            rounding_at::<T>(at.abs().max_element()) > MAX_ROUNDING * (pixel + radius)
+                && (0..2).all(|axis| at.dot(view.axes[axis]).abs() < view.extent[axis] + radius)
+        };
+        !view.is_aligned() && rows.into_par_iter().with_min_len(1 << 14).any(is_blurred)
     }
 
     pub fn draw<T: Real>(
@@ -146,64 +171,67 @@ impl Subject<'_> {
         view: &View,
         projection: &Projection,
     ) -> Result<Drawing> {
-        let (device, pixels) = (&context.device, view.pixels[0] * view.pixels[1]);
+        read_ahead(context, vec![self.chunks_near(view)?], |streams| {
+            self.draw_stream::<T>(context, view, projection, &streams[0])
+        })
+    }
+
+    fn draw_stream<T: Real>(
+        &self,
+        context: &Context,
+        view: &View,
+        projection: &Projection,
+        stream: &Stream,
+    ) -> Result<Drawing> {
+        let (device, pixels) = (context.device()?, view.pixels[0] * view.pixels[1]);
         let mean_pixels = if self.is_mean { pixels } else { 0 };
         let map_bytes = ((pixels + mean_pixels) * size_of::<f64>()) as u64;
+        let mut converter = Converter::<T>::new(device)?;
         let batches = Batches::fitting(device, self.own_count, MAX_BATCH_LEN, |len| {
             let arrays = map_bytes + (len * size_of::<Row<T>>()) as u64;
             projection
                 .scratch_bytes::<T>(device, len)
                 .saturating_add(arrays)
         });
-        let mut plan = context.timed("plan", || projection.plan::<T>(device, batches.len))?;
+        let mut plan = projection.plan::<T>(device, batches.len)?;
 
         // Powers of two that weights and values are divided by, so that grams and ergs fit `f32`.
         // The first numbers that are not all zero set them.
         let mut units = [None; 2];
-        let (mut fits, is_blurred) = (true, AtomicBool::new(false));
-        // Only a rotated view turns the rounding of a large depth into an error across the map.
-        let pixel = (!view.is_aligned()).then(|| projection.pixel_area().sqrt());
-        let to_rows = |chunk: &Particles| {
-            for (unit, number) in units.iter_mut().zip([Self::weight, Self::value]) {
-                if unit.is_none() {
-                    let sizes = (0..chunk.len()).map(|index| number(self, chunk, index).abs());
-                    *unit = Some(sizes.fold(0.0, f64::max))
+        let (mut fits, mut is_blurred) = (true, false);
+        let pixel = projection.pixel_area().sqrt();
+        let fill = |chunk: &Particles, range: Range<usize>, mut rows: ViewMut<Row<T>>| {
+            let (weights, values) = (self.weights(chunk), self.values(chunk));
+            for (unit, numbers) in units.iter_mut().zip([weights, values]) {
+                *unit = unit.or_else(|| {
+                    Some(largest(numbers))
                         .filter(|&size| size > 0.0)
-                        .map(unit_for);
-                }
+                        .map(unit_for)
+                });
             }
-            let [weight_unit, value_unit] = units.map(|unit| unit.unwrap_or(1.0));
-            let row = |index: usize| {
-                let (at, radius) = (
-                    view.frame.to_local(chunk.positions[index]),
-                    self.radii.of(chunk, index),
-                );
-                if let Some(pixel) = pixel
-                    && rounding_at::<T>(at.abs().max_element()) > MAX_ROUNDING * (pixel + radius)
-                    && (0..2).all(|axis| at.dot(view.axes[axis]).abs() < view.extent[axis] + radius)
-                {
-                    is_blurred.store(true, Ordering::Relaxed);
-                }
-                let (weight, value) = (self.weight(chunk, index), self.value(chunk, index));
-                [
-                    at.x,
-                    at.y,
-                    at.z,
-                    radius,
-                    weight / weight_unit,
-                    value / value_unit,
-                ]
-                .map(T::from_f64)
+            let (positions, to) = (&chunk.positions[range.clone()], rows.view_mut().field(0)?);
+            let loss = converter.positions(&view.frame.recentering(), positions, to)?;
+            fits &= loss.overflow.is_none();
+            is_blurred |= rounding_at::<T>(loss.largest) > MAX_ROUNDING * pixel
+                && self.is_blurred::<T>(view, chunk, range.clone());
+
+            let mut convert = |column: usize, numbers: &[f64], unit: Option<f64>| {
+                let to = rows.view_mut().field(column * size_of::<T>())?;
+                fits &= (converter.values(unit.unwrap_or(1.0), numbers, to)?.overflow).is_none();
+                Ok::<_, Error>(())
             };
-            let indices = (0..chunk.len()).into_par_iter().with_min_len(1 << 14);
-            let rows: Vec<Row<T>> = indices.map(row).collect();
-            fits &= (rows.par_iter().with_min_len(1 << 14))
-                .all(|row| row.iter().all(|x| x.is_finite()));
+            convert(3, &self.radii.among(chunk, range.clone()), None)?;
+            match weights {
+                [] => convert(4, &vec![1.0; range.len()], None)?,
+                _ => convert(4, &weights[range.clone()], units[0])?,
+            }
+            if self.is_mean {
+                convert(5, &values[range], units[1])?;
+            }
             // The pass goes on, so that all ranks reach the next collective call.
-            Ok(if fits { rows } else { Vec::new() })
+            Ok(fits)
         };
-        let chunks = self.chunks_near(view, batches.chunk_len())?;
-        let drawn = batches.feed(context, chunks, to_rows, |rows| {
+        let drawn = batches.feed(context, stream, fill, |rows| {
             let column = |index: usize| rows.field::<T>(index * size_of::<T>());
             let particles = projection::Particles::new(rows.field(0)?, column(3)?, column(4)?);
             plan.add(if self.is_mean {
@@ -213,9 +241,7 @@ impl Subject<'_> {
             })
         })?;
         context.require_range::<T>(fits, "the range of the particles' numbers")?;
-        let loss = is_blurred
-            .into_inner()
-            .then_some("blurs particles that lie this deep in the view");
+        let loss = is_blurred.then_some("blurs particles that lie this deep in the view");
         context.require_accuracy::<T>(|| Ok(loss))?;
 
         let (mut densities, mut means) = (
@@ -226,16 +252,18 @@ impl Subject<'_> {
             true => plan.finish_with_mean(densities.view_mut(), means.view_mut())?,
             false => plan.finish(densities.view_mut())?,
         }
-        let restore = |mut map: Vec<f64>, unit: Option<f64>| {
-            map.iter_mut()
+        device.wait()?;
+        let restore = |map: Buffer<f64>, unit: Option<f64>| {
+            let mut map = context.timed("download", || map.to_vec())?;
+            (map.par_iter_mut().with_min_len(1 << 16))
                 .for_each(|pixel| *pixel *= unit.unwrap_or(1.0));
-            map
+            Ok::<_, Error>(map)
         };
         let mut drawing = Drawing {
             precision: Precision::of::<T>(),
             particles: ranks::total(&context.ranks, drawn as f64)? as u64,
-            densities: restore(densities.to_vec()?, units[0]),
-            means: Some(restore(means.to_vec()?, units[1])).filter(|_| self.is_mean),
+            densities: restore(densities, units[0])?,
+            means: Some(restore(means, units[1])?).filter(|_| self.is_mean),
         };
         if context.ranks.size() > 1 {
             drawing.sum_over(&context.ranks)?;

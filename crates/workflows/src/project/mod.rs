@@ -22,7 +22,7 @@ use crate::outputs::{Outputs, PICTURES, lossy_paths};
 use crate::smooth::choose_kernel;
 use crate::space::{self, Boundaries, Purpose};
 use crate::units::LengthUnit;
-use crate::{Context, Input, Precision, Result, ranks};
+use crate::{Context, Input, Precision, Result, ranks, statistics};
 
 /// Draws a map of one type of a snapshot's particles. The file is streamed.
 #[derive(Clone, Debug, Default)]
@@ -175,7 +175,7 @@ impl Project {
             Radii::Cells => cells::slice(context, &subject, &view)?,
             _ => in_precision!(context, T => subject.draw::<T>(context, &view, &projection))?,
         };
-        let total = drawing.densities.iter().sum::<f64>() * projection.pixel_area();
+        let total = statistics::sum(&drawing.densities) * projection.pixel_area();
         if total == 0.0 {
             context.note("nothing is in view");
         }

@@ -115,8 +115,10 @@ impl Style {
         if has_extension(path, &PICTURES) {
             return Ok(self.picture(context, caption, &map.values)?.save(path)?);
         }
-        let (values, [columns, rows]) =
-            (Values::scaled(&map.values, 1.0, map.precision)?, map.pixels);
+        let (values, [columns, rows]) = (
+            Values::scaled(map.values.clone(), 1.0, map.precision)?,
+            map.pixels,
+        );
         values.write_grid(path, Grid::Map([rows, columns]), &caption.attributes())
     }
 

@@ -1,6 +1,8 @@
 //! The support radii to draw with: the file's, one for all, or distances to nearest neighbors.
 
+use std::borrow::Cow;
 use std::num::NonZeroUsize;
+use std::ops::Range;
 
 use corpuscle::projection::CELL_REACH;
 use corpuscle_io::snapshot::{Particles, Request};
@@ -141,6 +143,15 @@ impl Radii {
             Self::Stored { .. } | Self::Cells => chunk.smoothing_lengths[index],
             Self::Fixed(radius) => *radius,
             Self::Found { radii, .. } => radii[chunk.first_index as usize + index],
+        }
+    }
+
+    /// The same for a range of the chunk's particles.
+    pub fn among<'a>(&'a self, chunk: &'a Particles, rows: Range<usize>) -> Cow<'a, [f64]> {
+        match self {
+            Self::Stored { .. } | Self::Cells => chunk.smoothing_lengths[rows].into(),
+            Self::Fixed(radius) => vec![*radius; rows.len()].into(),
+            Self::Found { radii, .. } => radii[chunk.first_index as usize..][rows].into(),
         }
     }
 

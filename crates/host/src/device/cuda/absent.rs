@@ -40,6 +40,7 @@ never_called! { Cuda:
     fn multiprocessors() -> usize;
     fn driver_version() -> Result<(u32, u32)>;
     fn total_bytes() -> u64;
+    fn cache_bytes() -> usize;
     fn fault_word() -> u64;
     fn take_fault() -> Result<u64>;
     fn event() -> Result<Event>;
@@ -52,6 +53,8 @@ never_called! { Cuda:
     unsafe fn fill(u64, usize, u8) -> Result<()>;
     unsafe fn download<T>(Ptr<T>, &mut [T]) -> Result<()>;
     unsafe fn upload<T>(Ptr<T>, &[T]) -> Result<()>;
+    fn stream_from_host<T>(&[T], &mut dyn FnMut(usize, Ptr<T>) -> Result<()>) -> Result<()>;
+    fn take_loading() -> (u64, Duration);
     unsafe fn launch<K>(&Module, u32, &K) -> Result<()>;
 }
 

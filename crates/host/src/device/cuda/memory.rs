@@ -8,6 +8,7 @@ use cust::sys::{self, CUmemorytype, CUresult};
 
 use super::Cuda;
 use super::driver::{check, driver};
+use super::pinned::HALF_BYTES;
 use crate::device::host_memory;
 use crate::{Error, Result};
 
@@ -81,6 +82,10 @@ impl Cuda {
     /// # Safety
     /// `from` is live, and as long as `to`.
     pub unsafe fn download<T: Pod>(&self, from: Ptr<T>, to: &mut [T]) -> Result<()> {
+        if from.stride() == size_of::<T>() && size_of_val(to) >= HALF_BYTES {
+            // SAFETY: guaranteed by the caller.
+            return unsafe { self.download_bytes(from.address(), bytemuck::cast_slice_mut(to)) };
+        }
         let (bytes, host, stream) = (size_of_val(to), to.as_mut_ptr().cast(), self.queue.stream);
         // SAFETY: guaranteed by the caller, and the wait keeps `to` borrowed until the copy ends.
         self.queue.with(|| unsafe {
@@ -99,6 +104,10 @@ impl Cuda {
     /// # Safety
     /// `to` is live and writable, and as long as `from`.
     pub unsafe fn upload<T: Pod>(&self, to: Ptr<T>, from: &[T]) -> Result<()> {
+        if to.stride() == size_of::<T>() && size_of_val(from) >= HALF_BYTES {
+            // SAFETY: guaranteed by the caller.
+            return unsafe { self.upload_bytes(to.address(), bytemuck::cast_slice(from)) };
+        }
         let (bytes, stream) = (size_of_val(from), self.queue.stream);
         let host = from.as_ptr().cast_mut().cast();
         // SAFETY: guaranteed by the caller, and the wait keeps `from` borrowed until the copy ends.

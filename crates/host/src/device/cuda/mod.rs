@@ -5,6 +5,7 @@ mod forwarders;
 mod library;
 mod memory;
 mod modules;
+mod pinned;
 
 use std::ffi::c_void;
 use std::sync::{Arc, Mutex};
@@ -32,10 +33,13 @@ pub struct Cuda {
     name: String,
     multiprocessors: usize,
     total_bytes: u64,
+    cache_bytes: usize,
     /// Whether memory can be allocated and freed in stream order.
     has_pools: bool,
     fault_word: u64,
     functions: Mutex<Functions>,
+    /// The addresses of the pinned buffers that no transfer is using.
+    spare_pinned: Mutex<Vec<u64>>,
 }
 
 impl Cuda {
@@ -93,9 +97,12 @@ impl Cuda {
             multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?
                 as usize,
             total_bytes: total_bytes as u64,
+            cache_bytes: attribute(Attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?.max(1 << 20)
+                as usize,
             has_pools: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? == 1,
             fault_word: 0,
             functions: Mutex::default(),
+            spare_pinned: Mutex::default(),
         };
         cuda.fault_word = cuda.allocate(size_of::<u64>())?;
         cuda.clear_fault()?;
@@ -117,6 +124,10 @@ impl Cuda {
 
     pub fn total_bytes(&self) -> u64 {
         self.total_bytes
+    }
+
+    pub fn cache_bytes(&self) -> usize {
+        self.cache_bytes
     }
 
     pub fn event(&self) -> Result<Event> {
@@ -161,6 +172,10 @@ impl Drop for Cuda {
         // Queued kernels still need their code.
         let _ = self.queue.wait();
         self.unload_modules();
+        for address in super::lock(&self.spare_pinned).drain(..) {
+            // SAFETY: `allocate_pinned` made it, and every transfer has ended.
+            unsafe { self.free_pinned(address) };
+        }
     }
 }
 

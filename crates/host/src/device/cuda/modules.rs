@@ -4,6 +4,7 @@ use std::any::TypeId;
 use std::collections::HashMap;
 use std::ffi::{CString, c_void};
 use std::ptr;
+use std::time::{Duration, Instant};
 
 use corpuscle_kernels::Kernel;
 use cust::sys::{self, CUjit_option};
@@ -11,12 +12,17 @@ use cust::sys::{self, CUjit_option};
 use super::Cuda;
 use super::driver::driver;
 use crate::device::module::failure;
+use crate::device::ptx::Entries;
 use crate::device::{ModuleId, lock};
 use crate::{Module, Result};
 
 /// Loaded kernels. The key includes the module, because two may export the same kernel type.
 #[derive(Default)]
-pub struct Functions(HashMap<(ModuleId, TypeId), (sys::CUmodule, sys::CUfunction)>);
+pub struct Functions {
+    loaded: HashMap<(ModuleId, TypeId), (sys::CUmodule, sys::CUfunction)>,
+    /// How many were loaded since this was last taken, and in what time.
+    loading: (u64, Duration),
+}
 
 // SAFETY: the driver's handles may be used from any thread.
 unsafe impl Send for Functions {}
@@ -51,13 +57,14 @@ impl Cuda {
     fn function<K: Kernel>(&self, kernels: &Module) -> Result<sys::CUfunction> {
         let mut functions = lock(&self.functions);
         let key = (kernels.id(), TypeId::of::<K>());
-        if let Some(&(_, function)) = functions.0.get(&key) {
+        if let Some(&(_, function)) = functions.loaded.get(&key) {
             return Ok(function);
         }
+        let start = Instant::now();
         kernels.check::<K>()?;
         let (ptx, entry, fail) = (kernels.ptx, kernels.export::<K>()?.name(), failure::<K>);
         let (Some(Ok(source)), Ok(name)) = (
-            only_entry(ptx, entry).map(CString::new),
+            Entries::of(ptx).only(entry).map(CString::new),
             CString::new(entry),
         ) else {
             return Err(fail(format!("the module's PTX has no entry `{entry}`")));
@@ -89,12 +96,21 @@ impl Cuda {
             driver!(cuModuleGetFunction(&mut function, module, name.as_ptr()))
                 .inspect_err(|_| _ = sys::cuModuleUnload(module))?;
         }
-        functions.0.insert(key, (module, function));
+        functions.loaded.insert(key, (module, function));
+        functions.loading = (
+            functions.loading.0 + 1,
+            functions.loading.1 + start.elapsed(),
+        );
         Ok(function)
     }
 
+    /// How many kernels have been loaded since the last call, and in what time.
+    pub fn take_loading(&self) -> (u64, Duration) {
+        std::mem::take(&mut lock(&self.functions).loading)
+    }
+
     pub(super) fn unload_modules(&mut self) {
-        for (_, (module, _)) in lock(&self.functions).0.drain() {
+        for (_, (module, _)) in lock(&self.functions).loaded.drain() {
             // SAFETY: the module was loaded in this context, and its handle is gone from the map.
             let _ = self
                 .queue
@@ -103,25 +119,9 @@ impl Cuda {
     }
 }
 
-/// The PTX with every entry except `name` removed, or `None` if there is no such entry.
-fn only_entry(ptx: &str, name: &str) -> Option<String> {
-    let (mut kept, mut found, mut cutting) = (String::new(), false, false);
-    for line in ptx.split_inclusive('\n') {
-        if let Some(signature) = line.strip_prefix(".visible .entry ") {
-            cutting = signature.split('(').next() != Some(name);
-            found |= !cutting;
-        }
-        if !cutting {
-            kept += line;
-        }
-        cutting &= line.trim_end() != "}";
-    }
-    found.then_some(kept)
-}
-
 #[cfg(test)]
 mod tests {
-    use super::only_entry;
+    use super::Entries;
 
     #[test]
     fn every_export_is_cut_out_alone() {
@@ -132,12 +132,12 @@ mod tests {
         let names: Vec<_> = entries.map(|line| line.trim_end_matches('(')).collect();
         assert_eq!(names.len(), corpuscle_kernels::builtin::EXPORTS.len());
         for name in names {
-            let module = only_entry(ptx, name).unwrap();
+            let module = Entries::of(ptx).only(name).unwrap();
             assert_eq!(module.matches(".entry").count(), 1);
             assert_eq!(module.matches(".maxntid").count(), 1);
             assert_eq!(module.matches('{').count(), module.matches('}').count());
             assert!(module.contains(".version") && module.contains(&format!("{name}(")));
         }
-        assert_eq!(only_entry(ptx, "mandelbrot"), None);
+        assert_eq!(Entries::of(ptx).only("mandelbrot"), None);
     }
 }

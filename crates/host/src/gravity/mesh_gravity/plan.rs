@@ -9,6 +9,7 @@ use super::MeshGravity;
 use crate::device::buffer::bytes_of;
 use crate::device::{BUILTIN, host_memory};
 use crate::gravity::{Field, PointMasses};
+use crate::mesh::GatherPlan;
 use crate::mesh::contrast::Contrast;
 use crate::mesh::deposit::DepositPlan;
 use crate::primitives::fft::{self, Direction, Fft, FftChoice};
@@ -18,6 +19,7 @@ use crate::{Buffer, Deposit, Device, Gather, Real, Result, View};
 pub struct MeshGravityPlan<T: Real> {
     settings: MeshGravity,
     deposit: DepositPlan<T, 3>,
+    gather: GatherPlan<T, 3>,
     contrast: Contrast<T>,
     fft: Fft<T>,
     /// Those of x, then of y, then of z.
@@ -30,6 +32,10 @@ pub struct MeshGravityPlan<T: Real> {
 impl MeshGravity {
     fn deposit(&self) -> Deposit<3> {
         Deposit::new(self.mesh, self.scheme).reproducible(self.reproducible)
+    }
+
+    fn gather(&self) -> Gather<3> {
+        Gather::new(self.mesh, self.scheme)
     }
 
     /// 1/k of the longest wave. With this unit of length, solving amplifies no mode by much.
@@ -74,6 +80,7 @@ impl<T: Real> MeshGravityPlan<T> {
         let blueprint = FftChoice::new::<T>(device, nodes, &directions)?;
         let parts = [
             DepositPlan::<T, 3>::bytes_needed(&settings.deposit(), device, bodies)?,
+            settings.gather().scratch_bytes::<T>(device, bodies),
             Contrast::<T>::bytes(device),
             blueprint.bytes::<T>(),
             bytes_of::<Factors>(nodes.into_iter().sum()),
@@ -97,6 +104,7 @@ impl<T: Real> MeshGravityPlan<T> {
         Ok(Self {
             settings: settings.clone(),
             deposit: settings.deposit().plan(device, bodies)?,
+            gather: settings.gather().plan(device, bodies)?,
             contrast: Contrast::new(device, true)?,
             fft: blueprint.build()?,
             factors: device.upload(&factors)?,
@@ -126,7 +134,7 @@ impl<T: Real> MeshGravityPlan<T> {
         self.solve(device, positions, masses)?;
 
         let (mesh, unit) = (self.settings.mesh, self.settings.unit_potential());
-        let mut gather = Gather::new(mesh, self.settings.scheme).plan(device, positions.len())?;
+        let gather = &mut self.gather;
         let solution = self.mesh.view().slice(..mesh.node_count())?;
         let totals = self.contrast.totals().ptr();
         if let Some(accelerations) = accelerations {

@@ -1,59 +1,64 @@
-//! The launches of one pass, on `cuda` and `emulated`.
+//! The launches of a sort, on `cuda` and `emulated`.
+
+use std::array;
 
 use corpuscle_kernels::Ptr;
 use corpuscle_kernels::primitives::sort::{
-    CountDigits, Counts, Pass, RADIX, ScanGroups, Scatter, TILES_PER_GROUP, tile_len,
+    CountDigits, MAX_PASSES, Pass, RADIX, Scatter, tile_len,
 };
 
 use crate::device::BUILTIN;
 use crate::primitives::scan::Unsigned;
 use crate::{Device, Result};
 
-fn groups<K>(len: usize) -> usize {
-    len.div_ceil(TILES_PER_GROUP * tile_len::<K>())
-}
+/// Each pass's totals and its counter of tiles, padded so that rows of reports are aligned.
+const HEADER_LEN: usize = (MAX_PASSES + 1) * RADIX;
 
-/// A count of each digit for every tile, for every group, and for the whole.
+const COUNTING_BLOCKS_PER_MULTIPROCESSOR: usize = 4;
+
+/// The header, and two sets of reports that the passes take in turn.
 pub(super) fn counts_len<K>(len: usize) -> usize {
-    (groups::<K>(len) * (TILES_PER_GROUP + 1) + 1) * RADIX
+    HEADER_LEN + 2 * len.div_ceil(tile_len::<K>()) * RADIX
 }
 
 /// # Safety
-/// The pass's arrays and the [`counts_len`] elements of `scratch` are live on `device`,
-/// contiguous and exclusive.
+/// There is at least one pass, and each reads what the one before writes. Their arrays and the
+/// [`counts_len`] elements of `scratch` are live on `device`, contiguous and exclusive.
 pub(super) unsafe fn run<K: Unsigned>(
     device: &Device,
-    pass: Pass<K>,
+    passes: &[Pass<K>],
     scratch: Ptr<u32>,
 ) -> Result<()> {
-    let Pass { digit, keys, .. } = pass;
-    let (tiles, groups) = (
-        keys.len().div_ceil(tile_len::<K>()),
-        groups::<K>(keys.len()),
-    );
-    let counts = Counts {
-        totals: scratch.window(0, RADIX),
-        by_group: scratch.window(RADIX, groups * RADIX),
-        in_group: scratch.window((1 + groups) * RADIX, groups * TILES_PER_GROUP * RADIX),
+    let keys = passes[0].keys;
+    let tiles = keys.len().div_ceil(tile_len::<K>());
+    let reports =
+        |pass: usize| scratch.window(HEADER_LEN + pass % 2 * tiles * RADIX, tiles * RADIX);
+    let count = CountDigits {
+        digits: array::from_fn(|pass| passes[pass % passes.len()].digit),
+        keys,
+        totals: scratch.window(0, passes.len() * RADIX),
     };
-    let (count, scatter) = (
-        CountDigits {
-            digit,
-            keys,
-            counts,
-        },
-        Scatter { pass, counts },
-    );
-    // SAFETY: guaranteed by the caller, and each launch makes the counts that the next one needs.
+    let blocks = (keys.len().div_ceil(CountDigits::<K>::TILE))
+        .min(COUNTING_BLOCKS_PER_MULTIPROCESSOR * device.multiprocessors());
+    // SAFETY: guaranteed by the caller. The header and the first reports start at zero, and each
+    // pass clears the reports of the next.
     unsafe {
         device.stage("sort/count", || {
-            device.launch(&BUILTIN, groups as u32, &count)
+            device.clear(scratch.window(0, HEADER_LEN + tiles * RADIX))?;
+            device.launch(&BUILTIN, blocks as u32, &count)
         })?;
-        device.stage("sort/offsets", || {
-            device.launch(&BUILTIN, ScanGroups::BLOCKS, &ScanGroups { counts })
-        })?;
-        device.stage("sort/scatter", || {
-            device.launch(&BUILTIN, tiles as u32, &scatter)
-        })
+        for (index, &pass) in passes.iter().enumerate() {
+            let scatter = Scatter {
+                pass,
+                totals: count.totals.window(index * RADIX, RADIX),
+                taken: scratch.window(MAX_PASSES * RADIX + index, 1),
+                reports: reports(index),
+                next_reports: reports(index + 1),
+            };
+            device.stage("sort/scatter", || {
+                device.launch(&BUILTIN, tiles as u32, &scatter)
+            })?;
+        }
     }
+    Ok(())
 }

@@ -31,11 +31,7 @@ pub struct SortPlan<K: Unsigned> {
     spare_keys: [Buffer<K>; 2],
     spare_values: Buffer<u32>,
     counts: Buffer<u32>,
-    run_pass: RunPass<K>,
 }
-
-/// One pass over one digit, by the CPU's or the GPU's back end.
-type RunPass<K> = unsafe fn(&Device, Pass<K>, Ptr<u32>) -> Result<()>;
 
 /// What the values hold before a sort.
 #[derive(Clone, Copy, PartialEq)]
@@ -64,7 +60,6 @@ impl<K: Unsigned> SortPlan<K> {
             spare_keys: [Buffer::scratch(device, len)?, Buffer::scratch(device, len)?],
             spare_values: Buffer::scratch(device, len)?,
             counts: Buffer::scratch(device, Self::counts_len(device, len))?,
-            run_pass: device.select::<RunPass<K>>(|| cpu::run, || gpu::run),
         })
     }
 
@@ -139,7 +134,7 @@ impl<K: Unsigned> SortPlan<K> {
                 Values::Given if passes % 2 == 1 => duplicate(device, values, spare_values)?,
                 Values::Given => values,
             };
-            for (digit, left) in digits.zip((0..passes).rev()) {
+            let pass = |(digit, left)| {
                 let pass = Pass {
                     digit,
                     keys: from_keys,
@@ -147,11 +142,15 @@ impl<K: Unsigned> SortPlan<K> {
                     sorted_keys: keys_at(left),
                     sorted_values: values_at(left),
                 };
-                (self.run_pass)(device, pass, counts)?;
                 (from_keys, from_values) = (pass.sorted_keys, pass.sorted_values);
-            }
+                pass
+            };
+            let passes = Vec::from_iter(digits.zip((0..passes).rev()).map(pass));
+            device.select(
+                || (passes.iter()).try_for_each(|&pass| cpu::run(device, pass, counts)),
+                || gpu::run(device, &passes, counts),
+            )
         }
-        Ok(())
     }
 }
 

@@ -39,7 +39,10 @@ pub(super) unsafe fn build_lists<T: Real>(
     // SAFETY: guaranteed by the caller.
     let spheres: &[[T; 4]] =
         bytemuck::cast_slice(unsafe { job.search.reference_spheres.as_slice() });
-    let (len, rows) = (spheres.len() + LANES, job.search.rows.len());
+    let (len, rows) = (
+        spheres.len() + LANES,
+        job.search.rows.len() - job.search.large_rows as usize,
+    );
     scratch.reserve_with_slack(4 * len)?;
     let numbers = scratch.reserve_slice(4 * len)?;
     numbers
@@ -106,7 +109,8 @@ unsafe fn build_list<T: Real>(
             0,
         );
         search.walk(
-            search.cell_positions.read(index),
+            index,
+            row,
             #[inline(always)]
             |entries| {
                 let mut first = entries.start;

@@ -1,31 +1,123 @@
-//! Chooses the grid of cells.
+//! Lays out the grids of cells.
 
 use std::array;
 
 use bytemuck::Zeroable;
+use corpuscle_kernels::Ptr;
 use corpuscle_kernels::geometry::Extent;
-use corpuscle_kernels::spatial::neighbors::Cells;
+use corpuscle_kernels::spatial::neighbors::{CellPosition, Cells, Grid};
 use glam::DVec3;
 
+use super::sizing::{Sampled, Sizing, large_particles};
 use super::{Neighbors, Strategy};
 use crate::error::require;
 use crate::{Domain, Real, Result};
 
-/// Beyond this, empty cells would cost more than the smaller cells save.
-const MAX_CELLS_PER_PARTICLE: f64 = 4.0;
+/// So few particles are searched quickly however their grid is folded.
+const MIN_SAMPLED_PARTICLES: usize = 1024;
 
 /// The widest halo, in cells, for which the cell walk's `f32` rounding stays within its tolerance.
 const MAX_HALO: f64 = 256.0;
 
+/// One grid.
 #[derive(Clone, Copy, Zeroable)]
 pub(crate) struct Layout {
     pub cells: Cells,
-    /// See `Search::shape`.
+    /// See `Grid::shape`.
     pub shape: [f64; 6],
+    /// The largest cutoff of its particles, plus the margin.
+    pub reach: f64,
+}
+
+/// The grids of a search.
+#[derive(Clone, Copy)]
+pub(crate) struct Layouts {
+    pub small: Layout,
+    /// The cutoff above which particles are large, and their grid.
+    pub large: Option<(f64, Layout)>,
     /// The skin, plus an allowance for rounding.
     pub margin: f64,
+}
+
+/// What the grids are chosen for.
+pub(super) struct Problem<'a> {
+    pub settings: &'a Neighbors,
+    pub domain: &'a Domain,
+    /// In the domain's fractional coordinates. Its bounds are used only along open axes.
+    pub extent: Extent,
+    pub particles: usize,
+    pub may_have_large: bool,
+    /// Takes a sample of the particles, which waits for the device.
+    pub sample: &'a mut dyn FnMut() -> Result<Vec<Sampled>>,
+}
+
+impl Layouts {
+    pub fn empty() -> Self {
+        Self {
+            small: Layout::zeroed(),
+            large: None,
+            margin: 0.0,
+        }
+    }
+
+    pub(super) fn new<T: Real>(mut problem: Problem, more_rounding: f64) -> Result<Self> {
+        let (settings, particles) = (problem.settings, problem.particles);
+        let (skin, largest) = (settings.skin_or_default(), problem.extent.largest_cutoff);
+        let basis = problem.domain.basis()?.0;
+        let margin = skin
+            + more_rounding
+            + rounding::<T>(problem.domain, basis, &problem.extent, largest + skin);
+        let (mut small_cutoff, mut large) = (largest, None);
+        if problem.may_have_large
+            && settings.strategy != Some(Strategy::AllPairs)
+            && margin.is_finite()
+            && let Some((threshold, count)) =
+                large_particles(&(problem.sample)()?, particles, largest, margin)
+        {
+            small_cutoff = threshold;
+            large = Some((
+                threshold,
+                Layout::new(&mut problem, largest + margin, 1, count)?,
+            ));
+        }
+        let small = Layout::new(
+            &mut problem,
+            small_cutoff + margin,
+            settings.subdivision,
+            particles,
+        )?;
+        let layouts = Self {
+            small,
+            large,
+            margin,
+        };
+        // No particle is in both grids.
+        let entries = particles as f64 * layouts.all().map(Layout::copies).fold(0.0, f64::max);
+        let padded = |layout: &Layout| {
+            (0..3)
+                .map(|axis| f64::from(layout.cells.padded(axis)))
+                .product::<f64>()
+        };
+        require(
+            entries < 4e9 && layouts.all().map(padded).sum::<f64>() < 2e9,
+            "the number of particles, counting their periodic images within the cutoff,",
+            entries,
+            "under 4e9",
+        )?;
+        Ok(layouts)
+    }
+
+    /// The small particles' first.
+    pub fn all(&self) -> impl Iterator<Item = &Layout> {
+        [&self.small]
+            .into_iter()
+            .chain(self.large.as_ref().map(|large| &large.1))
+    }
+
     /// The largest cutoff plus the margin.
-    pub reach: f64,
+    pub fn reach(&self) -> f64 {
+        self.large.map_or(self.small, |large| large.1).reach
+    }
 }
 
 impl Layout {
@@ -39,24 +131,18 @@ impl Layout {
             counts: [1; 3],
             halo: [0; 3],
             wraps: domain.periodic().map(u64::from),
+            folds: [1.0; 3],
         })
     }
 
-    /// `extent` is in the domain's fractional coordinates. Its bounds are used only along open
-    /// axes.
-    pub fn new<T: Real>(
-        settings: &Neighbors,
-        domain: &Domain,
-        extent: &Extent,
+    fn new(
+        problem: &mut Problem,
+        reach: f64,
+        subdivision: usize,
         particles: usize,
-        more_rounding: f64,
     ) -> Result<Self> {
+        let (domain, extent) = (problem.domain, problem.extent);
         let ((basis, rows), periodic) = (domain.basis()?, domain.periodic());
-        let skin = settings.skin_or_default();
-        let margin = skin
-            + more_rounding
-            + rounding::<T>(domain, basis, extent, extent.largest_cutoff + skin);
-        let reach = extent.largest_cutoff + margin;
         // The distance between opposite faces, which in a triclinic box is less than the edge
         // length.
         let widths: [f64; 3] = array::from_fn(|axis| match periodic[axis] {
@@ -66,37 +152,43 @@ impl Layout {
         let finite = widths.iter().all(|width| *width < 1e150);
         require(finite, "the particles' extent", widths, "under 1e150")?;
 
-        let cuts = [2, 1, 1].map(|factor| (factor * settings.subdivision) as f64);
-        let one_cell = settings.strategy == Some(Strategy::AllPairs) || reach.is_infinite();
-        let wanted: [f64; 3] = array::from_fn(|axis| match (one_cell, periodic[axis]) {
-            (true, _) => 1.0,
-            (_, true) => (widths[axis] * cuts[axis] / reach).floor().max(1.0),
-            (_, false) => (widths[axis] * cuts[axis] / reach).floor() + 1.0,
-        });
-        // An open axis with too many cells keeps their size and wraps its grid. It then needs
-        // enough cells that none is within reach twice.
-        let fewest = array::from_fn(|axis| {
-            if periodic[axis] {
-                1.0
-            } else {
-                2.0 * cuts[axis] + 1.0
-            }
-        });
-        let counts = limit_cell_counts(
-            wanted,
-            fewest,
-            (MAX_CELLS_PER_PARTICLE * particles as f64).clamp(64.0, 2e8),
-        );
+        let one_cell = problem.settings.strategy == Some(Strategy::AllPairs) || reach.is_infinite();
+        let mut sizing = Sizing {
+            widths: widths.map(|width| if one_cell { 0.0 } else { width / reach }),
+            periodic,
+            cuts: [2, 1, 1].map(|factor| (factor * subdivision) as f64),
+            particles,
+        };
+        let mut most = sizing.unfolded();
+        if !sizing.fits() {
+            let sample = (particles >= MIN_SAMPLED_PARTICLES).then(&mut *problem.sample);
+            let place = |[x, y, z, _]: Sampled| {
+                rows.map(|row| row.normalize().dot(DVec3::new(x, y, z)) / reach)
+                    .into()
+            };
+            most = sizing.shrink(&Vec::from_iter(
+                sample.transpose()?.into_iter().flatten().map(place),
+            ));
+        }
+        let (unfolded, cuts) = (sizing.unfolded(), sizing.cuts);
 
         let mut cells = Self::whole(domain)?;
         let mut edges = basis;
         for axis in 0..3 {
-            let count = counts[axis];
+            let folds = if periodic[axis] {
+                (unfolded[axis] / most[axis]).ceil()
+            } else {
+                1.0
+            };
+            let count = (unfolded[axis] / folds).floor().min(most[axis]);
             let (edge, halo) = match periodic[axis] {
-                true => (1.0 / count, (reach * count / widths[axis]).ceil()),
+                true => (
+                    1.0 / (count * folds),
+                    (reach * count * folds / widths[axis]).ceil(),
+                ),
                 // In a thinner cell, rounding could put a particle far outside it.
                 false if one_cell => (widths[axis].max(reach.min(1e150)), 0.0),
-                false => (reach / cuts[axis], cuts[axis].min(count - 1.0)),
+                false => (reach / cuts[axis], cuts[axis].ceil().min(count - 1.0)),
             };
             require(
                 halo <= MAX_HALO,
@@ -111,34 +203,40 @@ impl Layout {
                 let origin = DVec3::from(cells.origin);
                 cells.origin =
                     (origin + basis[axis] * (extent.low[axis] - rows[axis].dot(origin))).into();
-                cells.wraps[axis] = u64::from(count < wanted[axis]);
+                cells.wraps[axis] = u64::from(count < unfolded[axis]);
             }
             edges[axis] *= edge;
             cells.to_cells[axis] = (rows[axis] / edge).into();
             (cells.counts[axis], cells.halo[axis]) = (count as u64, halo as u64);
+            cells.folds[axis] = folds;
         }
-
-        let padded = |axis: usize| f64::from(cells.padded(axis));
-        let copies = |axis: usize| {
-            if cells.wraps[axis] == 1 {
-                (padded(axis) / counts[axis]).ceil()
-            } else {
-                1.0
-            }
-        };
-        let entries = particles as f64 * copies(0) * copies(1) * copies(2);
-        require(
-            entries < 4e9 && padded(0) * padded(1) * padded(2) < 2e9,
-            "the number of particles, counting their periodic images within the cutoff,",
-            entries,
-            "under 4e9",
-        )?;
         Ok(Self {
             cells,
             shape: shape(edges, reach),
-            margin,
             reach,
         })
+    }
+
+    /// The most entries that a particle has.
+    fn copies(&self) -> f64 {
+        let cells = &self.cells;
+        let along = |axis: usize| match cells.wraps[axis] {
+            1 => (f64::from(cells.padded(axis)) / cells.counts[axis] as f64).ceil(),
+            _ => 1.0,
+        };
+        (0..3).map(along).product()
+    }
+
+    /// For a walk over these cells.
+    pub fn grid(&self, starts: Ptr<u32>, cell_positions: Ptr<CellPosition>) -> Grid {
+        let cells = &self.cells;
+        Grid {
+            starts,
+            cell_positions,
+            halo: cells.halo,
+            steps: [cells.padded(0), cells.padded(0) * cells.padded(1)].map(u64::from),
+            shape: self.shape,
+        }
     }
 
     pub fn inner_cells(&self) -> usize {
@@ -171,19 +269,6 @@ fn rounding<T: Real>(domain: &Domain, basis: [DVec3; 3], extent: &Extent, reach:
         }
     };
     (1e-5 * reach + 2.0 * (along(0) + along(1) + along(2))).max(1e-150)
-}
-
-/// Reduces the largest of the counts, but not below `fewest`, until their product is at most
-/// `most`.
-fn limit_cell_counts(mut counts: [f64; 3], fewest: [f64; 3], most: f64) -> [f64; 3] {
-    while counts.iter().product::<f64>() > most {
-        let spare = (0..3).filter(|&axis| counts[axis] > fewest[axis]);
-        let Some(axis) = spare.max_by(|&a, &b| counts[a].total_cmp(&counts[b])) else {
-            break;
-        };
-        counts[axis] = (0.9 * counts[axis]).floor().max(fewest[axis]);
-    }
-    counts
 }
 
 fn shape([a, b, c]: [DVec3; 3], reach: f64) -> [f64; 6] {

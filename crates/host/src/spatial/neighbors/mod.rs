@@ -31,6 +31,8 @@ mod listing;
 mod plan;
 mod search;
 mod sharing;
+mod sizing;
+mod tables;
 mod tracker;
 
 pub(crate) use extent::ExtentPlan;

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use corpuscle_kernels::spatial::neighbors::{CountPairs, ListPairs, Pairs};
+use corpuscle_kernels::Ptr;
+use corpuscle_kernels::spatial::neighbors::{CountPairs, ListPairs, Pairs, SumParts, TotalPairs};
 
 use super::tracker::Tracker;
 use super::{Listing, NeighborLists, Occupancy};
@@ -22,6 +23,9 @@ pub struct NeighborPlan<T: Real> {
     tracker: Tracker<T>,
     scan: ScanPlan<u64>,
     counts: Buffer<u32>,
+    /// For the parts of large particles' rows.
+    part_scan: ScanPlan<u32>,
+    part_starts: Buffer<u32>,
     /// Receives the prefix sums of a count, so that `count_pairs` does not change `offsets`.
     sums: Buffer<u64>,
     offsets: Buffer<u64>,
@@ -39,6 +43,8 @@ impl<T: Real> NeighborPlan<T> {
             tracker: Tracker::new(device, listing.neighbors, domain)?,
             scan: ScanPlan::new(device, 0)?,
             counts: Buffer::scratch(device, 0)?,
+            part_scan: ScanPlan::new(device, 0)?,
+            part_starts: Buffer::scratch(device, 0)?,
             sums: Buffer::scratch(device, 0)?,
             offsets: Buffer::scratch(device, 0)?,
             indices: Buffer::scratch(device, 0)?,
@@ -86,6 +92,7 @@ impl<T: Real> NeighborPlan<T> {
             let list = ListPairs {
                 pairs,
                 offsets: self.offsets.first(positions.len() + 1).ptr(),
+                part_starts: self.part_starts.ptr(),
                 indices: self.indices.reserve(entries as usize)?,
                 distances: self.distances.reserve(distances)?,
                 shifts: self.shifts.reserve(shifts)?,
@@ -101,8 +108,17 @@ impl<T: Real> NeighborPlan<T> {
     /// Counts the pairs, each once, without building or changing the lists. Waits.
     pub fn count_pairs<const D: usize>(&mut self, positions: View<'_, [T; D]>) -> Result<u64> {
         let pairs = self.tracker.pairs(positions)?;
+        let total = TotalPairs {
+            pairs,
+            tolerance: self.tracker.tolerance(),
+            counts: self.counts.reserve(positions.len())?,
+        };
+        let device = self.tracker.device();
         // SAFETY: the pairs are up to date, and the positions are borrowed until the wait.
-        unsafe { self.count(Pairs { half: 1, ..pairs }) }
+        unsafe {
+            device.stage("neighbors/count", || device.for_each(&BUILTIN, &total))?;
+            self.sum(total.counts)
+        }
     }
 
     /// Sorts these positions into the search's cells, without changing the lists. Waits.
@@ -156,19 +172,41 @@ impl<T: Real> NeighborPlan<T> {
     /// The pairs are the tracker's latest, and their positions are live.
     unsafe fn count(&mut self, pairs: Pairs<T>) -> Result<u64> {
         let (device, rows) = (self.tracker.device(), pairs.search.rows.len());
-        let (counts, sums) = (self.counts.reserve(rows)?, self.sums.reserve(rows + 1)?);
+        let (counts, parts) = (self.counts.reserve(rows + pairs.parts())?, pairs.parts());
         let count = CountPairs {
             pairs,
             counts,
             spacing: 1,
         };
-        // SAFETY: guaranteed by the caller, and there is a count and a sum for each particle.
+        // SAFETY: guaranteed by the caller, and there is a count for each particle and each part.
         unsafe {
             device.stage("neighbors/count", || device.for_each(&BUILTIN, &count))?;
-            self.scan
-                .run_unchecked(counts, sums.window(0, rows), sums.window(rows, 1))?;
+            if parts > 0 {
+                let part_starts = self.part_starts.reserve(parts + 1)?;
+                let (starts, total) = (part_starts.window(0, parts), part_starts.window(parts, 1));
+                self.part_scan
+                    .run_unchecked(counts.window(rows, parts), starts, total)?;
+                let sum = SumParts {
+                    rows: pairs.search.rows.part(pairs.small_rows()..rows),
+                    part_bits: pairs.part_bits,
+                    part_starts,
+                    counts,
+                };
+                device.for_each(&BUILTIN, &sum)?;
+            }
+            self.sum(counts.window(0, rows))
         }
-        Ok(self.sums.view().slice(rows..=rows)?.to_vec()?[0])
+    }
+
+    /// Leaves the prefix sums in `sums`, and returns the total. Waits.
+    ///
+    /// # Safety
+    /// The counts are live.
+    unsafe fn sum(&mut self, counts: Ptr<u32>) -> Result<u64> {
+        let (len, sums) = (counts.len(), self.sums.reserve(counts.len() + 1)?);
+        // SAFETY: guaranteed by the caller, and there is a sum for each count.
+        unsafe { (self.scan).run_unchecked(counts, sums.window(0, len), sums.window(len, 1))? };
+        Ok(self.sums.view().slice(len..=len)?.to_vec()?[0])
     }
 
     /// Fails early if the lists are far too large, because counting them could take days. The size
@@ -178,7 +216,7 @@ impl<T: Real> NeighborPlan<T> {
     /// # Safety
     /// As for [`count`](Self::count).
     unsafe fn check_pairs_fit(&mut self, pairs: Pairs<T>) -> Result<()> {
-        let (device, rows) = (self.tracker.device(), pairs.search.rows.len());
+        let (device, rows) = (self.tracker.device(), pairs.small_rows());
         if rows < 16 * SAMPLE {
             return Ok(());
         }

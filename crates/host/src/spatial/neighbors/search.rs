@@ -2,20 +2,21 @@
 
 use bytemuck::Zeroable;
 use corpuscle_kernels::geometry::{Entry, Extent, Inputs};
-use corpuscle_kernels::primitives::sort::KeyStarts;
 use corpuscle_kernels::spatial::neighbors::{
-    BuildLists, CellPosition, CountEntries, CutoffSphere, FillEntries, Keys, Lists,
+    BuildLists, CellPosition, CutoffSphere, FillEntries, Grid, Keys, Lists, LocateAmongLarge,
     NeighborStatistics, Quad, Refresh, Row, SPARE_SPHERES, Search,
 };
 use corpuscle_kernels::{Kernel, Ptr};
 
 use super::deformation::Deformation;
+use super::layout::{Layout, Layouts, Problem};
 use super::sharing::OwnRows;
-use super::{ExtentPlan, Layout, Neighbors, Sharing, Strategy, cpu};
+use super::tables::{Tables, last_of};
+use super::{ExtentPlan, Neighbors, Sharing, Strategy, cpu};
 use crate::device::buffer::bytes_of;
 use crate::device::{BUILTIN, host_memory};
 use crate::primitives::reduce::Reducer;
-use crate::primitives::scan::{ScanPlan, require_indexable};
+use crate::primitives::scan::require_indexable;
 use crate::primitives::sort::SortPlan;
 use crate::{Buffer, Device, Domain, Error, Real, Result};
 
@@ -50,8 +51,10 @@ pub(crate) struct CellSearch<T: Real> {
     pub settings: Neighbors,
     /// Set before a build whose inputs include ghosts from other ranks.
     pub sharing: Option<Sharing>,
+    /// Whether a build may give particles with large cutoffs a grid of their own.
+    pub separates_large: bool,
     /// The results of the last build.
-    pub layout: Layout,
+    pub layouts: Layouts,
     /// The box of the last build, and how it has changed since.
     reference_domain: Domain,
     deformation: Option<Deformation>,
@@ -67,8 +70,7 @@ pub(crate) struct CellSearch<T: Real> {
     pub order: Buffer<u32>,
     keys: Buffer<u32>,
     sort: SortPlan<u32>,
-    scan: ScanPlan<u32>,
-    tables: Buffer<u32>,
+    tables: Tables,
     entries: Buffer<Entry>,
     spheres: Buffer<CutoffSphere<T>>,
     rows: Buffer<Row>,
@@ -87,7 +89,8 @@ impl<T: Real> CellSearch<T> {
         Ok(Self {
             settings,
             sharing: None,
-            layout: Layout::zeroed(),
+            separates_large: true,
+            layouts: Layouts::empty(),
             reference_domain: Domain::open(),
             deformation: None,
             interior_rows: 0,
@@ -98,8 +101,7 @@ impl<T: Real> CellSearch<T> {
             order: Buffer::scratch(device, 0)?,
             keys: Buffer::scratch(device, 0)?,
             sort: SortPlan::new(device, 0)?,
-            scan: ScanPlan::new(device, 0)?,
-            tables: Buffer::scratch(device, 0)?,
+            tables: Tables::new(device)?,
             entries: Buffer::scratch(device, 0)?,
             spheres: Buffer::scratch(device, 0)?,
             rows: Buffer::scratch(device, 0)?,
@@ -123,7 +125,7 @@ impl<T: Real> CellSearch<T> {
     }
 
     /// Chooses the cells, and enqueues sorting the particles into [`order`](Self::order). Waits if
-    /// an axis is open or the particles have their own cutoffs.
+    /// an axis is open, the box is dilute, or the particles have their own cutoffs.
     ///
     /// # Safety
     /// The inputs are live on this device, and there is at least one particle.
@@ -139,17 +141,31 @@ impl<T: Real> CellSearch<T> {
             // SAFETY: guaranteed by the caller.
             extent = unsafe { self.extent_plan.measure(domain, inputs)? };
         }
-        self.layout = Layout::new::<T>(
-            &self.settings,
+        let problem = Problem {
+            settings: &self.settings,
             domain,
-            &extent,
-            count,
+            extent,
+            particles: count,
+            may_have_large: self.separates_large
+                && self.sharing.is_none()
+                && !inputs.cutoffs.is_empty(),
+            // SAFETY: guaranteed by the caller.
+            sample: &mut || unsafe { self.extent_plan.sample(inputs) },
+        };
+        self.layouts = Layouts::new::<T>(
+            problem,
             self.sharing.map_or(0.0, |sharing| sharing.rounding),
         )?;
         (self.reference_domain, self.deformation) = (*domain, None);
+        let (large_above, large) = self
+            .layouts
+            .large
+            .unwrap_or((f64::INFINITY, self.layouts.small));
         let keys = Keys {
             inputs: *inputs,
-            cells: self.layout.cells,
+            cells: self.layouts.small.cells,
+            large_above,
+            large_cells: large.cells,
             keys: self.keys.reserve(count)?,
         };
         self.order.reserve(count)?;
@@ -157,7 +173,8 @@ impl<T: Real> CellSearch<T> {
         device.stage("neighbors/keys", || unsafe {
             device.for_each(&BUILTIN, &keys)
         })?;
-        let bits = self.layout.inner_cells().next_power_of_two().ilog2();
+        let cells: usize = self.layouts.all().map(Layout::inner_cells).sum();
+        let bits = cells.next_power_of_two().ilog2();
         self.sort.order(
             self.keys.view_mut().slice(..count)?,
             self.order.view_mut().slice(..count)?,
@@ -173,80 +190,9 @@ impl<T: Real> CellSearch<T> {
     #[inline(never)]
     pub unsafe fn build(&mut self, inputs: &Inputs<T>, in_order: bool) -> Result<()> {
         let (device, count) = (&self.keys.device().clone(), inputs.count());
-        let Layout {
-            cells,
-            shape,
-            margin,
-            ..
-        } = self.layout;
-        let (inner, padded) = (self.layout.inner_cells(), self.layout.padded_cells());
-        let tables = self.tables.reserve_with_slack(inner + 2 * padded + 2)?;
-        let (counts, starts) = (tables.window(0, padded), tables.window(padded, padded + 1));
-        let (inner_starts, total) = (
-            tables.window(2 * padded + 1, inner + 1),
-            starts.window(padded, 1),
-        );
-        let mut entries = [0];
-        // SAFETY: all buffers belong to `self`, and each stage fills what the next one reads.
-        unsafe {
-            device.stage("neighbors/cells", || {
-                device.for_each(
-                    &BUILTIN,
-                    &KeyStarts {
-                        keys: self.keys.ptr().part(0..count),
-                        starts: inner_starts,
-                    },
-                )?;
-                device.for_each(
-                    &BUILTIN,
-                    &CountEntries {
-                        cells,
-                        inner_starts,
-                        counts,
-                    },
-                )
-            })?;
-            self.scan
-                .run_unchecked(counts, starts.window(0, padded), total)?;
-            device.download(total, &mut entries)?;
-        }
-        device.wait()?;
-
-        let (entries, previous_rows) = (entries[0] as usize, self.search.rows.len());
-        self.search = Search::zeroed();
-        let spheres = self
-            .spheres
-            .reserve_with_slack(2 * (entries + SPARE_SPHERES))?;
-        let fill = FillEntries {
-            inputs: *inputs,
-            cells,
-            order: self.order.ptr().part(0..if in_order { 0 } else { count }),
-            inner_starts,
-            starts,
-            margin,
-            entries: self.entries.reserve_with_slack(entries)?,
-            spheres: spheres.window(0, spheres.len() / 2),
-            reference_spheres: spheres.window(spheres.len() / 2, spheres.len() / 2),
-            rows: self.rows.reserve(count)?,
-            cell_positions: self.cell_positions.reserve(count)?,
-        };
-        let mut search = Search {
-            starts,
-            entries: fill.entries,
-            spheres: fill.spheres,
-            reference_spheres: fill.reference_spheres,
-            rows: fill.rows,
-            cell_positions: fill.cell_positions,
-            halo: cells.halo,
-            steps: [
-                cells.padded(0).into(),
-                u64::from(cells.padded(0) * cells.padded(1)),
-            ],
-            shape,
-            ids: inputs.ids,
-            exclusions: self.exclusions.ptr(),
-            with_self: self.settings.with_self.into(),
-        };
+        let previous_rows = self.search.rows.len();
+        // SAFETY: guaranteed by the caller.
+        let mut search = unsafe { self.fill(inputs, in_order)? };
         // To build lists, the CPU needs a second copy of the spheres. By default, skip the lists if
         // there is no memory for it.
         let low_on_memory = device.select(
@@ -267,7 +213,6 @@ impl<T: Real> CellSearch<T> {
         }
         // SAFETY: guaranteed by the caller, and the entries are as many as the starts say.
         unsafe {
-            device.stage("neighbors/halo", || device.for_each(&BUILTIN, &fill))?;
             if let Some(sharing) = self.sharing {
                 let scratch = (&mut self.sort, &mut self.keys, &mut self.order);
                 self.interior_rows = self.own_rows.select(&mut search, sharing.copies, scratch)?;
@@ -281,8 +226,84 @@ impl<T: Real> CellSearch<T> {
                 self.list(search)?;
             }
         }
-        (self.search, self.inner_starts) = (search, inner_starts);
+        self.search = search;
         Ok(())
+    }
+
+    /// Enqueues filling the entries and the rows. Waits for their number.
+    ///
+    /// # Safety
+    /// As for [`build`](Self::build).
+    unsafe fn fill(&mut self, inputs: &Inputs<T>, in_order: bool) -> Result<Search<T>> {
+        let (device, count) = (&self.keys.device().clone(), inputs.count());
+        // SAFETY: the keys have been sorted.
+        let grids = unsafe {
+            self.tables
+                .fill(&self.layouts, self.keys.ptr().part(0..count))?
+        };
+        let entries = grids[grids.len() - 1].end_of_entries;
+        (self.search, self.inner_starts) = (Search::zeroed(), grids[0].inner);
+        let spheres = (self.spheres).reserve_with_slack(2 * (entries + SPARE_SPHERES))?;
+        let cell_positions = self.cell_positions.reserve(grids.len() * count)?;
+        let grid = |level: usize| {
+            let positions = cell_positions.window(level * count, count);
+            grids[level].layout.grid(grids[level].padded, positions)
+        };
+        let mut search = Search {
+            grid: grid(0),
+            cells: grids[0].layout.cells,
+            large_grid: Grid::zeroed(),
+            large_rows: 0,
+            entries: self.entries.reserve_with_slack(entries)?,
+            spheres: spheres.window(0, spheres.len() / 2),
+            reference_spheres: spheres.window(spheres.len() / 2, spheres.len() / 2),
+            rows: self.rows.reserve(count)?,
+            ids: inputs.ids,
+            exclusions: self.exclusions.ptr(),
+            with_self: self.settings.with_self.into(),
+        };
+        // SAFETY: guaranteed by the caller, and the entries are as many as the starts say.
+        device.stage("neighbors/halo", || unsafe {
+            let mut start = 0;
+            for (level, starts) in grids.iter().enumerate() {
+                let spare = if level + 1 == grids.len() {
+                    SPARE_SPHERES
+                } else {
+                    0
+                };
+                let fill = FillEntries {
+                    range: [start, starts.end_of_entries + spare].map(|entry| entry as u64),
+                    are_large: level as u64,
+                    inputs: *inputs,
+                    cells: starts.layout.cells,
+                    order: self.order.ptr().part(0..if in_order { 0 } else { count }),
+                    inner_starts: starts.inner,
+                    starts: starts.padded,
+                    margin: self.layouts.margin,
+                    entries: search.entries,
+                    spheres: search.spheres,
+                    reference_spheres: search.reference_spheres,
+                    rows: search.rows,
+                    cell_positions: grid(level).cell_positions,
+                };
+                device.for_each(&BUILTIN, &fill)?;
+                start = starts.end_of_entries;
+            }
+            let Some((_, large)) = self.layouts.large else {
+                return Ok(());
+            };
+            let small_rows = last_of(device, grids[0].inner)?;
+            (search.large_grid, search.large_rows) = (grid(1), (count - small_rows) as u64);
+            let locate = LocateAmongLarge {
+                inputs: *inputs,
+                large_cells: large.cells,
+                entries: search.entries,
+                rows: search.rows.part(0..small_rows),
+                cell_positions: search.large_grid.cell_positions,
+            };
+            device.for_each(&BUILTIN, &locate)
+        })?;
+        Ok(search)
     }
 
     /// # Safety
@@ -354,12 +375,18 @@ impl<T: Real> CellSearch<T> {
             return Ok(false);
         }
         self.deformation = Deformation::between(&self.reference_domain, domain)?;
-        self.layout.cells.vectors = [0, 1, 2].map(|axis| domain.period(axis).into());
+        self.search.cells.vectors = [0, 1, 2].map(|axis| domain.period(axis).into());
         Ok(self.usable_skin() >= 0.0)
     }
 
+    /// The most that rounding changes the square of a distance within reach.
+    pub fn tolerance(&self) -> f64 {
+        let rounding = self.layouts.margin - self.settings.skin_or_default();
+        (2.0 * self.layouts.reach() + rounding) * rounding
+    }
+
     fn usable_skin(&self) -> f64 {
-        let used = |deformation: Deformation| deformation.strain * self.layout.reach;
+        let used = |deformation: Deformation| deformation.strain * self.layouts.reach();
         self.settings.skin_or_default() - self.deformation.map_or(0.0, used)
     }
 
@@ -378,8 +405,8 @@ impl<T: Real> CellSearch<T> {
         let refresh = Refresh {
             inputs: *inputs,
             first_source: first as u64,
-            cells: self.layout.cells,
-            margin: self.layout.margin,
+            cells: self.search.cells,
+            margin: self.layouts.margin,
             skin: self.usable_skin(),
             deformed: self.deformation.is_some().into(),
             to_reference: (self.deformation)

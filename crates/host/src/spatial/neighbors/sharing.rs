@@ -66,13 +66,16 @@ impl OwnRows {
             sort.order(classes.first_mut(all), order.first_mut(all), 0..2)?;
             for (source, target) in [
                 (Rows::of(search.rows), Rows::of(rows)),
-                (Rows::of(search.cell_positions), Rows::of(cell_positions)),
+                (
+                    Rows::of(search.grid.cell_positions),
+                    Rows::of(cell_positions),
+                ),
             ] {
                 device.for_each(&BUILTIN, &PickRows::some(source, target, order.ptr()))?;
             }
             device.for_each(&BUILTIN, &starts)?;
         }
-        (search.rows, search.cell_positions) = (rows, cell_positions);
+        (search.rows, search.grid.cell_positions) = (rows, cell_positions);
         Ok(self.class_starts.to_vec()?[1] as usize / 32 * 32)
     }
 }

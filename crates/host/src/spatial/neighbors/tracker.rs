@@ -5,6 +5,7 @@ use corpuscle_kernels::Ptr;
 use corpuscle_kernels::geometry::Inputs;
 use corpuscle_kernels::primitives::sort::Duplicate;
 use corpuscle_kernels::spatial::neighbors::Pairs;
+use glam::DVec3;
 
 use super::{CellSearch, Neighbors, Strategy, inputs};
 use crate::device::BUILTIN;
@@ -21,8 +22,8 @@ pub struct Occupancy<'a> {
     pub shape: [usize; 3],
     /// The corner of cell 0.
     pub origin: [f64; 3],
-    /// A cell's three edge vectors. The grid wraps along a periodic axis. It also wraps along an
-    /// open axis if covering all the particles would take too many cells.
+    /// A cell's three edge vectors. The grid wraps along a periodic axis. If covering all of space
+    /// would take too many cells, it is smaller and repeats, along any axis.
     pub edges: [[f64; 3]; 3],
     /// Cell c has `particles[starts[c]..starts[c + 1]]`. Empty if there are no particles.
     pub starts: View<'a, u32>,
@@ -131,10 +132,26 @@ impl<T: Real> Tracker<T> {
         }
         Ok(Pairs {
             inputs,
-            cells: self.cell_search.layout.cells,
             search: self.cell_search.search,
             half: 0,
+            part_bits: self.part_bits(),
         })
+    }
+
+    /// Cuts a large particle's row into parts of about eight lines of cells.
+    fn part_bits(&self) -> u64 {
+        let (layouts, cells) = (&self.cell_search.layouts, &self.cell_search.search.cells);
+        let across = |axis: usize| {
+            let per_length = DVec3::from(cells.to_cells[axis]).length();
+            (2.0 * layouts.reach() * per_length).min(cells.counts[axis] as f64)
+        };
+        let parts = ((across(1) * across(2) / 8.0) as usize).clamp(1, 1024);
+        let at_most = (1 << 24) / (self.cell_search.search.large_rows as usize + 1);
+        parts.min(at_most).max(1).ilog2().into()
+    }
+
+    pub fn tolerance(&self) -> f64 {
+        self.cell_search.tolerance()
     }
 
     /// # Safety
@@ -177,11 +194,14 @@ impl<T: Real> Tracker<T> {
                 particles: self.cell_search.order.first(0),
             });
         }
+        self.cell_search.separates_large = false;
         // SAFETY: the inputs are checked, and not empty.
-        unsafe { self.build(&inputs)? };
+        let built = unsafe { self.build(&inputs) };
+        self.cell_search.separates_large = true;
+        built?;
         // The build has left work in the queue that reads the positions.
         self.device().wait()?;
-        let (cells, starts) = (self.cell_search.layout.cells, self.cell_search.inner_starts);
+        let (cells, starts) = (self.cell_search.search.cells, self.cell_search.inner_starts);
         let (basis, _) = self.domain.basis()?;
         let edge = |axis: usize| basis[axis] / basis[axis].dot(cells.to_cells[axis].into());
         Ok(Occupancy {

@@ -150,6 +150,30 @@ impl<'a> Body<'a> {
         Ok(())
     }
 
+    /// An empty body that can take later rows of this section by itself. `None` for the short
+    /// sections, and as long as the atom style is in doubt.
+    pub fn for_later_rows(&self, section: Section) -> Option<Self> {
+        let parsers = match (section, &self.parsers[..]) {
+            (Section::Atoms, [parser]) => vec![parser.for_later_rows()],
+            (Section::Velocities, _) => Vec::new(),
+            _ => return None,
+        };
+        Some(Self {
+            types: Types(self.types.0.clone()),
+            parsers,
+            ..Self::new(self.header, self.given_style, self.title)
+        })
+    }
+
+    /// Adds the rows that a body from [`for_later_rows`](Self::for_later_rows) has taken.
+    pub fn append(&mut self, mut later: Self) {
+        for (own, later) in self.parsers.iter_mut().zip(later.parsers) {
+            own.atoms.append(later.atoms);
+        }
+        self.lines.append(&mut later.lines);
+        self.velocities.append(&mut later.velocities);
+    }
+
     fn push_atom(&mut self, row: &[&str], line: u64) -> Parsed<()> {
         if self.parsers.is_empty() && SHAPES.iter().all(|of| self.header.count(of) == 0) {
             self.parsers = StyleParser::candidates(row.len());

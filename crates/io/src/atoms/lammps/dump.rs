@@ -18,22 +18,39 @@ pub(in crate::atoms) fn read(mut text: Text, wanted: Frame) -> Result<Atoms> {
         let columns = text.locate(Columns::new(&words(&text.line)[2..]))?;
         let is_wanted = wanted.may_be(frames);
         let (mut types, mut lines) = (Types::default(), Vec::new());
-        for done in 0..count {
-            text.advance_to_row(done, count)?;
-            let row = words(&text.line);
-            if row.len() != columns.width || row[0] == "ITEM:" {
-                let (found, width) = (excerpt(&text.line), columns.width);
-                let atom = done + 1;
-                let problem = format!(
-                    "expected {width} columns for atom {atom} of {count}, but found {found}"
-                );
-                return Err(text.error(problem));
-            }
-            if is_wanted {
-                text.locate(columns.push(&row, &mut atoms, &mut types))?;
-                lines.push(text.number);
-            }
-        }
+        let cell = atoms.cell;
+        let new_part = || {
+            (
+                Atoms {
+                    cell,
+                    ..Atoms::default()
+                },
+                Types::default(),
+                Vec::new(),
+            )
+        };
+        text.parse_rows(
+            0..count,
+            new_part,
+            |(atoms, types, lines), row| {
+                if row.words.len() != columns.width || row.words[0] == "ITEM:" {
+                    let (found, width, atom) = (excerpt(row.line), columns.width, row.index + 1);
+                    return Err(format!(
+                        "expected {width} columns for atom {atom} of {count}, but found {found}"
+                    ));
+                }
+                if is_wanted {
+                    columns.push(row.words, atoms, types)?;
+                    lines.push(row.number);
+                }
+                Ok(())
+            },
+            |(more_atoms, more_types, more_lines)| {
+                atoms.append(more_atoms);
+                types.append(more_types);
+                lines.extend(more_lines);
+            },
+        )?;
         if is_wanted {
             types.assign(&mut atoms);
             sort_by_id(&mut atoms, &lines, text.path)?;
@@ -251,6 +268,13 @@ impl Types {
         self.species.push(kind);
         if let Some(label) = label.filter(|_| !self.labels.contains_key(kind)) {
             self.labels.insert(kind.to_owned(), label.to_owned());
+        }
+    }
+
+    fn append(&mut self, later: Self) {
+        self.species.append(later.species);
+        for (kind, label) in later.labels {
+            self.labels.entry(kind).or_insert(label);
         }
     }
 

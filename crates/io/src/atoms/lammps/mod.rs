@@ -15,6 +15,7 @@ use self::body::Body;
 use self::header::Header;
 use super::Atoms;
 use super::text::{Parsed, Text, words};
+use crate::text::{Block, parse_blocks};
 use crate::text::{excerpt, number::resembles_value};
 use crate::{Error, Result};
 
@@ -108,7 +109,27 @@ pub(super) fn read(mut text: Text, atom_style: Option<&str>) -> Result<Atoms> {
             let row = words(split_comment(&text.line).0);
             text.locate(body.push(section, &row, text.number))?;
             rows += 1;
-            next = advance(&mut text, &mut units)?;
+            let Some(empty) = body.for_later_rows(section) else {
+                next = advance(&mut text, &mut units)?;
+                continue;
+            };
+            let read = |block: &mut Block| {
+                next = advance(&mut text, &mut units)?;
+                if next == Some(false) {
+                    block.push(text.number, split_comment(&text.line).0);
+                    rows += 1;
+                }
+                Ok(next == Some(false))
+            };
+            let parse = |block: &Block| {
+                let mut part = (empty.for_later_rows(section)).expect("it has one atom style");
+                for (line, row) in block.lines() {
+                    (part.push(section, &words(row), line))
+                        .map_err(|problem| Error::line(path, line, problem))?;
+                }
+                Ok(part)
+            };
+            parse_blocks(read, parse, |part| body.append(part))?;
         }
         if let Some(expected) = expected.filter(|&expected| expected != rows) {
             let problem = match next {

@@ -49,6 +49,8 @@ const OTHERS: [&str; 14] = [
 pub(super) struct StyleParser {
     pub name: String,
     columns: Vec<&'static str>,
+    /// Whether rows end in image flags, once the first has told.
+    has_images: Option<bool>,
     pub atoms: Atoms,
 }
 
@@ -94,8 +96,19 @@ impl StyleParser {
         Ok(Self {
             name,
             columns,
+            has_images: None,
             atoms,
         })
+    }
+
+    /// A parser for rows further down, with no atoms yet.
+    pub fn for_later_rows(&self) -> Self {
+        Self {
+            name: self.name.clone(),
+            columns: self.columns.clone(),
+            has_images: self.has_images,
+            atoms: Atoms::default(),
+        }
     }
 
     /// The common styles whose rows have `width` columns.
@@ -120,13 +133,13 @@ impl StyleParser {
 
     fn parse(&mut self, row: &[&str], types: &Types) -> Parsed<()> {
         let atoms = &mut self.atoms;
-        let has_images = !atoms.images.is_empty();
-        match row.get(self.columns.len()..) {
-            Some([]) if !has_images => {}
-            Some(&[x, y, z]) if has_images || atoms.is_empty() => {
+        match (row.get(self.columns.len()..), self.has_images) {
+            (Some([]), None | Some(false)) => self.has_images = Some(false),
+            (Some(&[x, y, z]), None | Some(true)) => {
+                self.has_images = Some(true);
                 atoms.images.push(image([x, y, z])?)
             }
-            _ if atoms.is_empty() => return Err(format!("the row has {} columns", row.len())),
+            (_, None) => return Err(format!("the row has {} columns", row.len())),
             _ => {
                 return Err(format!(
                     "the row has {} columns, unlike those above",

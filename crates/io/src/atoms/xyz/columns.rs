@@ -1,6 +1,6 @@
 //! The columns that `Properties` declares, or that the comment of a plain file names.
 
-use crate::atoms::text::{Parsed, Species, diameter, flag, image, integer, mass, real, reals};
+use crate::atoms::text::{Parsed, Row, Species, diameter, flag, image, integer, mass, real, reals};
 use crate::atoms::{Atoms, elements};
 use crate::text::{column_names::without_brackets, excerpt, number};
 
@@ -137,7 +137,8 @@ impl Columns {
         })
     }
 
-    pub fn push(&self, row: &[&str], atoms: &mut Atoms, species: &mut Species) -> Parsed<()> {
+    pub fn push(&self, row: Row, atoms: &mut Atoms, species: &mut Species) -> Parsed<()> {
+        let (index, row) = (row.index, row.words);
         let (found, width) = (row.len(), self.width);
         if self.is_plain && found < width {
             return Err(format!(
@@ -153,7 +154,7 @@ impl Columns {
         species.push(self.type_name(row)?);
         atoms.ids.push(match self.id {
             Some(at) => integer(row[at], "id")?,
-            None => atoms.positions.len() as u64,
+            None => index + 1,
         });
         if let Some(at) = self.image {
             atoms.images.push(image([0, 1, 2].map(|k| row[at + k]))?);

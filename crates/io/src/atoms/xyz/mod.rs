@@ -16,7 +16,7 @@ pub use writer::write_xyz;
 use self::columns::Columns;
 use self::comment::Comment;
 use super::reader::Frame;
-use super::text::{Species, Text, words};
+use super::text::{Parsed, Row, Species, Text, words};
 use super::{Atoms, RunSettings};
 use crate::Result;
 use crate::text::excerpt;
@@ -71,7 +71,7 @@ fn skip_frame(text: &mut Text, count: u64) -> Result<()> {
 fn read_frame(text: &mut Text, count: u64) -> Result<Atoms> {
     let comment = text.locate(Comment::parse(&text.line))?;
     let comment_line = text.line.clone();
-    let mut columns = text.locate(comment.get("Properties").map(Columns::new).transpose())?;
+    let columns = text.locate(comment.get("Properties").map(Columns::new).transpose())?;
     let mut atoms = Atoms {
         cell: text.locate(comment.cell())?,
         step: comment.step(),
@@ -80,26 +80,48 @@ fn read_frame(text: &mut Text, count: u64) -> Result<Atoms> {
         settings: (comment.get(writer::SETTINGS_KEY)).map(|text| RunSettings::Json(text.into())),
         ..Atoms::default()
     };
-    let mut species = Species::default();
-    for done in 0..count {
-        text.advance_to_row(done, count)?;
-        let row = words(&text.line);
-        if row.len() <= 1 {
-            let found = excerpt(&text.line);
-            return Err(text.error(format!(
-                "expected atom {} of {count}, but found {found}",
-                done + 1
-            )));
-        }
-        let columns = match &mut columns {
-            Some(columns) => columns,
-            unknown => unknown.insert(text.locate(Columns::plain(&comment_line, &row))?),
-        };
-        text.locate(columns.push(&row, &mut atoms, &mut species))?;
+    if count == 0 {
+        columns
+            .into_iter()
+            .for_each(|columns| columns.finish(&mut atoms));
+        return Ok(atoms);
     }
+    // The first row may have to tell what the columns are.
+    text.advance_to_row(0, count)?;
+    let first = Row {
+        index: 0,
+        number: text.number,
+        line: &text.line,
+        words: &words(&text.line),
+    };
+    text.locate(check_is_atom(first, count))?;
+    let columns = columns.map_or_else(|| Columns::plain(&comment_line, first.words), Ok);
+    let (columns, mut species) = (text.locate(columns)?, Species::default());
+    text.locate(columns.push(first, &mut atoms, &mut species))?;
+    text.parse_rows(
+        1..count,
+        <(Atoms, Species)>::default,
+        |(atoms, species), row| {
+            check_is_atom(row, count)?;
+            columns.push(row, atoms, species)
+        },
+        |(more_atoms, more_species)| {
+            atoms.append(more_atoms);
+            species.append(more_species);
+        },
+    )?;
     species.assign(&mut atoms);
-    if let Some(columns) = columns {
-        columns.finish(&mut atoms);
-    }
+    columns.finish(&mut atoms);
     Ok(atoms)
+}
+
+/// A line of one word is most likely the next frame's count.
+fn check_is_atom(row: Row, count: u64) -> Parsed<()> {
+    if row.words.len() > 1 {
+        return Ok(());
+    }
+    let (atom, found) = (row.index + 1, excerpt(row.line));
+    Err(format!(
+        "expected atom {atom} of {count}, but found {found}"
+    ))
 }

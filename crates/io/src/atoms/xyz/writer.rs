@@ -5,6 +5,7 @@ use std::path::Path;
 
 use crate::atoms::{Atoms, RunSettings, elements};
 use crate::output::write_file;
+use crate::text::print_rows;
 use crate::{Error, Result};
 
 /// The key of [`Atoms::run`].
@@ -59,34 +60,34 @@ pub(super) fn write_frame(file: &mut impl Write, atoms: &Atoms) -> io::Result<()
     }
     write_keys(file, atoms)?;
 
-    for (at, [x, y, z]) in atoms.positions.iter().enumerate() {
+    print_rows(file, atoms.len(), |at, row| {
         let of = atoms.types[at] as usize;
-        let species = if is_element[of] {
+        row.text(if is_element[of] {
             &names[of]
         } else {
             elements::NO_ELEMENT
-        };
-        // Debug prints the fewest digits that round-trip and, unlike Display, uses exponents.
-        write!(file, "{species} {x:?} {y:?} {z:?} {}", atoms.ids[at])?;
-        if has_types {
-            write!(file, " {}", names[of])?;
+        });
+        for coordinate in atoms.positions[at] {
+            row.text(" ").real(coordinate);
         }
-        if let Some([x, y, z]) = atoms.images.get(at) {
-            write!(file, " {x} {y} {z}")?;
+        row.text(" ").integer(atoms.ids[at]);
+        if has_types {
+            row.text(" ").text(&names[of]);
+        }
+        for &count in atoms.images.get(at).into_iter().flatten() {
+            row.text(" ").integer(count);
         }
         let mass = atoms.masses.get(at).copied().unwrap_or(1.0);
         if has_masses {
-            write!(file, " {mass:?}")?;
+            row.text(" ").real(mass);
         }
         for speed in atoms.velocities.get(at).into_iter().flatten() {
-            write!(file, " {:?}", mass * speed)?;
+            row.text(" ").real(mass * speed);
         }
         for &is_frozen in atoms.frozen.get(at).into_iter().flatten() {
-            file.write_all(if is_frozen { b" F" } else { b" T" })?;
+            row.text(if is_frozen { " F" } else { " T" });
         }
-        writeln!(file)?;
-    }
-    Ok(())
+    })
 }
 
 fn write_keys(file: &mut impl Write, atoms: &Atoms) -> io::Result<()> {

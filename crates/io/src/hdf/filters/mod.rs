@@ -11,6 +11,7 @@ mod blocks;
 mod codecs;
 mod register;
 mod shuffle;
+mod stored;
 mod szip;
 mod szip_copy;
 
@@ -23,6 +24,7 @@ use hdf5_sys::h5p::{H5Pget_filter2, H5Pget_nfilters};
 use hdf5_sys::h5z::{H5Z_FILTER_SZIP, H5Z_filter_t, H5Zfilter_avail};
 
 pub(crate) use register::{register, take_failure};
+pub(crate) use stored::{Pipeline, StoredChunk};
 pub(crate) use szip_copy::SzipCopy;
 
 /// A chunk's bytes, or why they cannot be decoded.

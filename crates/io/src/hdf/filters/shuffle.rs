@@ -4,10 +4,25 @@
 
 /// The input has the first byte of every value, then every second byte, and so on.
 pub(super) fn restore_bytes(input: &[u8], output: &mut [u8], size: usize) {
+    /// With the size known, this is vectorized.
+    fn interleave<const SIZE: usize>(input: &[u8], output: &mut [u8]) {
+        let values = output.as_chunks_mut::<SIZE>().0;
+        let planes: [_; SIZE] =
+            std::array::from_fn(|byte| &input[byte * values.len()..][..values.len()]);
+        for (index, value) in values.iter_mut().enumerate() {
+            *value = std::array::from_fn(|byte| planes[byte][index]);
+        }
+    }
     let count = input.len() / size;
-    for (byte, plane) in input.chunks_exact(count.max(1)).take(size).enumerate() {
-        for (value, &stored) in output.chunks_exact_mut(size).zip(plane) {
-            value[byte] = stored;
+    match size {
+        4 => interleave::<4>(input, output),
+        8 => interleave::<8>(input, output),
+        _ => {
+            for (byte, plane) in input.chunks_exact(count.max(1)).take(size).enumerate() {
+                for (value, &stored) in output.chunks_exact_mut(size).zip(plane) {
+                    value[byte] = stored;
+                }
+            }
         }
     }
     output[count * size..].copy_from_slice(&input[count * size..]);

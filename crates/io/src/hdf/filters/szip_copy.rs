@@ -10,20 +10,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use hdf5::filters::Filter;
 use hdf5::sync::sync;
 use hdf5::{Dataset, File, h5check};
-use hdf5_sys::h5::herr_t;
-use hdf5_sys::h5d::{H5Dread_chunk, H5Dwrite_chunk};
-use hdf5_sys::h5i::hid_t;
+use hdf5_sys::h5d::H5Dwrite_chunk;
 use hdf5_sys::h5p::H5P_DEFAULT;
 use hdf5_sys::h5z::H5Z_FILTER_SZIP;
 use ndarray::Dimension;
 
-use super::{SZIP_ALIAS, buffer, is_available, pipeline};
+use super::{SZIP_ALIAS, StoredChunk, is_available, pipeline};
 use crate::hdf::CACHED_CHUNKS;
-
-unsafe extern "C" {
-    /// Public since HDF5 1.10.2, but missing from the bindings.
-    fn H5Dget_chunk_storage_size(dataset: hid_t, offset: *const u64, len: *mut u64) -> herr_t;
-}
 
 /// A dataset of the same shape and type as another, which has its values in some of the rows.
 pub(crate) struct SzipCopy {
@@ -88,24 +81,17 @@ impl SzipCopy {
 
 /// `offset` is the chunk's first element, with an index for each axis of the two datasets.
 fn copy_chunk(from: &Dataset, to: &Dataset, offset: &[u64]) -> hdf5::Result<()> {
-    let (offset, mut len, mut skipped_filters) = (offset.as_ptr(), 0, 0);
-    // SAFETY: the library is locked, both datasets are open and have as many axes as there are
-    // offsets, and the buffer has the length that HDF5 gives for the chunk.
+    let StoredChunk {
+        bytes,
+        skipped_filters,
+    } = StoredChunk::read(from, offset)?;
+    let (offset, start) = (offset.as_ptr(), bytes.as_ptr().cast());
+    // SAFETY: the library is locked, the dataset is open and has as many axes as there are offsets,
+    // and the length is that of the bytes.
     sync(|| unsafe {
-        h5check(H5Dget_chunk_storage_size(from.id(), offset, &raw mut len))?;
-        let mut bytes = buffer(len)?;
-        let (start, len) = (bytes.as_mut_ptr().cast(), bytes.len());
-        h5check(H5Dread_chunk(
-            from.id(),
-            H5P_DEFAULT,
-            offset,
-            &raw mut skipped_filters,
-            start,
-            #[cfg(hdf5_2)]
-            &mut { len },
-        ))?;
+        let (id, len) = (to.id(), bytes.len());
         h5check(H5Dwrite_chunk(
-            to.id(),
+            id,
             H5P_DEFAULT,
             skipped_filters,
             offset,

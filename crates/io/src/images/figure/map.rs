@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use super::Scale;
 use super::palette::Palette;
 use crate::picture::{ColorMap, Picture, reserve};
@@ -37,16 +39,17 @@ impl<'a> Map<'a> {
             (palette.of_empty(value)).unwrap_or_else(|| palette.of_level(level(value)))
         };
         if size == self.size {
-            pixels.extend(self.values.iter().copied().map(color));
+            let values = self.values.par_iter().with_min_len(1 << 14);
+            pixels.par_extend(values.copied().map(color));
         } else {
-            let columns: Vec<_> = sources(self.size[0], size[0]).collect();
-            for rows in sources(self.size[1], size[1]) {
-                pixels.extend(
-                    columns
-                        .iter()
-                        .map(|columns| color(self.mean(&rows, columns))),
-                );
-            }
+            let [columns, rows] =
+                [0, 1].map(|axis| Vec::from_iter(sources(self.size[axis], size[axis])));
+            pixels.resize(size[0] * size[1], [0; 3]);
+            (pixels.par_chunks_mut(size[0]).zip(rows)).for_each(|(line, rows)| {
+                for (pixel, columns) in line.iter_mut().zip(&columns) {
+                    *pixel = color(self.mean(&rows, columns));
+                }
+            });
         }
         Picture::from_bottom_up(size[0], size[1], pixels)
     }

@@ -38,13 +38,22 @@ impl Scale {
     /// Given limits must be positive. A chosen lower limit is at most six decades below the upper.
     pub fn log(values: &[f64], min: Option<f64>, max: Option<f64>) -> Result<Self> {
         check_given(min, max)?;
+        Self::log_within(values, log_range(values), min, max)
+    }
+
+    /// `found` is the values' [`log_range`].
+    fn log_within(
+        values: &[f64],
+        found: Option<[f64; 2]>,
+        min: Option<f64>,
+        max: Option<f64>,
+    ) -> Result<Self> {
         if let Some(limit) = min.into_iter().chain(max).find(|&limit| limit <= 0.0) {
             return Err(Error::invalid(format!(
                 "a logarithmic scale cannot have the limit {limit:?}; \
                  give a positive one, or use a linear scale"
             )));
         }
-        let found = log_range(values);
         let [low, high] = found.unwrap_or([1.0, 10.0]);
         // Lowered, so that the faintest values differ from zero and from negative ones.
         let has_holes = || found.is_some() && !values.iter().all(|&value| value > 0.0);
@@ -97,11 +106,12 @@ impl Scale {
     /// decade. A given limit counts in place of the values at its end.
     pub fn auto(values: &[f64], min: Option<f64>, max: Option<f64>) -> Result<Self> {
         check_given(min, max)?;
-        let signed = min.is_none() && finite(values).any(|value| value < 0.0);
-        let [low, high] = log_range(values).unwrap_or([f64::INFINITY, 0.0]);
+        let is_signed = || min.is_none() && finite(values).any(|value| value < 0.0);
+        let (signed, found) = rayon::join(is_signed, || log_range(values));
+        let [low, high] = found.unwrap_or([f64::INFINITY, 0.0]);
         let (low, high) = (min.unwrap_or(low), max.unwrap_or(high));
         if !signed && low > 0.0 && high / low >= 10.0 {
-            Self::log(values, min, max)
+            Self::log_within(values, found, min, max)
         } else {
             Self::linear(values, min, max)
         }

@@ -2,6 +2,7 @@
 
 mod checkpoint;
 mod header;
+mod parallel;
 mod reader;
 mod storage;
 mod writer;

@@ -7,6 +7,7 @@ use hdf5::dataset::Layout;
 use hdf5::types::TypeDescriptor;
 use hdf5::{Dataset, H5Type, Hyperslab, SliceOrIndex};
 
+use super::parallel::ParallelReader;
 use super::storage;
 use crate::hdf;
 use crate::hdf::filters::{self, SzipCopy};
@@ -14,11 +15,14 @@ use crate::hdf::filters::{self, SzipCopy};
 /// `f32` rows are converted to `f64` in pieces that stay in the processor's cache.
 const PIECE_ROWS: u64 = 1 << 14;
 
+const CHANGED: &str = "its shape has changed since the snapshot was opened";
+
 /// A dataset that is opened on first use and stays open, and with it its cache of chunks.
 pub struct Reader {
     path: PathBuf,
     name: String,
     dataset: Option<Dataset>,
+    parallel: Option<ParallelReader>,
     needs_szip_copy: bool,
     szip_copy: Option<SzipCopy>,
     /// A virtual dataset keeps a cache for every source it has touched. Reopening it after this
@@ -33,6 +37,7 @@ impl Reader {
             path: path.to_owned(),
             name,
             dataset: None,
+            parallel: None,
             needs_szip_copy: false,
             szip_copy: None,
             rows_per_opening: None,
@@ -43,6 +48,15 @@ impl Reader {
     /// `columns` is a single column or all of them.
     pub fn numbers(&mut self, rows: Range<u64>, columns: Range<usize>) -> hdf5::Result<Vec<f64>> {
         let dataset = &self.open_for(&rows)?;
+        if let Some(parallel) = &mut self.parallel {
+            let (shape, is_one) = (dataset.shape(), columns.len() == 1);
+            let width = shape.get(1).copied().unwrap_or(1);
+            if rows.end > shape[0] as u64 || columns.end > width || !is_one && columns.len() < width
+            {
+                return Err(CHANGED.into());
+            }
+            return parallel.numbers(rows, columns);
+        }
         if !dataset.dtype()?.is::<f32>() {
             return read(dataset, rows, columns);
         }
@@ -92,6 +106,7 @@ impl Reader {
         if self.rows_per_opening.is_none() && dataset.layout() == Layout::Virtual {
             self.rows_per_opening = Some(storage::longest_source(&self.path, &dataset)?);
         }
+        self.parallel = ParallelReader::new(&dataset)?;
         self.needs_szip_copy = SzipCopy::is_needed(&dataset)?;
         self.opened_at = row;
         Ok(self.dataset.insert(dataset))
@@ -125,7 +140,7 @@ fn read<T: H5Type>(
         Err(filters::take_failure().map_or(error, hdf5::Error::from))
     })?;
     if array.len() != expected {
-        return Err("its shape has changed since the snapshot was opened".into());
+        return Err(CHANGED.into());
     }
     Ok(array.into_raw_vec_and_offset().0)
 }

@@ -118,9 +118,9 @@ impl Writer<'_> {
             };
             if self.single_precision {
                 let narrowed: Vec<f32> = values.iter().map(|&value| value as f32).collect();
-                hdf::write_dataset(group, name, shape, &narrowed)?;
+                hdf::write_column(group, name, shape, &narrowed, self.compressed)?;
             } else {
-                hdf::write_dataset(group, name, shape, values)?;
+                hdf::write_column(group, name, shape, values, self.compressed)?;
             }
         }
         let numbered: Vec<u64>;
@@ -129,6 +129,6 @@ impl Writer<'_> {
             numbered = (first_id..).take(count).collect();
             ids = &numbered;
         }
-        hdf::write_dataset(group, names::IDS[0], &[count], ids).map(drop)
+        hdf::write_column(group, names::IDS[0], &[count], ids, self.compressed).map(drop)
     }
 }

@@ -93,17 +93,18 @@ arguments! {
 }
 
 impl<T: Real> Neighborhood<T> {
-    /// The same loop on some of the search's rows, which start at a whole group of lists.
+    /// The same loop on some of the search's rows, which start at a whole group of lists or are
+    /// large.
     pub fn part(mut self, rows: Range<usize>) -> Self {
         let (search, lists) = (&mut self.search, &mut self.lists);
         lists.quads = lists
             .quads
             .part(rows.start * lists.room as usize..usize::MAX);
         self.job.particles = rows.len() as u64;
-        (search.rows, search.cell_positions) = (
-            search.rows.part(rows.clone()),
-            search.cell_positions.part(rows),
-        );
+        for grid in [&mut search.grid, &mut search.large_grid] {
+            grid.cell_positions = grid.cell_positions.part(rows.clone());
+        }
+        search.rows = search.rows.part(rows);
         self
     }
 }
@@ -203,7 +204,8 @@ impl<K: PairKernel> Center<'_, K> {
         unsafe {
             let excluded = search.excluded(row);
             search.walk(
-                search.cell_positions.read(index),
+                index,
+                row,
                 #[inline(always)]
                 |entries| {
                     let mut entry = entries.start + part;
@@ -216,6 +218,33 @@ impl<K: PairKernel> Center<'_, K> {
                             self.add(&mut sum, &other);
                         }
                         entry += parts;
+                    }
+                },
+            );
+        }
+        sum
+    }
+
+    /// Over a large particle's small neighbors, in every `parts`-th line of cells from `part` on.
+    #[inline(always)]
+    unsafe fn sum_far(mut self, row: Row, part: u32, parts: u32) -> K::Sum {
+        let (search, mut sum) = (&self.around.search, K::Sum::NO_PAIRS);
+        // SAFETY: the caller's promise.
+        unsafe {
+            let excluded = search.excluded(row);
+            search.walk_far(
+                row,
+                (part, parts),
+                #[inline(always)]
+                |entries, image| {
+                    self.sphere = search.facing(search.spheres.read(row.entry as usize), image);
+                    for entry in entries {
+                        keep_loop_rolled();
+                        let other = self.load(entry);
+                        if self.sphere.reaches(other.0) && !search.excludes_by_id(&excluded, entry)
+                        {
+                            self.add(&mut sum, &other);
+                        }
                     }
                 },
             );
@@ -261,7 +290,19 @@ impl<K: PairKernel> PairLoop<K> {
         unsafe {
             match self.0.lists.holds(row) {
                 true => self.subject(row).sum_list(index, row, part, parts),
-                false => self.subject(row).sum_cells(index, row, part, parts),
+                false => self.sum_without_list(index, row, part, parts),
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn sum_without_list(&self, index: usize, row: Row, part: u32, parts: u32) -> K::Sum {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let near = self.subject(row).sum_cells(index, row, part, parts);
+            match row.is_large {
+                0 => near,
+                _ => near.plus(self.subject(row).sum_far(row, part, parts)),
             }
         }
     }
@@ -287,7 +328,7 @@ impl<K: PairKernel> PairLoop<K> {
             let row = self.0.search.rows.read(index);
             let sum = match self.0.lists.holds(row) {
                 true => self.subject(row).sum_in_batches(index, row),
-                false => self.subject(row).sum_cells(index, row, 0, 1),
+                false => self.sum_without_list(index, row, 0, 1),
             };
             self.finish(row, sum, totals);
         }

@@ -1,74 +1,77 @@
-//! The first launch of a pass: how often each digit occurs in each tile.
+//! The first launch of a sort: how often each digit occurs, for every pass.
 
-use super::{Counts, Digit, NARROW_ITEMS, RADIX, TILES_PER_GROUP, WIDE_ITEMS, tile_len};
+use super::{Digit, MAX_PASSES, RADIX};
 use crate::arch::kernel::arguments;
-use crate::arch::{keep_loop_rolled, shared, thread};
-use crate::primitives::scan::{BLOCK, Unsigned, read_rows, tile_of};
+use crate::arch::{atomic, keep_loop_rolled, shared, thread};
+use crate::primitives::scan::{
+    BLOCK, LANES, Unsigned, first_in_rows, for_each_within, read_rows, tile_of,
+};
 use crate::{Kernel, Ptr};
 
+const ITEMS: usize = 16;
+
 arguments! {
-    /// One block for each group of tiles.
+    /// Any number of blocks, which take the tiles round-robin.
     pub struct CountDigits<K: Unsigned> {
-        pub digit: Digit,
+        /// Only as many are used as there are rows of totals.
+        pub digits: [Digit; MAX_PASSES],
         pub keys: Ptr<K>,
-        pub counts: Counts,
+        /// As `[pass][digit]`. They are added to.
+        pub totals: Ptr<u32>,
     }
+}
+
+impl<K: Unsigned> CountDigits<K> {
+    /// The keys that a block takes at a time.
+    pub const TILE: usize = BLOCK * ITEMS;
 }
 
 impl<K: Unsigned> Kernel for CountDigits<K> {
     const BLOCK: u32 = BLOCK as u32;
     const RESIDENT_BLOCKS: u32 = 4;
-    const SHARED_BYTES: u32 = (TILES_PER_GROUP * RADIX * size_of::<u32>()) as u32;
+    const SHARED_BYTES: u32 = (MAX_PASSES * RADIX * size_of::<u32>()) as u32;
 
     #[inline(always)]
     unsafe fn run(&self) {
-        // SAFETY: guaranteed by the launch.
-        unsafe {
-            match size_of::<K>() {
-                4 => self.count_group::<NARROW_ITEMS>(),
-                _ => self.count_group::<WIDE_ITEMS>(),
-            }
-        }
-    }
-}
-
-impl<K: Unsigned> CountDigits<K> {
-    /// # Safety
-    /// As for [`Kernel::run`].
-    #[inline(always)]
-    unsafe fn count_group<const ITEMS: usize>(&self) {
-        let (group, own) = (
-            thread::block_idx_x() as usize,
-            thread::thread_idx_x() as usize,
-        );
-        let histograms = shared::array::<u32>(0, TILES_PER_GROUP * RADIX);
-        let keys = tile_of(self.keys, group, TILES_PER_GROUP * tile_len::<K>());
+        let (own, passes) = (thread::thread_idx_x() as usize, self.totals.len() / RADIX);
+        let histograms = shared::array::<u32>(0, MAX_PASSES * RADIX);
         // SAFETY: barriers separate the increments from the other accesses, in which each thread
-        // touches only its own digit.
+        // touches only its own digit. Only atomics touch the totals.
         unsafe {
-            for tile in 0..TILES_PER_GROUP {
-                histograms.write(tile * RADIX + own, 0);
+            for pass in 0..MAX_PASSES {
+                histograms.write(pass * RADIX + own, 0);
             }
             thread::sync_threads();
 
-            for tile in 0..keys.len().div_ceil(tile_len::<K>()) {
+            let mut tile = thread::block_idx_x() as usize;
+            while tile * Self::TILE < self.keys.len() {
                 keep_loop_rolled();
-                // Padding inflates the count of the last digit in the last tile, which affects no
-                // offset.
-                for key in read_rows::<K, ITEMS>(tile_of(keys, tile, tile_len::<K>()), K::ALL_ONES)
-                {
-                    shared::increment(histograms, tile * RADIX + self.digit.of(key));
+                let own_keys = tile_of(self.keys, tile, Self::TILE);
+                let keys = read_rows::<K, ITEMS>(own_keys, K::zeroed());
+                for pass in 0..passes {
+                    keep_loop_rolled();
+                    // Indexing would copy the arguments to local memory.
+                    let mut digit = self.digits[0];
+                    for (other, &its_digit) in self.digits.iter().enumerate() {
+                        digit = if other == pass { its_digit } else { digit };
+                    }
+                    let histogram = histograms.window(pass * RADIX, RADIX);
+                    let first = first_in_rows(ITEMS);
+                    for_each_within::<ITEMS>(first, LANES, own_keys.len(), |row, _| {
+                        shared::increment(histogram, digit.of(keys[row]));
+                    });
+                }
+                tile += thread::grid_dim_x() as usize;
+            }
+            thread::sync_threads();
+
+            for pass in 0..passes {
+                keep_loop_rolled();
+                let count = histograms.read(pass * RADIX + own);
+                if count != 0 {
+                    atomic::add_u32(self.totals, pass * RADIX + own, count);
                 }
             }
-            thread::sync_threads();
-
-            let in_group = tile_of(self.counts.in_group, group, TILES_PER_GROUP * RADIX);
-            let mut count = 0;
-            for tile in 0..TILES_PER_GROUP {
-                in_group.write(tile * RADIX + own, count);
-                count += histograms.read(tile * RADIX + own);
-            }
-            self.counts.by_group.write(group * RADIX + own, count);
         }
     }
 }

@@ -1,15 +1,13 @@
-//! A stable radix sort, least significant digit first. A pass is three launches, so that no block
-//! waits for another: [`CountDigits`], [`ScanGroups`] and [`Scatter`].
+//! A stable radix sort, least significant digit first (Adinets and Merrill 2022). [`CountDigits`]
+//! counts the digits of all passes at once. Each pass is then one launch of [`Scatter`].
 
 mod count;
-mod offsets;
 mod scatter;
 mod sectors;
 mod starts;
 
 use bytemuck::{Pod, Zeroable};
 pub use count::CountDigits;
-pub use offsets::ScanGroups;
 pub use scatter::Scatter;
 pub use starts::KeyStarts;
 
@@ -23,8 +21,8 @@ pub const DIGIT_BITS: u32 = 8;
 pub const RADIX: usize = 1 << DIGIT_BITS;
 const _: () = assert!(RADIX == BLOCK);
 
-/// Tiles are counted in groups, which shortens the scan between them.
-pub const TILES_PER_GROUP: usize = 4;
+/// The passes that 64 bits take.
+pub const MAX_PASSES: usize = (u64::BITS / DIGIT_BITS) as usize;
 
 // Keys per thread, for 32-bit and 64-bit keys: as many as registers and shared memory allow. They
 // are odd, because otherwise ascending keys would all be staged in the same bank.
@@ -70,18 +68,6 @@ arguments! {
         pub values: Ptr<u32>,
         pub sorted_keys: Ptr<K>,
         pub sorted_values: Ptr<u32>,
-    }
-}
-
-arguments! {
-    /// The number of keys with each digit.
-    pub struct Counts {
-        /// In the earlier tiles of the same group, as `[tile][digit]`, for whole groups.
-        pub in_group: Ptr<u32>,
-        /// In each group (after the scan: in all earlier groups), as `[group][digit]`.
-        pub by_group: Ptr<u32>,
-        /// In the whole array, after the scan.
-        pub totals: Ptr<u32>,
     }
 }
 

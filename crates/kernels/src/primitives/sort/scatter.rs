@@ -1,12 +1,11 @@
-//! The last launch of a pass: sorts each tile in shared memory, so that keys with the same digit
-//! are written contiguously.
+//! A pass: sorts each tile in shared memory, so that keys with the same digit are written
+//! contiguously. A block learns where they go by looking back at the earlier tiles' counts.
 
 use super::sectors::{FIRST_SLOT, MARGINS, NOWHERE, View, iterations};
-use super::{
-    Counts, DIGIT_BITS, Digit, NARROW_ITEMS, Pass, RADIX, TILES_PER_GROUP, WIDE_ITEMS, tile_len,
-};
+use super::{DIGIT_BITS, Digit, NARROW_ITEMS, Pass, RADIX, WIDE_ITEMS, tile_len};
 use crate::arch::kernel::arguments;
 use crate::arch::{Shared, opaque, shared, thread, warp};
+use crate::primitives::look_back::{Tally, take_tile};
 use crate::primitives::scan::{
     BLOCK, LANES, Unsigned, WARPS, block_sums, first_in_rows, read_rows, tile_of,
 };
@@ -16,7 +15,13 @@ arguments! {
     /// One block for each tile.
     pub struct Scatter<K: Unsigned> {
         pub pass: Pass<K>,
-        pub counts: Counts,
+        /// The number of keys with each digit.
+        pub totals: Ptr<u32>,
+        /// The counter of tiles, and their reports as `[tile][digit]`, for the look-back.
+        pub taken: Ptr<u32>,
+        pub reports: Ptr<u32>,
+        /// As many again, which are set to zero for the next pass.
+        pub next_reports: Ptr<u32>,
     }
 }
 
@@ -72,20 +77,19 @@ impl<K: Unsigned> Scatter<K> {
     /// As for [`Kernel::run`], and the counts are those of these keys.
     #[inline(always)]
     unsafe fn scatter_tile<const ITEMS: usize, const ITERATIONS: usize>(&self) {
-        let (tile, own) = (
-            thread::block_idx_x() as usize,
-            thread::thread_idx_x() as usize,
-        );
+        let own = thread::thread_idx_x() as usize;
         let (pass, stage) = (&self.pass, Stage::<K>::new());
         let cursors = stage.cursors.window(own / LANES * RADIX, RADIX);
-        let own_keys = tile_of(pass.keys, tile, tile_len::<K>());
         // SAFETY: a warp keeps to its own cursors except in `place_digits`, which has a barrier
         // on each side. The counts give every key a slot and a place of its own.
         unsafe {
+            let tile = take_tile(self.taken, stage.slot_to_place);
+            let own_keys = tile_of(pass.keys, tile, tile_len::<K>());
             // Padding has the largest digit and comes last, so it gets the slots that are not
             // written out.
             let keys = read_rows::<K, ITEMS>(own_keys, K::ALL_ONES);
-            let counted = self.counted(tile);
+            let total = self.totals.read(own);
+            self.next_reports.dense().write(tile * RADIX + own, 0);
             for row in 0..RADIX / LANES {
                 cursors.write(row * LANES + own % LANES, 0);
             }
@@ -94,7 +98,8 @@ impl<K: Unsigned> Scatter<K> {
                 shared::increment(cursors, pass.digit.of(key));
             }
             thread::sync_threads();
-            place_digits(&stage, counted);
+            let tally = self.tally(tile);
+            let (in_tile, slot_to_place) = place_digits(&stage, tally, total);
             thread::sync_threads();
 
             let mut slots = [0; ITEMS];
@@ -106,6 +111,9 @@ impl<K: Unsigned> Scatter<K> {
                 slots[row] = stage_key(&stage, cursors, pass.digit, keys[row]);
             }
             let values = self.read_values::<ITEMS>(tile);
+            // As late as possible, when the earlier tiles have most likely reported.
+            let earlier = tally.sum_before(in_tile);
+            (stage.slot_to_place).write(own, slot_to_place.wrapping_add(earlier));
             thread::sync_threads();
 
             let mut places = [NOWHERE; ITERATIONS];
@@ -133,19 +141,13 @@ impl<K: Unsigned> Scatter<K> {
         }
     }
 
-    /// How many keys have this thread's digit: in the tiles before `tile`, and in all.
-    ///
-    /// # Safety
-    /// As for [`Kernel::run`].
+    /// Follows this thread's digit through the tiles.
     #[inline(always)]
-    unsafe fn counted(&self, tile: usize) -> (u32, u32) {
-        let (counts, digit) = (&self.counts, thread::thread_idx_x() as usize);
-        let group = tile / TILES_PER_GROUP * RADIX + digit;
-        // SAFETY: the counts are only read.
-        unsafe {
-            let earlier = counts.by_group.read(group) + counts.in_group.read(tile * RADIX + digit);
-            (earlier, counts.totals.read(digit))
-        }
+    fn tally(&self, tile: usize) -> Tally {
+        let first = self.reports.window(thread::thread_idx_x() as usize, 1);
+        let (tiles, row) = (self.reports.len() / RADIX, RADIX * size_of::<u32>());
+        let reports = Ptr::new(first.address(), tiles, row);
+        Tally { reports, tile }
     }
 
     /// # Safety
@@ -161,13 +163,13 @@ impl<K: Unsigned> Scatter<K> {
     }
 }
 
-/// Turns the warps' counts of this thread's digit into their first slots, and finds where those
-/// go in the output.
+/// Turns the warps' counts of this thread's digit into their first slots. Reports and returns the
+/// tile's count, with what to add to a slot to get its place if no earlier tile had the digit.
 ///
 /// # Safety
 /// The whole block calls this, between barriers.
 #[inline(always)]
-unsafe fn place_digits<K: Unsigned>(stage: &Stage<K>, (earlier, total): (u32, u32)) {
+unsafe fn place_digits<K: Unsigned>(stage: &Stage<K>, tally: Tally, total: u32) -> (u32, u32) {
     let digit = thread::thread_idx_x() as usize;
     // SAFETY: each thread keeps to its own digit.
     unsafe {
@@ -176,21 +178,17 @@ unsafe fn place_digits<K: Unsigned>(stage: &Stage<K>, (earlier, total): (u32, u3
             *before = in_tile;
             in_tile += stage.cursors.read(warp * RADIX + digit);
         }
+        tally.report(in_tile);
         // Packs two scans into one, to save a barrier. Neither half can overflow.
         let both = u64::from(total) << 32 | u64::from(in_tile);
         let (smaller, _) = block_sums(both, stage.warp_totals);
-        let (first_slot, first_place) = (
-            FIRST_SLOT + smaller as u32,
-            (smaller >> 32) as u32 + earlier,
-        );
+        let (first_slot, first_place) = (FIRST_SLOT + smaller as u32, (smaller >> 32) as u32);
         for (warp, before) in before_warp.into_iter().enumerate() {
             stage
                 .cursors
                 .write(warp * RADIX + digit, first_slot + before);
         }
-        stage
-            .slot_to_place
-            .write(digit, first_place.wrapping_sub(first_slot));
+        (in_tile, first_place.wrapping_sub(first_slot))
     }
 }
 

@@ -144,7 +144,7 @@ impl<T: Real> Kernel for BuildLists<T> {
         // SAFETY: each thread has its own row and list, the rest is only read, and all lanes reach
         // the barrier.
         unsafe {
-            if index < search.rows.len() {
+            if index < search.rows.len() - search.large_rows as usize {
                 let mut row = search.rows.read(index);
                 let (own, excluded) = (
                     search.reference_spheres.read(row.entry as usize),
@@ -152,7 +152,8 @@ impl<T: Real> Kernel for BuildLists<T> {
                 );
                 pending.list = self.lists.of(index);
                 search.walk(
-                    search.cell_positions.read(index),
+                    index,
+                    row,
                     #[inline(always)]
                     |entries| {
                         let mut first = entries.start;

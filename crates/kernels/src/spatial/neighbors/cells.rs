@@ -15,10 +15,10 @@ arguments! {
         pub counts: [u64; 3],
         /// The number of ghost cells on each side, which is also how many cells a search reaches.
         pub halo: [u64; 3],
-        /// 1 where ghost cells are copies, 0 where they are empty. An open axis that needs too many
-        /// cells also wraps, without a shift: distant particles then share a cell, but fail the
-        /// distance test.
+        /// 1 where ghost cells are copies, which is along a periodic or a folded axis.
         pub wraps: [u64; 3],
+        /// How often the grid repeats within a box vector; 1 unless it is folded.
+        pub folds: [f64; 3],
     }
 }
 
@@ -29,6 +29,14 @@ pub(super) struct AxisPosition {
     pub fraction: f32,
     /// The periodic image that the particle is in, as a number of box vectors.
     pub periods: f64,
+    /// The repeat of the grid that it is in, within that image.
+    pub fold: f64,
+}
+
+/// The floor of the ratio of two whole numbers, safe from the division's rounding.
+#[inline(always)]
+pub(super) fn floor_ratio(whole: f64, divisor: f64) -> f64 {
+    Real::floor((whole + 0.5) / divisor)
 }
 
 impl Cells {
@@ -44,17 +52,37 @@ impl Cells {
             dot(self.to_cells[axis], offset),
             self.counts[axis] as u32 as f64,
         );
-        let mut periods = 0.0;
+        let (mut repeats, mut periods) = (0.0, 0.0);
         if self.wraps[axis] != 0 && !(0.0..count).contains(&place) {
-            periods = Real::floor((Real::floor(place) + 0.5) / count);
+            repeats = floor_ratio(Real::floor(place), count);
+            periods = floor_ratio(repeats, self.folds[axis]);
         }
-        let place = place - periods * count;
+        let place = place - repeats * count;
         let cell = (place as u32).min(self.counts[axis] as u32 - 1);
-        let periodic = dot(self.vectors[axis], self.vectors[axis]) != 0.0;
         AxisPosition {
             cell,
             fraction: (place - f64::from(cell)) as f32,
-            periods: if periodic { periods } else { 0.0 },
+            periods: if self.is_periodic(axis) { periods } else { 0.0 },
+            fold: repeats - periods * self.folds[axis],
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_periodic(&self, axis: usize) -> bool {
+        dot(self.vectors[axis], self.vectors[axis]) != 0.0
+    }
+
+    /// The box vectors to add to a particle for its entry that lies `repeats` grids from its cell.
+    /// In a folded grid a ghost is shifted only if it is seen across a face of the box.
+    #[inline(always)]
+    pub(super) fn image(&self, axis: usize, place: AxisPosition, repeats: i32) -> i32 {
+        let across = match self.folds[axis] {
+            1.0 => repeats,
+            folds => -floor_ratio(place.fold - f64::from(repeats), folds) as i32,
+        };
+        match self.is_periodic(axis) {
+            true => across - place.periods as i32,
+            false => 0,
         }
     }
 
@@ -99,6 +127,17 @@ impl Cells {
         }
     }
 
+    /// # Safety
+    /// As for [`Inputs::position`].
+    #[inline(always)]
+    unsafe fn key<T: Real>(&self, inputs: &Inputs<T>, index: usize) -> u32 {
+        // SAFETY: guaranteed by the caller.
+        let Some([x, y, z]) = (unsafe { self.locate_checked(inputs, index) }) else {
+            return 0;
+        };
+        (z.cell * self.counts[1] as u32 + y.cell) * self.counts[0] as u32 + x.cell
+    }
+
     /// `position` plus `image[a]` times box vector a, for each axis a.
     #[inline(always)]
     pub fn shifted(&self, position: [f64; 3], image: [i32; 3]) -> [f64; 3] {
@@ -111,6 +150,9 @@ arguments! {
     pub struct Keys<T: Real> {
         pub inputs: Inputs<T>,
         pub cells: Cells,
+        /// A particle whose cutoff exceeds this is large. The numbers of its cells follow the others'.
+        pub large_above: f64,
+        pub large_cells: Cells,
         pub keys: Ptr<u32>,
     }
 }
@@ -123,18 +165,14 @@ impl<T: Real> ForEach for Keys<T> {
 
     #[inline(always)]
     unsafe fn element(&self, index: usize) {
-        let counts = self.cells.counts;
-        let key = |[x, y, z]: [AxisPosition; 3]| {
-            (z.cell * counts[1] as u32 + y.cell) * counts[0] as u32 + x.cell
-        };
         // SAFETY: the inputs are only read, and each call has its own key.
         unsafe {
-            self.keys.write(
-                index,
-                self.cells
-                    .locate_checked(&self.inputs, index)
-                    .map_or(0, key),
-            )
+            let [x, y, z] = self.cells.counts;
+            let key = match self.inputs.cutoff(index) > self.large_above {
+                true => (x * y * z) as u32 + self.large_cells.key(&self.inputs, index),
+                false => self.cells.key(&self.inputs, index),
+            };
+            self.keys.write(index, key);
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{Cells, Row, SPARE_SPHERES};
+use super::{Cells, Row};
 use crate::arch::atomic;
 use crate::arch::kernel::arguments;
 use crate::geometry::{AffineMap, Entry, Inputs};
@@ -29,6 +29,13 @@ impl<T: Real> CutoffSphere<T> {
             position: [T::from_f64(x), T::from_f64(y), T::from_f64(z)],
             range_squared: T::from_f64(range * range),
         }
+    }
+
+    /// The center, in `f64`.
+    #[inline(always)]
+    pub(super) fn center(self) -> [f64; 3] {
+        let [x, y, z] = self.position;
+        [x.to_f64(), y.to_f64(), z.to_f64()]
     }
 
     /// The separation from here to `other`, and its square.
@@ -119,7 +126,11 @@ impl ForEach for CountEntries {
 }
 
 arguments! {
+    /// Fills the entries of one grid.
     pub struct FillEntries<T: Real> {
+        /// The start and the end of its entries. Those of the last grid include the spare spheres.
+        pub range: [u64; 2],
+        pub are_large: u64,
         pub inputs: Inputs<T>,
         pub cells: Cells,
         /// The particles' indices sorted by cell, or empty if they are stored in that order.
@@ -130,7 +141,7 @@ arguments! {
         /// The skin, plus an allowance for rounding.
         pub margin: f64,
         pub entries: Ptr<Entry>,
-        /// Both have [`SPARE_SPHERES`] extra elements, which are never within range.
+        /// Both have [`SPARE_SPHERES`](super::SPARE_SPHERES) extra elements, which are never within range.
         pub spheres: Ptr<CutoffSphere<T>>,
         pub reference_spheres: Ptr<CutoffSphere<T>>,
         pub rows: Ptr<Row>,
@@ -141,11 +152,12 @@ arguments! {
 impl<T: Real> ForEach for FillEntries<T> {
     #[inline(always)]
     fn count(&self) -> usize {
-        self.entries.len() + SPARE_SPHERES
+        (self.range[1] - self.range[0]) as usize
     }
 
     #[inline(always)]
-    unsafe fn element(&self, entry: usize) {
+    unsafe fn element(&self, index: usize) {
+        let entry = self.range[0] as usize + index;
         // SAFETY: each call writes its own entry, and only a particle's one interior entry writes
         // its row.
         unsafe {
@@ -171,10 +183,7 @@ impl<T: Real> ForEach for FillEntries<T> {
                 self.inputs.cutoff(source as usize),
             );
             let place = self.cells.locate(position);
-            let image = |axis: usize| match self.cells.vectors[axis] {
-                [0.0, 0.0, 0.0] => 0,
-                _ => periods[axis] - place[axis].periods as i32,
-            };
+            let image = |axis: usize| self.cells.image(axis, place[axis], periods[axis]);
             let image = [image(0), image(1), image(2)];
             let position = self.cells.shifted(position, image);
             self.entries.write(entry, Entry { source, image });
@@ -190,7 +199,7 @@ impl<T: Real> ForEach for FillEntries<T> {
                         entry: entry as u32,
                         source,
                         neighbors: u32::MAX,
-                        unused: 0,
+                        is_large: self.are_large as u32,
                     },
                 );
                 self.cell_positions.write(

@@ -19,7 +19,8 @@ pub struct Row {
     /// The number of neighbors within the cutoff plus the skin, or `u32::MAX` if they were not
     /// counted.
     pub neighbors: u32,
-    pub unused: u32,
+    /// 1 for a large particle, which has no list.
+    pub is_large: u32,
 }
 
 /// Four entries of a list. The last quad is padded with an entry that is never within range.
@@ -83,7 +84,8 @@ impl Reduction for NeighborStatistics {
     #[inline(always)]
     unsafe fn element(&self, index: usize) -> [f64; 3] {
         // SAFETY: the rows are only read.
-        let count = f64::from(unsafe { self.rows.read(index) }.neighbors);
+        let row = unsafe { self.rows.read(index) };
+        let count = f64::from(if row.is_large == 0 { row.neighbors } else { 0 });
         [count, count * count, count]
     }
 

@@ -9,19 +9,28 @@
 //! - A *build* sorts the particles into cells. The positions at that time are the *reference*.
 //! - A *refresh* updates the entries' positions, and checks them against the reference.
 //! - The *reach* is the largest cutoff plus the skin.
+//! - A grid that would have too many cells is *folded*: it repeats through space, and particles that
+//!   are whole repeats apart share a cell. They then fail the distance test, so empty space costs
+//!   neither memory nor time.
+//! - A few particles whose cutoffs far exceed the others' are *large*. They have a coarse grid of
+//!   their own, whose entries and rows come last, so that the others' cells can stay small.
 
 mod build;
 mod cells;
 mod classify;
 mod entries;
+mod large;
 mod lists;
 mod pairs;
 mod search;
+mod total;
 
 pub use build::BuildLists;
 pub use cells::{Cells, Keys, Wrap};
 pub use classify::ClassifyRows;
 pub use entries::{CellPosition, CountEntries, CutoffSphere, FillEntries, Refresh};
+pub use large::LocateAmongLarge;
 pub use lists::{Lists, NeighborStatistics, Quad, Row};
-pub use pairs::{CountPairs, ListPairs, Pairs};
-pub use search::{Excluded, SPARE_SPHERES, Search};
+pub use pairs::{CountPairs, ListPairs, Pairs, SumParts};
+pub use search::{Excluded, Grid, SPARE_SPHERES, Search};
+pub use total::TotalPairs;

@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use super::{CellPosition, CutoffSphere, Row};
+use super::{CellPosition, Cells, CutoffSphere, Row};
 use crate::arch::backend::rough_sqrt;
 use crate::arch::keep_loop_rolled;
 use crate::arch::kernel::arguments;
@@ -17,16 +17,11 @@ pub const SPARE_SPHERES: usize = 4;
 const SLACK: f32 = 1e-4;
 
 arguments! {
-    pub struct Search<T: Real> {
-        /// Where each cell of the padded grid starts among the entries, and where the last ends.
+    /// A padded grid, as a walk needs it.
+    pub struct Grid {
+        /// Where each cell starts among the entries, and where the last ends.
         pub starts: Ptr<u32>,
-        pub entries: Ptr<Entry>,
-        /// The entries' current positions, with their cutoffs.
-        pub spheres: Ptr<CutoffSphere<T>>,
-        /// Their positions at the last build, with the cutoffs plus the skin.
-        pub reference_spheres: Ptr<CutoffSphere<T>>,
-        /// Both have one element per particle, in cell order.
-        pub rows: Ptr<Row>,
+        /// Where each row is in this grid.
         pub cell_positions: Ptr<CellPosition>,
         pub halo: [u64; 3],
         /// The cell index strides along y and z.
@@ -34,6 +29,24 @@ arguments! {
         /// A cell's edges a, b and c in units of the reach, rotated so that a lies along x and b in
         /// the xy plane: 1/a_x, b_x, b_y, c_x, c_y, c_z.
         pub shape: [f64; 6],
+    }
+}
+
+arguments! {
+    pub struct Search<T: Real> {
+        pub grid: Grid,
+        /// The cells of that grid, with the present box's vectors.
+        pub cells: Cells,
+        /// That of the large particles, which have the last `large_rows` rows; empty without any.
+        pub large_grid: Grid,
+        pub large_rows: u64,
+        pub entries: Ptr<Entry>,
+        /// The entries' current positions, with their cutoffs.
+        pub spheres: Ptr<CutoffSphere<T>>,
+        /// Their positions at the last build, with the cutoffs plus the skin.
+        pub reference_spheres: Ptr<CutoffSphere<T>>,
+        /// One for each particle, in cell order.
+        pub rows: Ptr<Row>,
         /// The particles' ids, or empty if they equal the indices.
         pub ids: Ptr<u64>,
         /// The excluded pairs of ids, each in both orders, sorted.
@@ -58,14 +71,16 @@ fn floor_within(value: f32, most: f32) -> u32 {
     unsafe { (if positive < most { positive } else { most }).to_int_unchecked() }
 }
 
-impl<T: Real> Search<T> {
-    /// Calls `visit` with the entries of each line of cells that the search sphere around
-    /// `cell_position` intersects, trimmed to the sphere's chord.
+impl Grid {
+    /// Calls `visit` with the entries of each line of cells that the search sphere around a row
+    /// intersects, trimmed to the sphere's chord.
     ///
     /// # Safety
-    /// The starts are live, and `cell_position` belongs to this search.
+    /// The grid is live, and has this row.
     #[inline(always)]
-    pub unsafe fn walk(&self, cell_position: CellPosition, mut visit: impl FnMut(Range<u32>)) {
+    unsafe fn walk(&self, index: usize, visit: &mut impl FnMut(Range<u32>)) {
+        // SAFETY: guaranteed by the caller.
+        let cell_position = unsafe { self.cell_positions.read(index) };
         let [inverse_ax, bx, by, cx, cy, cz] = self.shape.map(|part| part as f32);
         let [far_x, far_y, far_z] = self.halo.map(|cells| cells as i32);
         let (starts, [x, y, z]) = (
@@ -98,10 +113,34 @@ impl<T: Real> Search<T> {
                     plane * self.steps[1] as i32 + row * self.steps[0] as i32 - far_x,
                 );
                 // SAFETY: the halo keeps these cells within the padded grid.
-                visit(unsafe {
+                (*visit)(unsafe {
                     starts.read((start + first) as usize)..starts.read((start + last + 1) as usize)
                 });
             }
+        }
+    }
+}
+
+impl<T: Real> Search<T> {
+    /// Calls `visit` with ranges of entries that hold all neighbors of the row at `index`. For a
+    /// large particle they hold only the large ones; [`walk_far`](Self::walk_far) has the rest.
+    ///
+    /// # Safety
+    /// The search is live, and the row is its own.
+    #[inline(always)]
+    pub unsafe fn walk(&self, index: usize, row: Row, mut visit: impl FnMut(Range<u32>)) {
+        // A loop, so that `visit` is inlined once.
+        for level in row.is_large..1 + u32::from(!self.large_grid.starts.is_empty()) {
+            keep_loop_rolled();
+            let mut grid = self.grid;
+            if level == 1 {
+                // This also keeps the compiler from choosing between two addresses, for which it
+                // would copy the arguments to local memory.
+                keep_loop_rolled();
+                grid = self.large_grid;
+            }
+            // SAFETY: guaranteed by the caller.
+            unsafe { grid.walk(index, &mut visit) };
         }
     }
 
@@ -188,4 +227,12 @@ pub struct Excluded {
     /// The row's own entry, or `u32::MAX` if a particle is its own neighbor.
     pub entry: u32,
     pairs: Range<u32>,
+}
+
+impl Excluded {
+    /// Whether any neighbor has to be looked up by its id.
+    #[inline(always)]
+    pub(super) fn has_ids(&self) -> bool {
+        !self.pairs.is_empty()
+    }
 }

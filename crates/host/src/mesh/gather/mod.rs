@@ -1,13 +1,16 @@
 //! Interpolation: from a mesh to particles.
 
-use std::marker::PhantomData;
+mod slabs;
 
-use corpuscle_kernels::Ptr;
+use corpuscle_kernels::mesh::slabs::Votes;
 use corpuscle_kernels::mesh::{self as kernels, Sample};
+use corpuscle_kernels::{Kernel, Ptr};
+use rayon::prelude::*;
 
+use self::slabs::Slabs;
 use super::{Mesh, Scheme, points, with_order};
-use crate::device::BUILTIN;
 use crate::device::buffer::bytes_of;
+use crate::device::{BUILTIN, cpu_tasks, natively};
 use crate::{Buffer, Device, Real, Result, View, ViewMut};
 
 /// Interpolates a field on a mesh to particles. It is the adjoint of the
@@ -35,18 +38,19 @@ impl<const D: usize> Gather<D> {
         Self { mesh, scheme }
     }
 
-    /// The device memory that [`plan`](Self::plan) allocates, which is none.
-    pub fn scratch_bytes<T: Real>(&self, _device: &Device, _particles: usize) -> u64 {
-        0
+    /// The device memory that [`plan`](Self::plan) allocates. It is none unless the mesh is too
+    /// large for a GPU's cache, and there are enough particles to be worth sorting.
+    pub fn scratch_bytes<T: Real>(&self, device: &Device, particles: usize) -> u64 {
+        Slabs::<T>::bytes_needed(device, self.mesh.node_count(), particles)
     }
 
-    /// Prepares for any number of particles.
-    pub fn plan<T: Real>(&self, device: &Device, _particles: usize) -> Result<GatherPlan<T, D>> {
+    /// Prepares for about so many `particles`. The plan takes any number.
+    pub fn plan<T: Real>(&self, device: &Device, particles: usize) -> Result<GatherPlan<T, D>> {
         self.mesh.check()?;
         Ok(GatherPlan {
             settings: *self,
             device: device.clone(),
-            precision: PhantomData,
+            slabs: Slabs::new(device, self.mesh.node_count(), particles)?,
         })
     }
 
@@ -71,7 +75,7 @@ impl<const D: usize> Gather<D> {
 pub struct GatherPlan<T: Real, const D: usize> {
     settings: Gather<D>,
     device: Device,
-    precision: PhantomData<T>,
+    slabs: Option<Slabs<T>>,
 }
 
 impl<T: Real, const D: usize> GatherPlan<T, D> {
@@ -99,10 +103,49 @@ impl<T: Real, const D: usize> GatherPlan<T, D> {
             field: first(field.checked("nodes in the field", device, mesh.node_count())?),
             values: first(values.view().checked("values", device, positions.len())?),
             components: C as u64,
+            votes: Votes {
+                for_slabs: Ptr::EMPTY,
+            },
         };
         // SAFETY: the views are checked, and the values exclusive.
-        device.stage("mesh/gather", || unsafe {
-            with_order!(scheme, ORDER => device.for_each(&BUILTIN, &kernels::Gather::<_, ORDER>(sample)))
-        })
+        unsafe {
+            with_order!(scheme, ORDER => gather::<T, ORDER>(device, sample, self.slabs.as_mut()))
+        }
     }
+}
+
+/// # Safety
+/// The sample's arrays are live on `device`, and its values exclusive.
+unsafe fn gather<T: Real, const ORDER: usize>(
+    device: &Device,
+    mut sample: Sample<T>,
+    slabs: Option<&mut Slabs<T>>,
+) -> Result<()> {
+    if let Some(slabs) = slabs {
+        // SAFETY: guaranteed by the caller.
+        sample.votes = unsafe { slabs.gather::<ORDER>(sample)? };
+    }
+    let kernel = kernels::Gather::<_, ORDER>(sample);
+    let on_cpu = || {
+        cpu_tasks(kernel.count()).for_each(|elements| {
+            natively(
+                #[inline(always)]
+                move || {
+                    for element in elements {
+                        // SAFETY: guaranteed by the caller; the tasks' elements are disjoint.
+                        unsafe { kernel.element(element) };
+                    }
+                },
+            );
+        });
+        Ok(())
+    };
+    let blocks = (kernel
+        .count()
+        .div_ceil(kernels::Gather::<Sample<T>, ORDER>::BLOCK as usize))
+    .min(device.tuning().max_blocks);
+    // SAFETY: guaranteed by the caller.
+    device.stage("mesh/gather", || unsafe {
+        device.launch_or_cpu(&BUILTIN, blocks, &kernel, on_cpu)
+    })
 }

@@ -1,0 +1,47 @@
+//! A simulation's state in the terms of the file that it started from.
+
+use corpuscle::{Real, md};
+use corpuscle_io::atoms::Atoms;
+use rayon::prelude::*;
+
+use crate::Result;
+use crate::frame::{Frame, widen};
+use crate::space::domain_of;
+
+/// The atoms at one step, as the simulation has them.
+pub struct Instant<T> {
+    pub atoms: md::Atoms<T>,
+    pub step: u64,
+    pub time: f64,
+}
+
+#[derive(Clone)]
+pub struct FileState {
+    /// As of the last update.
+    pub atoms: Atoms,
+    pub frame: Frame,
+}
+
+impl FileState {
+    /// Takes on the state of an instant, wrapped into the file's box.
+    pub fn update<T: Real>(&mut self, instant: &Instant<T>) -> Result<&mut Atoms> {
+        let (Self { atoms, frame }, state) = (self, &instant.atoms);
+        let in_box = Frame::of_box(domain_of(atoms.cell));
+        let rows = state.positions.par_iter().with_min_len(1 << 14);
+        (rows.map(|&at| frame.to_file(widen(at)).into())).collect_into_vec(&mut atoms.positions);
+        atoms.images = add_images(in_box.images(&atoms.positions)?, &state.images);
+        let rows = atoms.positions.par_iter_mut().with_min_len(1 << 14);
+        rows.for_each(|at| *at = in_box.wrapped(*at).into());
+        let rows = state.velocities.par_iter().with_min_len(1 << 14);
+        (rows.map(|&of| widen(of).into())).collect_into_vec(&mut atoms.velocities);
+        (atoms.step, atoms.time) = (Some(instant.step), Some(instant.time));
+        Ok(atoms)
+    }
+}
+
+pub fn add_images(mut images: Vec<[i32; 3]>, earlier: &[[i32; 3]]) -> Vec<[i32; 3]> {
+    for (sum, earlier) in images.iter_mut().zip(earlier) {
+        *sum = [0, 1, 2].map(|axis| sum[axis].saturating_add(earlier[axis]));
+    }
+    images
+}
