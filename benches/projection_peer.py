@@ -1,11 +1,5 @@
-"""Times swiftsimio's `fast` projection on the particles of `corpuscle bench projection`.
+"""Times swiftsimio's `fast` projection on the particles of `corpuscle bench projection`."""
 
-With a path as its argument, it also writes those particles there as a Gadget-style snapshot.
-"""
-
-import sys
-
-import h5py
 import numpy as np
 from plummer import sphere
 from swiftsimio.visualisation.projection_backends import backends_parallel, kernels
@@ -20,12 +14,6 @@ def main() -> None:
     positions, radii = sphere(COUNT)
     supports = np.cbrt(48 / COUNT) * (1 + radii**2) ** (5 / 6)
     masses = np.full(COUNT, 1 / COUNT, dtype=np.float32)
-    for path in sys.argv[1:]:
-        with h5py.File(path, "w") as file:
-            file.create_group("Header").attrs["NumFilesPerSnapshot"] = 1
-            file["PartType0/Coordinates"] = positions.astype(np.float32)
-            file["PartType0/SmoothingLength"] = supports.astype(np.float32)
-            file["PartType0/Masses"] = masses
 
     x, y = (positions[:, axis] / WIDTH + 0.5 for axis in (0, 1))
     lengths = (supports / WIDTH / kernels.kernel_gamma).astype(np.float32)

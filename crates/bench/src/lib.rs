@@ -42,6 +42,8 @@ pub struct Bench {
     pub search: SearchSettings,
     /// The `corpuscle` command, which the `run` rows start.
     pub command: PathBuf,
+    /// Keeps their files in a new folder within this one.
+    pub keep: Option<PathBuf>,
 }
 
 /// What a row measured.
@@ -99,7 +101,7 @@ impl Bench {
                 Workload::Grains { largest } => pairs::grains::<T>(device, largest)?,
                 Workload::Run(run) => match &folder {
                     Some(folder) => folder,
-                    None => &*folder.insert(Folder::new(&self.command, device)?),
+                    None => &*folder.insert(Folder::new(&self.command, device, self.keep.as_deref())?),
                 }
                 .measure(run)?,
                 Workload::Tree(row) => row.measure::<T>(device, &mut bodies)?,

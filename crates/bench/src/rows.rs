@@ -16,8 +16,8 @@ use crate::tree::TreeRow;
 use crate::whole_runs::Run;
 
 /// Cutoffs that give the clustered box 10⁸ and 9·10⁹ pairs.
-const SHORT_CUTOFF: f64 = 0.076 / 256.0;
-const LONG_CUTOFF: f64 = 0.41 / 256.0;
+const SHORT_CUTOFF: f64 = 0.082 / 256.0;
+const LONG_CUTOFF: f64 = 0.545 / 256.0;
 
 #[rustfmt::skip]
 const ROWS: &[(&str, Workload)] = &[
@@ -51,7 +51,7 @@ const ROWS: &[(&str, Workload)] = &[
     ("pairs/uniform", Workload::Pairs(Crowd::Of(Uniform, 2.5 / 256.0))),
     ("pairs/clustered", Workload::Pairs(Crowd::Of(Clustered, LONG_CUTOFF))),
     ("pairs/disk", Workload::Pairs(Crowd::Of(Disk, 0.25 / 256.0))),
-    ("pairs/droplet", droplets(1, true)),
+    ("pairs/droplet-periodic", droplets(1, true)),
     ("pairs/droplet-open", droplets(1, false)),
     ("pairs/two-droplets", droplets(2, false)),
     ("grains/equal", Workload::Grains { largest: 1.0 }),
@@ -83,14 +83,14 @@ const ROWS: &[(&str, Workload)] = &[
     ("sort/skewed", Workload::Primitive(Primitive::SortSkewed)),
     ("compact", Workload::Primitive(Primitive::Compact)),
     ("run/forces", Workload::Run(Run::Forces)),
-    ("run/project", Workload::Run(Run::Project { compressed: false })),
+    ("run/project-plain", Workload::Run(Run::Project { compressed: false })),
     ("run/project-gzip", Workload::Run(Run::Project { compressed: true })),
     ("run/smooth", Workload::Run(Run::Smooth)),
     ("run/neighbors-short", Workload::Run(Run::Neighbors(SHORT_CUTOFF))),
     ("run/neighbors-long", Workload::Run(Run::Neighbors(LONG_CUTOFF))),
-    ("run/droplet", Workload::Run(Run::Droplet { periodic: true })),
+    ("run/droplet-periodic", Workload::Run(Run::Droplet { periodic: true })),
     ("run/droplet-open", Workload::Run(Run::Droplet { periodic: false })),
-    ("run/md", Workload::Run(Run::Md(None))),
+    ("run/md-alone", Workload::Run(Run::Md(None))),
     ("run/md-xyz", Workload::Run(Run::Md(Some("frames.xyz")))),
     ("run/md-dcd", Workload::Run(Run::Md(Some("frames.dcd")))),
     ("scaling/strong", Workload::Scaling(ScalingRow::Strong)),

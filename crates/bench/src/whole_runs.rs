@@ -11,7 +11,7 @@ use corpuscle_workflows::Error;
 use glam::Vec3;
 use rayon::prelude::*;
 use serde_json::Value;
-use tempfile::TempDir;
+use tempfile::{Builder, TempDir};
 
 use crate::inputs::{length, sample};
 use crate::pairs::{Crowd, Points};
@@ -53,7 +53,7 @@ pub enum Run {
     Md(Option<&'static str>),
 }
 
-/// A temporary folder with the files that the rows have needed so far.
+/// A new folder with the files that the rows have needed so far.
 pub struct Folder<'a> {
     folder: TempDir,
     command: &'a Path,
@@ -66,9 +66,14 @@ fn failed(error: impl ToString) -> Error {
 }
 
 impl<'a> Folder<'a> {
-    pub fn new(command: &'a Path, device: &'a Device) -> Result<Self> {
+    /// It is temporary, unless it is to be kept within `parent`.
+    pub fn new(command: &'a Path, device: &'a Device, parent: Option<&Path>) -> Result<Self> {
+        let folder = match parent {
+            Some(parent) => (Builder::new().prefix("runs-").disable_cleanup(true)).tempdir_in(parent),
+            None => TempDir::new(),
+        };
         Ok(Self {
-            folder: TempDir::new().map_err(failed)?,
+            folder: folder.map_err(failed)?,
             command,
             device,
             points: Shape::Clustered.points(COUNT),

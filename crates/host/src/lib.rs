@@ -48,13 +48,14 @@ pub use device::{Buffer, Device, DeviceKind, HugePages, Module, Timing, View, Vi
 pub use distributed::ranks::{Ranks, Summand};
 pub use dynamics::Force;
 pub use error::{Error, Result};
-pub use geometry::{Domain, convert};
+pub use geometry::Domain;
 pub use gravity::Gravity;
 pub use gravity::mesh_gravity::{self, MeshGravity};
 pub use gravity::nbody::Leapfrog;
 pub use imaging::mandelbrot::{self, Mandelbrot};
 pub use imaging::projection::{self, Projection};
 pub use imaging::render::{self, Renderer};
+pub use mesh::convert;
 pub use mesh::deposit::{self, Deposit};
 pub use mesh::power::{self, PowerSpectrum};
 pub use mesh::{Gather, Mesh, Scheme};

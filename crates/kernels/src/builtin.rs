@@ -34,7 +34,7 @@ use crate::primitives::scan::{Scan, ScanRows};
 use crate::primitives::sort::{CountDigits, Duplicate, KeyStarts, Scatter};
 use crate::spatial::nearest::{self, BoundNodes, Search};
 use crate::spatial::neighbors::{
-    BuildLists, ClassifyRows, CountEntries, CountPairs, FillEntries, Keys, ListPairs,
+    BuildLists, ClassifyRows, CountEntries, CountPairs, FillEntries, FindSpans, Keys, ListPairs,
     LocateAmongLarge, NeighborStatistics, Refresh, SumParts, TotalPairs, Wrap,
 };
 use crate::spatial::tree::{
@@ -188,6 +188,7 @@ crate::export_kernels! {
     neighbors_wrap_f32: Each<Wrap<f32>>,
     neighbors_fill_f32: Each<FillEntries<f32>>,
     neighbors_locate_among_large_f32: Each<LocateAmongLarge<f32>>,
+    neighbors_find_spans_f32: Each<FindSpans<f32>>,
     neighbors_refresh_f32: Each<Refresh<f32>>,
     neighbors_build_f32: BuildLists<f32>,
     neighbors_bounds_f64: Reduce<Bounds<f64>>,
@@ -196,6 +197,7 @@ crate::export_kernels! {
     neighbors_wrap_f64: Each<Wrap<f64>>,
     neighbors_fill_f64: Each<FillEntries<f64>>,
     neighbors_locate_among_large_f64: Each<LocateAmongLarge<f64>>,
+    neighbors_find_spans_f64: Each<FindSpans<f64>>,
     neighbors_refresh_f64: Each<Refresh<f64>>,
     neighbors_build_f64: BuildLists<f64>,
     neighbors_count: Each<CountEntries>,

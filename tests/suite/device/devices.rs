@@ -15,8 +15,10 @@ on_every_device!(
 );
 
 fn buffers_round_trip(device: &Device) -> Result<()> {
-    for len in [0, 1, 1025] {
-        let values: Vec<[u8; 3]> = (0..len).map(|index| [index as u8, 1, 2]).collect();
+    // The longest goes to a GPU in pieces, which end within elements.
+    for len in [0, 1, 1025, 3_000_001] {
+        let element = |index: usize| [index as u8, (index >> 8) as u8, (index >> 16) as u8];
+        let values: Vec<_> = (0..len).map(element).collect();
         let mut buffer = device.upload(&values)?;
         assert_eq!((buffer.len(), buffer.to_vec()?), (len, values));
         buffer.clear()?;

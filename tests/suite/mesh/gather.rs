@@ -1,5 +1,5 @@
 use corpuscle::mesh::CellIndex;
-use corpuscle::{Deposit, Device, Gather, Mesh, Real, Result, Scheme};
+use corpuscle::{Deposit, Device, DeviceKind, Gather, Mesh, Real, Result, Scheme};
 use fastrand::Rng;
 
 use crate::mesh::reference::{SCHEMES, assert_close, random_mesh, scattered, shares};
@@ -7,6 +7,7 @@ use crate::mesh::reference::{SCHEMES, assert_close, random_mesh, scattered, shar
 on_every_device!(
     gather_matches_a_plain_loop_and_is_the_adjoint,
     a_linear_vector_field_is_read_exactly,
+    unordered_particles_go_by_slabs,
     bad_fields_are_named,
     cells_list_their_particles_in_order,
 );
@@ -86,6 +87,56 @@ fn a_linear_vector_field_is_read_exactly(device: &Device) -> Result<()> {
         assert_close(values.to_vec()?.as_flattened(), &expected, scheme);
     }
     Ok(())
+}
+
+fn unordered_particles_go_by_slabs(device: &Device) -> Result<()> {
+    fn case<T: Real>(device: &Device, scheme: Scheme, periodic: bool) -> Result<()> {
+        // Larger than the device's cache, with particles for more than one batch.
+        let (side, count) = match device.kind() {
+            DeviceKind::Cuda => (240, 900_000),
+            _ => (14, 7000),
+        };
+        let mesh = Mesh::new([side, side + 1, side - 1], [1.0, 2.0, 3.0]).with_periodic(periodic);
+        let random = &mut Rng::with_seed(side as u64);
+        let mut positions = scattered::<T, 3>(&mesh, count, [-0.2, 1.2], random);
+        let draw = |_| [(); 3].map(|()| T::from_f64(random.f64()));
+        let field = Vec::from_iter((0..mesh.node_count()).map(draw));
+        let (on_device, mut values) = (device.upload(&field)?, device.zeros::<[T; 3]>(count)?);
+        let (gather, before) = (Gather::new(mesh, scheme), device.memory_in_use());
+        let planned = count / 100 * 97;
+        let mut plan = gather.plan(device, planned)?;
+        let scratch = device.memory_in_use() - before;
+        assert_eq!(scratch, gather.scratch_bytes::<T>(device, planned));
+        assert_eq!(scratch > 0, device.kind() != DeviceKind::Cpu);
+        let mut run = |positions: &[[T; 3]]| {
+            let positions = device.upload(positions)?;
+            plan.run_vector(on_device.view(), positions.view(), values.view_mut())?;
+            values.to_vec()
+        };
+
+        let step = (count / 7000) | 1;
+        let found = Vec::from_iter(run(&positions)?.into_iter().step_by(step).flatten());
+        let expected = positions.iter().step_by(step).flat_map(|&position| {
+            let shares = shares(&mesh, scheme, position);
+            [0, 1, 2].map(|part| {
+                let term = |&(node, share): &(usize, f64)| share * field[node][part].to_f64();
+                shares.iter().map(term).sum::<f64>()
+            })
+        });
+        assert_close(&found, &Vec::from_iter(expected), (mesh, scheme));
+
+        positions[count - 5][1] = T::from_f64(f64::NAN);
+        assert_eq!(
+            run(&positions).err().map(|error| error.to_string()),
+            Some(format!(
+                "the position of particle {} is not finite",
+                count - 5
+            ))
+        );
+        Ok(())
+    }
+    case::<f32>(device, Scheme::Cic, true)?;
+    case::<f64>(device, Scheme::Tsc, false)
 }
 
 fn bad_fields_are_named(device: &Device) -> Result<()> {

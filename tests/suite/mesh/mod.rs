@@ -1,3 +1,4 @@
+pub mod convert;
 pub mod deposit;
 pub mod gather;
 pub mod power;

@@ -136,10 +136,7 @@ fn check_sort<K: Unsigned>(device: &Device, keys: &[u64], bits: Range<u32>) -> R
 }
 
 fn scans_match_a_loop(device: &Device) -> Result<()> {
-    for len in [scan::tile_len::<u32>(), scan::tile_len::<u64>()]
-        .into_iter()
-        .flat_map(sizes_around)
-    {
+    for len in sizes_around(scan::TILE_LEN) {
         for values in [draw(len, |random| random.u32(..)), vec![u32::MAX; len]] {
             check_scan::<u32>(device, &values)?;
             check_scan::<u64>(device, &values)?;

@@ -1,5 +1,7 @@
 //! `bench`.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use clap::Args;
 use serde_json::json;
@@ -15,6 +17,9 @@ pub struct Bench {
     /// Time gravity, deposit and power in their reproducible modes
     #[arg(long)]
     reproducible: bool,
+    /// Keep the files of the `run` rows in a new folder within this one
+    #[arg(long, value_name = "FOLDER")]
+    keep: Option<PathBuf>,
     #[command(flatten)]
     search: SearchOptions,
 }
@@ -25,6 +30,7 @@ impl Bench {
             prefix: self.prefix,
             reproducible: self.reproducible,
             search: self.search.into(),
+            keep: self.keep,
             command: std::env::current_exe()?,
         };
         let (mut rows, mut lines) = (Vec::new(), Vec::new());

@@ -111,3 +111,44 @@ fn a_resumed_run_ends_as_an_unbroken_one() {
     assert_eq!(rows(&desk, "log.from_step_20.csv")[0][0], 40.0);
     assert_eq!(desk.json("info run.hdf5")["step"], 40);
 }
+
+#[test]
+fn a_dcd_has_the_frames_of_the_xyz_across_a_resume() {
+    let desk = Desk::new();
+    desk.json("generate fcc --cells 3 --temperature 1 -o fcc.xyz");
+    let start = "md fcc.xyz --cutoff 2 --precision f64 --trajectory-every 10";
+    desk.json(&format!("{start} --steps 30 --trajectory t.xyz"));
+    desk.json(&format!(
+        "{start} --steps 15 --trajectory t.dcd --checkpoint run.hdf5"
+    ));
+    assert_fails(
+        &desk,
+        &format!("{start} --steps 5 --trajectory t.dcd"),
+        1,
+        "--overwrite",
+    );
+    desk.json("md run.hdf5 --resume --steps 34 --trajectory t.dcd");
+
+    let bytes = fs::read(desk.path("t.dcd")).unwrap();
+    let words = bytes.as_chunks().0;
+    assert_eq!(i32::from_ne_bytes(words[2]), 4);
+    // The last record holds z, and ends in its length.
+    let positions = last_frame(&desk, "t.xyz").positions;
+    for (position, &word) in positions
+        .iter()
+        .zip(&words[words.len() - 1 - positions.len()..])
+    {
+        assert!((position[2] - f64::from(f32::from_ne_bytes(word))).abs() < 1e-6);
+    }
+}
+
+#[test]
+fn the_stages_add_up_to_the_wall_time() {
+    let desk = Desk::new();
+    desk.json("generate fcc --cells 8 --temperature 1 -o fcc.xyz");
+    let report = desk.json("md fcc.xyz --cutoff 2.5 --steps 300 --trajectory t.xyz --timings");
+    let stages = report["timings"].as_array().unwrap();
+    let on_host = stages.iter().filter(|stage| stage["clock"] == "host");
+    let sum: f64 = on_host.map(|stage| stage["ms"].as_f64().unwrap()).sum();
+    assert_close(&report["wall_ms"], sum, 0.1);
+}

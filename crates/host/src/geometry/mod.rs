@@ -8,7 +8,6 @@
 //! `Projection::periodic` and `Mesh::new` only construct one.
 
 mod axes;
-pub mod convert;
 mod domain;
 
 pub(crate) use axes::orthonormal;

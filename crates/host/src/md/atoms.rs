@@ -290,7 +290,8 @@ pub(super) fn check_temperature<T: Real>(temperature: f64) -> Result<()> {
 }
 
 pub(super) fn require_finite<T: Real>(quantity: &'static str, vectors: &[[T; 3]]) -> Result<()> {
-    match vectors.iter().position(|&vector| !all_finite(vector)) {
+    let each = vectors.par_iter().with_min_len(1 << 16);
+    match each.position_first(|&vector| !all_finite(vector)) {
         Some(index) => Err(Error::NonFinite { quantity, index }),
         None => Ok(()),
     }

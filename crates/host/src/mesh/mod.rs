@@ -10,6 +10,7 @@
 
 mod cell_index;
 pub(crate) mod contrast;
+pub mod convert;
 pub mod deposit;
 mod gather;
 mod grid;

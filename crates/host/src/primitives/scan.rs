@@ -15,7 +15,7 @@ use std::marker::PhantomData;
 
 use corpuscle_kernels::Ptr;
 pub use corpuscle_kernels::primitives::scan::Unsigned;
-use corpuscle_kernels::primitives::scan::{Scan, ScanRows, tile_len, tile_of};
+use corpuscle_kernels::primitives::scan::{Scan, ScanRows, TILE_LEN, tile_of};
 use rayon::prelude::*;
 
 use crate::device::BUILTIN;
@@ -43,7 +43,7 @@ pub struct ScanPlan<T: Unsigned> {
 
 impl<T: Unsigned> ScanPlan<T> {
     fn tiles(len: usize) -> usize {
-        len.div_ceil(tile_len::<T>()).max(1)
+        len.div_ceil(TILE_LEN).max(1)
     }
 
     /// The device memory that a plan for `len` values needs, or `u64::MAX` if `len` is too large.
@@ -156,7 +156,7 @@ unsafe fn scan_serially<V: Unsigned + Into<T>, T: Unsigned>(
 /// # Safety
 /// As for a launch of `job`, with pointers to host memory.
 unsafe fn scan_on_cpu<T: Unsigned>(job: Scan<T>) -> Result<()> {
-    let (tiles, len) = (|| (0..job.reports.len()).into_par_iter(), tile_len::<T>());
+    let (tiles, len) = (|| (0..job.reports.len()).into_par_iter(), TILE_LEN);
     // SAFETY: the values are only read, and each task has its own report and its own sums.
     unsafe {
         tiles().for_each(|tile| {

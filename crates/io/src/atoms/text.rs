@@ -11,6 +11,9 @@ use crate::{Error, Result};
 /// What is wrong with a line, before the file's name and the line's number are added.
 pub(super) type Parsed<T> = Result<T, String>;
 
+/// So many rows that end in equally many decimals show that the writer always prints that many.
+const ROWS_THAT_AGREE: u64 = 16;
+
 /// The lines of a file, one at a time.
 pub(super) struct Text<'a> {
     pub path: &'a Path,
@@ -34,6 +37,14 @@ impl<'a> Text<'a> {
 
     /// Moves to the next line, or returns false at the end of the file.
     pub fn advance(&mut self) -> Result<bool> {
+        let exists = self.fetch()?;
+        if exists {
+            self.check_last_number()?;
+        }
+        Ok(exists)
+    }
+
+    fn fetch(&mut self) -> Result<bool> {
         let next = self.lines.next().map_err(|error| match error {
             Error::NotATable { problem, .. } => Error::atoms(self.path, format!("this {problem}")),
             other => other,
@@ -43,7 +54,6 @@ impl<'a> Text<'a> {
         };
         self.number = number;
         line.as_ref().clone_into(&mut self.line);
-        self.check_last_number()?;
         Ok(true)
     }
 
@@ -74,14 +84,17 @@ impl<'a> Text<'a> {
         rows: Range<u64>,
         new_part: impl Fn() -> P + Sync,
         parse: impl Fn(&mut P, Row) -> Parsed<()> + Sync,
-        merge: impl FnMut(P),
+        merge: impl FnMut(P) + Send,
     ) -> Result<()> {
         let (path, first_line, mut left) = (self.path, self.number + 1, rows.clone());
         let read = |block: &mut Block| {
             let Some(done) = left.next() else {
                 return Ok(false);
             };
-            self.advance_to_row(done, rows.end)?;
+            // Only the last rows can show whether the file is cut inside a number.
+            if rows.end - done <= 2 * ROWS_THAT_AGREE || !self.fetch()? {
+                self.advance_to_row(done, rows.end)?;
+            }
             block.push(self.number, &self.line);
             Ok(true)
         };
@@ -113,7 +126,8 @@ impl<'a> Text<'a> {
         let (usual, rows) = self.decimals;
         // With over 14 decimals the writer may be printing the shortest exact form, whose length
         // varies, so more rows must agree.
-        let is_fixed = rows >= 2 && (6..=16).contains(&usual) && (usual <= 14 || rows >= 16);
+        let is_fixed =
+            rows >= 2 && (6..=16).contains(&usual) && (usual <= 14 || rows >= ROWS_THAT_AGREE);
         if !self.lines.is_terminated() && is_fixed && decimals < usual && !word.is_empty() {
             return Err(self.error(format!(
                 "the file seems truncated in {}; if it is complete, end it with a line break",

@@ -8,7 +8,6 @@ use crate::Result;
 const BLOCK_LEN: usize = 1 << 17;
 
 /// Lines, each with its number.
-#[derive(Default)]
 pub(crate) struct Block {
     text: String,
     /// Each line's number, and where it ends in the text.
@@ -16,6 +15,14 @@ pub(crate) struct Block {
 }
 
 impl Block {
+    fn new() -> Self {
+        Self {
+            // With room for the line that fills it.
+            text: String::with_capacity(BLOCK_LEN + BLOCK_LEN / 64),
+            lines: Vec::new(),
+        }
+    }
+
     pub fn push(&mut self, number: u64, line: &str) {
         self.text.push_str(line);
         self.lines.push((number, self.text.len()));
@@ -38,28 +45,30 @@ impl Block {
 pub(crate) fn parse_blocks<P: Send>(
     mut read: impl FnMut(&mut Block) -> Result<bool>,
     parse: impl Fn(&Block) -> Result<P> + Sync,
-    mut merge: impl FnMut(P),
+    mut merge: impl FnMut(P) + Send,
 ) -> Result<()> {
     let (mut batch, mut goes_on) = (Vec::new(), Ok(true));
     loop {
-        let (mut parsed, mut next) = (Vec::new(), Vec::new());
+        let (mut outcome, mut next) = (Ok(()), Vec::new());
+        let mut work = || {
+            let parsed: Vec<_> = batch.par_iter().map(&parse).collect();
+            outcome = parsed.into_iter().try_for_each(|part| part.map(&mut merge));
+        };
         rayon::in_place_scope(|scope| {
-            match &batch[..] {
-                // A few rows, as in each frame of a small system, are not worth waking a thread.
-                [] | [_] => parsed.extend(batch.iter().map(&parse)),
-                _ => scope.spawn(|_| batch.par_iter().map(&parse).collect_into_vec(&mut parsed)),
+            // A few rows, as in each frame of a small system, are not worth waking a thread.
+            match batch.len() {
+                0 | 1 => work(),
+                _ => scope.spawn(|_| work()),
             }
             while matches!(goes_on, Ok(true)) && next.len() < 2 * rayon::current_num_threads() {
-                let mut block = Block::default();
+                let mut block = Block::new();
                 while matches!(goes_on, Ok(true)) && !block.is_full() {
                     goes_on = read(&mut block);
                 }
                 next.push(block);
             }
         });
-        for part in parsed {
-            merge(part?);
-        }
+        outcome?;
         if next.is_empty() {
             return goes_on.map(drop);
         }

@@ -45,12 +45,15 @@ pub(crate) fn print_rows(
     print: impl Fn(usize, &mut Printer) + Sync,
 ) -> io::Result<()> {
     let tasks = (2 * rayon::current_num_threads()).min(count.div_ceil(ROWS_PER_TASK));
-    let print_task = |first: usize, printer: &mut Printer| {
+    let print_task = |first: usize, slot: &mut Printer| {
+        // The slots share cache lines, which the threads would fight over at every word.
+        let mut printer = std::mem::take(slot);
         printer.0.clear();
         for row in first..count.min(first + ROWS_PER_TASK) {
-            print(row, printer);
+            print(row, &mut printer);
             printer.text("\n");
         }
+        *slot = printer;
     };
     let [mut printed, mut next] =
         [(); 2].map(|()| Vec::from_iter((0..tasks).map(|_| Printer::default())));

@@ -46,19 +46,12 @@ pub(crate) const BLOCK: usize = 256;
 pub(crate) const LANES: usize = warp::SIZE as usize;
 pub(crate) const WARPS: usize = BLOCK / LANES;
 
-// Items per thread. They are odd, so that lanes that each read their own run in shared memory have
-// no bank conflicts. Large tiles leave a long array fewer to look back over.
-const ROW_ITEMS: usize = 15;
-const NARROW_ITEMS: usize = 31;
-const WIDE_ITEMS: usize = 23;
+/// Items per thread. Large tiles leave a long array fewer to look back over.
+const ITEMS: usize = 24;
+const ROW_ITEMS: usize = 8;
 
 /// The values that one block of a [`Scan`] takes.
-pub const fn tile_len<T>() -> usize {
-    match size_of::<T>() {
-        4 => BLOCK * NARROW_ITEMS,
-        _ => BLOCK * WIDE_ITEMS,
-    }
-}
+pub const TILE_LEN: usize = BLOCK * ITEMS;
 
 /// Tile `index` of `elements`. The last tile may be short.
 #[inline(always)]
@@ -112,6 +105,23 @@ pub(crate) unsafe fn read_rows<T: Pod, const N: usize>(tile: Ptr<T>, padding: T)
     items
 }
 
+/// The sum of `value` over this lane and those before it.
+///
+/// # Safety
+/// The whole warp calls this.
+#[inline(always)]
+unsafe fn sum_through_lane<T: Unsigned>(mut value: T) -> T {
+    let lane = warp::lane_id();
+    for distance in [1, 2, 4, 8, 16] {
+        // SAFETY: guaranteed by the caller.
+        let earlier = unsafe { warp::shuffle(value, lane.wrapping_sub(distance)) };
+        if lane >= distance {
+            value = value.wrapping_add(earlier);
+        }
+    }
+    value
+}
+
 /// The sum of `value` over the threads before this one, and over the whole block.
 ///
 /// # Safety
@@ -121,13 +131,7 @@ pub(crate) unsafe fn block_sums<T: Unsigned>(value: T, warp_totals: Ptr<T, Share
     let (lane, own_warp) = (warp::lane_id(), thread::thread_idx_x() as usize / LANES);
     // SAFETY: a warp's last lane writes its slot, and all read after the barrier.
     unsafe {
-        let mut through = value;
-        for distance in [1, 2, 4, 8, 16] {
-            let earlier = warp::shuffle(through, lane.wrapping_sub(distance));
-            if lane >= distance {
-                through = through.wrapping_add(earlier);
-            }
-        }
+        let through = sum_through_lane(value);
         if lane == warp::SIZE - 1 {
             warp_totals.write(own_warp, through);
         }
@@ -150,15 +154,13 @@ pub(crate) unsafe fn block_sums<T: Unsigned>(value: T, warp_totals: Ptr<T, Share
 /// Shared memory starts with two words for [`Scan`] itself.
 const WARP_TOTALS_AT: usize = 2 * size_of::<u64>();
 
-const fn scan_bytes<T>(tile_len: usize) -> u32 {
-    (WARP_TOTALS_AT + (WARPS + tile_len) * size_of::<T>()) as u32
-}
+const SCAN_BYTES: u32 = (WARP_TOTALS_AT + WARPS * size_of::<u64>()) as u32;
 
 /// Writes the exclusive sums of a tile, and returns the sum that would come next. They count from
 /// what `offset` makes of the tile's total; the whole block calls it.
 ///
 /// # Safety
-/// The whole block calls this, with [`scan_bytes`] of shared memory and a barrier between calls.
+/// The whole block calls this, with [`SCAN_BYTES`] of shared memory and a barrier between calls.
 /// The tiles are equally long, and no other block touches `to` or writes `from`.
 #[inline(always)]
 unsafe fn scan_tile<V: Pod + Into<T>, T: Unsigned, const ITEMS: usize>(
@@ -167,33 +169,24 @@ unsafe fn scan_tile<V: Pod + Into<T>, T: Unsigned, const ITEMS: usize>(
     offset: impl FnOnce(T) -> T,
 ) -> T {
     let warp_totals = shared::array::<T>(WARP_TOTALS_AT, WARPS);
-    let staged = shared::array::<T>(WARP_TOTALS_AT + WARPS * size_of::<T>(), BLOCK * ITEMS);
-    let first = first_in_rows(ITEMS);
-    let run = staged.window(thread::thread_idx_x() as usize * ITEMS, ITEMS);
-    // SAFETY: each warp uses only its own part of `staged` and of the tiles. A barrier separates
-    // its row-wise global accesses from its run-wise sums.
+    // SAFETY: each thread writes the places that it has read, and all lanes take every row.
     unsafe {
         let items = read_rows::<V, ITEMS>(from, V::zeroed());
-        for (row, item) in items.into_iter().enumerate() {
-            staged.write(first + row * LANES, item.into());
-        }
-        warp::sync_warp();
-
-        let (mut sums, mut run_total) = ([T::from(0); ITEMS], T::from(0));
-        for (step, sum) in sums.iter_mut().enumerate() {
-            *sum = run_total;
-            run_total = run_total.wrapping_add(run.read(step));
-        }
-        let (before, total) = block_sums(run_total, warp_totals);
-        for (step, sum) in sums.into_iter().enumerate() {
-            run.write(step, before.wrapping_add(sum));
-        }
-        warp::sync_warp();
-
+        let own_total = (items.iter()).fold(T::from(0), |sum, &item| sum.wrapping_add(item.into()));
+        let (before, total) = block_sums(own_total, warp_totals);
         let offset = offset(total);
-        for_each_within::<ITEMS>(first, LANES, to.len(), |_, index| {
-            to.write(index, offset.wrapping_add(staged.read(index)));
-        });
+
+        let mut before_row = offset.wrapping_add(warp::shuffle(before, 0));
+        let first = first_in_rows(ITEMS);
+        let left = (to.len() as u32).saturating_sub(first as u32);
+        for (row, &item) in items.iter().enumerate() {
+            let through = before_row.wrapping_add(sum_through_lane(item.into()));
+            if ((row * LANES) as u32) < left {
+                let sum = through.into().wrapping_sub(item.into().into());
+                to.write(first + row * LANES, T::low_bits_of(sum));
+            }
+            before_row = warp::shuffle(through, warp::SIZE - 1);
+        }
         offset.wrapping_add(total)
     }
 }
@@ -209,7 +202,7 @@ arguments! {
 
 impl<T: Unsigned> Kernel for ScanRows<T> {
     const BLOCK: u32 = BLOCK as u32;
-    const SHARED_BYTES: u32 = scan_bytes::<T>(BLOCK * ROW_ITEMS);
+    const SHARED_BYTES: u32 = SCAN_BYTES;
 
     #[inline(always)]
     unsafe fn run(&self) {
@@ -245,8 +238,8 @@ arguments! {
 
 impl<T: Unsigned> Kernel for Scan<T> {
     const BLOCK: u32 = BLOCK as u32;
-    const RESIDENT_BLOCKS: u32 = if size_of::<T>() == 4 { 5 } else { 4 };
-    const SHARED_BYTES: u32 = scan_bytes::<T>(tile_len::<T>());
+    const RESIDENT_BLOCKS: u32 = 4;
+    const SHARED_BYTES: u32 = SCAN_BYTES;
 
     #[inline(always)]
     unsafe fn run(&self) {
@@ -255,8 +248,8 @@ impl<T: Unsigned> Kernel for Scan<T> {
         unsafe {
             let tile = take_tile(self.taken, shared::array(size_of::<u64>(), 1));
             let (from, to) = (
-                tile_of(self.values, tile, tile_len::<T>()),
-                tile_of(self.sums, tile, tile_len::<T>()),
+                tile_of(self.values, tile, TILE_LEN),
+                tile_of(self.sums, tile, TILE_LEN),
             );
             let offset = |total: T| {
                 if own < warp::SIZE {
@@ -268,10 +261,7 @@ impl<T: Unsigned> Kernel for Scan<T> {
                 thread::sync_threads();
                 T::low_bits_of(shared_offset.read(0))
             };
-            let through = match size_of::<T>() {
-                4 => scan_tile::<_, _, NARROW_ITEMS>(from, to, offset),
-                _ => scan_tile::<_, _, WIDE_ITEMS>(from, to, offset),
-            };
+            let through = scan_tile::<_, _, ITEMS>(from, to, offset);
             if (own == 0) & (tile + 1 == self.reports.len()) {
                 self.total.write(0, through);
             }

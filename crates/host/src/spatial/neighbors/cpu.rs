@@ -141,7 +141,7 @@ unsafe fn build_list<T: Real>(
                 }
             },
         );
-        row.neighbors = count as u32;
+        row.quads = count.div_ceil(4) as u32;
         search.rows.write(index, row);
         if count > 0 && lists.holds(row) {
             let (list, filled) = (lists.of(index), &mut found[..count.next_multiple_of(4)]);

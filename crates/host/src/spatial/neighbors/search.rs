@@ -3,8 +3,8 @@
 use bytemuck::Zeroable;
 use corpuscle_kernels::geometry::{Entry, Extent, Inputs};
 use corpuscle_kernels::spatial::neighbors::{
-    BuildLists, CellPosition, CutoffSphere, FillEntries, Grid, Keys, Lists, LocateAmongLarge,
-    NeighborStatistics, Quad, Refresh, Row, SPARE_SPHERES, Search,
+    BuildLists, CellPosition, CutoffSphere, FillEntries, FindSpans, Grid, Keys, Lists,
+    LocateAmongLarge, NeighborStatistics, Quad, Refresh, Row, SPARE_SPHERES, Search, Span,
 };
 use corpuscle_kernels::{Kernel, Ptr};
 
@@ -20,8 +20,8 @@ use crate::primitives::scan::require_indexable;
 use crate::primitives::sort::SortPlan;
 use crate::{Buffer, Device, Domain, Error, Real, Result};
 
-/// With more neighbors than this on average, lists save too little for their memory.
-const MAX_NEIGHBORS_FOR_LISTS: f64 = 1000.0;
+/// Lists that are longer than this on average save too little for their memory.
+const MAX_MEAN_QUADS: f64 = 250.0;
 
 /// The inputs for positions of `D` = 2 or 3 coordinates, with one cutoff and with indices as ids.
 pub(crate) fn inputs<T: Real, const D: usize>(
@@ -75,6 +75,7 @@ pub(crate) struct CellSearch<T: Real> {
     spheres: Buffer<CutoffSphere<T>>,
     rows: Buffer<Row>,
     cell_positions: Buffer<CellPosition>,
+    spans: Buffer<[Span; 3]>,
     quads: Buffer<Quad>,
     /// Scratch memory of the CPU's list builder.
     sphere_arrays: Buffer<T>,
@@ -106,6 +107,7 @@ impl<T: Real> CellSearch<T> {
             spheres: Buffer::scratch(device, 0)?,
             rows: Buffer::scratch(device, 0)?,
             cell_positions: Buffer::scratch(device, 0)?,
+            spans: Buffer::scratch(device, 0)?,
             quads: Buffer::scratch(device, 0)?,
             sphere_arrays: Buffer::scratch(device, 0)?,
             own_rows: OwnRows::new(device)?,
@@ -249,11 +251,17 @@ impl<T: Real> CellSearch<T> {
             let positions = cell_positions.window(level * count, count);
             grids[level].layout.grid(grids[level].padded, positions)
         };
-        let mut search = Search {
+        let small_rows = match grids.len() {
+            1 => count,
+            // SAFETY: the starts have been filled.
+            _ => unsafe { last_of(device, grids[0].inner)? },
+        };
+        let search = Search {
             grid: grid(0),
             cells: grids[0].layout.cells,
-            large_grid: Grid::zeroed(),
-            large_rows: 0,
+            large_grid: self.layouts.large.map_or(Grid::zeroed(), |_| grid(1)),
+            large_rows: (count - small_rows) as u64,
+            spans: self.spans.reserve(count - small_rows)?,
             entries: self.entries.reserve_with_slack(entries)?,
             spheres: spheres.window(0, spheres.len() / 2),
             reference_spheres: spheres.window(spheres.len() / 2, spheres.len() / 2),
@@ -264,16 +272,10 @@ impl<T: Real> CellSearch<T> {
         };
         // SAFETY: guaranteed by the caller, and the entries are as many as the starts say.
         device.stage("neighbors/halo", || unsafe {
-            let mut start = 0;
+            let ranges = [[0, small_rows], [small_rows, count]];
             for (level, starts) in grids.iter().enumerate() {
-                let spare = if level + 1 == grids.len() {
-                    SPARE_SPHERES
-                } else {
-                    0
-                };
                 let fill = FillEntries {
-                    range: [start, starts.end_of_entries + spare].map(|entry| entry as u64),
-                    are_large: level as u64,
+                    range: ranges[level].map(|row| row as u64),
                     inputs: *inputs,
                     cells: starts.layout.cells,
                     order: self.order.ptr().part(0..if in_order { 0 } else { count }),
@@ -287,13 +289,10 @@ impl<T: Real> CellSearch<T> {
                     cell_positions: grid(level).cell_positions,
                 };
                 device.for_each(&BUILTIN, &fill)?;
-                start = starts.end_of_entries;
             }
             let Some((_, large)) = self.layouts.large else {
                 return Ok(());
             };
-            let small_rows = last_of(device, grids[0].inner)?;
-            (search.large_grid, search.large_rows) = (grid(1), (count - small_rows) as u64);
             let locate = LocateAmongLarge {
                 inputs: *inputs,
                 large_cells: large.cells,
@@ -301,7 +300,8 @@ impl<T: Real> CellSearch<T> {
                 rows: search.rows.part(0..small_rows),
                 cell_positions: search.large_grid.cell_positions,
             };
-            device.for_each(&BUILTIN, &locate)
+            device.for_each(&BUILTIN, &locate)?;
+            device.for_each(&BUILTIN, &FindSpans { search })
         })?;
         Ok(search)
     }
@@ -336,10 +336,10 @@ impl<T: Real> CellSearch<T> {
         // A row that overflows its list is slow. That delays a small launch, but is hidden in a
         // large one.
         let wanted = match rows < 1 << 22 {
-            true => (most + 8.0).min(mean + 8.0 * deviation + 16.0),
+            true => (most + 2.0).min(mean + 8.0 * deviation + 4.0),
             false => most.min(mean + 4.0 * deviation),
         };
-        let room = (wanted as usize).div_ceil(4).min(1 << 29);
+        let room = (wanted.ceil() as usize).min(1 << 29);
         let interleave = device.tuning().list_interleave_bits;
         let rows = rows.next_multiple_of(1 << interleave);
         if rows * self.lists.room as usize > self.lists.quads.len() {
@@ -351,7 +351,7 @@ impl<T: Real> CellSearch<T> {
         let fits = device
             .check_memory(more_bytes.saturating_add(self.spheres.bytes()))
             .is_ok();
-        let prefer_cells = mean > MAX_NEIGHBORS_FOR_LISTS || !fits;
+        let prefer_cells = mean > MAX_MEAN_QUADS || !fits;
         if room as u64 > self.lists.room && !(prefer_cells && self.settings.strategy.is_none()) {
             self.lists = Lists::zeroed();
             let quads = match self.quads.reserve(len) {

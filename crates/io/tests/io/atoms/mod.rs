@@ -1,3 +1,4 @@
+mod dcd;
 mod dump;
 mod lammps;
 mod real_files;
@@ -25,6 +26,40 @@ fn read(content: impl AsRef<[u8]>) -> Result<Atoms> {
 }
 
 const CUBOID: &str = " 4.0E+00 6.0E+00 8.0E+00\n 2\n 1 -1.0 0.5 0\n 2 1.0D+00 0 3\n";
+
+#[test]
+fn a_long_frame_keeps_its_order_and_names_its_first_bad_line() {
+    const COUNT: usize = 100_000;
+    let name = |atom: usize| {
+        if atom < 70_000 || atom % 2 == 1 {
+            "O"
+        } else {
+            "H"
+        }
+    };
+    let row = |atom: usize| format!("{} {atom} 0.5 -{atom}.1250000\r\n", name(atom));
+    let mut rows = Vec::from_iter((0..COUNT).map(row));
+    let file = |rows: &[String]| format!("{COUNT}\r\n\r\n{}", rows.concat());
+    let atoms = read(file(&rows)).unwrap();
+    assert_eq!(
+        (atoms.len(), &atoms.type_names[..]),
+        (COUNT, &["O".into(), "H".into()][..])
+    );
+    for (atom, (position, of)) in atoms.positions.iter().zip(atoms.types).enumerate() {
+        assert_eq!(*position, [atom as f64, 0.5, -(atom as f64 + 0.125)]);
+        assert_eq!(atoms.type_names[of as usize], name(atom));
+    }
+
+    assert_fails(
+        read(file(&rows).trim_end_matches(['0', '\r', '\n'])),
+        "seems truncated",
+    );
+    assert_fails(read(file(&rows[..60_000])), "after 60000 of 100000 atoms");
+    for bad in [90_000, 41_000, 40_000] {
+        rows[bad] = "O 1 two 3\n".into();
+        assert_fails(read(file(&rows[..95_000])), &format!("line {}", bad + 3));
+    }
+}
 
 #[test]
 fn fuzzed_xyz() {

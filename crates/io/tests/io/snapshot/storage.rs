@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::path::Path;
-use std::time::Instant;
 
 use corpuscle_io::snapshot::{Request, Snapshot};
 use hdf5::datatype::{ByteOrder, FloatLayout, Normalization};
@@ -100,28 +99,48 @@ fn the_newest_layout_with_dense_attributes() {
     );
 }
 
+/// Coordinates in checksummed gzip chunks of this shape.
+fn compressed(path: &Path, count: usize, chunk: [usize; 2]) -> Snapshot {
+    let fixture = Fixture::new(path).attribute("Header/MassTable", &[1.0]);
+    let dataset = fixture.0.new_dataset::<f64>().chunk(chunk);
+    (dataset.shuffle().deflate(1).fletcher32().shape([count, 3]))
+        .create("PartType0/Coordinates")
+        .and_then(|dataset| dataset.write_raw(positions(0..count).as_flattened()))
+        .unwrap();
+    fixture.open().unwrap()
+}
+
+/// Changes a byte of the last chunk, which ends the file.
+fn damage(path: &Path) {
+    let mut bytes = fs::read(path).unwrap();
+    let at = bytes.len() - 100;
+    bytes[at] ^= 1;
+    fs::write(path, bytes).unwrap();
+}
+
 #[test]
-fn one_large_compressed_chunk_is_inflated_once() {
-    const COUNT: usize = 1 << 20;
-    let folder = folder();
-    let fixture = Fixture::new(folder.path().join("snap")).attribute("Header/MassTable", &[1.0]);
-    (fixture
-        .0
-        .new_dataset::<f64>()
-        .chunk([COUNT, 3])
-        .shuffle()
-        .deflate(1)
-        .shape([COUNT, 3]))
-    .create("PartType0/Coordinates")
-    .and_then(|dataset| dataset.write_raw(positions(0..COUNT).as_flattened()))
-    .unwrap();
-    let snapshot = fixture.open().unwrap();
-    let time_in_pieces = |pieces| {
-        let start = Instant::now();
-        read(&snapshot, 0, Request::new().chunk_len(COUNT / pieces)).unwrap();
-        start.elapsed()
-    };
-    assert!(time_in_pieces(512) < 40 * time_in_pieces(1));
+fn pieces_of_any_length_are_put_together_from_many_chunks() {
+    let (folder, count) = (folder(), 30_011);
+    for chunk in [[100, 3], [257, 1], [9000, 2]] {
+        let snapshot = compressed(&folder.path().join(format!("{chunk:?}")), count, chunk);
+        for piece in [99, 10_000, count] {
+            let found = read(&snapshot, 0, Request::new().chunk_len(piece)).unwrap();
+            assert!(found.positions == positions(0..count), "{chunk:?} {piece}");
+        }
+    }
+}
+
+#[test]
+fn one_large_compressed_chunk_is_read_once_and_checked() {
+    let (folder, count) = (folder(), 50_000);
+    let path = folder.path().join("snap");
+    let snapshot = compressed(&path, count, [count, 3]);
+    let mut pieces = snapshot.chunks(0, &Request::new().chunk_len(1000)).unwrap();
+    let mut found = pieces.next().unwrap().unwrap().positions;
+    damage(&path);
+    found.extend(pieces.flat_map(|piece| piece.unwrap().positions));
+    assert!(found == positions(0..count));
+    assert_fails(read(&snapshot, 0, Request::new()), "checksum");
 }
 
 /// Three parts, and a file of virtual datasets over them, as SWIFT writes.

@@ -117,3 +117,21 @@ fn equal_contents_make_equal_files() {
     std::thread::sleep(std::time::Duration::from_millis(1100));
     assert!(first == bytes());
 }
+
+#[test]
+fn a_compressed_snapshot_is_smaller_and_the_same() {
+    let (folder, mut stars) = (folder(), Particles::default());
+    (stars.positions, stars.masses) = (positions(0..70_000), vec![2.0; 70_000]);
+    let [plain, compressed] = [false, true].map(|compressed| {
+        let (path, header) = (
+            folder.path().join(compressed.to_string()),
+            Header::default(),
+        );
+        let writer = Writer::new(&header).compressed(compressed);
+        writer.write(&path, &[(4, &stars)]).unwrap();
+        let found = read(&Snapshot::open(&path).unwrap(), 4, Request::new()).unwrap();
+        assert!((&found.positions, &found.masses) == (&stars.positions, &stars.masses));
+        path.metadata().unwrap().len()
+    });
+    assert!(compressed < plain / 2, "{compressed} bytes for {plain}");
+}

@@ -8,7 +8,7 @@ pub mod slabs;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{GridPosition, Points};
+use super::{Axis, GridPosition, Points};
 use crate::arch::fault::Fault;
 use crate::arch::kernel::arguments;
 use crate::arch::thread;
@@ -53,8 +53,34 @@ impl<T: Real> Sample<T> {
     unsafe fn interpolate<const ORDER: usize>(&self, located: GridPosition, which: usize) -> T {
         let (points, field) = (&self.points, component(self.field, which));
         let [x, y, z] = &points.grid.axes;
+        let first = |axis: usize| located.cell[axis].wrapping_sub(ORDER as u32 - 1);
+        let is_inside = |axis: usize| {
+            let Axis { nodes, reach, .. } = points.grid.axes[axis];
+            (reach as usize == ORDER) & (first(axis).max(located.cell[axis]) < nodes as u32)
+        };
+        let shares =
+            |axis: usize| points.grid.axes[axis].shares::<T, ORDER>(located.fraction[axis], axis);
+        let (x_shares, y_shares, z_shares) = (shares(0), shares(1), shares(2));
+        let mut sum = T::ZERO;
         // SAFETY: guaranteed by the caller, and only nodes that exist are read.
         unsafe {
+            // Away from the faces all nodes exist, and none wraps.
+            if is_inside(0) & is_inside(1) & is_inside(2) {
+                let (row, plane) = (z.nodes, y.nodes * z.nodes);
+                let corner =
+                    u64::from(first(0)) * plane + u64::from(first(1)) * row + u64::from(first(2));
+                for (a, x_share) in x_shares.into_iter().enumerate() {
+                    for (b, y_share) in y_shares.into_iter().enumerate() {
+                        let (start, mut row_sum) =
+                            (corner + a as u64 * plane + b as u64 * row, T::ZERO);
+                        for (c, z_share) in z_shares.into_iter().enumerate() {
+                            row_sum = field.read(start as usize + c).mul_add(z_share, row_sum);
+                        }
+                        sum = row_sum.mul_add(x_share * y_share, sum);
+                    }
+                }
+                return sum;
+            }
             let along = |axis: usize| {
                 let grid = &points.grid.axes[axis];
                 let mut nodes = [u32::MAX; ORDER];
@@ -63,11 +89,9 @@ impl<T: Real> Sample<T> {
                         *node = grid.node(located.cell[axis], step as u32);
                     }
                 }
-                (nodes, grid.shares::<T, ORDER>(located.fraction[axis], axis))
+                nodes
             };
-            let ((x_nodes, x_shares), (y_nodes, y_shares), (z_nodes, z_shares)) =
-                (along(0), along(1), along(2));
-            let mut sum = T::ZERO;
+            let (x_nodes, y_nodes, z_nodes) = (along(0), along(1), along(2));
             for a in 0..ORDER {
                 for b in 0..ORDER {
                     let exists = (x_nodes[a] < x.nodes as u32) & (y_nodes[b] < y.nodes as u32);

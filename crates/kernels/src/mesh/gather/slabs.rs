@@ -322,14 +322,13 @@ impl<T: Real> Kernel for Unsort<Batch<T>> {
                     );
                     let own =
                         first + part * AT_ONCE * BLOCK as usize + thread::thread_idx_x() as usize;
-                    let (mut places, mut values) = ([0_u16; AT_ONCE], [T::ZERO; AT_ONCE]);
-                    for (item, place) in places.iter_mut().enumerate() {
-                        *place = batch.places.dense().read(own + item * BLOCK as usize);
-                    }
-                    for (value, place) in values.iter_mut().zip(places) {
-                        *value = batch.sorted(which, chunk).read(place.into());
-                    }
-                    for (item, value) in values.into_iter().enumerate() {
+                    let value = |item: usize| {
+                        let place = batch.places.dense().read(own + item * BLOCK as usize);
+                        batch.sorted(which, chunk).read(place.into())
+                    };
+                    let values: [T; AT_ONCE] =
+                        [value(0), value(1), value(2), value(3), value(4), value(5)];
+                    for (item, &value) in values.iter().enumerate() {
                         let index = own + item * BLOCK as usize;
                         if index < sample.points.count() {
                             sample.store(index, which, value);

@@ -8,7 +8,7 @@ use bytemuck::{Pod, Zeroable};
 use super::{Access, Job, MAX_OTHERS, PairSum, ReadOnly, Slot, Totals};
 use crate::arch::kernel::{arguments, mix};
 use crate::arch::{keep_loop_rolled, thread};
-use crate::spatial::neighbors::{CutoffSphere, Lists, Row, Search};
+use crate::spatial::neighbors::{CutoffSphere, Lists, Quad, Row, Search};
 use crate::{Kernel, Real};
 
 /// A sum over each particle's neighbors, and then a step on the particle. The fields are constants,
@@ -167,10 +167,25 @@ impl<K: PairKernel> Center<'_, K> {
         }
     }
 
+    /// Adds `N` of a quad's neighbors from `start` on. Their loads are all in flight at once.
+    #[inline(always)]
+    unsafe fn add_listed<const N: usize>(&self, sum: &mut K::Sum, quad: Quad, start: usize) {
+        // SAFETY: the caller's promise. An offset of 0 loads the quad's first entry again.
+        let load =
+            |step: usize| unsafe { self.load(quad.first() + quad.offset(start + step.min(N - 1))) };
+        let neighbors = [load(0), load(1), load(2), load(3)];
+        for (step, neighbor) in neighbors[..N].iter().enumerate() {
+            let exists = (start + step == 0) | (quad.offset(start + step) != 0);
+            if exists & self.sphere.reaches(neighbor.0) {
+                self.add(sum, neighbor);
+            }
+        }
+    }
+
     /// Over every `parts`-th quad of the list, from `part` on.
     #[inline(always)]
     unsafe fn sum_list(&self, index: usize, row: Row, part: u32, parts: u32) -> K::Sum {
-        let (list, quads) = (self.around.lists.of(index), row.neighbors.div_ceil(4));
+        let (list, quads) = (self.around.lists.of(index), row.quads);
         let (mut sum, mut place) = (K::Sum::NO_PAIRS, part);
         if place >= quads {
             return sum;
@@ -180,17 +195,14 @@ impl<K: PairKernel> Center<'_, K> {
             let mut next = list.read(place as usize);
             while place < quads {
                 keep_loop_rolled();
-                let [a, b, c, d] = next.0;
+                let quad = next;
                 place += parts;
                 // A quad ahead, as the lists come from main memory.
                 if place < quads {
                     next = list.read(place as usize);
                 }
-                let (a, b, c, d) = (self.load(a), self.load(b), self.load(c), self.load(d));
-                self.add(&mut sum, &a);
-                self.add(&mut sum, &b);
-                self.add(&mut sum, &c);
-                self.add(&mut sum, &d);
+                self.add_listed::<4>(&mut sum, quad, 0);
+                self.add_listed::<{ Quad::PACKED - 4 }>(&mut sum, quad, 4);
             }
         }
         sum
@@ -300,7 +312,7 @@ impl<K: PairKernel> PairLoop<K> {
         // SAFETY: the caller's promise.
         unsafe {
             let near = self.subject(row).sum_cells(index, row, part, parts);
-            match row.is_large {
+            match row.large {
                 0 => near,
                 _ => near.plus(self.subject(row).sum_far(row, part, parts)),
             }

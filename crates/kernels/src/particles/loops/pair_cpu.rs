@@ -30,7 +30,7 @@ impl<K: PairKernel> Center<'_, K> {
         let mut batch_others = [const { MaybeUninit::uninit() }; BATCH];
         let mut terms = [const { MaybeUninit::uninit() }; BATCH];
 
-        for entries in entries[..row.neighbors as usize].chunks(BATCH) {
+        for entries in entries[..4 * row.quads as usize].chunks(BATCH) {
             let len = entries.len().next_multiple_of(LANES).min(BATCH);
             // SAFETY: the caller's promise; a list holds entries, and a spare sphere follows them.
             // Each array is written up to `len` before it is read.

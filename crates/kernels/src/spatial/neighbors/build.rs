@@ -4,7 +4,7 @@
 //! several times a full one. So each thread first buffers its neighbors as bit masks in shared
 //! memory, and the warp then writes its lists together.
 
-use super::{CutoffSphere, Excluded, Lists, Quad, SPARE_SPHERES, Search};
+use super::{CutoffSphere, Excluded, Lists, Quad, Row, SPARE_SPHERES, Search};
 use crate::arch::kernel::arguments;
 use crate::arch::{keep_loop_rolled, shared, thread, warp};
 use crate::{Kernel, Ptr, Real};
@@ -33,8 +33,9 @@ struct PendingNeighbors {
     /// The remainder of the mask that is being written.
     first: u32,
     bits: u32,
-    found: u32,
-    written: u32,
+    /// The neighbors in all of these.
+    pending: u32,
+    quads: u32,
 }
 
 /// # Safety
@@ -51,41 +52,57 @@ impl PendingNeighbors {
         // SAFETY: guaranteed by the caller, and each thread has its own slots.
         unsafe {
             if self.held == BUFFERED_MASKS {
-                self.write(self.found & !3, 0);
+                self.write(Quad::PACKED as u32 - 1);
             }
             Self::slot(self.oldest + self.held).write(0, u64::from(bits) << 32 | u64::from(first));
         }
-        (self.held, self.found) = (self.held + 1, self.found + bits.count_ones());
+        (self.held, self.pending) = (self.held + 1, self.pending + bits.count_ones());
     }
 
-    /// Writes whole quads until the list has `len` entries, with `filler` after the last found.
+    /// The next neighbor, if `bits` is not zero afterwards.
     #[inline(always)]
-    unsafe fn write(&mut self, len: u32, filler: u32) {
-        while self.written < len {
-            keep_loop_rolled();
-            let mut quad = [filler; 4];
-            for entry in &mut quad {
-                if (self.bits == 0) & (self.held > 0) {
-                    // SAFETY: guaranteed by the caller.
-                    let mask = unsafe { Self::slot(self.oldest).read(0) };
-                    (self.first, self.bits) = (mask as u32, (mask >> 32) as u32);
-                    self.oldest = if self.oldest == BUFFERED_MASKS - 1 {
-                        0
-                    } else {
-                        self.oldest + 1
-                    };
-                    self.held -= 1;
+    unsafe fn peek(&mut self) -> u32 {
+        if (self.bits == 0) & (self.held > 0) {
+            // SAFETY: guaranteed by the caller.
+            let mask = unsafe { Self::slot(self.oldest).read(0) };
+            (self.first, self.bits) = (mask as u32, (mask >> 32) as u32);
+            self.oldest = if self.oldest == BUFFERED_MASKS - 1 {
+                0
+            } else {
+                self.oldest + 1
+            };
+            self.held -= 1;
+        }
+        self.first.wrapping_add(self.bits.trailing_zeros())
+    }
+
+    #[inline(always)]
+    fn pop(&mut self) {
+        (self.bits, self.pending) = (self.bits & (self.bits - 1), self.pending - 1);
+    }
+
+    /// Writes quads until at most `left` neighbors are pending. Those that do not fit are counted.
+    #[inline(always)]
+    unsafe fn write(&mut self, left: u32) {
+        // SAFETY: guaranteed by the caller.
+        unsafe {
+            while self.pending > left {
+                keep_loop_rolled();
+                let mut quad = Quad([self.peek(), 0, 0, 0]);
+                self.pop();
+                for place in 1..Quad::PACKED {
+                    // Entries ascend, so once an offset is too large, all later ones are.
+                    let offset = self.peek().wrapping_sub(quad.first());
+                    if (self.bits != 0) & (offset <= u16::MAX.into()) {
+                        quad.set_offset(place, offset);
+                        self.pop();
+                    }
                 }
-                if self.bits != 0 {
-                    *entry = self.first + self.bits.trailing_zeros();
-                    self.bits &= self.bits - 1;
+                if self.quads < self.list.len() as u32 {
+                    self.list.write(self.quads as usize, quad);
                 }
+                self.quads += 1;
             }
-            if self.written / 4 < self.list.len() as u32 {
-                // SAFETY: guaranteed by the caller.
-                unsafe { self.list.write((self.written / 4) as usize, Quad(quad)) };
-            }
-            self.written += 4;
         }
     }
 }
@@ -138,14 +155,15 @@ impl<T: Real> Kernel for BuildLists<T> {
             held: 0,
             first: 0,
             bits: 0,
-            found: 0,
-            written: 0,
+            pending: 0,
+            quads: 0,
         };
         // SAFETY: each thread has its own row and list, the rest is only read, and all lanes reach
         // the barrier.
         unsafe {
-            if index < search.rows.len() - search.large_rows as usize {
-                let mut row = search.rows.read(index);
+            let exists = index < search.rows.len() - search.large_rows as usize;
+            if exists {
+                let row = search.rows.read(index);
                 let (own, excluded) = (
                     search.reference_spheres.read(row.entry as usize),
                     search.excluded(row),
@@ -172,12 +190,18 @@ impl<T: Real> Kernel for BuildLists<T> {
                         }
                     },
                 );
-                row.neighbors = pending.found;
-                search.rows.write(index, row);
             }
             warp::sync_warp();
-            if pending.found <= 4 * pending.list.len() as u32 {
-                pending.write(pending.found, search.entries.len() as u32);
+            if exists {
+                pending.write(0);
+                let quads = pending.quads;
+                search.rows.write(
+                    index,
+                    Row {
+                        quads,
+                        ..search.rows.read(index)
+                    },
+                );
             }
         }
     }

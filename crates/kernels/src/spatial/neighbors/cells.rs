@@ -132,9 +132,12 @@ impl Cells {
     #[inline(always)]
     unsafe fn key<T: Real>(&self, inputs: &Inputs<T>, index: usize) -> u32 {
         // SAFETY: guaranteed by the caller.
-        let Some([x, y, z]) = (unsafe { self.locate_checked(inputs, index) }) else {
-            return 0;
-        };
+        unsafe { self.locate_checked(inputs, index) }.map_or(0, |place| self.number(place))
+    }
+
+    /// The number of an interior cell.
+    #[inline(always)]
+    pub(super) fn number(&self, [x, y, z]: [AxisPosition; 3]) -> u32 {
         (z.cell * self.counts[1] as u32 + y.cell) * self.counts[0] as u32 + x.cell
     }
 

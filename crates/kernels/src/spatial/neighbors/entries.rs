@@ -2,11 +2,10 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{Cells, Row};
-use crate::arch::atomic;
+use super::{Cells, Row, SPARE_SPHERES};
 use crate::arch::kernel::arguments;
+use crate::arch::{atomic, keep_loop_rolled};
 use crate::geometry::{AffineMap, Entry, Inputs};
-use crate::primitives::bisect::first_reaching;
 use crate::{ForEach, Ptr, Real};
 
 /// An entry's position and squared range, packed so that a distance test needs one load.
@@ -64,10 +63,32 @@ pub struct CellPosition {
 }
 
 impl Cells {
-    /// The interior cell that a cell of the padded grid is a copy of, if any, and the periodic
-    /// shift between them.
+    /// Where an interior cell and its ghosts are along an axis of the padded grid, each with the
+    /// number of grids that it lies from the cell.
     #[inline(always)]
-    fn original(&self, padded: u32) -> (Option<u32>, [i32; 3]) {
+    fn copies(&self, axis: usize, cell: u32) -> impl Iterator<Item = (i32, u32)> + use<> {
+        let (count, own) = (self.counts[axis] as u32, cell + self.halo[axis] as u32);
+        let (mut repeats, mut place, mut end) = (0, own, own + 1);
+        if self.wraps[axis] != 0 {
+            end = self.padded(axis);
+            while place >= count {
+                keep_loop_rolled();
+                (repeats, place) = (repeats - 1, place - count);
+            }
+        }
+        core::iter::from_fn(
+            #[inline(always)]
+            move || {
+                let copy = (place < end).then_some((repeats, place));
+                (repeats, place) = (repeats + 1, place + count);
+                copy
+            },
+        )
+    }
+
+    /// The interior cell that a cell of the padded grid is a copy of, if any.
+    #[inline(always)]
+    fn original(&self, padded: u32) -> Option<u32> {
         let along = |axis: usize, place: u32| {
             let (count, halo) = ((self.counts[axis] as u32).max(1), self.halo[axis] as u32);
             match place.checked_sub(halo) {
@@ -87,10 +108,7 @@ impl Cells {
         );
         let filled = |axis: usize, periods: i32| (periods == 0) | (self.wraps[axis] != 0);
         let cell = (z.0 * self.counts[1] as u32 + y.0) * self.counts[0] as u32 + x.0;
-        (
-            (filled(0, x.1) & filled(1, y.1) & filled(2, z.1)).then_some(cell),
-            [x.1, y.1, z.1],
-        )
+        (filled(0, x.1) & filled(1, y.1) & filled(2, z.1)).then_some(cell)
     }
 }
 
@@ -117,20 +135,17 @@ impl ForEach for CountEntries {
             let count = |cell: u32| {
                 self.inner_starts.read(cell as usize + 1) - self.inner_starts.read(cell as usize)
             };
-            self.counts.write(
-                padded,
-                self.cells.original(padded as u32).0.map_or(0, count),
-            );
+            self.counts
+                .write(padded, self.cells.original(padded as u32).map_or(0, count));
         }
     }
 }
 
 arguments! {
-    /// Fills the entries of one grid.
+    /// Fills the entries of one grid. Each of its particles writes its own and those of its ghosts.
     pub struct FillEntries<T: Real> {
-        /// The start and the end of its entries. Those of the last grid include the spare spheres.
+        /// The start and the end of its rows.
         pub range: [u64; 2],
-        pub are_large: u64,
         pub inputs: Inputs<T>,
         pub cells: Cells,
         /// The particles' indices sorted by cell, or empty if they are stored in that order.
@@ -157,59 +172,77 @@ impl<T: Real> ForEach for FillEntries<T> {
 
     #[inline(always)]
     unsafe fn element(&self, index: usize) {
-        let entry = self.range[0] as usize + index;
-        // SAFETY: each call writes its own entry, and only a particle's one interior entry writes
-        // its row.
+        let (row, cells) = (self.range[0] as usize + index, &self.cells);
+        // SAFETY: each call writes the entries and the row of its own particle, and the last row's
+        // writes the spare spheres. The particle is in the cell that it was sorted into.
         unsafe {
-            if entry >= self.entries.len() {
-                self.spheres
-                    .write(entry, CutoffSphere::new([f64::NAN; 3], 0.0));
-                return self
-                    .reference_spheres
-                    .write(entry, CutoffSphere::new([f64::NAN; 3], 0.0));
+            if row + 1 == self.rows.len() {
+                let spare = CutoffSphere::new([f64::NAN; 3], 0.0);
+                for entry in self.entries.len()..self.entries.len() + SPARE_SPHERES {
+                    keep_loop_rolled();
+                    self.write_spheres(entry, spare, spare);
+                }
             }
-            let padded = first_reaching(self.starts, entry as u32 + 1) - 1;
-            let (cell, periods) = self.cells.original(padded as u32);
-            let row = self.inner_starts.read(cell.unwrap_or(0) as usize)
-                + (entry as u32 - self.starts.read(padded));
-            let source = if self.order.is_empty() {
-                row
-            } else {
-                self.order.read(row as usize)
+            let source = match self.order.is_empty() {
+                true => row as u32,
+                false => self.order.dense().read(row),
             };
-
             let (position, cutoff) = (
                 self.inputs.position(source as usize),
                 self.inputs.cutoff(source as usize),
             );
-            let place = self.cells.locate(position);
-            let image = |axis: usize| self.cells.image(axis, place[axis], periods[axis]);
-            let image = [image(0), image(1), image(2)];
-            let position = self.cells.shifted(position, image);
-            self.entries.write(entry, Entry { source, image });
-            self.spheres
-                .write(entry, CutoffSphere::new(position, cutoff));
-            self.reference_spheres
-                .write(entry, CutoffSphere::new(position, cutoff + self.margin));
-            if periods[0] | periods[1] | periods[2] == 0 {
-                let fraction = [place[0].fraction, place[1].fraction, place[2].fraction];
-                self.rows.write(
-                    row as usize,
-                    Row {
-                        entry: entry as u32,
-                        source,
-                        neighbors: u32::MAX,
-                        is_large: self.are_large as u32,
-                    },
-                );
-                self.cell_positions.write(
-                    row as usize,
-                    CellPosition {
-                        cell: padded as u32,
-                        fraction,
-                    },
-                );
+            let [x, y, z] = cells.locate(position);
+            let cell = cells.number([x, y, z]);
+            let rank = row as u32 - self.inner_starts.dense().read(cell as usize);
+            for (c, plane) in cells.copies(2, z.cell) {
+                for (b, line) in cells.copies(1, y.cell) {
+                    for (a, column) in cells.copies(0, x.cell) {
+                        keep_loop_rolled();
+                        let cell = (plane * cells.padded(1) + line) * cells.padded(0) + column;
+                        let entry = self.starts.dense().read(cell as usize) + rank;
+                        let image = [
+                            cells.image(0, x, a),
+                            cells.image(1, y, b),
+                            cells.image(2, z, c),
+                        ];
+                        let position = cells.shifted(position, image);
+                        (self.entries.dense()).write(entry as usize, Entry { source, image });
+                        self.write_spheres(
+                            entry as usize,
+                            CutoffSphere::new(position, cutoff),
+                            CutoffSphere::new(position, cutoff + self.margin),
+                        );
+                        if a | b | c == 0 {
+                            let (quads, large) = (u32::MAX, 0);
+                            (self.rows.dense()).write(
+                                row,
+                                Row {
+                                    entry,
+                                    source,
+                                    quads,
+                                    large,
+                                },
+                            );
+                            let fraction = [x.fraction, y.fraction, z.fraction];
+                            (self.cell_positions.dense())
+                                .write(row, CellPosition { cell, fraction });
+                        }
+                    }
+                }
             }
+        }
+    }
+}
+
+impl<T: Real> FillEntries<T> {
+    /// # Safety
+    /// The spheres are live, and nothing else touches this entry's.
+    #[inline(always)]
+    unsafe fn write_spheres(&self, entry: usize, now: CutoffSphere<T>, reference: CutoffSphere<T>) {
+        // SAFETY: guaranteed by the caller.
+        unsafe {
+            self.spheres.dense().write(entry, now);
+            self.reference_spheres.dense().write(entry, reference);
         }
     }
 }

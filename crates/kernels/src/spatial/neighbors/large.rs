@@ -6,6 +6,8 @@
 
 use core::ops::Range;
 
+use bytemuck::{Pod, Zeroable};
+
 use super::cells::floor_ratio;
 use super::{CellPosition, Cells, CutoffSphere, Row, Search};
 use crate::arch::keep_loop_rolled;
@@ -13,58 +15,105 @@ use crate::arch::kernel::arguments;
 use crate::geometry::{Entry, Inputs, dot};
 use crate::{ForEach, Ptr, Real};
 
-/// The cells that a sphere covers along one axis, counted on through all folds and images.
-#[derive(Clone, Copy)]
-struct Span {
-    first: f64,
-    last: f64,
-    first_image: f64,
+/// The cells that a sphere covers along one axis, image by image. In each they run on round the
+/// grid, from cell 0 except in the first image, and through all cells except in the first and last.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Span {
+    first_image: i32,
     images: u32,
+    first_cell: u32,
+    first_len: u32,
+    last_len: u32,
+}
+
+impl Span {
+    /// One of its images, that image's first cell, and the number of cells.
+    #[inline(always)]
+    fn part(self, which: u32, count: u32) -> (i32, u32, u32) {
+        let (first, len) = match which {
+            0 => (self.first_cell, self.first_len),
+            _ if which + 1 == self.images => (0, self.last_len),
+            _ => (0, count),
+        };
+        (self.first_image + which as i32, first, len)
+    }
 }
 
 impl Cells {
-    #[inline(always)]
-    fn cells_per_period(&self, axis: usize) -> f64 {
-        f64::from(self.counts[axis] as u32) * self.folds[axis]
-    }
-
     #[inline(always)]
     fn span<T: Real>(&self, axis: usize, sphere: CutoffSphere<T>) -> Span {
         let ([x, y, z], origin, row) = (sphere.center(), self.origin, self.to_cells[axis]);
         let place = dot(row, [x - origin[0], y - origin[1], z - origin[2]]);
         let half = Real::sqrt(dot(row, row)) * Real::sqrt(sphere.range_squared.to_f64());
+        // These count on through all folds and images.
         let (mut first, mut last) = (Real::floor(place - half), Real::floor(place + half));
+        let count = f64::from(self.counts[axis] as u32);
         if self.wraps[axis] == 0 {
-            let end = f64::from(self.counts[axis] as u32 - 1);
-            (first, last) = (first.max(0.0).min(end), last.max(0.0).min(end));
+            (first, last) = (
+                first.max(0.0).min(count - 1.0),
+                last.max(0.0).min(count - 1.0),
+            );
         }
-        let image = |cell: f64| match self.is_periodic(axis) {
-            true => floor_ratio(cell, self.cells_per_period(axis)),
-            false => 0.0,
+        let period = count * self.folds[axis];
+        let (first_image, last_image) = match self.is_periodic(axis) {
+            true => (floor_ratio(first, period), floor_ratio(last, period)),
+            false => (0.0, 0.0),
+        };
+        let first_end = if first_image == last_image {
+            last + 1.0
+        } else {
+            (first_image + 1.0) * period
         };
         Span {
-            first,
-            last,
-            first_image: image(first),
-            images: (image(last) - image(first)) as u32 + 1,
+            first_image: first_image as i32,
+            images: (last_image - first_image) as u32 + 1,
+            first_cell: (first - floor_ratio(first, count) * count).min(count - 1.0) as u32,
+            first_len: (first_end - first).min(count) as u32,
+            last_len: (last + 1.0 - last_image * period).min(count) as u32,
         }
     }
+}
 
-    /// One of a span's images, and its cells: the first, and how many follow round the grid.
+arguments! {
+    /// Numbers the large particles' rows, and finds their spans.
+    pub struct FindSpans<T: Real> {
+        pub search: Search<T>,
+    }
+}
+
+impl<T: Real> ForEach for FindSpans<T> {
     #[inline(always)]
-    fn part_of(&self, axis: usize, mut span: Span, which: u32) -> (i32, u32, u32) {
-        let (image, count) = (
-            span.first_image + f64::from(which),
-            self.counts[axis] as u32,
-        );
-        if self.is_periodic(axis) {
-            let period = self.cells_per_period(axis);
-            span.first = span.first.max(image * period);
-            span.last = span.last.min((image + 1.0) * period - 1.0);
+    fn count(&self) -> usize {
+        self.search.spans.len()
+    }
+
+    #[inline(always)]
+    unsafe fn element(&self, large: usize) {
+        let Search {
+            rows, cells, spans, ..
+        } = &self.search;
+        let index = rows.len() - spans.len() + large;
+        // SAFETY: each call has its own row and spans, and the spheres are only read.
+        unsafe {
+            let row = rows.read(index);
+            let sphere = self.search.reference_spheres.read(row.entry as usize);
+            spans.write(
+                large,
+                [
+                    cells.span(0, sphere),
+                    cells.span(1, sphere),
+                    cells.span(2, sphere),
+                ],
+            );
+            rows.write(
+                index,
+                Row {
+                    large: large as u32 + 1,
+                    ..row
+                },
+            );
         }
-        let first = span.first - floor_ratio(span.first, count.into()) * f64::from(count);
-        let len = (span.last - span.first + 1.0).min(count.into());
-        (image as i32, (first as u32).min(count - 1), len as u32)
     }
 }
 
@@ -88,22 +137,17 @@ impl<T: Real> Search<T> {
         let mut which = 0;
         loop {
             keep_loop_rolled();
-            // Made anew for each image, so that the spans take no registers meanwhile.
+            // Loaded anew for each image, so that the spans take no registers meanwhile.
             // SAFETY: guaranteed by the caller.
-            let sphere = unsafe { self.reference_spheres.read(row.entry as usize) };
-            let (x, y, z) = (
-                cells.span(0, sphere),
-                cells.span(1, sphere),
-                cells.span(2, sphere),
-            );
+            let [x, y, z] = unsafe { self.spans.dense().read(row.large as usize - 1) };
             let (across, up) = (which / x.images.max(1), y.images.max(1));
             if across / up >= z.images {
                 return;
             }
             let (x, y, z) = (
-                cells.part_of(0, x, which - across * x.images),
-                cells.part_of(1, y, across % up),
-                cells.part_of(2, z, across / up),
+                x.part(which - across * x.images, wide),
+                y.part(across % up, deep),
+                z.part(across / up, high),
             );
             // A line that wraps round a folded grid has two pieces.
             let pieces = 1 + u32::from(x.1 + x.2 > wide);

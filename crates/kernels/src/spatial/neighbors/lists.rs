@@ -16,17 +16,47 @@ pub struct Row {
     pub entry: u32,
     /// The particle's index in its columns.
     pub source: u32,
-    /// The number of neighbors within the cutoff plus the skin, or `u32::MAX` if they were not
-    /// counted.
-    pub neighbors: u32,
-    /// 1 for a large particle, which has no list.
-    pub is_large: u32,
+    /// The quads that its neighbors within the cutoff plus the skin take, or `u32::MAX` if they
+    /// were not counted.
+    pub quads: u32,
+    /// For a large particle, which has no list, 1 plus its index among the large ones. Otherwise 0.
+    pub large: u32,
 }
 
-/// Four entries of a list. The last quad is padded with an entry that is never within range.
+/// Four words of a list.
+///
+/// On the CPU they are four entries, and the last quad is padded with one that is never within
+/// range. On a GPU, where reading the lists would take most of a loop's time, they are one entry and
+/// up to six more as 16-bit offsets from it. An offset of 0 stands for none.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(16))]
 pub struct Quad(pub [u32; 4]);
+
+impl Quad {
+    /// The most entries on a GPU.
+    pub const PACKED: usize = 7;
+
+    #[inline(always)]
+    pub fn first(self) -> u32 {
+        self.0[0]
+    }
+
+    /// The offset of the entry at `place`.
+    #[inline(always)]
+    pub fn offset(self, place: usize) -> u32 {
+        match place {
+            0 => 0,
+            _ if place % 2 == 1 => self.0[place.div_ceil(2)] & 0xffff,
+            _ => self.0[place / 2] >> 16,
+        }
+    }
+
+    /// For a `place` above 0 that has none yet.
+    #[inline(always)]
+    pub(super) fn set_offset(&mut self, place: usize, offset: u32) {
+        self.0[place.div_ceil(2)] |= offset << (16 * (1 - place % 2));
+    }
+}
 
 arguments! {
     pub struct Lists {
@@ -60,12 +90,12 @@ impl Lists {
     /// Whether the row's neighbors fit in its list.
     #[inline(always)]
     pub fn holds(&self, row: Row) -> bool {
-        row.neighbors <= 4 * self.room as u32
+        row.quads <= self.room as u32
     }
 }
 
 arguments! {
-    /// Computes the sum, the sum of squares and the maximum of the rows' neighbor counts.
+    /// Computes the sum, the sum of squares and the maximum of the rows' quads.
     pub struct NeighborStatistics {
         pub rows: Ptr<Row>,
         pub result: Ptr<[f64; 3]>,
@@ -85,7 +115,7 @@ impl Reduction for NeighborStatistics {
     unsafe fn element(&self, index: usize) -> [f64; 3] {
         // SAFETY: the rows are only read.
         let row = unsafe { self.rows.read(index) };
-        let count = f64::from(if row.is_large == 0 { row.neighbors } else { 0 });
+        let count = f64::from(if row.large == 0 { row.quads } else { 0 });
         [count, count * count, count]
     }
 

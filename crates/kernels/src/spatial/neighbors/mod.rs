@@ -29,7 +29,7 @@ pub use build::BuildLists;
 pub use cells::{Cells, Keys, Wrap};
 pub use classify::ClassifyRows;
 pub use entries::{CellPosition, CountEntries, CutoffSphere, FillEntries, Refresh};
-pub use large::LocateAmongLarge;
+pub use large::{FindSpans, LocateAmongLarge, Span};
 pub use lists::{Lists, NeighborStatistics, Quad, Row};
 pub use pairs::{CountPairs, ListPairs, Pairs, SumParts};
 pub use search::{Excluded, Grid, SPARE_SPHERES, Search};

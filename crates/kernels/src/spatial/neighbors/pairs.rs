@@ -119,7 +119,7 @@ impl<T: Real> Pairs<T> {
                 self.subject(row),
                 search.reference_spheres.read(row.entry as usize),
             );
-            if row.is_large != 0 {
+            if row.large != 0 {
                 search.walk_far(
                     row,
                     (part, 1 << self.part_bits),
@@ -192,7 +192,7 @@ impl<T: Real> ForEach for CountPairs<T> {
                 #[inline(always)]
                 |_| count += 1,
             );
-            let place = match (self.spacing, row.is_large) {
+            let place = match (self.spacing, row.large) {
                 (1, 0) => row.source as usize,
                 (1, _) => index + self.pairs.search.large_rows as usize,
                 _ => index,

@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use super::{CellPosition, Cells, CutoffSphere, Row};
+use super::{CellPosition, Cells, CutoffSphere, Row, Span};
 use crate::arch::backend::rough_sqrt;
 use crate::arch::keep_loop_rolled;
 use crate::arch::kernel::arguments;
@@ -40,6 +40,8 @@ arguments! {
         /// That of the large particles, which have the last `large_rows` rows; empty without any.
         pub large_grid: Grid,
         pub large_rows: u64,
+        /// For each large particle, the cells of `grid` that it reaches along each axis.
+        pub spans: Ptr<[Span; 3]>,
         pub entries: Ptr<Entry>,
         /// The entries' current positions, with their cutoffs.
         pub spheres: Ptr<CutoffSphere<T>>,
@@ -130,7 +132,7 @@ impl<T: Real> Search<T> {
     #[inline(always)]
     pub unsafe fn walk(&self, index: usize, row: Row, mut visit: impl FnMut(Range<u32>)) {
         // A loop, so that `visit` is inlined once.
-        for level in row.is_large..1 + u32::from(!self.large_grid.starts.is_empty()) {
+        for level in row.large.min(1)..1 + u32::from(!self.large_grid.starts.is_empty()) {
             keep_loop_rolled();
             let mut grid = self.grid;
             if level == 1 {
