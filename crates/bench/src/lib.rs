@@ -101,7 +101,9 @@ impl Bench {
                 Workload::Grains { largest } => pairs::grains::<T>(device, largest)?,
                 Workload::Run(run) => match &folder {
                     Some(folder) => folder,
-                    None => &*folder.insert(Folder::new(&self.command, device, self.keep.as_deref())?),
+                    None => {
+                        &*folder.insert(Folder::new(&self.command, device, self.keep.as_deref())?)
+                    }
                 }
                 .measure(run)?,
                 Workload::Tree(row) => row.measure::<T>(device, &mut bodies)?,

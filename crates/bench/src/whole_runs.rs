@@ -69,7 +69,9 @@ impl<'a> Folder<'a> {
     /// It is temporary, unless it is to be kept within `parent`.
     pub fn new(command: &'a Path, device: &'a Device, parent: Option<&Path>) -> Result<Self> {
         let folder = match parent {
-            Some(parent) => (Builder::new().prefix("runs-").disable_cleanup(true)).tempdir_in(parent),
+            Some(parent) => {
+                (Builder::new().prefix("runs-").disable_cleanup(true)).tempdir_in(parent)
+            }
             None => TempDir::new(),
         };
         Ok(Self {

@@ -215,9 +215,7 @@ fn long_arrays_come_out_right(device: &Device) -> Result<()> {
     } else {
         2000
     };
-    let values = draw(scan::tile_len::<u32>() * tiles + 5, |random| {
-        random.u32(..4)
-    });
+    let values = draw(scan::TILE_LEN * tiles + 5, |random| random.u32(..4));
     check_scan::<u32>(device, &values)?;
     check_scan::<u64>(device, &values)?;
     let len = match device.kind() {

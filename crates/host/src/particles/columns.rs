@@ -122,21 +122,28 @@ impl<T: Real> ParticleSet<T> {
 
     /// Copies a column to the host, in the order of the ids. Waits.
     pub fn to_vec<V: Pod>(&mut self, column: Column<V>) -> Result<Vec<V>> {
-        let (source, device) = (self.view(column)?.ptr(), &self.device);
+        let source = self.view(column)?.ptr();
         let is_own_place = !self.is_split() && self.total_len as u64 == self.next_id;
         // With no memory to spare on the device, the host sorts.
         if is_own_place
             && source.stride() == size_of::<V>()
-            && let Ok(ordered) = Buffer::<V>::scratch(device, self.len)
+            && let Ok(spare) = self
+                .spare
+                .reserve(self.len * source.stride() / size_of::<u32>())
         {
+            let ordered = Ptr::<V>::new(spare.address(), self.len, source.stride());
             let kernel = OrderById {
                 ids: self.ptr(IDS),
                 source: Rows::of(source),
-                target: Rows::of(ordered.ptr()),
+                target: Rows::of(ordered),
             };
-            // SAFETY: the columns are this set's, and its ids have no gaps.
-            unsafe { device.for_each(&BUILTIN, &kernel)? };
-            return ordered.to_vec();
+            let mut values = host_memory::zeros(self.len)?;
+            // SAFETY: the columns and the spare one are this set's, and its ids have no gaps.
+            unsafe {
+                self.device.for_each(&BUILTIN, &kernel)?;
+                self.device.download(ordered, &mut values)?;
+            }
+            return self.device.wait().map(|()| values);
         }
         let (values, ids) = (self.gather(column)?, self.gather(self.ids())?);
         let mut rows = host_memory::collect(ids.into_iter().zip(0..values.len()))?;

@@ -45,6 +45,8 @@ impl GrowingFile {
         };
         match attempt() {
             Ok(len) => {
+                #[cfg(target_os = "linux")]
+                self.start_writeback(len);
                 self.len = len;
                 Ok(())
             }
@@ -53,6 +55,16 @@ impl GrowingFile {
                 let _ = self.file.set_len(self.len);
                 Err(Error::write(&self.path, source))
             }
+        }
+    }
+
+    /// Sends a large record on its way to the disk, so that a later [`sync`](Self::sync) is quick.
+    #[cfg(target_os = "linux")]
+    fn start_writeback(&self, end: u64) {
+        use rustix::fs::{Advice, fadvise};
+        if end - self.len >= 1 << 20 {
+            // Linux takes this advice by starting to write. It does not matter if it fails.
+            let _ = fadvise(&self.file, self.len, None, Advice::DontNeed);
         }
     }
 

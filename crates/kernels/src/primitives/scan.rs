@@ -47,8 +47,9 @@ pub(crate) const LANES: usize = warp::SIZE as usize;
 pub(crate) const WARPS: usize = BLOCK / LANES;
 
 /// Items per thread. Large tiles leave a long array fewer to look back over.
-const ITEMS: usize = 24;
+const ITEMS: usize = 32;
 const ROW_ITEMS: usize = 8;
+const ROWS_AT_ONCE: usize = 4;
 
 /// The values that one block of a [`Scan`] takes.
 pub const TILE_LEN: usize = BLOCK * ITEMS;
@@ -154,13 +155,17 @@ pub(crate) unsafe fn block_sums<T: Unsigned>(value: T, warp_totals: Ptr<T, Share
 /// Shared memory starts with two words for [`Scan`] itself.
 const WARP_TOTALS_AT: usize = 2 * size_of::<u64>();
 
-const SCAN_BYTES: u32 = (WARP_TOTALS_AT + WARPS * size_of::<u64>()) as u32;
+const STAGED_AT: usize = WARP_TOTALS_AT + WARPS * size_of::<u64>();
+
+const fn scan_bytes<V>(items: usize) -> u32 {
+    (STAGED_AT + BLOCK * items * size_of::<V>()) as u32
+}
 
 /// Writes the exclusive sums of a tile, and returns the sum that would come next. They count from
 /// what `offset` makes of the tile's total; the whole block calls it.
 ///
 /// # Safety
-/// The whole block calls this, with [`SCAN_BYTES`] of shared memory and a barrier between calls.
+/// The whole block calls this, with [`scan_bytes`] of shared memory and a barrier between calls.
 /// The tiles are equally long, and no other block touches `to` or writes `from`.
 #[inline(always)]
 unsafe fn scan_tile<V: Pod + Into<T>, T: Unsigned, const ITEMS: usize>(
@@ -169,23 +174,37 @@ unsafe fn scan_tile<V: Pod + Into<T>, T: Unsigned, const ITEMS: usize>(
     offset: impl FnOnce(T) -> T,
 ) -> T {
     let warp_totals = shared::array::<T>(WARP_TOTALS_AT, WARPS);
-    // SAFETY: each thread writes the places that it has read, and all lanes take every row.
+    let (staged, first) = (
+        shared::array::<V>(STAGED_AT, BLOCK * ITEMS),
+        first_in_rows(ITEMS),
+    );
+    // SAFETY: each thread keeps to its own places, and all lanes take every row.
     unsafe {
-        let items = read_rows::<V, ITEMS>(from, V::zeroed());
-        let own_total = (items.iter()).fold(T::from(0), |sum, &item| sum.wrapping_add(item.into()));
+        // The items wait in shared memory, so that more blocks can be loading at once.
+        let mut own_total = T::from(0);
+        for (row, item) in read_rows::<V, ITEMS>(from, V::zeroed())
+            .into_iter()
+            .enumerate()
+        {
+            staged.write(first + row * LANES, item);
+            own_total = own_total.wrapping_add(item.into());
+        }
         let (before, total) = block_sums(own_total, warp_totals);
         let offset = offset(total);
 
         let mut before_row = offset.wrapping_add(warp::shuffle(before, 0));
-        let first = first_in_rows(ITEMS);
-        let left = (to.len() as u32).saturating_sub(first as u32);
-        for (row, &item) in items.iter().enumerate() {
-            let through = before_row.wrapping_add(sum_through_lane(item.into()));
-            if ((row * LANES) as u32) < left {
-                let sum = through.into().wrapping_sub(item.into().into());
-                to.write(first + row * LANES, T::low_bits_of(sum));
+        for first_row in (0..ITEMS as u32).step_by(ROWS_AT_ONCE) {
+            crate::arch::keep_loop_rolled();
+            for row in 0..ROWS_AT_ONCE {
+                let index = first + (first_row as usize + row) * LANES;
+                let item: T = staged.read(index).into();
+                let through = sum_through_lane(item);
+                if (index as u32) < to.len() as u32 {
+                    let before = T::low_bits_of(through.into().wrapping_sub(item.into()));
+                    to.write(index, before_row.wrapping_add(before));
+                }
+                before_row = before_row.wrapping_add(warp::shuffle(through, warp::SIZE - 1));
             }
-            before_row = warp::shuffle(through, warp::SIZE - 1);
         }
         offset.wrapping_add(total)
     }
@@ -202,7 +221,7 @@ arguments! {
 
 impl<T: Unsigned> Kernel for ScanRows<T> {
     const BLOCK: u32 = BLOCK as u32;
-    const SHARED_BYTES: u32 = SCAN_BYTES;
+    const SHARED_BYTES: u32 = scan_bytes::<T>(ROW_ITEMS);
 
     #[inline(always)]
     unsafe fn run(&self) {
@@ -238,8 +257,8 @@ arguments! {
 
 impl<T: Unsigned> Kernel for Scan<T> {
     const BLOCK: u32 = BLOCK as u32;
-    const RESIDENT_BLOCKS: u32 = 4;
-    const SHARED_BYTES: u32 = SCAN_BYTES;
+    const RESIDENT_BLOCKS: u32 = 5;
+    const SHARED_BYTES: u32 = scan_bytes::<u32>(ITEMS);
 
     #[inline(always)]
     unsafe fn run(&self) {

@@ -40,8 +40,9 @@ impl FileState {
 }
 
 pub fn add_images(mut images: Vec<[i32; 3]>, earlier: &[[i32; 3]]) -> Vec<[i32; 3]> {
-    for (sum, earlier) in images.iter_mut().zip(earlier) {
-        *sum = [0, 1, 2].map(|axis| sum[axis].saturating_add(earlier[axis]));
-    }
+    let rows = images.par_iter_mut().zip(earlier).with_min_len(1 << 14);
+    rows.for_each(|(sum, earlier)| {
+        *sum = [0, 1, 2].map(|axis| sum[axis].saturating_add(earlier[axis]))
+    });
     images
 }

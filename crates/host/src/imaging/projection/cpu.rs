@@ -51,8 +51,8 @@ unsafe fn stage<const SIDE: usize>(
     for pixel in pixels {
         // SAFETY: guaranteed by the caller.
         let above = unsafe { factor.below((pixel as u32 + 1) as f32) };
-        for term in 0..TERMS_PER_PASS {
-            shares[term][pixel] = (above[term] - below[term]) * weight;
+        for (shares, share) in shares.iter_mut().zip(above.since(below, weight)) {
+            shares[pixel] = share;
         }
         below = above;
     }

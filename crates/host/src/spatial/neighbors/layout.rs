@@ -5,7 +5,7 @@ use std::array;
 use bytemuck::Zeroable;
 use corpuscle_kernels::Ptr;
 use corpuscle_kernels::geometry::Extent;
-use corpuscle_kernels::spatial::neighbors::{CellPosition, Cells, Grid};
+use corpuscle_kernels::spatial::neighbors::{CellPosition, Cells, Grid, Stencil};
 use glam::DVec3;
 
 use super::sizing::{Sampled, Sizing, large_particles};
@@ -23,7 +23,7 @@ const MAX_HALO: f64 = 256.0;
 #[derive(Clone, Copy, Zeroable)]
 pub(crate) struct Layout {
     pub cells: Cells,
-    /// See `Grid::shape`.
+    /// See `Stencil::shape`.
     pub shape: [f64; 6],
     /// The largest cutoff of its particles, plus the margin.
     pub reach: f64,
@@ -229,13 +229,10 @@ impl Layout {
 
     /// For a walk over these cells.
     pub fn grid(&self, starts: Ptr<u32>, cell_positions: Ptr<CellPosition>) -> Grid {
-        let cells = &self.cells;
         Grid {
             starts,
             cell_positions,
-            halo: cells.halo,
-            steps: [cells.padded(0), cells.padded(0) * cells.padded(1)].map(u64::from),
-            shape: self.shape,
+            stencil: Stencil::new(&self.cells, self.shape.map(|part| part as f32)),
         }
     }
 

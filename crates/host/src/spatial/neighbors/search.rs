@@ -159,21 +159,23 @@ impl<T: Real> CellSearch<T> {
             self.sharing.map_or(0.0, |sharing| sharing.rounding),
         )?;
         (self.reference_domain, self.deformation) = (*domain, None);
-        let (large_above, large) = self
-            .layouts
-            .large
-            .unwrap_or((f64::INFINITY, self.layouts.small));
         let keys = Keys {
             inputs: *inputs,
             cells: self.layouts.small.cells,
-            large_above,
-            large_cells: large.cells,
+            first: 0,
+            above: -1.0,
             keys: self.keys.reserve(count)?,
         };
+        let of_large = self.layouts.large.map(|(above, large)| Keys {
+            cells: large.cells,
+            first: self.layouts.small.inner_cells() as u64,
+            above,
+            ..keys
+        });
         self.order.reserve(count)?;
         // SAFETY: guaranteed by the caller, and there is a key for each particle.
         device.stage("neighbors/keys", || unsafe {
-            device.for_each(&BUILTIN, &keys)
+            ([keys].iter().chain(&of_large)).try_for_each(|keys| device.for_each(&BUILTIN, keys))
         })?;
         let cells: usize = self.layouts.all().map(Layout::inner_cells).sum();
         let bits = cells.next_power_of_two().ilog2();

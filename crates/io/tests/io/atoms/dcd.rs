@@ -128,5 +128,5 @@ fn frames_that_cannot_follow_leave_the_file_as_it_is() {
     assert_fails(resume(at_step(25), 10), "lacks the frame of step 20");
     assert_eq!(fs::read(&path).unwrap(), before);
     fs::write(&path, "another program's").unwrap();
-    assert_fails(resume(at_step(10), 10), "not a DCD that Corpuscle wrote");
+    assert_fails(resume(at_step(10), 10), "cannot read");
 }

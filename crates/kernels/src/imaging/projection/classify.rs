@@ -4,6 +4,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::Class;
 use crate::arch::fault::{Fault, Faults, all_finite};
+use crate::arch::keep_loop_rolled;
 use crate::arch::kernel::arguments;
 use crate::primitives::reduce::Reduction;
 use crate::{ForEach, Ptr, Real};
@@ -268,15 +269,16 @@ impl<T: Real> Classify<T> {
             let footprint = self.footprint(seen[2], support)?;
             let (spread, at_unit_support) =
                 (footprint.spread as f32, self.spreads.read(footprint.shape));
-            let mut which = 0;
-            while which + 1 < self.classes.len() {
-                let Class { reach, shrink, .. } = self.classes.read(which);
+            let (classes, mut which) = (self.classes.dense(), 0);
+            while which + 1 < classes.len() as u32 {
+                keep_loop_rolled();
+                let Class { reach, shrink, .. } = classes.read(which as usize);
                 if spread * shrink <= reach as f32 * at_unit_support {
                     break;
                 }
                 which += 1;
             }
-            let class = self.classes.read(which);
+            let class = classes.read(which as usize);
             let (column, x) = self.locate::<0>(&class, seen[0])?;
             let (row, y) = self.locate::<1>(&class, seen[1])?;
 
@@ -307,8 +309,8 @@ impl<T: Real> ForEach for Classify<T> {
             let (key, record) = self
                 .place(index)
                 .unwrap_or((self.hidden as u32, Record::zeroed()));
-            self.keys.write(index, key);
-            self.records.write(index, record);
+            self.keys.dense().write(index, key);
+            self.records.dense().write(index, record);
         }
     }
 }

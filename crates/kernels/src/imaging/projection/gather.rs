@@ -112,8 +112,7 @@ impl<const SIDE: usize> Gather<SIDE> {
                         warp::sync_warp();
                         for pixel in 0..SEGMENT {
                             let above = factor.below(first_edge + (pixel + 1) as f32);
-                            let terms =
-                                [0, 1, 2, 3].map(|term| (above[term] - below[term]) * weight);
+                            let terms = above.since(below, weight);
                             staged.write(lane as usize * SEGMENT_STRIDE + pixel, Terms(terms));
                             below = above;
                         }

@@ -29,4 +29,4 @@ pub use gather::{Gather, WARPS_PER_BLOCK};
 pub use pyramid::{Class, Level, Refine, Resolve};
 pub use quadrature::RadialKernel;
 pub use select::{ApplyValues, BlockGrid, Select, Survey};
-pub use window::{Draw, Factor, INTERVALS, Node, QUANTUM, Span, TASK, TERMS_PER_PASS};
+pub use window::{Draw, Factor, INTERVALS, Integrals, Node, QUANTUM, Span, TASK, TERMS_PER_PASS};

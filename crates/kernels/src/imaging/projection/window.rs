@@ -24,8 +24,27 @@ pub const INTERVALS: usize = 512;
 /// The bits of a cumulative integral. The rest of the word holds its increment over the interval.
 const INTEGRAL_BITS: u32 = 19;
 
-/// The unit of the cumulative integrals.
+/// The unit of the tables' cumulative integrals.
 pub const QUANTUM: f64 = 1.0 / (1 << INTEGRAL_BITS) as f64;
+
+/// Interpolation divides an interval, and so a quantum, into this many steps.
+const STEPS: u32 = 1 << (u32::BITS - INTEGRAL_BITS);
+
+/// The unit of [`Integrals`] and of their differences.
+const FINE_QUANTUM: f64 = QUANTUM / STEPS as f64;
+
+/// The factors' integrals up to some place.
+#[derive(Clone, Copy)]
+pub struct Integrals([u32; TERMS_PER_PASS]);
+
+impl Integrals {
+    /// The integrals from `earlier` to here, times `weight`.
+    #[inline(always)]
+    pub fn since(self, earlier: Self, weight: f32) -> [f32; TERMS_PER_PASS] {
+        let term = |term: usize| (self.0[term] - earlier.0[term]) as f32 * weight;
+        [term(0), term(1), term(2), term(3)]
+    }
+}
 
 /// The factors' cumulative integrals at the start of an interval, and their increments across it.
 ///
@@ -45,22 +64,18 @@ impl Node {
             let [start, end] = [starts[term], ends[term]].map(|sum| (sum / QUANTUM + 0.5) as u32);
             let rise = end - start;
             assert!(start >> INTEGRAL_BITS == 0 && rise.leading_zeros() >= INTEGRAL_BITS);
-            rise << INTEGRAL_BITS | start
+            start * STEPS + rise
         }))
     }
 
-    /// The integrals in quanta, at `fraction` of the way across the interval.
+    /// The integrals so many steps into the interval.
     #[inline(always)]
-    fn at(self, fraction: f32) -> [f32; TERMS_PER_PASS] {
-        // Putting an integer in the mantissa of 2²³ is faster than a conversion.
-        const ONES: f32 = 8_388_608.0;
-        let float = |bits: u32| f32::from_bits(ONES.to_bits() | bits) - ONES;
-        let term = |word: u32| {
-            let (rise, start) = (word >> INTEGRAL_BITS, word % (1 << INTEGRAL_BITS));
-            Number::mul_add(float(rise), fraction, float(start))
-        };
+    fn at(self, steps: u32) -> Integrals {
+        // The word holds the increment once already.
+        let term =
+            |word: u32| word.wrapping_add((word % STEPS).wrapping_mul(steps.wrapping_sub(1)));
         let Self([a, b, c, d]) = self;
-        [term(a), term(b), term(c), term(d)]
+        Integrals([term(a), term(b), term(c), term(d)])
     }
 }
 
@@ -104,7 +119,8 @@ pub struct Factor {
     nodes: Ptr<Node>,
     first_edge: f32,
     center: f32,
-    nodes_per_pixel: f32,
+    /// A pixel's width, in diameters of the support.
+    pixel_width: f32,
 }
 
 impl Draw {
@@ -237,11 +253,11 @@ impl Draw {
             nodes: self.nodes.window(table * (INTERVALS + 1), INTERVALS + 1),
             first_edge: span.first_edge,
             center: position + span.shift,
-            nodes_per_pixel: (INTERVALS / 2) as f32 * at_unit_support * narrowed.inverse_sqrt(),
+            pixel_width: 0.5 * at_unit_support * narrowed.inverse_sqrt(),
         }
     }
 
-    /// Adds `weight`, in quanta squared, to the pixel at `place` in the level, if there is one.
+    /// Adds `weight`, a sum of products of [shares](Integrals::since), to the pixel at `place` in the level, if there is one.
     ///
     /// # Safety
     /// The sums are live, and only atomics touch them.
@@ -254,7 +270,7 @@ impl Draw {
                 atomic::add_f64(
                     self.sums,
                     class.level.index(column, row),
-                    f64::from(weight) * (QUANTUM * QUANTUM) * unit,
+                    f64::from(weight) * (FINE_QUANTUM * FINE_QUANTUM) * unit,
                 )
             }
         }
@@ -262,35 +278,33 @@ impl Draw {
 }
 
 impl Factor {
-    /// The factors' integrals in quanta, up to the lower edge of the window's pixel `edge`. They
+    /// The factors' integrals up to the lower edge of the window's pixel `edge`. They
     /// are monotonic in `edge`, even with rounding.
     ///
     /// # Safety
     /// The table is live.
     #[inline(always)]
-    pub unsafe fn below(&self, edge: f32) -> [f32; TERMS_PER_PASS] {
-        // Adding 1.5 · 2²³ rounds to an integer and leaves it in the low bits.
-        const ROUNDER: f32 = 12_582_912.0;
-        const HALF: f32 = (INTERVALS / 2) as f32;
+    pub unsafe fn below(&self, edge: f32) -> Integrals {
+        // Numbers from 2 to 3 are 2⁻²² apart, so their mantissas count the steps across the support.
+        const _: () = assert!(INTERVALS as u32 * STEPS == 1 << 22);
         let offset = (edge + self.first_edge) - self.center;
         #[allow(
             clippy::manual_clamp,
             reason = "`clamp` would let a NaN through to the index"
         )]
-        let at = Number::mul_add(offset, self.nodes_per_pixel, HALF - 0.5)
-            .max(-0.5)
-            .min(2.0 * HALF - 0.5);
-        let rounded = at + ROUNDER;
+        let across = Number::mul_add(offset, self.pixel_width, 0.5)
+            .max(0.0)
+            .min(1.0);
+        let steps = (across + 2.0).to_bits() - 2f32.to_bits();
         // SAFETY: guaranteed by the caller; the index is at most `INTERVALS`.
-        let node = unsafe { self.nodes.read((rounded.to_bits() % 1024) as usize) };
-        node.at(at - (rounded - ROUNDER) + 0.5)
+        unsafe { self.nodes.read((steps / STEPS) as usize) }.at(steps % STEPS)
     }
 
     /// The pixels of a window of `side` that the support may touch.
     #[inline(always)]
     pub fn pixels(&self, side: usize) -> Range<usize> {
         let center = self.center - self.first_edge;
-        let radius = (INTERVALS / 2) as f32 / self.nodes_per_pixel + 1e-3;
+        let radius = 0.5 / self.pixel_width + 1e-3;
         ((center - radius) as usize).min(side)..((center + radius + 1.0) as usize).min(side)
     }
 }

@@ -11,7 +11,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::{BLOCK, Sample};
 use crate::arch::kernel::arguments;
-use crate::arch::{atomic, keep_loop_rolled, shared, thread, warp};
+use crate::arch::{atomic, keep_loop_rolled, opaque, shared, thread, warp};
 use crate::geometry::sampled;
 use crate::mesh::GridPosition;
 use crate::primitives::look_back::take_tile;
@@ -257,7 +257,14 @@ impl<T: Real, const ORDER: usize> GatherRuns<Batch<T>, ORDER> {
                 for which in 0..sample.components as usize {
                     keep_loop_rolled();
                     let value = match located {
-                        Some(located) => sample.interpolate::<ORDER>(located, which),
+                        Some(GridPosition {
+                            cell: [x, y, z],
+                            fraction,
+                        }) => {
+                            // Hidden from the optimizer, which would keep every node's address in registers.
+                            let cell = [opaque(x), opaque(y), opaque(z)];
+                            sample.interpolate::<ORDER>(GridPosition { cell, fraction }, which)
+                        }
                         None => T::ZERO,
                     };
                     batch.sorted(which, chunk).write(at, value);

@@ -202,7 +202,9 @@ impl<K: PairKernel> Center<'_, K> {
                     next = list.read(place as usize);
                 }
                 self.add_listed::<4>(&mut sum, quad, 0);
-                self.add_listed::<{ Quad::PACKED - 4 }>(&mut sum, quad, 4);
+                if quad.offset(4) != 0 {
+                    self.add_listed::<{ Quad::PACKED - 4 }>(&mut sum, quad, 4);
+                }
             }
         }
         sum

@@ -25,9 +25,9 @@ const _: () = assert!(RADIX == BLOCK);
 pub const MAX_PASSES: usize = (u64::BITS / DIGIT_BITS) as usize;
 
 // Keys per thread, for 32-bit and 64-bit keys: as many as registers and shared memory allow. They
-// are odd, because otherwise ascending keys would all be staged in the same bank.
+// are no multiples of four, with which ascending keys would be staged in a few banks.
 const NARROW_ITEMS: usize = 33;
-const WIDE_ITEMS: usize = 17;
+const WIDE_ITEMS: usize = 18;
 
 /// The number of keys that one block scatters. Larger tiles give longer contiguous writes.
 pub const fn tile_len<K>() -> usize {

@@ -102,13 +102,16 @@ impl<K: Unsigned> Scatter<K> {
             let (in_tile, slot_to_place) = place_digits(&stage, tally, total);
             thread::sync_threads();
 
+            // Two to a word, for want of registers.
             let mut slots = [0; ITEMS];
             // Two loops, because LLVM does not fully unroll a single one of this length.
             for row in 0..ITEMS / 2 {
-                slots[row] = stage_key(&stage, cursors, pass.digit, keys[row]);
+                slots[row / 2] |=
+                    stage_key(&stage, cursors, pass.digit, keys[row]) << (row % 2 * 16);
             }
             for row in ITEMS / 2..ITEMS {
-                slots[row] = stage_key(&stage, cursors, pass.digit, keys[row]);
+                slots[row / 2] |=
+                    stage_key(&stage, cursors, pass.digit, keys[row]) << (row % 2 * 16);
             }
             let values = self.read_values::<ITEMS>(tile);
             // As late as possible, when the earlier tiles have most likely reported.
@@ -128,7 +131,8 @@ impl<K: Unsigned> Scatter<K> {
             }
             thread::sync_threads();
             for row in 0..ITEMS {
-                stage.values.write(slots[row] as usize, values[row]);
+                let slot = (slots[row / 2] >> (row % 2 * 16)) as u16;
+                stage.values.write(slot.into(), values[row]);
             }
             thread::sync_threads();
             let sorted_values = pass.sorted_values.window(0, pass.keys.len());

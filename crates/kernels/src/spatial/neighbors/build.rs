@@ -4,16 +4,23 @@
 //! several times a full one. So each thread first buffers its neighbors as bit masks in shared
 //! memory, and the warp then writes its lists together.
 
+use core::num::NonZeroU32;
+
+use bytemuck::{Pod, Zeroable};
+
 use super::{CutoffSphere, Excluded, Lists, Quad, Row, SPARE_SPHERES, Search};
 use crate::arch::kernel::arguments;
-use crate::arch::{keep_loop_rolled, shared, thread, warp};
+use crate::arch::{Shared, keep_loop_rolled, shared, thread, warp};
 use crate::{Kernel, Ptr, Real};
 
 const BLOCK: u32 = 128;
 
-/// Buffered masks per thread: one per row of cells at the default subdivision. A thread with more
-/// flushes early.
-const BUFFERED_MASKS: u32 = 25;
+/// Buffered masks per thread: one per line of cells at the default subdivision. A thread with more
+/// writes them early.
+const BUFFERED_MASKS: usize = 25;
+
+/// Follows the last mask. No entry lies within a 16-bit offset of it.
+const END: u32 = u32::MAX;
 
 arguments! {
     /// Counts each row's neighbors, and lists them if they fit. One thread per row.
@@ -23,80 +30,69 @@ arguments! {
     }
 }
 
-/// The neighbors that a thread has found but not yet written. Each buffered word has an entry in
-/// its low half, and in its high half a mask of the 32 entries from there on.
-struct PendingNeighbors {
-    list: Ptr<Quad>,
-    /// The start and the length of the ring buffer of masks.
-    oldest: u32,
-    held: u32,
-    /// The remainder of the mask that is being written.
+/// Some of the 32 entries from `first` on.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(8))]
+struct Mask {
     first: u32,
     bits: u32,
-    /// The neighbors in all of these.
-    pending: u32,
+}
+
+/// The neighbors that a thread has found but not yet written.
+struct PendingNeighbors {
+    list: Ptr<Quad>,
+    /// Those that the list has, or would have with more room.
     quads: u32,
+    masks: Ptr<Mask, Shared>,
+    held: u32,
 }
 
 /// # Safety
-/// For each method: the block has the shared memory, and the list is this thread's alone.
+/// For each method: the list and the masks are this thread's alone, and no mask is empty.
 impl PendingNeighbors {
     #[inline(always)]
-    fn slot(place: u32) -> Ptr<u64, crate::arch::Shared> {
-        let index = place.min(place.wrapping_sub(BUFFERED_MASKS)) * BLOCK + thread::thread_idx_x();
-        shared::array(0, (BUFFERED_MASKS * BLOCK) as usize).window(index as usize, 1)
-    }
-
-    #[inline(always)]
-    unsafe fn add(&mut self, first: u32, bits: u32) {
-        // SAFETY: guaranteed by the caller, and each thread has its own slots.
-        unsafe {
-            if self.held == BUFFERED_MASKS {
-                self.write(Quad::PACKED as u32 - 1);
-            }
-            Self::slot(self.oldest + self.held).write(0, u64::from(bits) << 32 | u64::from(first));
-        }
-        (self.held, self.pending) = (self.held + 1, self.pending + bits.count_ones());
-    }
-
-    /// The next neighbor, if `bits` is not zero afterwards.
-    #[inline(always)]
-    unsafe fn peek(&mut self) -> u32 {
-        if (self.bits == 0) & (self.held > 0) {
-            // SAFETY: guaranteed by the caller.
-            let mask = unsafe { Self::slot(self.oldest).read(0) };
-            (self.first, self.bits) = (mask as u32, (mask >> 32) as u32);
-            self.oldest = if self.oldest == BUFFERED_MASKS - 1 {
-                0
-            } else {
-                self.oldest + 1
-            };
-            self.held -= 1;
-        }
-        self.first.wrapping_add(self.bits.trailing_zeros())
-    }
-
-    #[inline(always)]
-    fn pop(&mut self) {
-        (self.bits, self.pending) = (self.bits & (self.bits - 1), self.pending - 1);
-    }
-
-    /// Writes quads until at most `left` neighbors are pending. Those that do not fit are counted.
-    #[inline(always)]
-    unsafe fn write(&mut self, left: u32) {
+    unsafe fn add(&mut self, mask: Mask) {
         // SAFETY: guaranteed by the caller.
         unsafe {
-            while self.pending > left {
+            if self.held as usize == BUFFERED_MASKS {
+                self.write();
+            }
+            self.masks.write(self.held as usize, mask);
+        }
+        self.held += 1;
+    }
+
+    #[inline(always)]
+    unsafe fn write(&mut self) {
+        // SAFETY: guaranteed by the caller. No mask is empty, and that of `END` is never used up.
+        unsafe {
+            (self.masks).write(
+                core::mem::take(&mut self.held) as usize,
+                Mask {
+                    first: END,
+                    bits: 1,
+                },
+            );
+            let (mut mask, mut taken) = (self.masks.read(0), 0_u32);
+            let mut pop = |mask: &mut Mask| {
+                mask.bits &= mask.bits - 1;
+                taken += u32::from(mask.bits == 0);
+                let next = self.masks.read(taken as usize);
+                *mask = if mask.bits == 0 { next } else { *mask };
+            };
+            let lowest =
+                |mask: Mask| mask.first + NonZeroU32::new_unchecked(mask.bits).trailing_zeros();
+            while mask.first != END {
                 keep_loop_rolled();
-                let mut quad = Quad([self.peek(), 0, 0, 0]);
-                self.pop();
+                let mut quad = Quad([lowest(mask), 0, 0, 0]);
+                pop(&mut mask);
                 for place in 1..Quad::PACKED {
-                    // Entries ascend, so once an offset is too large, all later ones are.
-                    let offset = self.peek().wrapping_sub(quad.first());
-                    if (self.bits != 0) & (offset <= u16::MAX.into()) {
-                        quad.set_offset(place, offset);
-                        self.pop();
+                    let offset = lowest(mask) - quad.first();
+                    if offset > u16::MAX.into() {
+                        break;
                     }
+                    quad.set_offset(place, offset);
+                    pop(&mut mask);
                 }
                 if self.quads < self.list.len() as u32 {
                     self.list.write(self.quads as usize, quad);
@@ -120,18 +116,18 @@ impl<T: Real> BuildLists<T> {
         first: u32,
         len: u32,
     ) -> u32 {
-        let (mut bits, mut done) = (0, 0);
+        let (mut bits, mut left) = (0, len.next_multiple_of(SPARE_SPHERES as u32));
         // SAFETY: guaranteed by the caller, and spare spheres follow the last entry.
         unsafe {
-            while done < len {
+            // From the last to the first, as each shifts the others' bits up.
+            while left > 0 {
                 keep_loop_rolled();
-                let spheres = self
-                    .search
-                    .reference_spheres
-                    .window((first + done) as usize, SPARE_SPHERES);
-                let bit = |step: usize| u32::from(own.reaches(spheres.read(step))) << step;
-                bits |= (bit(0) | bit(1) | bit(2) | bit(3)) << done;
-                done += SPARE_SPHERES as u32;
+                left -= SPARE_SPHERES as u32;
+                let spheres =
+                    (self.search.reference_spheres).window((first + left) as usize, SPARE_SPHERES);
+                for step in (0..SPARE_SPHERES).rev() {
+                    bits = bits << 1 | u32::from(own.excess(spheres.read(step)).is_sign_negative());
+                }
             }
             self.search
                 .without(excluded, first, bits & u32::MAX >> (32 - len))
@@ -141,7 +137,8 @@ impl<T: Real> BuildLists<T> {
 
 impl<T: Real> Kernel for BuildLists<T> {
     const BLOCK: u32 = BLOCK;
-    const SHARED_BYTES: u32 = BUFFERED_MASKS * BLOCK * size_of::<u64>() as u32;
+    const RESIDENT_BLOCKS: u32 = if size_of::<T>() == 4 { 7 } else { 5 };
+    const SHARED_BYTES: u32 = BLOCK * ((BUFFERED_MASKS + 1) * size_of::<Mask>()) as u32;
 
     #[inline(always)]
     unsafe fn run(&self) {
@@ -149,14 +146,15 @@ impl<T: Real> Kernel for BuildLists<T> {
             &self.search,
             (thread::block_idx_x() * BLOCK + thread::thread_idx_x()) as usize,
         );
+        // The threads' masks are interleaved, so that they lie in different banks.
+        let own_first =
+            shared::array::<Mask>(0, BLOCK as usize).window(thread::thread_idx_x() as usize, 1);
+        let stride = BLOCK as usize * size_of::<Mask>();
         let mut pending = PendingNeighbors {
             list: Ptr::EMPTY,
-            oldest: 0,
-            held: 0,
-            first: 0,
-            bits: 0,
-            pending: 0,
             quads: 0,
+            masks: Ptr::new(own_first.address(), BUFFERED_MASKS + 1, stride),
+            held: 0,
         };
         // SAFETY: each thread has its own row and list, the rest is only read, and all lanes reach
         // the barrier.
@@ -184,7 +182,7 @@ impl<T: Real> Kernel for BuildLists<T> {
                                 (entries.end - first).min(32),
                             ) {
                                 0 => {}
-                                bits => pending.add(first, bits),
+                                bits => pending.add(Mask { first, bits }),
                             }
                             first += 32;
                         }
@@ -193,7 +191,7 @@ impl<T: Real> Kernel for BuildLists<T> {
             }
             warp::sync_warp();
             if exists {
-                pending.write(0);
+                pending.write();
                 let quads = pending.quads;
                 search.rows.write(
                     index,

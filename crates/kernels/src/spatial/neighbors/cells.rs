@@ -127,14 +127,6 @@ impl Cells {
         }
     }
 
-    /// # Safety
-    /// As for [`Inputs::position`].
-    #[inline(always)]
-    unsafe fn key<T: Real>(&self, inputs: &Inputs<T>, index: usize) -> u32 {
-        // SAFETY: guaranteed by the caller.
-        unsafe { self.locate_checked(inputs, index) }.map_or(0, |place| self.number(place))
-    }
-
     /// The number of an interior cell.
     #[inline(always)]
     pub(super) fn number(&self, [x, y, z]: [AxisPosition; 3]) -> u32 {
@@ -149,13 +141,14 @@ impl Cells {
 }
 
 arguments! {
-    /// Computes each particle's sort key: its cell, numbered without the ghost cells.
+    /// Computes the sort keys of one grid's particles: their cells, numbered without the ghost cells.
     pub struct Keys<T: Real> {
         pub inputs: Inputs<T>,
         pub cells: Cells,
-        /// A particle whose cutoff exceeds this is large. The numbers of its cells follow the others'.
-        pub large_above: f64,
-        pub large_cells: Cells,
+        /// The key of its first cell.
+        pub first: u64,
+        /// Unless this is negative, only particles whose cutoffs exceed it get a key.
+        pub above: f64,
         pub keys: Ptr<u32>,
     }
 }
@@ -170,12 +163,11 @@ impl<T: Real> ForEach for Keys<T> {
     unsafe fn element(&self, index: usize) {
         // SAFETY: the inputs are only read, and each call has its own key.
         unsafe {
-            let [x, y, z] = self.cells.counts;
-            let key = match self.inputs.cutoff(index) > self.large_above {
-                true => (x * y * z) as u32 + self.large_cells.key(&self.inputs, index),
-                false => self.cells.key(&self.inputs, index),
-            };
-            self.keys.write(index, key);
+            if self.above < 0.0 || self.inputs.cutoff(index) > self.above {
+                let place = self.cells.locate_checked(&self.inputs, index);
+                let cell = place.map_or(0, |place| self.cells.number(place));
+                self.keys.write(index, self.first as u32 + cell);
+            }
         }
     }
 }

@@ -45,6 +45,16 @@ impl<T: Real> CutoffSphere<T> {
         ([x, y, z], z.mul_add(z, y.mul_add(y, x * x)))
     }
 
+    /// The squared distance to `other` less the larger squared range. Its sign tells what
+    /// [`reaches`](Self::reaches) does, up to rounding, in fewer operations.
+    #[inline(always)]
+    pub(super) fn excess(self, other: Self) -> f32 {
+        let ([x, y, z], _) = self.toward(other);
+        let range_squared = self.range_squared.max(other.range_squared);
+        z.mul_add(z, y.mul_add(y, x.mul_add(x, -range_squared)))
+            .to_f64() as f32
+    }
+
     /// Whether `other` lies within the larger of the two ranges.
     #[inline(always)]
     pub fn reaches(self, other: Self) -> bool {
@@ -194,12 +204,29 @@ impl<T: Real> ForEach for FillEntries<T> {
             let [x, y, z] = cells.locate(position);
             let cell = cells.number([x, y, z]);
             let rank = row as u32 - self.inner_starts.dense().read(cell as usize);
+            let locate_entry = |[column, line, plane]: [u32; 3]| {
+                let cell = (plane * cells.padded(1) + line) * cells.padded(0) + column;
+                (cell, self.starts.dense().read(cell as usize) + rank)
+            };
+            let [left, front, bottom] = cells.halo.map(|halo| halo as u32);
+            let (cell, entry) = locate_entry([left + x.cell, front + y.cell, bottom + z.cell]);
+            let (quads, large, fraction) = (u32::MAX, 0, [x.fraction, y.fraction, z.fraction]);
+            (self.rows.dense()).write(
+                row,
+                Row {
+                    entry,
+                    source,
+                    quads,
+                    large,
+                },
+            );
+            (self.cell_positions.dense()).write(row, CellPosition { cell, fraction });
+
             for (c, plane) in cells.copies(2, z.cell) {
                 for (b, line) in cells.copies(1, y.cell) {
                     for (a, column) in cells.copies(0, x.cell) {
                         keep_loop_rolled();
-                        let cell = (plane * cells.padded(1) + line) * cells.padded(0) + column;
-                        let entry = self.starts.dense().read(cell as usize) + rank;
+                        let (_, entry) = locate_entry([column, line, plane]);
                         let image = [
                             cells.image(0, x, a),
                             cells.image(1, y, b),
@@ -212,21 +239,6 @@ impl<T: Real> ForEach for FillEntries<T> {
                             CutoffSphere::new(position, cutoff),
                             CutoffSphere::new(position, cutoff + self.margin),
                         );
-                        if a | b | c == 0 {
-                            let (quads, large) = (u32::MAX, 0);
-                            (self.rows.dense()).write(
-                                row,
-                                Row {
-                                    entry,
-                                    source,
-                                    quads,
-                                    large,
-                                },
-                            );
-                            let fraction = [x.fraction, y.fraction, z.fraction];
-                            (self.cell_positions.dense())
-                                .write(row, CellPosition { cell, fraction });
-                        }
                     }
                 }
             }

@@ -132,7 +132,7 @@ impl<T: Real> Search<T> {
     ) {
         let (cells, starts) = (&self.cells, self.grid.starts.dense());
         let [wide, deep, high] = cells.counts.map(|count| count as u32);
-        let [row_step, plane_step] = self.grid.steps.map(|step| step as u32);
+        let [row_step, plane_step] = self.grid.stencil.steps;
         let [left, front, bottom] = cells.halo.map(|halo| halo as u32);
         let mut which = 0;
         loop {

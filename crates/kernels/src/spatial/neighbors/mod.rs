@@ -32,5 +32,5 @@ pub use entries::{CellPosition, CountEntries, CutoffSphere, FillEntries, Refresh
 pub use large::{FindSpans, LocateAmongLarge, Span};
 pub use lists::{Lists, NeighborStatistics, Quad, Row};
 pub use pairs::{CountPairs, ListPairs, Pairs, SumParts};
-pub use search::{Excluded, Grid, SPARE_SPHERES, Search};
+pub use search::{Excluded, Grid, SPARE_SPHERES, Search, Stencil};
 pub use total::TotalPairs;

@@ -2,10 +2,12 @@
 
 use core::ops::Range;
 
+use bytemuck::{Pod, Zeroable};
+
 use super::{CellPosition, Cells, CutoffSphere, Row, Span};
 use crate::arch::backend::rough_sqrt;
 use crate::arch::keep_loop_rolled;
-use crate::arch::kernel::arguments;
+use crate::arch::kernel::{Words, arguments};
 use crate::geometry::Entry;
 use crate::primitives::bisect::first_not;
 use crate::{Ptr, Real};
@@ -23,12 +25,36 @@ arguments! {
         pub starts: Ptr<u32>,
         /// Where each row is in this grid.
         pub cell_positions: Ptr<CellPosition>,
-        pub halo: [u64; 3],
-        /// The cell index strides along y and z.
-        pub steps: [u64; 2],
-        /// A cell's edges a, b and c in units of the reach, rotated so that a lies along x and b in
-        /// the xy plane: 1/a_x, b_x, b_y, c_x, c_y, c_z.
-        pub shape: [f64; 6],
+        pub stencil: Stencil,
+    }
+}
+
+/// Which cells lie around a cell, and their shape.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Stencil {
+    pub halo: [u32; 3],
+    /// The cell index strides along y and z.
+    pub steps: [u32; 2],
+    /// A cell's edges a, b and c in units of the reach, rotated so that a lies along x and b in
+    /// the xy plane: 1/a_x, b_x, b_y, c_x, c_y, c_z.
+    pub shape: [f32; 6],
+    /// The half-width of a line of cells about its center line, along each rotated axis.
+    half_widths: [f32; 3],
+}
+
+// SAFETY: seven words.
+unsafe impl Words for Stencil {}
+
+impl Stencil {
+    pub fn new(cells: &Cells, shape: [f32; 6]) -> Self {
+        let ([_, bx, by, cx, cy, cz], half) = (shape.map(f32::abs), 0.5 + SLACK);
+        Self {
+            halo: cells.halo.map(|halo| halo as u32),
+            steps: [cells.padded(0), cells.padded(0) * cells.padded(1)],
+            shape,
+            half_widths: [half * (bx + cx), half * (by + cy), half * cz],
+        }
     }
 }
 
@@ -68,9 +94,8 @@ fn min_square(middle: f32, half: f32) -> f32 {
 /// The floor of `value`, clamped to 0..=`most`.
 #[inline(always)]
 fn floor_within(value: f32, most: f32) -> u32 {
-    let positive = if value > 0.0 { value } else { 0.0 };
-    // SAFETY: the comparisons give a number from 0 to `most`, even for NaN.
-    unsafe { (if positive < most { positive } else { most }).to_int_unchecked() }
+    // SAFETY: this is a number from 0 to `most`, even for NaN.
+    unsafe { value.max(0.0).min(most).to_int_unchecked() }
 }
 
 impl Grid {
@@ -82,16 +107,20 @@ impl Grid {
     #[inline(always)]
     unsafe fn walk(&self, index: usize, visit: &mut impl FnMut(Range<u32>)) {
         // SAFETY: guaranteed by the caller.
-        let cell_position = unsafe { self.cell_positions.read(index) };
-        let [inverse_ax, bx, by, cx, cy, cz] = self.shape.map(|part| part as f32);
-        let [far_x, far_y, far_z] = self.halo.map(|cells| cells as i32);
+        let cell_position = unsafe { self.cell_positions.dense().read(index) };
+        let Stencil {
+            halo,
+            steps,
+            shape,
+            half_widths,
+        } = self.stencil;
+        let [inverse_ax, bx, by, cx, cy, cz] = shape;
+        let [far_x, far_y, far_z] = halo.map(|cells| cells as i32);
         let (starts, [x, y, z]) = (
             self.starts.window(0, self.starts.len()),
             cell_position.fraction,
         );
-        // The half-width of a line of cells about its center line, along each rotated axis.
-        let spread = |b: f32, c: f32| (0.5 + SLACK) * (b.abs() + c.abs());
-        let (half_x, half_y, half_z) = (spread(bx, cx), spread(by, cy), spread(0.0, cz));
+        let [half_x, half_y, half_z] = half_widths;
         // Along x cells are counted from the first in reach.
         let (own_cell, last_cell) = (x + far_x as f32, 2.0 * far_x as f32);
         for plane in -far_z..far_z + 1 {
@@ -111,9 +140,9 @@ impl Grid {
                     floor_within(middle - half, last_cell),
                     floor_within(middle + half, last_cell),
                 );
-                let start = cell_position.cell.wrapping_add_signed(
-                    plane * self.steps[1] as i32 + row * self.steps[0] as i32 - far_x,
-                );
+                let start = cell_position
+                    .cell
+                    .wrapping_add_signed(plane * steps[1] as i32 + row * steps[0] as i32 - far_x);
                 // SAFETY: the halo keeps these cells within the padded grid.
                 (*visit)(unsafe {
                     starts.read((start + first) as usize)..starts.read((start + last + 1) as usize)
