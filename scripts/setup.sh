@@ -200,6 +200,14 @@ use_mpi() {
     features+=(--features mpi)
 }
 
+# Installs a Python with the linters and with what the tests compare with, and sets `python_bin`.
+use_python() {
+    conda_install python python=3.12 ruff mypy numpy scipy ase h5py matplotlib-base pytest pip
+    python_bin=$tools/python/bin
+    # The tests compare neighbor lists with vesin's, which conda-forge does not have.
+    "$python_bin/python" -c 'import vesin' 2>/dev/null || "$python_bin/python" -m pip install --quiet vesin >&2
+}
+
 need_rust
 # A CMake that an earlier run installed serves plain cargo commands too.
 if [ -e "$tools/cmake/.complete" ]; then need_cmake; fi

@@ -4,6 +4,7 @@
 //! error of its result against a [reference](mod@reference). The inputs are those of the CUDA C++ and
 //! Python baselines in `benches/`, so that the times can be compared.
 
+mod batch;
 mod direct;
 mod inputs;
 mod liquid;
@@ -97,6 +98,7 @@ impl Bench {
                 Workload::Mesh(row) => row.measure::<T>(device, self.reproducible)?,
                 Workload::Md { cells } => liquid::step::<T>(device, ranks, cells, search)?,
                 Workload::Neighbors => liquid::neighbors::<T>(device, search)?,
+                Workload::Batch => batch::measure::<T>(device)?,
                 Workload::Pairs(crowd) => crowd.measure::<T>(device)?,
                 Workload::Grains { largest } => pairs::grains::<T>(device, largest)?,
                 Workload::Run(run) => match &folder {

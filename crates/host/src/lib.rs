@@ -44,7 +44,7 @@ pub use corpuscle_kernels::kernels;
 pub use corpuscle_kernels::{Body, Each, ForEach, Kernel, Number, Ptr, Real, arch, loops};
 #[cfg(feature = "cuda")]
 pub use cust;
-pub use device::{Buffer, Device, DeviceKind, HugePages, Module, Timing, View, ViewMut};
+pub use device::{Buffer, Cancel, Device, DeviceKind, HugePages, Module, Timing, View, ViewMut};
 pub use distributed::ranks::{Ranks, Summand};
 pub use dynamics::Force;
 pub use error::{Error, Result};

@@ -34,8 +34,9 @@ use crate::primitives::scan::{Scan, ScanRows};
 use crate::primitives::sort::{CountDigits, Duplicate, KeyStarts, Scatter};
 use crate::spatial::nearest::{self, BoundNodes, Search};
 use crate::spatial::neighbors::{
-    BuildLists, ClassifyRows, CountEntries, CountPairs, FillEntries, FindSpans, Keys, ListPairs,
-    LocateAmongLarge, NeighborStatistics, Refresh, SumParts, TotalPairs, Wrap,
+    ArrangeBatch, BatchKeys, BuildLists, ClassifyRows, CountEntries, CountMembers, CountPairs,
+    FillEntries, FindSpans, Keys, ListPairs, LocateAmongLarge, NeighborStatistics, Refresh,
+    SearchBatch, SizeGrids, SumParts, Systems, TotalPairs, Wrap, WriteEdges,
 };
 use crate::spatial::tree::{
     self, BoundDenseCells, CountNodes, Encode, FindDenseCells, Heights, LevelStarts, Link, Measure,
@@ -189,6 +190,13 @@ crate::export_kernels! {
     neighbors_fill_f32: Each<FillEntries<f32>>,
     neighbors_locate_among_large_f32: Each<LocateAmongLarge<f32>>,
     neighbors_find_spans_f32: Each<FindSpans<f32>>,
+    neighbors_edges_f32: Each<WriteEdges<f32>>,
+    batch_members_f32: Each<CountMembers<Systems<f32>>>,
+    batch_grids_f32: Each<SizeGrids<Systems<f32>>>,
+    batch_keys_f32: Each<BatchKeys<f32>>,
+    batch_arrange_f32: Each<ArrangeBatch<f32>>,
+    batch_count_f32: Each<SearchBatch<f32, false>>,
+    batch_list_f32: Each<SearchBatch<f32, true>>,
     neighbors_refresh_f32: Each<Refresh<f32>>,
     neighbors_build_f32: BuildLists<f32>,
     neighbors_bounds_f64: Reduce<Bounds<f64>>,
@@ -198,6 +206,13 @@ crate::export_kernels! {
     neighbors_fill_f64: Each<FillEntries<f64>>,
     neighbors_locate_among_large_f64: Each<LocateAmongLarge<f64>>,
     neighbors_find_spans_f64: Each<FindSpans<f64>>,
+    neighbors_edges_f64: Each<WriteEdges<f64>>,
+    batch_members_f64: Each<CountMembers<Systems<f64>>>,
+    batch_grids_f64: Each<SizeGrids<Systems<f64>>>,
+    batch_keys_f64: Each<BatchKeys<f64>>,
+    batch_arrange_f64: Each<ArrangeBatch<f64>>,
+    batch_count_f64: Each<SearchBatch<f64, false>>,
+    batch_list_f64: Each<SearchBatch<f64, true>>,
     neighbors_refresh_f64: Each<Refresh<f64>>,
     neighbors_build_f64: BuildLists<f64>,
     neighbors_count: Each<CountEntries>,

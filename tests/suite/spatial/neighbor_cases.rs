@@ -29,7 +29,7 @@ on_every_device!(
 );
 
 /// Orthogonal, skewed, rotated or left-handed, and periodic or open along each axis.
-fn random_case(seed: u64, planar: bool) -> Case {
+pub fn random_case(seed: u64, planar: bool) -> Case {
     let random = &mut Rng::with_seed(seed);
     let mut cell = DMat3::from_diagonal([(); 3].map(|()| 1.0 + 7.0 * random.f64()).into());
     if random.bool() {

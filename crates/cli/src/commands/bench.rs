@@ -1,6 +1,6 @@
 //! `bench`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
@@ -25,13 +25,13 @@ pub struct Bench {
 }
 
 impl Bench {
-    pub fn run(self, context: &mut Context) -> Result<()> {
+    pub fn run(self, context: &mut Context, program: &Path) -> Result<()> {
         let job = corpuscle_bench::Bench {
             prefix: self.prefix,
             reproducible: self.reproducible,
             search: self.search.into(),
             keep: self.keep,
-            command: std::env::current_exe()?,
+            command: program.to_owned(),
         };
         let (mut rows, mut lines) = (Vec::new(), Vec::new());
         for (name, measured) in job.run(&context.jobs)? {

@@ -8,24 +8,22 @@ mod panics;
 #[cfg_attr(not(feature = "mpi"), path = "without_mpi.rs")]
 mod world;
 
-use std::process::ExitCode;
-
 use anyhow::Result;
 use corpuscle::Ranks;
 use detect::{ALONE, Launch};
 
 use crate::console;
 
-type Work = fn(&Ranks) -> Result<()>;
+type Work<'a> = &'a dyn Fn(&Ranks) -> Result<()>;
 
-pub fn run(work: Work) -> ExitCode {
-    ExitCode::from(match Launch::detect() {
+pub fn run(work: Work) -> u8 {
+    match Launch::detect() {
         None => conclude(work(&Ranks::single())),
         Some(launch) => {
             console::speak_for(launch.rank);
             world::run(launch, work)
         }
-    })
+    }
 }
 
 /// Prints any error, and returns the exit code.

@@ -65,6 +65,7 @@ fn describe(fault: Fault, index: usize) -> Error {
         Fault::Weight => not_finite("weight"),
         Fault::Sample => not_finite("gathered value"),
         Fault::NegativeMass => out_of_range("mass", "negative, which only the direct sum allows"),
+        Fault::System => out_of_range("system", "not one of those that have a box"),
         Fault::Cutoff => out_of_range("cutoff", "negative, not finite or too large to square"),
         Fault::NegativeRadius => out_of_range("support radius", "negative"),
         Fault::VastRadius => out_of_range(

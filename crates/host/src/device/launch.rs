@@ -79,6 +79,7 @@ impl Device {
 /// code benefits, so mark the closure `#[inline(always)]`.
 #[inline(always)]
 pub(crate) fn natively<R>(work: impl FnOnce() -> R) -> R {
+    super::cancel::unwind_if_requested();
     pulp::Arch::new().dispatch(work)
 }
 

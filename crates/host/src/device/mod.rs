@@ -16,6 +16,7 @@
 #[cfg(feature = "cuda")]
 mod borrowing;
 pub(crate) mod buffer;
+pub(crate) mod cancel;
 #[cfg_attr(feature = "cuda", path = "cuda/mod.rs")]
 #[cfg_attr(not(feature = "cuda"), path = "cuda/absent.rs")]
 mod cuda;
@@ -39,6 +40,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use buffer::Buffer;
+pub use cancel::Cancel;
 use cuda::Cuda;
 use faults::FaultWord;
 pub use huge_pages::HugePages;
@@ -183,6 +185,11 @@ impl Device {
     /// fetches results. Give each thread its own device to keep their errors apart.
     pub fn wait(&self) -> Result<()> {
         self.take_fault()
+    }
+
+    /// The `CUstream` that a GPU's work goes to, for ordering other work with it. Null on other devices.
+    pub fn stream(&self) -> Result<*mut c_void> {
+        self.with_stream(Ok)
     }
 
     fn gpu(&self) -> Option<&Cuda> {

@@ -37,6 +37,30 @@ impl<'a, T: Pod> View<'a, T> {
         Self { device, ptr }
     }
 
+    /// Like [`from_raw`](Self::from_raw), for elements that are `stride` bytes apart. Fails unless
+    /// they are aligned, do not overlap, and are less than 2 GiB apart.
+    ///
+    /// # Safety
+    /// As for `from_raw`, except that the alignment is checked.
+    pub unsafe fn from_raw_strided(
+        device: &'a Device,
+        address: u64,
+        len: usize,
+        stride: usize,
+    ) -> Result<Self> {
+        let (size, align) = (size_of::<T>(), align_of::<T>());
+        let stride = if len > 1 { stride } else { size };
+        require(
+            (size..1 << 31).contains(&stride)
+                && (address | stride as u64).is_multiple_of(align as u64),
+            "a view's stride",
+            format_args!("{stride} bytes from {address:#x}"),
+            format_args!("from {size} bytes to 2 GiB, with elements aligned to {align}"),
+        )?;
+        let ptr = Ptr::new(address, len, stride);
+        Ok(Self { device, ptr })
+    }
+
     /// # Safety
     /// As for [`from_raw`](Self::from_raw).
     pub(crate) unsafe fn from_ptr(device: &'a Device, ptr: Ptr<T>) -> Self {
@@ -117,10 +141,15 @@ impl<'a, T: Pod> View<'a, T> {
     /// Copies the elements to the host. Waits.
     pub fn to_vec(&self) -> Result<Vec<T>> {
         let mut values = host_memory::zeros(self.len())?;
+        self.read(&mut values).map(|()| values)
+    }
+
+    /// Copies the elements into as many `values` on the host. Waits.
+    pub fn read(&self, values: &mut [T]) -> Result<()> {
+        require_len("values", values.len(), self.len())?;
         // SAFETY: a view is live and readable, and `values` is as long.
-        unsafe { self.device.download(self.ptr, &mut values)? };
-        self.device.wait()?;
-        Ok(values)
+        unsafe { self.device.download(self.ptr, values)? };
+        self.device.wait()
     }
 
     /// The pointer, if the view has `len` elements on `device`.

@@ -191,5 +191,6 @@ pub(super) fn dispatch<W: pulp::WithSimd>(work: W) -> W::Output {
         }
     }
 
+    crate::device::cancel::unwind_if_requested();
     pulp::Arch::new().dispatch(Widened(work))
 }

@@ -165,6 +165,16 @@ impl Snapshot {
         first.map(Group::names).unwrap_or_default()
     }
 
+    /// The number of columns of the dataset that [`Request::field`] takes this name for, if the type
+    /// has one.
+    pub fn field_width(&self, particle_type: usize, name: &str) -> Option<usize> {
+        let group = (self.parts.iter()).find_map(|part| part.group(particle_type))?;
+        let entry = group
+            .find(&[name])
+            .or_else(|| group.find(names::synonyms(name)));
+        entry.map(|entry| entry.width)
+    }
+
     /// Reads a type in chunks, in the order of the file. No chunk is empty, and the first
     /// error is the last item.
     ///

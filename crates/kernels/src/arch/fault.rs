@@ -30,6 +30,7 @@ pub enum Fault {
     Cutoff,
     Sample,
     NegativeMass,
+    System,
     // From here on, results that are not finite, although the input was.
     Field,
     Pixel,
@@ -43,7 +44,7 @@ pub enum Fault {
 const _: () = assert!(Fault::ALL.len() < 1 << KIND_BITS);
 
 impl Fault {
-    const ALL: [Self; 19] = [
+    const ALL: [Self; 20] = [
         Self::Position,
         Self::Mass,
         Self::Velocity,
@@ -57,6 +58,7 @@ impl Fault {
         Self::Cutoff,
         Self::Sample,
         Self::NegativeMass,
+        Self::System,
         Self::Field,
         Self::Pixel,
         Self::Node,

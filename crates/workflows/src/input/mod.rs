@@ -6,6 +6,8 @@
 
 mod atoms;
 mod selection;
+#[cfg(feature = "all-jobs")]
+mod snapshot;
 mod source;
 mod stream;
 
@@ -13,6 +15,8 @@ use std::path::PathBuf;
 
 pub(crate) use atoms::{find_type, read_atoms, type_number};
 pub(crate) use selection::{Columns, Selection};
+#[cfg(feature = "all-jobs")]
+pub use snapshot::OpenSnapshot;
 pub(crate) use source::{Chunks, Contents, Source};
 pub(crate) use stream::{Batches, CHUNK_LEN, Stream, read_ahead};
 

@@ -23,8 +23,10 @@
 //! # Ok::<(), corpuscle::Error>(())
 //! ```
 
+mod batch;
 mod cpu;
 mod deformation;
+mod edges;
 mod extent;
 mod layout;
 mod listing;
@@ -35,6 +37,8 @@ mod sizing;
 mod tables;
 mod tracker;
 
+pub use batch::{Batch, BatchPlan};
+pub use edges::Edges;
 pub(crate) use extent::ExtentPlan;
 pub(crate) use layout::Layout;
 pub use listing::{Listing, NeighborLists};

@@ -3,8 +3,11 @@
 use std::fmt;
 
 use corpuscle_kernels::Ptr;
-use corpuscle_kernels::spatial::neighbors::{CountPairs, ListPairs, Pairs, SumParts, TotalPairs};
+use corpuscle_kernels::spatial::neighbors::{
+    CountPairs, ListPairs, Pairs, SumParts, TotalPairs, WriteEdges,
+};
 
+use super::edges::{self, Edges, Lists};
 use super::tracker::Tracker;
 use super::{Listing, NeighborLists, Occupancy};
 use crate::device::BUILTIN;
@@ -154,6 +157,22 @@ impl<T: Real> NeighborPlan<T> {
     /// or not they are inside the box. Empty unless requested.
     pub fn shifts(&self) -> View<'_, [i32; 3]> {
         self.shifts.first(self.used.1)
+    }
+
+    /// Enqueues writing a row for each entry, from the positions of the last update. The lists must
+    /// have shifts.
+    pub fn edges(&self, positions: View<'_, [T; 3]>, edges: Edges<'_, T>) -> Result<()> {
+        let lists = Lists {
+            offsets: self.offsets(),
+            indices: self.indices(),
+            shifts: self.shifts(),
+        };
+        let kernel = WriteEdges {
+            box_vectors: [0, 1, 2].map(|axis| self.tracker.domain.period(axis).into()),
+            ..edges.kernel(lists, positions)?
+        };
+        // SAFETY: it has no systems.
+        unsafe { edges::write(self.tracker.device(), &kernel) }
     }
 
     /// Copies the lists to the host. Waits.

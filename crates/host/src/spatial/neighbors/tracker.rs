@@ -33,7 +33,7 @@ pub struct Occupancy<'a> {
 
 pub(super) struct Tracker<T: Real> {
     cell_search: CellSearch<T>,
-    domain: Domain,
+    pub domain: Domain,
     cutoffs: Option<Buffer<T>>,
     largest_excluded: Option<u64>,
     /// Whether the search was built with the current settings.

@@ -15,9 +15,11 @@
 //! - A few particles whose cutoffs far exceed the others' are *large*. They have a coarse grid of
 //!   their own, whose entries and rows come last, so that the others' cells can stay small.
 
+mod batch;
 mod build;
 mod cells;
 mod classify;
+mod edges;
 mod entries;
 mod large;
 mod lists;
@@ -25,9 +27,14 @@ mod pairs;
 mod search;
 mod total;
 
+pub use batch::{
+    ArrangeBatch, BatchKeys, CELLS_PER_PARTICLE, CountMembers, GridAxis, SearchBatch, Site,
+    SizeGrids, SystemBox, Systems,
+};
 pub use build::BuildLists;
 pub use cells::{Cells, Keys, Wrap};
 pub use classify::ClassifyRows;
+pub use edges::WriteEdges;
 pub use entries::{CellPosition, CountEntries, CutoffSphere, FillEntries, Refresh};
 pub use large::{FindSpans, LocateAmongLarge, Span};
 pub use lists::{Lists, NeighborStatistics, Quad, Row};

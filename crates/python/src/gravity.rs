@@ -1,0 +1,51 @@
+//! Gravity in open space.
+
+use corpuscle::{Error, Gravity};
+use pyo3::prelude::*;
+
+use crate::array::{Array, optional};
+use crate::error::{Failure, Result};
+use crate::session::Session;
+use crate::settings::ForceLaw;
+
+#[pyfunction]
+pub fn gravity(
+    py: Python,
+    session: &Session,
+    law: ForceLaw,
+    inputs: (Array, Array, Option<Array>),
+    outputs: (Array, Array),
+) -> Result<()> {
+    let (positions, masses, targets) = inputs;
+    let (mut accelerations, mut potentials) = outputs;
+    let count = positions.shape()[0];
+    let mut run = |gravity: Gravity| {
+        session.run(py, |device, plans| {
+            in_precision_of!(positions, T => {
+                let (positions, masses) = (positions.input::<[T; 3]>(device)?, masses.input::<T>(device)?);
+                let targets = optional::<[T; 3]>(&targets, device)?;
+                let (mut accelerations, mut potentials) = (accelerations.output(device)?, potentials.output(device)?);
+                let plan = plans.get(&gravity, || gravity.plan::<T>(device, count))?;
+                let bodies = (positions.view(), masses.view());
+                let field = (accelerations.view_mut(), potentials.view_mut());
+                match &targets {
+                    Some(targets) => plan.run_at(bodies, targets.view(), field)?,
+                    None => plan.run(bodies, field)?,
+                }
+                accelerations.finish()?;
+                potentials.finish()
+            })
+        })
+    };
+    // A tree pays only if there are many of both.
+    let fewer = targets
+        .as_ref()
+        .map_or(count, |targets| count.min(targets.shape()[0]));
+    match run(law.gravity(&session.device, fewer)?) {
+        // Only the direct sum takes negative masses.
+        Err(Failure::Compute(Error::OutOfRange {
+            quantity: "mass", ..
+        })) if law.is_automatic() => run(law.gravity(&session.device, 0)?),
+        outcome => outcome,
+    }
+}

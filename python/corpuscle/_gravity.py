@@ -1,0 +1,60 @@
+"""Gravity in open space."""
+
+from typing import NamedTuple
+
+from . import _native
+from ._call import Call, number
+from ._kinds import Array
+
+
+class ForceLaw(NamedTuple):
+    softening: float
+    gravity_constant: float
+    method: str
+    tolerance: float | None
+
+
+def force_law(softening: float, G: float, method: str, tolerance: float | None) -> ForceLaw:
+    tolerance = None if tolerance is None else number("tolerance", tolerance)
+    return ForceLaw(number("softening", softening), number("G", G), str(method), tolerance)
+
+
+def gravity(
+    positions: Array,
+    masses: Array,
+    softening: float = 0.0,
+    G: float = 1.0,
+    *,
+    targets: Array | None = None,
+    method: str = "auto",
+    tolerance: float | None = None,
+    device: str | None = None,
+) -> tuple[Array, Array]:
+    """Returns the acceleration (N, 3) and the potential (N,) of each body due to the others.
+
+    Args:
+        positions: (N, 3).
+        masses: (N,), or one for all.
+        softening: Plummer's ε, with which the potential is −G m / √(r² + ε²).
+        G: the constant of gravity, in the units of the data.
+        targets: (M, 3) places to compute the field at, in place of the bodies' own.
+        method: "direct", "tree", or "auto" for the faster.
+        tolerance: the tree's typical relative error is below this; by default 4e-4.
+        device: "cpu", "cuda" or "cuda:N". By default the arrays' GPU, or else any.
+
+    >>> acceleration, potential = gravity([[0, 0, 0]], masses=8, targets=[[0, 0, 2]])
+    >>> acceleration.round(6).tolist(), potential.round(6).tolist()
+    ([[0.0, 0.0, -2.0]], [-4.0])
+    """
+    call = Call(device, ["targets"], positions=positions, masses=masses, targets=targets)
+    bodies = call.rows("positions")
+    rows = bodies if targets is None else call.rows("targets")
+    inputs = (
+        call.input("positions", bodies, 3),
+        call.input("masses", bodies),
+        call.input("targets", rows, 3),
+    )
+    acceleration, potential = call.empty(rows, 3), call.empty(rows)
+    law = force_law(softening, G, method, tolerance)
+    _native.gravity(call.session, law, inputs, (call.lend(acceleration), call.lend(potential)))
+    return call.kind.finish(acceleration), call.kind.finish(potential)
