@@ -93,7 +93,7 @@ fn unordered_particles_go_by_slabs(device: &Device) -> Result<()> {
     fn case<T: Real>(device: &Device, scheme: Scheme, periodic: bool) -> Result<()> {
         // Larger than the device's cache, with particles for more than one batch.
         let (side, count) = match device.kind() {
-            DeviceKind::Cuda => (240, 900_000),
+            DeviceKind::Cuda => (300, 1_800_000),
             _ => (14, 7000),
         };
         let mesh = Mesh::new([side, side + 1, side - 1], [1.0, 2.0, 3.0]).with_periodic(periodic);
