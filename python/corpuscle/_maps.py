@@ -140,9 +140,6 @@ def _frame(
         raise ValueError("without particles or a box, center and width are needed")
     else:
         points, radii = call.on_host("positions", rows, 3), call.on_host("smoothing_lengths", rows)
-        for name, array in [("positions", points), ("smoothing_lengths", radii)]:
-            if not np.isfinite(array).all():
-                raise ValueError(f"{name} must be finite")
         low, high = (points - radii[:, None]).min(0), (points + radii[:, None]).max(0)
     middle = (low + high) / 2 if center is None else np.array(per_axis("center", center))
     # A periodic box looks whole from any center.

@@ -15,7 +15,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::outputs::has_extension;
-use crate::statistics::median;
+use crate::statistics::{largest, median};
 use crate::{Context, Error, Result, ranks};
 
 /// Sizes that `f32` holds with decades to spare on either side.
@@ -147,16 +147,7 @@ pub enum Values {
 impl Values {
     /// `values` times `unit`, in `precision` if that holds them.
     pub(crate) fn scaled<T: Real>(values: Vec<T>, unit: f64, precision: Precision) -> Result<Self> {
-        let peak_of = |piece: &[T]| {
-            piece
-                .iter()
-                .fold(0.0, |peak, value| value.to_f64().abs().max(peak))
-        };
-        let peak = values
-            .par_chunks(1 << 16)
-            .map(peak_of)
-            .reduce(|| 0.0, f64::max)
-            * unit.abs();
+        let peak = largest(&values) * unit.abs();
         ensure!(
             peak.is_finite(),
             "f64 cannot hold a result: use other units"

@@ -26,7 +26,7 @@ pub const DEFAULT_NEIGHBORS: NonZeroUsize = NonZeroUsize::new(32).unwrap();
 /// Rounding may move a particle by this share of its smoothing length.
 const MAX_ROUNDING: f64 = 1e-3;
 
-/// So many particles are read in well under a second.
+/// Up to this many particles are read before the memory is checked, which takes under a second.
 const MAX_READ_UNCHECKED: usize = 1 << 25;
 
 /// Finds each particle's nearest neighbors. All the particles must fit the device at once.
@@ -211,7 +211,7 @@ pub(crate) struct Neighborhoods {
 impl Search {
     pub fn run(&self, context: &Context, selection: &Selection) -> Result<Neighborhoods> {
         let count = selection.count() as usize;
-        // A short file is read while the device opens, and refused afterwards.
+        // Checking waits for the device, so a short file is read first, while that opens.
         if count > MAX_READ_UNCHECKED || context.has_device() {
             in_precision!(context, T => self.check_memory::<T>(context, count))?;
         }

@@ -53,12 +53,13 @@ pub fn sum<T: Real>(values: &[T]) -> f64 {
 }
 
 /// The largest magnitude; 0 if there are no values.
-pub fn largest(values: &[f64]) -> f64 {
-    let sizes = values
-        .par_iter()
-        .with_min_len(1 << 16)
-        .map(|value| value.abs());
-    sizes.reduce(|| 0.0, f64::max)
+pub fn largest<T: Real>(values: &[T]) -> f64 {
+    let of_piece =
+        |piece: &[T]| (piece.iter()).fold(0.0, |most, value| value.to_f64().abs().max(most));
+    values
+        .par_chunks(1 << 16)
+        .map(of_piece)
+        .reduce(|| 0.0, f64::max)
 }
 
 /// The median along each axis, of a sample. Unlike the mean, it ignores a few distant particles.

@@ -7,7 +7,7 @@ use std::thread::{self, JoinHandle};
 use corpuscle::Real;
 use corpuscle_io::atoms::{Atoms, Dcd, Spacing, Trajectory};
 
-use super::state::{FileState, Instant};
+use super::state::{FileState, StepState};
 use super::system::System;
 use crate::outputs::has_extension;
 use crate::{Context, Error, Result};
@@ -76,8 +76,8 @@ impl Frames {
     }
 
     /// Starts writing a frame once the last is written, unless the file has it or cannot take it.
-    pub fn push<T: Real>(&mut self, context: &Context, instant: Instant<T>) -> Result<()> {
-        let step = instant.step;
+    pub fn push<T: Real>(&mut self, context: &Context, at_step: StepState<T>) -> Result<()> {
+        let step = at_step.step;
         if self.last_step == Some(step) || self.only_every.is_some_and(|every| step % every != 0) {
             return Ok(());
         }
@@ -85,7 +85,7 @@ impl Frames {
         self.last_step = Some(step);
         self.busy = self.idle.take().map(|mut writer| {
             thread::spawn(move || {
-                let written = writer.write(&instant);
+                let written = writer.write(&at_step);
                 (writer, written)
             })
         });
@@ -129,8 +129,8 @@ impl Frames {
 }
 
 impl Writer {
-    fn write<T: Real>(&mut self, instant: &Instant<T>) -> Result<()> {
-        let atoms = self.state.update(instant)?;
+    fn write<T: Real>(&mut self, at_step: &StepState<T>) -> Result<()> {
+        let atoms = self.state.update(at_step)?;
         let written = match &mut self.file {
             File::Xyz(file) => file.push(atoms),
             File::Dcd(file) => file.push(atoms),

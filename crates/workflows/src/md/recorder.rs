@@ -153,15 +153,15 @@ impl<'a> Recorder<'a> {
             .filter(|_| checkpoint && step < end);
         let row = sample.then(|| self.sample(system)).transpose()?;
         let (context, record) = (self.context, system.record.clone());
-        let mut instant = (frame || checkpoint.is_some())
+        let mut at_step = (frame || checkpoint.is_some())
             .then(|| system.download(context))
             .transpose()?;
-        if let Some(instant) = instant.as_ref().filter(|_| checkpoint.is_some()) {
-            system.file_state.update(instant)?;
+        if let Some(at_step) = at_step.as_ref().filter(|_| checkpoint.is_some()) {
+            system.file_state.update(at_step)?;
         }
         if let Some(trajectory) = &mut self.trajectory {
-            let written = match instant.take_if(|_| frame) {
-                Some(instant) => trajectory.push(context, instant),
+            let written = match at_step.take_if(|_| frame) {
+                Some(at_step) => trajectory.push(context, at_step),
                 None => trajectory.check(context),
             };
             written.map_err(|error| self.save_last_frame(&record, error))?;

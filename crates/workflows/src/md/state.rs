@@ -9,7 +9,7 @@ use crate::frame::{Frame, widen};
 use crate::space::domain_of;
 
 /// The atoms at one step, as the simulation has them.
-pub struct Instant<T> {
+pub struct StepState<T> {
     pub atoms: md::Atoms<T>,
     pub step: u64,
     pub time: f64,
@@ -23,9 +23,9 @@ pub struct FileState {
 }
 
 impl FileState {
-    /// Takes on the state of an instant, wrapped into the file's box.
-    pub fn update<T: Real>(&mut self, instant: &Instant<T>) -> Result<&mut Atoms> {
-        let (Self { atoms, frame }, state) = (self, &instant.atoms);
+    /// Takes on the state of a step, wrapped into the file's box.
+    pub fn update<T: Real>(&mut self, at_step: &StepState<T>) -> Result<&mut Atoms> {
+        let (Self { atoms, frame }, state) = (self, &at_step.atoms);
         let in_box = Frame::of_box(domain_of(atoms.cell));
         let rows = state.positions.par_iter().with_min_len(1 << 14);
         (rows.map(|&at| frame.to_file(widen(at)).into())).collect_into_vec(&mut atoms.positions);
@@ -34,7 +34,7 @@ impl FileState {
         rows.for_each(|at| *at = in_box.wrapped(*at).into());
         let rows = state.velocities.par_iter().with_min_len(1 << 14);
         (rows.map(|&of| widen(of).into())).collect_into_vec(&mut atoms.velocities);
-        (atoms.step, atoms.time) = (Some(instant.step), Some(instant.time));
+        (atoms.step, atoms.time) = (Some(at_step.step), Some(at_step.time));
         Ok(atoms)
     }
 }

@@ -9,7 +9,7 @@ use glam::DVec3;
 
 use super::force_field::{Form, PairTable};
 use super::record::RunRecord;
-use super::state::{FileState, Instant, add_images};
+use super::state::{FileState, StepState, add_images};
 use super::time_step::{self, Extremes};
 use crate::frame::{Frame, narrow, widen};
 use crate::neighbors::SearchSettings;
@@ -168,8 +168,8 @@ impl<T: Real> System<T> {
         Ok(found)
     }
 
-    pub fn download(&mut self, context: &Context) -> Result<Instant<T>> {
-        Ok(Instant {
+    pub fn download(&mut self, context: &Context) -> Result<StepState<T>> {
+        Ok(StepState {
             atoms: context.timed("download", || self.simulation.atoms())?,
             step: self.simulation.steps(),
             time: self.simulation.time(),
@@ -178,8 +178,8 @@ impl<T: Real> System<T> {
 
     /// The present state, wrapped into the file's box.
     pub fn state(&mut self, context: &Context) -> Result<&mut Atoms> {
-        let instant = self.download(context)?;
-        self.file_state.update(&instant)
+        let at_step = self.download(context)?;
+        self.file_state.update(&at_step)
     }
 }
 
