@@ -1,19 +1,21 @@
 //! The launches of the direct sum, on `cuda` and `emulated`.
 
 use corpuscle_kernels::gravity::{
-    Pack, Packed, SUMS_PER_TILE, Schedule, Sum, Unpack, bodies_per_lane,
+    Pack, Packed, SUMS_PER_TILE, Schedule, Sum, Survey, Unpack, bodies_per_lane,
 };
 use corpuscle_kernels::{Kernel, Ptr};
 
 use super::plan::{Job, Shape};
 use crate::device::BUILTIN;
 use crate::device::buffer::bytes_of;
+use crate::primitives::reduce::Reducer;
 use crate::{Buffer, Device, Real, Result};
 
 pub(super) struct GpuSum<T: Real> {
     sources: Buffer<Packed<T>>,
     targets: Buffer<Packed<T>>,
     sums: Buffer<f64>,
+    pack: Reducer<Pack<T>>,
 }
 
 /// The schedule of a sum, and the lengths of its arrays.
@@ -43,7 +45,9 @@ impl<T: Real> GpuSum<T> {
 
     pub fn bytes_needed(device: &Device, shape: Shape) -> u64 {
         let layout = Self::layout(device, shape);
-        bytes_of::<Packed<T>>(layout.sources + layout.targets) + bytes_of::<f64>(layout.sums)
+        bytes_of::<Packed<T>>(layout.sources + layout.targets)
+            + bytes_of::<f64>(layout.sums)
+            + Reducer::<Pack<T>>::bytes(device)
     }
 
     pub fn new(device: &Device, shape: Shape) -> Result<Self> {
@@ -52,19 +56,18 @@ impl<T: Real> GpuSum<T> {
             sources: Buffer::scratch(device, layout.sources)?,
             targets: Buffer::scratch(device, layout.targets)?,
             sums: Buffer::scratch(device, layout.sums)?,
+            pack: Reducer::new(device)?,
         })
     }
 
     /// # Safety
-    /// The job's pointers are live on `device`, and it has a target.
-    pub unsafe fn run(&mut self, device: &Device, job: &Job<T>) -> Result<()> {
+    /// The job's pointers are live on `device`, it has a target, and the survey is of it.
+    pub unsafe fn run(&mut self, device: &Device, job: &Job<T>, survey: Survey<T>) -> Result<()> {
         let layout = Self::layout(device, job.shape);
         let pack = Pack {
-            sources: job.sources,
+            survey,
             packed_sources: self.sources.reserve(layout.sources)?,
-            targets: job.targets,
             packed_targets: self.targets.reserve(layout.targets)?,
-            units: job.units,
             sums: self.sums.reserve(layout.sums)?,
         };
         let schedule = layout.schedule;
@@ -82,7 +85,7 @@ impl<T: Real> GpuSum<T> {
         };
         // SAFETY: the caller's promise, and the scratch has the lengths that the schedule needs.
         unsafe {
-            device.stage("gravity/pack", || device.for_each(&BUILTIN, &pack))?;
+            device.stage("gravity/pack", || self.pack.run(pack))?;
             device.stage("gravity/sum", || sum(device, &pack, schedule))?;
             device.stage("gravity/unpack", || device.for_each(&BUILTIN, &unpack))
         }
@@ -100,7 +103,7 @@ impl<T: Real> GpuSum<T> {
             sources: pack.packed_sources,
             targets: separate.unwrap_or(pack.packed_sources),
             schedule,
-            units: pack.units,
+            units: pack.survey.units,
             sums: pack.sums,
         };
         let blocks = (schedule.warps as usize).div_ceil(Self::WARPS_PER_BLOCK);

@@ -3,9 +3,7 @@
 use std::ops::Range;
 
 use corpuscle_kernels::Number;
-use corpuscle_kernels::gravity::multipole::{
-    Group, Interaction, Problem, SOURCE_LEN, Series, Source,
-};
+use corpuscle_kernels::gravity::multipole::{Group, Problem, SOURCE_LEN, Series, Source};
 use corpuscle_kernels::gravity::{Pair, Pull};
 use pulp::Simd;
 use rayon::prelude::*;
@@ -88,22 +86,21 @@ impl<T: Real> pulp::WithSimd for Descent<'_, T> {
                 for node in siblings {
                     let (outline, (places, children)) =
                         (cells.outline(node), cells.nodes.get(node));
-                    match group.interaction(&own, outline, &places, softening_squared) {
-                        Interaction::Nothing => {}
-                        Interaction::Far => lists.far.push(node),
-                        Interaction::Near => {
-                            for place in places {
-                                lists.push_near(bodies[place as usize].0);
-                            }
+                    let acts = group.interaction(&own, outline, &places, softening_squared);
+                    if acts.far {
+                        lists.far.push(node);
+                    } else if acts.near {
+                        for place in places {
+                            lists.push_near(bodies[place as usize].0);
                         }
-                        Interaction::Compact
-                            if group.is_far_from_each(positions(), outline, softening_squared) =>
-                        {
-                            for (pull, target) in lists.pulls.iter_mut().zip(positions()) {
-                                *pull = pull.plus(problem.pull_of(node, target, softening_squared));
-                            }
+                    } else if acts.compact
+                        && group.is_far_from_each(positions(), outline, softening_squared)
+                    {
+                        for (pull, target) in lists.pulls.iter_mut().zip(positions()) {
+                            *pull = pull.plus(problem.pull_of(node, target, softening_squared));
                         }
-                        Interaction::Open | Interaction::Compact => lists.open.push(children),
+                    } else if acts.open | acts.compact {
+                        lists.open.push(children);
                     }
                 }
                 if lists.near[0].len() >= NEAR_BATCH || lists.open.is_empty() {

@@ -212,7 +212,8 @@ impl<T: Real> GravityPlan<T> {
         // SAFETY: the caller's promise, and a part of a job is within it.
         unsafe {
             // Names a bad particle by its index in the whole.
-            self.survey(device, &whole, 0.0)?;
+            let survey = self.survey(device, &whole, 0.0);
+            device.stage("gravity/survey", || self.survey.run(survey))?;
             if self.settings.ranks.size() > 1 {
                 whole.outputs.faults = device.faults();
                 let Job { outputs, units, .. } = whole;
@@ -227,25 +228,15 @@ impl<T: Real> GravityPlan<T> {
         Ok(())
     }
 
-    /// # Safety
-    /// The job's pointers are live on `device`.
-    unsafe fn survey(&mut self, device: &Device, job: &Job<T>, softening: f64) -> Result<()> {
-        let Job {
-            sources,
-            targets,
-            units,
-            ..
-        } = *job;
-        let survey = Survey {
-            sources,
-            targets,
+    fn survey(&self, device: &Device, job: &Job<T>, softening: f64) -> Survey<T> {
+        Survey {
+            sources: job.sources,
+            targets: job.targets,
             softening,
             unsigned: (self.settings.method == Method::Tree).into(),
-            units,
+            units: job.units,
             faults: device.faults(),
-        };
-        // SAFETY: the caller's promise.
-        device.stage("gravity/survey", || unsafe { self.survey.run(survey) })
+        }
     }
 
     /// # Safety
@@ -253,14 +244,17 @@ impl<T: Real> GravityPlan<T> {
     unsafe fn sum(&mut self, device: &Device, mut job: Job<T>, softening: f64) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe {
-            self.survey(device, &job, softening)?;
+            let survey = self.survey(device, &job, softening);
+            if !matches!(self.sum, Sum::Gpu(_)) {
+                device.stage("gravity/survey", || self.survey.run(survey))?;
+            }
             job.outputs.faults = device.faults();
             let ranks = &self.settings.ranks;
             match &mut self.sum {
                 Sum::Cpu(sum) => {
                     device.stage("gravity/sum", || device.in_thread_pool(|| sum.run(&job)))
                 }
-                Sum::Gpu(sum) => sum.run(device, &job),
+                Sum::Gpu(sum) => sum.run(device, &job, survey),
                 Sum::Tree(sum) => device.in_thread_pool(|| sum.run(device, &job, ranks)),
             }
         }

@@ -4,8 +4,8 @@
 //! *Sources* exert gravity and *targets* feel it. A *pull* is a sum of accelerations and of
 //! potential depths for G = 1. A sum is *mutual* if it evaluates each pair once, for both bodies.
 //!
-//! The direct sum takes four launches: [`Survey`] checks the input and picks units, [`Pack`]
-//! converts the bodies, [`Sum`] adds up the pairs, and [`Unpack`] converts the result back.
+//! A [`Survey`] checks the input and picks units. The direct sum takes three launches: [`Pack`]
+//! surveys and copies the bodies, [`Sum`] adds up the pairs, and [`Unpack`] converts the result back.
 
 pub mod external;
 mod law;

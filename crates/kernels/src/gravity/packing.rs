@@ -2,15 +2,16 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{Outputs, Schedule, Sources, Units, bodies_per_lane};
+use super::{Outputs, Schedule, Survey, Units, bodies_per_lane};
 use crate::arch::kernel::arguments;
 use crate::geometry::Body;
+use crate::primitives::reduce::Reduction;
 use crate::{ForEach, Ptr, Real};
 
 /// The sums are indexed `[tile][component][lane]`, with three accelerations and a potential.
 pub const SUMS_PER_TILE: usize = 4 * 32;
 
-/// A body in the sum's units, aligned for 16-byte accesses.
+/// A body, aligned for 16-byte accesses.
 #[derive(Clone, Copy)]
 #[repr(C, align(16))]
 pub struct Packed<T>(pub Body<T>);
@@ -21,42 +22,62 @@ unsafe impl<T: Real> Zeroable for Packed<T> {}
 unsafe impl<T: Real> Pod for Packed<T> {}
 
 arguments! {
-    /// Converts the bodies, pads them to whole groups, and clears the sums.
+    /// Surveys the bodies, and in the same launch copies them, padded to whole groups, and clears the
+    /// sums. The copies are still in the caller's units.
     pub struct Pack<T: Real> {
-        pub sources: Sources<T>,
+        pub survey: Survey<T>,
         pub packed_sources: Ptr<Packed<T>>,
-        /// Both are empty if the targets are the sources.
-        pub targets: Ptr<[T; 3]>,
+        /// Empty if the targets are the sources.
         pub packed_targets: Ptr<Packed<T>>,
-        pub units: Ptr<Units>,
         pub sums: Ptr<f64>,
     }
 }
 
-impl<T: Real> ForEach for Pack<T> {
+impl<T: Real> Reduction for Pack<T> {
+    type Value = [T; 2];
+    const IDENTITY: [T; 2] = Survey::<T>::IDENTITY;
+
     #[inline(always)]
     fn count(&self) -> usize {
-        // There are four sums for each packed target.
-        self.packed_sources.len().max(self.sums.len())
+        // There are at least four sums for each packed target.
+        self.packed_sources.len().max(self.sums.len() / 4)
     }
 
     #[inline(always)]
-    unsafe fn element(&self, index: usize) {
+    unsafe fn element(&self, index: usize) -> [T; 2] {
+        let (
+            Survey {
+                sources, targets, ..
+            },
+            quarter,
+        ) = (self.survey, self.sums.len() / 4);
         // SAFETY: each access is checked against its length, and this call alone writes `index`.
         unsafe {
-            let units = self.units.read(0);
+            let largest = self.survey.element(index);
             if index < self.packed_sources.len() {
                 self.packed_sources
-                    .write(index, Packed(self.sources.body(index, &units)));
+                    .write(index, Packed(sources.body(index, &Units::CALLERS)));
             }
             if index < self.packed_targets.len() {
                 self.packed_targets
-                    .write(index, Packed(units.target(self.targets, index)));
+                    .write(index, Packed(Units::CALLERS.target(targets, index)));
             }
-            if index < self.sums.len() {
-                self.sums.write(index, 0.0);
+            for part in 0..if index < quarter { 4 } else { 0 } {
+                self.sums.write(part * quarter + index, 0.0);
             }
+            largest
         }
+    }
+
+    #[inline(always)]
+    fn merge(a: [T; 2], b: [T; 2]) -> [T; 2] {
+        Survey::<T>::merge(a, b)
+    }
+
+    #[inline(always)]
+    unsafe fn finish(&self, largest: [T; 2]) {
+        // SAFETY: guaranteed by the caller.
+        unsafe { self.survey.finish(largest) }
     }
 }
 

@@ -102,11 +102,13 @@ impl<T: Real, const MUTUAL: bool, const POTENTIAL: bool> Sum<T, MUTUAL, POTENTIA
                 softening_squared: T::from_f64(units.softening_squared),
             };
             for k in 0..Self::PER_LANE {
-                own.bodies[k] = targets.read(k * 32).0;
+                own.bodies[k] = units.scaled(targets.read(k * 32).0);
             }
 
             for tile in tiles {
-                let source = self.sources.read(tile as usize * 32 + lane);
+                // Reading the units again keeps them out of the sweep's registers.
+                let Packed(source) = self.sources.read(tile as usize * 32 + lane);
+                let source = Packed(self.units.read(0).scaled(source));
                 warp::sync_warp();
                 staged.write(0, source);
                 staged.write(32, source);

@@ -28,6 +28,22 @@ arguments! {
 }
 
 impl Units {
+    /// Those that leave lengths and masses as they are.
+    pub(super) const CALLERS: Self = Self {
+        length: 1.0,
+        mass: 1.0,
+        softening_squared: 0.0,
+    };
+
+    /// A body of the caller's in these units.
+    #[inline(always)]
+    pub(super) fn scaled<T: Real>(&self, body: Body<T>) -> Body<T> {
+        Body {
+            position: self.position(body.position),
+            mass: body.mass * T::from_f64(self.mass),
+        }
+    }
+
     /// Whether the softening alone keeps bodies at one position from giving ∞ · 0.
     #[inline(always)]
     pub fn softened(&self) -> bool {

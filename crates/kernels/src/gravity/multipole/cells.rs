@@ -28,9 +28,11 @@ reals! {
     #[repr(align(16))]
     pub struct Moments<T> {
         pub second: [T; 6],
-        pub third: [T; 10], pub residual: [T; 3],
- /// A copy, so that reading a source takes no second load.
- pub radius: T, }
+        pub third: [T; 10],
+        pub residual: [T; 3],
+        /// A copy, so that reading a source takes no second load.
+        pub radius: T,
+    }
 }
 
 /// The three indices of each of the third moments.

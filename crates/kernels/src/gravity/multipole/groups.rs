@@ -26,24 +26,22 @@ reals! {
         pub center: [T; 3],
         pub radius: T,
         /// The errors in acceleration and in potential that one node may add.
- pub allowance: [T; 2],
-
+        pub allowance: [T; 2],
     }
 }
 
-/// How a tree node acts on a group of targets.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Interaction {
-    /// Massless, or among the group's own bodies.
-    Nothing,
+/// How a tree node acts on a group of targets. At most one is true, and none if the node is massless
+/// or among the group's own bodies. They are flags, so that a warp does not branch on them.
+#[derive(Clone, Copy)]
+pub struct Interaction {
     /// It adds to the group's series.
-    Far,
+    pub far: bool,
     /// Its bodies are summed one by one.
-    Near,
+    pub near: bool,
     /// It is opened: its children are tested in turn.
-    Open,
-    /// As `Open`, unless it is far from each target.
-    Compact,
+    pub open: bool,
+    /// As `open`, unless it is far from each target.
+    pub compact: bool,
 }
 
 impl<T: Real> Group<T> {
@@ -75,18 +73,17 @@ impl<T: Real> Group<T> {
         let r2 = dot(offset, offset) + softening_squared;
         let count = places.end - places.start;
         let holds_own = (places.start < own.end) & (own.start < places.end);
-        if (body.mass == T::ZERO) | (holds_own & (count <= GROUP)) {
-            Interaction::Nothing
-        } else if holds_own {
-            Interaction::Open
-        } else if self.is_far(r2, (body.mass, size), self.radius) {
-            Interaction::Far
-        } else if count <= LEAF {
-            Interaction::Near
-        } else if (count > WORTH_SINGLE_TARGETS) & (size.radius < self.radius) {
-            Interaction::Compact
-        } else {
-            Interaction::Open
+        let acts = (body.mass != T::ZERO) & !(holds_own & (count <= GROUP));
+        let far = acts & !holds_own & self.is_far(r2, (body.mass, size), self.radius);
+        let near = acts & !far & (count <= LEAF);
+        let divides = acts & !far & !near;
+        let compact =
+            divides & !holds_own & (count > WORTH_SINGLE_TARGETS) & (size.radius < self.radius);
+        Interaction {
+            far,
+            near,
+            open: divides & !compact,
+            compact,
         }
     }
 
@@ -273,7 +270,6 @@ impl<T: Real> ForEach for BoundGroups<T> {
             let group = Group {
                 center,
                 radius,
-
                 allowance: self.allowance(center, radius, own),
             };
             problem.groups.write(index, group);

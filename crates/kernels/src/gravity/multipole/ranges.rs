@@ -73,12 +73,14 @@ impl Ranges {
                 true => self.entries.read(slot),
                 false => Entry::zeroed(),
             };
+            // The scan and the search take four ways at a time, as a warp waits for each shuffle.
             let mut end = count;
-            for distance in [1, 2, 4, 8] {
-                let earlier = warp::shuffle(end, lane.wrapping_sub(distance));
-                if lane >= distance {
-                    end += earlier;
-                }
+            for stride in [1, 4] {
+                let earlier = |distance: u32| {
+                    let sum = warp::shuffle(end, lane.wrapping_sub(distance));
+                    if lane >= distance { sum } else { 0 }
+                };
+                end += earlier(stride) + earlier(2 * stride) + earlier(3 * stride);
             }
             let start = end.wrapping_sub(count);
             if holds && start < warp::SIZE && end > warp::SIZE {
@@ -92,10 +94,10 @@ impl Ranges {
 
             let served = lane < warp::shuffle(end, Self::WINDOW - 1);
             let (wanted, mut owner) = (if served { lane } else { 0 }, 0);
-            for stride in [8, 4, 2, 1] {
-                if warp::shuffle(end, owner + stride - 1) <= wanted {
-                    owner += stride;
-                }
+            for stride in [4, 1] {
+                let is_past =
+                    |step: u32| u32::from(warp::shuffle(end, owner + step * stride - 1) <= wanted);
+                owner += stride * (is_past(1) + is_past(2) + is_past(3));
             }
             let index = warp::shuffle(first.wrapping_sub(start), owner).wrapping_add(wanted);
             warp::sync_warp();

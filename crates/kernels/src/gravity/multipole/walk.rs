@@ -4,10 +4,12 @@
 //! of the group's series. Near leaves are queued until they fill a tile of 32 bodies, which each
 //! lane then sums for its own target.
 
+use core::mem::MaybeUninit;
+
 use super::ranges::Ranges;
-use super::{Group, Interaction, Problem, Series};
+use super::{Group, Problem, Series};
 use crate::arch::kernel::arguments;
-use crate::arch::{Shared, keep_loop_rolled, shared, warp};
+use crate::arch::{Shared, keep_loop_rolled, opaque, shared, warp};
 use crate::geometry::Body;
 use crate::gravity::{Packed, Pair, Pull};
 use crate::spatial::tree::MAX_LEVELS;
@@ -74,21 +76,37 @@ impl<T: Real, const POTENTIAL: bool> Walk<T, POTENTIAL> {
             }
 
             let mut series = Series::filled(T::ZERO);
+            let sphere = (group.center, group.radius);
             open.push(lane == 0, &problem.top());
             while open.len > 0 {
+                // Taking the next nodes hides the loads of the far ones, whose series hide theirs.
+                let is_full = far_len >= warp::SIZE;
+                let mut source = MaybeUninit::uninit();
+                if is_full {
+                    far_len -= warp::SIZE;
+                    warp::sync_warp();
+                    source.write(cells.source(far.read((far_len + lane) as usize)));
+                }
                 let (node, served) = open.take();
                 let (outline, (bodies, children)) = (cells.outline(node), cells.nodes.get(node));
-                let mut interaction = match served {
-                    true => group.interaction(&own, outline, &bodies, softening_squared),
-                    false => Interaction::Nothing,
-                };
-                if warp::ballot(interaction == Interaction::Compact) != 0 {
+                // Keeps the compiler from moving those loads down.
+                warp::sync_warp();
+                if opaque(is_full.into()) != 0 {
+                    series.add(
+                        source.assume_init_ref(),
+                        sphere,
+                        softening_squared,
+                        T::from_f64,
+                    );
+                }
+                let interaction = group.interaction(&own, outline, &bodies, softening_squared);
+                let (mut opens, is_compact) =
+                    (served & interaction.open, served & interaction.compact);
+                if warp::ballot(is_compact) != 0 {
                     let targets = (0..count).map(|other| warp::shuffle(target.position, other));
                     let is_far = group.is_far_from_each(targets, outline, softening_squared);
-                    if interaction == Interaction::Compact && !is_far {
-                        interaction = Interaction::Open;
-                    }
-                    let mut lanes = warp::ballot(interaction == Interaction::Compact);
+                    opens |= is_compact & !is_far;
+                    let mut lanes = warp::ballot(is_compact & is_far);
                     while lanes != 0 {
                         let node = warp::shuffle(node, lanes.trailing_zeros());
                         let pull = problem.pull_of(node, target.position, softening_squared);
@@ -96,28 +114,16 @@ impl<T: Real, const POTENTIAL: bool> Walk<T, POTENTIAL> {
                         lanes &= lanes - 1;
                     }
                 }
-                open.push(interaction == Interaction::Open, &children);
-                near.push(interaction == Interaction::Near, &bodies);
-                let lanes = warp::ballot(interaction == Interaction::Far);
-                if interaction == Interaction::Far {
+                open.push(opens, &children);
+                near.push(served & interaction.near, &bodies);
+                let lanes = warp::ballot(served & interaction.far);
+                if served & interaction.far {
                     let slot = far_len + (lanes & warp::lanes_before()).count_ones();
                     far.write(slot as usize, node);
                 }
                 far_len += lanes.count_ones();
 
                 let is_last = open.len == 0;
-                while far_len >= if is_last { 1 } else { warp::SIZE } {
-                    let taken = far_len.min(warp::SIZE);
-                    far_len -= taken;
-                    warp::sync_warp();
-                    let node = far.read((far_len + lane.min(taken - 1)) as usize);
-                    let mut source = cells.source(node);
-                    if lane >= taken {
-                        source.mass = T::ZERO;
-                    }
-                    let sphere = (group.center, group.radius);
-                    series.add(&source, sphere, softening_squared, T::from_f64);
-                }
                 while near.len >= if is_last { 1 } else { Ranges::WINDOW } {
                     let (place, served) = near.take();
                     let source = cells.bodies.dense().read(place as usize).0;
@@ -126,6 +132,16 @@ impl<T: Real, const POTENTIAL: bool> Walk<T, POTENTIAL> {
                         false => target.meet::<true>(source, served, u32::MAX),
                     }
                 }
+            }
+
+            warp::sync_warp();
+            for first in (0..far_len).step_by(warp::SIZE as usize) {
+                keep_loop_rolled();
+                let mut source = cells.source(far.read((first + lane).min(far_len - 1) as usize));
+                if first + lane >= far_len {
+                    source.mass = T::ZERO;
+                }
+                series.add(&source, sphere, softening_squared, T::from_f64);
             }
 
             let series = series.map(
