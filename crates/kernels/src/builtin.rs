@@ -34,9 +34,10 @@ use crate::primitives::scan::{Scan, ScanRows};
 use crate::primitives::sort::{CountDigits, Duplicate, KeyStarts, Scatter};
 use crate::spatial::nearest::{self, BoundNodes, Search};
 use crate::spatial::neighbors::{
-    ArrangeBatch, BatchKeys, BuildLists, ClassifyRows, CountEntries, CountMembers, CountPairs,
-    FillEntries, FindSpans, Keys, ListPairs, LocateAmongLarge, NeighborStatistics, Refresh,
-    SearchBatch, SizeGrids, SumParts, Systems, TotalPairs, Wrap, WriteEdges,
+    ArrangeBatch, BatchKeys, BatchLists, BuildLists, ClassifyRows, CountEntries, CountMembers,
+    CountPairs, FillEntries, FindSpans, Keys, ListHits, ListPairs, LocateAmongLarge,
+    NeighborStatistics, Refresh, SearchAgain, SearchBatch, SizeGrids, SumParts, Systems,
+    TotalPairs, Wrap, WriteEdges,
 };
 use crate::spatial::tree::{
     self, BoundDenseCells, CountNodes, Encode, FindDenseCells, Heights, LevelStarts, Link, Measure,
@@ -111,8 +112,8 @@ crate::export_kernels! {
     forces_add_from_loops_f64: Each<AddLoopForces<f64>>,
     gravity_survey_f32: Reduce<Survey<f32>>,
     gravity_survey_f64: Reduce<Survey<f64>>,
-    gravity_pack_f32: Each<Pack<f32>>,
-    gravity_pack_f64: Each<Pack<f64>>,
+    gravity_pack_f32: Reduce<Pack<f32>>,
+    gravity_pack_f64: Reduce<Pack<f64>>,
     gravity_mutual_f32: Sum<f32, true, false>,
     gravity_mutual_f64: Sum<f64, true, false>,
     gravity_mutual_potential_f32: Sum<f32, true, true>,
@@ -195,8 +196,9 @@ crate::export_kernels! {
     batch_grids_f32: Each<SizeGrids<Systems<f32>>>,
     batch_keys_f32: Each<BatchKeys<f32>>,
     batch_arrange_f32: Each<ArrangeBatch<f32>>,
-    batch_count_f32: Each<SearchBatch<f32, false>>,
-    batch_list_f32: Each<SearchBatch<f32, true>>,
+    batch_search_f32: Each<SearchBatch<f32>>,
+    batch_list_f32: Each<ListHits<BatchLists<f32>>>,
+    batch_search_again_f32: Each<SearchAgain<BatchLists<f32>>>,
     neighbors_refresh_f32: Each<Refresh<f32>>,
     neighbors_build_f32: BuildLists<f32>,
     neighbors_bounds_f64: Reduce<Bounds<f64>>,
@@ -211,8 +213,9 @@ crate::export_kernels! {
     batch_grids_f64: Each<SizeGrids<Systems<f64>>>,
     batch_keys_f64: Each<BatchKeys<f64>>,
     batch_arrange_f64: Each<ArrangeBatch<f64>>,
-    batch_count_f64: Each<SearchBatch<f64, false>>,
-    batch_list_f64: Each<SearchBatch<f64, true>>,
+    batch_search_f64: Each<SearchBatch<f64>>,
+    batch_list_f64: Each<ListHits<BatchLists<f64>>>,
+    batch_search_again_f64: Each<SearchAgain<BatchLists<f64>>>,
     neighbors_refresh_f64: Each<Refresh<f64>>,
     neighbors_build_f64: BuildLists<f64>,
     neighbors_count: Each<CountEntries>,

@@ -5,7 +5,11 @@ use fastrand::Rng;
 use super::neighbor_cases::random_case;
 use super::neighbor_reference::{Case, scatter, upright};
 
-on_every_device!(each_system_has_its_own_pairs, bad_batches_are_refused);
+on_every_device!(
+    each_system_has_its_own_pairs,
+    far_images_and_far_indices_are_listed,
+    bad_batches_are_refused
+);
 
 fn each_system_has_its_own_pairs(device: &Device) -> Result<()> {
     fn check<T: Real>(device: &Device, seed: u64) -> Result<()> {
@@ -39,6 +43,17 @@ fn each_system_has_its_own_pairs(device: &Device) -> Result<()> {
         let mut plan = Batch::within(cutoff).plan::<T>(device)?;
         let domains = Vec::from_iter(cases.iter().map(|case| case.domain));
         plan.update(&domains, systems.view(), positions.view())?;
+        // The next update expects as many pairs, and so searches only the longest lists twice.
+        let first = (plan.indices().to_vec()?, plan.shifts().to_vec()?);
+        plan.update(
+            &domains,
+            systems.view().slice(..100)?,
+            positions.view().slice(..100)?,
+        )?;
+        for _ in 0..2 {
+            plan.update(&domains, systems.view(), positions.view())?;
+            assert!(first == (plan.indices().to_vec()?, plan.shifts().to_vec()?));
+        }
 
         let len = plan.indices().len();
         let (mut i, mut j, mut shifts) =
@@ -79,6 +94,38 @@ fn each_system_has_its_own_pairs(device: &Device) -> Result<()> {
         Ok(())
     }
     (0..3).try_for_each(|seed| check::<f32>(device, seed).and(check::<f64>(device, 10 + seed)))
+}
+
+/// Such neighbors do not fit the packed hits that a repeated update keeps.
+fn far_images_and_far_indices_are_listed(device: &Device) -> Result<()> {
+    const CHAIN: u32 = 70_000;
+    // One atom that sees 20 images on either side, and a ring whose ends are far apart in memory.
+    let along_x = |length: f64| Domain::orthogonal([length, 9.0, 9.0]);
+    let domains = [along_x(0.06), along_x(CHAIN.into())];
+    let systems = Vec::from_iter((0..=CHAIN).map(|atom| atom.min(1)));
+    let positions = Vec::from_iter((0..=CHAIN).map(|atom| [f64::from(atom.max(1) - 1), 0.0, 0.0]));
+    let (systems, positions) = (device.upload(&systems)?, device.upload(&positions)?);
+
+    let mut expected = Vec::from_iter((1..=20).flat_map(|shift| [(0, 0, shift), (0, 0, -shift)]));
+    for atom in 1..=CHAIN {
+        let (next, shift) = (atom % CHAIN + 1, i32::from(atom == CHAIN));
+        expected.extend([(atom, next, shift), (next, atom, -shift)]);
+    }
+    expected.sort_unstable();
+    let mut plan = Batch::within(1.23).plan::<f64>(device)?;
+    for _ in 0..2 {
+        plan.update(&domains, systems.view(), positions.view())?;
+        let offsets = plan.offsets().to_vec()?;
+        let (indices, shifts) = (plan.indices().to_vec()?, plan.shifts().to_vec()?);
+        let mut found = Vec::new();
+        for (atom, list) in (0..).zip(offsets.windows(2)) {
+            let list = list[0] as usize..list[1] as usize;
+            found.extend(list.map(|pair| (atom, indices[pair], shifts[pair][0])));
+        }
+        found.sort_unstable();
+        assert!(found == expected);
+    }
+    Ok(())
 }
 
 fn bad_batches_are_refused(device: &Device) -> Result<()> {

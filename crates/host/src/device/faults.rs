@@ -35,13 +35,24 @@ impl Device {
         }
     }
 
-    /// Waits, returns the recorded fault as an error, and clears it.
-    pub(super) fn take_fault(&self) -> Result<()> {
+    /// Like [`wait`](Self::wait), and in the same wait copies from each address to its bytes.
+    ///
+    /// # Safety
+    /// As many bytes are live on this device at each address. They are few: a kilobyte in all.
+    pub(crate) unsafe fn wait_with(&self, downloads: &mut [(u64, &mut [u8])]) -> Result<()> {
         let mut state = lock(&self.0.faults);
         state.turn = 0;
-        let word = match self.gpu() {
-            Some(cuda) => cuda.take_fault()?,
-            None => state.on_host.swap(NO_FAULT, Ordering::Relaxed),
+        // SAFETY: guaranteed by the caller.
+        let word = unsafe {
+            match self.gpu() {
+                Some(cuda) => cuda.take_fault(downloads)?,
+                None => {
+                    for (from, to) in downloads {
+                        to.copy_from_slice(Ptr::<u8>::new(*from, to.len(), 1).as_slice());
+                    }
+                    state.on_host.swap(NO_FAULT, Ordering::Relaxed)
+                }
+            }
         };
         Fault::decode(word).map_or(Ok(()), |(fault, index)| Err(describe(fault, index)))
     }

@@ -184,7 +184,8 @@ impl Device {
     /// Each error is returned once, to the first caller that waits, either here or in a call that
     /// fetches results. Give each thread its own device to keep their errors apart.
     pub fn wait(&self) -> Result<()> {
-        self.take_fault()
+        // SAFETY: nothing is copied.
+        unsafe { self.wait_with(&mut []) }
     }
 
     /// The `CUstream` that a GPU's work goes to, for ordering other work with it. Null on other devices.

@@ -148,7 +148,13 @@ impl<'a, T: Pod> View<'a, T> {
     pub fn read(&self, values: &mut [T]) -> Result<()> {
         require_len("values", values.len(), self.len())?;
         // SAFETY: a view is live and readable, and `values` is as long.
-        unsafe { self.device.download(self.ptr, values)? };
+        unsafe {
+            if let ([value], 1..=1024) = (&mut *values, size_of::<T>()) {
+                let download = (self.ptr.address(), bytemuck::bytes_of_mut(value));
+                return self.device.wait_with(&mut [download]);
+            }
+            self.device.download(self.ptr, values)?;
+        }
         self.device.wait()
     }
 

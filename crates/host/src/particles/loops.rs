@@ -74,6 +74,7 @@ impl<T: Real> ParticleSet<T> {
             search: None,
             others: Vec::new(),
             age: 0,
+            refreshes: false,
         };
         bytemuck::bytes_of_mut(&mut command.constants)[..size_of_val(&kernel)]
             .copy_from_slice(bytemuck::bytes_of(&kernel));

@@ -4,6 +4,9 @@
 //! it writes its turn to the *halt* word on the device, and every loop from that turn on does
 //! nothing. The host reads the word when a rebuild is about due, rebuilds the lists, and enqueues
 //! those loops again. Until then they wait in the *backlog*, where they also stay if memory runs out.
+//!
+//! The check is a launch of its own before a pair loop, except after a pair loop that moves the
+//! particles: that one checks them as it finishes, and halts the turn after its own.
 
 use std::any::TypeId;
 use std::collections::{HashSet, VecDeque};
@@ -12,9 +15,9 @@ use bytemuck::Zeroable;
 use corpuscle_kernels::loops::{Neighborhood, Slot, ZeroTotal};
 use corpuscle_kernels::{Kernel, Ptr};
 
-use super::ParticleSet;
 use super::bind::Use;
 use super::searches::Search;
+use super::{POSITIONS, ParticleSet};
 use crate::device::{BUILTIN, ModuleId};
 use crate::{Buffer, Device, Error, Module, Real, Result};
 
@@ -31,8 +34,10 @@ pub(super) struct Command<T: Real> {
     pub own: Vec<(usize, Use)>,
     pub search: Option<usize>,
     pub others: Vec<usize>,
-    /// The age of its search when it was enqueued.
+    /// The age of its search once it was enqueued.
     pub age: u32,
+    /// Whether it refreshes the spheres itself, and so may halt the next turn.
+    pub refreshes: bool,
 }
 
 pub(super) struct Queue<T: Real> {
@@ -138,7 +143,13 @@ impl<T: Real> ParticleSet<T> {
     /// Takes the next step toward enqueuing the backlog's first loop, which stays there on failure.
     fn advance_backlog(&mut self) -> Result<()> {
         let search = self.queue.backlog[0].search.filter(|_| !self.is_empty());
+        // With several searches, it would be unclear which of them a halt is for.
+        let may_refresh = self.searches.len() == 1
+            && !self.device.tuning().waiting_is_free
+            && (self.queue.backlog[0].own.iter())
+                .any(|&(column, used)| column == POSITIONS && used != Use::Reads);
         if let Some(index) = search.filter(|&index| !self.searches[index].built) {
+            self.searches[index].cell_search.links_ghosts |= may_refresh;
             // A build needs the results of all earlier loops.
             return match self.queue.pending.is_empty() {
                 true => self.build(index),
@@ -146,28 +157,44 @@ impl<T: Real> ParticleSet<T> {
             };
         }
         let (halt, turn) = (self.queue.halt.ptr(), self.queue.pending.len() as u64);
-        let (mut around, mut age) = (Neighborhood::zeroed(), 0);
-        let (mut refreshed, mut due) = (false, false);
+        let (mut around, mut refreshed, mut refreshes) = (Neighborhood::zeroed(), false, false);
         if let Some(index) = search {
             refreshed = self.refresh_spheres(index, halt, turn)?;
-            let search = &self.searches[index];
-            (around.search, around.lists, age) = (
-                search.cell_search.search,
-                search.cell_search.lists,
-                search.age,
+            let (cell_search, (inputs, _)) = (
+                &self.searches[index].cell_search,
+                self.inputs_and_versions(index),
             );
-            // On the CPU the check is free. On a GPU it waits, so do it only when the lists are as
-            // old as the previous ones became.
-            due = refreshed
-                && (self.device.tuning().waiting_is_free || is_due(search.age, search.lifetime));
+            (around.search, around.lists) = (cell_search.search, cell_search.lists);
+            if let Some(own) = cell_search
+                .own_refresh(&inputs, halt, turn + 1)
+                .filter(|_| may_refresh)
+            {
+                (around.own_refresh, refreshes) = (own, true);
+            }
         }
         let command = (self.queue.backlog.pop_front()).expect("the backlog is not empty");
         if let Err(error) = self.enqueue(&command, around, turn) {
             self.queue.backlog.push_front(command);
             return Err(error);
         }
-        if refreshed || turn > 0 {
-            self.queue.pending.push(Command { age, ..command });
+        let (mut age, mut due) = (0, false);
+        if let Some(index) = search {
+            if refreshes {
+                self.take_next_spheres(index);
+            }
+            let search = &self.searches[index];
+            // On the CPU the check is free. On a GPU it waits, so do it only when the lists are as
+            // old as the previous ones became.
+            let is_worth_checking =
+                self.device.tuning().waiting_is_free || is_due(search.age, search.lifetime);
+            (age, due) = (search.age, (refreshed || refreshes) && is_worth_checking);
+        }
+        if refreshed || refreshes || turn > 0 {
+            self.queue.pending.push(Command {
+                age,
+                refreshes,
+                ..command
+            });
         }
         if due || self.queue.pending.len() >= MAX_PENDING {
             self.recall_halted()?;
@@ -188,7 +215,7 @@ impl<T: Real> ParticleSet<T> {
             search: Some(index),
             age,
             ..
-        }) = halted.first()
+        }) = (pending.last().filter(|last| last.refreshes)).or(halted.first())
         {
             (self.searches[index].built, self.searches[index].lifetime) = (false, age);
         }

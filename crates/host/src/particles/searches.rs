@@ -206,6 +206,14 @@ impl<T: Real> ParticleSet<T> {
         Ok(true)
     }
 
+    /// Call this after enqueuing a loop that refreshes the spheres itself.
+    pub(super) fn take_next_spheres(&mut self, index: usize) {
+        let (_, versions) = self.inputs_and_versions(index);
+        let search = &mut self.searches[index];
+        search.cell_search.swap_spheres();
+        (search.refreshed_versions, search.age) = (Some(versions), search.age.saturating_add(1));
+    }
+
     /// A built search's copy of a column, whose refresh from this rank's rows is enqueued if it is stale.
     pub(super) fn copy_of(&mut self, index: usize, column: usize) -> Result<Slot> {
         let (search, storage) = (&mut self.searches[index], &self.data[column]);

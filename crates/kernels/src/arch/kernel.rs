@@ -68,6 +68,10 @@ pub const fn fingerprint<K: Kernel>() -> u64 {
 
 /// Work on elements that do not depend on each other, on any device.
 pub trait ForEach: Pod + Sync {
+    /// Blocks of 256 threads that must fit on a multiprocessor at once. See
+    /// [`Kernel::RESIDENT_BLOCKS`].
+    const RESIDENT_BLOCKS: u32 = 1;
+
     /// The number of elements.
     fn count(&self) -> usize;
 
@@ -85,6 +89,7 @@ pub struct Each<K>(pub K);
 
 impl<K: ForEach> Kernel for Each<K> {
     const BLOCK: u32 = 256;
+    const RESIDENT_BLOCKS: u32 = K::RESIDENT_BLOCKS;
 
     #[inline(always)]
     unsafe fn run(&self) {

@@ -134,6 +134,17 @@ impl<T: Pod, S: Space> Ptr<T, S> {
         unsafe { backend::load(self.element(index), S::SHARED) }
     }
 
+    /// Asks a GPU to bring an element of global memory into its L2 cache.
+    #[inline(always)]
+    pub(crate) fn prefetch(self, index: usize) {
+        let _address = self.address + index as u64 * self.stride;
+        // SAFETY: a prefetch changes no value, and never faults.
+        #[cfg(target_arch = "nvptx64")]
+        unsafe {
+            core::arch::asm!("prefetch.global.L2 [{}];", in(reg64) _address, options(nomem, nostack));
+        }
+    }
+
     /// The elements of a pointer to the host's memory, which must be contiguous.
     ///
     /// # Safety

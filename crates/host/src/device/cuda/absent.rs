@@ -42,7 +42,7 @@ never_called! { Cuda:
     fn total_bytes() -> u64;
     fn cache_bytes() -> usize;
     fn fault_word() -> u64;
-    fn take_fault() -> Result<u64>;
+    unsafe fn take_fault(&mut [(u64, &mut [u8])]) -> Result<u64>;
     fn event() -> Result<Event>;
     fn with_stream<R>(impl FnOnce(*mut c_void) -> Result<R>) -> Result<R>;
     fn wait() -> Result<()>;

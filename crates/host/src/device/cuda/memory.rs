@@ -8,7 +8,7 @@ use cust::sys::{self, CUmemorytype, CUresult};
 
 use super::Cuda;
 use super::driver::{check, driver};
-use super::pinned::HALF_BYTES;
+use super::pinned::{HALF_BYTES, LANDING_BYTES};
 use crate::device::host_memory;
 use crate::{Error, Result};
 
@@ -85,6 +85,12 @@ impl Cuda {
         if from.stride() == size_of::<T>() && size_of_val(to) >= HALF_BYTES {
             // SAFETY: guaranteed by the caller.
             return unsafe { self.download_bytes(from.address(), bytemuck::cast_slice_mut(to)) };
+        }
+        if from.stride() == size_of::<T>() && (1..=LANDING_BYTES).contains(&size_of_val(to)) {
+            // SAFETY: guaranteed by the caller.
+            return unsafe {
+                self.download_small(vec![(from.address(), bytemuck::cast_slice_mut(to))])
+            };
         }
         let (bytes, host, stream) = (size_of_val(to), to.as_mut_ptr().cast(), self.queue.stream);
         // SAFETY: guaranteed by the caller, and the wait keeps `to` borrowed until the copy ends.

@@ -10,7 +10,6 @@ mod pinned;
 use std::ffi::c_void;
 use std::sync::{Arc, Mutex};
 
-use corpuscle_kernels::Ptr;
 use corpuscle_kernels::arch::fault::NO_FAULT;
 use cust::sys::{self, CUdevice_attribute as Attribute, CUresult};
 pub use driver::Event;
@@ -40,6 +39,8 @@ pub struct Cuda {
     functions: Mutex<Functions>,
     /// The addresses of the pinned buffers that no transfer is using.
     spare_pinned: Mutex<Vec<u64>>,
+    /// The address of the pinned page that small downloads land in.
+    landing: Mutex<u64>,
 }
 
 impl Cuda {
@@ -103,7 +104,9 @@ impl Cuda {
             fault_word: 0,
             functions: Mutex::default(),
             spare_pinned: Mutex::default(),
+            landing: Mutex::default(),
         };
+        cuda.landing = Mutex::new(cuda.allocate_pinned(pinned::LANDING_BYTES)?);
         cuda.fault_word = cuda.allocate(size_of::<u64>())?;
         cuda.clear_fault()?;
         Ok(cuda)
@@ -147,14 +150,19 @@ impl Cuda {
     }
 
     /// Waits, and returns and clears the fault word.
-    pub fn take_fault(&self) -> Result<u64> {
-        let mut word = [NO_FAULT];
-        // SAFETY: the word lives as long as `self`.
-        unsafe { self.download(Ptr::new(self.fault_word, 1, size_of::<u64>()), &mut word)? };
-        if word != [NO_FAULT] {
+    ///
+    /// # Safety
+    /// As for [`Device::wait_with`](crate::Device::wait_with).
+    pub unsafe fn take_fault(&self, downloads: &mut [(u64, &mut [u8])]) -> Result<u64> {
+        let mut word = NO_FAULT;
+        let own = (self.fault_word, bytemuck::bytes_of_mut(&mut word));
+        let others = downloads.iter_mut().map(|(from, to)| (*from, &mut **to));
+        // SAFETY: guaranteed by the caller, and the word lives as long as `self`.
+        unsafe { self.download_small(others.chain([own]).collect())? };
+        if word != NO_FAULT {
             self.clear_fault()?;
         }
-        Ok(word[0])
+        Ok(word)
     }
 
     fn clear_fault(&self) -> Result<()> {
@@ -172,7 +180,8 @@ impl Drop for Cuda {
         // Queued kernels still need their code.
         let _ = self.queue.wait();
         self.unload_modules();
-        for address in super::lock(&self.spare_pinned).drain(..) {
+        let landing = Some(*super::lock(&self.landing)).filter(|&address| address != 0);
+        for address in super::lock(&self.spare_pinned).drain(..).chain(landing) {
             // SAFETY: `allocate_pinned` made it, and every transfer has ended.
             unsafe { self.free_pinned(address) };
         }

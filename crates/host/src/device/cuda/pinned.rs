@@ -1,7 +1,7 @@
-//! Large transfers, through pinned memory.
+//! Transfers through pinned memory.
 //!
 //! The driver moves pageable memory with one thread, which is several times slower than the bus.
-//! Here many threads copy a piece between the caller's memory and one half of a pinned buffer,
+//! In a large transfer, many threads copy a piece between the caller's memory and one half of a pinned buffer,
 //! while the GPU works on the other half.
 
 use std::slice;
@@ -17,7 +17,40 @@ use crate::device::{host_memory, lock};
 /// Pinning takes time too, so the halves are only long enough to hide the latency of a piece.
 pub(super) const HALF_BYTES: usize = 4 << 20;
 
+/// Room for the counts and flags that the host waits for.
+pub(super) const LANDING_BYTES: usize = 4096;
+
 impl Cuda {
+    /// Copies from each address to its bytes, with one wait. The driver would wait for each copy to
+    /// pageable memory.
+    ///
+    /// # Safety
+    /// As many bytes are live at each address.
+    pub(super) unsafe fn download_small(&self, mut copies: Vec<(u64, &mut [u8])>) -> Result<()> {
+        assert!(copies.iter().map(|(_, to)| to.len()).sum::<usize>() <= LANDING_BYTES);
+        let landing = lock(&self.landing);
+        // SAFETY: guaranteed by the caller. The page is locked, and is read only after the wait.
+        self.queue.with(|| unsafe {
+            let mut at = *landing as *mut u8;
+            for (from, to) in &copies {
+                driver!(cuMemcpyDtoHAsync_v2(
+                    at.cast(),
+                    *from,
+                    to.len(),
+                    self.queue.stream
+                ))?;
+                at = at.add(to.len());
+            }
+            driver!(cuStreamSynchronize(self.queue.stream))?;
+            let mut at = *landing as *const u8;
+            for (_, to) in &mut copies {
+                to.copy_from_slice(slice::from_raw_parts(at, to.len()));
+                at = at.add(to.len());
+            }
+            Ok(())
+        })
+    }
+
     /// Calls `work` with the addresses of two halves, and then waits for what it has enqueued.
     fn with_halves(&self, work: impl FnOnce([u64; 2]) -> Result<()>) -> Result<()> {
         // No lock is held meanwhile, because a thread of rayon's may start another transfer.

@@ -6,8 +6,9 @@ use corpuscle_kernels::Ptr;
 use corpuscle_kernels::geometry::Entry;
 use corpuscle_kernels::primitives::sort::KeyStarts;
 use corpuscle_kernels::spatial::neighbors::{
-    ArrangeBatch, BatchKeys, CELLS_PER_PARTICLE, CountMembers, GridAxis, SearchBatch, Site,
-    SizeGrids, SystemBox, Systems, WriteEdges,
+    ArrangeBatch, BatchKeys, BatchLists, CELLS_PER_PARTICLE, CountMembers, GridAxis, ListHits,
+    PackedHits, SPARE_SITES, SearchAgain, SearchBatch, Site, SizeGrids, SystemBox, Systems,
+    WriteEdges,
 };
 
 use super::edges::{self, Edges, Lists};
@@ -65,6 +66,8 @@ impl Batch {
             order: Buffer::scratch(device, 0)?,
             sites: Buffer::scratch(device, 0)?,
             entries: Buffer::scratch(device, 0)?,
+            hits: Buffer::scratch(device, 0)?,
+            is_whole: Buffer::scratch(device, 0)?,
             sort: SortPlan::new(device, 0)?,
             cell_scan: ScanPlan::new(device, 0)?,
             scan: ScanPlan::new(device, 0)?,
@@ -108,6 +111,14 @@ struct Used {
     pairs: usize,
 }
 
+impl Used {
+    /// The pairs that `count` particles would have at the last update's mean, but no more than
+    /// twice as many as then, so that one dense batch does not size a large one.
+    fn pairs_among(self, count: usize) -> usize {
+        (self.pairs.div_ceil(self.offsets.max(2) - 1) * count).min(2 * self.pairs)
+    }
+}
+
 /// Builds and holds the lists of a [`Batch`].
 pub struct BatchPlan<T: Real> {
     cutoff: f64,
@@ -120,6 +131,8 @@ pub struct BatchPlan<T: Real> {
     order: Buffer<u32>,
     sites: Buffer<Site>,
     entries: Buffer<Entry>,
+    hits: Buffer<PackedHits>,
+    is_whole: Buffer<u32>,
     sort: SortPlan<u32>,
     cell_scan: ScanPlan<u32>,
     scan: ScanPlan<u64>,
@@ -140,7 +153,7 @@ impl<T: Real> BatchPlan<T> {
         positions: View<'_, [T; 3]>,
     ) -> Result<()> {
         let (device, count) = (&self.keys.device().clone(), positions.len());
-        self.used = Used::default();
+        let expected = std::mem::take(&mut self.used).pairs_among(count);
         let (sizes, limit) = (
             count + domains.len(),
             format_args!("at most {MAX_PARTICLES}"),
@@ -182,45 +195,23 @@ impl<T: Real> BatchPlan<T> {
         // and each stage fills what the next one reads.
         let pairs = unsafe {
             let sorted = self.sort_by_cell(device, all, starts)?;
-            let counts = self.keys.ptr().part(0..count);
-            let (indices, shifts) = (Ptr::EMPTY, Ptr::EMPTY);
-            let search = SearchBatch::<T, false> {
+            // Room for twice the mean.
+            let row_len = (2 * expected).div_ceil(4 * count.max(1));
+            let search = SearchBatch {
                 sorted,
                 starts,
-                counts,
-                offsets,
-                indices,
-                shifts,
+                counts: self.keys.ptr().part(0..count),
+                hits: self.hits.reserve_with_slack(row_len * count)?,
+                row_len: row_len as u64,
+                is_whole: self.is_whole.reserve_with_slack(count)?,
             };
             device.stage("neighbors/count", || device.for_each(&BUILTIN, &search))?;
             (self.scan).run_unchecked(
-                counts,
+                search.counts,
                 offsets.window(0, count),
                 offsets.window(count, 1),
             )?;
-            let pairs = self.offsets.view().slice(count..=count)?.to_vec()?[0] as usize;
-            // A count that had overflowed would be too small for its list.
-            let limit = u32::MAX as usize;
-            require(
-                pairs < limit,
-                "the number of pairs",
-                pairs,
-                format_args!("less than {limit}"),
-            )?;
-            let (indices, shifts) = (
-                self.indices.reserve_with_slack(pairs)?,
-                self.shifts.reserve_with_slack(pairs)?,
-            );
-            let search = SearchBatch::<T, true> {
-                sorted,
-                starts,
-                counts,
-                offsets,
-                indices,
-                shifts,
-            };
-            device.stage("neighbors/write", || device.for_each(&BUILTIN, &search))?;
-            device.wait().map(|()| pairs)?
+            self.write_lists(device, search, offsets, expected)?
         };
         self.used = Used {
             boxes: boxes.len(),
@@ -228,6 +219,49 @@ impl<T: Real> BatchPlan<T> {
             pairs,
         };
         Ok(())
+    }
+
+    /// Returns the number of pairs. It is not waited for unless they outgrow the arrays.
+    ///
+    /// # Safety
+    /// The search and the scan of its counts into `offsets` are enqueued.
+    unsafe fn write_lists(
+        &mut self,
+        device: &Device,
+        search: SearchBatch<T>,
+        offsets: Ptr<u64>,
+        expected: usize,
+    ) -> Result<usize> {
+        let count = search.counts.len();
+        loop {
+            let room = self.indices.len().min(self.shifts.len());
+            let lists = BatchLists {
+                search,
+                lanes: edges::lanes(device, expected, count),
+                offsets,
+                // A count that overflowed is too small for its list, which must then be left out.
+                indices: self.indices.ptr().part(0..room.min(u32::MAX as usize - 1)),
+                shifts: self.shifts.ptr(),
+            };
+            // SAFETY: guaranteed by the caller, and the two launches write different lists.
+            device.stage("neighbors/write", || unsafe {
+                device.for_each(&BUILTIN, &ListHits(lists))?;
+                device.for_each(&BUILTIN, &SearchAgain(lists))
+            })?;
+            let pairs = self.offsets.view().slice(count..=count)?.to_vec()?[0] as usize;
+            let limit = u32::MAX as usize;
+            require(
+                pairs < limit,
+                "the number of pairs",
+                pairs,
+                format_args!("less than {limit}"),
+            )?;
+            if pairs <= room {
+                return Ok(pairs);
+            }
+            self.indices.reserve_with_slack(pairs)?;
+            self.shifts.reserve_with_slack(pairs)?;
+        }
     }
 
     fn box_of(&self, domain: &Domain) -> Result<SystemBox> {
@@ -265,7 +299,7 @@ impl<T: Real> BatchPlan<T> {
         let sorted = ArrangeBatch {
             all,
             order: self.order.reserve_with_slack(count)?,
-            sites: self.sites.reserve_with_slack(count)?,
+            sites: self.sites.reserve_with_slack(count + SPARE_SITES)?,
             entries: self.entries.reserve_with_slack(count)?,
         };
         // SAFETY: guaranteed by the caller, and each stage fills what the next one reads.

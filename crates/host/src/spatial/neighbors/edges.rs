@@ -1,7 +1,7 @@
 //! Lists as a row for each pair, which is how a graph network takes them.
 
 use corpuscle_kernels::Ptr;
-use corpuscle_kernels::spatial::neighbors::WriteEdges;
+use corpuscle_kernels::spatial::neighbors::{Lanes, WriteEdges};
 
 use crate::device::BUILTIN;
 use crate::error::require_len;
@@ -43,6 +43,7 @@ impl<T: Real> Edges<'_, T> {
             systems: Ptr::EMPTY,
             boxes: Ptr::EMPTY,
             box_vectors: [[0.0; 3]; 3],
+            lanes: lanes(device, len, positions.len()),
             offsets: lists.offsets.ptr(),
             indices: lists.indices.ptr(),
             list_shifts: lists.shifts.ptr(),
@@ -62,4 +63,14 @@ pub(super) unsafe fn write<T: Real>(device: &Device, kernel: &WriteEdges<T>) -> 
     device.stage("neighbors/edges", || unsafe {
         device.for_each(&BUILTIN, kernel)
     })
+}
+
+/// How to share lists with so many entries in all: on a GPU, about three entries to a lane.
+pub(super) fn lanes(device: &Device, entries: usize, lists: usize) -> Lanes {
+    let wanted = (entries / lists.max(1) / 3)
+        .clamp(1, 256)
+        .next_power_of_two();
+    Lanes {
+        bits: device.select(|| 0, || wanted.ilog2().into()),
+    }
 }

@@ -17,7 +17,6 @@ pub(super) struct Starts {
     pub inner: Ptr<u32>,
     /// Of its padded grid, among the entries.
     pub padded: Ptr<u32>,
-    pub end_of_entries: usize,
 }
 
 /// The tables of all grids, one after another.
@@ -34,7 +33,7 @@ impl Tables {
         })
     }
 
-    /// Returns each grid's starts. Waits.
+    /// Enqueues filling each grid's starts.
     ///
     /// # Safety
     /// The keys are live on this device, sorted, and those of these layouts.
@@ -68,7 +67,6 @@ impl Tables {
                         layout,
                         inner: count.inner_starts,
                         padded: starts.window(before.1, padded + 1),
-                        end_of_entries: 0,
                     });
                     before = (before.0 + inner, before.1 + padded);
                 }
@@ -79,21 +77,12 @@ impl Tables {
                 starts.window(0, padded),
                 starts.window(padded, 1),
             )?;
-            for grid in &mut grids {
-                grid.end_of_entries = last_of(device, grid.padded)?;
-            }
         }
-        device.wait().map(|()| grids)
+        Ok(grids)
     }
 }
 
-/// Waits.
-///
-/// # Safety
-/// The starts are live on `device`, and not empty.
-pub(super) unsafe fn last_of(device: &Device, starts: Ptr<u32>) -> Result<usize> {
-    let mut last = [0];
-    // SAFETY: guaranteed by the caller.
-    unsafe { device.download(starts.window(starts.len() - 1, 1), &mut last)? };
-    Ok(last[0] as usize)
+/// The address of the last of `starts`, which are not empty.
+pub(super) fn last_of(starts: Ptr<u32>) -> u64 {
+    starts.window(starts.len() - 1, 1).address()
 }

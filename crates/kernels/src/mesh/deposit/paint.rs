@@ -19,6 +19,9 @@ use crate::{ForEach, Kernel, Ptr, Real};
 /// The number of records in a piece. A batch is a whole number of pieces.
 pub const LARGE_GROUP: usize = 1 << 15;
 
+/// How many of a thread's records are on their way from memory. A multiple of four.
+const PREFETCHED_ROUNDS: u32 = 8;
+
 /// The 32-bit words of a tile's sums, plane by plane.
 pub const fn slot_words<const WIDE: bool>(order: usize) -> usize {
     Units::<WIDE>::PLANES * max_nodes(order)
@@ -223,6 +226,17 @@ impl<'a, T: Real, const ORDER: usize, const WIDE: bool> Tile<'a, T, ORDER, WIDE>
         })
     }
 
+    /// Starts bringing the first records of a group into the cache, a sector by each thread.
+    #[inline(always)]
+    fn prefetch(canvas: &Canvas<T>, records: &Range<u32>) {
+        for round in 0..PREFETCHED_ROUNDS / 4 {
+            let index = records.start + 4 * (round * block_size(ORDER) + thread::thread_idx_x());
+            if index < records.end {
+                canvas.records.prefetch(index as usize);
+            }
+        }
+    }
+
     #[inline(always)]
     unsafe fn paint(self, records: Range<u32>) {
         let Canvas {
@@ -240,14 +254,13 @@ impl<'a, T: Real, const ORDER: usize, const WIDE: bool> Tile<'a, T, ORDER, WIDE>
         if index >= records.end {
             return;
         }
-        // Prefetched, to hide memory latency.
-        let mut ahead = [fetch(index), fetch(index + step), fetch(index + 2 * step)];
+        let mut ahead = fetch(index);
         while index < records.end {
             keep_loop_rolled();
-            let (record, weight) = ahead[0];
-            ahead = [ahead[1], ahead[2], ahead[2]];
-            if index + 3 * step < records.end {
-                ahead[2] = fetch(index + 3 * step);
+            let (record, weight) = ahead;
+            ahead = fetch(index + step);
+            if index + PREFETCHED_ROUNDS * step < records.end {
+                all.prefetch((index + PREFETCHED_ROUNDS * step) as usize);
             }
             // SAFETY: a record's nodes lie in its tile.
             tiling.spread(
@@ -425,12 +438,16 @@ impl<T: Real, const ORDER: usize, const WIDE: bool> Kernel for Paint<Canvas<T>, 
         // SAFETY: all threads read the same groups, and so reach the same barriers.
         unsafe {
             let mut next = groups.records(0, tiling.index(tile));
+            Tile::<T, ORDER, WIDE>::prefetch(&self.0, &next);
             let (sums, mut painted) = (Tile::<T, ORDER, WIDE>::cleared(&self.0), false);
             thread::sync_threads();
             for batch in 1..groups.batches as u32 + 1 {
                 keep_loop_rolled();
                 let records = next;
                 next = groups.records(batch.min(groups.batches as u32 - 1), tiling.index(tile));
+                if batch < groups.batches as u32 {
+                    Tile::<T, ORDER, WIDE>::prefetch(&self.0, &next);
+                }
                 painted |= !records.is_empty();
                 match records.len() > LARGE_GROUP {
                     true => sums.take_slot(&records),

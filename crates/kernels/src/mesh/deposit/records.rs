@@ -103,6 +103,13 @@ arguments! {
 }
 
 impl<T: Real> Records<T> {
+    #[inline(always)]
+    pub(super) fn prefetch(&self, index: usize) {
+        for word in 0..record_words::<T>() {
+            self.words[word].dense().prefetch(index);
+        }
+    }
+
     /// # Safety
     /// As for [`Ptr::read`].
     #[inline(always)]

@@ -164,11 +164,17 @@ impl Job {
     }
 
     /// # Safety
-    /// `halt` is live, and nothing writes it meanwhile.
+    /// `halt` is live, and meanwhile is lowered only to later turns.
     #[inline(always)]
     pub unsafe fn is_halted(&self) -> bool {
-        // SAFETY: the caller's promise.
-        unsafe { self.halt.read(0) <= self.turn }
+        // SAFETY: the caller's promise. A GPU loads the word whole, and may take it from its cache,
+        // as the old and the new value give the same answer.
+        unsafe {
+            match cfg!(target_arch = "nvptx64") {
+                true => self.halt.read(0) <= self.turn,
+                false => crate::arch::atomic::load_u64(self.halt, 0) <= self.turn,
+            }
+        }
     }
 
     /// Adds the threads' totals to the global values.

@@ -8,7 +8,7 @@ use bytemuck::{Pod, Zeroable};
 use super::{Access, Job, MAX_OTHERS, PairSum, ReadOnly, Slot, Totals};
 use crate::arch::kernel::{arguments, mix};
 use crate::arch::{keep_loop_rolled, thread};
-use crate::spatial::neighbors::{CutoffSphere, Lists, Quad, Row, Search};
+use crate::spatial::neighbors::{CutoffSphere, Lists, OwnRefresh, Quad, Row, Search};
 use crate::{Kernel, Real};
 
 /// A sum over each particle's neighbors, and then a step on the particle. The fields are constants,
@@ -89,6 +89,7 @@ arguments! {
         pub others: [Slot; MAX_OTHERS],
         /// 2 to this power of threads share a particle, where particles alone would not fill a GPU.
         pub team_bits: u64,
+        pub own_refresh: OwnRefresh<T>,
     }
 }
 
@@ -395,6 +396,7 @@ impl<K: PairKernel> Kernel for PairLoop<K> {
             }
             if exists & (part == 0) {
                 self.finish(row, sum, &mut totals);
+                self.0.own_refresh.particle(row.entry);
             }
             job.add_totals::<K::Own>(&totals);
         }

@@ -112,9 +112,9 @@ arguments! {
         /// A power of two that keeps squared distances within range.
         pub scale: f64,
         pub sorted: Ptr<Tagged<T>>,
- /// Checked for finiteness if not empty, and not otherwise used.
- pub masses: Ptr<T>,
- pub faults: Faults,
+        /// Checked for finiteness if not empty, and not otherwise used.
+        pub masses: Ptr<T>,
+        pub faults: Faults,
     }
 }
 

@@ -154,6 +154,8 @@ arguments! {
 }
 
 impl<T: Real> ForEach for Keys<T> {
+    const RESIDENT_BLOCKS: u32 = 4;
+
     #[inline(always)]
     fn count(&self) -> usize {
         self.keys.len()

@@ -1,12 +1,14 @@
-//! Fills the entries, and keeps their positions up to date.
+//! Fills the entries.
 
 use bytemuck::{Pod, Zeroable};
 
 use super::{Cells, Row, SPARE_SPHERES};
+use crate::arch::keep_loop_rolled;
 use crate::arch::kernel::arguments;
-use crate::arch::{atomic, keep_loop_rolled};
-use crate::geometry::{AffineMap, Entry, Inputs};
+use crate::geometry::{Entry, Inputs};
 use crate::{ForEach, Ptr, Real};
+
+pub(super) const NO_LINK: u32 = u32::MAX;
 
 /// An entry's position and squared range, packed so that a distance test needs one load.
 #[derive(Clone, Copy)]
@@ -23,7 +25,7 @@ unsafe impl<T: Real> Pod for CutoffSphere<T> {}
 
 impl<T: Real> CutoffSphere<T> {
     #[inline(always)]
-    fn new([x, y, z]: [f64; 3], range: f64) -> Self {
+    pub(super) fn new([x, y, z]: [f64; 3], range: f64) -> Self {
         Self {
             position: [T::from_f64(x), T::from_f64(y), T::from_f64(z)],
             range_squared: T::from_f64(range * range),
@@ -169,12 +171,18 @@ arguments! {
         /// Both have [`SPARE_SPHERES`](super::SPARE_SPHERES) extra elements, which are never within range.
         pub spheres: Ptr<CutoffSphere<T>>,
         pub reference_spheres: Ptr<CutoffSphere<T>>,
+        /// Only its spare spheres are written. It and the links may be empty.
+        pub next_spheres: Ptr<CutoffSphere<T>>,
+        /// From a particle's own entry, these lead through its ghosts.
+        pub links: Ptr<u32>,
         pub rows: Ptr<Row>,
         pub cell_positions: Ptr<CellPosition>,
     }
 }
 
 impl<T: Real> ForEach for FillEntries<T> {
+    const RESIDENT_BLOCKS: u32 = 3;
+
     #[inline(always)]
     fn count(&self) -> usize {
         (self.range[1] - self.range[0]) as usize
@@ -191,6 +199,9 @@ impl<T: Real> ForEach for FillEntries<T> {
                 for entry in self.entries.len()..self.entries.len() + SPARE_SPHERES {
                     keep_loop_rolled();
                     self.write_spheres(entry, spare, spare);
+                    if !self.next_spheres.is_empty() {
+                        self.next_spheres.dense().write(entry, spare);
+                    }
                 }
             }
             let source = match self.order.is_empty() {
@@ -222,11 +233,20 @@ impl<T: Real> ForEach for FillEntries<T> {
             );
             (self.cell_positions.dense()).write(row, CellPosition { cell, fraction });
 
+            let (own, mut last_ghost) = (entry, NO_LINK);
+            let link = |from: u32, to: u32| {
+                if !self.links.is_empty() {
+                    self.links.dense().write(from as usize, to);
+                }
+            };
             for (c, plane) in cells.copies(2, z.cell) {
                 for (b, line) in cells.copies(1, y.cell) {
                     for (a, column) in cells.copies(0, x.cell) {
                         keep_loop_rolled();
                         let (_, entry) = locate_entry([column, line, plane]);
+                        if entry != own {
+                            link(entry, core::mem::replace(&mut last_ghost, entry));
+                        }
                         let image = [
                             cells.image(0, x, a),
                             cells.image(1, y, b),
@@ -242,6 +262,7 @@ impl<T: Real> ForEach for FillEntries<T> {
                     }
                 }
             }
+            link(own, last_ghost);
         }
     }
 }
@@ -255,76 +276,6 @@ impl<T: Real> FillEntries<T> {
         unsafe {
             self.spheres.dense().write(entry, now);
             self.reference_spheres.dense().write(entry, reference);
-        }
-    }
-}
-
-arguments! {
-    /// Copies the particles' positions to their entries, and checks whether the search is still
-    /// valid.
-    pub struct Refresh<T: Real> {
-        pub inputs: Inputs<T>,
-        /// The particle index of the first input. Entries of particles outside the inputs are
-        /// unchanged.
-        pub first_source: u64,
-        pub cells: Cells,
-        pub margin: f64,
-        /// The skin, less what the deformation of the box has used up.
-        pub skin: f64,
-        /// 1 if the box vectors have changed since the build. Displacements are then measured
-        /// after `to_reference` has taken the positions back to the box of the build.
-        pub deformed: u64,
-        pub to_reference: AffineMap,
-        pub entries: Ptr<Entry>,
-        pub spheres: Ptr<CutoffSphere<T>>,
-        pub reference_spheres: Ptr<CutoffSphere<T>>,
-        /// Lowered to `turn` if a particle has moved more than half the skin. Growth of its cutoff
-        /// counts as movement. If empty, nothing is checked.
-        pub halt: Ptr<u64>,
-        pub turn: u64,
-    }
-}
-
-impl<T: Real> ForEach for Refresh<T> {
-    #[inline(always)]
-    fn count(&self) -> usize {
-        self.entries.len()
-    }
-
-    #[inline(always)]
-    unsafe fn element(&self, index: usize) {
-        // SAFETY: each call has its own sphere, only atomics touch `halt`, and the rest is only read.
-        unsafe {
-            let (entry, listed) = (self.entries.read(index), self.reference_spheres.read(index));
-            let source = (entry.source as usize).wrapping_sub(self.first_source as usize);
-            if source >= self.inputs.count() {
-                return;
-            }
-            let (position, cutoff) = (self.inputs.position(source), self.inputs.cutoff(source));
-            let position = self.cells.shifted(position, entry.image);
-            let mut sphere = CutoffSphere::new(position, cutoff);
-            self.spheres.write(index, sphere);
-            if self.deformed != 0 {
-                sphere = CutoffSphere::new(self.to_reference.apply(position), cutoff);
-            }
-
-            let mut max_displacement = self.skin / 2.0;
-            if !self.inputs.cutoffs.is_empty() {
-                let growth = cutoff + self.margin - listed.range_squared.sqrt().to_f64();
-                max_displacement = if cutoff >= 0.0 {
-                    max_displacement - growth.max(0.0)
-                } else {
-                    -1.0
-                };
-            }
-            // Written so that NaN fails the test, and so does infinity when the skin is infinite.
-            let moved = listed.toward(sphere).1;
-            let holds = (max_displacement >= 0.0)
-                & (moved <= T::from_f64(max_displacement * max_displacement))
-                & moved.is_finite();
-            if !holds && !self.halt.is_empty() {
-                atomic::min_u64(self.halt, 0, self.turn);
-            }
         }
     }
 }

@@ -24,20 +24,22 @@ mod entries;
 mod large;
 mod lists;
 mod pairs;
+mod refresh;
 mod search;
 mod total;
 
 pub use batch::{
-    ArrangeBatch, BatchKeys, CELLS_PER_PARTICLE, CountMembers, GridAxis, SearchBatch, Site,
-    SizeGrids, SystemBox, Systems,
+    ArrangeBatch, BatchKeys, BatchLists, CELLS_PER_PARTICLE, CountMembers, GridAxis, ListHits,
+    PackedHits, SPARE_SITES, SearchAgain, SearchBatch, Site, SizeGrids, SystemBox, Systems,
 };
 pub use build::BuildLists;
 pub use cells::{Cells, Keys, Wrap};
 pub use classify::ClassifyRows;
-pub use edges::WriteEdges;
-pub use entries::{CellPosition, CountEntries, CutoffSphere, FillEntries, Refresh};
+pub use edges::{Lanes, WriteEdges};
+pub use entries::{CellPosition, CountEntries, CutoffSphere, FillEntries};
 pub use large::{FindSpans, LocateAmongLarge, Span};
 pub use lists::{Lists, NeighborStatistics, Quad, Row};
 pub use pairs::{CountPairs, ListPairs, Pairs, SumParts};
+pub use refresh::{OwnRefresh, Refresh};
 pub use search::{Excluded, Grid, SPARE_SPHERES, Search, Stencil};
 pub use total::TotalPairs;

@@ -1,10 +1,14 @@
 //! The stages of a cell search: sort by cell, fill the ghost cells, build the lists.
 
-use bytemuck::Zeroable;
+mod refresh;
+
+use std::slice;
+
+use bytemuck::{Zeroable, bytes_of_mut};
 use corpuscle_kernels::geometry::{Entry, Extent, Inputs};
 use corpuscle_kernels::spatial::neighbors::{
     BuildLists, CellPosition, CutoffSphere, FillEntries, FindSpans, Grid, Keys, Lists,
-    LocateAmongLarge, NeighborStatistics, Quad, Refresh, Row, SPARE_SPHERES, Search, Span,
+    LocateAmongLarge, NeighborStatistics, Quad, Row, SPARE_SPHERES, Search, Span,
 };
 use corpuscle_kernels::{Kernel, Ptr};
 
@@ -53,6 +57,8 @@ pub(crate) struct CellSearch<T: Real> {
     pub sharing: Option<Sharing>,
     /// Whether a build may give particles with large cutoffs a grid of their own.
     pub separates_large: bool,
+    /// Whether a build prepares for loops that refresh the entries themselves.
+    pub links_ghosts: bool,
     /// The results of the last build.
     pub layouts: Layouts,
     /// The box of the last build, and how it has changed since.
@@ -73,6 +79,9 @@ pub(crate) struct CellSearch<T: Real> {
     tables: Tables,
     entries: Buffer<Entry>,
     spheres: Buffer<CutoffSphere<T>>,
+    /// With `links_ghosts`, the spheres that such a loop writes while it reads the others.
+    next_spheres: Ptr<CutoffSphere<T>>,
+    links: Buffer<u32>,
     rows: Buffer<Row>,
     cell_positions: Buffer<CellPosition>,
     spans: Buffer<[Span; 3]>,
@@ -82,6 +91,7 @@ pub(crate) struct CellSearch<T: Real> {
     own_rows: OwnRows,
     extent_plan: ExtentPlan<T>,
     statistics: (Reducer<NeighborStatistics>, Buffer<[f64; 3]>),
+    last_statistics: [f64; 3],
 }
 
 impl<T: Real> CellSearch<T> {
@@ -91,6 +101,7 @@ impl<T: Real> CellSearch<T> {
             settings,
             sharing: None,
             separates_large: true,
+            links_ghosts: false,
             layouts: Layouts::empty(),
             reference_domain: Domain::open(),
             deformation: None,
@@ -105,6 +116,8 @@ impl<T: Real> CellSearch<T> {
             tables: Tables::new(device)?,
             entries: Buffer::scratch(device, 0)?,
             spheres: Buffer::scratch(device, 0)?,
+            next_spheres: Ptr::EMPTY,
+            links: Buffer::scratch(device, 0)?,
             rows: Buffer::scratch(device, 0)?,
             cell_positions: Buffer::scratch(device, 0)?,
             spans: Buffer::scratch(device, 0)?,
@@ -112,7 +125,8 @@ impl<T: Real> CellSearch<T> {
             sphere_arrays: Buffer::scratch(device, 0)?,
             own_rows: OwnRows::new(device)?,
             extent_plan: ExtentPlan::new(device)?,
-            statistics: (Reducer::new(device)?, Buffer::scratch(device, 1)?),
+            statistics: (Reducer::new(device)?, device.zeros(1)?),
+            last_statistics: [0.0; 3],
         })
     }
 
@@ -224,6 +238,10 @@ impl<T: Real> CellSearch<T> {
             if listed && !counted {
                 self.lists = Lists::zeroed();
                 self.list(search)?;
+                device.download(
+                    self.statistics.1.ptr(),
+                    slice::from_mut(&mut self.last_statistics),
+                )?;
                 self.make_room(rows, rows)?;
             }
             if listed && (counted || self.lists.room > 0) {
@@ -245,18 +263,32 @@ impl<T: Real> CellSearch<T> {
             self.tables
                 .fill(&self.layouts, self.keys.ptr().part(0..count))?
         };
-        let entries = grids[grids.len() - 1].end_of_entries;
+        let (mut entries, mut small_rows) = (0_u32, count as u32);
+        let mut downloads = vec![
+            (
+                last_of(grids[grids.len() - 1].padded),
+                bytes_of_mut(&mut entries),
+            ),
+            (
+                self.statistics.1.ptr().address(),
+                bytes_of_mut(&mut self.last_statistics),
+            ),
+        ];
+        downloads.extend(
+            (grids.len() > 1).then(|| (last_of(grids[0].inner), bytes_of_mut(&mut small_rows))),
+        );
+        // SAFETY: all are this search's.
+        unsafe { device.wait_with(&mut downloads)? };
+        let (entries, small_rows) = (entries as usize, small_rows as usize);
         (self.search, self.inner_starts) = (Search::zeroed(), grids[0].inner);
-        let spheres = (self.spheres).reserve_with_slack(2 * (entries + SPARE_SPHERES))?;
+        let (len, linked) = (entries + SPARE_SPHERES, usize::from(self.links_ghosts));
+        let spheres = self.spheres.reserve_with_slack((2 + linked) * len)?;
+        let links = self.links.reserve_with_slack(linked * entries)?;
+        self.next_spheres = spheres.window(2 * len, linked * len);
         let cell_positions = self.cell_positions.reserve(grids.len() * count)?;
         let grid = |level: usize| {
             let positions = cell_positions.window(level * count, count);
             grids[level].layout.grid(grids[level].padded, positions)
-        };
-        let small_rows = match grids.len() {
-            1 => count,
-            // SAFETY: the starts have been filled.
-            _ => unsafe { last_of(device, grids[0].inner)? },
         };
         let search = Search {
             grid: grid(0),
@@ -265,8 +297,8 @@ impl<T: Real> CellSearch<T> {
             large_rows: (count - small_rows) as u64,
             spans: self.spans.reserve(count - small_rows)?,
             entries: self.entries.reserve_with_slack(entries)?,
-            spheres: spheres.window(0, spheres.len() / 2),
-            reference_spheres: spheres.window(spheres.len() / 2, spheres.len() / 2),
+            spheres: spheres.window(0, len),
+            reference_spheres: spheres.window(len, len),
             rows: self.rows.reserve(count)?,
             ids: inputs.ids,
             exclusions: self.exclusions.ptr(),
@@ -287,6 +319,8 @@ impl<T: Real> CellSearch<T> {
                     entries: search.entries,
                     spheres: search.spheres,
                     reference_spheres: search.reference_spheres,
+                    next_spheres: self.next_spheres,
+                    links,
                     rows: search.rows,
                     cell_positions: grid(level).cell_positions,
                 };
@@ -327,12 +361,9 @@ impl<T: Real> CellSearch<T> {
     }
 
     /// Grows the lists so that nearly all of `rows` rows fit, using the last statistics, which were
-    /// taken over `counted` rows. Waits.
+    /// taken over `counted` rows.
     fn make_room(&mut self, counted: usize, rows: usize) -> Result<()> {
-        let (device, mut statistics) = (&self.keys.device().clone(), [[0.0; 3]]);
-        // SAFETY: the buffer belongs to `self`.
-        unsafe { device.download(self.statistics.1.ptr(), &mut statistics)? };
-        let [[sum, squares, most]] = statistics;
+        let (device, [sum, squares, most]) = (&self.keys.device().clone(), self.last_statistics);
         let mean = sum / counted as f64;
         let deviation = (squares / counted as f64 - mean * mean).max(0.0).sqrt();
         // A row that overflows its list is slow. That delays a small launch, but is hidden in a
@@ -368,61 +399,5 @@ impl<T: Real> CellSearch<T> {
             };
         }
         Ok(())
-    }
-
-    /// Moves a built search to another box, and tells whether it can be kept. If so, the next
-    /// [`refresh`](Self::refresh) checks the particles against the skin that remains.
-    pub fn set_domain(&mut self, domain: &Domain) -> Result<bool> {
-        if domain.periodic() != self.reference_domain.periodic() {
-            return Ok(false);
-        }
-        self.deformation = Deformation::between(&self.reference_domain, domain)?;
-        self.search.cells.vectors = [0, 1, 2].map(|axis| domain.period(axis).into());
-        Ok(self.usable_skin() >= 0.0)
-    }
-
-    /// The most that rounding changes the square of a distance within reach.
-    pub fn tolerance(&self) -> f64 {
-        let rounding = self.layouts.margin - self.settings.skin_or_default();
-        (2.0 * self.layouts.reach() + rounding) * rounding
-    }
-
-    fn usable_skin(&self) -> f64 {
-        let used = |deformation: Deformation| deformation.strain * self.layouts.reach();
-        self.settings.skin_or_default() - self.deformation.map_or(0.0, used)
-    }
-
-    /// Enqueues updating the entries of the particles from index `first` on. If the search has
-    /// become invalid, `halt` (unless empty) is lowered to `turn`.
-    ///
-    /// # Safety
-    /// The inputs are those particles of the last build, in the same order, and `halt` is live.
-    pub unsafe fn refresh(
-        &self,
-        inputs: &Inputs<T>,
-        first: usize,
-        halt: Ptr<u64>,
-        turn: u64,
-    ) -> Result<()> {
-        let refresh = Refresh {
-            inputs: *inputs,
-            first_source: first as u64,
-            cells: self.search.cells,
-            margin: self.layouts.margin,
-            skin: self.usable_skin(),
-            deformed: self.deformation.is_some().into(),
-            to_reference: (self.deformation)
-                .map_or(Zeroable::zeroed(), |change| change.to_reference),
-            entries: self.search.entries,
-            spheres: self.search.spheres,
-            reference_spheres: self.search.reference_spheres,
-            halt,
-            turn,
-        };
-        let device = self.keys.device();
-        // SAFETY: guaranteed by the caller.
-        device.stage("neighbors/refresh", || unsafe {
-            device.for_each(&BUILTIN, &refresh)
-        })
     }
 }

@@ -1,4 +1,4 @@
-//! Neighbor lists of many small *systems* at once, each in a box of its own.
+//! Sorts the particles of all systems into cells.
 //!
 //! Each system has a grid with no ghost cells, round which a search wraps. The grids' cells are
 //! numbered one system after another, so one sort serves them all. Along an open axis a grid is
@@ -6,7 +6,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::cells::floor_ratio;
+use super::super::cells::floor_ratio;
 use crate::arch::fault::{Fault, Faults, all_finite};
 use crate::arch::kernel::arguments;
 use crate::arch::{atomic, keep_loop_rolled};
@@ -15,6 +15,9 @@ use crate::{ForEach, Ptr, Real};
 
 /// A system has at most this many cells for each particle, and one more.
 pub const CELLS_PER_PARTICLE: usize = 2;
+
+/// So many follow the last site, as a search reads several at once.
+pub const SPARE_SITES: usize = 3;
 
 /// Cells to the cutoff, unless that makes too many.
 const CUTS: f64 = 2.0;
@@ -36,7 +39,7 @@ pub struct SystemBox {
 
 impl SystemBox {
     #[inline(always)]
-    fn is_periodic(&self, axis: usize) -> bool {
+    pub(super) fn is_periodic(&self, axis: usize) -> bool {
         dot(self.vectors[axis], self.vectors[axis]) != 0.0
     }
 }
@@ -48,14 +51,14 @@ pub struct GridAxis {
     /// From the box's coordinate to cells.
     scale: f64,
     /// The cutoff, in cells.
-    reach: f32,
-    cells: u32,
+    pub(super) reach: f32,
+    pub(super) cells: u32,
 }
 
 /// A wrapped position, aligned for wide loads.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(16))]
-pub struct Site([f64; 4]);
+pub struct Site(pub(super) [f64; 4]);
 
 arguments! {
     /// The input, and the tables that are made of it.
@@ -74,13 +77,13 @@ arguments! {
 }
 
 /// Where a particle is in its system's grid.
-struct Located {
-    system: usize,
+pub(super) struct Located {
+    pub system: usize,
     /// In cells, from 0 to their number.
-    place: [f64; 3],
+    pub place: [f64; 3],
     /// The box vectors that bring it into the box.
-    image: [i32; 3],
-    wrapped: [f64; 3],
+    pub image: [i32; 3],
+    pub wrapped: [f64; 3],
 }
 
 /// # Safety
@@ -100,7 +103,7 @@ impl<T: Real> Systems<T> {
 
     /// The grids have been sized. A particle with a fault is put in the first cell.
     #[inline(always)]
-    unsafe fn locate(&self, index: usize) -> Located {
+    pub(super) unsafe fn locate(&self, index: usize) -> Located {
         // SAFETY: guaranteed by the caller.
         unsafe {
             let (system, [x, y, z]) = (self.system(index), self.positions.read(index));
@@ -154,8 +157,18 @@ impl<T: Real> ForEach for CountMembers<Systems<T>> {
 
     #[inline(always)]
     unsafe fn element(&self, index: usize) {
+        // A run of one system's particles adds its end and subtracts its start, so particles that
+        // come in order need two atomics for each system.
         // SAFETY: only atomics touch the sizes.
-        unsafe { atomic::add_u32(self.0.sizes, self.0.system(index), 1) }
+        unsafe {
+            let system = self.0.system(index);
+            if index == 0 || self.0.system(index - 1) != system {
+                atomic::add_u32(self.0.sizes, system, (index as u32).wrapping_neg());
+            }
+            if index + 1 == self.count() || self.0.system(index + 1) != system {
+                atomic::add_u32(self.0.sizes, system, index as u32 + 1);
+            }
+        }
     }
 }
 
@@ -187,7 +200,9 @@ impl<T: Real> ForEach for SizeGrids<Systems<T>> {
             let share =
                 |axis: usize| cutoff * Real::sqrt(dot(own_box.to_box[axis], own_box.to_box[axis]));
             let wanted = |axis: usize| match own_box.is_periodic(axis) {
-                true => Real::floor(CUTS / share(axis)).clamp(1.0, 1024.0),
+                // Along x a search takes many cells as cheaply as one.
+                true => Real::floor(if axis == 0 { 2.0 * CUTS } else { CUTS } / share(axis))
+                    .clamp(1.0, 1024.0),
                 false => 1024.0,
             };
             let mut counts = [wanted(0), wanted(1), wanted(2)];
@@ -273,7 +288,7 @@ impl<T: Real> ForEach for ArrangeBatch<T> {
 
     #[inline(always)]
     unsafe fn element(&self, index: usize) {
-        // SAFETY: each call has its own site and entry, and the rest is only read.
+        // SAFETY: each call has its own entry and sites, and the rest is only read.
         unsafe {
             let source = self.order.read(index);
             let Located {
@@ -281,160 +296,15 @@ impl<T: Real> ForEach for ArrangeBatch<T> {
                 wrapped: [x, y, z],
                 ..
             } = self.all.locate(source as usize);
-            self.sites.dense().write(index, Site([x, y, z, 0.0]));
+            let spare = if index + 1 == self.count() {
+                SPARE_SITES
+            } else {
+                0
+            };
+            for site in index..index + 1 + spare {
+                self.sites.dense().write(site, Site([x, y, z, 0.0]));
+            }
             self.entries.dense().write(index, Entry { source, image });
-        }
-    }
-}
-
-arguments! {
-    /// Counts each particle's neighbors or, with `WRITES`, lists them.
-    pub struct SearchBatch<T: Real, const WRITES: bool> {
-        pub sorted: ArrangeBatch<T>,
-        /// Where each cell starts among the sites, and where the last ends.
-        pub starts: Ptr<u32>,
-        pub counts: Ptr<u32>,
-        pub offsets: Ptr<u64>,
-        pub indices: Ptr<u32>,
-        pub shifts: Ptr<[i32; 3]>,
-    }
-}
-
-/// The cells in reach along one axis, taken from the first on.
-#[derive(Clone, Copy)]
-struct Sweep {
-    cell: u32,
-    cells: u32,
-    /// The box vectors to add to what is in the cell.
-    shift: i32,
-    is_periodic: bool,
-    left: u32,
-}
-
-impl Sweep {
-    #[inline(always)]
-    fn new(axis: GridAxis, place: f64, is_periodic: bool) -> Self {
-        let reach = f64::from(axis.reach);
-        let (first, last) = (Real::floor(place - reach), Real::floor(place + reach));
-        let repeats = floor_ratio(first, axis.cells.into());
-        Self {
-            cell: (first - repeats * f64::from(axis.cells)) as u32,
-            cells: axis.cells,
-            shift: if is_periodic { repeats as i32 } else { 0 },
-            is_periodic,
-            left: (last - first) as u32 + 1,
-        }
-    }
-
-    /// Moves on by cells that lie before the grid's end.
-    #[inline(always)]
-    fn advance(&mut self, cells: u32) {
-        (self.cell, self.left) = (self.cell + cells, self.left - cells);
-        if self.cell == self.cells {
-            (self.cell, self.shift) = (0, self.shift + i32::from(self.is_periodic));
-        }
-    }
-}
-
-impl<T: Real, const WRITES: bool> SearchBatch<T, WRITES> {
-    /// Calls `visit` with the place of each neighbor of the site at `own`, and its box vectors.
-    ///
-    /// # Safety
-    /// The sites are arranged, and only read.
-    #[inline(always)]
-    unsafe fn each(&self, own: usize, source: u32, mut visit: impl FnMut(usize, [i32; 3])) {
-        let (all, sites, starts) = (
-            &self.sorted.all,
-            self.sorted.sites.dense(),
-            self.starts.dense(),
-        );
-        // SAFETY: guaranteed by the caller, and a sweep stays within its grid.
-        unsafe {
-            let Located {
-                system,
-                place,
-                wrapped: here,
-                ..
-            } = all.locate(source as usize);
-            let (own_box, grid) = (
-                all.boxes.dense().read(system),
-                all.grids.dense().read(system),
-            );
-            let sweep =
-                |axis: usize| Sweep::new(grid[axis], place[axis], own_box.is_periodic(axis));
-            let (across, deep, mut z) = (sweep(0), sweep(1), sweep(2));
-            let first_cell = all.first_cells.read(system);
-            while z.left > 0 {
-                let mut y = deep;
-                while y.left > 0 {
-                    let (mut x, line) = (
-                        across,
-                        first_cell + (z.cell * y.cells + y.cell) * across.cells,
-                    );
-                    while x.left > 0 {
-                        let (len, shift) =
-                            (x.left.min(x.cells - x.cell), [x.shift, y.shift, z.shift]);
-                        let moved = shifted([0.0; 3], shift, own_box.vectors);
-                        let first = (line + x.cell) as usize;
-                        for other in starts.read(first)..starts.read(first + len as usize) {
-                            keep_loop_rolled();
-                            // In this order both ends of a pair get the same distance.
-                            let Site(there) = sites.read(other as usize);
-                            let along = |axis: usize| (there[axis] - here[axis]) + moved[axis];
-                            let apart = [along(0), along(1), along(2)];
-                            let is_itself =
-                                (other as usize == own) & (x.shift | y.shift | z.shift == 0);
-                            if (dot(apart, apart) < all.cutoff * all.cutoff) & !is_itself {
-                                visit(other as usize, shift);
-                            }
-                        }
-                        x.advance(len);
-                    }
-                    y.advance(1);
-                }
-                z.advance(1);
-            }
-        }
-    }
-}
-
-impl<T: Real, const WRITES: bool> ForEach for SearchBatch<T, WRITES> {
-    #[inline(always)]
-    fn count(&self) -> usize {
-        self.sorted.sites.len()
-    }
-
-    #[inline(always)]
-    unsafe fn element(&self, index: usize) {
-        let entries = self.sorted.entries.dense();
-        // SAFETY: each call has its own count and its own part of the lists, which is as long.
-        unsafe {
-            let own = entries.read(index);
-            if !WRITES {
-                let mut count = 0_u32;
-                self.each(
-                    index,
-                    own.source,
-                    #[inline(always)]
-                    |_, _| count = count.saturating_add(1),
-                );
-                return self.counts.write(own.source as usize, count);
-            }
-            let mut next = self.offsets.read(own.source as usize) as usize;
-            self.each(
-                index,
-                own.source,
-                #[inline(always)]
-                |other, shift| {
-                    let other = entries.read(other);
-                    let along = |axis: usize| shift[axis] + other.image[axis] - own.image[axis];
-                    self.indices.dense().write(next, other.source);
-                    self.shifts
-                        .dense()
-                        .write(next, [along(0), along(1), along(2)]);
-                    next += 1;
-                },
-            );
         }
     }
 }
