@@ -1,6 +1,7 @@
 """Times repeated calls on CuPy arrays, with the sizes of the rows of `corpuscle bench`."""
 
 from collections.abc import Callable
+from functools import partial
 
 import cupy as cp
 import numpy as np
@@ -19,7 +20,9 @@ def report(row: str, call: Callable[[], object]) -> None:
 
 def gravity(bodies: int) -> None:
     positions, masses = uniform(bodies, 3), uniform(bodies)
-    report(f"gravity/{bodies}", lambda: corpuscle.gravity(positions, masses, 0.01, method="direct"))
+    for potential, row in [(False, f"gravity/{bodies}"), (True, "with the potential")]:
+        call = partial(corpuscle.gravity, potential=potential, method="direct")
+        report(row, partial(call, positions, masses, 0.01))
 
 
 def meshes() -> None:

@@ -14,6 +14,9 @@ from ._kinds import NUMPY, Array, Kind, kind_of
 Cell = tuple[Any, Any]
 OPEN: Cell = ([[0.0] * 3] * 3, [False] * 3)
 
+# DLPack's stream for an array that needs no synchronization.
+_NO_WAIT = -1
+
 
 class Argument(NamedTuple):
     array: Array
@@ -189,6 +192,14 @@ class Call:
 
     def lend(self, result: Array) -> object:
         return self.kind.lend(result, self.session.stream)
+
+    def lend_all(self, *results: Array | None) -> tuple[object, ...]:
+        """Lends new arrays. The job waits for their stream once, which covers them all."""
+        streams = [self.session.stream] + [_NO_WAIT] * (len(results) - 1)
+        return tuple(
+            None if result is None else self.kind.lend(result, stream)
+            for result, stream in zip(results, streams, strict=True)
+        )
 
 
 def _place(kind: Kind) -> str:

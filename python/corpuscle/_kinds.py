@@ -1,5 +1,6 @@
 """The kinds of array: how each library's are converted, lent to a job, and made for its results."""
 
+import functools
 import sys
 from typing import Any
 
@@ -12,6 +13,12 @@ Array = Any
 
 _DLPACK_HOST = (1, 3)
 _DLPACK_CUDA = (2, 13)
+
+
+@functools.cache
+def _name_of(dtype: Any) -> str:
+    """NumPy takes microseconds to spell a type's name, which shows in a short call."""
+    return str(dtype.name)
 
 
 def is_in_rows(shape: tuple[int, ...], strides: tuple[int, ...], size: int) -> bool:
@@ -31,7 +38,7 @@ class Kind:
         return np.asarray(array)
 
     def type_of(self, array: Array) -> str:
-        return str(array.dtype.name)
+        return _name_of(array.dtype)
 
     def convert(self, array: Array, dtype: str, whole: bool) -> Array:
         """An array that a job can use in place. If `whole`, it is contiguous."""
@@ -117,7 +124,7 @@ class OnGpu(Kind):
 
 class CuPy(OnGpu):
     def type_of(self, array: Array) -> str:
-        return str(array.dtype.name)
+        return _name_of(array.dtype)
 
     def convert(self, array: Array, dtype: str, whole: bool) -> Array:
         is_usable = array.flags.c_contiguous or (

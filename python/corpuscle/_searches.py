@@ -33,9 +33,7 @@ def nearest(
     rows = particles if queries is None else call.rows("queries")
     inputs = call.input("positions", particles, 3), call.input("queries", rows, 3)
     distances, indices = call.empty(rows, k), call.empty(rows, k, dtype="int32")
-    _native.nearest(
-        call.session, k, periodic_box(box), inputs, (call.lend(distances), call.lend(indices))
-    )
+    _native.nearest(call.session, k, periodic_box(box), inputs, call.lend_all(distances, indices))
     return call.kind.finish(distances), call.kind.finish(indices)
 
 
@@ -94,7 +92,7 @@ def _collect(call: Call, search: Callable[[Callable[[int], list[object]]], objec
             call.empty(*shape, dtype="int32") for shape in [(pairs,), (pairs,), (pairs, 3)]
         ]
         arrays.extend([call.empty(pairs), call.empty(pairs, 3)])
-        return [call.lend(array) for array in arrays]
+        return list(call.lend_all(*arrays))
 
     search(allocate)
     return Pairs(*map(call.kind.finish, arrays))

@@ -167,3 +167,9 @@ def test_work_on_the_callers_stream_comes_first(gpu_kind):
         weights += 4096 * slow[0, 0]
         mesh = corpuscle.deposit(positions, 2, 4, weights)
     assert gpu_kind.back(mesh).sum() == pytest.approx(3)
+
+
+def test_gravity_may_leave_out_the_potential():
+    acceleration, potential = corpuscle.gravity(POINTS, 2, potential=False)
+    assert potential is None
+    np.testing.assert_allclose(acceleration, corpuscle.gravity(POINTS, 2)[0], rtol=1e-14)

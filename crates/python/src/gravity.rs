@@ -1,5 +1,6 @@
 //! Gravity in open space.
 
+use corpuscle::gravity::Field;
 use corpuscle::{Error, Gravity};
 use pyo3::prelude::*;
 
@@ -14,7 +15,7 @@ pub fn gravity(
     session: &Session,
     law: ForceLaw,
     inputs: (Array, Array, Option<Array>),
-    outputs: (Array, Array),
+    outputs: (Array, Option<Array>),
 ) -> Result<()> {
     let (positions, masses, targets) = inputs;
     let (mut accelerations, mut potentials) = outputs;
@@ -24,16 +25,20 @@ pub fn gravity(
             in_precision_of!(positions, T => {
                 let (positions, masses) = (positions.input::<[T; 3]>(device)?, masses.input::<T>(device)?);
                 let targets = optional::<[T; 3]>(&targets, device)?;
-                let (mut accelerations, mut potentials) = (accelerations.output(device)?, potentials.output(device)?);
+                let mut accelerations = accelerations.output(device)?;
+                let mut potentials = potentials.as_mut().map(|all| all.output(device)).transpose()?;
                 let plan = plans.get(&gravity, || gravity.plan::<T>(device, count))?;
                 let bodies = (positions.view(), masses.view());
-                let field = (accelerations.view_mut(), potentials.view_mut());
+                let field: Field<T> = match &mut potentials {
+                    Some(potentials) => (accelerations.view_mut(), potentials.view_mut()).into(),
+                    None => accelerations.view_mut().into(),
+                };
                 match &targets {
                     Some(targets) => plan.run_at(bodies, targets.view(), field)?,
                     None => plan.run(bodies, field)?,
                 }
                 accelerations.finish()?;
-                potentials.finish()
+                potentials.map_or(Ok(()), |potentials| potentials.finish())
             })
         })
     };
