@@ -9,18 +9,24 @@ of its first array, on the same device. It computes in float32 if its arrays of 
 ([-1.0, 0.0, 0.0], [-0.5, -2.0])
 """
 
+from ._block_steps import AdaptiveNBody, Universe
+from ._cosmology import PLANCK_2018, Cosmology, InitialConditions, initial_conditions
 from ._devices import CorpuscleWarning, device_name, free_memory, set_memory_limit
 from ._gravity import gravity
 from ._maps import mandelbrot, project
 from ._mesh import Spectrum, deposit, gather, power_spectrum
 from ._native import VERSION as __version__
-from ._searches import NeighborList, Pairs, nearest, neighbors, smoothing_lengths
+from ._searches import NeighborList, Pairs, groups, nearest, neighbors, smoothing_lengths
 from ._simulations import Conserved, Measurement, MolecularDynamics, NBody
 from ._snapshot import Particles, Snapshot, load
 
 __all__ = [
+    "PLANCK_2018",
+    "AdaptiveNBody",
     "Conserved",
     "CorpuscleWarning",
+    "Cosmology",
+    "InitialConditions",
     "Measurement",
     "MolecularDynamics",
     "NBody",
@@ -29,12 +35,15 @@ __all__ = [
     "Particles",
     "Snapshot",
     "Spectrum",
+    "Universe",
     "__version__",
     "deposit",
     "device_name",
     "free_memory",
     "gather",
     "gravity",
+    "groups",
+    "initial_conditions",
     "load",
     "mandelbrot",
     "nearest",

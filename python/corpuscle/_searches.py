@@ -1,4 +1,4 @@
-"""Nearest neighbors, and the pairs within a cutoff."""
+"""Nearest neighbors, groups, and the pairs within a cutoff."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -35,6 +35,34 @@ def nearest(
     distances, indices = call.empty(rows, k), call.empty(rows, k, dtype="int32")
     _native.nearest(call.session, k, periodic_box(box), inputs, call.lend_all(distances, indices))
     return call.kind.finish(distances), call.kind.finish(indices)
+
+
+def groups(
+    positions: Array,
+    linking_length: float,
+    box: Array | None = None,
+    *,
+    min_members: int = 1,
+    device: str | None = None,
+) -> Array:
+    """Returns each particle's friends-of-friends group (N,), counted from 0 by falling size.
+
+    Args:
+        positions: (N, 3).
+        linking_length: the largest distance of two friends. It is a length, not a fraction.
+        box: the side or the sides of a periodic box.
+        min_members: the members of smaller groups get −1.
+        device: "cpu", "cuda" or "cuda:N". By default the arrays' GPU, or else any.
+
+    >>> groups([[5, 0, 0], [0.1, 0, 0], [9.9, 0, 0]], linking_length=0.3, box=10).tolist()
+    [1, 0, 0]
+    """
+    call = Call(device, positions=positions)
+    rows, length = call.rows("positions"), positive("linking_length", linking_length)
+    settings = length, count("min_members", min_members), periodic_box(box)
+    points, labels = call.input("positions", rows, 3), call.empty(rows, dtype="int32")
+    _native.groups(call.session, settings, points, call.lend(labels))
+    return call.kind.finish(labels)
 
 
 def smoothing_lengths(

@@ -1,7 +1,7 @@
 """Simulations, which stay on their device between calls."""
 
 import time
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -15,9 +15,12 @@ from ._progress import Progress, Reporter
 _BATCH_SECONDS = 0.1
 
 
-class _Simulation:
-    def __init__(self, call: Call, native: _native.Bodies | _native.Molecules) -> None:
-        self._native, self._rows, self._batch = native, call.rows("positions"), 1
+_Native = TypeVar("_Native", bound="_native._Particles")
+
+
+class OnDevice(Generic[_Native]):
+    def __init__(self, call: Call, native: _Native) -> None:
+        self._native, self._rows = native, call.rows("positions")
         self._kind, self._dtype, self._started_on = call.kind, call.dtype, call.session
 
     @property
@@ -27,6 +30,32 @@ class _Simulation:
         if self._started_on.gpu is not None:
             raise RuntimeError("a simulation on a GPU cannot be used after a fork")
         return _devices.session("cpu")
+
+    def _copy(self, name: str) -> Array:
+        result = self._kind.empty((self._rows, 3), self._dtype, self._session)
+        self._native.copy(self._session, name, self._kind.lend(result, self._session.stream))
+        return self._kind.finish(result)
+
+    @property
+    def positions(self) -> Array:
+        """A copy of the present positions. Only a `Universe` wraps them into its box."""
+        return self._copy("positions")
+
+    @property
+    def velocities(self) -> Array:
+        """A copy of the present velocities."""
+        return self._copy("velocities")
+
+    def __len__(self) -> int:
+        return self._rows
+
+    def _describe(self, moment: str) -> str:
+        where = f"in {self._dtype} on {self._started_on.name}"
+        return f"<{type(self).__name__} of {self._rows:,} particles at {moment}, {where}>"
+
+
+class _Simulation(OnDevice["_native.Bodies | _native.Molecules"]):
+    _batch = 1
 
     def advance(self, steps: int = 1, *, progress: Progress = None) -> None:
         """Takes so many steps. After Ctrl-C the simulation is at a whole step, and can go on.
@@ -45,21 +74,6 @@ class _Simulation:
                 done += batch
                 reporter.update(done)
 
-    def _copy(self, name: str) -> Array:
-        result = self._kind.empty((self._rows, 3), self._dtype, self._session)
-        self._native.copy(self._session, name, self._kind.lend(result, self._session.stream))
-        return self._kind.finish(result)
-
-    @property
-    def positions(self) -> Array:
-        """A copy of the present positions. They are never wrapped into a box."""
-        return self._copy("positions")
-
-    @property
-    def velocities(self) -> Array:
-        """A copy of the present velocities."""
-        return self._copy("velocities")
-
     @property
     def steps(self) -> int:
         """How many have been taken."""
@@ -70,12 +84,8 @@ class _Simulation:
         """The time since the start."""
         return self._native.clock(self._session)[1]
 
-    def __len__(self) -> int:
-        return self._rows
-
     def __repr__(self) -> str:
-        where = f"in {self._dtype} on {self._started_on.name}"
-        return f"<{type(self).__name__} of {self._rows:,} particles at step {self.steps}, {where}>"
+        return self._describe(f"step {self.steps}")
 
 
 class Conserved(NamedTuple):

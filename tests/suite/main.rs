@@ -47,6 +47,7 @@ macro_rules! by_each_method {
     )*};
 }
 
+mod cosmology;
 mod device;
 mod dynamics;
 mod gravity;
@@ -59,5 +60,6 @@ mod one_shot;
 mod particles;
 mod primitives;
 mod real_files;
+mod real_files_cosmology;
 mod real_files_md;
 mod spatial;

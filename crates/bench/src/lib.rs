@@ -20,6 +20,7 @@ mod scaling;
 mod shapes;
 mod timing;
 mod tree;
+mod universe;
 mod whole_runs;
 
 use std::path::PathBuf;
@@ -29,6 +30,7 @@ use corpuscle_workflows::neighbors::SearchSettings;
 use corpuscle_workflows::{Context, Level, Precision, Result};
 
 use self::rows::Workload;
+use self::universe::Universe;
 use self::whole_runs::Folder;
 
 /// Times rows and checks their results.
@@ -79,6 +81,7 @@ impl Bench {
     fn measure<T: Real>(&self, context: &Context) -> Result<Vec<(&'static str, Measured)>> {
         let (device, ranks, search) = (context.device()?, &context.ranks, &self.search);
         let (mut results, mut bodies, mut cloud, mut folder) = (Vec::new(), None, None, None);
+        let mut universe = None;
         for (name, workload) in rows::select(&self.prefix)? {
             let is_split = matches!(workload, Workload::Md { .. } | Workload::Scaling(_));
             let message = match (is_split || ranks.size() == 1, ranks.rank() == 0) {
@@ -109,6 +112,11 @@ impl Bench {
                 }
                 .measure(run)?,
                 Workload::Tree(row) => row.measure::<T>(device, &mut bodies)?,
+                Workload::Universe(row) => match &universe {
+                    Some(universe) => universe,
+                    None => &*universe.insert(Universe::<T>::evolve(device, universe::CELLS)?),
+                }
+                .measure(device, row)?,
                 Workload::Nearest(row) => row.measure::<T>(device, &mut cloud)?,
                 Workload::Primitive(primitive) => primitive.measure(device)?.into(),
                 Workload::Scaling(row) => row.measure::<T>(device, ranks, search)?,

@@ -13,6 +13,7 @@ use crate::projection::MapKind;
 use crate::scaling::ScalingRow;
 use crate::shapes::Shape::{self, Clustered, Disk, Plummer, Uniform};
 use crate::tree::TreeRow;
+use crate::universe::UniverseRow;
 use crate::whole_runs::Run;
 
 /// Cutoffs that give the clustered box 10⁸ and 9·10⁹ pairs.
@@ -71,6 +72,9 @@ const ROWS: &[(&str, Workload)] = &[
     ("tree/disk", tree(Disk, 1 << 24, DEFAULT_TOLERANCE, false)),
     (BY_NAME_ONLY[2], tree(Plummer, 10_000_000, DEFAULT_TOLERANCE, false)),
     (BY_NAME_ONLY[3], tree(Plummer, 100_000_000, DEFAULT_TOLERANCE, false)),
+    ("pm", Workload::Universe(UniverseRow::ParticleMesh)),
+    ("treepm", Workload::Universe(UniverseRow::TreePm)),
+    ("groups", Workload::Universe(UniverseRow::Groups)),
     ("knn/16777216", knn(32, Plummer, Output::Neighbors)),
     ("knn/64", knn(64, Plummer, Output::Neighbors)),
     ("knn/lengths", knn(32, Plummer, Output::SmoothingLengths)),
@@ -124,6 +128,7 @@ pub enum Workload {
     Grains { largest: f64 },
     Run(Run),
     Tree(TreeRow),
+    Universe(UniverseRow),
     Nearest(NearestRow),
     Primitive(Primitive),
     Scaling(ScalingRow),

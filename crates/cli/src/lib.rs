@@ -35,8 +35,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Collide two generated galaxies and make a movie of it
-    Demo(commands::demo::Demo),
+    /// Collide two generated galaxies, or grow a universe, and make pictures of it
+    Demo(commands::scenes::Scenes),
     /// Summarize a snapshot, a table or a file of atoms
     Info(info::Info),
     /// Evolve a snapshot or a table of bodies under gravity, and film it
@@ -51,12 +51,14 @@ enum Command {
     Deposit(Box<deposit::Deposit>),
     /// Measure the power spectrum of particles in a periodic box
     Power(Box<power::Power>),
+    /// Find friends-of-friends groups, and write a catalog of halos
+    Groups(Box<commands::groups::Groups>),
     /// Count or list the pairs of particles within a cutoff
     Neighbors(Box<commands::neighbors::Neighbors>),
     /// Run molecular dynamics with a pair potential
     Md(Box<commands::md::Md>),
-    /// Write generated initial conditions: bodies or a crystal
-    Generate(generate::Generate),
+    /// Write generated initial conditions: bodies, a universe or a crystal
+    Generate(Box<generate::Generate>),
     /// Compute escape counts of the Mandelbrot set
     Mandelbrot(mandelbrot::Mandelbrot),
     /// Time the standard workloads, and check their results
@@ -82,7 +84,7 @@ impl Command {
 
     /// Whether it reads a file before it needs the device.
     fn reads_particles(&self) -> bool {
-        use Command::{Deposit, Forces, Md, Nbody, Neighbors, Power, Project, Smooth};
+        use Command::{Deposit, Forces, Groups, Md, Nbody, Neighbors, Power, Project, Smooth};
         matches!(
             self,
             Nbody(_)
@@ -91,6 +93,7 @@ impl Command {
                 | Smooth(_)
                 | Deposit(_)
                 | Power(_)
+                | Groups(_)
                 | Neighbors(_)
                 | Md(_)
         )
@@ -135,6 +138,7 @@ fn parse_and_run(program: &Path, arguments: &[OsString], ranks: &Ranks) -> anyho
         Command::Deposit(job) => execute(Box::new(|context| job.run(context))),
         Command::Power(job) => execute(Box::new(|context| job.run(context))),
         Command::Neighbors(job) => execute(Box::new(|context| job.run(context))),
+        Command::Groups(job) => execute(Box::new(|context| job.run(context))),
         Command::Md(job) => execute(Box::new(|context| job.run(context))),
         Command::Generate(job) => execute(Box::new(|context| job.run(context))),
         Command::Mandelbrot(job) => execute(Box::new(|context| job.run(context))),

@@ -54,7 +54,7 @@ pub fn kernel() -> impl TypedValueParser<Value = SphKernel> {
 }
 
 /// One value for all axes, or one for each of two or three.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct PerAxis<T>(pub Vec<T>);
 
 /// A parser of up to three values with commas or `x` between them.

@@ -23,6 +23,7 @@
 //! The `cuda` device needs the cargo feature `cuda`, and [`Ranks`] of more than one process need
 //! the feature `mpi`.
 
+pub mod cosmology;
 mod device;
 mod distributed;
 mod dynamics;
@@ -42,16 +43,19 @@ pub use corpuscle_kernels::expansion;
 #[doc(inline)]
 pub use corpuscle_kernels::kernels;
 pub use corpuscle_kernels::{Body, Each, ForEach, Kernel, Number, Ptr, Real, arch, loops};
+pub use cosmology::Cosmology;
 #[cfg(feature = "cuda")]
 pub use cust;
 pub use device::{Buffer, Cancel, Device, DeviceKind, HugePages, Module, Timing, View, ViewMut};
 pub use distributed::ranks::{Ranks, Summand};
 pub use dynamics::Force;
+pub use dynamics::block_steps::{self, BlockSteps};
 pub use error::{Error, Result};
 pub use geometry::Domain;
 pub use gravity::Gravity;
 pub use gravity::mesh_gravity::{self, MeshGravity};
 pub use gravity::nbody::Leapfrog;
+pub use gravity::tree_pm::{self, TreePm};
 pub use imaging::mandelbrot::{self, Mandelbrot};
 pub use imaging::projection::{self, Projection};
 pub use imaging::render::{self, Renderer};
@@ -63,18 +67,21 @@ pub use mesh::{Gather, Mesh, Scheme};
 pub use mpi;
 pub use particles::ParticleSet;
 pub use primitives::{compact, reduce, scan, sort};
+pub use spatial::groups::{self, FriendsOfFriends};
 pub use spatial::nearest::{self, Nearest};
 pub use spatial::neighbors::{self, Neighbors};
+pub use spatial::traversal;
 
-/// Forces that either integrator can sum: gravity, analytic potentials, and your own loops.
+/// Forces that any integrator can sum: gravity, analytic potentials, and your own loops.
 pub mod forces {
     pub use crate::dynamics::{Force, ForceColumns, Forces, LoopForce, State};
+    pub use crate::gravity::tree_pm::PeriodicForce;
     pub use crate::gravity::{ExternalPotential, GravityForce};
 }
 
 /// The N-body integrator: kick-drift-kick leapfrog with one shared time step, kept on the device.
 pub mod leapfrog {
-    pub use crate::dynamics::Forces;
-    pub use crate::dynamics::leapfrog::{Conserved, Simulation};
+    pub use crate::dynamics::leapfrog::Simulation;
+    pub use crate::dynamics::{Conserved, Forces};
     pub use crate::gravity::nbody::Leapfrog;
 }

@@ -37,7 +37,7 @@ mod images;
 pub mod snapshot;
 pub mod table;
 
-pub use arrays::{csv, map, npy};
+pub use arrays::{catalog, csv, map, npy};
 pub use error::{Error, Result};
 pub use feature::Feature;
 pub use images::{figure, movie, picture};

@@ -3,11 +3,14 @@
 #![cfg(any(not(target_arch = "nvptx64"), feature = "builtin-entries"))]
 
 use crate::Each;
+use crate::cosmology::{AddSquares, Displace, PerturbationModes};
 use crate::distributed::halo::{AddToOwners, CountCopies, ListCopies, PackPositions};
+use crate::dynamics::block_steps::{BlockDrift, BlockKick};
 use crate::dynamics::forces::{AddAccelerations, AddLoopForces, FieldTotals, LoadBodies};
 use crate::dynamics::leapfrog::{KickDrift, SumTotals};
 use crate::geometry::{Bounds, Convert, Recentering, SampleInputs, Scaling};
 use crate::gravity::external::{ExternalEnergy, ExternalPull};
+use crate::gravity::long_range::FieldModes;
 use crate::gravity::mesh_gravity::{Differentiate, Rescale, Solve};
 use crate::gravity::multipole::{self, BoundGroups, Walk, ZeroField};
 use crate::gravity::{Pack, Sum, Survey, Unpack};
@@ -32,6 +35,9 @@ use crate::primitives::reduce::{Reduce, Summarize};
 use crate::primitives::rows::{CopyBytes, PickRows};
 use crate::primitives::scan::{Scan, ScanRows};
 use crate::primitives::sort::{CountDigits, Duplicate, KeyStarts, Scatter};
+use crate::spatial::groups::{
+    self, FindSpheres, Label, LinkFriends, Links, ListGroups, RankGroups, Seed, WeighNodes,
+};
 use crate::spatial::nearest::{self, BoundNodes, Search};
 use crate::spatial::neighbors::{
     ArrangeBatch, BatchKeys, BatchLists, BuildLists, ClassifyRows, CountEntries, CountMembers,
@@ -40,10 +46,15 @@ use crate::spatial::neighbors::{
     TotalPairs, Wrap, WriteEdges,
 };
 use crate::spatial::tree::{
-    self, BoundDenseCells, CountNodes, Encode, FindDenseCells, Heights, LevelStarts, Link, Measure,
+    self, BoundBoxes, BoundDenseCells, CountNodes, Encode, FindDenseCells, Heights, LevelStarts,
+    Link, Measure, TieRopes,
 };
 
 crate::export_kernels! {
+    block_steps_kick_f32: Reduce<BlockKick<f32>>,
+    block_steps_kick_f64: Reduce<BlockKick<f64>>,
+    block_steps_drift_f32: Each<BlockDrift<f32>>,
+    block_steps_drift_f64: Each<BlockDrift<f64>>,
     columns_admit: Each<AddParticles>,
     columns_fill_holes: Each<FillHoles>,
     columns_order_by_id: Each<OrderById>,
@@ -59,6 +70,12 @@ crate::export_kernels! {
     convert_to_mesh_f32: Reduce<Convert<f32, [AxisMap; 3]>>,
     convert_positions_f64: Reduce<Convert<f64, Recentering>>,
     convert_to_mesh_f64: Reduce<Convert<f64, [AxisMap; 3]>>,
+    cosmology_modes_f32: Each<PerturbationModes<f32>>,
+    cosmology_modes_f64: Each<PerturbationModes<f64>>,
+    cosmology_squares_f32: Each<AddSquares<f32>>,
+    cosmology_squares_f64: Each<AddSquares<f64>>,
+    cosmology_displace_f32: Each<Displace<f32>>,
+    cosmology_displace_f64: Each<Displace<f64>>,
     deposit_max_weight_f32: Reduce<deposit::MaxWeight<f32>>,
     deposit_survey_f32: deposit::Survey<Particles<f32>>,
     deposit_count_f32: Count<Particles<f32>>,
@@ -124,6 +141,18 @@ crate::export_kernels! {
     gravity_one_sided_potential_f64: Sum<f64, false, true>,
     gravity_unpack_f32: Each<Unpack<f32>>,
     gravity_unpack_f64: Each<Unpack<f64>>,
+    groups_seed_f32: Each<Seed<Links<f32>>>,
+    groups_seed_f64: Each<Seed<Links<f64>>>,
+    groups_link_f32: Each<LinkFriends<Links<f32>>>,
+    groups_link_f64: Each<LinkFriends<Links<f64>>>,
+    groups_count: Each<groups::CountMembers>,
+    groups_list: Each<ListGroups>,
+    groups_rank: Each<RankGroups>,
+    groups_label: Each<Label>,
+    groups_weigh_f32: Each<WeighNodes<f32>>,
+    groups_weigh_f64: Each<WeighNodes<f64>>,
+    groups_spheres_f32: Each<FindSpheres<f32>>,
+    groups_spheres_f64: Each<FindSpheres<f64>>,
     halo_count_f32: Each<CountCopies<f32>>,
     halo_count_f64: Each<CountCopies<f64>>,
     halo_list_f32: Each<ListCopies<f32>>,
@@ -137,6 +166,8 @@ crate::export_kernels! {
     leapfrog_kick_drift_f64: Each<KickDrift<f64>>,
     leapfrog_totals_f32: Reduce<SumTotals<f32>>,
     leapfrog_totals_f64: Reduce<SumTotals<f64>>,
+    long_range_modes_f32: Each<FieldModes<f32>>,
+    long_range_modes_f64: Each<FieldModes<f64>>,
     loops_zero_total: Each<ZeroTotal>,
     mandelbrot_f32: Each<Escape<f32>>,
     mandelbrot_f64: Each<Escape<f64>>,
@@ -164,14 +195,18 @@ crate::export_kernels! {
     multipole_summarize_f32: Each<multipole::Summarize<f32>>,
     multipole_bound_groups_f32: Each<BoundGroups<f32>>,
     multipole_zero_field_f32: Each<ZeroField<f32>>,
-    multipole_walk_f32: Walk<f32, false>,
-    multipole_walk_potential_f32: Walk<f32, true>,
+    multipole_walk_f32: Walk<f32, false, false>,
+    multipole_walk_potential_f32: Walk<f32, true, false>,
+    multipole_walk_spline_f32: Walk<f32, false, true>,
+    multipole_walk_spline_potential_f32: Walk<f32, true, true>,
     multipole_arrange_f64: Each<multipole::Arrange<f64>>,
     multipole_summarize_f64: Each<multipole::Summarize<f64>>,
     multipole_bound_groups_f64: Each<BoundGroups<f64>>,
     multipole_zero_field_f64: Each<ZeroField<f64>>,
-    multipole_walk_f64: Walk<f64, false>,
-    multipole_walk_potential_f64: Walk<f64, true>,
+    multipole_walk_f64: Walk<f64, false, false>,
+    multipole_walk_potential_f64: Walk<f64, true, false>,
+    multipole_walk_spline_f64: Walk<f64, false, true>,
+    multipole_walk_spline_potential_f64: Walk<f64, true, true>,
     nearest_arrange_f32: Each<nearest::Arrange<f32>>,
     nearest_enclose_f32: Each<BoundNodes<f32>>,
     nearest_shared_f32: Search<f32, true, false>,
@@ -315,6 +350,10 @@ crate::export_kernels! {
     tree_encode_f64: Each<Encode<f64>>,
     tree_bound_dense_cells_f64: Each<BoundDenseCells<f64>>,
     tree_refine_f64: Each<tree::Refine<f64>>,
+    tree_boxes_f32: Each<BoundBoxes<f32>>,
+    tree_boxes_f64: Each<BoundBoxes<f64>>,
+    tree_ropes_f32: Each<TieRopes<f32>>,
+    tree_ropes_f64: Each<TieRopes<f64>>,
     tree_find_dense_cells: Each<FindDenseCells>,
     tree_heights: Each<Heights>,
     tree_count_nodes: Each<CountNodes>,

@@ -35,6 +35,8 @@ pub mod md;
 #[doc(hidden)]
 pub mod builtin;
 #[doc(hidden)]
+pub mod cosmology;
+#[doc(hidden)]
 pub mod distributed;
 #[doc(hidden)]
 pub mod dynamics;
@@ -69,3 +71,5 @@ pub use corpuscle_macros::source_hashes;
 pub use geometry::Body;
 #[doc(inline)]
 pub use particles::loops;
+#[doc(inline)]
+pub use spatial::traversal;

@@ -6,6 +6,7 @@
 #[macro_use]
 mod array;
 
+mod cosmology;
 mod dlpack;
 mod dynamics;
 mod error;
@@ -37,15 +38,22 @@ mod _native {
     #[pymodule_export]
     use super::{
         command,
+        cosmology::initial_conditions,
         dlpack::DeviceArray,
-        dynamics::{Bodies, Molecules},
-        gravity::gravity,
+        dynamics::{Blocks, Bodies, Molecules},
+        gravity::{gravity, periodic_gravity},
         maps::{mandelbrot, project},
         mesh::{deposit, gather, power_spectrum},
-        searches::{PairSearch, batch_neighbors, nearest, neighbors},
+        searches::{PairSearch, batch_neighbors, groups, nearest, neighbors},
         session::Session,
         snapshot::Snapshot,
     };
+
+    #[pymodule_export]
+    const GRAVITY_CONSTANT: f64 = corpuscle::cosmology::GRAVITY_CONSTANT;
+
+    #[pymodule_export]
+    const PLANCK_2018: [f64; 6] = super::cosmology::PLANCK_2018;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -1,10 +1,10 @@
-//! Nearest neighbors, and lists of the pairs within a cutoff.
+//! Nearest neighbors, groups, and lists of the pairs within a cutoff.
 
 use std::sync::{Mutex, PoisonError};
 
 use corpuscle::nearest::Found;
 use corpuscle::neighbors::{Batch, Edges, NeighborPlan};
-use corpuscle::{Device, Domain, Nearest, Neighbors, Real};
+use corpuscle::{Device, Domain, FriendsOfFriends, Nearest, Neighbors, Real};
 use pyo3::prelude::*;
 
 use crate::array::{Array, optional};
@@ -44,6 +44,28 @@ pub fn nearest(
         })
     });
     outcome.map_err(|failure| failure.with_arguments(&[("target position", "queries")]))
+}
+
+#[pyfunction]
+pub fn groups(
+    py: Python,
+    session: &Session,
+    settings: (f64, usize, Cell),
+    positions: Array,
+    mut labels: Array,
+) -> Result<()> {
+    let (length, min_members, cell) = settings;
+    let friends = FriendsOfFriends::new(length)
+        .domain(domain(cell))
+        .min_members(min_members);
+    session.run(py, |device, plans| {
+        in_precision_of!(positions, T => {
+            let (positions, mut labels) = (positions.input::<[T; 3]>(device)?, labels.output(device)?);
+            let plan = plans.get(&friends, || friends.plan::<T>(device, positions.view().len()))?;
+            plan.run(positions.view(), labels.view_mut())?;
+            labels.finish()
+        })
+    })
 }
 
 /// Has `allocate` make the arrays for so many pairs, and `write` fill them.

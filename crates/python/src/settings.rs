@@ -2,7 +2,7 @@
 
 use corpuscle::md::{Mixing, Truncation};
 use corpuscle::projection::SphKernel;
-use corpuscle::{Device, Domain, Gravity, Scheme};
+use corpuscle::{Device, Domain, Gravity, Scheme, TreePm};
 use pyo3::prelude::*;
 
 use crate::error::{Result, invalid};
@@ -57,7 +57,7 @@ pub fn domain((vectors, periodic): Cell) -> Domain {
 
 #[derive(FromPyObject)]
 pub struct ForceLaw {
-    softening: f64,
+    pub softening: f64,
     gravity_constant: f64,
     method: String,
     tolerance: Option<f64>,
@@ -67,6 +67,19 @@ impl ForceLaw {
     /// Whether it is left to the number of bodies.
     pub fn is_automatic(&self) -> bool {
         self.method.eq_ignore_ascii_case("auto") && self.tolerance.is_none()
+    }
+
+    pub fn tree_pm(&self, domain: Domain) -> Result<TreePm> {
+        choose(
+            "the method in a periodic box",
+            &[("auto", ()), ("treepm", ())],
+            &self.method,
+        )?;
+        let gravity =
+            TreePm::new(domain).tolerance(self.tolerance.unwrap_or(TreePm::DEFAULT_TOLERANCE));
+        Ok(gravity
+            .softening(self.softening)
+            .gravity_constant(self.gravity_constant))
     }
 
     pub fn gravity(&self, device: &Device, bodies: usize) -> Result<Gravity> {

@@ -46,6 +46,19 @@ pub enum Error {
         /// How it showed.
         symptom: String,
     },
+    /// The same for a simulation with individual time steps.
+    #[error(
+        "the run became unstable by step {step}: {symptom}; try more softening, or a smaller --accuracy than {accuracy:?}"
+    )]
+    #[non_exhaustive]
+    Inaccurate {
+        /// The step at which it was noticed.
+        step: u64,
+        /// The run's accuracy.
+        accuracy: f64,
+        /// How it showed.
+        symptom: String,
+    },
     /// The [`Observer`](crate::Observer) cancelled the job.
     #[error("interrupted{}", checkpoint.as_ref().map_or(String::new(), |(step, path)| {
         format!(" at step {step}; --resume continues from {}", path.display())
@@ -88,12 +101,12 @@ macro_rules! refuse {
 
 /// Returns [`Error::Input`] unless the condition holds.
 macro_rules! ensure {
-    ($condition:expr, $($message:tt)*) => {
+    ($condition:expr, $($message:tt)*) => {{
         let holds: bool = $condition;
         if !holds {
             refuse!($($message)*);
         }
-    };
+    }};
 }
 
 /// Returns [`Error::Settings`] unless the condition holds.

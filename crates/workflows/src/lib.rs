@@ -38,8 +38,12 @@ mod stepping;
 mod units;
 
 #[cfg(feature = "all-jobs")]
+pub mod cosmos;
+#[cfg(feature = "all-jobs")]
 pub mod generate;
 pub mod gravity;
+#[cfg(feature = "all-jobs")]
+pub mod groups;
 #[cfg(feature = "all-jobs")]
 pub mod info;
 #[cfg(feature = "all-jobs")]

@@ -1,7 +1,8 @@
 //! A snapshot's units: their names, and conversion to the one that a figure asks for.
 
+use corpuscle::cosmology::HUBBLE_CONSTANT;
 use corpuscle_io::map::Attribute;
-use corpuscle_io::snapshot::{Format, Header};
+use corpuscle_io::snapshot::{Format, Header, Units};
 
 use crate::Result;
 
@@ -26,6 +27,26 @@ const MASSES_IN_G: [(&str, f64); 4] = [
 /// Whether lengths and masses are stored in units over h. SWIFT alone stores no such factors.
 fn has_factors_of_h(header: &Header) -> bool {
     header.cosmology.is_some() && header.format != Format::Swift
+}
+
+/// 100 km/s/Mpc in these units, which is H₀ if their lengths are over h.
+pub fn hubble_unit(units: &Units) -> f64 {
+    HUBBLE_CONSTANT * 1e5 / units.velocity_cm_per_s * units.length_cm / (1e6 * PARSEC_IN_CM)
+}
+
+/// The comoving density of matter that the header implies.
+pub fn mean_density(header: &Header) -> Option<f64> {
+    let (units, cosmology) = (header.units?, header.cosmology?);
+    let h = if has_factors_of_h(header) {
+        1.0
+    } else {
+        cosmology.hubble_parameter?
+    };
+    let constant = header.gravity_constant.unwrap_or(units.gravity_constant());
+    Some(
+        cosmology.omega_matter? * 3.0 * (h * hubble_unit(&units)).powi(2)
+            / (8.0 * std::f64::consts::PI * constant),
+    )
 }
 
 /// The names of the file's units of length and mass, if they are usual ones.
@@ -113,7 +134,7 @@ pub fn attributes(header: &Header) -> impl Iterator<Item = (&'static str, Attrib
 
 #[test]
 fn lengths_convert_with_the_factors_of_their_code() -> Result<()> {
-    use corpuscle_io::snapshot::{Cosmology, Units};
+    use corpuscle_io::snapshot::Cosmology;
 
     let (mut header, mut cosmology) = (Header::default(), Cosmology::default());
     assert_eq!(

@@ -1,2 +1,3 @@
+mod block_steps;
 pub mod forces;
 pub mod leapfrog;

@@ -6,3 +6,4 @@ pub mod reference;
 pub mod shapes;
 pub mod tree;
 pub mod tree_extremes;
+pub mod tree_pm;

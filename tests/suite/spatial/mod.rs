@@ -1,4 +1,5 @@
 mod deforming_boxes;
+mod groups;
 pub mod nearest;
 pub mod nearest_plans;
 pub mod nearest_reference;

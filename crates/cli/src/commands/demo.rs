@@ -51,28 +51,29 @@ impl From<FootageOptions> for Footage {
 
 #[derive(Args)]
 pub struct Demo {
-    /// The folder for the frames and movie.gif
-    #[arg(short, long, value_name = "DIR", default_value_os_t = nbody::Demo::default().output)]
-    output: PathBuf,
+    /// The folder for the frames and movie.gif [default: corpuscle-demo, or corpuscle-cosmos]
+    #[arg(short, long, value_name = "DIR")]
+    pub output: Option<PathBuf>,
     /// How many bodies [default: as many as the device moves in about half a minute]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(32..))]
-    bodies: Option<u64>,
-    /// How many steps
-    #[arg(long, value_name = "N", default_value_t = nbody::Demo::default().steps)]
-    steps: u64,
+    pub bodies: Option<u64>,
+    /// How many steps the galaxies take [default: 1000]
+    #[arg(long, value_name = "N")]
+    pub steps: Option<u64>,
     /// Another seed draws other bodies
     #[arg(long, default_value_t = 1)]
-    seed: u64,
+    pub seed: u64,
     #[command(flatten)]
-    footage: FootageOptions,
+    pub footage: FootageOptions,
 }
 
 impl Demo {
     pub fn run(self, context: &mut Context) -> Result<()> {
+        let usual = nbody::Demo::default();
         let job = nbody::Demo {
-            output: self.output,
+            output: self.output.unwrap_or(usual.output),
             bodies: self.bodies.map(|count| count as usize),
-            steps: self.steps,
+            steps: self.steps.unwrap_or(usual.steps),
             seed: self.seed,
             footage: self.footage.into(),
         };

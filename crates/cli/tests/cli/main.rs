@@ -2,12 +2,14 @@
 
 mod atoms_real_files;
 mod clouds;
+mod cosmology;
 mod deposit;
 mod doctor;
 mod failures;
 #[cfg(unix)]
 mod faults;
 mod gravity;
+mod groups;
 mod launchers;
 mod lost_data;
 mod maps;
@@ -23,6 +25,7 @@ mod ranks;
 mod smooth;
 mod snapshots;
 mod space;
+mod time_steps;
 mod tree;
 mod version_1;
 

@@ -5,8 +5,9 @@ use corpuscle_kernels::dynamics::forces::AccelerationSum;
 
 use crate::{Body, Buffer, Domain, Real, Result, View, ViewMut};
 
-/// Something that accelerates bodies. Both integrators take any number of forces: see
-/// [`leapfrog::Simulation::add`](crate::leapfrog::Simulation::add) and
+/// Something that accelerates bodies. Each integrator takes any number of forces: see
+/// [`leapfrog::Simulation::add`](crate::leapfrog::Simulation::add),
+/// [`block_steps::Simulation::add`](crate::block_steps::Simulation::add) and
 /// [`md::Simulation::add`](crate::md::Simulation::add).
 pub trait Force<T: Real>: Send {
     /// Enqueues adding this force, per unit mass, to the accelerations of the active bodies.
@@ -65,7 +66,7 @@ pub struct Forces<'a, T> {
     pub domain: Domain,
     /// Positions and masses, in the order that the simulation was started with.
     pub bodies: View<'a, Body<T>>,
-    /// Half a step behind the positions, except before the first kick.
+    /// For an active body, half its step behind the positions, except before the first kick.
     pub velocities: View<'a, [T; 3]>,
     /// Nonzero for each body whose acceleration is needed, or `None` for all. The other bodies still
     /// exert forces. Their accelerations are not used, and the built-in forces leave them alone.
@@ -130,16 +131,22 @@ impl<T: Real> ForceList<T> {
         self.0.push(Box::new(force));
     }
 
-    /// Enqueues overwriting `accelerations` with the sum of the forces.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Enqueues overwriting the `accelerations` of the `active` bodies with the sum of the forces.
     pub fn accelerations(
         &mut self,
         state: State<'_, T>,
+        active: Option<View<'_, u32>>,
         accelerations: &mut Buffer<[T; 3]>,
     ) -> Result<()> {
         accelerations.clear()?;
         for (index, force) in self.0.iter_mut().enumerate() {
             force.accelerate(Forces {
                 is_first: index == 0,
+                active,
                 ..Forces::new(state, accelerations.view_mut())
             })?;
         }

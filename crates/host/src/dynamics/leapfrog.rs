@@ -3,33 +3,15 @@
 use std::fmt;
 
 use corpuscle_kernels::Ptr;
-use corpuscle_kernels::dynamics::leapfrog::{KickDrift, SumTotals, Totals};
+use corpuscle_kernels::dynamics::leapfrog::KickDrift;
 
+use super::conserved::Summer;
 use super::force::FromClosure;
-use super::{Force, ForceList, Forces, State};
+use super::{Conserved, Force, ForceList, Forces, State};
 use crate::device::BUILTIN;
 use crate::device::buffer::bytes_of;
 use crate::error::{require_len, time_step};
-use crate::primitives::reduce::Reducer;
 use crate::{Body, Buffer, Device, Domain, Real, Result, View, ViewMut};
-
-/// Sums over all bodies, taken in `f64`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Conserved {
-    /// Σ m.
-    pub mass: f64,
-    /// Kinetic plus potential.
-    pub energy: f64,
-    /// Σ m v²/2.
-    pub kinetic_energy: f64,
-    /// Of all forces that have one.
-    pub potential_energy: f64,
-    /// Σ m v.
-    pub momentum: [f64; 3],
-    /// Σ m x × v, about the origin.
-    pub angular_momentum: [f64; 3],
-}
 
 /// Bodies that move on a device, under a list of [`Force`]s.
 pub struct Simulation<T: Real> {
@@ -43,8 +25,7 @@ pub struct Simulation<T: Real> {
     /// Whether the last step has drifted but lacks its second half kick, because a force failed.
     needs_closing_kick: bool,
     accelerations_are_current: bool,
-    reducer: Reducer<SumTotals<T>>,
-    totals: Buffer<Totals>,
+    summer: Summer<T>,
     dt: f64,
     steps: u64,
 }
@@ -74,8 +55,7 @@ impl<T: Real> Simulation<T> {
             accelerations: Buffer::scratch(device, count)?,
             needs_closing_kick: false,
             accelerations_are_current: false,
-            reducer: Reducer::new(device)?,
-            totals: Buffer::scratch(device, 1)?,
+            summer: Summer::new(device)?,
             dt,
             steps: 0,
         })
@@ -85,7 +65,7 @@ impl<T: Real> Simulation<T> {
     pub(crate) fn bytes_needed(device: &Device, bodies: usize) -> u64 {
         // A body, its velocity, their residuals and its acceleration.
         let arrays = bytes_of::<[T; 4 + 3 + 6 + 3]>(bodies);
-        arrays.saturating_add(Reducer::<SumTotals<T>>::bytes(device) + bytes_of::<Totals>(1))
+        arrays.saturating_add(Summer::<T>::bytes_needed(device))
     }
 
     /// Resumes a run: the step count, and with it the time, starts here instead of at 0.
@@ -143,7 +123,8 @@ impl<T: Real> Simulation<T> {
             self.bodies.view(),
             self.velocities.view(),
         );
-        self.forces.accelerations(state, &mut self.accelerations)?;
+        self.forces
+            .accelerations(state, None, &mut self.accelerations)?;
         self.accelerations_are_current = true;
         Ok(())
     }
@@ -176,24 +157,7 @@ impl<T: Real> Simulation<T> {
             self.velocities.view(),
         );
         let potential_energy = self.forces.potential_energy(state)?;
-        let device = self.bodies.device();
-        let sum = SumTotals {
-            bodies: self.bodies.ptr(),
-            velocities: self.velocities.ptr(),
-            totals: self.totals.ptr(),
-            faults: device.faults(),
-        };
-        // SAFETY: this simulation's own buffers, of one length and borrowed exclusively.
-        device.stage("leapfrog/conserved", || unsafe { self.reducer.run(sum) })?;
-        let totals = self.totals.to_vec()?[0];
-        Ok(Conserved {
-            mass: totals.mass,
-            energy: totals.kinetic_energy + potential_energy,
-            kinetic_energy: totals.kinetic_energy,
-            potential_energy,
-            momentum: totals.momentum,
-            angular_momentum: totals.angular_momentum,
-        })
+        self.summer.sum(state, potential_energy)
     }
 
     /// Steps taken or enqueued.

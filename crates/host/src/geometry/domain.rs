@@ -114,6 +114,21 @@ impl Domain {
         Ok(periodic[0])
     }
 
+    /// The side, for jobs that need a periodic cube.
+    pub(crate) fn cube_side(&self) -> Result<f64> {
+        let side = self.vectors[0][0];
+        let is_cube =
+            self.vectors == Self::orthogonal([side; 3]).vectors && self.periodic == [true; 3];
+        let shape = format_args!("{:?}, periodic along {:?}", self.vectors, self.periodic);
+        require(
+            is_cube,
+            "the box",
+            shape,
+            "a cube that is periodic along every axis",
+        )?;
+        self.rectangular_periods(1e90).map(|_| side)
+    }
+
     /// The period along x, y and z, or 0 where space is open, for jobs that need a rectangular box.
     /// `limit` is the longest side that the job's arithmetic can take, and its inverse the shortest.
     pub(crate) fn rectangular_periods(&self, limit: f64) -> Result<[f64; 3]> {

@@ -6,7 +6,7 @@
 //!
 //! With r² = |xⱼ − x|² + ε², the acceleration at x is G Σ mⱼ (xⱼ − x)/r³, and the potential per
 //! unit mass is −G Σ mⱼ/r. A body has no effect on itself, nor, when ε = 0, on anything at its own
-//! position.
+//! position. For a periodic box, see [`tree_pm`].
 
 mod cpu;
 mod cpu_leaf;
@@ -20,17 +20,19 @@ pub(crate) mod nbody;
 mod operands;
 mod plan;
 mod simd;
-mod softening;
+mod totals;
+pub mod tree_pm;
 
 use std::ops::Range;
 
+use corpuscle_kernels::gravity::Split;
 pub use external::ExternalPotential;
 pub use force::GravityForce;
 pub use operands::{Field, PointMasses};
 pub use plan::GravityPlan;
-use softening::Softening;
 
 use crate::device::buffer::bytes_of;
+use crate::dynamics::softening::Softening;
 use crate::error::require;
 use crate::{Body, Buffer, Device, Ranks, Real, Result};
 
@@ -41,6 +43,9 @@ pub struct Gravity {
     method: Method,
     tolerance: f64,
     softening: Softening,
+    is_spline: bool,
+    /// For the short-range part of TreePM: the cube's corner, its side, and the cutoff.
+    split: ([f64; 3], f64, f64),
     gravity_constant: f64,
     reproducible: bool,
     ranks: Ranks,
@@ -62,6 +67,8 @@ impl Gravity {
             method: Method::Direct,
             tolerance: Self::DEFAULT_TOLERANCE,
             softening: Softening::default(),
+            is_spline: false,
+            split: Default::default(),
             gravity_constant: 1.0,
             reproducible: false,
             ranks: Ranks::single(),
@@ -76,6 +83,24 @@ impl Gravity {
         Self {
             method: Method::Tree,
             ..Self::direct()
+        }
+    }
+
+    /// The [`tree`](Self::tree) with Gadget's spline in place of Plummer's softening. The force is
+    /// Newton's from 2.8 ε on, and the potential at a body is −Gm/ε as with Plummer's.
+    pub fn spline_tree() -> Self {
+        Self {
+            is_spline: true,
+            ..Self::tree()
+        }
+    }
+
+    fn split(&self) -> Split {
+        let (origin, period, cutoff) = self.split;
+        Split {
+            origin,
+            period,
+            cutoff,
         }
     }
 

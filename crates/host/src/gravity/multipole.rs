@@ -1,9 +1,9 @@
 //! The stages of tree gravity.
 
+use corpuscle_kernels::gravity::Packed;
 use corpuscle_kernels::gravity::multipole::{
     Arrange, BoundGroups, Cells, Group, Moments, Problem, Size, Summarize, Walk, ZeroField,
 };
-use corpuscle_kernels::gravity::{Packed, Sources};
 use corpuscle_kernels::spatial::tree::Points;
 use corpuscle_kernels::{Kernel, Ptr};
 
@@ -48,21 +48,24 @@ impl<T: Real> Sorted<T> {
         job: &Job<T>,
         role: Role,
     ) -> Result<(Tree, Ptr<Packed<T>>)> {
-        let bodies = match role {
-            Role::Sources => job.sources,
-            Role::Targets => Sources {
-                positions: job.targets,
-                masses: Ptr::EMPTY,
-            },
+        let (positions, masses) = match role {
+            Role::Sources => (job.sources.positions, job.sources.masses),
+            Role::Targets => (job.targets, Ptr::EMPTY),
+        };
+        let points = Points {
+            positions,
+            origin: job.split.origin,
+            periods: [job.split.period; 3],
         };
         // SAFETY: the caller's promise, and there is a place for each body.
         unsafe {
-            let tree = (self.builder).build(device, Points::open(bodies.positions), role)?;
+            let tree = (self.builder).build(device, points, role)?;
             let arrange = Arrange {
-                bodies,
+                points,
+                masses,
                 order: tree.nodes.order,
                 units: job.units,
-                sorted: self.bodies.reserve(bodies.positions.len())?,
+                sorted: self.bodies.reserve(positions.len())?,
             };
             device.stage("gravity/arrange", || device.for_each(&BUILTIN, &arrange))?;
             Ok((tree, arrange.sorted))
@@ -72,12 +75,14 @@ impl<T: Real> Sorted<T> {
 
 pub(super) struct TreeSum<T: Real> {
     tolerance: f64,
+    is_spline: bool,
     sources: Sorted<T>,
     targets: Sorted<T>,
     centers: Buffer<Packed<T>>,
     sizes: Buffer<Size<T>>,
     moments: Buffer<Moments<T>>,
     groups: Buffer<Group<T>>,
+    listed: Buffer<u32>,
     taken: Buffer<u32>,
 }
 
@@ -98,16 +103,18 @@ impl<T: Real> TreeSum<T> {
             + bytes_of::<u32>(1)
     }
 
-    pub fn new(device: &Device, shape: Shape, tolerance: f64) -> Result<Self> {
+    pub fn new(device: &Device, shape: Shape, tolerance: f64, is_spline: bool) -> Result<Self> {
         let nodes = expected_nodes(shape.sources);
         Ok(Self {
             tolerance,
+            is_spline,
             sources: Sorted::new(device, shape.sources)?,
             targets: Sorted::new(device, shape.targets.unwrap_or(0))?,
             centers: Buffer::scratch(device, nodes)?,
             sizes: Buffer::scratch(device, nodes)?,
             moments: Buffer::scratch(device, nodes)?,
             groups: Buffer::scratch(device, expected_groups(shape))?,
+            listed: Buffer::scratch(device, 0)?,
             taken: Buffer::scratch(device, 1)?,
         })
     }
@@ -158,6 +165,11 @@ impl<T: Real> TreeSum<T> {
             if share.is_empty() {
                 return Ok(());
             }
+            let mut listed = Ptr::EMPTY;
+            if !job.outputs.active.is_empty() {
+                listed = self.listed.reserve_with_slack(1 + share.len())?;
+                device.clear(listed.window(0, 1))?;
+            }
             let mut problem = Problem {
                 cells,
                 top,
@@ -165,6 +177,8 @@ impl<T: Real> TreeSum<T> {
                 targets,
                 first_group: first_group + share.start as u64,
                 groups: self.groups.reserve_with_slack(share.len())?,
+                listed,
+                split: job.split,
                 units: job.units,
                 outputs: job.outputs,
             };
@@ -176,29 +190,35 @@ impl<T: Real> TreeSum<T> {
             };
             device.stage("gravity/groups", || device.for_each(&BUILTIN, &appraise))?;
             device.stage("gravity/walk", || {
-                device.select(
-                    || multipole_cpu::walk(&problem),
-                    || match job.outputs.potentials.is_empty() {
-                        true => self.walk::<false>(device, problem),
-                        false => self.walk::<true>(device, problem),
-                    },
-                )
+                match (job.outputs.potentials.is_empty(), self.is_spline) {
+                    (true, false) => self.walk::<false, false>(device, problem),
+                    (false, false) => self.walk::<true, false>(device, problem),
+                    (true, true) => self.walk::<false, true>(device, problem),
+                    (false, true) => self.walk::<true, true>(device, problem),
+                }
             })
         }
     }
 
     /// # Safety
     /// The problem's pointers are live on `device`, and its groups are bounded.
-    unsafe fn walk<const POTENTIAL: bool>(
+    unsafe fn walk<const POTENTIAL: bool, const SPLINE: bool>(
         &mut self,
         device: &Device,
         problem: Problem<T>,
     ) -> Result<()> {
         self.taken.clear()?;
-        let taken = self.taken.ptr();
-        let resident = device.multiprocessors() * Walk::<T, POTENTIAL>::RESIDENT_BLOCKS as usize;
-        let blocks = resident.min(problem.groups.len()) as u32;
+        let walk = Walk::<T, POTENTIAL, SPLINE> {
+            problem,
+            taken: self.taken.ptr(),
+        };
+        let resident =
+            device.multiprocessors() * Walk::<T, POTENTIAL, SPLINE>::RESIDENT_BLOCKS as usize;
         // SAFETY: the caller's promise, and the counter is zero.
-        unsafe { device.launch(&BUILTIN, blocks, &Walk::<T, POTENTIAL> { problem, taken }) }
+        unsafe {
+            device.launch_or_cpu(&BUILTIN, resident.min(problem.groups.len()), &walk, || {
+                multipole_cpu::walk::<T, SPLINE>(&problem)
+            })
+        }
     }
 }

@@ -89,6 +89,13 @@ impl<'a, T: Real> From<(ViewMut<'a, [T; 3]>, ViewMut<'a, T>)> for Field<'a, T> {
 }
 
 impl<'a, T: Real> Field<'a, T> {
+    pub(crate) fn reborrow(&mut self) -> Field<'_, T> {
+        Field {
+            accelerations: self.accelerations.as_mut().map(ViewMut::view_mut),
+            potentials: self.potentials.as_mut().map(ViewMut::view_mut),
+        }
+    }
+
     pub(crate) fn views(self) -> (Option<ViewMut<'a, [T; 3]>>, Option<ViewMut<'a, T>>) {
         (self.accelerations, self.potentials)
     }

@@ -4,15 +4,15 @@ use std::ops::Range;
 
 use corpuscle_kernels::Ptr;
 use corpuscle_kernels::gravity::multipole::ZeroField;
-use corpuscle_kernels::gravity::{Outputs, Sources, Survey, Units};
+use corpuscle_kernels::gravity::{Outputs, Sources, Split, Survey, Units};
 
 use super::cpu::CpuSum;
 use super::gpu::GpuSum;
 use super::multipole::TreeSum;
-use super::softening::cut_at_ends;
 use super::{Field, Gravity, Method, PointMasses};
 use crate::device::buffer::bytes_of;
 use crate::device::{BUILTIN, Staging};
+use crate::dynamics::softening::cut_at_ends;
 use crate::error::require;
 use crate::primitives::reduce::Reducer;
 use crate::{Buffer, Device, Real, Result, View};
@@ -36,6 +36,7 @@ pub(super) struct Job<T: Real> {
     /// Empty if they are the sources.
     pub targets: Ptr<[T; 3]>,
     pub units: Ptr<Units>,
+    pub split: Split,
     pub outputs: Outputs<T>,
 }
 
@@ -88,9 +89,12 @@ impl<T: Real> GravityPlan<T> {
             units: Buffer::scratch(device, 1)?,
             staging: Staging::new(device),
             sum: match settings.method {
-                Method::Tree => {
-                    Sum::Tree(Box::new(TreeSum::new(device, shape, settings.tolerance)?))
-                }
+                Method::Tree => Sum::Tree(Box::new(TreeSum::new(
+                    device,
+                    shape,
+                    settings.tolerance,
+                    settings.is_spline,
+                )?)),
                 _ => device.select(
                     || CpuSum::new(device, shape).map(Sum::Cpu),
                     || GpuSum::new(device, shape).map(Sum::Gpu),
@@ -118,6 +122,21 @@ impl<T: Real> GravityPlan<T> {
         self.run_on_all_ranks(sources.into(), Some(targets), field.into())
     }
 
+    /// Whether [`add`](Self::add) is quick for a few active bodies.
+    pub(super) fn skips_inactive(&self) -> bool {
+        self.settings.method == Method::Tree && self.settings.ranks.size() == 1
+    }
+
+    /// As [`run`](Self::run) on one rank, but adds to the field, and only at the `active` bodies.
+    pub(super) fn add(
+        &mut self,
+        bodies: PointMasses<'_, T>,
+        active: Option<View<'_, u32>>,
+        mut field: Field<'_, T>,
+    ) -> Result<()> {
+        self.enqueue(bodies, None, &mut field, (true, active))
+    }
+
     #[inline(never)]
     fn run_on_all_ranks(
         &mut self,
@@ -125,7 +144,7 @@ impl<T: Real> GravityPlan<T> {
         targets: Option<View<'_, [T; 3]>>,
         mut field: Field<'_, T>,
     ) -> Result<()> {
-        let enqueued = self.enqueue(sources, targets, &mut field);
+        let enqueued = self.enqueue(sources, targets, &mut field, (false, None));
         let (ranks, staging) = (&self.settings.ranks, &mut self.staging);
         if ranks.size() == 1 {
             return enqueued;
@@ -146,6 +165,7 @@ impl<T: Real> GravityPlan<T> {
         sources: PointMasses<'_, T>,
         targets: Option<View<'_, [T; 3]>>,
         field: &mut Field<'_, T>,
+        (adds, active): (bool, Option<View<'_, u32>>),
     ) -> Result<()> {
         let device = &self.units.device().clone();
         let sources = sources.checked(device)?;
@@ -167,7 +187,10 @@ impl<T: Real> GravityPlan<T> {
             accelerations,
             potentials,
             gravity_constant: self.settings.gravity_constant,
-            adds: 0,
+            adds: adds.into(),
+            active: active.map_or(Ok(Ptr::EMPTY), |flags| {
+                flags.checked("active flags", device, count)
+            })?,
             first_target: 0,
             faults: device.faults(),
         };
@@ -176,6 +199,7 @@ impl<T: Real> GravityPlan<T> {
             sources,
             targets,
             units: self.units.ptr(),
+            split: self.settings.split(),
             outputs,
         };
         // SAFETY: the views are on this device and of the shape's lengths, and the outputs are
@@ -233,6 +257,13 @@ impl<T: Real> GravityPlan<T> {
             sources: job.sources,
             targets: job.targets,
             softening,
+            box_extent: job
+                .split
+                .origin
+                .map(f64::abs)
+                .into_iter()
+                .fold(0.0, f64::max)
+                + job.split.period,
             unsigned: (self.settings.method == Method::Tree).into(),
             units: job.units,
             faults: device.faults(),
@@ -281,10 +312,12 @@ impl<T: Real> Job<T> {
             },
             targets: points.part(targets.clone()),
             units: self.units,
+            split: self.split,
             outputs: Outputs {
                 accelerations: self.outputs.accelerations.part(targets.clone()),
                 potentials: self.outputs.potentials.part(targets.clone()),
-                adds: (sources.start > 0).into(),
+                adds: self.outputs.adds | u64::from(sources.start > 0),
+                active: self.outputs.active.part(targets.clone()),
                 first_target: targets.start as u64,
                 ..self.outputs
             },

@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 use std::ops::{Add, Mul, Sub};
 
 use corpuscle_kernels::Number;
+use corpuscle_kernels::gravity::Select;
 use pulp::Simd;
 
 use crate::Real;
@@ -159,15 +160,34 @@ impl<S: Simd, T: Real> Number for Lanes<S, T> {
 
     #[inline(always)]
     fn inverse_sqrt_or_zero(self) -> Self {
+        let least = if size_of::<T>() == 4 {
+            f32::MIN_POSITIVE.into()
+        } else {
+            f64::MIN_POSITIVE
+        };
+        self.if_below(
+            self.constant(least),
+            self.constant(0.0),
+            self.inverse_sqrt(),
+        )
+    }
+}
+
+impl<S: Simd, T: Real> Select for Lanes<S, T> {
+    #[inline(always)]
+    fn if_below(self, limit: Self, then: Self, otherwise: Self) -> Self {
         use bytemuck::cast;
 
-        let (simd, root, zero) = (self.simd, self.inverse_sqrt().bits, self.constant(0.0).bits);
+        let simd = self.simd;
         self.with(if size_of::<T>() == 4 {
-            let tiny = simd.less_than_f32s(self.bits, simd.splat_f32s(f32::MIN_POSITIVE));
-            simd.select_f32s(tiny, zero, root)
+            simd.select_f32s(
+                simd.less_than_f32s(self.bits, limit.bits),
+                then.bits,
+                otherwise.bits,
+            )
         } else {
-            let tiny = simd.less_than_f64s(cast(self.bits), simd.splat_f64s(f64::MIN_POSITIVE));
-            cast(simd.select_f64s(tiny, cast(zero), cast(root)))
+            let is_below = simd.less_than_f64s(cast(self.bits), cast(limit.bits));
+            cast(simd.select_f64s(is_below, cast(then.bits), cast(otherwise.bits)))
         })
     }
 }

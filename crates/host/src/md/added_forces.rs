@@ -82,7 +82,8 @@ impl<T: Real> AddedForces<T> {
             self.bodies.view(),
             self.velocities.view(),
         );
-        self.list.accelerations(state, &mut self.accelerations)?;
+        self.list
+            .accelerations(state, None, &mut self.accelerations)?;
         let kick = KickAtoms {
             atoms,
             velocities: set.view_mut(column)?.ptr(),

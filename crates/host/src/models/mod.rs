@@ -1,15 +1,18 @@
-//! Initial conditions for N-body runs, in units with G = 1.
+//! Initial conditions for N-body runs.
 //!
-//! A [`Model`] holds the bodies and their velocities, with a suitable softening length and time
-//! step. The same count and seed always give the same bodies.
+//! A [`Model`] holds bodies and their velocities in units with G = 1, with a suitable softening length
+//! and time step. The same count and seed always give the same bodies. [`PerturbedLattice`] starts a
+//! cosmological run.
 
 mod collision;
 mod galaxy;
+mod perturbed_lattice;
 mod plummer;
 mod random;
 
 pub use collision::collision;
 use glam::DVec3;
+pub use perturbed_lattice::{InitialConditions, PerturbedLattice};
 pub use plummer::plummer;
 
 use crate::device::buffer::bytes_of;

@@ -7,7 +7,9 @@
 //! - `sph_kernel` has the smoothing kernels of SPH. A kernel's *support radius* is the distance at
 //!   which it falls to zero.
 
+pub mod groups;
 pub mod nearest;
 pub mod neighbors;
 pub(crate) mod sph_kernel;
+pub mod traversal;
 pub(crate) mod tree;

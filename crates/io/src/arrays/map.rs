@@ -96,7 +96,7 @@ fn write_array<T: Element>(
     attributes: &[(&str, Attribute)],
 ) -> Result<()> {
     use crate::hdf;
-    use crate::hdf::attributes::{write_list, write_scalar, write_text};
+    use crate::hdf::attributes::write_scalar;
 
     crate::output::check_shape(path, shape, values.len())?;
     hdf::write(path, |file| {
@@ -105,10 +105,20 @@ fn write_array<T: Element>(
             sealed::Values::Single(values) => hdf::write_dataset(file, dataset, shape, values),
             sealed::Values::Double(values) => hdf::write_dataset(file, dataset, shape, values),
         }?;
-        attributes.iter().try_for_each(|(name, value)| match value {
-            Attribute::Number(number) => write_scalar(&map, name, *number),
-            Attribute::Numbers(numbers) => write_list(&map, name, numbers),
-            Attribute::Text(text) => write_text(&map, name, text),
-        })
+        write_attributes(&map, attributes)
+    })
+}
+
+#[cfg(feature = "hdf5")]
+pub(super) fn write_attributes(
+    on: &hdf5::Location,
+    attributes: &[(&str, Attribute)],
+) -> hdf5::Result<()> {
+    use crate::hdf::attributes::{write_list, write_scalar, write_text};
+
+    attributes.iter().try_for_each(|(name, value)| match value {
+        Attribute::Number(number) => write_scalar(on, name, *number),
+        Attribute::Numbers(numbers) => write_list(on, name, numbers),
+        Attribute::Text(text) => write_text(on, name, text),
     })
 }

@@ -8,7 +8,7 @@ use npyz::{AutoSerialize, WriterBuilder};
 use crate::Result;
 use crate::output::{check_shape, write_file};
 
-/// A type that an array can hold: `f32`, `f64` or `u32`. The trait is sealed.
+/// A type that an array can hold: `f32`, `f64`, `u32` or `i32`. The trait is sealed.
 pub trait Element: sealed::Encode {}
 
 mod sealed {
@@ -34,7 +34,7 @@ macro_rules! elements {
         }
     )*};
 }
-elements!(f32, f64, u32);
+elements!(f32, f64, u32, i32);
 
 /// Writes `values` as an array of the given shape, in C order (the last index is the fastest).
 ///

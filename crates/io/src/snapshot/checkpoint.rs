@@ -6,7 +6,7 @@
 pub struct Checkpoint {
     /// The steps taken.
     pub step: u64,
-    /// The length of a step.
+    /// The length of a step. With a `timeline` it is the longest, and in a comoving run is in ln a.
     pub time_step: f64,
     /// The time at step 0.
     pub start_time: f64,
@@ -18,8 +18,16 @@ pub struct Checkpoint {
     pub single_precision: bool,
     /// Whether the run sums its forces in a fixed order.
     pub reproducible: bool,
-    /// The tolerance of the run's tree; `None` if it sums directly.
+    /// The tolerance of the run's tree; `None` if it sums directly, or has only a mesh.
     pub tree_tolerance: Option<f64>,
+    /// Whether the softening is Gadget's spline, instead of Plummer's.
+    pub spline: bool,
+    /// Whether gravity is that of the snapshot's periodic box.
+    pub periodic: bool,
+    /// The nodes along a side of its mesh, if they were chosen.
+    pub mesh_nodes: Option<u64>,
+    /// Present if the run goes to a time, instead of for a number of steps.
+    pub timeline: Option<Timeline>,
     /// The run's internal unit of mass.
     pub mass_unit: f64,
     /// The origin of the run's internal coordinates.
@@ -38,6 +46,22 @@ pub struct Checkpoint {
     pub checkpoint_every: Option<u64>,
     /// How the bodies are grouped, as in [`Table::populations`](crate::table::Table::populations).
     pub populations: Vec<String>,
+}
+
+/// The clock of a run that goes to a time. In a comoving run, times are scale factors.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Timeline {
+    /// The time of the checkpoint.
+    pub now: f64,
+    /// The time at which the run ends.
+    pub end: f64,
+    /// The times at which it writes snapshots.
+    pub snapshots: Vec<f64>,
+    /// η of the individual time steps; `None` if all bodies share each step.
+    pub accuracy: Option<f64>,
+    /// H₀ in the snapshot's units, if the run is comoving.
+    pub hubble_constant: Option<f64>,
 }
 
 impl Checkpoint {

@@ -45,7 +45,7 @@ mod writer;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-pub use checkpoint::Checkpoint;
+pub use checkpoint::{Checkpoint, Timeline};
 pub use header::{Cosmology, Format, Header, Kernel, Units};
 pub use locate::is_snapshot;
 pub use particles::Particles;

@@ -15,9 +15,11 @@ mod names;
 mod preamble;
 mod reader;
 mod rows;
+mod spectrum;
 mod writer;
 
 pub use reader::{Reader, read};
+pub use spectrum::read_spectrum;
 pub use writer::write;
 
 use crate::{Error, Result};

@@ -140,6 +140,23 @@ pub fn shared_memory(_bytes_used: usize) -> u64 {
 }
 
 #[inline(always)]
+pub unsafe fn compare_exchange_u32(to: *mut u32, expected: u32, new: u32) -> u32 {
+    let old;
+    // SAFETY: the caller promises a live element of global memory.
+    unsafe {
+        asm!(
+            "atom.global.cas.b32 {}, [{}], {}, {};",
+            out(reg32) old,
+            in(reg64) to,
+            in(reg32) expected,
+            in(reg32) new,
+            options(nostack),
+        );
+    }
+    old
+}
+
+#[inline(always)]
 pub unsafe fn fetch_add_u32(to: *mut u32, value: u32) -> u32 {
     let old;
     // SAFETY: the caller promises a live element of global memory.

@@ -58,6 +58,14 @@ pub fn device_fence() {
 }
 
 #[inline(always)]
+pub unsafe fn compare_exchange_u32(to: *mut u32, expected: u32, new: u32) -> u32 {
+    // SAFETY: the caller promises a live element that only atomics touch.
+    let word = unsafe { AtomicU32::from_ptr(to) };
+    let (Ok(old) | Err(old)) = word.compare_exchange(expected, new, Relaxed, Relaxed);
+    old
+}
+
+#[inline(always)]
 pub unsafe fn fetch_add_u32(to: *mut u32, value: u32) -> u32 {
     // SAFETY: the caller promises a live element that only atomics touch.
     unsafe { AtomicU32::from_ptr(to) }.fetch_add(value, Relaxed)

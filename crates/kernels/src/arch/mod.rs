@@ -290,6 +290,14 @@ pub mod atomic {
         unsafe { backend::store_u64(to.element(index), value) }
     }
 
+    /// Stores `new` if the element is `expected`, and returns the old value.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub unsafe fn compare_exchange_u32(to: Ptr<u32>, index: usize, expected: u32, new: u32) -> u32 {
+        // SAFETY: the caller's promise.
+        unsafe { backend::compare_exchange_u32(to.element(index), expected, new) }
+    }
+
     /// Adds `value`, wrapping, and returns the old value.
     #[inline(always)]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]

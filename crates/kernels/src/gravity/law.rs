@@ -57,9 +57,9 @@ impl<N: Number> Pull<N> {
 /// The geometry that two bodies share, with r² = d² + ε².
 #[derive(Clone, Copy)]
 pub struct Pair<N> {
-    separation: [N; 3],
-    inverse: N,
-    inverse_cubed: N,
+    pub(super) separation: [N; 3],
+    pub(super) inverse: N,
+    pub(super) inverse_cubed: N,
 }
 
 impl<N: Number> Pair<N> {

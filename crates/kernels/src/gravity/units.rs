@@ -16,7 +16,7 @@ use crate::{Ptr, Real};
 const LENGTH_EXPONENT: i32 = 20;
 
 /// With ε² below 2⁻⁸⁰ in these units, 1/ε³ may overflow.
-const MIN_SAFE_SOFTENING_SQUARED: f64 = 1.0 / (1u128 << 80) as f64;
+pub(super) const MIN_SAFE_SOFTENING_SQUARED: f64 = 1.0 / (1u128 << 80) as f64;
 
 arguments! {
     /// The scale factors of lengths and masses, and ε² in the scaled units.
@@ -101,6 +101,8 @@ arguments! {
         /// Empty if they are the sources.
         pub targets: Ptr<[T; 3]>,
         pub softening: f64,
+        /// The largest coordinate of a periodic box, or 0.
+        pub box_extent: f64,
         /// 1 to refuse negative masses.
         pub unsigned: u64,
         pub units: Ptr<Units>,
@@ -157,7 +159,10 @@ impl<T: Real> Reduction for Survey<T> {
 
     #[inline(always)]
     unsafe fn finish(&self, [length, mass]: [T; 2]) {
-        let length = scale_factor::<T>(length.to_f64().max(self.softening), LENGTH_EXPONENT);
+        let length = scale_factor::<T>(
+            length.to_f64().max(self.softening).max(self.box_extent),
+            LENGTH_EXPONENT,
+        );
         let softening = self.softening * length;
         let units = Units {
             length,
@@ -177,6 +182,8 @@ arguments! {
         pub gravity_constant: f64,
         /// 1 to add to what is there, 0 to overwrite it.
         pub adds: u64,
+        /// Nonzero for each target to store. Empty for all.
+        pub active: Ptr<u32>,
         /// The caller's index of target 0.
         pub first_target: u64,
         pub faults: Faults,
@@ -189,7 +196,15 @@ impl<T: Real> Outputs<T> {
         self.accelerations.len().max(self.potentials.len())
     }
 
-    /// Stores a target's acceleration and potential, from its total pull in `units`.
+    /// # Safety
+    /// The flags are live, and nothing writes them.
+    #[inline(always)]
+    pub unsafe fn is_active(&self, target: usize) -> bool {
+        // SAFETY: the caller's promise.
+        self.active.is_empty() || unsafe { self.active.read(target) } != 0
+    }
+
+    /// Stores an active target's acceleration and potential, from its total pull in `units`.
     ///
     /// # Safety
     /// The pointers are live, and no other thread stores this target.
@@ -199,6 +214,9 @@ impl<T: Real> Outputs<T> {
         let (adds, index) = (self.adds == 1, self.first_target as usize + target);
         // SAFETY: the caller's promise.
         unsafe {
+            if !self.is_active(target) {
+                return;
+            }
             if !self.accelerations.is_empty() {
                 let before = if adds {
                     self.accelerations.read(target)

@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use corpuscle::Domain;
 use corpuscle_io::snapshot::{Header, Particles};
 
 use super::GravitySettings;
 use crate::input::{Columns, Contents, Selection, Source};
-use crate::space::{self, Boundaries, Purpose};
+use crate::space::{self, Boundaries, Cell, Purpose};
 use crate::statistics::sample;
 use crate::{Context, Result};
 
@@ -16,6 +17,8 @@ pub struct Bodies {
     pub particles: Particles,
     /// The types that have bodies, with their indices in `particles`.
     pub types: Vec<(usize, Range<usize>)>,
+    /// Open, or a periodic cube.
+    pub space: Domain,
     pub header: Header,
     pub is_snapshot: bool,
     /// The number of bodies in the file.
@@ -25,7 +28,7 @@ pub struct Bodies {
 }
 
 impl Bodies {
-    /// Refuses bodies without masses, and a periodic box.
+    /// Refuses bodies without masses, and a periodic box that is no cube.
     pub fn read(
         context: &Context,
         source: &Source,
@@ -51,43 +54,58 @@ impl Bodies {
             rows: particles.len(),
             particles,
             types: selection.ranges(),
+            space: Domain::open(),
             header: source.header.clone(),
             is_snapshot: source.snapshot().is_some(),
             kept: None,
         };
-        if !settings.open {
-            bodies.refuse_periodic(context, source)?;
-        }
+        bodies.space = bodies.decide_space(context, source, &settings.boundaries)?;
         if let Some(every) = settings.every.filter(|every| every.get() > 1) {
             bodies.thin(every.get());
         }
         Ok(bodies)
     }
 
-    fn refuse_periodic(&self, context: &Context, source: &Source) -> Result<()> {
+    fn decide_space(
+        &self,
+        context: &Context,
+        source: &Source,
+        asked: &Boundaries,
+    ) -> Result<Domain> {
         let file = source.space();
+        if asked.cell.or(file.cell).is_none() && asked.periodic.is_none() {
+            // Initial conditions often leave out the size of their box.
+            let is_periodic = file
+                .periodic
+                .map_or(file.is_cosmological, |axes| axes.contains(&true));
+            ensure!(
+                !is_periodic,
+                "{} is a periodic box, but does not give its size: give --box L, or --open to ignore the periodic images",
+                file.name
+            );
+            return Ok(Domain::open());
+        }
         let positions =
             |(_, rows): &(_, Range<usize>)| sample(&self.particles.positions[rows.clone()]);
         let sample = || Ok(self.types.iter().flat_map(positions).collect());
-        let is_periodic = match (file.cell, file.periodic) {
-            (Some(_), _) => space::decide(
-                context,
-                &Boundaries::default(),
-                &file,
-                Purpose::Pairs,
-                sample,
-            )?
-            .is_periodic(),
-            // Initial conditions often leave out the size of their box.
-            (None, says) => says.map_or(file.is_cosmological, |axes| axes.contains(&true)),
+        let space = space::decide(context, asked, &file, Purpose::Pairs, sample)?;
+        let Some(cell) = space.cell.filter(|_| space.is_periodic()) else {
+            return Ok(Domain::open());
         };
         ensure!(
-            !is_periodic,
-            "{} is a periodic box, and gravity is computed in open space only; --open ignores the \
-             periodic images",
-            file.name
+            cell.periodic == [true; 3]
+                && cell.vectors == Cell::orthogonal([cell.vectors[0][0]; 3]).vectors,
+            "periodic gravity needs a cube that repeats along every axis, but the box of {} has the edges {:?} \
+             and repeats along {:?}; --open ignores the periodic images",
+            file.name,
+            cell.vectors,
+            cell.periodic
         );
-        Ok(())
+        Ok(space.domain())
+    }
+
+    pub fn is_periodic(&self) -> bool {
+        self.space.periodic().contains(&true)
     }
 
     /// The index of the first body that comes from this row of the file or a later one.

@@ -73,16 +73,15 @@ fn field<T: Real>(
     law: &ForceLaw,
 ) -> Result<(Precision, Values)> {
     let (device, count) = (context.device()?, bodies.particles.len());
-    let scratch = law.gravity(bodies, 1.0).scratch_bytes::<T>(device, count);
-    device.check_memory(scratch.saturating_add((count * size_of::<[T; 8]>()) as u64))?;
+    let arrays = (count * size_of::<[T; 8]>()) as u64;
+    law.solver(context, bodies, bodies.space, 1.0)
+        .check_memory::<T>(device, count, arrays)?;
     let local = LocalBodies::<T>::new(context, bodies, law, None)?;
-    let gravity = law.gravity(bodies, local.mass_unit).ranks(&context.ranks);
+    let solver = law.solver(context, bodies, local.frame.domain(), local.mass_unit);
     let (mut accelerations, mut potentials) =
         (device.zeros::<[T; 3]>(count)?, device.zeros::<T>(count)?);
     let field = (accelerations.view_mut(), potentials.view_mut());
-    gravity
-        .plan::<T>(device, count)?
-        .run(local.bodies.view(), field)?;
+    solver.run(local.bodies.view(), field.into())?;
 
     // The bodies are done with, and as large as the rows of the result.
     let mut rows = local.bodies;

@@ -1,49 +1,18 @@
 //! G, the softening and the method: from the settings, the file or a checkpoint.
 
-use std::fmt;
+use std::ops::Range;
 
-use corpuscle::{Device, Gravity};
+use corpuscle::{Domain, Mesh, MeshGravity, TreePm};
 use corpuscle_io::snapshot::{Checkpoint, Units};
 
-use super::{Bodies, GravityConstant, GravitySettings, GravitySummary, Method};
-use crate::{Context, Precision, Result, ranks, statistics};
+use super::{Bodies, GravityConstant, GravitySettings, GravitySummary, Method, Solver, Summation};
+use crate::{Context, Precision, Result, statistics};
 
 /// G in kpc, 10¹⁰ solar masses and km/s, as Gadget-2 has it.
 const GADGET_GRAVITY_CONSTANT: f64 = 43007.1;
 
-const START_ANEW: &str = "give the same, or leave out --resume to start a new run from its state";
-
-/// The tree at a tolerance, or else the direct sum.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Summation {
-    pub tolerance: Option<f64>,
-}
-
-impl Summation {
-    pub fn faster(device: &Device, bodies: usize) -> Self {
-        Self::tree_if(Gravity::tree_is_faster(device, bodies))
-    }
-
-    fn tree_if(is_tree: bool) -> Self {
-        let tolerance = is_tree.then_some(Gravity::DEFAULT_TOLERANCE);
-        Self { tolerance }
-    }
-
-    pub fn gravity(self) -> Gravity {
-        (self.tolerance).map_or(Gravity::direct(), |tolerance| {
-            Gravity::tree().tolerance(tolerance)
-        })
-    }
-}
-
-impl fmt::Display for Summation {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.tolerance {
-            None => write!(formatter, "direct"),
-            Some(tolerance) => write!(formatter, "tree at tolerance {tolerance:e}"),
-        }
-    }
-}
+pub(super) const START_ANEW: &str =
+    "give the same, or leave out --resume to start a new run from its state";
 
 /// The force between bodies, in the file's units.
 pub struct ForceLaw {
@@ -65,12 +34,19 @@ impl ForceLaw {
         resumed: Option<&Checkpoint>,
     ) -> Result<Self> {
         let is_gadget = settings.gravity_constant == Some(GravityConstant::Gadget);
+        let summation = Summation::choose(context, settings, bodies, resumed)?;
         let law = Self {
             gravity_constant: gravity_constant(context, settings, bodies, resumed)?,
             units: bodies.header.units.or(is_gadget.then_some(Units::GADGET)),
-            softening: softening(settings, bodies, resumed)?,
+            softening: match summation.nodes.filter(|_| summation.method == Method::Mesh) {
+                // A cell stands for it where the precision is chosen.
+                Some(nodes) => {
+                    vec![bodies.space.vectors()[0][0] / nodes as f64; bodies.types.len()]
+                }
+                None => softening(settings, bodies, resumed)?,
+            },
             reproducible: settings.reproducible || resumed.is_some_and(|run| run.reproducible),
-            summation: summation(context, settings, &bodies.particles.masses, resumed)?,
+            summation,
         };
         if let Some(run) = resumed {
             ensure!(
@@ -83,30 +59,74 @@ impl ForceLaw {
         Ok(law)
     }
 
-    /// The law for bodies whose masses have been divided by `mass_unit`.
-    pub fn gravity(&self, bodies: &Bodies, mass_unit: f64) -> Gravity {
+    /// The first type's softening, and the ranges of bodies that have another. Those cost time.
+    pub fn lengths(&self, bodies: &Bodies) -> (f64, Vec<(Range<usize>, f64)>) {
         let common = self.softening.first().copied().unwrap_or(0.0);
-        // Ranges cost time, so only lengths that differ get one.
         let own = (bodies.types.iter().zip(&self.softening))
             .filter(|&(_, &length)| length != common)
             .map(|((_, rows), &length)| (rows.clone(), length));
-        (self.summation.gravity())
-            .softening(common)
-            .softening_by_range(own)
-            .gravity_constant(self.gravity_constant * mass_unit)
-            .reproducible(self.reproducible)
+        (common, own.collect())
+    }
+
+    /// The law for bodies in the box `local`, whose masses have been divided by `mass_unit`.
+    pub fn solver(
+        &self,
+        context: &Context,
+        bodies: &Bodies,
+        local: Domain,
+        mass_unit: f64,
+    ) -> Solver {
+        let ((common, own), constant) = (self.lengths(bodies), self.gravity_constant * mass_unit);
+        let Summation {
+            method,
+            tolerance,
+            nodes,
+            ..
+        } = self.summation;
+        match method {
+            Method::Direct | Method::Tree => {
+                let gravity = self
+                    .summation
+                    .gravity()
+                    .softening(common)
+                    .softening_by_range(own);
+                Solver::Open(
+                    gravity
+                        .gravity_constant(constant)
+                        .reproducible(self.reproducible)
+                        .ranks(&context.ranks),
+                )
+            }
+            Method::TreePm => {
+                let gravity = TreePm::new(local).softening(common).softening_by_range(own);
+                let gravity = tolerance.into_iter().fold(gravity, TreePm::tolerance);
+                let gravity = nodes.into_iter().fold(gravity, TreePm::nodes);
+                Solver::TreePm(
+                    gravity
+                        .gravity_constant(constant)
+                        .reproducible(self.reproducible),
+                )
+            }
+            Method::Mesh => {
+                let gravity = MeshGravity::new(Mesh::over([nodes.unwrap_or_default(); 3], local));
+                Solver::Mesh(
+                    gravity
+                        .gravity_constant(constant)
+                        .reproducible(self.reproducible),
+                )
+            }
+        }
     }
 
     pub fn summary(&self, precision: Precision, masses: &[f64]) -> GravitySummary {
-        let tolerance = self.summation.tolerance;
         GravitySummary {
             precision,
-            method: tolerance.map_or(Method::Direct, |_| Method::Tree),
-            tolerance,
+            method: self.summation.method,
+            tolerance: self.summation.tolerance,
             particles: masses.len(),
             total_mass: statistics::sum(masses),
             gravity_constant: self.gravity_constant,
-            periodic: false,
+            periodic: self.summation.is_periodic(),
         }
     }
 }
@@ -165,45 +185,4 @@ fn softening(
         }),
     };
     bodies.types.iter().map(of_type).collect()
-}
-
-fn summation(
-    context: &Context,
-    settings: &GravitySettings,
-    masses: &[f64],
-    resumed: Option<&Checkpoint>,
-) -> Result<Summation> {
-    let stored = resumed.and_then(|run| run.tree_tolerance);
-    let asked = match (settings.method, settings.tolerance) {
-        (None, None) => None,
-        (Some(Method::Direct), _) => Some(Summation::tree_if(false)),
-        (_, tolerance) => Some(Summation {
-            tolerance: tolerance.or(stored).or(Some(Gravity::DEFAULT_TOLERANCE)),
-        }),
-    };
-    let (summation, reason) = match (resumed, asked) {
-        (Some(_), _) => {
-            let own = Summation { tolerance: stored };
-            ensure!(
-                asked.is_none_or(|asked| asked == own),
-                "the checkpoint's run has the method {own}: {START_ANEW}"
-            );
-            (own, "from the checkpoint")
-        }
-        (None, Some(asked)) => (asked, "as asked"),
-        (None, None) if masses.iter().any(|&mass| mass < 0.0) => (
-            Summation::tree_if(false),
-            "as the tree takes no negative masses",
-        ),
-        (None, None) => {
-            // Ranks may have different kinds of device, but need one method.
-            let is_faster = Gravity::tree_is_faster(context.device()?, masses.len());
-            (
-                Summation::tree_if(ranks::on_any(&context.ranks, is_faster)?),
-                "the faster for this many bodies; --method sets another",
-            )
-        }
-    };
-    context.info(format!("method: {summation}, {reason}"));
-    Ok(summation)
 }

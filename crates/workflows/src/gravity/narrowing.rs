@@ -44,8 +44,9 @@ impl<T: Real> LocalBodies<T> {
         let (positions, masses) = (&bodies.particles.positions, &bodies.particles.masses);
         let is_single = Precision::of::<T>() == Precision::F32;
         let frame = match duration {
-            Some(_) if is_single => Frame::centered(Domain::open(), positions),
-            _ => Frame::exact_or_centered::<T>(Domain::open(), positions),
+            Some(_) if bodies.is_periodic() => Frame::of_box(bodies.space),
+            Some(_) if is_single => Frame::centered(bodies.space, positions),
+            _ => Frame::exact_or_centered::<T>(bodies.space, positions),
         };
         let heaviest = largest(masses);
         let is_too_light = |&mass: &f64| mass != 0.0 && mass.abs() < MIN_MASS_RATIO * heaviest;
@@ -80,7 +81,7 @@ impl<T: Real> LocalBodies<T> {
 
     /// With the very bits that the checkpoint's run had.
     pub fn resumed(context: &Context, bodies: &Bodies, run: &Checkpoint) -> Result<Self> {
-        let frame = Frame::new(Domain::open(), run.origin.into());
+        let frame = Frame::new(bodies.space, run.origin.into());
         let mut local = Self::with_masses(context, &bodies.particles.masses, frame, run.mass_unit)?;
         let as_stored = Frame::new(Domain::open(), DVec3::ZERO);
         as_stored.upload::<T>(context, &run.offsets, local.bodies.view_mut().field(0)?)?;
@@ -126,7 +127,10 @@ impl<T: Real> LocalBodies<T> {
             .map_or(0.0, |x| ROUNDING_PER_TOLERANCE * x);
         let allowed = from_tree.clamp(MAX_ROUNDING, 10.0 * MAX_ROUNDING);
         // Moving bodies will come to lie between the numbers, and the whole system may drift away.
-        let drift = duration.map(|time| median_point(&bodies.particles.velocities) * time);
+        let drift = duration.map(|time| match bodies.is_periodic() {
+            true => DVec3::ZERO,
+            false => median_point(&bodies.particles.velocities) * time,
+        });
         let largest_error = match drift {
             Some(drift) => rounding_at::<T>(loss.largest + drift.abs().max_element()),
             None => loss.rounding,

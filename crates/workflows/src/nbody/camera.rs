@@ -14,11 +14,11 @@ use crate::{Axis, Context, Error, Result};
 /// What a movie shows.
 #[derive(Clone, Debug, Default)]
 pub struct Camera {
-    /// The scale. By default most of the luminous bodies fit the frame.
+    /// The scale. By default a periodic box fits the frame, or else most of the luminous bodies.
     pub pixels_per_unit: Option<f64>,
     /// The width of the view, in place of the scale.
     pub width: Option<f64>,
-    /// By default the origin if the scale is set, else the middle of the luminous bodies.
+    /// By default a periodic box's middle; else the origin if the scale is set, else the luminous bodies' middle.
     pub center: Option<[f64; 3]>,
     /// The line of sight.
     pub axis: Axis,
@@ -202,7 +202,10 @@ impl Camera {
             &luminous
         };
         let scale = (self.pixels_per_unit).or(self.width.map(|width| columns as f64 / width));
+        let side = bodies.is_periodic().then(|| bodies.space.vectors()[0][0]);
+        let scale = scale.or(side.map(|side| columns.min(rows) as f64 / side));
         let center = self.center.unwrap_or_else(|| match scale {
+            Some(_) if side.is_some() => frame.center.into(),
             Some(_) => [0.0; 3],
             None => middle(subjects),
         });

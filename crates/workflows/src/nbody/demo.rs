@@ -6,8 +6,9 @@ use corpuscle::models::{self, Model};
 use corpuscle::{Device, Leapfrog, Real, Renderer};
 use glam::DVec3;
 
-use super::evolve::Course;
+use super::evolve::{Course, Outputs};
 use super::film::{Cadence, Film};
+use super::integrator::Integrator;
 use super::{Evolution, Footage};
 use crate::gravity::{ForceLaw, Summation};
 use crate::{Context, Precision, Result};
@@ -77,7 +78,11 @@ impl Demo {
             "method: {summation}, the faster for this many bodies"
         ));
         let leapfrog = leapfrog(summation, &model);
-        let mut simulation = leapfrog.start::<T>(device, &model.bodies, &model.velocities)?;
+        let simulation = leapfrog.start::<T>(device, &model.bodies, &model.velocities)?;
+        let mut simulation = Integrator::Leapfrog {
+            simulation,
+            start_time: 0.0,
+        };
 
         let plan = (self.footage).plan(context, renderer.populations(model.populations), count)?;
         let cadence = Cadence {
@@ -98,12 +103,17 @@ impl Demo {
         let course = Course {
             steps: 0..self.steps,
             dt: model.dt,
-            start_time: 0.0,
+            accuracy: None,
+            logs_energy: false,
             origin: DVec3::ZERO,
             mass_unit: 1.0,
         };
         let initial = simulation.conserved()?;
-        course.run(context, &mut simulation, initial, Some(film), None, summary)
+        let outputs = Outputs {
+            film: Some(film),
+            ..Outputs::default()
+        };
+        course.run(context, &mut simulation, initial, outputs, summary)
     }
 }
 

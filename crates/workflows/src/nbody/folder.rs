@@ -14,6 +14,8 @@ pub const CHECKPOINT: &str = "checkpoint.hdf5";
 pub const LAST_TABLE: &str = "final.txt";
 pub const LAST_SNAPSHOT: &str = "final.hdf5";
 
+pub type EnergyLog = corpuscle_io::csv::Log<5>;
+
 pub fn snapshot_name(step: u64) -> String {
     format!("snapshot_{step:06}.hdf5")
 }
@@ -118,7 +120,23 @@ impl Folder {
         Ok(())
     }
 
-    /// A resumed run gets a folder of its own, so that the earlier frames and movie stay.
+    /// Starts the log, beside the movie.
+    pub fn energy_log(&self) -> Result<EnergyLog> {
+        let folder = self.for_movie();
+        fs::create_dir_all(&folder).map_err(|cause| {
+            Error::Input(format!("cannot create {}: {cause}", folder.display()))
+        })?;
+        let names = [
+            "step",
+            "time",
+            "kinetic_energy",
+            "potential_energy",
+            "conserved_energy",
+        ];
+        Ok(EnergyLog::create(folder.join("energy.csv"), names)?)
+    }
+
+    /// A resumed run gets a folder of its own, so that the earlier frames, movie and log stay.
     pub fn for_movie(&self) -> PathBuf {
         let path = self.path.clone().unwrap_or_default();
         match self.first_step {

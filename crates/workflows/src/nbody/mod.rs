@@ -5,25 +5,30 @@ mod demo;
 mod evolve;
 mod film;
 mod folder;
+mod integrator;
 mod recorder;
+mod timeline;
+mod universe;
 
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 
 pub use camera::{Camera, Population};
-use corpuscle::{Body, Leapfrog, Real};
+use corpuscle::Real;
 use corpuscle_io::snapshot::{Checkpoint, Snapshot};
 pub use demo::Demo;
 pub use evolve::Evolution;
 pub use film::Footage;
-use glam::DVec3;
+pub use universe::{UniverseSettings, Velocities};
 
 use self::film::{Cadence, Film};
 use self::folder::Folder;
+use self::integrator::Integrator;
 use self::recorder::Recorder;
-use crate::frame::{Frame, narrow, widen};
+use self::universe::Universe;
 use crate::gravity::{Bodies, ForceLaw, GravitySettings, LocalBodies};
 use crate::input::{Columns, Contents, Source};
+use crate::space::Boundaries;
 use crate::statistics::fingerprint;
 use crate::{Context, Input, Precision, Result, ranks};
 
@@ -31,6 +36,9 @@ use crate::{Context, Input, Precision, Result, ranks};
 const DEFAULT_FRAME_INTERVALS: u64 = 100;
 
 /// Evolves bodies under their own gravity with a leapfrog, and films and records them.
+///
+/// A run goes for a number of `steps` of `dt`, or `until` a time or a redshift. Its steps are then the
+/// longest [block steps](corpuscle::block_steps).
 #[derive(Clone, Debug, Default)]
 pub struct Nbody {
     /// The bodies, or with `resume` a checkpoint.
@@ -39,8 +47,20 @@ pub struct Nbody {
     pub gravity: GravitySettings,
     /// How many steps the run has in all. By default it ends at the movie's last frame.
     pub steps: Option<u64>,
-    /// The time step. Required, unless the run is resumed.
+    /// The time at which the run ends, on the file's clock.
+    pub until: Option<f64>,
+    /// The redshift at which it ends. This makes it comoving and periodic.
+    pub until_redshift: Option<f64>,
+    /// One time step for all bodies, which in a comoving run is in ln a. By default each has its own.
     pub dt: Option<f64>,
+    /// η of the individual time steps; by default 0.025.
+    pub accuracy: Option<f64>,
+    /// What the file's header lacks for a comoving run.
+    pub universe: UniverseSettings,
+    /// Writes `snapshot_STEP.hdf5` at each of these times.
+    pub snapshot_times: Vec<f64>,
+    /// The same for a comoving run.
+    pub snapshot_redshifts: Vec<f64>,
     /// The folder for the movie, the snapshots, the checkpoint and the last state.
     pub output: Option<PathBuf>,
     /// Continues a run with the settings in its checkpoint, which is the input, or else the one in
@@ -74,7 +94,9 @@ struct Run {
     /// Its settings, and if it is resumed, its state.
     checkpoint: Checkpoint,
     is_resumed: bool,
+    /// For a run of a number of steps.
     last_step: u64,
+    universe: Option<Universe>,
 }
 
 impl Nbody {
@@ -82,11 +104,7 @@ impl Nbody {
     #[cfg(feature = "all-jobs")]
     pub fn run(&self, context: &Context) -> Result<Evolution> {
         self.gravity.check(self.resume)?;
-        ensure_settings!(self.dt.is_some() || self.resume, "nbody needs --dt");
-        ensure_settings!(
-            self.last_step(0).is_some(),
-            "nbody needs --steps, or both --frames and --steps-per-frame"
-        );
+        self.check_times()?;
         let source = Source::open(context, &self.input)?;
         let (inputs, mut path) = (source.files(), source.path.clone());
         let run = match (self.resume, checkpoint_of(&source)?) {
@@ -118,21 +136,32 @@ impl Nbody {
     }
 
     fn start(&self, context: &Context, source: Source) -> Result<Run> {
-        if let Some(cosmology) = source.header.cosmology {
+        let mut settings = self.gravity.clone();
+        if self.until_redshift.is_some() {
+            settings.boundaries.periodic = Some([true; 3]);
+        } else if let Some(cosmology) = source.header.cosmology {
             refuse!(
-                "{} is a cosmological snapshot, at redshift {:.3}: its coordinates are comoving, \
-                 while nbody integrates in static space",
+                "{} is a cosmological snapshot, at redshift {:.3}, whose coordinates are comoving: give \
+                 --until-redshift Z",
                 source.name(),
                 cosmology.redshift
             );
         }
-        let bodies = Bodies::read(context, &source, Columns::ALL, &self.gravity)?;
+        let bodies = Bodies::read(context, &source, Columns::ALL, &settings)?;
         if bodies.types.iter().any(|(index, _)| *index == 0) {
             context.note("gas (type 0) feels gravity alone, and no pressure");
         }
+        let law = ForceLaw::new(context, &settings, &bodies, None)?;
+        let universe = self
+            .until_redshift
+            .map(|_| Universe::new(context, &self.universe, &bodies, &law))
+            .transpose()?;
         let mut checkpoint = Checkpoint::default();
         checkpoint.time_step = self.dt.unwrap_or_default();
-        checkpoint.start_time = source.header.time.unwrap_or(0.0);
+        checkpoint.start_time = (universe.as_ref().map(|own| own.scale_factor))
+            .or(source.header.time)
+            .unwrap_or(0.0);
+        checkpoint.timeline = self.new_timeline(checkpoint.start_time, &law, universe.as_ref())?;
         checkpoint.run = Some(identity(&bodies));
         checkpoint.snapshot_every = self.snapshot_every.map(NonZeroU64::get);
         checkpoint.checkpoint_every = self.checkpoint_every.map(NonZeroU64::get);
@@ -141,7 +170,8 @@ impl Nbody {
             _ => checkpoint_of(&source)?.map_or(Vec::new(), |earlier| earlier.populations),
         };
         Ok(Run {
-            law: ForceLaw::new(context, &self.gravity, &bodies, None)?,
+            law,
+            universe,
             bodies,
             checkpoint,
             is_resumed: false,
@@ -157,7 +187,11 @@ impl Nbody {
             .map(|folder| folder.join(folder::CHECKPOINT));
         if let Some(path) = path.filter(|path| path.is_file()) {
             let source = Source::open(context, &path.into())?;
-            let own = identity(&Bodies::read(context, &first, Columns::ALL, &self.gravity)?);
+            let settings = GravitySettings {
+                boundaries: Boundaries::OPEN,
+                ..self.gravity.clone()
+            };
+            let own = identity(&Bodies::read(context, &first, Columns::ALL, &settings)?);
             match checkpoint_of(&source)? {
                 Some(checkpoint) if checkpoint.run == Some(own) => return Ok((source, checkpoint)),
                 _ => refuse!(
@@ -182,6 +216,30 @@ impl Nbody {
             "{name} is from a run with --precision {precision} --dt {dt:?}: give the same, or \
              leave out --resume to start a new run from its state"
         );
+        let mut universe = None;
+        if let Some(timeline) = &mut checkpoint.timeline {
+            let own = timeline.accuracy;
+            ensure!(
+                self.accuracy.is_none_or(|asked| Some(asked) == own)
+                    && (self.dt.is_none() || own.is_none()),
+                "{name} is from a run with {}: give the same, or leave out --resume to start a new run from its state",
+                own.map_or(format!("--dt {dt:?}"), |own| format!("--accuracy {own:?}"))
+            );
+            universe = Universe::resumed(&self.universe, &source.header, timeline)?;
+            self.set_stops(timeline, universe.as_ref())?;
+        } else {
+            let times = [self.until, self.until_redshift, self.accuracy];
+            ensure!(
+                times == [None; 3]
+                    && self.snapshot_times.is_empty()
+                    && self.snapshot_redshifts.is_empty(),
+                "{name} is from a run of equal steps, which goes on to --steps"
+            );
+            ensure_settings!(
+                self.last_step(0).is_some(),
+                "nbody needs --steps, or both --frames and --steps-per-frame"
+            );
+        }
         let last_step = self.last_step(step).unwrap_or(step);
         ensure!(
             last_step >= step,
@@ -191,9 +249,26 @@ impl Nbody {
         let every = |asked: Option<NonZeroU64>, own| asked.map(NonZeroU64::get).or(own);
         checkpoint.snapshot_every = every(self.snapshot_every, checkpoint.snapshot_every);
         checkpoint.checkpoint_every = every(self.checkpoint_every, checkpoint.checkpoint_every);
+        let periodic = Some([checkpoint.periodic; 3]);
+        ensure!(
+            self.gravity
+                .boundaries
+                .periodic
+                .is_none_or(|asked| Some(asked) == periodic),
+            "{name} is from a run in {} space",
+            if checkpoint.periodic {
+                "periodic"
+            } else {
+                "open"
+            }
+        );
         // The checkpoint's bodies are thinned already.
         let settings = GravitySettings {
             every: None,
+            boundaries: Boundaries {
+                cell: None,
+                periodic,
+            },
             ..self.gravity.clone()
         };
         let bodies = Bodies::read(context, &source, Columns::ALL, &settings)?;
@@ -202,6 +277,7 @@ impl Nbody {
             bodies,
             checkpoint,
             is_resumed: true,
+            universe,
             last_step,
         })
     }
@@ -212,31 +288,24 @@ impl Nbody {
         run: &Run,
         folder: Option<&Folder>,
     ) -> Result<Evolution> {
-        let (first_step, dt) = (run.checkpoint.step, run.checkpoint.time_step);
-        let steps = first_step..run.last_step;
+        let timeline = run.checkpoint.timeline.as_ref();
+        let duration = timeline.map_or(run.checkpoint.time_step * run.last_step as f64, |own| {
+            own.end - own.now
+        });
         let mut local = match run.is_resumed {
             true => LocalBodies::<T>::resumed(context, &run.bodies, &run.checkpoint)?,
-            false => LocalBodies::new(context, &run.bodies, &run.law, Some(dt * steps.end as f64))?,
+            false => LocalBodies::new(context, &run.bodies, &run.law, Some(duration))?,
         };
-        // The simulation makes its own copy, so this one leaves the device first.
-        let empty = context.device()?.zeros(0)?;
-        let bodies = std::mem::replace(&mut local.bodies, empty).to_vec()?;
-        let (velocities, residuals) =
-            velocities_and_residuals(context, run, &local.frame, &bodies)?;
-        let gravity = run
-            .law
-            .gravity(&run.bodies, local.mass_unit)
-            .ranks(&context.ranks);
-        let leapfrog = Leapfrog::new(gravity, dt).first_step(first_step);
-        let mut simulation = leapfrog.start::<T>(context.device()?, &bodies, &velocities)?;
-        for (mut view, values) in simulation.residuals_mut().into_iter().zip(residuals) {
-            view.write(&values)?;
-        }
-        let initial = simulation.conserved()?;
+        let (mut integrator, dt) =
+            context.timed("start", || Integrator::start(context, run, &mut local))?;
+        let last_step = timeline.and_then(|own| integrator.step_at(own.end));
+        let steps = run.checkpoint.step..last_step.unwrap_or(run.last_step);
+        let initial = integrator.conserved()?;
 
         // From here on files change, so all that can be refused has been.
         let stored = Population::parse_all(&run.checkpoint.populations)?;
-        let mut film = None;
+        let (mut film, mut energy_log) = (None, None);
+        let logs_energy = timeline.is_some() && self.output.is_some();
         if let Some(folder) = folder {
             let mut plan = None;
             if let Some(movie) = self.movie.as_ref().filter(|_| self.output.is_some()) {
@@ -245,9 +314,17 @@ impl Nbody {
                     movie
                         .camera
                         .renderer(context, &run.bodies, &stored, &local.frame, size)?;
-                plan = Some((movie, movie.footage.plan(context, renderer, bodies.len())?));
+                plan = Some((
+                    movie,
+                    movie
+                        .footage
+                        .plan(context, renderer, run.bodies.particles.len())?,
+                ));
             }
             folder.prepare(context)?;
+            if logs_energy {
+                energy_log = Some(folder.energy_log()?);
+            }
             if let Some((movie, plan)) = plan {
                 let cadence = movie.cadence(steps.end - steps.start);
                 film = Some(Film::new(
@@ -258,25 +335,26 @@ impl Nbody {
                 )?);
             }
         }
-        let recorder = folder.map(|folder| Recorder::new(folder, run, &local, &stored));
-        let summary = run
-            .law
-            .summary(Precision::of::<T>(), &run.bodies.particles.masses);
+        let recorder = folder.map(|folder| {
+            Recorder::new(folder, run, (&local, &integrator), &stored, (dt, steps.end))
+        });
         let course = evolve::Course {
             steps,
             dt,
-            start_time: run.checkpoint.start_time,
+            accuracy: timeline.and_then(|own| own.accuracy),
+            logs_energy,
             origin: local.frame.center,
             mass_unit: local.mass_unit,
         };
-        course.run(
-            context,
-            &mut simulation,
-            initial,
+        let outputs = evolve::Outputs {
             film,
-            recorder.as_ref(),
-            summary,
-        )
+            recorder,
+            energy_log,
+        };
+        let summary = run
+            .law
+            .summary(Precision::of::<T>(), &run.bodies.particles.masses);
+        course.run(context, &mut integrator, initial, outputs, summary)
     }
 }
 
@@ -297,50 +375,6 @@ impl Movie {
             frames,
         }
     }
-}
-
-type Vectors<T> = Vec<[T; 3]>;
-
-/// The velocities in `T`, and what rounding leaves out of the positions and of those.
-fn velocities_and_residuals<T: Real>(
-    context: &Context,
-    run: &Run,
-    frame: &Frame,
-    bodies: &[Body<T>],
-) -> Result<(Vectors<T>, [Vectors<T>; 2])> {
-    let particles = &run.bodies.particles;
-    let (mut velocities, mut residuals) = (Vec::new(), [Vec::new(), Vec::new()]);
-    for (index, body) in bodies.iter().enumerate() {
-        let velocity = DVec3::from(particles.velocities[index]);
-        let (rounded, left_out) = if run.is_resumed {
-            let stored = run
-                .checkpoint
-                .residuals
-                .get(index)
-                .copied()
-                .unwrap_or_default();
-            let stored = stored.map(DVec3::from);
-            (
-                narrow::<T>(velocity - recorder::visible::<T>(stored[1])),
-                stored,
-            )
-        } else {
-            let position = frame.to_local(particles.positions[index]);
-            let rounded = narrow::<T>(velocity);
-            (
-                rounded,
-                [position - widen(body.position), velocity - widen(rounded)],
-            )
-        };
-        velocities.push(rounded);
-        residuals[0].push(narrow(left_out[0]));
-        residuals[1].push(narrow(left_out[1]));
-    }
-    let fits = velocities
-        .iter()
-        .all(|&velocity| widen(velocity).is_finite());
-    context.require_range::<T>(fits, "the velocities")?;
-    Ok((velocities, residuals))
 }
 
 fn checkpoint_of(source: &Source) -> Result<Option<Checkpoint>> {

@@ -13,7 +13,7 @@ pub use plan::MeshGravityPlan;
 
 use crate::device::buffer::bytes_of;
 use crate::error::require;
-use crate::{Body, Buffer, Device, Mesh, Real, Result, Scheme};
+use crate::{Body, Buffer, Device, Domain, Mesh, Real, Result, Scheme};
 
 /// How to compute gravity on a periodic mesh.
 ///
@@ -110,6 +110,10 @@ impl MeshGravity {
         let field = (accelerations.view_mut(), potentials.view_mut());
         plan.run(device.upload_as::<Body<T>>(bodies)?.view(), field)?;
         Ok((accelerations.to_vec()?, potentials.to_vec()?))
+    }
+
+    pub(super) fn domain(&self) -> Domain {
+        Domain::orthogonal(self.mesh.size()).with_origin(self.mesh.origin())
     }
 
     fn check(&self) -> Result<()> {

@@ -7,7 +7,7 @@ use corpuscle_kernels::geometry::Entry;
 use corpuscle_kernels::primitives::sort::KeyStarts;
 use corpuscle_kernels::spatial::neighbors::{
     ArrangeBatch, BatchKeys, BatchLists, CELLS_PER_PARTICLE, CountMembers, GridAxis, ListHits,
-    PackedHits, SPARE_SITES, SearchAgain, SearchBatch, Site, SizeGrids, SystemBox, Systems,
+    PackedHits, SPARE_SITES, SearchAgain, SearchBatch, Site, SizeGrids, Sweeps, SystemBox, Systems,
     WriteEdges,
 };
 
@@ -65,6 +65,7 @@ impl Batch {
             keys: Buffer::scratch(device, 0)?,
             order: Buffer::scratch(device, 0)?,
             sites: Buffer::scratch(device, 0)?,
+            sweeps: Buffer::scratch(device, 0)?,
             entries: Buffer::scratch(device, 0)?,
             hits: Buffer::scratch(device, 0)?,
             is_whole: Buffer::scratch(device, 0)?,
@@ -130,6 +131,7 @@ pub struct BatchPlan<T: Real> {
     keys: Buffer<u32>,
     order: Buffer<u32>,
     sites: Buffer<Site>,
+    sweeps: Buffer<Sweeps>,
     entries: Buffer<Entry>,
     hits: Buffer<PackedHits>,
     is_whole: Buffer<u32>,
@@ -300,6 +302,7 @@ impl<T: Real> BatchPlan<T> {
             all,
             order: self.order.reserve_with_slack(count)?,
             sites: self.sites.reserve_with_slack(count + SPARE_SITES)?,
+            sweeps: self.sweeps.reserve_with_slack(count)?,
             entries: self.entries.reserve_with_slack(count)?,
         };
         // SAFETY: guaranteed by the caller, and each stage fills what the next one reads.

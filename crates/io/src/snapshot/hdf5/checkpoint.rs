@@ -3,7 +3,7 @@
 use hdf5::File;
 
 use crate::hdf::attributes::{Attributes, write_list, write_scalar, write_text};
-use crate::snapshot::{Checkpoint, Snapshot};
+use crate::snapshot::{Checkpoint, Snapshot, Timeline};
 use crate::{Error, Result, hdf};
 
 const GROUP: &str = "Checkpoint";
@@ -23,17 +23,39 @@ pub fn write(file: &File, checkpoint: &Checkpoint) -> hdf5::Result<()> {
         i32::from(checkpoint.single_precision),
     )?;
     write_scalar(&group, "Reproducible", i32::from(checkpoint.reproducible))?;
-    match checkpoint.tree_tolerance {
-        None => write_text(&group, "Method", "direct")?,
-        Some(tolerance) => {
-            write_text(&group, "Method", "tree")?;
-            write_scalar(&group, "Tolerance", tolerance)?;
-        }
+    let method = match (
+        checkpoint.tree_tolerance,
+        checkpoint.periodic,
+        checkpoint.spline,
+    ) {
+        (None, false, _) => "direct",
+        (None, true, _) => "mesh",
+        (Some(_), false, false) => "tree",
+        (Some(_), false, true) => "spline tree",
+        (Some(_), true, _) => "treepm",
+    };
+    write_text(&group, "Method", method)?;
+    let timeline = checkpoint.timeline.as_ref();
+    for (name, value) in [
+        ("Tolerance", checkpoint.tree_tolerance),
+        ("Time", timeline.map(|own| own.now)),
+        ("EndTime", timeline.map(|own| own.end)),
+        ("Accuracy", timeline.and_then(|own| own.accuracy)),
+        (
+            "HubbleConstant",
+            timeline.and_then(|own| own.hubble_constant),
+        ),
+    ] {
+        value.map_or(Ok(()), |value| write_scalar(&group, name, value))?;
+    }
+    if let Some(Timeline { snapshots, .. }) = timeline {
+        hdf::write_dataset(&group, "SnapshotTimes", &[snapshots.len()], snapshots)?;
     }
     write_scalar(&group, "MassUnit", checkpoint.mass_unit)?;
     write_list(&group, "Origin", &checkpoint.origin)?;
     for (name, value) in [
         ("Run", checkpoint.run),
+        ("MeshNodes", checkpoint.mesh_nodes),
         ("SnapshotEvery", checkpoint.snapshot_every),
         ("CheckpointEvery", checkpoint.checkpoint_every),
     ] {
@@ -86,6 +108,16 @@ fn read_group(file: &File, snapshot: &Snapshot) -> hdf5::Result<Checkpoint> {
     let residuals = group.link_exists("Residuals").then(|| rows("Residuals", 6));
     let residuals = residuals.transpose()?.unwrap_or_default();
     let populations = attributes.text("Populations").unwrap_or_default();
+    let method = attributes.text("Method").unwrap_or_default();
+    let timeline = |now| -> hdf5::Result<_> {
+        Ok(Timeline {
+            now,
+            end: number("EndTime")?,
+            snapshots: group.dataset("SnapshotTimes")?.read_raw()?,
+            accuracy: attributes.number("Accuracy"),
+            hubble_constant: attributes.number("HubbleConstant"),
+        })
+    };
     let checkpoint = Checkpoint {
         step: whole_number("Step").ok_or_else(|| missing("Step"))?,
         time_step: number("TimeStep")?,
@@ -94,11 +126,15 @@ fn read_group(file: &File, snapshot: &Snapshot) -> hdf5::Result<Checkpoint> {
         softening: attributes.numbers("Softening").unwrap_or_default(),
         single_precision: number("SinglePrecision")? != 0.0,
         reproducible: number("Reproducible")? != 0.0,
-        tree_tolerance: match attributes.text("Method").as_deref() {
-            Some("direct") => None,
-            Some("tree") => Some(number("Tolerance")?),
+        tree_tolerance: match &*method {
+            "direct" | "mesh" => None,
+            "tree" | "spline tree" | "treepm" => Some(number("Tolerance")?),
             _ => return Err(missing("Method").into()),
         },
+        spline: matches!(&*method, "spline tree" | "treepm"),
+        periodic: matches!(&*method, "mesh" | "treepm"),
+        mesh_nodes: whole_number("MeshNodes"),
+        timeline: attributes.number("Time").map(timeline).transpose()?,
         mass_unit: number("MassUnit")?,
         origin: (attributes
             .numbers("Origin")

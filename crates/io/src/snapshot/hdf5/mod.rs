@@ -2,6 +2,7 @@
 
 mod checkpoint;
 mod header;
+mod other_readers;
 mod parallel;
 mod reader;
 mod storage;

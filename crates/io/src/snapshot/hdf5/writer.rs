@@ -4,7 +4,7 @@ use std::path::Path;
 
 use hdf5::{File, Group};
 
-use super::checkpoint;
+use super::{checkpoint, other_readers};
 use crate::hdf::attributes::{write_list, write_scalar, write_text};
 use crate::snapshot::{Particles, Writer, names};
 use crate::{Result, hdf};
@@ -26,6 +26,7 @@ pub fn write(path: &Path, writer: &Writer, types: &[(usize, &Particles)]) -> Res
             writer.write_particles(&group, particles, first_id)?;
             first_id += particles.len() as u64;
         }
+        other_readers::describe_cosmology(file, writer.header)?;
         writer
             .checkpoint
             .map_or(Ok(()), |checkpoint| checkpoint::write(file, checkpoint))

@@ -4,4 +4,5 @@ mod arrays;
 mod columns;
 mod errors;
 mod read;
+mod spectrum;
 mod write;

@@ -8,8 +8,8 @@ use super::Source;
 use super::expansion::{PAIRS, RAISE_1, difference, dot, plus, scaled};
 use crate::arch::kernel::{arguments, reals};
 use crate::geometry::Body;
-use crate::gravity::{Packed, Sources, Units};
-use crate::spatial::tree::{LEAF, Nodes};
+use crate::gravity::{Packed, Units};
+use crate::spatial::tree::{LEAF, Nodes, Points};
 use crate::{ForEach, Ptr, Real};
 
 reals! {
@@ -100,8 +100,9 @@ impl<T: Real> Cells<T> {
 arguments! {
     /// Copies bodies into the tree's order and the sum's units.
     pub struct Arrange<T: Real> {
-        /// Without masses, they are targets.
-        pub bodies: Sources<T>,
+        pub points: Points<T>,
+        /// Empty for targets.
+        pub masses: Ptr<T>,
         pub order: Ptr<u32>,
         pub units: Ptr<Units>,
         pub sorted: Ptr<Packed<T>>,
@@ -119,11 +120,16 @@ impl<T: Real> ForEach for Arrange<T> {
         // SAFETY: the order holds indices of the bodies, and this call alone writes this place.
         unsafe {
             let (index, units) = (self.order.read(place) as usize, self.units.read(0));
-            let body = match self.bodies.masses.is_empty() {
-                true => units.target(self.bodies.positions, index),
-                false => self.bodies.body(index, &units),
+            let [x, y, z] = self.points.get(index);
+            let body = Body {
+                position: [T::from_f64(x), T::from_f64(y), T::from_f64(z)],
+                mass: if self.masses.is_empty() {
+                    T::ZERO
+                } else {
+                    self.masses.read(index)
+                },
             };
-            self.sorted.write(place, Packed(body));
+            self.sorted.write(place, Packed(units.scaled(body)));
         }
     }
 }

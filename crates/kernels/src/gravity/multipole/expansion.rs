@@ -6,9 +6,11 @@
 //!
 //! With u = d/r, the n-th derivative of 1/r is Pₙ/rⁿ⁺¹, where P₁ = −u, P₂ = 3uu − δ,
 //! P₃ = −15uuu + 3(δu) and P₄ = 105uuuu − 15(δuu) + 3(δδ), and brackets sum distinct permutations.
+//! A term with the factor (2n − 1)!! comes from the n-th derivative by r², and for the short-range
+//! force is multiplied by that derivative's [share](Law::shares).
 
 use crate::Number;
-use crate::gravity::Pull;
+use crate::gravity::{Law, Pull, Select};
 
 /// The multipole moments of a node. They are about its center of mass, so there is no dipole.
 #[derive(Clone, Copy)]
@@ -167,16 +169,35 @@ impl<N: Number> Series<N> {
 
     /// Adds the series of `source` about `center`. `number` makes a constant.
     #[inline(always)]
-    pub fn add(
+    pub fn add<const SPLINE: bool>(
         &mut self,
         source: &Source<N>,
         (center, radius): ([N; 3], N),
-        softening_squared: N,
-        number: impl Fn(f64) -> N,
-    ) {
+        law: &Law<N, SPLINE>,
+        number: impl Fn(f64) -> N + Copy,
+    ) where
+        N: Select,
+    {
         let [x, y, z] = difference(difference(center, source.center), source.residual);
-        let inverse =
-            (z.mul_add(z, y.mul_add(y, x.mul_add(x, softening_squared)))).inverse_sqrt_or_zero();
+        let r2 = z.mul_add(z, y.mul_add(y, x.mul_add(x, law.softening_squared)));
+        let inverse = r2.inverse_sqrt_or_zero();
+        let shares = law.shares(r2, inverse, number);
+        // A constant of a term from the n-th derivative.
+        macro_rules! of {
+            ($n:expr, $constant:expr) => {
+                if SPLINE {
+                    shares[$n] * number($constant)
+                } else {
+                    number($constant)
+                }
+            };
+        }
+        // a × first, from the n-th derivative, and b × second from the one before.
+        macro_rules! form {
+            ($n:expr, $a:expr, $first:expr, $b:expr, $second:expr) => {
+                $first.mul_add(of!($n, $a), $second * of!($n - 1, $b))
+            };
+        }
         let u = scaled([x, y, z], inverse);
         let squares = [u[0] * u[0], u[1] * u[1], u[2] * u[2]];
         let (xy, xz, yz) = (u[0] * u[1], u[0] * u[2], u[1] * u[2]);
@@ -203,29 +224,27 @@ impl<N: Number> Series<N> {
             t[axis] = at(0) + at(1) + at(2);
         }
         let (uo, ut) = (dot(u, o), dot(u, t));
-        let form =
-            |a: f64, first: N, b: f64, second: N| first.mul_add(number(a), second * number(b));
 
         // 1 + Q:P₂/2 − O⋮P₃/6
-        let depth = m2.mul_add(form(1.5, uq, -0.5, trace), number(1.0));
-        self.depth = w0.mul_add(m3.mul_add(form(2.5, uo, -1.5, ut), depth), self.depth);
+        let depth = m2.mul_add(form!(2, 1.5, uq, -0.5, trace), of!(0, 1.0));
+        self.depth = w0.mul_add(m3.mul_add(form!(3, 2.5, uo, -1.5, ut), depth), self.depth);
 
         // P₁ + Q:P₃/2 − O⋮P₄/6
-        let isotropic = m2.mul_add(form(-7.5, uq, 1.5, trace), number(-1.0));
-        let along = w1 * m3.mul_add(form(-17.5, uo, 7.5, ut), isotropic);
+        let isotropic = m2.mul_add(form!(3, -7.5, uq, 1.5, trace), of!(1, -1.0));
+        let along = w1 * m3.mul_add(form!(4, -17.5, uo, 7.5, ut), isotropic);
         let (w1_m2, w1_m3) = (w1 * m2, w1 * m3);
-        self.first = plus(plus(self.first, along, u), w1_m2 * number(3.0), q);
+        self.first = plus(plus(self.first, along, u), w1_m2 * of!(2, 3.0), q);
         self.first = plus(
-            plus(self.first, w1_m3 * number(7.5), o),
-            w1_m3 * number(-1.5),
+            plus(self.first, w1_m3 * of!(3, 7.5), o),
+            w1_m3 * of!(2, -1.5),
             t,
         );
 
         // P₂ + Q:P₄/2, as uv + vu, a multiple of δ and one of Q.
         let w2_m2 = w2 * m2;
-        let half = w2 * m2.mul_add(form(26.25, uq, -3.75, trace), number(1.5));
-        let v = plus(scaled(u, half), w2_m2 * number(-15.0), q);
-        self.second = plus(self.second, w2_m2 * number(3.0), *second);
+        let half = w2 * m2.mul_add(form!(4, 26.25, uq, -3.75, trace), of!(2, 1.5));
+        let v = plus(scaled(u, half), w2_m2 * of!(3, -15.0), q);
+        self.second = plus(self.second, w2_m2 * of!(2, 3.0), *second);
         for (sum, &[i, j]) in self.second.iter_mut().zip(&PAIRS) {
             *sum = u[i].mul_add(v[j], u[j].mul_add(v[i], *sum));
             if i == j {
@@ -234,7 +253,7 @@ impl<N: Number> Series<N> {
         }
 
         let add = |sum: &mut N, a: N, b: N| *sum = a.mul_add(b, *sum);
-        let (steep, flat) = (w3 * number(-15.0), w3 * number(3.0));
+        let (steep, flat) = (w3 * of!(3, -15.0), w3 * of!(2, 3.0));
         add(&mut self.third[9], steep * xy, u[2]);
         for i in 0..3 {
             let twice = steep.mul_add(squares[i], flat);
@@ -247,7 +266,7 @@ impl<N: Number> Series<N> {
             }
         }
 
-        let (steep, slope, flat) = (w4 * number(105.0), w4 * number(-15.0), w4 * number(3.0));
+        let (steep, slope, flat) = (w4 * of!(4, 105.0), w4 * of!(3, -15.0), w4 * of!(2, 3.0));
         let product = |i: usize, j: usize| [xy, xz, yz][RAISE_1[i][j] - 3];
         for (i, j, k) in [(0, 1, 2), (1, 2, 0), (2, 0, 1)] {
             let sums = &mut self.fourth;

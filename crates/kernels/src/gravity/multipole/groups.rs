@@ -7,13 +7,9 @@ use super::expansion::{difference, dot, plus, scaled};
 use super::{Cells, Series, Size};
 use crate::arch::kernel::{arguments, reals};
 use crate::geometry::Body;
-use crate::gravity::{Outputs, Packed, Pull, Units};
+use crate::gravity::{Law, Outputs, Packed, Pull, Split, Units};
 use crate::spatial::tree::{GROUP, LEAF, Nodes};
 use crate::{ForEach, Ptr, Real};
-
-/// Where forces cancel, the allowance is based on at least this fraction of their summed
-/// magnitudes.
-const UNCANCELED_SHARE: f64 = 0.1;
 
 /// A node with more bodies than this is tested against each target, if it is smaller than the group
 /// but too near for the group's series. Otherwise a sparse group of outliers would sum a whole
@@ -30,8 +26,8 @@ reals! {
     }
 }
 
-/// How a tree node acts on a group of targets. At most one is true, and none if the node is massless
-/// or among the group's own bodies. They are flags, so that a warp does not branch on them.
+/// How a tree node acts on a group of targets. At most one is true, and none if the node is massless,
+/// beyond the cutoff or among the group's own bodies. They are flags, so that a warp does not branch on them.
 #[derive(Clone, Copy)]
 pub struct Interaction {
     /// It adds to the group's series.
@@ -49,32 +45,41 @@ impl<T: Real> Group<T> {
     /// from the node is r².
     ///
     /// Its error is about m/r² times the fourth power of the angle, and grows without bound where
-    /// the two spheres touch.
+    /// the two spheres touch. The series has no spline, so the spheres must be a support apart.
     #[inline(always)]
-    fn is_far(&self, r2: T, (mass, size): (T, Size<T>), radius: T) -> bool {
+    fn is_far<const SPLINE: bool>(
+        &self,
+        r2: T,
+        (mass, size): (T, Size<T>),
+        radius: T,
+        law: &Law<T, SPLINE>,
+    ) -> bool {
         let (reach, inverse) = (size.radius + radius, r2.inverse_sqrt_or_zero());
         let (angle, widest) = ((radius + size.spread) * inverse, reach * inverse);
         let error = (angle * angle) * (angle * angle) * (mass * inverse * inverse);
         let allowed = self.allowance[0].min(self.allowance[1] * inverse);
-        (reach * reach <= r2) & (error <= allowed * widest.mul_add(-widest, T::ONE))
+        let least = if SPLINE { reach + law.support } else { reach };
+        (least * least <= r2) & (error <= allowed * widest.mul_add(-widest, T::ONE))
     }
 
     /// `own` is the range of the group's bodies among the sorted sources, and `places` that of the
     /// node's.
     #[inline(always)]
-    pub fn interaction(
+    pub fn interaction<const SPLINE: bool>(
         &self,
         own: &Range<u32>,
         (body, size): (Body<T>, Size<T>),
         places: &Range<u32>,
-        softening_squared: T,
+        law: &Law<T, SPLINE>,
     ) -> Interaction {
         let offset = difference(self.center, body.position);
-        let r2 = dot(offset, offset) + softening_squared;
+        let r2 = dot(offset, offset) + law.softening_squared;
+        let range = law.cutoff + self.radius + size.radius;
+        let is_in_range = !SPLINE | (r2 < range * range);
         let count = places.end - places.start;
         let holds_own = (places.start < own.end) & (own.start < places.end);
-        let acts = (body.mass != T::ZERO) & !(holds_own & (count <= GROUP));
-        let far = acts & !holds_own & self.is_far(r2, (body.mass, size), self.radius);
+        let acts = is_in_range & (body.mass != T::ZERO) & !(holds_own & (count <= GROUP));
+        let far = acts & !holds_own & self.is_far(r2, (body.mass, size), self.radius, law);
         let near = acts & !far & (count <= LEAF);
         let divides = acts & !far & !near;
         let compact =
@@ -89,19 +94,27 @@ impl<T: Real> Group<T> {
 
     /// Whether a node's moments are good enough at each of `targets`.
     #[inline(always)]
-    pub fn is_far_from_each(
+    pub fn is_far_from_each<const SPLINE: bool>(
         &self,
         targets: impl Iterator<Item = [T; 3]>,
         (body, size): (Body<T>, Size<T>),
-        softening_squared: T,
+        law: &Law<T, SPLINE>,
     ) -> bool {
         let mut least = T::from_f64(f64::INFINITY);
         for target in targets {
             let offset = difference(target, body.position);
             least = least.min(dot(offset, offset));
         }
-        let r2 = least + softening_squared;
-        self.is_far(r2, (body.mass, size), T::ZERO)
+        let r2 = least + law.softening_squared;
+        self.is_far(r2, (body.mass, size), T::ZERO, law)
+    }
+
+    #[inline(always)]
+    pub fn shifted(self, shift: [T; 3]) -> Self {
+        Self {
+            center: plus(self.center, T::ONE, shift),
+            ..self
+        }
     }
 
     /// The pull of the group's `series` on one of its targets.
@@ -125,12 +138,74 @@ arguments! {
         /// The node of the first group.
         pub first_group: u64,
         pub groups: Ptr<Group<T>>,
+        /// The number of groups with an active target, and then those groups. Empty if all are active.
+        pub listed: Ptr<u32>,
+        pub split: Split,
         pub units: Ptr<Units>,
         pub outputs: Outputs<T>,
     }
 }
 
+/// The bit of a group's [images](Problem::images) that stands for the group itself.
+pub const UNSHIFTED: u32 = 13;
+
 impl<T: Real> Problem<T> {
+    /// The number of groups to descend for.
+    ///
+    /// # Safety
+    /// The groups are bounded.
+    #[inline(always)]
+    pub unsafe fn tasks(&self) -> usize {
+        match self.listed.is_empty() {
+            true => self.groups.len(),
+            // SAFETY: the caller's promise.
+            false => (unsafe { self.listed.read(0) }) as usize,
+        }
+    }
+
+    /// # Safety
+    /// As for [`tasks`](Self::tasks), and there are more than `task`.
+    #[inline(always)]
+    pub unsafe fn group_of(&self, task: u32) -> u32 {
+        match self.listed.is_empty() {
+            true => task,
+            // SAFETY: the caller's promise.
+            false => unsafe { self.listed.read(1 + task as usize) },
+        }
+    }
+
+    /// A bit for each image of the group that is within the cutoff of the box. Its digits to base 3
+    /// stand for a shift by −1, 0 or 1 periods along x, y and z.
+    #[inline(always)]
+    pub fn images(&self, group: &Group<T>, units: &Units) -> u32 {
+        let Split {
+            origin,
+            period,
+            cutoff,
+        } = self.split;
+        let (reach, mut bits) = (
+            group.radius.to_f64() + cutoff * units.length,
+            1 << UNSHIFTED,
+        );
+        for (axis, step) in [(0, 1), (1, 3), (2, 9)] {
+            let within = group.center[axis].to_f64() - origin[axis] * units.length;
+            let (is_low, is_high) = (within < reach, within + reach > period * units.length);
+            bits |= if is_low { bits << step } else { 0 } | if is_high { bits >> step } else { 0 };
+        }
+        if period > 0.0 { bits } else { 1 << UNSHIFTED }
+    }
+
+    #[inline(always)]
+    pub fn shift(&self, image: u32, units: &Units) -> [T; 3] {
+        let period = T::from_f64(self.split.period * units.length);
+        let along = |digit: u32| match digit {
+            0 => -period,
+            1 => T::ZERO,
+            _ => period,
+        };
+        [along(image % 3), along(image / 3 % 3), along(image / 9)]
+    }
+
     /// The range of a group's sorted targets, and that of the sources that are the same bodies.
     ///
     /// # Safety
@@ -153,11 +228,16 @@ impl<T: Real> Problem<T> {
     /// # Safety
     /// As for [`Cells::source`].
     #[inline(always)]
-    pub unsafe fn pull_of(&self, node: u32, target: [T; 3], softening_squared: T) -> Pull<T> {
+    pub unsafe fn pull_of<const SPLINE: bool>(
+        &self,
+        node: u32,
+        target: [T; 3],
+        law: &Law<T, SPLINE>,
+    ) -> Pull<T> {
         let mut series = Series::filled(T::ZERO);
         // SAFETY: the caller's promise.
         let source = unsafe { self.cells.source(node) };
-        series.add(&source, (target, T::ZERO), softening_squared, T::from_f64);
+        series.add(&source, (target, T::ZERO), law, T::from_f64);
         series.at_center()
     }
 
@@ -174,105 +254,6 @@ impl<T: Real> Problem<T> {
             let target = self.target_nodes.order.read(place as usize);
             self.outputs
                 .store(target as usize, total, &self.units.read(0));
-        }
-    }
-}
-
-arguments! {
-    /// Finds each group's bounding sphere and allowance. The allowance is proportional to a rough
-    /// estimate of the group's acceleration and potential, so no earlier step is needed.
-    pub struct BoundGroups<T: Real> {
-        pub problem: Problem<T>,
-        pub share_per_node: f64,
-    }
-}
-
-impl<T: Real> BoundGroups<T> {
-    /// Estimates the field along one path down the tree toward the group, treating each node beside
-    /// that path as a softened point mass.
-    ///
-    /// # Safety
-    /// As for [`ForEach::element`].
-    #[inline(always)]
-    unsafe fn allowance(&self, center: [T; 3], radius: T, own: Range<u32>) -> [T; 2] {
-        let cells = &self.problem.cells;
-        // The acceleration, the sum of its terms' magnitudes, and the depth of the potential.
-        let (mut total, mut nodes) = ([T::ZERO; 5], self.problem.top());
-        // SAFETY: the sources are summarized, and only read.
-        unsafe {
-            let softening_squared = T::from_f64(self.problem.units.read(0).softening_squared);
-            loop {
-                let (mut path, mut min_gap, mut postponed) = (None, T::ZERO, [T::ZERO; 5]);
-                for node in nodes {
-                    let ((body, size), (places, children)) =
-                        (cells.outline(node), cells.nodes.get(node));
-                    let offset = difference(center, body.position);
-                    let d2 = dot(offset, offset);
-                    let s2 = radius.mul_add(radius, size.spread.mul_add(size.spread, d2));
-                    let inverse = (s2 + softening_squared).inverse_sqrt_or_zero();
-                    let per_length = body.mass * inverse * inverse * inverse;
-                    let [x, y, z] = scaled(offset, per_length);
-                    let magnitude = per_length * s2 * s2.inverse_sqrt_or_zero();
-                    let strength = [x, y, z, magnitude, body.mass * inverse];
-                    let divisible = places.end - places.start > GROUP;
-                    let gap = d2 - size.radius * size.radius;
-                    if places.start < own.end && own.start < places.end {
-                        path = divisible.then_some(children);
-                    } else if own.is_empty() && divisible && gap < min_gap {
-                        total = plus(total, T::ONE, postponed);
-                        (path, min_gap, postponed) = (Some(children), gap, strength);
-                    } else {
-                        total = plus(total, T::ONE, strength);
-                    }
-                }
-                match path {
-                    Some(children) => nodes = children,
-                    None => break,
-                }
-            }
-        }
-        let [x, y, z, magnitudes, depth] = total;
-        let net = scaled([x, y, z], reciprocal_or_zero(magnitudes));
-        let share = T::from_f64(self.share_per_node);
-        let net = dot(net, net).sqrt() + T::from_f64(UNCANCELED_SHARE);
-        [share * magnitudes * net, share * depth]
-    }
-}
-
-impl<T: Real> ForEach for BoundGroups<T> {
-    #[inline(always)]
-    fn count(&self) -> usize {
-        self.problem.groups.len()
-    }
-
-    #[inline(always)]
-    unsafe fn element(&self, index: usize) {
-        let problem = &self.problem;
-        // SAFETY: this call alone writes this group, and all else is only read.
-        unsafe {
-            let (places, own) = problem.members(index as u32);
-            let position = |place: u32| problem.targets.dense().read(place as usize).0.position;
-            let [mut low, mut high] = [position(places.start); 2];
-            for place in places.clone() {
-                let point = position(place);
-                for axis in 0..3 {
-                    low[axis] = low[axis].min(point[axis]);
-                    high[axis] = high[axis].max(point[axis]);
-                }
-            }
-            let center = difference(high, scaled(difference(high, low), T::from_f64(0.5)));
-            let mut radius_squared = T::ZERO;
-            for place in places {
-                let offset = difference(position(place), center);
-                radius_squared = radius_squared.max(dot(offset, offset));
-            }
-            let radius = radius_squared.sqrt();
-            let group = Group {
-                center,
-                radius,
-                allowance: self.allowance(center, radius, own),
-            };
-            problem.groups.write(index, group);
         }
     }
 }

@@ -6,15 +6,19 @@
 //! [`Arrange`] sorts the bodies, and [`Summarize`] computes each node's moments. [`BoundGroups`]
 //! finds each group's bounding sphere and allowance. [`Walk`] then descends the tree for each
 //! group: distant nodes add to its series, and near leaves are summed pair by pair. No interaction
-//! list is stored, so none can overflow.
+//! list is stored, so none can overflow. In a periodic box it descends again for each image of the
+//! group that is within the cutoff of the box.
 
+mod allowance;
 mod cells;
 mod expansion;
 mod groups;
+mod near;
 mod ranges;
 mod walk;
 
+pub use allowance::BoundGroups;
 pub use cells::{Arrange, Cells, Moments, Size, Summarize};
 pub use expansion::{SOURCE_LEN, Series, Source};
-pub use groups::{BoundGroups, Group, Interaction, Problem, ZeroField};
+pub use groups::{Group, Interaction, Problem, UNSHIFTED, ZeroField};
 pub use walk::Walk;

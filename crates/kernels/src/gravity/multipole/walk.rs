@@ -6,12 +6,14 @@
 
 use core::mem::MaybeUninit;
 
+use super::expansion::plus;
+use super::near::Target;
 use super::ranges::Ranges;
-use super::{Group, Problem, Series};
+use super::{Group, Problem, Series, Size, Source, UNSHIFTED};
 use crate::arch::kernel::arguments;
-use crate::arch::{Shared, keep_loop_rolled, opaque, shared, warp};
+use crate::arch::{keep_loop_rolled, opaque, shared, warp};
 use crate::geometry::Body;
-use crate::gravity::{Packed, Pair, Pull};
+use crate::gravity::{Law, Packed, Pull};
 use crate::spatial::tree::MAX_LEVELS;
 use crate::{Kernel, Ptr, Real};
 
@@ -22,17 +24,40 @@ const FAR: usize = 64;
 
 const NEAR_AT: usize = Ranges::bytes(OPEN);
 const FAR_AT: usize = NEAR_AT + Ranges::bytes(NEAR);
-const TILE_AT: usize = FAR_AT + FAR * size_of::<u32>();
+const TASK_AT: usize = FAR_AT + FAR * size_of::<u32>();
+const TILE_AT: usize = TASK_AT + size_of::<Task<f64, true>>();
+
+/// What all lanes have in common during one descent. It is read from shared memory at each use, as the
+/// registers are full.
+#[derive(Clone, Copy)]
+#[repr(C, align(16))]
+struct Task<T, const SPLINE: bool> {
+    /// The places of the targets, and of the sources that are the same bodies in this image.
+    places: [u32; 2],
+    own: [u32; 2],
+    /// The group's index, its images that are still to come, and padding.
+    rest: [u32; 4],
+    /// Shifted to the image.
+    group: Group<T>,
+    law: Law<T, SPLINE>,
+    shift: [T; 3],
+    padding: [T; 2],
+}
+
+// SAFETY: eight words and 16 numbers, which fill a multiple of 16 bytes.
+unsafe impl<T: Real, const SPLINE: bool> bytemuck::Zeroable for Task<T, SPLINE> {}
+// SAFETY: as above.
+unsafe impl<T: Real, const SPLINE: bool> bytemuck::Pod for Task<T, SPLINE> {}
 
 arguments! {
-    pub struct Walk<T: Real, const POTENTIAL: bool> {
+    pub struct Walk<T: Real, const POTENTIAL: bool, const SPLINE: bool> {
         pub problem: Problem<T>,
         /// Counts the groups that warps have taken, from zero.
         pub taken: Ptr<u32>,
     }
 }
 
-impl<T: Real, const POTENTIAL: bool> Kernel for Walk<T, POTENTIAL> {
+impl<T: Real, const POTENTIAL: bool, const SPLINE: bool> Kernel for Walk<T, POTENTIAL, SPLINE> {
     const BLOCK: u32 = warp::SIZE;
     const RESIDENT_BLOCKS: u32 = if size_of::<T>() == 4 { 16 } else { 8 };
     const SHARED_BYTES: u32 = (TILE_AT + 32 * size_of::<Packed<T>>()) as u32;
@@ -41,42 +66,119 @@ impl<T: Real, const POTENTIAL: bool> Kernel for Walk<T, POTENTIAL> {
     unsafe fn run(&self) {
         // SAFETY: all lanes get the same group, and no other warp does.
         unsafe {
-            while let Some(group) = warp::take_task(self.taken, self.problem.groups.len()) {
-                self.descend(group);
+            while let Some(task) = warp::take_task(self.taken, self.problem.tasks()) {
+                self.sum(self.problem.group_of(task));
             }
         }
     }
 }
 
-impl<T: Real, const POTENTIAL: bool> Walk<T, POTENTIAL> {
-    /// # Safety
-    /// As for [`Kernel::run`], and the whole warp calls it with the same group.
+/// # Safety
+/// For each: as for [`Kernel::run`], and the whole warp calls it with the same group.
+impl<T: Real, const POTENTIAL: bool, const SPLINE: bool> Walk<T, POTENTIAL, SPLINE> {
     #[inline(always)]
-    unsafe fn descend(&self, index: u32) {
+    unsafe fn sum(&self, mut index: u32) {
+        let (problem, lane) = (&self.problem, warp::lane_id());
+        let (mut pull, mut series) = (Pull::filled(T::ZERO), Series::filled(T::ZERO));
+        // SAFETY: the trees are only read, all lanes take the same branches up to the store, and barriers
+        // part the writes of the task from its reads.
+        unsafe {
+            let group = |index: u32| -> Group<T> { problem.groups.read(index as usize) };
+            let mut images = if SPLINE {
+                problem.images(&group(index), &problem.units.read(0))
+            } else {
+                1 << UNSHIFTED
+            };
+            while images != 0 {
+                keep_loop_rolled();
+                let (image, units) = (images.trailing_zeros(), problem.units.read(0));
+                let ((places, own), shift) = (problem.members(index), problem.shift(image, &units));
+                let task = Task::<T, SPLINE> {
+                    places: [places.start, places.end],
+                    own: if image == UNSHIFTED {
+                        [own.start, own.end]
+                    } else {
+                        [0; 2]
+                    },
+                    rest: [index, images & (images - 1), 0, 0],
+                    group: group(index).shifted(shift),
+                    law: Law::new(&units, &problem.split),
+                    shift,
+                    padding: [T::ZERO; 2],
+                };
+                warp::sync_warp();
+                if lane == 0 {
+                    shared::array(TASK_AT, 1).write(0, task);
+                }
+                warp::sync_warp();
+                if task.own[0] < task.own[1] {
+                    let mut target = self.target(&task, pull);
+                    target.meet_own(self.body(&task), places.end - places.start);
+                    pull = target.pull;
+                }
+                self.descend(&mut pull, &mut series);
+                [index, images, ..] = Self::task().rest;
+                if !SPLINE {
+                    break;
+                }
+            }
+
+            for bit in 0..warp::SIZE.ilog2() {
+                keep_loop_rolled();
+                series = series.map(
+                    #[inline(always)]
+                    |share| share + warp::shuffle(share, lane ^ (1 << bit)),
+                );
+            }
+            let task = Self::task();
+            if task.places[0] + lane < task.places[1] {
+                let far = group(index).pull_of(&series, self.body(&task).position);
+                problem.store(task.places[0] + lane, far.plus(pull));
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn task() -> Task<T, SPLINE> {
+        // SAFETY: `sum` has written it.
+        unsafe { shared::array(TASK_AT, 1).read(0) }
+    }
+
+    /// This lane's target, or the last if there are fewer.
+    #[inline(always)]
+    unsafe fn body(&self, task: &Task<T, SPLINE>) -> Body<T> {
+        let place = (task.places[0] + warp::lane_id()).min(task.places[1] - 1);
+        // SAFETY: the targets are only read.
+        unsafe { self.problem.targets.dense().read(place as usize).0 }
+    }
+
+    #[inline(always)]
+    unsafe fn target(&self, task: &Task<T, SPLINE>, pull: Pull<T>) -> Target<T, POTENTIAL, SPLINE> {
+        // SAFETY: the caller's promise.
+        let position = unsafe { self.body(task) }.position;
+        Target {
+            position: if SPLINE {
+                plus(position, T::ONE, task.shift)
+            } else {
+                position
+            },
+            pull,
+            law: task.law,
+            tile: shared::array(TILE_AT, 32),
+        }
+    }
+
+    /// Adds all sources but the task's own.
+    #[inline(always)]
+    unsafe fn descend(&self, pull: &mut Pull<T>, series: &mut Series<T>) {
         let (problem, cells, lane) = (&self.problem, &self.problem.cells, warp::lane_id());
         let (mut open, mut near) = (Ranges::new(0, OPEN), Ranges::new(NEAR_AT, NEAR));
         let (far, mut far_len) = (shared::array::<u32>(FAR_AT, FAR), 0);
+        // Whether the registers suffice to hold far nodes and the next ones at once.
+        let overlaps = !SPLINE && size_of::<T>() == 4;
         // SAFETY: ballots steer every branch that holds an exchange. The tree is only read, and
         // barriers part the writes of the far queue from its reads.
         unsafe {
-            let (places, own) = problem.members(index);
-            let group: Group<T> = problem.groups.read(index as usize);
-            let (count, units) = (places.end - places.start, problem.units.read(0));
-            let place = places.start + lane.min(count - 1);
-            let body = problem.targets.dense().read(place as usize).0;
-            let mut target = Target::<T, POTENTIAL> {
-                position: body.position,
-                pull: Pull::filled(T::ZERO),
-                softening_squared: T::from_f64(units.softening_squared),
-                tile: shared::array(TILE_AT, 32),
-            };
-            let (softened, softening_squared) = (units.softened(), target.softening_squared);
-            if !own.is_empty() {
-                target.meet::<true>(body, lane < count, lane);
-            }
-
-            let mut series = Series::filled(T::ZERO);
-            let sphere = (group.center, group.radius);
             open.push(lane == 0, &problem.top());
             while open.len > 0 {
                 // Taking the next nodes hides the loads of the far ones, whose series hide theirs.
@@ -87,34 +189,24 @@ impl<T: Real, const POTENTIAL: bool> Walk<T, POTENTIAL> {
                     warp::sync_warp();
                     source.write(cells.source(far.read((far_len + lane) as usize)));
                 }
+                if !overlaps && is_full {
+                    Self::add_far(series, source.assume_init_ref());
+                }
                 let (node, served) = open.take();
-                let (outline, (bodies, children)) = (cells.outline(node), cells.nodes.get(node));
+                let (outline, starts) = (cells.outline(node), cells.nodes.starts.dense());
+                // The next start is then in the cache too, and needs no registers meanwhile.
+                let start = starts.read(node as usize);
                 // Keeps the compiler from moving those loads down.
                 warp::sync_warp();
-                if opaque(is_full.into()) != 0 {
-                    series.add(
-                        source.assume_init_ref(),
-                        sphere,
-                        softening_squared,
-                        T::from_f64,
-                    );
+                if overlaps && opaque(is_full.into()) != 0 {
+                    Self::add_far(series, source.assume_init_ref());
                 }
-                let interaction = group.interaction(&own, outline, &bodies, softening_squared);
-                let (mut opens, is_compact) =
-                    (served & interaction.open, served & interaction.compact);
-                if warp::ballot(is_compact) != 0 {
-                    let targets = (0..count).map(|other| warp::shuffle(target.position, other));
-                    let is_far = group.is_far_from_each(targets, outline, softening_squared);
-                    opens |= is_compact & !is_far;
-                    let mut lanes = warp::ballot(is_compact & is_far);
-                    while lanes != 0 {
-                        let node = warp::shuffle(node, lanes.trailing_zeros());
-                        let pull = problem.pull_of(node, target.position, softening_squared);
-                        target.pull = target.pull.plus(pull);
-                        lanes &= lanes - 1;
-                    }
-                }
-                open.push(opens, &children);
+                let end = starts.read(node as usize + 1);
+                let (bodies, children) = (start.place..end.place, start.child..end.child);
+                let Task {
+                    group, law, own, ..
+                } = Self::task();
+                let interaction = group.interaction(&(own[0]..own[1]), outline, &bodies, &law);
                 near.push(served & interaction.near, &bodies);
                 let lanes = warp::ballot(served & interaction.far);
                 if served & interaction.far {
@@ -122,15 +214,21 @@ impl<T: Real, const POTENTIAL: bool> Walk<T, POTENTIAL> {
                     far.write(slot as usize, node);
                 }
                 far_len += lanes.count_ones();
+                let (mut opens, is_compact) =
+                    (served & interaction.open, served & interaction.compact);
+                if warp::ballot(is_compact) != 0 {
+                    opens |= is_compact & !self.add_compact(pull, (node, outline), is_compact);
+                }
+                open.push(opens, &children);
 
-                let is_last = open.len == 0;
-                while near.len >= if is_last { 1 } else { Ranges::WINDOW } {
+                let least = if open.len == 0 { 1 } else { Ranges::WINDOW };
+                while near.len >= least {
+                    let task = Self::task();
+                    let mut target = self.target(&task, *pull);
                     let (place, served) = near.take();
                     let source = cells.bodies.dense().read(place as usize).0;
-                    match softened {
-                        true => target.meet::<false>(source, served, u32::MAX),
-                        false => target.meet::<true>(source, served, u32::MAX),
-                    }
+                    target.meet_near(source, served, (task.group.center, task.group.radius));
+                    *pull = target.pull;
                 }
             }
 
@@ -141,67 +239,41 @@ impl<T: Real, const POTENTIAL: bool> Walk<T, POTENTIAL> {
                 if first + lane >= far_len {
                     source.mass = T::ZERO;
                 }
-                series.add(&source, sphere, softening_squared, T::from_f64);
-            }
-
-            let series = series.map(
-                #[inline(always)]
-                |share| warp::combine(share, |a, b| a + b),
-            );
-            if lane < count {
-                let pull = group.pull_of(&series, target.position);
-                problem.store(place, pull.plus(target.pull));
+                Self::add_far(series, &source);
             }
         }
     }
-}
 
-/// One lane's target.
-struct Target<T, const POTENTIAL: bool> {
-    position: [T; 3],
-    pull: Pull<T>,
-    softening_squared: T,
-    tile: Ptr<Packed<T>, Shared>,
-}
-
-impl<T: Real, const POTENTIAL: bool> Target<T, POTENTIAL> {
-    /// Adds the pull of every lane's `source` that is `present`; those lanes come first.
-    ///
-    /// `GUARDED` leaves out pairs at distance zero, and the source of lane `itself`.
-    ///
-    /// # Safety
-    /// The whole warp calls it.
     #[inline(always)]
-    unsafe fn meet<const GUARDED: bool>(&mut self, source: Body<T>, present: bool, itself: u32) {
-        const AT_ONCE: u32 = 8;
-        let mass = if present { source.mass } else { T::ZERO };
-        // SAFETY: each lane writes its own body, with a barrier on either side of the others' reads.
+    unsafe fn add_far(series: &mut Series<T>, source: &Source<T>) {
+        // SAFETY: the caller's promise.
+        let Task { group, law, .. } = unsafe { Self::task() };
+        series.add(source, (group.center, group.radius), &law, T::from_f64);
+    }
+
+    /// Adds the moments of each lane's compact node that is far from every target, and tells whether this
+    /// lane's is.
+    #[inline(always)]
+    unsafe fn add_compact(
+        &self,
+        pull: &mut Pull<T>,
+        (node, outline): (u32, (Body<T>, Size<T>)),
+        is_compact: bool,
+    ) -> bool {
+        // SAFETY: the caller's promise, and a ballot steers the loop.
         unsafe {
-            warp::sync_warp();
-            let staged = Packed(Body { mass, ..source });
-            self.tile.write(warp::lane_id() as usize, staged);
-            warp::sync_warp();
-            let (count, mut first) = (warp::ballot(present).count_ones(), 0);
-            while first < count {
-                keep_loop_rolled();
-                let some = self.tile.window(first as usize, AT_ONCE as usize);
-                for step in 0..AT_ONCE {
-                    let Packed(source) = some.read(step as usize);
-                    let inverse_sqrt = |r2: T| match GUARDED {
-                        false => r2.inverse_sqrt(),
-                        true if POTENTIAL && first + step == itself => T::ZERO,
-                        true => r2.inverse_sqrt_or_zero(),
-                    };
-                    let pair = Pair::new(
-                        self.position,
-                        source.position,
-                        self.softening_squared,
-                        inverse_sqrt,
-                    );
-                    self.pull.add::<POTENTIAL>(&pair, source.mass);
-                }
-                first += AT_ONCE;
+            let task = Self::task();
+            let position = self.target(&task, *pull).position;
+            let targets =
+                (0..task.places[1] - task.places[0]).map(|other| warp::shuffle(position, other));
+            let is_far = task.group.is_far_from_each(targets, outline, &task.law);
+            let mut lanes = warp::ballot(is_compact & is_far);
+            while lanes != 0 {
+                let node = warp::shuffle(node, lanes.trailing_zeros());
+                *pull = pull.plus(self.problem.pull_of(node, position, &Self::task().law));
+                lanes &= lanes - 1;
             }
+            is_far
         }
     }
 }

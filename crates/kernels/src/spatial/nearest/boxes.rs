@@ -18,7 +18,7 @@ reals! {
 
 impl<T: Real> Tagged<T> {
     #[inline(always)]
-    fn new(position: [T; 3], index: u32) -> Self {
+    pub(crate) fn new(position: [T; 3], index: u32) -> Self {
         let tag = match size_of::<T>() {
             4 => bytemuck::cast(index),
             _ => bytemuck::cast(u64::from(index)),

@@ -30,7 +30,7 @@ mod total;
 
 pub use batch::{
     ArrangeBatch, BatchKeys, BatchLists, CELLS_PER_PARTICLE, CountMembers, GridAxis, ListHits,
-    PackedHits, SPARE_SITES, SearchAgain, SearchBatch, Site, SizeGrids, SystemBox, Systems,
+    PackedHits, SPARE_SITES, SearchAgain, SearchBatch, Site, SizeGrids, Sweeps, SystemBox, Systems,
 };
 pub use build::BuildLists;
 pub use cells::{Cells, Keys, Wrap};

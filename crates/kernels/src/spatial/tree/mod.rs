@@ -1,4 +1,4 @@
-//! The spatial tree that gravity and the search for nearest neighbors share.
+//! The spatial tree that gravity, the search for nearest neighbors and traversals share.
 //!
 //! Points are sorted along a Morton curve, which bisects space recursively. Level ℓ divides the
 //! sorted points into the largest such cells that hold at most [`capacity`]`(ℓ)` points. So every
@@ -14,11 +14,13 @@
 //! levels a node starts at each point, and [`CountNodes`] and [`Link`] number and write the nodes.
 //! [`FindDenseCells`], [`BoundDenseCells`] and [`Refine`] give dense cells finer keys.
 
+mod boxes;
 mod dense_cells;
 mod heights;
 mod keys;
 mod nodes;
 
+pub use boxes::{BoundBoxes, END, NodeBox, TieRopes};
 pub use dense_cells::{BoundDenseCells, FindDenseCells, REFINED_KEY_BITS, Refine};
 pub use heights::Heights;
 pub use keys::{Bounds, Encode, KEY_BITS, Measure, Points};

@@ -7,6 +7,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::super::cells::floor_ratio;
+use super::Sweeps;
 use crate::arch::fault::{Fault, Faults, all_finite};
 use crate::arch::kernel::arguments;
 use crate::arch::{atomic, keep_loop_rolled};
@@ -39,7 +40,7 @@ pub struct SystemBox {
 
 impl SystemBox {
     #[inline(always)]
-    pub(super) fn is_periodic(&self, axis: usize) -> bool {
+    fn is_periodic(&self, axis: usize) -> bool {
         dot(self.vectors[axis], self.vectors[axis]) != 0.0
     }
 }
@@ -55,10 +56,15 @@ pub struct GridAxis {
     pub(super) cells: u32,
 }
 
-/// A wrapped position, aligned for wide loads.
+/// A particle, aligned for wide loads.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(16))]
-pub struct Site(pub(super) [f64; 4]);
+pub struct Site {
+    /// Wrapped into the box.
+    pub(super) position: [f64; 3],
+    pub(super) system: u32,
+    pub(super) first_cell: u32,
+}
 
 arguments! {
     /// The input, and the tables that are made of it.
@@ -77,7 +83,7 @@ arguments! {
 }
 
 /// Where a particle is in its system's grid.
-pub(super) struct Located {
+struct Located {
     pub system: usize,
     /// In cells, from 0 to their number.
     pub place: [f64; 3],
@@ -103,7 +109,7 @@ impl<T: Real> Systems<T> {
 
     /// The grids have been sized. A particle with a fault is put in the first cell.
     #[inline(always)]
-    pub(super) unsafe fn locate(&self, index: usize) -> Located {
+    unsafe fn locate(&self, index: usize) -> Located {
         // SAFETY: guaranteed by the caller.
         unsafe {
             let (system, [x, y, z]) = (self.system(index), self.positions.read(index));
@@ -276,6 +282,7 @@ arguments! {
         pub all: Systems<T>,
         pub order: Ptr<u32>,
         pub sites: Ptr<Site>,
+        pub sweeps: Ptr<Sweeps>,
         pub entries: Ptr<Entry>,
     }
 }
@@ -292,17 +299,35 @@ impl<T: Real> ForEach for ArrangeBatch<T> {
         unsafe {
             let source = self.order.read(index);
             let Located {
+                system,
+                place,
                 image,
-                wrapped: [x, y, z],
-                ..
+                wrapped,
             } = self.all.locate(source as usize);
+            let (own_box, grid) = (
+                self.all.boxes.dense().read(system),
+                self.all.grids.dense().read(system),
+            );
+            let is_periodic = [
+                own_box.is_periodic(0),
+                own_box.is_periodic(1),
+                own_box.is_periodic(2),
+            ];
+            self.sweeps
+                .dense()
+                .write(index, Sweeps::new(grid, place, is_periodic));
+            let own = Site {
+                position: wrapped,
+                system: system as u32,
+                first_cell: self.all.first_cells.read(system),
+            };
             let spare = if index + 1 == self.count() {
                 SPARE_SITES
             } else {
                 0
             };
             for site in index..index + 1 + spare {
-                self.sites.dense().write(site, Site([x, y, z, 0.0]));
+                self.sites.dense().write(site, own);
             }
             self.entries.dense().write(index, Entry { source, image });
         }

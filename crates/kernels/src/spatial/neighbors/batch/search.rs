@@ -7,10 +7,9 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::super::Lanes;
-use super::super::cells::floor_ratio;
-use super::grids::{ArrangeBatch, GridAxis, Located, SPARE_SITES, Site};
-use crate::arch::keep_loop_rolled;
+use super::grids::{ArrangeBatch, SPARE_SITES};
 use crate::arch::kernel::arguments;
+use crate::arch::{keep_loop_rolled, opaque};
 use crate::geometry::{Entry, dot, shifted};
 use crate::{ForEach, Ptr, Real};
 
@@ -72,87 +71,49 @@ arguments! {
     }
 }
 
-/// The cells in reach along one axis, taken from the first on.
-#[derive(Clone, Copy)]
-struct Sweep {
-    cell: u32,
-    cells: u32,
-    /// The box vectors to add to what is in the cell.
-    shift: i32,
-    is_periodic: bool,
-    left: u32,
-}
-
-impl Sweep {
-    #[inline(always)]
-    fn new(axis: GridAxis, place: f64, is_periodic: bool) -> Self {
-        let reach = f64::from(axis.reach);
-        let (first, last) = (Real::floor(place - reach), Real::floor(place + reach));
-        let repeats = floor_ratio(first, axis.cells.into());
-        Self {
-            cell: (first - repeats * f64::from(axis.cells)) as u32,
-            cells: axis.cells,
-            shift: if is_periodic { repeats as i32 } else { 0 },
-            is_periodic,
-            left: (last - first) as u32 + 1,
-        }
-    }
-
-    /// Moves on by cells that lie before the grid's end.
-    #[inline(always)]
-    fn advance(&mut self, cells: u32) {
-        (self.cell, self.left) = (self.cell + cells, self.left - cells);
-        if self.cell == self.cells {
-            (self.cell, self.shift) = (0, self.shift + i32::from(self.is_periodic));
-        }
-    }
-}
-
 impl<T: Real> SearchBatch<T> {
     /// Calls `visit` for each neighbor of the site at `own`.
     ///
     /// # Safety
     /// The sites are arranged, and only read.
     #[inline(always)]
-    unsafe fn each(&self, own: usize, source: u32, mut visit: impl FnMut(Hit)) {
+    unsafe fn each(&self, own: usize, mut visit: impl FnMut(Hit)) {
         let (all, starts) = (&self.sorted.all, self.starts);
         // SAFETY: guaranteed by the caller, and a sweep stays within its grid.
         unsafe {
-            let Located {
-                system,
-                place,
-                wrapped: here,
-                ..
-            } = all.locate(source as usize);
-            let own_box = || all.boxes.dense().read(system);
-            let grid = all.grids.dense().read(system);
-            let sweep =
-                |axis: usize| Sweep::new(grid[axis], place[axis], own_box().is_periodic(axis));
-            let (across, deep, mut z) = (sweep(0), sweep(1), sweep(2));
-            let first_cell = all.first_cells.read(system);
-            while z.left > 0 {
-                let mut y = deep;
-                while y.left > 0 {
-                    let (mut x, line) = (
-                        across,
-                        first_cell + (z.cell * y.cells + y.cell) * across.cells,
-                    );
-                    while x.left > 0 {
+            // Reading these again keeps them out of the inner loops' registers.
+            let site = || self.sorted.sites.dense().read(opaque(own as u32) as usize);
+            let sweeps = || self.sorted.sweeps.dense().read(opaque(own as u32) as usize);
+            let (here, grid) = (site().position, sweeps());
+            let mut z = grid.along(2);
+            while z.left() > 0 {
+                let mut y = sweeps().along(1);
+                while y.left() > 0 {
+                    let mut x = sweeps().along(0);
+                    let line =
+                        site().first_cell + (z.cell() * grid.cells(1) + y.cell()) * grid.cells(0);
+                    while x.left() > 0 {
                         keep_loop_rolled();
-                        let (len, shift) =
-                            (x.left.min(x.cells - x.cell), [x.shift, y.shift, z.shift]);
-                        let cells = starts.window((line + x.cell) as usize, len as usize + 1);
+                        let (len, shift) = (
+                            x.left().min(grid.cells(0) - x.cell()),
+                            [x.shift(), y.shift(), z.shift()],
+                        );
+                        let cells = starts.window((line + x.cell()) as usize, len as usize + 1);
                         let (mut first, end) = (cells.read(0), cells.read(len as usize));
                         let mut moved = [0.0; 3];
-                        if x.shift | y.shift | z.shift != 0 {
-                            moved = shifted(moved, shift, own_box().vectors);
+                        if x.shift() | y.shift() | z.shift() != 0 {
+                            moved = shifted(
+                                moved,
+                                shift,
+                                all.boxes.dense().read(site().system as usize).vectors,
+                            );
                         }
                         while first < end {
                             keep_loop_rolled();
                             let mut near =
                                 self.near_among(here, moved, first, (end - first).min(32));
                             let itself = (own as u32).wrapping_sub(first);
-                            if (x.shift | y.shift | z.shift == 0) & (itself < 32) {
+                            if (shift[0] | shift[1] | shift[2] == 0) & (itself < 32) {
                                 near &= !(1 << itself);
                             }
                             while near != 0 {
@@ -165,11 +126,11 @@ impl<T: Real> SearchBatch<T> {
                             }
                             first += 32;
                         }
-                        x.advance(len);
+                        x.advance(x.left().min(grid.cells(0) - x.cell()), grid.cells(0));
                     }
-                    y.advance(1);
+                    y.advance(1, grid.cells(1));
                 }
-                z.advance(1);
+                z.advance(1, grid.cells(2));
             }
         }
     }
@@ -193,7 +154,7 @@ impl<T: Real> SearchBatch<T> {
             let sites = self.sorted.sites.window((first + left) as usize, AT_ONCE);
             for step in (0..AT_ONCE).rev() {
                 // SAFETY: guaranteed by the caller, and spare sites follow the last.
-                let Site(there) = unsafe { sites.read(step) };
+                let there = unsafe { sites.read(step) }.position;
                 // In this order both ends of a pair get the same distance.
                 let along = |axis: usize| (there[axis] - here[axis]) + moved[axis];
                 let apart = [along(0), along(1), along(2)];
@@ -220,18 +181,18 @@ impl<T: Real> ForEach for SearchBatch<T> {
 
     #[inline(always)]
     unsafe fn element(&self, site: usize) {
-        let (row, mut count, mut held, mut all_fit) = (self.row(site), 0_u32, [0; 4], true);
+        let (mut count, mut held, mut all_fit) = (0_u32, [0; 4], true);
+        // Finding the row again keeps its address out of the search's registers.
+        let row = || self.row(opaque(site as u32) as usize);
         // SAFETY: each call has its own count and row.
         unsafe {
             let store = |place: u32, held| {
                 if place < self.row_len as u32 {
-                    row.write(place as usize, PackedHits(held));
+                    row().write(place as usize, PackedHits(held));
                 }
             };
-            let source = self.sorted.entries.dense().read(site).source;
             self.each(
                 site,
-                source,
                 #[inline(always)]
                 |hit| {
                     let (word, fits) = hit.packed(site);
@@ -248,10 +209,11 @@ impl<T: Real> ForEach for SearchBatch<T> {
                 2 => store(count / 4, [held[2], held[3], 0, 0]),
                 _ => store(count / 4, [held[1], held[2], held[3], 0]),
             }
+            let source = self.sorted.entries.dense().read(site).source;
             self.counts.write(source as usize, count);
             self.is_whole
                 .dense()
-                .write(site, (all_fit & (count as usize <= 4 * row.len())).into());
+                .write(site, (all_fit & (count as usize <= 4 * row().len())).into());
         }
     }
 }
@@ -359,7 +321,6 @@ impl<T: Real> ForEach for SearchAgain<BatchLists<T>> {
             if len > 0 && self.0.search.is_whole.dense().read(site) == 0 {
                 self.0.search.each(
                     site,
-                    own.source,
                     #[inline(always)]
                     |hit| {
                         self.0.write(next, own, hit);

@@ -1,11 +1,14 @@
 //! Generated initial conditions.
 
+mod cosmology;
+
 use std::path::{Path, PathBuf};
 
 use corpuscle::md::{self, Lattice};
 use corpuscle::{Device, Real, models};
 use corpuscle_io::atoms::{Atoms, Cell, write_xyz};
 use corpuscle_io::table::{self, Table};
+pub use cosmology::GenerateCosmology;
 use serde::Serialize;
 
 use crate::frame::widen;
@@ -84,7 +87,7 @@ pub struct Generated {
     /// The first row of each of the model's parts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub population_starts: Option<Vec<usize>>,
-    /// The sides of a crystal's box.
+    /// The sides of the box.
     #[serde(rename = "box", skip_serializing_if = "Option::is_none")]
     pub sides: Option<[f64; 3]>,
     /// The file that was written.

@@ -1,144 +1,16 @@
-//! Simulations that stay on their device between calls.
+//! Molecular dynamics.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
-use corpuscle::leapfrog::{self, Leapfrog};
 use corpuscle::md::{self, Atoms, Buckingham, Dynamics, ForceField, LennardJones, Potential};
-use corpuscle::{Body, Device, Real};
+use corpuscle::{Device, Real};
 use pyo3::prelude::*;
 
+use super::{Either, Held};
 use crate::array::Array;
 use crate::error::{Result, invalid};
 use crate::session::Session;
-use crate::settings::{Cell, ForceLaw, MIXINGS, TRUNCATIONS, choose, domain};
-
-/// A simulation in either precision.
-enum Either<Single, Double> {
-    Single(Box<Single>),
-    Double(Box<Double>),
-}
-
-/// Evaluates `$body` for the simulation in `$own`, on its session.
-macro_rules! with {
-    ($own:expr, $py:expr, $session:expr, |$device:pat_param, $simulation:ident| $body:expr) => {{
-        let own = $own.0.get_mut().unwrap_or_else(PoisonError::into_inner);
-        $session.run_whole($py, |_, _| match own {
-            (Either::Single($simulation), $device) => $body,
-            (Either::Double($simulation), $device) => $body,
-        })
-    }};
-}
-
-/// With the device that it was started on. A forked process runs that on threads of its own.
-type Held<Single, Double> = Mutex<(Either<Single, Double>, Device)>;
-
-/// Bodies under gravity.
-#[pyclass(module = "corpuscle._native")]
-pub struct Bodies(Held<leapfrog::Simulation<f32>, leapfrog::Simulation<f64>>);
-
-#[derive(IntoPyObject)]
-struct Conserved {
-    energy: f64,
-    kinetic_energy: f64,
-    potential_energy: f64,
-    momentum: [f64; 3],
-    angular_momentum: [f64; 3],
-}
-
-fn start_bodies<T: Real>(
-    device: &Device,
-    law: &ForceLaw,
-    dt: f64,
-    [positions, velocities, masses]: &[Array; 3],
-) -> Result<Box<leapfrog::Simulation<T>>> {
-    let (positions, masses) = (positions.to_vec::<[T; 3]>()?, masses.to_vec::<T>()?);
-    // Only the direct sum takes negative masses.
-    let count = if masses.iter().any(|&mass| mass < T::ZERO) {
-        0
-    } else {
-        masses.len()
-    };
-    let bodies = Vec::from_iter(
-        positions
-            .into_iter()
-            .zip(masses)
-            .map(|(at, mass)| Body::new(at, mass)),
-    );
-    let leapfrog = Leapfrog::new(law.gravity(device, count)?, dt);
-    Ok(Box::new(leapfrog.start::<T>(
-        device,
-        &bodies,
-        &velocities.to_vec::<[T; 3]>()?,
-    )?))
-}
-
-#[pymethods]
-impl Bodies {
-    #[new]
-    fn new(
-        py: Python,
-        session: &Session,
-        law: ForceLaw,
-        dt: f64,
-        arrays: [Array; 3],
-    ) -> Result<Self> {
-        session.run(py, |device, _| {
-            let simulation = match arrays[0].is_double() {
-                true => Either::Double(start_bodies(device, &law, dt, &arrays)?),
-                false => Either::Single(start_bodies(device, &law, dt, &arrays)?),
-            };
-            Ok(Self(Mutex::new((simulation, device.clone()))))
-        })
-    }
-
-    fn advance(&mut self, py: Python, session: &Session, steps: u64) -> Result<()> {
-        with!(self, py, session, |device, simulation| {
-            simulation.advance(steps)?;
-            Ok(device.wait()?)
-        })
-    }
-
-    /// The steps taken, and the time.
-    fn clock(&mut self, py: Python, session: &Session) -> Result<(u64, f64)> {
-        with!(self, py, session, |_, simulation| Ok((
-            simulation.steps(),
-            simulation.time()
-        )))
-    }
-
-    fn measure(&mut self, py: Python, session: &Session) -> Result<Conserved> {
-        let leapfrog::Conserved {
-            energy,
-            kinetic_energy,
-            potential_energy,
-            momentum,
-            angular_momentum,
-            ..
-        } = with!(self, py, session, |_, simulation| Ok(
-            simulation.conserved()?
-        ))?;
-        Ok(Conserved {
-            energy,
-            kinetic_energy,
-            potential_energy,
-            momentum,
-            angular_momentum,
-        })
-    }
-
-    fn copy(&mut self, py: Python, session: &Session, name: &str, mut to: Array) -> Result<()> {
-        with!(self, py, session, |device, simulation| {
-            let from = match name {
-                "positions" => simulation.bodies().positions(),
-                "velocities" => simulation.velocities(),
-                _ => return Err(invalid(format!("bodies have no {name}"))),
-            };
-            let mut to = to.output(device)?;
-            to.view_mut().copy_from(from)?;
-            to.finish()
-        })
-    }
-}
+use crate::settings::{Cell, MIXINGS, TRUNCATIONS, choose, domain};
 
 /// Atoms with a pair potential.
 #[pyclass(module = "corpuscle._native")]

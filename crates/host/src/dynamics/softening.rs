@@ -6,7 +6,7 @@ use crate::Result;
 use crate::error::require;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Softening {
+pub(crate) struct Softening {
     /// Of the bodies in no range.
     pub default: f64,
     /// In ascending order.
@@ -43,6 +43,13 @@ impl Softening {
         Ok(())
     }
 
+    pub fn largest(&self) -> f64 {
+        self.ranges
+            .iter()
+            .map(|range| range.1)
+            .fold(self.default, f64::max)
+    }
+
     pub fn is_uniform(&self) -> bool {
         self.ranges.is_empty()
     }
@@ -76,7 +83,7 @@ impl Softening {
 }
 
 /// Cuts the pieces further, so that each lies within `range` or outside it.
-pub(super) fn cut_at_ends(pieces: &mut Vec<(Range<usize>, f64)>, range: &Range<usize>) {
+pub(crate) fn cut_at_ends(pieces: &mut Vec<(Range<usize>, f64)>, range: &Range<usize>) {
     for cut in [range.start, range.end] {
         let divides = |(piece, _): &(Range<usize>, f64)| piece.start < cut && cut < piece.end;
         if let Some(index) = pieces.iter().position(divides) {

@@ -1,0 +1,163 @@
+//! The initial conditions of a cosmological run, as a snapshot.
+
+use std::path::{Path, PathBuf};
+
+use corpuscle::cosmology::{GRAVITY_CONSTANT, LinearSpectrum};
+use corpuscle::models::PerturbedLattice;
+use corpuscle::{Buffer, Cosmology, Real};
+use corpuscle_io::snapshot::{self, Header, Particles, Units, Writer};
+use corpuscle_io::table;
+use rayon::prelude::*;
+
+use super::Generated;
+use crate::frame::widen;
+use crate::outputs::Outputs;
+use crate::{Context, Error, Precision, Result};
+
+/// The usual softening is this share of the mean spacing.
+const SOFTENING_PER_SPACING: f64 = 1.0 / 40.0;
+
+/// Writes a lattice of dark matter, displaced by Lagrangian perturbation theory of second order. The file
+/// is in Mpc/h, 10¹⁰ M☉/h and km/s, with Gadget's convention for velocities.
+#[derive(Clone, Debug)]
+pub struct GenerateCosmology {
+    /// The particles along a side.
+    pub cells: usize,
+    /// The side of the box in Mpc/h.
+    pub side: f64,
+    /// That of the particles.
+    pub redshift: f64,
+    /// By default Planck's of 2018.
+    pub cosmology: Cosmology,
+    /// A table of k in h/Mpc and the linear P(k) at z = 0; by default Eisenstein and Hu's fit.
+    pub spectrum: Option<PathBuf>,
+    /// Scales the table to the cosmology's σ₈, as is always done with the fit.
+    pub normalize: bool,
+    /// Gives each wave just the spectrum's amplitude.
+    pub fixed_amplitude: bool,
+    /// Reverses the sign of every wave.
+    pub paired: bool,
+    /// Another seed draws other waves.
+    pub seed: u64,
+    /// The snapshot, `.hdf5` or `.h5`.
+    pub output: PathBuf,
+}
+
+impl Default for GenerateCosmology {
+    fn default() -> Self {
+        Self {
+            cells: 64,
+            side: 100.0,
+            redshift: 49.0,
+            cosmology: Cosmology::default(),
+            spectrum: None,
+            normalize: false,
+            fixed_amplitude: false,
+            paired: false,
+            seed: 1,
+            output: PathBuf::new(),
+        }
+    }
+}
+
+impl GenerateCosmology {
+    /// Runs the job.
+    pub fn run(&self, context: &Context) -> Result<Generated> {
+        let input = self.spectrum.as_deref().unwrap_or(Path::new(""));
+        Outputs::new(context, input).results([&self.output], &["hdf5", "h5"])?;
+        let h = self.cosmology.hubble_parameter;
+        ensure_settings!(
+            (0.1..=2.0).contains(&h),
+            "--hubble-parameter is h, from 0.1 to 2, not {h}"
+        );
+        let spectrum = self.linear_spectrum()?;
+        let Cosmology {
+            omega_matter,
+            omega_lambda,
+            ..
+        } = self.cosmology;
+        context.info(format!(
+            "Ωm = {omega_matter}, ΩΛ = {omega_lambda:.6}, h = {h}, σ₈ = {:.4}",
+            spectrum.sigma(8.0)
+        ));
+        let lattice = PerturbedLattice::new(self.cosmology, spectrum, self.cells, self.side);
+        let lattice = lattice
+            .seed(self.seed)
+            .fixed_amplitude(self.fixed_amplitude)
+            .paired(self.paired);
+        in_precision!(context, T => self.generate::<T>(context, &lattice))
+    }
+
+    /// The table's, or else the fit.
+    pub fn linear_spectrum(&self) -> Result<LinearSpectrum> {
+        let Some(path) = &self.spectrum else {
+            return Ok(LinearSpectrum::eisenstein_hu(&self.cosmology)?);
+        };
+        let [k, power] = table::read_spectrum(path)?;
+        let scale = |own: LinearSpectrum| {
+            if self.normalize {
+                own.with_sigma_8(self.cosmology.sigma_8)
+            } else {
+                Ok(own)
+            }
+        };
+        (LinearSpectrum::table(&k, &power).and_then(scale))
+            .map_err(|error| Error::from(error).within(path.display()))
+    }
+
+    fn generate<T: Real>(
+        &self,
+        context: &Context,
+        lattice: &PerturbedLattice,
+    ) -> Result<Generated> {
+        let (count, a) = (self.cells.saturating_pow(3), 1.0 / (1.0 + self.redshift));
+        context.check_memory(
+            0,
+            (count as u64).saturating_mul(size_of::<[f64; 10]>() as u64),
+        )?;
+        let start = context.timed("generate", || {
+            Ok::<_, Error>(lattice.at_redshift::<T>(context.device()?, self.redshift)?)
+        })?;
+        let download = |vectors: &Buffer<[T; 3]>, factor: f64| {
+            let vectors = vectors.to_vec()?.into_par_iter().with_min_len(1 << 14);
+            Ok::<_, Error>(
+                vectors
+                    .map(|vector| (widen(vector) * factor).into())
+                    .collect(),
+            )
+        };
+        let mut particles = Particles::default();
+        particles.positions = download(&start.positions, 1.0)?;
+        particles.velocities = download(&start.velocities, a.sqrt().recip())?;
+        particles.masses = vec![start.mass; count];
+
+        let (mut header, mut epoch) = (Header::default(), snapshot::Cosmology::default());
+        (epoch.scale_factor, epoch.redshift) = (a, self.redshift);
+        epoch.hubble_parameter = Some(self.cosmology.hubble_parameter);
+        (epoch.omega_matter, epoch.omega_lambda) = (
+            Some(self.cosmology.omega_matter),
+            Some(self.cosmology.omega_lambda),
+        );
+        (header.cosmology, header.time) = (Some(epoch), Some(a));
+        (header.box_size, header.periodic) = (Some([self.side; 3]), Some(true));
+        let Units {
+            length_cm,
+            mass_g,
+            velocity_cm_per_s,
+            ..
+        } = Units::GADGET;
+        header.units = Some(Units::new(1e3 * length_cm, mass_g, velocity_cm_per_s));
+        header.gravity_constant = Some(GRAVITY_CONSTANT);
+        let precision = Precision::of::<T>();
+        let writer = Writer::new(&header).single_precision(precision == Precision::F32);
+        context.timed("write", || writer.write(&self.output, &[(1, &particles)]))?;
+        Ok(Generated {
+            precision,
+            particles: count,
+            softening: Some(SOFTENING_PER_SPACING * self.side / self.cells as f64),
+            sides: Some([self.side; 3]),
+            output: Some(self.output.clone()),
+            ..Generated::default()
+        })
+    }
+}
