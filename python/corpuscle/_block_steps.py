@@ -19,7 +19,10 @@ class _Blocks(OnDevice[_native.Blocks]):
         accuracy: float | None,
         universe: tuple[Cosmology, float, float] | None,
     ) -> None:
-        rows, eta = call.rows("positions"), None if accuracy is None else positive("accuracy", accuracy)
+        rows, eta = (
+            call.rows("positions"),
+            None if accuracy is None else positive("accuracy", accuracy),
+        )
         positive("softening", law.softening)
         arrays = [call.on_host(name, rows, 3) for name in ("positions", "velocities")]
         arrays.append(call.on_host("masses", rows))

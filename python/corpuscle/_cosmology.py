@@ -82,7 +82,11 @@ def initial_conditions(
     ((512, 3), 16858)
     """
     call = Call(device, like=np.zeros(0, np.float32) if like is None else like)
-    table = None if spectrum is None else [on_host("spectrum", part).ravel().tolist() for part in spectrum]
+    table = (
+        None
+        if spectrum is None
+        else [on_host("spectrum", part).ravel().tolist() for part in spectrum]
+    )
     if table is not None and len(table) != 2:
         raise ValueError("spectrum must be two arrays, k and P(k)")
     lattice = Lattice(

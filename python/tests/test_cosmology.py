@@ -31,12 +31,16 @@ def test_a_displaced_lattice_feels_the_linear_force(kind):
     sites = np.indices((16,) * 3).reshape(3, -1).T * 100 / 16
     moved = (start.positions - sites + 50) % 100 - 50
     pull = kind.back(corpuscle.gravity(kind(start.positions), 1, 0.1, box=100, tolerance=1e-5)[0])
-    assert (pull * moved).sum() / (moved**2).sum() == pytest.approx(4 * np.pi * 16**3 / 1e6, rel=0.01)
+    assert (pull * moved).sum() / (moved**2).sum() == pytest.approx(
+        4 * np.pi * 16**3 / 1e6, rel=0.01
+    )
 
 
 def test_a_universe_follows_perturbation_theory(kind):
     like, spectrum = kind(np.zeros(1, "float32")), ([0.015, 0.2], [2e5, 2e-8])
-    start, later = (corpuscle.initial_conditions(8, 400, z, spectrum=spectrum, like=like) for z in (9, 7))
+    start, later = (
+        corpuscle.initial_conditions(8, 400, z, spectrum=spectrum, like=like) for z in (9, 7)
+    )
     universe = corpuscle.Universe(*start, box=400, redshift=9)
     universe.advance_to(7)
     found, expected = kind.back(universe.velocities), kind.back(later.velocities)

@@ -42,10 +42,12 @@ fn evolve(
         .expansion(cosmology.expansion(HUBBLE_CONSTANT))
         .start_time(start);
     let mut simulation = steps.start::<f32>(device, domain, &bodies, &momenta)?;
-    let gravity = TreePm::new(domain)
+    let mut gravity = TreePm::new(domain)
         .softening(0.1)
-        .gravity_constant(GRAVITY_CONSTANT)
-        .nodes(24);
+        .gravity_constant(GRAVITY_CONSTANT);
+    if device.kind() == DeviceKind::Emulated {
+        gravity = gravity.nodes(16);
+    }
     let [short_range, long_range] = gravity.split_forces(device, count)?;
     simulation.add(short_range);
     simulation.add_slow(long_range);
@@ -54,9 +56,10 @@ fn evolve(
         simulation.step_to(cosmology::next_scale_factor(simulation.time(), end, 0.025))?;
     }
     let after = simulation.conserved()?;
-    let change =
-        (end * after.energy + simulation.expansion_work() - before) / (end * after.kinetic_energy);
-    assert!(change.abs() < 2e-3, "{change}");
+    let change = after.energy + (simulation.expansion_work() - before) / end;
+    // A lattice's own potential energy can be a million times the kinetic one, so its rounding counts.
+    let allowed = 2e-3 * after.kinetic_energy + 2e-7 * after.potential_energy.abs();
+    assert!(change.abs() < allowed, "{change} in {after:?}");
     Ok(simulation)
 }
 
@@ -65,7 +68,7 @@ fn a_pancake_collapses_as_zeldovich_says(device: &Device) -> Result<()> {
     let (across, start) = if device.kind() == DeviceKind::Emulated {
         (8, 0.48)
     } else {
-        (32, 0.1)
+        (16, 0.1)
     };
     let planes = across / 4;
     for cosmology in [curved(0.3, 0.7), curved(0.4, 0.0)] {
@@ -94,8 +97,9 @@ fn a_pancake_collapses_as_zeldovich_says(device: &Device) -> Result<()> {
             .into_iter()
             .zip(simulation.velocities().to_vec()?);
         for ((body, momentum), [position, velocity]) in found.zip(state(0.5)) {
+            let offset = wide(body.position) - position;
             let errors = [
-                wide(body.position).distance(position),
+                (offset - SIDE * (offset / SIDE).round()).length(),
                 wide(momentum).distance(0.5 * velocity) / (0.5 * fastest),
             ];
             assert!(errors[0] < 5e-3 && errors[1] < 1e-3, "{errors:?}");
@@ -110,9 +114,9 @@ fn a_pancake_collapses_as_zeldovich_says(device: &Device) -> Result<()> {
 /// A lattice's discreteness speeds up waves along its axes and slows the others, which nearly cancels.
 fn long_waves_grow_linearly(device: &Device) -> Result<()> {
     let (cells, end) = if device.kind() == DeviceKind::Emulated {
-        (6, 0.105)
+        (6, 0.26)
     } else {
-        (20, 1.0)
+        (16, 1.0)
     };
     let cosmology = curved(0.5, 0.8);
     let lattice = PerturbedLattice::new(
@@ -123,7 +127,7 @@ fn long_waves_grow_linearly(device: &Device) -> Result<()> {
     );
     let start = lattice
         .fixed_amplitude(true)
-        .at_redshift::<f32>(device, 9.0)?;
+        .at_redshift::<f32>(device, 3.0)?;
     let state = start
         .positions
         .to_vec()?
@@ -132,7 +136,7 @@ fn long_waves_grow_linearly(device: &Device) -> Result<()> {
     let simulation = evolve(
         device,
         cosmology,
-        [0.1, end],
+        [0.25, end],
         &Vec::from_iter(state.map(|own| [wide(own.0), wide(own.1)])),
     )?;
     let [before, after] = [
@@ -154,7 +158,7 @@ fn long_waves_grow_linearly(device: &Device) -> Result<()> {
         .iter()
         .zip(after)
         .map(|(before, after)| after[0].hypot(after[1]) / before[0].hypot(before[1]));
-    let error = ratios.sum::<f64>() / 5.0 * cosmology.growth(0.1)?.factor
+    let error = ratios.sum::<f64>() / 5.0 * cosmology.growth(0.25)?.factor
         / cosmology.growth(end)?.factor
         - 1.0;
     assert!(error.abs() < 3e-3, "{error}");

@@ -134,6 +134,13 @@ fn the_default_holds_on_a_glass_a_lattice_and_halos(device: &Device) -> Result<(
             "{name}: {found:?}"
         );
         if device.kind() != DeviceKind::Emulated {
+            // The largest runs have a cell to a spacing, and so thousands of bodies within the cutoff.
+            let (coarse, all) = (gravity.clone().nodes(cells), bodies::<f32>(points.clone()));
+            let found = errors(device, coarse, &all, SIDE, |_, _| 0.03)?;
+            assert!(
+                found[0] < 1e-3 && found[1] < 2e-2,
+                "{name}, coarse: {found:?}"
+            );
             let found = errors(
                 device,
                 gravity.tolerance(2e-5),

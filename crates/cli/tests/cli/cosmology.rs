@@ -247,10 +247,21 @@ fn the_demo_draws_a_universe() {
 #[test]
 #[ignore = "needs CORPUSCLE_DATA"]
 fn real_files_gadgets_box_grows_as_in_gadget_4() {
+    // The default tolerance takes minutes on two cores.
+    gadgets_box_grows("--device cpu --tolerance 0.1");
+}
+
+#[test]
+#[ignore = "needs CORPUSCLE_DATA and a GPU"]
+fn real_files_gadgets_box_grows_as_in_gadget_4_on_gpu() {
+    gadgets_box_grows("--device cuda");
+}
+
+fn gadgets_box_grows(options: &str) {
     let desk = Desk::new();
     let run = "nbody --softening 600 --until-redshift 1 --box 50000 --omega-matter 0.3 --omega-lambda 0.7";
     desk.json_on(
-        &format!("{run} --gravity-constant gadget --no-movie -o run"),
+        &format!("{run} --gravity-constant gadget --no-movie -o run {options}"),
         &real_file("gadget-binary/lcdm_gas_littleendian.dat"),
     );
     let first_bins = |path: std::path::PathBuf| {

@@ -61,13 +61,8 @@ fn one_rule_serves_every_command() {
         assert_eq!(power.status.success(), expected[1]);
         if options.is_empty() {
             let forces = "forces s --softening 1 -o f.npy";
-            assert_fails(
-                &desk,
-                forces,
-                expected[0].into(),
-                if expected[0] { "--open" } else { "" },
-            );
-            desk.json(&format!("{forces} --open"));
+            assert_eq!(desk.json(forces)["method"] == "treepm", expected[0]);
+            assert_eq!(desk.json(&format!("{forces} --open"))["method"], "direct");
         }
     }
 }

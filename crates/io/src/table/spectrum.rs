@@ -30,7 +30,13 @@ pub fn read_spectrum(path: impl AsRef<Path>) -> Result<[Vec<f64>; 2]> {
             }
             continue;
         }
-        let separator = splitter.rank(row)[0];
+        // With so few columns, decimal commas can outnumber the separators.
+        let ranked = splitter.rank(row);
+        let only_numbers = ranked.iter().copied().find(|&separator| {
+            let cells = splitter.split(row, separator);
+            cells.len() > 1 && cells.iter().all(|cell| number::parse(cell).is_some())
+        });
+        let separator = only_numbers.unwrap_or(ranked[0]);
         let cells = Vec::from_iter(
             splitter
                 .split(row, separator)
@@ -80,7 +86,10 @@ pub fn read_spectrum(path: impl AsRef<Path>) -> Result<[Vec<f64>; 2]> {
     }
     match (marks.ambiguity(), layout) {
         (Some((line, problem)), _) => Err(Error::line(path, line, problem)),
-        (None, None) => Err(Error::not_a_table(path, "has no rows of k and P(k)")),
+        (None, None) => Err(Error::invalid(format!(
+            "{} has no rows of k and P(k)",
+            path.display()
+        ))),
         (None, Some(_)) => Ok(columns),
     }
 }

@@ -71,46 +71,65 @@ arguments! {
     }
 }
 
-impl<T: Real> Differentiate<T> {
-    /// The slope at element `index`, which is node `own` of a periodic line of `nodes` nodes that
-    /// are `stride` apart.
-    ///
-    /// # Safety
-    /// The solution is live, and holds the ring.
-    #[inline(always)]
-    unsafe fn slope(&self, index: usize, own: usize, nodes: usize, stride: usize) -> f64 {
-        let after = |node: usize| if node + 1 == nodes { 0 } else { node + 1 };
-        let before = |node: usize| if node == 0 { nodes - 1 } else { node - 1 };
-        // SAFETY: the caller's promise.
-        let at = |node: usize| unsafe { self.solution.read(index - own * stride + node * stride) };
-        let near = at(after(own)) - at(before(own));
-        let far = at(after(after(own))) - at(before(before(own)));
-        (8.0 * near.to_f64() - far.to_f64()) * (1.0 / 12.0)
+/// One call takes this many nodes along x, which share their neighbors along it.
+const PLANES: usize = 4;
+
+/// The nodes from two before `own` on, in a periodic line.
+#[inline(always)]
+fn around<const LEN: usize>(own: usize, nodes: usize) -> [usize; LEN] {
+    let before = |node: usize| if node == 0 { nodes - 1 } else { node - 1 };
+    let (mut line, mut node) = ([0; LEN], before(before(own)));
+    for slot in &mut line {
+        *slot = node;
+        node = if node + 1 == nodes { 0 } else { node + 1 };
     }
+    line
 }
 
 impl<T: Real> ForEach for Differentiate<T> {
     #[inline(always)]
     fn count(&self) -> usize {
-        self.accelerations.len()
+        let [planes, rows, columns] = self.nodes.map(|nodes| nodes as usize);
+        planes.div_ceil(PLANES) * rows * columns
     }
 
     #[inline(always)]
     unsafe fn element(&self, index: usize) {
         let [planes, rows, columns] = self.nodes.map(|nodes| nodes as usize);
-        let [x, y, z] = place(index, rows, columns);
-        // SAFETY: the solution and the totals are only read, and this call alone writes this node.
+        let [slab, y, z] = place(index, rows, columns);
+        let (along_y, along_z) = (around::<5>(y, rows), around::<5>(z, columns));
+        let along_x = around::<{ PLANES + 4 }>(slab * PLANES, planes);
+        // SAFETY: the solution and the totals are only read, and this call alone writes these nodes.
         unsafe {
-            let slopes = [
-                self.slope(index, x, planes, rows * columns),
-                self.slope(index, y, rows, columns),
-                self.slope(index, z, columns, 1),
-            ];
+            let node = |x: usize, y: usize, z: usize| (x * rows + y) * columns + z;
+            let at = |x: usize, y: usize, z: usize| self.solution.dense().read(node(x, y, z));
             let mass = self.totals.read(0).magnitudes;
-            let acceleration =
-                core::array::from_fn(|axis| T::from_f64(slopes[axis] * self.units[axis] * mass));
-            (self.faults).require(all_finite(acceleration), Fault::NodeField, index);
-            self.accelerations.write(index, acceleration);
+            let slope = |axis: usize, near: T, far: T| {
+                let slope = near.mul_add(T::from_f64(8.0), T::ZERO - far).to_f64();
+                T::from_f64(slope * (self.units[axis] * mass * (1.0 / 12.0)))
+            };
+            // All loads come before the stores, which they could not be moved past.
+            let mut accelerations = [[T::ZERO; 3]; PLANES];
+            for (step, acceleration) in accelerations.iter_mut().enumerate() {
+                let x = along_x[step + 2];
+                let by_x = |far: usize| {
+                    at(along_x[step + 2 + far], y, z) - at(along_x[step + 2 - far], y, z)
+                };
+                let by_y = |far: usize| at(x, along_y[2 + far], z) - at(x, along_y[2 - far], z);
+                let by_z = |far: usize| at(x, y, along_z[2 + far]) - at(x, y, along_z[2 - far]);
+                *acceleration = [
+                    slope(0, by_x(1), by_x(2)),
+                    slope(1, by_y(1), by_y(2)),
+                    slope(2, by_z(1), by_z(2)),
+                ];
+            }
+            for (step, &acceleration) in accelerations.iter().enumerate() {
+                if slab * PLANES + step < planes {
+                    let own = node(slab * PLANES + step, y, z);
+                    (self.faults).require(all_finite(acceleration), Fault::NodeField, own);
+                    self.accelerations.dense().write(own, acceleration);
+                }
+            }
         }
     }
 }

@@ -29,8 +29,8 @@ const MIN_NODES: f64 = 32.0;
 
 /// The median force in a glass, over that between two bodies a mean spacing apart.
 const GLASS_FORCE: f64 = 0.08;
-/// The share of the tolerance that the tree gets.
-const TREE_SHARE: f64 = 0.6;
+/// A looser tree saves almost no time, as most of its work is on pairs that the cutoff decides.
+const LOOSEST_TREE: f64 = 1e-3;
 
 /// How to compute gravity in a periodic cube.
 ///
@@ -172,9 +172,9 @@ impl TreePm {
 
         let spacings = (bodies.max(1) as f64).cbrt();
         let cells_in_cutoff = |nodes: f64| {
-            // The mesh's rms error is 1.5·10⁻³ √(d/h) (5 h/cutoff)⁵ times Gm/d², for cells of h and a
-            // spacing of d.
-            5.0 * (1.5e-3 * (nodes / spacings).sqrt() / (GLASS_FORCE * tolerance)).powf(0.2)
+            // The mesh's rms error is about 1.5·10⁻³ √(d/h) (4.85 h/cutoff)^4.75 times Gm/d², for cells
+            // of h and a spacing of d.
+            4.85 * (1.5e-3 * (nodes / spacings).sqrt() / (GLASS_FORCE * tolerance)).powf(1.0 / 4.75)
         };
         let fine = (CELLS_PER_SPACING * spacings)
             .min(MAX_FINE_NODES)
@@ -194,7 +194,7 @@ impl TreePm {
 
         let cutoff = (cells * side / nodes as f64).max(SUPPORT_PER_SOFTENING * softening);
         let tree = Gravity {
-            tolerance: TREE_SHARE * tolerance,
+            tolerance: tolerance.min(LOOSEST_TREE),
             split: (self.domain.origin(), side, cutoff),
             ..self.tree.clone()
         };

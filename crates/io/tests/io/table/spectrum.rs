@@ -14,6 +14,8 @@ fn any_usual_form_gives_the_same_columns() {
         "0.01 2.5e3\n0.5 12\n",
         "# Matter power spectrum at z=0\n#    1:k (h/Mpc)    2:P (Mpc/h)^3\n 1.0D-2\t2500\n\n 0.5\t12 # last\n",
         "\u{feff}Planck 2018\r\nk;P(k)\r\n0,01;2500\r\n;\r\n0,5;12\r\n",
+        "k;P\n0,01;2500,0\n0,5;12,0\n",
+        "0,01\t2500,0\n0,5\t12,0\n",
         ",k,pk\n0,0.01,2500\n1,0.5,12\n",
         "# P [(Mpc/h)^3] K [h/Mpc]\n2500 0.01\n12 0.5",
     ] {

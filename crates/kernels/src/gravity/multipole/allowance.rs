@@ -1,5 +1,6 @@
 //! Bounds each group of targets, and sets the error that it may get from one node.
 
+use core::f64::consts::TAU;
 use core::ops::Range;
 
 use super::cells::reciprocal_or_zero;
@@ -14,6 +15,10 @@ use crate::{ForEach, Real};
 /// Where forces cancel, the allowance is based on at least this fraction of their summed
 /// magnitudes.
 const UNCANCELED_SHARE: f64 = 0.1;
+
+/// In a periodic box, the allowance shrinks below this many times the mean density. Forces cancel far
+/// better there than the estimate shows, and the errors of the split law add up instead of averaging out.
+const OVERDENSE: f64 = 4.0;
 
 arguments! {
     /// Finds each group's bounding sphere and allowance. The allowance is proportional to a rough
@@ -81,9 +86,34 @@ impl<T: Real> BoundGroups<T> {
         }
         let [x, y, z, magnitudes, depth] = total;
         let net = scaled([x, y, z], reciprocal_or_zero(magnitudes));
-        let share = T::from_f64(self.share_per_node);
+        // SAFETY: the caller's promise.
+        let share = T::from_f64(self.share_per_node * unsafe { self.density_factor(magnitudes) });
         let net = dot(net, net).sqrt() + T::from_f64(UNCANCELED_SHARE);
         [share * magnitudes * net, share * depth]
+    }
+
+    /// The square of the group's density over the [`OVERDENSE`] one, and at most 1.
+    ///
+    /// # Safety
+    /// As for [`ForEach::element`].
+    #[inline(always)]
+    unsafe fn density_factor(&self, magnitudes: T) -> f64 {
+        let (problem, mut mass) = (&self.problem, 0.0);
+        if problem.split.period == 0.0 {
+            return 1.0;
+        }
+        // SAFETY: the sources are summarized, and only read.
+        let unit = unsafe {
+            for node in problem.top() {
+                mass += problem.cells.outline(node).0.mass.to_f64();
+            }
+            problem.units.read(0).length
+        };
+        let (side, cutoff) = (problem.split.period * unit, problem.split.cutoff * unit);
+        // In a uniform medium, the magnitudes within half the cutoff add up to 2πρ times the cutoff.
+        let uniform = TAU * cutoff * mass / (side * side * side);
+        let ratio = magnitudes.to_f64() * reciprocal_or_zero(OVERDENSE * uniform);
+        (ratio * ratio).min(1.0)
     }
 }
 
