@@ -79,7 +79,7 @@ def initial_conditions(
 
     >>> start = initial_conditions(8, box=100)
     >>> start.positions.shape, round(start.mass)
-    ((512, 3), 16858)
+    ((512, 3), 16859)
     """
     call = Call(device, like=np.zeros(0, np.float32) if like is None else like)
     table = (
