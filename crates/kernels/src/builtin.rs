@@ -29,7 +29,9 @@ use crate::mesh::slabs::{self, Batch, GatherRuns, SortChunks, Unsort};
 use crate::mesh::{self, AxisMap, CellKeys, Sample};
 use crate::particles::CountNeighbors;
 use crate::particles::columns::{AddParticles, FillHoles, OrderById};
+use crate::particles::links::FindRows;
 use crate::particles::loops::{PairLoop, ZeroTotal};
+use crate::particles::plain_lists::{CountSlots, FillSlots, ForgetParted};
 use crate::primitives::compact::{ListFlags, PackFlags};
 use crate::primitives::reduce::{Reduce, Summarize};
 use crate::primitives::rows::{CopyBytes, PickRows};
@@ -168,6 +170,13 @@ crate::export_kernels! {
     leapfrog_totals_f64: Reduce<SumTotals<f64>>,
     long_range_modes_f32: Each<FieldModes<f32>>,
     long_range_modes_f64: Each<FieldModes<f64>>,
+    loops_count_slots_f32: Each<CountSlots<f32>>,
+    loops_count_slots_f64: Each<CountSlots<f64>>,
+    loops_fill_slots_f32: Each<FillSlots<f32>>,
+    loops_fill_slots_f64: Each<FillSlots<f64>>,
+    loops_forget_parted_f32: Each<ForgetParted<f32>>,
+    loops_forget_parted_f64: Each<ForgetParted<f64>>,
+    loops_find_rows: Each<FindRows>,
     loops_zero_total: Each<ZeroTotal>,
     mandelbrot_f32: Each<Escape<f32>>,
     mandelbrot_f64: Each<Escape<f64>>,

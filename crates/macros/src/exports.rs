@@ -8,11 +8,13 @@ use crate::tokens::{conditions, identifiers, precision_parameter};
 
 /// Each kernel trait, and the types in `corpuscle::expansion` that wrap its implementer into the
 /// `Kernel`s that are launched.
-const TRAITS: [(&str, &[&str]); 5] = [
+const TRAITS: [(&str, &[&str]); 7] = [
     ("Kernel", &["Itself"]),
     ("ForEach", &["Each"]),
     ("ParticleKernel", &["ParticleLoop"]),
     ("PairKernel", &["PairLoop"]),
+    ("NeighborKernel", &["NeighborLoop"]),
+    ("LinkKernel", &["LinkLoop"]),
     ("Potential", &["PureLoop", "MixedLoop", "MeasureLoop"]),
 ];
 

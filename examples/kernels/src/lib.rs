@@ -4,9 +4,11 @@
 
 pub mod contact;
 pub mod gas;
+pub mod grains;
 pub mod metal;
 pub mod potentials;
 pub mod probes;
+pub mod silicon;
 pub mod sph;
 
 use bytemuck::{Pod, Zeroable};
@@ -48,6 +50,8 @@ impl ForEach for FlatRotation {
 
 export_kernels! {
     probe_drift: corpuscle_kernels::loops::ParticleLoop<probes::Drift>,
+    probe_links: corpuscle_kernels::loops::LinkLoop<probes::LinkSignature>,
+    probe_mingle: corpuscle_kernels::loops::NeighborLoop<probes::Mingle>,
     probe_small_columns: corpuscle_kernels::loops::PairLoop<probes::SmallColumns>,
     probe_signature_f32: corpuscle_kernels::loops::PairLoop<probes::Signature<f32>>,
     probe_signature_f64: corpuscle_kernels::loops::PairLoop<probes::Signature<f64>>,

@@ -5,8 +5,8 @@ use core::marker::PhantomData;
 use bytemuck::{Pod, Zeroable};
 use corpuscle_kernels::Real;
 use corpuscle_kernels::loops::{
-    Add, Bins, Constant, Pair, PairKernel, ParticleKernel, Read, Table, Total, Update, Write,
-    Zeroed,
+    Add, Bins, Constant, Link, LinkKernel, Nearby, NeighborKernel, Pair, PairKernel, PairState,
+    ParticleKernel, Read, Scatter, Table, Total, Update, Write, Zeroed,
 };
 
 /// Mixes the bits of a number.
@@ -164,5 +164,76 @@ impl PairKernel for SmallColumns {
         *own.6 += 1;
         own.7[2] += 1;
         own.8[2] += 1;
+    }
+}
+
+/// Sums up the links of four that a particle is a member of.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct LinkSignature;
+
+/// What a link adds to a [`LinkSignature`], for the member at `place`.
+pub fn link_signature(
+    index: usize,
+    place: u64,
+    [a, b, c, d]: [u64; 4],
+    across: [f64; 3],
+) -> [f64; 5] {
+    signature(
+        index as u64 + 1000 * (place + 4 * (a + 2 * b + 3 * c + 5 * d)),
+        across,
+    )
+}
+
+impl LinkKernel for LinkSignature {
+    type Link = Link<f32, 4, Read<u64>>;
+    type Own = (Write<[f64; 5]>, Total<f64>);
+    type Sum = [f64; 5];
+
+    fn link(&self, _: &Self::Own, link: &Self::Link) -> [f64; 5] {
+        let ([a, b, c, d], [x, y, z]) = (&link.members, link.pair(1, 3).separation);
+        link_signature(
+            link.index,
+            link.own([0, 1, 2, 3]),
+            [**a, **b, **c, **d],
+            [x.into(), y.into(), z.into()],
+        )
+    }
+
+    fn finish(&self, (own, visits): &mut Self::Own, sum: [f64; 5]) {
+        own.set(sum);
+        *visits += sum[0];
+    }
+}
+
+/// A step that depends on for how many loops each pair has been within the cutoff.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Mingle(pub Gait);
+
+impl NeighborKernel for Mingle {
+    type Real = f32;
+    /// The position, the state, each pair's age, and the sum of the ages that the neighbors have counted.
+    type Own = (
+        Update<[f32; 3]>,
+        Update<u32>,
+        PairState<u32>,
+        Scatter<[f64; 1]>,
+    );
+    type Other = Read<u32>;
+
+    fn apply(&self, (position, state, ages, counted): &mut Self::Own, neighbors: Nearby<'_, Self>) {
+        for neighbor in neighbors {
+            let age = ages.get(&neighbor) + 1;
+            ages.set(&neighbor, age);
+            counted.add_to(&neighbor, [age.into()]);
+            **state = state.wrapping_add(influence(
+                *neighbor.other,
+                age,
+                neighbor.pair.distance_squared,
+            ));
+        }
+        **state = scramble(**state);
+        self.0.advance(position, **state);
     }
 }

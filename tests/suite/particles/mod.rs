@@ -1,3 +1,5 @@
+pub mod links;
+pub mod neighbor_loops;
 pub mod pair_loops;
 pub mod refusals;
 pub mod sets;

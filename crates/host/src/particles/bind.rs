@@ -1,14 +1,20 @@
 //! Which handle goes with which of a kernel's declared types.
 
-use corpuscle_kernels::loops::{Add, Bins, Constant, Read, Table, Total, Update, Write, Zeroed};
+use corpuscle_kernels::loops::{
+    Add, Bins, Constant, PairState, Read, Scatter, Table, Total, Update, Write, Zeroed,
+};
 
 use super::handles::Key;
-use super::{Column, Global, Lookup};
+use super::{Column, Global, Lookup, PairColumn};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Use {
     Reads,
     Changes,
+    /// Adds to other particles too.
+    Scatters,
+    /// Changes a pair column.
+    ByPair,
     /// Zeroed before the loop.
     Totals,
 }
@@ -19,8 +25,8 @@ mod sealed {
     }
 }
 
-/// Handles that fit a kernel's declared access `A`: a [`Column`], [`Global`] or [`Lookup`] of the
-/// same element, or a tuple of them in the same order.
+/// Handles that fit a kernel's declared access `A`: a [`Column`], [`Global`], [`Lookup`] or
+/// [`PairColumn`] of the same element, or a tuple of them in the same order.
 #[diagnostic::on_unimplemented(
     message = "the kernel declares `{A}`, but is given `{Self}`",
     note = "each declared type takes a handle of the same element, in the same order"
@@ -49,6 +55,8 @@ bind! {
     Column => Update, Changes;
     Column => Add, Changes;
     Column => Zeroed, Changes;
+    Column => Scatter, Scatters;
+    PairColumn => PairState, ByPair;
     Global => Constant, Reads;
     Global => Total, Totals;
     Lookup => Table, Reads;

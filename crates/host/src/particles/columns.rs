@@ -4,7 +4,7 @@ use std::any::{TypeId, type_name};
 
 use bytemuck::Pod;
 use corpuscle_kernels::Ptr;
-use corpuscle_kernels::loops::stride;
+use corpuscle_kernels::loops::{Slot, stride};
 use corpuscle_kernels::particles::columns::OrderById;
 use corpuscle_kernels::primitives::rows::Rows;
 use rayon::prelude::*;
@@ -45,7 +45,11 @@ impl<T: Real> ParticleSet<T> {
         self.table_mut(table)?.write(values).map(|()| table)
     }
 
-    fn add_storage<V: Pod>(&mut self, name: &str, fixed_len: Option<usize>) -> Result<Key> {
+    pub(super) fn add_storage<V: Pod>(
+        &mut self,
+        name: &str,
+        fixed_len: Option<usize>,
+    ) -> Result<Key> {
         const {
             assert!(size_of::<V>() > 0, "an element cannot be empty");
             assert!(align_of::<V>() <= crate::device::Allocation::ALIGN);
@@ -191,6 +195,16 @@ impl<T: Real> ParticleSet<T> {
             fixed_len.unwrap_or(self.len),
             stride::<V>(),
         )
+    }
+
+    pub(super) fn slot(&self, index: usize) -> Slot {
+        let Storage {
+            buffer, fixed_len, ..
+        } = &self.data[index];
+        Slot {
+            address: buffer.ptr().address(),
+            len: fixed_len.unwrap_or(self.len) as u64,
+        }
     }
 
     pub(super) fn rows_of(&self, index: usize) -> Rows {

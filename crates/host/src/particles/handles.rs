@@ -57,6 +57,15 @@ handle! {
     Lookup
 }
 
+handle! {
+    /// A `V` for each particle and each of its neighbors in one search.
+    PairColumn
+}
+
 /// Cells, ghosts and lists that a set keeps up to date. Any number of pair loops can share them.
 #[derive(Clone, Copy, Debug)]
 pub struct NeighborSearch(pub(super) Key);
+
+/// A list of links, each among `N` particles.
+#[derive(Clone, Copy, Debug)]
+pub struct Links<const N: usize>(pub(super) Key);

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::bind::{self, Use};
 use super::handles::Key;
-use super::queue::Command;
+use super::queue::{Command, Launch, Tables};
 use super::{Bind, NeighborSearch, ParticleSet};
 use crate::device::natively;
 use crate::error::require;
@@ -20,7 +20,7 @@ use crate::{Device, Module, Real, Result};
 const THREADS_WANTED: usize = 512;
 
 /// Fewer than for other loops, since a sum over neighbors takes far longer.
-const ROWS_PER_CPU_TASK: usize = 256;
+pub(super) const ROWS_PER_CPU_TASK: usize = 256;
 
 impl<T: Real> ParticleSet<T> {
     /// Enqueues `kernel` on each particle. `own` has a handle for each of its declared types, and
@@ -48,23 +48,27 @@ impl<T: Real> ParticleSet<T> {
         other: impl Bind<K::Other>,
     ) -> Result<()> {
         self.queue.check::<PairLoop<K>>(module)?;
-        let others = bind::list(other)
-            .into_iter()
-            .map(|(key, _)| self.index(key));
         let command = Command {
             search: Some(self.index(neighbors.0)?),
-            others: others.collect::<Result<_>>()?,
+            others: self.indices(other)?,
             ..self.command(module, kernel, bind::list(own), launch_pairs::<K>)?
         };
         self.submit(command)
     }
 
-    fn command(
+    pub(super) fn indices<A>(&self, handles: impl Bind<A>) -> Result<Vec<usize>> {
+        bind::list(handles)
+            .into_iter()
+            .map(|(key, _)| self.index(key))
+            .collect()
+    }
+
+    pub(super) fn command(
         &self,
         module: &Module,
         kernel: impl Pod,
         own: Vec<(Key, Use)>,
-        launch: unsafe fn(&Device, &Module, &Neighborhood<T>) -> Result<()>,
+        launch: Launch<T>,
     ) -> Result<Command<T>> {
         let mut command = Command {
             module: *module,
@@ -72,6 +76,7 @@ impl<T: Real> ParticleSet<T> {
             constants: [0; 32],
             own: Vec::new(),
             search: None,
+            links: None,
             others: Vec::new(),
             age: 0,
             refreshes: false,
@@ -106,22 +111,43 @@ unsafe fn launch_particles<T: Real, K: ParticleKernel>(
     device: &Device,
     module: &Module,
     around: &Neighborhood<T>,
+    _: &Tables<T>,
 ) -> Result<()> {
-    let (job, kernel) = (&around.job, ParticleLoop::<K>::new(around.job));
-    let blocks = (job.particles as usize).div_ceil(ParticleLoop::<K>::BLOCK as usize);
-    let blocks = blocks.min(32 * device.multiprocessors());
+    let kernel = ParticleLoop::<K>::new(around.job);
     // SAFETY: the caller's promise, and each particle is visited once.
     device.stage("loops/particles", || unsafe {
-        device.launch_or_cpu(module, blocks, &kernel, || {
-            on_cpu::<_, K::Own>(
-                job,
-                kernel,
-                4096,
-                #[inline(always)]
-                |kernel, index, totals| kernel.visit(index, totals),
-            )
-        })
+        launch_each::<_, K::Own>(
+            device,
+            module,
+            &around.job,
+            kernel,
+            4096,
+            #[inline(always)]
+            |kernel, index, totals| kernel.visit(index, totals),
+        )
     })
+}
+
+/// Launches a loop with one thread for a particle. `visit` is its work on one, for the CPU.
+///
+/// # Safety
+/// The job is the kernel's and live on `device`, and its slots are of the types of `Own`.
+pub(super) unsafe fn launch_each<L: Kernel + Sync, Own: Access>(
+    device: &Device,
+    module: &Module,
+    job: &Job,
+    kernel: L,
+    task_len: usize,
+    visit: impl Fn(&L, usize, &mut Totals) + Sync,
+) -> Result<()> {
+    let blocks = (job.particles as usize).div_ceil(L::BLOCK as usize);
+    let blocks = blocks.min(32 * device.multiprocessors());
+    // SAFETY: the caller's promise.
+    unsafe {
+        device.launch_or_cpu(module, blocks, &kernel, || {
+            on_cpu::<_, Own>(job, kernel, task_len, visit)
+        })
+    }
 }
 
 /// # Safety
@@ -130,6 +156,7 @@ unsafe fn launch_pairs<K: PairKernel>(
     device: &Device,
     module: &Module,
     around: &Neighborhood<K::Real>,
+    _: &Tables<K::Real>,
 ) -> Result<()> {
     let (rows, large) = (around.search.rows.len(), around.search.large_rows as usize);
     let team = (THREADS_WANTED * device.multiprocessors() / rows).clamp(1, 8);

@@ -3,7 +3,7 @@
 //! A [`ParticleSet`] holds *columns*, with one value for each particle, as well as *global* values and
 //! *tables*. Each is named by a small *handle*. A *row* is a particle's place in the columns, which
 //! changes when the set sorts itself in space; its *id* never changes. A *loop* runs a kernel, written
-//! with `corpuscle_kernels::loops`, on every particle or on every pair that a *search* finds.
+//! with `corpuscle_kernels::loops`, on every particle, on the neighbors that a *search* finds, or on given *links*.
 //!
 //! ```
 //! use corpuscle::{Device, Domain, ParticleSet};
@@ -20,12 +20,15 @@
 //! ```
 
 mod bind;
+mod bonded_pairs;
 mod columns;
 mod halos;
 mod handles;
+mod links;
 mod loops;
 mod membership;
 mod migration;
+mod plain_lists;
 mod queue;
 mod searches;
 mod split_loops;
@@ -38,10 +41,12 @@ use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use bind::Bind;
+pub use bonded_pairs::bonded_pairs;
 use columns::Storage;
 pub use halos::Halo;
 use handles::Key;
-pub use handles::{Column, Global, Lookup, NeighborSearch};
+pub use handles::{Column, Global, Links, Lookup, NeighborSearch, PairColumn};
+use links::LinkList;
 use migration::Post;
 use queue::Queue;
 use searches::Search;
@@ -83,6 +88,7 @@ pub struct ParticleSet<T: Real> {
     /// Columns, globals and tables.
     data: Vec<Storage>,
     searches: Vec<Search<T>>,
+    links: Vec<LinkList>,
     queue: Queue<T>,
     /// Scratch memory for reordering the widest column.
     spare: Buffer<u32>,
@@ -119,6 +125,7 @@ impl<T: Real> ParticleSet<T> {
             next_id: 0,
             data: Vec::new(),
             searches: Vec::new(),
+            links: Vec::new(),
             queue: Queue::new(device)?,
             spare: Buffer::scratch(device, 0)?,
             rebuilds_to_sort: 0,
@@ -184,6 +191,16 @@ impl<T: Real> ParticleSet<T> {
     /// The column `"image"`: the box vectors that [`wrap`](Self::wrap) has taken off each position.
     pub fn images(&self) -> Column<[i32; 3]> {
         Column::new(self.key(IMAGES))
+    }
+
+    fn require_whole(&self, purpose: &str) -> Result<()> {
+        let expected = format_args!("in one process for {purpose}");
+        crate::error::require(
+            !self.is_split(),
+            "the set",
+            format_args!("split among ranks"),
+            expected,
+        )
     }
 
     fn key(&self, index: usize) -> Key {

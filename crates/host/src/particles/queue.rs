@@ -12,7 +12,9 @@ use std::any::TypeId;
 use std::collections::{HashSet, VecDeque};
 
 use bytemuck::Zeroable;
-use corpuscle_kernels::loops::{Neighborhood, Slot, ZeroTotal};
+use corpuscle_kernels::loops::{Neighborhood, ZeroTotal};
+use corpuscle_kernels::particles::links::LinkTables;
+use corpuscle_kernels::particles::plain_lists::PlainLists;
 use corpuscle_kernels::{Kernel, Ptr};
 
 use super::bind::Use;
@@ -26,13 +28,25 @@ const NOT_HALTED: u64 = u64::MAX;
 /// Bounds the work that is lost when lists go stale much sooner than they did before.
 const MAX_PENDING: usize = 64;
 
+pub(super) type Launch<T> = unsafe fn(&Device, &Module, &Neighborhood<T>, &Tables<T>) -> Result<()>;
+
+/// What only the loops over links and over neighbors read.
+#[derive(Zeroable)]
+#[zeroable(bound = "")]
+pub(super) struct Tables<T: Real> {
+    pub lists: PlainLists,
+    pub links: LinkTables,
+    pub positions: Ptr<[T; 3]>,
+}
+
 /// Everything needed to enqueue a loop again.
 pub(super) struct Command<T: Real> {
     pub module: Module,
-    pub launch: unsafe fn(&Device, &Module, &Neighborhood<T>) -> Result<()>,
+    pub launch: Launch<T>,
     pub constants: [u64; 32],
     pub own: Vec<(usize, Use)>,
     pub search: Option<usize>,
+    pub links: Option<usize>,
     pub others: Vec<usize>,
     /// The age of its search once it was enqueued.
     pub age: u32,
@@ -143,11 +157,13 @@ impl<T: Real> ParticleSet<T> {
     /// Takes the next step toward enqueuing the backlog's first loop, which stays there on failure.
     fn advance_backlog(&mut self) -> Result<()> {
         let search = self.queue.backlog[0].search.filter(|_| !self.is_empty());
-        // With several searches, it would be unclear which of them a halt is for.
+        let own = &self.queue.backlog[0].own;
+        // With several searches, it would be unclear which of them a halt is for. And a particle that others
+        // add to is not finished when its own thread is.
         let may_refresh = self.searches.len() == 1
             && !self.device.tuning().waiting_is_free
-            && (self.queue.backlog[0].own.iter())
-                .any(|&(column, used)| column == POSITIONS && used != Use::Reads);
+            && own.contains(&(POSITIONS, Use::Changes))
+            && own.iter().all(|&(_, used)| used != Use::Scatters);
         if let Some(index) = search.filter(|&index| !self.searches[index].built) {
             self.searches[index].cell_search.links_ghosts |= may_refresh;
             // A build needs the results of all earlier loops.
@@ -239,9 +255,15 @@ impl<T: Real> ParticleSet<T> {
         if self.is_empty() {
             return Ok(());
         }
+        let tables = Tables {
+            lists: (self.plain_lists(command, &around)?).unwrap_or(Zeroable::zeroed()),
+            links: (command.links)
+                .map_or(Ok(Zeroable::zeroed()), |index| self.link_tables(index))?,
+            positions: self.ptr(POSITIONS),
+        };
         // SAFETY: the handles were of this set and of the kernel's types, none that it changes is
         // given twice, and the search is built for these rows.
-        unsafe { (command.launch)(&self.device, &command.module, &around) }
+        unsafe { (command.launch)(&self.device, &command.module, &around, &tables) }
     }
 
     /// Fills in the loop's data, and enqueues refreshing its copies and zeroing its totals.
@@ -252,20 +274,18 @@ impl<T: Real> ParticleSet<T> {
         turn: u64,
     ) -> Result<Neighborhood<T>> {
         let halt = self.queue.halt.ptr();
-        if let Some(index) = command.search {
-            for (slot, &column) in around.others.iter_mut().zip(&command.others) {
-                *slot = self.copy_of(index, column)?;
-            }
+        for (slot, &column) in around.others.iter_mut().zip(&command.others) {
+            *slot = match command.search {
+                Some(index) => self.copy_of(index, column)?,
+                None => self.slot(column),
+            };
         }
         let job = &mut around.job;
         (job.constants, job.particles, job.halt, job.turn) =
             (command.constants, self.len as u64, halt, turn);
         for (slot, &(index, used)) in job.own.iter_mut().zip(&command.own) {
+            *slot = self.slot(index);
             let storage = &mut self.data[index];
-            *slot = Slot {
-                address: storage.buffer.ptr().address(),
-                len: storage.fixed_len.unwrap_or(self.len) as u64,
-            };
             storage.version += u64::from(used != Use::Reads);
             if used == Use::Totals {
                 let numbers = Ptr::new(slot.address, storage.words / 2, size_of::<f64>());

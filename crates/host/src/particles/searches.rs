@@ -11,6 +11,7 @@ use corpuscle_kernels::loops::Slot;
 use corpuscle_kernels::primitives::rows::{PickRows, Rows};
 
 use super::migration::sources;
+use super::plain_lists::Slots;
 use super::split_loops::Ghosts;
 use super::{Column, IDS, NeighborSearch, POSITIONS, ParticleSet};
 use crate::device::BUILTIN;
@@ -26,6 +27,8 @@ pub(super) struct Search<T: Real> {
     pub cutoffs: Option<usize>,
     /// Of a split set, once it is built.
     pub ghosts: Option<Ghosts>,
+    /// Once a loop over neighbors has used it.
+    pub slots: Option<Slots>,
     pub built: bool,
     /// The versions of the positions and cutoffs that the spheres hold.
     refreshed_versions: Option<[u64; 2]>,
@@ -58,6 +61,7 @@ impl<T: Real> ParticleSet<T> {
             cell_search: CellSearch::new(&self.device, settings)?,
             cutoffs: None,
             ghosts: None,
+            slots: None,
             built: false,
             refreshed_versions: None,
             copies: HashMap::new(),
@@ -107,7 +111,7 @@ impl<T: Real> ParticleSet<T> {
         self.wait().map(|()| self.searches[index].builds)
     }
 
-    fn search_to_change(&mut self, search: NeighborSearch) -> Result<&mut Search<T>> {
+    pub(super) fn search_to_change(&mut self, search: NeighborSearch) -> Result<&mut Search<T>> {
         let index = self.index(search.0)?;
         self.wait()?;
         self.searches[index].built = false;
@@ -170,6 +174,7 @@ impl<T: Real> ParticleSet<T> {
             }
             self.searches[index].cell_search.build(&inputs, sorting)?;
         }
+        self.fill_slots(index)?;
         self.mark_built(index, versions);
         Ok(())
     }

@@ -224,7 +224,14 @@ impl<T: Real> ParticleSet<T> {
         let launch = |rows: Range<usize>| match rows.is_empty() {
             true => Ok(()),
             // SAFETY: as in `enqueue`, and the rows are among the search's.
-            false => unsafe { (command.launch)(device, &command.module, &around.part(rows)) },
+            false => unsafe {
+                (command.launch)(
+                    device,
+                    &command.module,
+                    &around.part(rows),
+                    &Zeroable::zeroed(),
+                )
+            },
         };
         if manifest.words == 0 {
             return launch(0..len).map(|()| true);

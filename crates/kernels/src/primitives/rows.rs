@@ -71,20 +71,40 @@ impl Rows {
         }
     }
 
+    #[inline(always)]
+    fn row(self, index: usize) -> Ptr<u32> {
+        Ptr::new(
+            self.first_words.element(index) as u64,
+            self.width as usize,
+            4,
+        )
+    }
+
+    /// # Safety
+    /// The row is live, and nothing else writes it.
+    #[inline(always)]
+    pub(crate) unsafe fn is_zero(self, index: usize) -> bool {
+        // SAFETY: guaranteed by the caller.
+        (0..self.width as usize).all(|word| unsafe { self.row(index).read(word) } == 0)
+    }
+
+    /// # Safety
+    /// The row is live, and nothing else accesses it.
+    #[inline(always)]
+    pub(crate) unsafe fn clear(self, index: usize) {
+        for word in 0..self.width as usize {
+            // SAFETY: guaranteed by the caller.
+            unsafe { self.row(index).write(word, 0) };
+        }
+    }
+
     /// Copies row `from` to row `to` of `target`, which is as wide.
     ///
     /// # Safety
     /// Both are live. Nothing else writes the source row or accesses the target row.
     #[inline(always)]
     pub(crate) unsafe fn copy(self, from: usize, target: Self, to: usize) {
-        let row = |rows: Self, index| {
-            Ptr::<u32>::new(
-                rows.first_words.element(index) as u64,
-                self.width as usize,
-                4,
-            )
-        };
-        let (source, target) = (row(self, from), row(target, to));
+        let (source, target) = (self.row(from), target.row(to));
         for word in 0..self.width as usize {
             // SAFETY: guaranteed by the caller.
             unsafe { target.write(word, source.read(word)) };

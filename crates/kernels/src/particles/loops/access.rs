@@ -1,9 +1,9 @@
 //! What the kinds of access have in common, and the arguments that all loops share.
 
-use bytemuck::Pod;
+use bytemuck::{Pod, Zeroable};
 
 use crate::arch::kernel::{arguments, mix};
-use crate::arch::{atomic, warp};
+use crate::arch::{atomic, thread, warp};
 use crate::{ForEach, Ptr};
 
 /// Slots for a kernel's own data.
@@ -174,6 +174,25 @@ impl Job {
                 true => self.halt.read(0) <= self.turn,
                 false => crate::arch::atomic::load_u64(self.halt, 0) <= self.turn,
             }
+        }
+    }
+
+    /// The body of a loop with one thread for a particle.
+    ///
+    /// # Safety
+    /// The whole grid calls this, and it is sound to `visit` each of the particles once.
+    #[inline(always)]
+    pub(super) unsafe fn on_gpu<Own: Access>(&self, visit: impl Fn(usize, &mut Totals)) {
+        // SAFETY: all threads agree on the halt, and the grid's strides visit each particle once.
+        unsafe {
+            if self.is_halted() {
+                return;
+            }
+            let mut totals = Totals::zeroed();
+            for index in thread::grid_stride(self.particles as usize) {
+                visit(index, &mut totals);
+            }
+            self.add_totals::<Own>(&totals);
         }
     }
 

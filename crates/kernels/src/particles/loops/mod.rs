@@ -1,6 +1,7 @@
 //! Your own physics on a set of particles, in safe Rust.
 //!
-//! A [`ParticleKernel`] works on one particle, and a [`PairKernel`] sums over its neighbors. The
+//! A [`ParticleKernel`] works on one particle, a [`PairKernel`] sums over its neighbors, a
+//! [`NeighborKernel`] goes through them as it likes, and a [`LinkKernel`] sums over its bonds or angles. The
 //! kernel's own fields are its constants. Its associated types say what it does to each column or
 //! global value, as one of these or a tuple of them:
 //!
@@ -15,8 +16,10 @@
 //! | [`Total`] | a global value | `+=`, starting from zero for the whole loop |
 //! | [`Table`] | a table | read any element |
 //! | [`Bins`] | a table of `f64` | add to any element |
+//! | [`Scatter`] | a column | `+=`, and add to a neighbor's value |
+//! | [`PairState`] | a pair column | read and change its value for each neighbor |
 //!
-//! A kernel changes only its own particle, and sees its neighbors as they were before the loop. So
+//! A kernel overwrites only its own particle's values, and sees its neighbors as they were before the loop. So
 //! there is nothing to race for.
 //!
 //! ```
@@ -47,6 +50,8 @@
 mod access;
 mod columns;
 mod globals;
+mod link;
+mod neighbor;
 mod pair;
 #[cfg(not(target_arch = "nvptx64"))]
 mod pair_cpu;
@@ -61,6 +66,10 @@ pub use access::{Access, ReadOnly};
 pub use access::{Job, MAX_OTHERS, MAX_OWN, Slot, Totals, ZeroTotal, stride};
 pub use columns::{Add, Read, Update, Write, Zeroed};
 pub use globals::{Bins, Constant, Table, Total};
+#[doc(hidden)]
+pub use link::Linked;
+pub use link::{AnyLink, Link, LinkKernel, LinkLoop};
+pub use neighbor::{Nearby, Neighbor, NeighborKernel, NeighborLoop, PairState, Scatter};
 #[doc(hidden)]
 pub use pair::Neighborhood;
 pub use pair::{Pair, PairKernel, PairLoop};

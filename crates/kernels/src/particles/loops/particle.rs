@@ -7,7 +7,6 @@ use bytemuck::{Pod, Zeroable};
 use super::{Access, Job, Totals};
 use crate::Kernel;
 use crate::arch::kernel::mix;
-use crate::arch::thread;
 
 /// Work on each particle by itself. The fields are constants, of at most 256 bytes.
 pub trait ParticleKernel: Pod + Send + Sync {
@@ -54,16 +53,12 @@ impl<K: ParticleKernel> Kernel for ParticleLoop<K> {
 
     #[inline(always)]
     unsafe fn run(&self) {
-        // SAFETY: all threads agree on the halt, and the grid's strides visit each particle once.
+        // SAFETY: each particle is visited once.
         unsafe {
-            if self.0.is_halted() {
-                return;
-            }
-            let mut totals = Totals::zeroed();
-            for index in thread::grid_stride(self.0.particles as usize) {
-                self.visit(index, &mut totals);
-            }
-            self.0.add_totals::<K::Own>(&totals);
+            self.0.on_gpu::<K::Own>(
+                #[inline(always)]
+                |index, totals| self.visit(index, totals),
+            );
         }
     }
 }
