@@ -66,9 +66,9 @@ fn main() -> Result<()> {
         (position, grain)
     };
     let bed = Vec::from_iter((0..800).map(place));
-    println!("friction  speed down a slope of 15°");
-    for friction in [0.0, 0.1, 0.5] {
-        let grains = run(&device, domain, &bed, settings(friction, 15.0), 25_000)?;
+    println!("friction  speed down a slope of 20°");
+    for friction in [0.0, 0.5] {
+        let grains = run(&device, domain, &bed, settings(friction, 20.0), 15_000)?;
         let speed = grains[100..]
             .iter()
             .map(|grain| grain.velocity[0])

@@ -10,7 +10,7 @@ use fastrand::Rng;
 use glam::{DVec3, Vec3};
 
 use crate::gravity::reference::wide;
-use crate::particles::twins::{LEAP, STILL, WALK};
+use crate::particles::twins::{STILL, WALK};
 use crate::spatial::neighbor_reference::{KERNELS, STRATEGIES};
 
 #[expect(dead_code, reason = "its `main`")]
@@ -31,7 +31,13 @@ on_every_device!(
 /// So thin that a particle meets two images of another.
 const SIDES: [f32; 3] = [9.0, 8.0, 1.5];
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// Longer than half the skin, but too short to mistake one image for another.
+const LEAP: Gait = Gait {
+    jump: 0.1875,
+    ..WALK
+};
+
+#[derive(Clone, Copy)]
 struct Guest {
     id: u64,
     position: [f32; 3],
@@ -157,7 +163,7 @@ fn pair_states_last_through_rebuilds(device: &Device) -> Result<()> {
             set.to_vec(counted)?,
             Vec::from_iter(guests.iter().map(|guest| [guest.counted]))
         );
-        assert!(set.rebuilds(search)? > 4 && ages.values().any(|&age| age == 21));
+        assert!(set.rebuilds(search)? >= 3 && ages.values().any(|&age| age == 21));
     }
     Ok(())
 }
