@@ -25,13 +25,22 @@ const MASSES_IN_G: [(&str, f64); 4] = [
 ];
 
 /// Whether lengths and masses are stored in units over h. SWIFT alone stores no such factors.
-fn has_factors_of_h(header: &Header) -> bool {
+pub fn has_factors_of_h(header: &Header) -> bool {
     header.cosmology.is_some() && header.format != Format::Swift
 }
 
 /// 100 km/s/Mpc in these units, which is H₀ if their lengths are over h.
 pub fn hubble_unit(units: &Units) -> f64 {
     HUBBLE_CONSTANT * 1e5 / units.velocity_cm_per_s * units.length_cm / (1e6 * PARSEC_IN_CM)
+}
+
+/// Catches H₀ in km/s/Mpc.
+pub fn check_hubble_parameter(h: f64) -> Result<()> {
+    ensure_settings!(
+        (0.1..=2.0).contains(&h),
+        "--hubble-parameter is h, from 0.1 to 2, not {h}"
+    );
+    Ok(())
 }
 
 /// The comoving density of matter that the header implies.

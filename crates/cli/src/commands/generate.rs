@@ -97,6 +97,11 @@ impl UniverseOptions {
     ) -> Result<GenerateCosmology> {
         let usual = GenerateCosmology::default();
         let flat = self.omega_matter.map_or(usual.cosmology, Cosmology::flat);
+        if self.omega_lambda.is_none() && flat.omega_lambda < 0.0 {
+            return Err(usage_error(
+                "with --omega-matter above 1, space cannot be flat: give --omega-lambda",
+            ));
+        }
         Ok(GenerateCosmology {
             cells: of_cube("--cells", cells)?,
             side: of_cube("--box", self.sides)?,

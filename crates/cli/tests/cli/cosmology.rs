@@ -67,6 +67,52 @@ fn a_short_run_ends_where_perturbation_theory_does() {
 }
 
 #[test]
+fn a_mesh_run_is_not_failed_for_its_energy() {
+    let desk = Desk::new();
+    desk.json("generate cosmology --cells 8 --box 200 -o start.hdf5");
+    let report = desk.json("nbody start.hdf5 --method mesh --until-redshift 0");
+    assert!(
+        report["energy_drift"].as_f64().unwrap().abs() > 0.1,
+        "{report}"
+    );
+}
+
+#[test]
+fn a_cut_out_has_the_scales_of_its_box() {
+    let desk = Desk::new();
+    desk.json("generate cosmology --cells 12 --box 120 -o start.hdf5");
+    let (mut header, whole) = read(&desk, "start.hdf5");
+    let write = |header: &Header, is_kept: &dyn Fn(DVec3) -> bool| {
+        let kept = whole.positions.iter().filter(|&&at| is_kept(at.into()));
+        let [gas, dark] = [0.16, 0.84].map(|share| {
+            let mut particles = Particles::default();
+            particles.positions = kept.clone().copied().collect();
+            particles.masses = vec![share * whole.masses[0]; particles.positions.len()];
+            particles
+        });
+        Writer::new(header)
+            .write(desk.path("part.hdf5"), &[(0, &gas), (1, &dark)])
+            .unwrap();
+    };
+    let density = desk.json("groups start.hdf5")["sphere_density"]
+        .as_f64()
+        .unwrap();
+    let cuts: [&dyn Fn(DVec3) -> bool; 3] = [&|_| true, &|at| at.x < 55.0, &|at| {
+        at.distance(DVec3::splat(60.0)) < 65.0
+    }];
+    for is_kept in cuts {
+        write(&header, is_kept);
+        let report = desk.json("groups part.hdf5 -o halos.hdf5");
+        assert_close(&report["linking_distance"], 2.0, 1e-6);
+        assert_close(&report["sphere_density"], density, 1e-6);
+    }
+    (header.units, header.gravity_constant) = (None, None);
+    write(&header, cuts[1]);
+    assert_fails(&desk, "groups part.hdf5", 1, "give --linking-distance");
+    assert!(desk.json("groups part.hdf5 --linking-distance 2")["sphere_density"].is_null());
+}
+
+#[test]
 fn a_comoving_run_resumes_with_the_same_bits() {
     let desk = Desk::new();
     desk.json("generate cosmology --cells 6 --box 20 --redshift 3 -o start.hdf5");
@@ -115,7 +161,7 @@ fn options_supply_what_a_file_lacks() {
     );
     desk.json(&format!("nbody start.hdf5 {run} -o own"));
     for input in ["bare.hdf5", "table.txt --redshift 3"] {
-        desk.json(&format!("nbody {input} {run} {rest} -o other"));
+        desk.json(&format!("nbody {input} {run} {rest} -o other --overwrite"));
         let [own, other] =
             ["own", "other"].map(|folder| read(&desk, &format!("{folder}/final.hdf5")).1);
         assert!(rms_difference(&own.velocities, &other.velocities) < 1e-2);
@@ -125,6 +171,14 @@ fn options_supply_what_a_file_lacks() {
         (
             format!("bare.hdf5 {run} --box 400 --gravity-constant 43 -o out"),
             "give --omega-matter",
+        ),
+        (
+            format!("start.hdf5 {run} -o own"),
+            "final.hdf5 is from an earlier run",
+        ),
+        (
+            format!("table.txt {run} --box 400 --omega-matter 0.3111 --redshift 3 -o out"),
+            "a comoving run needs G",
         ),
         (
             format!("table.txt {run} {rest} -o out"),
@@ -179,6 +233,11 @@ fn bad_universes_are_not_generated() {
         ),
         ("--cells 8 --box 400,400,200", 2, "a universe is a cube"),
         ("--cells 8", 2, "needs --box"),
+        (
+            "--cells 8 --box 400 --omega-matter 1.2",
+            2,
+            "give --omega-lambda",
+        ),
     ] {
         assert_fails(
             &desk,
@@ -187,6 +246,11 @@ fn bad_universes_are_not_generated() {
             expected,
         );
     }
+    assert_says(
+        &desk,
+        "generate cosmology --cells 8 --box 1 --redshift 0 -o late.hdf5",
+        "perturbation theory fails",
+    );
     desk.json(&format!("{GENERATE} -o start.hdf5"));
     assert_fails(
         &desk,

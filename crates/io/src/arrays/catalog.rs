@@ -5,13 +5,14 @@ use std::path::Path;
 use super::map::Attribute;
 use crate::Result;
 
-/// Writes each column as a dataset of its name, and puts `attributes` on the file.
+/// Writes each column of `counts` and of numbers as a dataset of its name, and puts `attributes` on the file.
 #[cfg_attr(
     not(feature = "hdf5"),
     expect(unused_variables, reason = "nothing is written")
 )]
 pub fn write_hdf5(
     path: impl AsRef<Path>,
+    counts: &[(&str, &[u64])],
     columns: &[(&str, &[f64])],
     attributes: &[(&str, Attribute)],
 ) -> Result<()> {
@@ -20,6 +21,9 @@ pub fn write_hdf5(
     #[cfg(feature = "hdf5")]
     crate::hdf::write(path.as_ref(), |file| {
         crate::hdf::attributes::write_scalar(file, "CorpuscleCatalogVersion", 1_u32)?;
+        for (name, values) in counts {
+            crate::hdf::write_dataset(file, name, &[values.len()], values)?;
+        }
         for (name, values) in columns {
             crate::hdf::write_dataset(file, name, &[values.len()], values)?;
         }

@@ -12,10 +12,13 @@ use rayon::prelude::*;
 use super::Generated;
 use crate::frame::widen;
 use crate::outputs::Outputs;
-use crate::{Context, Error, Precision, Result};
+use crate::{Context, Error, Precision, Result, units};
 
 /// The usual softening is this share of the mean spacing.
 const SOFTENING_PER_SPACING: f64 = 1.0 / 40.0;
+
+/// Beyond this rms density contrast over a spacing, many particles have crossed.
+const MAX_CONTRAST: f64 = 1.0;
 
 /// Writes a lattice of dark matter, displaced by Lagrangian perturbation theory of second order. The file
 /// is in Mpc/h, 10¹⁰ M☉/h and km/s, with Gadget's convention for velocities.
@@ -66,10 +69,7 @@ impl GenerateCosmology {
         let input = self.spectrum.as_deref().unwrap_or(Path::new(""));
         Outputs::new(context, input).results([&self.output], &["hdf5", "h5"])?;
         let h = self.cosmology.hubble_parameter;
-        ensure_settings!(
-            (0.1..=2.0).contains(&h),
-            "--hubble-parameter is h, from 0.1 to 2, not {h}"
-        );
+        units::check_hubble_parameter(h)?;
         let spectrum = self.linear_spectrum()?;
         let Cosmology {
             omega_matter,
@@ -80,6 +80,15 @@ impl GenerateCosmology {
             "Ωm = {omega_matter}, ΩΛ = {omega_lambda:.6}, h = {h}, σ₈ = {:.4}",
             spectrum.sigma(8.0)
         ));
+        let today = spectrum.sigma(self.side / self.cells as f64);
+        let growth = self.cosmology.growth(1.0 / (1.0 + self.redshift))?.factor;
+        if today * growth > MAX_CONTRAST {
+            context.warn(format!(
+                "the density already varies by {:.1} times its mean over a spacing, where perturbation theory \
+                 fails: start at a higher --redshift",
+                today * growth
+            ));
+        }
         let lattice = PerturbedLattice::new(self.cosmology, spectrum, self.cells, self.side);
         let lattice = lattice
             .seed(self.seed)

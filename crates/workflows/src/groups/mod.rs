@@ -11,6 +11,7 @@ use corpuscle::groups::Overdensity;
 use corpuscle::{Buffer, Domain, FriendsOfFriends, Real};
 use corpuscle_io::npy;
 use corpuscle_io::snapshot::Particles;
+use scales::{Matter, Scales};
 use serde::Serialize;
 
 use crate::frame::{Frame, narrow};
@@ -69,6 +70,8 @@ pub struct Catalog {
     pub linking_distance: f64,
     /// The mean density within R₂₀₀, if the file has a cosmology or a box.
     pub sphere_density: Option<f64>,
+    /// What that is 200 times: the `critical` density or the `mean`.
+    pub sphere_reference: Option<&'static str>,
     /// The number of groups.
     pub groups: usize,
     /// The members of the first.
@@ -127,20 +130,6 @@ impl Groups {
                 ..Columns::ALL
             },
         )?;
-        let linking_distance = match self.linking_distance {
-            Some(distance) => distance,
-            None => {
-                self.linking_length.unwrap_or(DEFAULT_LINKING_LENGTH)
-                    * scales::mean_spacing(context, &source, &space, &particles)?
-            }
-        };
-
-        let (domain, length) = (space.domain(), linking_distance);
-        let (precision, labels, groups) =
-            in_precision!(context, T => self.link::<T>(context, &particles, domain, length))?;
-        let mut rows = context.timed("summarize", || {
-            catalog::summarize(&particles, &labels, groups, domain)
-        });
         // A sphere holds all types, if each has masses.
         let others = (selection.count() < all.count() && all.summaries().all(|of| of.has_masses))
             .then(|| {
@@ -153,9 +142,31 @@ impl Groups {
                 )
             })
             .transpose()?;
-        let matter = others.as_ref().unwrap_or(&particles);
-        let sphere_density =
-            scales::sphere_density(context, &source, &space, matter, self.mean_density);
+        let linked = Matter {
+            selection: &selection,
+            particles: &particles,
+        };
+        let matter = others.as_ref().map_or(linked, |particles| Matter {
+            selection: &all,
+            particles,
+        });
+        let scales = Scales::new(&source, &space, matter);
+        let linking_distance = match self.linking_distance {
+            Some(distance) => distance,
+            None => {
+                self.linking_length.unwrap_or(DEFAULT_LINKING_LENGTH)
+                    * scales.mean_spacing(context, linked)?
+            }
+        };
+
+        let (domain, length) = (space.domain(), linking_distance);
+        let (precision, labels, groups) =
+            in_precision!(context, T => self.link::<T>(context, &particles, domain, length))?;
+        let mut rows = context.timed("summarize", || {
+            catalog::summarize(&particles, &labels, groups, domain)
+        });
+        let spheres = scales.sphere_density(context, self.mean_density);
+        let (matter, sphere_density) = (matter.particles, spheres.map(|(density, _)| density));
         if let Some(density) = sphere_density.filter(|_| groups > 0) {
             let unit = unit_for(length);
             context.timed("spheres", || match precision {
@@ -175,6 +186,8 @@ impl Groups {
             periodic: space.is_periodic(),
             linking_distance,
             sphere_density,
+            sphere_reference: spheres
+                .map(|(_, is_critical)| if is_critical { "critical" } else { "mean" }),
             groups,
             largest: rows.first().map_or(0, |group| group.members),
             outputs: self.outputs.iter().chain(&self.labels).cloned().collect(),

@@ -12,7 +12,7 @@ use super::film::Film;
 use super::folder::EnergyLog;
 use super::integrator::Integrator;
 use super::recorder::Recorder;
-use crate::gravity::GravitySummary;
+use crate::gravity::{GravitySummary, Method};
 use crate::outputs::{lossy_path, lossy_paths};
 use crate::stepping::{Energy, Stepper};
 use crate::{Context, Error, Result};
@@ -216,7 +216,10 @@ impl Course {
             let (frames, gif) = context.timed("finish encoding", || film.finish())?;
             (result.frames, result.movie) = (Some(frames), Some(gif));
         }
-        stepper.check_energy(energies[0], energies[1])?;
+        // A mesh's forces conserve momentum but not energy, however short the steps.
+        if result.summary.method != Method::Mesh {
+            stepper.check_energy(energies[0], energies[1])?;
+        }
         movie_error.map_or(Ok(result), |error| {
             Err(error.within("the run is complete, but its movie is not"))
         })

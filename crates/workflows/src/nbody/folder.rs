@@ -64,6 +64,12 @@ impl Folder {
         earlier.sort();
         earlier
             .extend(stored_run(&folder.checkpoint).map(|_| (u64::MAX, folder.checkpoint.clone())));
+        let has_checkpoint = earlier.last().is_some_and(|(step, _)| *step == u64::MAX);
+        // A run to a time may leave nothing else. Its last state may replace the one that it starts from.
+        let last = path.join(LAST_SNAPSHOT);
+        if run.checkpoint.timeline.is_some() && last.is_file() && !is_same_file(&last, source) {
+            earlier.insert(0, (0, last));
+        }
         let is_own = run.is_resumed
             && match stored_run(&folder.checkpoint) {
                 Some(other) => is_same_run(&other, &run.checkpoint),
@@ -74,7 +80,7 @@ impl Folder {
                 let is_later = step > folder.first_step && !is_same_file(&file, source);
                 folder.to_set_aside.extend(is_later.then_some(file));
             } else if !context.overwrite {
-                let advice = match run.is_resumed {
+                let advice = match run.is_resumed || !has_checkpoint {
                     true => "name another folder",
                     false => "--resume continues that run",
                 };

@@ -151,6 +151,13 @@ impl Nbody {
         if bodies.types.iter().any(|(index, _)| *index == 0) {
             context.note("gas (type 0) feels gravity alone, and no pressure");
         }
+        ensure!(
+            self.until_redshift.is_none()
+                || bodies.is_snapshot
+                || settings.gravity_constant.is_some(),
+            "a table has no units, and a comoving run needs G: give `--gravity-constant gadget` for kpc/h, \
+             10¹⁰ M☉/h and km/s, or `--gravity-constant 43.02` for the same with Mpc/h"
+        );
         let law = ForceLaw::new(context, &settings, &bodies, None)?;
         let universe = self
             .until_redshift
@@ -227,6 +234,7 @@ impl Nbody {
             );
             universe = Universe::resumed(&self.universe, &source.header, timeline)?;
             self.set_stops(timeline, universe.as_ref())?;
+            Self::note_late_snapshots(context, timeline, universe.as_ref());
         } else {
             let times = [self.until, self.until_redshift, self.accuracy];
             ensure!(

@@ -5,8 +5,8 @@ use corpuscle_io::snapshot::Timeline;
 
 use super::universe::Universe;
 use super::{Nbody, UniverseSettings};
-use crate::Result;
 use crate::gravity::{ForceLaw, Method};
+use crate::{Context, Result};
 
 fn scale_factor(redshift: f64) -> f64 {
     1.0 / (1.0 + redshift)
@@ -44,6 +44,9 @@ impl Nbody {
                 .all(|time| time.is_finite()),
             "a time must be finite"
         );
+        self.universe
+            .hubble_parameter
+            .map_or(Ok(()), crate::units::check_hubble_parameter)?;
         if self.resume {
             return Ok(());
         }
@@ -117,6 +120,24 @@ impl Nbody {
         Ok(Some(timeline))
     }
 
+    /// The command that started a run also resumes it, so earlier snapshots are passed over in silence.
+    pub(super) fn note_late_snapshots(
+        context: &Context,
+        timeline: &Timeline,
+        universe: Option<&Universe>,
+    ) {
+        if let Some(&time) = timeline
+            .snapshots
+            .last()
+            .filter(|&&time| time > timeline.end)
+        {
+            let [time, end] = [time, timeline.end].map(|time| name(time, universe));
+            context.note(format!(
+                "the snapshot at {time} is left for a later run, as this one ends at {end}"
+            ));
+        }
+    }
+
     /// Enters the times that the settings give, in place of any that a resumed run has.
     pub(super) fn set_stops(
         &self,
@@ -167,7 +188,7 @@ impl Nbody {
 
 fn name(time: f64, universe: Option<&Universe>) -> String {
     match universe {
-        Some(_) => format!("redshift {:.4}", 1.0 / time - 1.0),
+        Some(_) => format!("redshift {}", (1.0 / time - 1.0) as f32),
         None => format!("time {time}"),
     }
 }

@@ -147,6 +147,13 @@ impl Universe {
             if velocities == Velocities::Gadget { "peculiar ones over √a" } else { "peculiar ones" }
         ));
 
+        if unit.is_none() {
+            context.note(
+                "the snapshots will have no units, and other readers may guess wrong ones; \
+                 `--gravity-constant gadget` gives them kpc/h, 10¹⁰ M☉/h and km/s",
+            );
+        }
+
         let lacking = unit
             .filter(|_| !is_over_h)
             .map(|unit| h.unwrap_or(hubble_constant / unit));
@@ -177,16 +184,21 @@ impl Universe {
         let own = header.cosmology.unwrap_or_default();
         let [omega_matter, omega_lambda] =
             [own.omega_matter, own.omega_lambda].map(Option::unwrap_or_default);
-        ensure!(
-            settings
-                .omega_matter
-                .is_none_or(|asked| asked == omega_matter)
-                && settings
-                    .omega_lambda
-                    .is_none_or(|asked| asked == omega_lambda),
-            "the checkpoint's run has Ωm = {omega_matter} and ΩΛ = {omega_lambda}: give the same, or leave out \
-             --resume to start a new run from its state"
-        );
+        for (name, asked, own) in [
+            ("--omega-matter", settings.omega_matter, own.omega_matter),
+            ("--omega-lambda", settings.omega_lambda, own.omega_lambda),
+            (
+                "--hubble-parameter",
+                settings.hubble_parameter,
+                own.hubble_parameter,
+            ),
+        ] {
+            ensure!(
+                asked.is_none() || asked == own,
+                "the checkpoint's run has {}: give the same, or leave out --resume to start a new run from its state",
+                own.map_or(format!("no {name}"), |own| format!("{name} {own}"))
+            );
+        }
         Ok(Some(Self {
             cosmology: Cosmology {
                 omega_matter,
