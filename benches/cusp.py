@@ -48,7 +48,7 @@ def run(halo: list[NDArray[np.float32]], end: float, steps: int | None) -> tuple
 def main(bodies: int, end: float) -> None:
     halo = [array.astype(np.float32) for array in jaffe(bodies)]
     individual, allowed = run(halo, end, None)
-    steps, too_coarse = 64, 0.0
+    steps, too_coarse = 256, 0.0
     while (shared := run(halo, end, steps))[1] > allowed:
         steps, too_coarse = round(steps * 2**0.5), shared[0]
     print(f"the gain is between {too_coarse / individual:.1f} and {shared[0] / individual:.1f}")
