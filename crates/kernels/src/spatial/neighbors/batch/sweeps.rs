@@ -39,7 +39,7 @@ impl Sweep {
     }
 }
 
-/// A [`Sweep`] for each axis, and a word with the last cell of each.
+/// A `Sweep` for each axis, and a word with the last cell of each.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(16))]
 pub struct Sweeps([u32; 4]);
