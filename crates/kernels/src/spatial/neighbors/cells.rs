@@ -154,7 +154,7 @@ arguments! {
 }
 
 impl<T: Real> ForEach for Keys<T> {
-    const RESIDENT_BLOCKS: u32 = 4;
+    const RESIDENT_BLOCKS: u32 = 3;
 
     #[inline(always)]
     fn count(&self) -> usize {

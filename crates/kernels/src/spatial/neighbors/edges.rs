@@ -58,7 +58,7 @@ arguments! {
 }
 
 impl<T: Real> ForEach for WriteEdges<T> {
-    const RESIDENT_BLOCKS: u32 = 4;
+    const RESIDENT_BLOCKS: u32 = 3;
 
     #[inline(always)]
     fn count(&self) -> usize {

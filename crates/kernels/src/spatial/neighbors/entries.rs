@@ -181,7 +181,7 @@ arguments! {
 }
 
 impl<T: Real> ForEach for FillEntries<T> {
-    const RESIDENT_BLOCKS: u32 = 3;
+    const RESIDENT_BLOCKS: u32 = 2;
 
     #[inline(always)]
     fn count(&self) -> usize {
