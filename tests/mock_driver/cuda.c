@@ -42,6 +42,8 @@ int cuStreamSynchronize(void *stream) { return 0; }
 
 int cuMemAlloc_v2(void **start, size_t bytes) { return (*start = malloc(bytes)) ? 0 : 2; }
 int cuMemFree_v2(void *start) { free(start); return 0; }
+int cuMemAllocHost_v2(void **start, size_t bytes) { return cuMemAlloc_v2(start, bytes); }
+int cuMemFreeHost(void *start) { return cuMemFree_v2(start); }
 int cuMemsetD8Async(void *start, unsigned char byte, size_t bytes, void *stream) {
     memset(start, byte, bytes);
     return 0;
