@@ -59,7 +59,7 @@ impl<T: Real> Sorted<T> {
         };
         // SAFETY: the caller's promise, and there is a place for each body.
         unsafe {
-            let tree = (self.builder).build(device, points, role)?;
+            let tree = (self.builder).build(device, points, role, &mut self.bodies)?;
             let arrange = Arrange {
                 points,
                 masses,

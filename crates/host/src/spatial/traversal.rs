@@ -79,7 +79,9 @@ impl<T: Real> TreePlan<T> {
         // SAFETY: the view is checked, each array has the length of its tree, and each stage follows those
         // that it reads.
         unsafe {
-            let built = self.builder.build(device, points, Role::Sources)?;
+            let built = self
+                .builder
+                .build(device, points, Role::Sources, &mut self.points)?;
             self.levels
                 .extend((0..built.levels).map(|level| built.level(level)));
             let (nodes, top, first_group) = (

@@ -1,5 +1,6 @@
 //! Builds the spatial tree that [`corpuscle_kernels::spatial::tree`] describes.
 
+use bytemuck::Pod;
 use corpuscle_kernels::Ptr;
 use corpuscle_kernels::spatial::tree::{
     BoundDenseCells, Bounds, CountNodes, Encode, FindDenseCells, Heights, KEY_BITS, LevelStarts,
@@ -12,7 +13,7 @@ use crate::error::require;
 use crate::primitives::reduce::Reducer;
 use crate::primitives::scan::ScanPlan;
 use crate::primitives::sort::SortPlan;
-use crate::{Buffer, Device, Real, Result};
+use crate::{Buffer, Device, Real, Result, ViewMut};
 
 /// The layout of the report that the host reads back: the bounds, the number of dense cells, and
 /// where each level starts.
@@ -48,7 +49,6 @@ pub(crate) struct TreeBuilder<T: Real> {
     measure: Reducer<Measure<T>>,
     sort: SortPlan<u64>,
     scan: ScanPlan<u64>,
-    keys: Buffer<u64>,
     order: Buffer<u32>,
     heights: Buffer<[u64; WORD / 8]>,
     counts: Buffer<u32>,
@@ -80,7 +80,7 @@ impl<T: Real> TreeBuilder<T> {
         Reducer::<Measure<T>>::bytes(device)
             + SortPlan::<u64>::scratch_bytes(device, points)
             + ScanPlan::<u64>::scratch_bytes(device, table)
-            + bytes_of::<u64>(points + table + REPORT_LEN)
+            + bytes_of::<u64>(table + REPORT_LEN)
             + bytes_of::<u32>(points + table)
             + bytes_of::<[u8; WORD]>(words(points))
             + bytes_of::<Start>(expected_nodes(points))
@@ -92,7 +92,6 @@ impl<T: Real> TreeBuilder<T> {
             measure: Reducer::new(device)?,
             sort: SortPlan::new(device, points)?,
             scan: ScanPlan::new(device, table)?,
-            keys: Buffer::scratch(device, points)?,
             order: Buffer::scratch(device, points)?,
             heights: Buffer::scratch(device, words(points))?,
             counts: Buffer::scratch(device, table)?,
@@ -106,11 +105,21 @@ impl<T: Real> TreeBuilder<T> {
 
     /// Builds the tree. Waits for its size, and once more for each round of key refinement.
     ///
+    /// `sorted` is where the caller will then copy the points in the tree's order. Until then it holds the keys.
+    ///
     /// # Safety
     /// The points are live on `device`, which is the builder's, and number from 1 to 2^31.
-    pub unsafe fn build(&mut self, device: &Device, points: Points<T>, role: Role) -> Result<Tree> {
+    pub unsafe fn build<S: Pod>(
+        &mut self,
+        device: &Device,
+        points: Points<T>,
+        role: Role,
+        sorted: &mut Buffer<S>,
+    ) -> Result<Tree> {
+        const { assert!(size_of::<S>() >= size_of::<u64>()) };
         let len = points.positions.len();
-        let (keys, order) = (self.keys.reserve(len)?, self.order.reserve(len)?);
+        let keys = Ptr::new(sorted.reserve(len)?.address(), len, size_of::<u64>());
+        let order = self.order.reserve(len)?;
         let bounds = Ptr::new(self.report.ptr().address(), 1, size_of::<Bounds>());
         let measure = Measure {
             points,
@@ -129,8 +138,8 @@ impl<T: Real> TreeBuilder<T> {
                 self.measure.run(measure)?;
                 device.for_each(&BUILTIN, &encode)
             })?;
-            let (sorted, indices) = (self.keys.first_mut(len), self.order.first_mut(len));
-            self.sort.order(sorted, indices, 0..KEY_BITS)?;
+            let unsorted = ViewMut::from_raw(device, keys.address(), len);
+            (self.sort).order(unsorted, self.order.first_mut(len), 0..KEY_BITS)?;
 
             let mut key_bits = KEY_BITS;
             loop {
@@ -138,7 +147,7 @@ impl<T: Real> TreeBuilder<T> {
                 if report[DENSE_CELLS_AT] == 0 {
                     return self.link(device, link, &report, order);
                 }
-                self.refine(device, points, key_bits)?;
+                self.refine(device, points, keys, key_bits)?;
                 key_bits = REFINED_KEY_BITS;
             }
         }
@@ -148,7 +157,7 @@ impl<T: Real> TreeBuilder<T> {
     /// Waits.
     ///
     /// # Safety
-    /// `keys` are the builder's, and sorted.
+    /// `keys` are live and sorted.
     unsafe fn count_nodes(
         &mut self,
         device: &Device,
@@ -196,11 +205,17 @@ impl<T: Real> TreeBuilder<T> {
     /// Sorts the points of each dense cell by refined keys.
     ///
     /// # Safety
-    /// The builder holds the sorted keys and the order of `points`, which are live.
-    unsafe fn refine(&mut self, device: &Device, points: Points<T>, key_bits: u32) -> Result<()> {
+    /// `points` and their sorted `keys` are live, and the builder holds their order.
+    unsafe fn refine(
+        &mut self,
+        device: &Device,
+        points: Points<T>,
+        keys: Ptr<u64>,
+        key_bits: u32,
+    ) -> Result<()> {
         let len = points.positions.len();
         let find = FindDenseCells {
-            keys: self.keys.reserve(len)?,
+            keys,
             key_bits: key_bits.into(),
             dense_cells: self.dense_cells.reserve(len)?,
         };
@@ -219,7 +234,9 @@ impl<T: Real> TreeBuilder<T> {
             device.for_each(&BUILTIN, &refine)
         })?;
         let bits = REFINED_KEY_BITS + len.next_power_of_two().ilog2();
-        (self.sort).run(self.keys.first_mut(len), self.order.first_mut(len), 0..bits)
+        // SAFETY: guaranteed by the caller.
+        let keys = unsafe { ViewMut::from_raw(device, keys.address(), len) };
+        (self.sort).run(keys, self.order.first_mut(len), 0..bits)
     }
 
     /// # Safety

@@ -97,7 +97,13 @@ impl<T: Real> Integrator<T> {
         if let Some(universe) = &run.universe {
             steps = steps.expansion(universe.cosmology.expansion(universe.hubble_constant));
         }
-        solver.check_memory::<T>(device, count, steps.scratch_bytes::<T>(device, count))?;
+        // The energy takes a potential for each body.
+        let potentials = (count * size_of::<T>()) as u64;
+        solver.check_memory::<T>(
+            device,
+            count,
+            steps.scratch_bytes::<T>(device, count) + potentials,
+        )?;
         let mut simulation =
             steps
                 .start_time(timeline.now)

@@ -113,8 +113,10 @@ impl<T: Real> NearestPlan<T> {
         // SAFETY: the views are checked and the results exclusive. There are particles and
         // queries, and each stage follows those that it reads.
         unsafe {
-            let tree = self.builders[0].build(device, particles, Role::Sources)?;
-            let separate = queries.map(|at| self.builders[1].build(device, at, Role::Targets));
+            let tree =
+                self.builders[0].build(device, particles, Role::Sources, &mut self.sorted[0])?;
+            let separate = queries
+                .map(|at| self.builders[1].build(device, at, Role::Targets, &mut self.sorted[1]));
             let separate = separate.transpose()?;
             let query_tree = separate.as_ref().unwrap_or(&tree);
             let scale = scale::<T>([&tree, query_tree], self.periods);
