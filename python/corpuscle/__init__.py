@@ -15,9 +15,10 @@ from ._devices import CorpuscleWarning, device_name, free_memory, set_memory_lim
 from ._gravity import gravity
 from ._maps import mandelbrot, project
 from ._mesh import Spectrum, deposit, gather, power_spectrum
+from ._molecules import Measurement, Minimum, MolecularDynamics
 from ._native import VERSION as __version__
 from ._searches import NeighborList, Pairs, groups, nearest, neighbors, smoothing_lengths
-from ._simulations import Conserved, Measurement, MolecularDynamics, NBody
+from ._simulations import Conserved, NBody
 from ._snapshot import Particles, Snapshot, load
 
 __all__ = [
@@ -28,6 +29,7 @@ __all__ = [
     "Cosmology",
     "InitialConditions",
     "Measurement",
+    "Minimum",
     "MolecularDynamics",
     "NBody",
     "NeighborList",

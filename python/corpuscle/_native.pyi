@@ -8,7 +8,7 @@ from ._cosmology import Cosmology, Lattice
 from ._gravity import ForceLaw
 from ._maps import View
 from ._mesh import Estimator, Grid
-from ._simulations import Model
+from ._molecules import Course, Files, Model
 
 _Arrays: TypeAlias = tuple[object, ...]
 _Allocate: TypeAlias = Callable[[int], list[object]]
@@ -59,7 +59,21 @@ class Bodies(_Simulation):
     def __init__(self, session: Session, law: ForceLaw, dt: float, arrays: list[Any]) -> None: ...
 
 class Molecules(_Simulation):
-    def __init__(self, session: Session, model: Model, arrays: list[Any]) -> None: ...
+    def __init__(
+        self, session: Session, model: Model, course: Course, arrays: list[Any]
+    ) -> None: ...
+    @staticmethod
+    def read(
+        session: Session, files: Files, course: Course
+    ) -> tuple[Molecules, dict[str, Any]]: ...
+    def minimize(
+        self, session: Session, tolerance: float | None, most: int
+    ) -> tuple[int, float, bool]: ...
+    def set_positions(self, session: Session, cell: Cell, positions: object) -> None: ...
+    def cell(self, session: Session) -> Cell: ...
+    def radial_distribution(
+        self, session: Session, range: float, bins: int, types: tuple[int, int] | None
+    ) -> list[list[float]]: ...
 
 class PairSearch:
     def __init__(self, cutoff: float, skin: float | None) -> None: ...

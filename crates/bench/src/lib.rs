@@ -9,6 +9,7 @@ mod direct;
 mod inputs;
 mod liquid;
 mod mandelbrot;
+mod matter;
 mod mesh;
 mod nearest;
 mod pairs;
@@ -100,6 +101,7 @@ impl Bench {
                 }
                 Workload::Mesh(row) => row.measure::<T>(device, self.reproducible)?,
                 Workload::Md { cells } => liquid::step::<T>(device, ranks, cells, search)?,
+                Workload::Matter(matter) => matter.measure::<T>(device, search)?,
                 Workload::Neighbors => liquid::neighbors::<T>(device, search)?,
                 Workload::Batch => batch::measure::<T>(device)?,
                 Workload::Pairs(crowd) => crowd.measure::<T>(device)?,

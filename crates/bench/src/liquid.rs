@@ -188,7 +188,7 @@ pub fn sides<T>(atoms: &Atoms<T>) -> DVec3 {
     atoms.domain.vectors().map(DVec3::from).iter().sum()
 }
 
-fn widen<T: Real>(vector: [T; 3]) -> DVec3 {
+pub fn widen<T: Real>(vector: [T; 3]) -> DVec3 {
     vector.map(T::to_f64).into()
 }
 

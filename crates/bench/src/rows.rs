@@ -4,6 +4,7 @@ use corpuscle::Gravity;
 use corpuscle_workflows::Error;
 
 use crate::Result;
+use crate::matter::Matter;
 use crate::mesh::Layout::{self, Unordered};
 use crate::mesh::{MeshRow, Task};
 use crate::nearest::{NearestRow, Output};
@@ -48,6 +49,9 @@ const ROWS: &[(&str, Workload)] = &[
     ("md/1048576", Workload::Md { cells: 64 }),
     ("md/32000", Workload::Md { cells: 20 }),
     (BY_NAME_ONLY[1], Workload::Md { cells: 200 }),
+    ("eam", Workload::Matter(Matter::Copper)),
+    ("water/81000", Workload::Matter(Matter::Water { side: 30 })),
+    ("water/1119744", Workload::Matter(Matter::Water { side: 72 })),
     ("neighbors", Workload::Neighbors),
     ("neighbors/batch", Workload::Batch),
     ("pairs/uniform", Workload::Pairs(Crowd::Of(Uniform, 2.5 / 256.0))),
@@ -122,6 +126,7 @@ pub enum Workload {
     Projection(Shape, usize, MapKind),
     Mesh(MeshRow),
     Md { cells: usize },
+    Matter(Matter),
     Neighbors,
     Batch,
     Pairs(Crowd),

@@ -147,6 +147,17 @@ pub enum Error {
         /// What happened.
         reason: String,
     },
+    /// Atoms that belong together cannot, or no longer do.
+    #[error("the {term} of atoms {} {problem}", Vec::from_iter(atoms.iter().map(u64::to_string)).join(", "))]
+    #[non_exhaustive]
+    Link {
+        /// Such as "bond" or "constraint".
+        term: &'static str,
+        /// Their indices.
+        atoms: Vec<u64>,
+        /// What is wrong with it.
+        problem: &'static str,
+    },
     /// A kernel trapped or made an illegal memory access.
     #[error(
         "a GPU kernel failed ({reason}), and the CUDA context is lost until the process ends; \

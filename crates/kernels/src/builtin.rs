@@ -18,7 +18,16 @@ use crate::imaging::mandelbrot::Escape;
 use crate::imaging::projection::{self, Classify, Gather, MaxWeight, Refine, Resolve};
 use crate::imaging::render::{BlurRows, Shade, Splat, Stretch, ToneMap};
 use crate::md::added_forces::{AtomsToBodies, KickAtoms};
-use crate::md::{Buckingham, CountShells, LennardJones, MeasureLoop, MixedLoop, PureLoop};
+use crate::md::bonded::{Bend, Spring, Torsion};
+use crate::md::charges::{Charged, SpecialPair};
+use crate::md::constraints::{Constrain, ConstraintVirial};
+use crate::md::ewald::{Convolve, KickByMesh, MeasureModes};
+use crate::md::links::{KickByLinks, MeasureLinks};
+use crate::md::moves::{Drift, Kick, Steer, SumMotion, SumPower};
+use crate::md::splines::{Embed, Splines};
+use crate::md::{
+    self, Buckingham, CountShells, LennardJones, MeasureLoop, MixedLoop, Morse, PureLoop, Step,
+};
 use crate::mesh::contrast::{Center, SumWeights};
 use crate::mesh::deposit::{
     self, Canvas, Count, FindLargeGroups, LONG, Paint, PaintLargeGroups, Particles, Place, Records,
@@ -26,11 +35,12 @@ use crate::mesh::deposit::{
 };
 use crate::mesh::power::{Arcs, Fold, Shift};
 use crate::mesh::slabs::{self, Batch, GatherRuns, SortChunks, Unsort};
+use crate::mesh::smooth::{Spread, TakeSums};
 use crate::mesh::{self, AxisMap, CellKeys, Sample};
 use crate::particles::CountNeighbors;
 use crate::particles::columns::{AddParticles, FillHoles, OrderById};
 use crate::particles::links::FindRows;
-use crate::particles::loops::{PairLoop, ZeroTotal};
+use crate::particles::loops::{LinkLoop, PairLoop, ParticleLoop, ZeroTotal};
 use crate::particles::plain_lists::{CountSlots, FillSlots, ForgetParted};
 use crate::primitives::compact::{ListFlags, PackFlags};
 use crate::primitives::reduce::{Reduce, Summarize};
@@ -192,10 +202,86 @@ crate::export_kernels! {
     md_buckingham_mixed_f64: MixedLoop<Buckingham<f64>>,
     md_buckingham_measure_f32: MeasureLoop<Buckingham<f32>>,
     md_buckingham_measure_f64: MeasureLoop<Buckingham<f64>>,
+    md_morse_pure_f32: PureLoop<Morse<f32>>,
+    md_morse_pure_f64: PureLoop<Morse<f64>>,
+    md_morse_mixed_f32: MixedLoop<Morse<f32>>,
+    md_morse_mixed_f64: MixedLoop<Morse<f64>>,
+    md_morse_measure_f32: MeasureLoop<Morse<f32>>,
+    md_morse_measure_f64: MeasureLoop<Morse<f64>>,
+    md_embed_f32: PairLoop<Embed<f32>>,
+    md_embed_f64: PairLoop<Embed<f64>>,
+    md_splines_step_f32: PairLoop<Step<Splines<f32>>>,
+    md_splines_step_f64: PairLoop<Step<Splines<f64>>>,
+    md_splines_measure_f32: PairLoop<md::Measure<Splines<f32>>>,
+    md_splines_measure_f64: PairLoop<md::Measure<Splines<f64>>>,
+    md_charged_step_f32: PairLoop<Step<Charged<f32>>>,
+    md_charged_step_f64: PairLoop<Step<Charged<f64>>>,
+    md_charged_measure_f32: PairLoop<md::Measure<Charged<f32>>>,
+    md_charged_measure_f64: PairLoop<md::Measure<Charged<f64>>>,
+    md_special_pairs_kick_f32: LinkLoop<KickByLinks<SpecialPair<f32>, 2>>,
+    md_special_pairs_kick_f64: LinkLoop<KickByLinks<SpecialPair<f64>, 2>>,
+    md_special_pairs_measure_f32: LinkLoop<MeasureLinks<SpecialPair<f32>, 2>>,
+    md_special_pairs_measure_f64: LinkLoop<MeasureLinks<SpecialPair<f64>, 2>>,
+    md_bonds_kick_f32: LinkLoop<KickByLinks<Spring<f32>, 2>>,
+    md_bonds_kick_f64: LinkLoop<KickByLinks<Spring<f64>, 2>>,
+    md_bonds_measure_f32: LinkLoop<MeasureLinks<Spring<f32>, 2>>,
+    md_bonds_measure_f64: LinkLoop<MeasureLinks<Spring<f64>, 2>>,
+    md_angles_kick_f32: LinkLoop<KickByLinks<Bend<f32>, 3>>,
+    md_angles_kick_f64: LinkLoop<KickByLinks<Bend<f64>, 3>>,
+    md_angles_measure_f32: LinkLoop<MeasureLinks<Bend<f32>, 3>>,
+    md_angles_measure_f64: LinkLoop<MeasureLinks<Bend<f64>, 3>>,
+    md_torsions_kick_f32: LinkLoop<KickByLinks<Torsion<f32>, 4>>,
+    md_torsions_kick_f64: LinkLoop<KickByLinks<Torsion<f64>, 4>>,
+    md_torsions_measure_f32: LinkLoop<MeasureLinks<Torsion<f32>, 4>>,
+    md_torsions_measure_f64: LinkLoop<MeasureLinks<Torsion<f64>, 4>>,
+    md_constrain_2_f32: LinkLoop<Constrain<f32, 2>>,
+    md_constrain_2_f64: LinkLoop<Constrain<f64, 2>>,
+    md_constraint_virial_2_f32: LinkLoop<ConstraintVirial<f32, 2>>,
+    md_constraint_virial_2_f64: LinkLoop<ConstraintVirial<f64, 2>>,
+    md_constrain_3_f32: LinkLoop<Constrain<f32, 3>>,
+    md_constrain_3_f64: LinkLoop<Constrain<f64, 3>>,
+    md_constraint_virial_3_f32: LinkLoop<ConstraintVirial<f32, 3>>,
+    md_constraint_virial_3_f64: LinkLoop<ConstraintVirial<f64, 3>>,
+    md_constrain_4_f32: LinkLoop<Constrain<f32, 4>>,
+    md_constrain_4_f64: LinkLoop<Constrain<f64, 4>>,
+    md_constraint_virial_4_f32: LinkLoop<ConstraintVirial<f32, 4>>,
+    md_constraint_virial_4_f64: LinkLoop<ConstraintVirial<f64, 4>>,
+    md_constrain_5_f32: LinkLoop<Constrain<f32, 5>>,
+    md_constrain_5_f64: LinkLoop<Constrain<f64, 5>>,
+    md_constraint_virial_5_f32: LinkLoop<ConstraintVirial<f32, 5>>,
+    md_constraint_virial_5_f64: LinkLoop<ConstraintVirial<f64, 5>>,
+    md_ewald_spread_4_f32: Each<Spread<f32, 4>>,
+    md_ewald_spread_4_f64: Each<Spread<f64, 4>>,
+    md_ewald_kick_4_f32: Each<KickByMesh<f32, 4>>,
+    md_ewald_kick_4_f64: Each<KickByMesh<f64, 4>>,
+    md_ewald_spread_6_f32: Each<Spread<f32, 6>>,
+    md_ewald_spread_6_f64: Each<Spread<f64, 6>>,
+    md_ewald_kick_6_f32: Each<KickByMesh<f32, 6>>,
+    md_ewald_kick_6_f64: Each<KickByMesh<f64, 6>>,
+    md_ewald_spread_8_f32: Each<Spread<f32, 8>>,
+    md_ewald_spread_8_f64: Each<Spread<f64, 8>>,
+    md_ewald_kick_8_f32: Each<KickByMesh<f32, 8>>,
+    md_ewald_kick_8_f64: Each<KickByMesh<f64, 8>>,
+    md_ewald_take_sums_f32: Each<TakeSums<f32>>,
+    md_ewald_take_sums_f64: Each<TakeSums<f64>>,
+    md_ewald_convolve_f32: Each<Convolve<f32>>,
+    md_ewald_convolve_f64: Each<Convolve<f64>>,
+    md_ewald_measure_f32: Reduce<MeasureModes<f32>>,
+    md_ewald_measure_f64: Reduce<MeasureModes<f64>>,
+    md_kick_f32: ParticleLoop<Kick<f32>>,
+    md_kick_f64: ParticleLoop<Kick<f64>>,
+    md_drift_f32: ParticleLoop<Drift<f32>>,
+    md_drift_f64: ParticleLoop<Drift<f64>>,
+    md_sum_motion_f32: ParticleLoop<SumMotion<f32>>,
+    md_sum_motion_f64: ParticleLoop<SumMotion<f64>>,
+    md_sum_power_f32: ParticleLoop<SumPower<f32>>,
+    md_sum_power_f64: ParticleLoop<SumPower<f64>>,
+    md_steer_f32: ParticleLoop<Steer<f32>>,
+    md_steer_f64: ParticleLoop<Steer<f64>>,
     md_atoms_to_bodies_f32: Each<AtomsToBodies<f32>>,
     md_atoms_to_bodies_f64: Each<AtomsToBodies<f64>>,
-    md_kick_f32: Each<KickAtoms<f32>>,
-    md_kick_f64: Each<KickAtoms<f64>>,
+    md_added_kick_f32: Each<KickAtoms<f32>>,
+    md_added_kick_f64: Each<KickAtoms<f64>>,
     md_shells_f32: PairLoop<CountShells<f32>>,
     md_shells_f64: PairLoop<CountShells<f64>>,
     mesh_cell_keys_f32: Each<CellKeys<f32>>,

@@ -53,6 +53,7 @@ impl Failure {
             }
             Error::InvalidArgument { .. }
             | Error::LengthMismatch { .. }
+            | Error::Link { .. }
             | Error::Overflow { .. } => PyValueError::new_err(message),
             Error::NoDevice { .. } | Error::CudaNotBuilt => {
                 PyValueError::new_err(format!("device: {message}"))

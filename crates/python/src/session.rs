@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::fmt::Debug;
+use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
@@ -232,4 +233,31 @@ impl Observer for Notes {
         let mut notes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         notes.extend((level != Level::Info).then(|| text.to_owned()));
     }
+}
+
+/// Runs a job that must end in good order, and sets its flag when a signal comes. Only the main thread
+/// hears signals, so the job gets another.
+pub fn until_signal<R: Send>(
+    py: Python,
+    job: impl FnOnce(Python, &AtomicBool) -> Result<R> + Send,
+) -> Result<R> {
+    let (flag, (sender, receiver), mut signal) = (&AtomicBool::new(false), mpsc::channel(), Ok(()));
+    py.detach(move || {
+        std::thread::scope(|scope| {
+            scope.spawn(move || sender.send(Python::attach(|py| job(py, flag))).is_ok());
+            loop {
+                match receiver.recv_timeout(SIGNAL_INTERVAL) {
+                    Err(RecvTimeoutError::Timeout) => {
+                        signal = signal.and_then(|()| Python::attach(|py| py.check_signals()));
+                        flag.store(signal.is_err(), std::sync::atomic::Ordering::Relaxed);
+                    }
+                    // After a panic, the scope passes that on.
+                    received => {
+                        signal?;
+                        return received.map_err(|_| PyKeyboardInterrupt::new_err(()))?;
+                    }
+                }
+            }
+        })
+    })
 }

@@ -92,7 +92,7 @@ fn describe_atoms(atoms: &Atoms) -> Value {
         "has_velocities": atoms.velocities.len() + atoms.momenta.len() > 0,
         "has_masses": !atoms.masses.is_empty(),
         "has_charges": atoms.is_charged(),
-        "bonded_terms": atoms.bonded_terms,
+        "bonded_terms": atoms.bonded_terms(),
     });
     match &atoms.settings {
         Some(RunSettings::Json(text)) => entries["settings"] = text.as_str().into(),

@@ -3,7 +3,8 @@
 use std::f64::consts::PI;
 
 use corpuscle::md::{
-    Atoms, Buckingham, Dynamics, ForceField, Lattice, LennardJones, Mixing, Potential, Truncation,
+    Atoms, Buckingham, Dynamics, ForceField, Lattice, LennardJones, Mixing, PairPotential,
+    Truncation,
 };
 use corpuscle::{Device, Domain, Real, Result};
 use glam::DMat3;
@@ -21,7 +22,7 @@ on_every_device!(
     an_ideal_gas_has_no_structure,
 );
 
-pub fn compare<T: Real, P: Potential<Real = T>>(
+pub fn compare<T: Real, P: PairPotential<T>>(
     device: &Device,
     field: &ForceField<P>,
     atoms: &Atoms<T>,

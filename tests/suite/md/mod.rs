@@ -1,6 +1,10 @@
+pub mod charges;
+pub mod ensembles;
 pub mod errors;
 pub mod examples;
 pub mod forces;
+pub mod metals;
+pub mod molecules;
 pub mod motion;
 pub mod nist;
 pub mod reference;

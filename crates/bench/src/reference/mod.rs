@@ -1,5 +1,6 @@
 //! Plain `f64` loops that results are checked against. They share no code with the kernels.
 
+pub mod coulomb;
 pub mod ewald;
 pub(crate) mod gravity;
 pub mod mesh;

@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use corpuscle::md::{Mixing, Truncation};
-use corpuscle_workflows::md::{self, ForceFieldSettings, MdOutputs, PairCoefficients, Units};
+use corpuscle_workflows::md::{
+    self, ForceFieldSettings, MdOutputs, PairCoefficients, Pressure, Units,
+};
 
 use crate::context::Context;
 use crate::options::{BoxOptions, InputOptions, SearchOptions};
@@ -17,8 +19,8 @@ pub struct Md {
     #[command(flatten)]
     input: InputOptions,
     /// How many steps; with 0 the file is only measured
-    #[arg(long, value_name = "N")]
-    steps: u64,
+    #[arg(long, value_name = "N", required_unless_present_any = ["minimize", "forces"])]
+    steps: Option<u64>,
     /// Continue the run whose checkpoint is FILE or --checkpoint, until it has taken --steps in all
     #[arg(long)]
     resume: bool,
@@ -37,6 +39,18 @@ pub struct Md {
 #[derive(Args)]
 #[command(next_help_heading = "Force field")]
 struct ForceFieldOptions {
+    /// LAMMPS's commands for the force field: units, styles, coefficients; repeat it for several files
+    #[arg(long, value_name = "FILE")]
+    settings: Vec<PathBuf>,
+    /// The relative rms error of the forces between charges [default: as kspace_style asks, or 1e-4]
+    #[arg(long, value_name = "X", value_parser = values::positive)]
+    ewald_tolerance: Option<f64>,
+    /// Fix the bonds and the angle of each water, at the sizes in their coefficients
+    #[arg(long)]
+    rigid_water: bool,
+    /// Fix the length of each bond to hydrogen
+    #[arg(long)]
+    fix_hydrogen: bool,
     /// Where the potential ends [default: the file's]
     #[arg(long, value_name = "R", value_parser = values::positive, allow_hyphen_values = true)]
     cutoff: Option<f64>,
@@ -85,7 +99,7 @@ struct ForceFieldOptions {
 #[derive(Args)]
 #[command(next_help_heading = "Dynamics")]
 struct DynamicsOptions {
-    /// The time step [default: 0.005, or 1 fs in real and metal units; less for a hot start]
+    /// The time step [default: the settings', 0.005, or 1 fs in real and metal units; less for a hot start]
     #[arg(long, value_name = "X", value_parser = values::finite, allow_hyphen_values = true)]
     dt: Option<f64>,
     /// The mass of all atoms, or of one type as in Ar=39.948 [default: the file's, or 1]
@@ -97,6 +111,21 @@ struct DynamicsOptions {
     /// Hold this temperature with a Langevin thermostat
     #[arg(long, value_name = "T", value_parser = values::not_negative)]
     langevin: Option<f64>,
+    /// Hold this temperature by stochastic velocity rescaling, which hardly disturbs diffusion
+    #[arg(long, value_name = "T", value_parser = values::not_negative)]
+    rescale: Option<f64>,
+    /// Hold this pressure, or one for each axis as in 1,1,- where - keeps the length; without a thermostat, at --temperature
+    #[arg(long, value_name = "P", value_parser = pressure, allow_hyphen_values = true)]
+    pressure: Option<Pressure>,
+    /// Minimize the energy before the steps
+    #[arg(long)]
+    minimize: bool,
+    /// The rms force at which that ends [default: 0.001, 0.01 in real and 0.0001 in metal units]
+    #[arg(long, value_name = "F", value_parser = values::not_negative, requires = "minimize")]
+    force_tolerance: Option<f64>,
+    /// Keep the atoms of these types where they are
+    #[arg(long, value_name = "TYPES", value_delimiter = ',')]
+    freeze: Vec<String>,
     /// The thermostat's rate [default: 1, or 5 per ps in real and metal units]
     #[arg(long, value_name = "RATE", value_parser = values::positive)]
     friction: Option<f64>,
@@ -111,6 +140,19 @@ struct DynamicsOptions {
     assume_3d: bool,
 }
 
+fn pressure(text: &str) -> Result<Pressure, String> {
+    let along = |text: &str| {
+        (text.trim() != "-")
+            .then(|| values::finite(text))
+            .transpose()
+    };
+    match Vec::from_iter(text.split(','))[..] {
+        [all] => values::finite(all).map(Pressure::Isotropic),
+        [x, y, z] => Ok(Pressure::ByAxis([along(x)?, along(y)?, along(z)?])),
+        _ => Err("expected one pressure, or three".into()),
+    }
+}
+
 fn mass(text: &str) -> Result<(Option<String>, f64), String> {
     match text.rsplit_once('=') {
         Some((name, value)) => Ok((Some(name.trim().to_owned()), values::positive(value)?)),
@@ -121,9 +163,12 @@ fn mass(text: &str) -> Result<(Option<String>, f64), String> {
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
 struct OutputOptions {
-    /// The last state, as .xyz
+    /// The last state, as .xyz or LAMMPS's .data
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// The last forces by ascending id, as .npy
+    #[arg(long, value_name = "FILE")]
+    forces: Option<PathBuf>,
     /// A trajectory, as .xyz or .dcd
     #[arg(long, value_name = "FILE")]
     trajectory: Option<PathBuf>,
@@ -142,10 +187,16 @@ struct OutputOptions {
     /// Its greatest distance [default: the cutoff]
     #[arg(long, value_name = "R", value_parser = values::positive, requires = "rdf")]
     rdf_range: Option<f64>,
+    /// Add columns for each pair of types to it
+    #[arg(long, requires = "rdf")]
+    rdf_by_type: bool,
+    /// The mean squared displacement at each sample, as .csv
+    #[arg(long, value_name = "FILE")]
+    msd: Option<PathBuf>,
     /// Steps between samples, whose means are reported [default: 100 if they are asked for]
     #[arg(long, value_name = "K")]
     sample_every: Option<NonZeroU64>,
-    /// Leave the samples before this step out of g(r) and the means
+    /// Leave the samples before this step out of g(r), the displacements and the means
     #[arg(long, value_name = "STEP")]
     average_from: Option<u64>,
     /// The state to --resume from, as .hdf5; written at the start, at the end, and on Ctrl-C or SIGTERM
@@ -161,10 +212,14 @@ impl Md {
         let (field, dynamics, outputs) = (self.force_field, self.dynamics, self.outputs);
         let job = md::Md {
             input: self.input.into(),
-            steps: self.steps,
+            steps: self.steps.unwrap_or(0),
             resume: self.resume,
             boundaries: self.space.into(),
             force_field: ForceFieldSettings {
+                files: field.settings,
+                ewald_tolerance: field.ewald_tolerance,
+                rigid_water: field.rigid_water,
+                fix_hydrogen: field.fix_hydrogen,
                 cutoff: field.cutoff,
                 epsilon: field.epsilon,
                 sigma: field.sigma,
@@ -180,6 +235,10 @@ impl Md {
             masses: dynamics.masses,
             temperature: dynamics.temperature,
             langevin: dynamics.langevin,
+            rescale: dynamics.rescale,
+            pressure: dynamics.pressure,
+            minimize: dynamics.minimize.then_some(dynamics.force_tolerance),
+            frozen: dynamics.freeze,
             friction: dynamics.friction,
             seed: dynamics.seed,
             dimensions: dynamics
@@ -195,6 +254,9 @@ impl Md {
                 trajectory_every: outputs.trajectory_every,
                 log: outputs.log,
                 rdf: outputs.rdf,
+                rdf_by_type: outputs.rdf_by_type,
+                msd: outputs.msd,
+                forces: outputs.forces,
                 rdf_bins: outputs.rdf_bins,
                 rdf_range: outputs.rdf_range,
                 sample_every: outputs.sample_every,

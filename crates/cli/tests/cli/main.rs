@@ -16,6 +16,8 @@ mod maps;
 mod md;
 mod md_files;
 mod md_inputs;
+mod md_settings;
+mod md_settings_real_files;
 mod neighbors;
 mod pictures;
 mod power;

@@ -104,7 +104,7 @@ fn atoms_start_at_rest_or_with_their_momenta() {
 fn what_cannot_be_computed_is_refused() {
     let desk = Desk::new();
     desk.write("dimer", DIMER);
-    desk.write("morse", &DIMER.replace("lj/cut", "morse"));
+    desk.write("soft", &DIMER.replace("lj/cut", "soft"));
     desk.write("twice", "2\n\nAr 1 1 1\nAr 1 1 1\n");
     let bonded = DIMER.replace("2 atoms", "2 atoms\n1 bonds") + "\nBonds\n\n1 1 1 2\n";
     desk.write("ions", &bonded.replace("1 1 0 0.5", "1 1 -1 0.5"));
@@ -112,7 +112,7 @@ fn what_cannot_be_computed_is_refused() {
     for (arguments, code, expected) in [
         ("ions --cutoff 3 --ignore-bonds", 1, "--ignore-charges"),
         ("ions --cutoff 3 --ignore-charges", 1, "--ignore-bonds"),
-        ("morse --cutoff 3", 1, "the style morse"),
+        ("soft --cutoff 3", 1, "the style soft"),
         ("twice --cutoff 3", 1, "finite"),
         ("dimer --cutoff 3 --pair 3=1,1", 1, "no type `3`"),
         ("dimer --cutoff 3 --pair 1=1", 1, "needs 2 coefficients"),

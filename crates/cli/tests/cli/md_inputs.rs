@@ -46,7 +46,8 @@ fn pair_styles_are_matched_exactly() {
         ),
         ("# buck", "900 0.5 0", Some(900.0 * (-8f64).exp())),
         ("# lj/cut/coul/cut/soft", "0.24 3.4 1", None),
-        ("# morse", "1 1 1", None),
+        ("# morse", "1 1 4", Some(-1.0)),
+        ("# soft", "1", None),
     ] {
         desk.write(
             "in",

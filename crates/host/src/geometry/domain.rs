@@ -157,6 +157,13 @@ impl Domain {
         Ok(periods)
     }
 
+    /// The rows that give a vector's fractions of the periodic vectors; zero for an open axis. The
+    /// length of each is the inverse of the box's width.
+    pub(crate) fn to_fractions(self) -> Result<[DVec3; 3]> {
+        let (_, rows) = self.basis()?;
+        Ok([0, 1, 2].map(|axis| rows[axis] * f64::from(self.periodic[axis])))
+    }
+
     /// A basis of space: the periodic vectors, and for each open axis a unit vector perpendicular
     /// to the others. Also the rows of its inverse, which give a point's fractional coordinates.
     pub(crate) fn basis(&self) -> Result<([DVec3; 3], [DVec3; 3])> {

@@ -1,36 +1,28 @@
-//! The forces that act on the atoms besides their force field.
+//! A force that acts on the atoms besides their force field.
 
 use corpuscle_kernels::md::added_forces::{AtomRows, AtomsToBodies, KickAtoms};
+use corpuscle_kernels::md::links::EnergyAndVirial;
 
+use super::atom_set::{AtomSet, Term, Vectors};
 use crate::device::BUILTIN;
 use crate::dynamics::{ForceList, State};
-use crate::particles::{Column, Lookup};
-use crate::{Body, Buffer, ParticleSet, Real, Result};
+use crate::{Body, Buffer, Force, ParticleSet, Real, Result};
 
 /// Forces take bodies in a fixed order, while the set keeps its atoms in spatial order. This holds
-/// the copy that the forces see. The set is not split, so its ids are 0..N.
-pub(super) struct AddedForces<T: Real> {
-    pub list: ForceList<T>,
-    velocity: Column<[T; 3]>,
-    types: Column<u32>,
-    masses: Lookup<[T; 4]>,
+/// the copy that the force sees. The set is not split, so its ids are 0..N.
+pub(super) struct AddedForce<T: Real> {
+    list: ForceList<T>,
     bodies: Buffer<Body<T>>,
     velocities: Buffer<[T; 3]>,
     accelerations: Buffer<[T; 3]>,
 }
 
-impl<T: Real> AddedForces<T> {
-    pub fn new(
-        set: &ParticleSet<T>,
-        velocity: Column<[T; 3]>,
-        types: Column<u32>,
-        masses: Lookup<[T; 4]>,
-    ) -> Result<Self> {
+impl<T: Real> AddedForce<T> {
+    pub fn new(set: &ParticleSet<T>, force: impl Force<T> + 'static) -> Result<Self> {
+        let mut list = ForceList::new();
+        list.push(force);
         Ok(Self {
-            list: ForceList::new(),
-            velocity,
-            types,
-            masses,
+            list,
             bodies: Buffer::scratch(set.device(), set.len())?,
             velocities: Buffer::scratch(set.device(), set.len())?,
             accelerations: Buffer::scratch(set.device(), set.len())?,
@@ -38,22 +30,21 @@ impl<T: Real> AddedForces<T> {
     }
 
     /// Enqueues copying the atoms to the bodies. The result holds until the set's next loop.
-    fn copy_atoms(&mut self, set: &mut ParticleSet<T>) -> Result<AtomRows<T>> {
+    fn copy_atoms(&mut self, atoms: &mut AtomSet<T>) -> Result<AtomRows<T>> {
         let handles = (
-            set.ids(),
-            self.types,
-            self.masses,
-            set.positions(),
-            self.velocity,
+            atoms.set.ids(),
+            atoms.types,
+            atoms.inertias,
+            atoms.set.positions(),
+            atoms.velocities,
         );
-        let (ids, types, masses, positions, velocities) = set.views(handles)?;
-        let atoms = AtomRows {
-            ids: ids.ptr(),
-            types: types.ptr(),
-            masses: masses.ptr(),
-        };
+        let (ids, types, inertias, positions, velocities) = atoms.set.views(handles)?;
         let copy = AtomsToBodies {
-            atoms,
+            atoms: AtomRows {
+                ids: ids.ptr(),
+                types: types.ptr(),
+                inertias: inertias.ptr(),
+            },
             positions: positions.ptr(),
             velocities: velocities.ptr(),
             bodies: self.bodies.ptr(),
@@ -64,31 +55,26 @@ impl<T: Real> AddedForces<T> {
         device.stage("md/added forces", || unsafe {
             device.for_each(&BUILTIN, &copy)
         })?;
-        Ok(atoms)
+        Ok(copy.atoms)
     }
+}
 
-    /// Enqueues adding the forces' acceleration at `time`, times `duration`, to `column`.
-    pub fn kick(
-        &mut self,
-        set: &mut ParticleSet<T>,
-        time: f64,
-        column: Column<[T; 3]>,
-        duration: f64,
-    ) -> Result<()> {
-        let atoms = self.copy_atoms(set)?;
+impl<T: Real> Term<T> for AddedForce<T> {
+    fn kick(&mut self, atoms: &mut AtomSet<T>, column: Vectors<T>, time: f64) -> Result<()> {
+        let rows = self.copy_atoms(atoms)?;
         let state = State::new(
-            time,
-            set.domain(),
+            atoms.time,
+            atoms.set.domain(),
             self.bodies.view(),
             self.velocities.view(),
         );
         self.list
             .accelerations(state, None, &mut self.accelerations)?;
         let kick = KickAtoms {
-            atoms,
-            velocities: set.view_mut(column)?.ptr(),
+            atoms: rows,
+            velocities: atoms.set.view_mut(column)?.ptr(),
             accelerations: self.accelerations.ptr(),
-            time: duration,
+            time,
         };
         let device = self.bodies.device();
         // SAFETY: no loop has run since the copy, so the rows are the same.
@@ -97,15 +83,16 @@ impl<T: Real> AddedForces<T> {
         })
     }
 
-    /// The forces' potential energy and virial. Waits.
-    pub fn measure(&mut self, set: &mut ParticleSet<T>, time: f64) -> Result<(f64, [f64; 6])> {
-        self.copy_atoms(set)?;
+    fn measure(&mut self, atoms: &mut AtomSet<T>) -> Result<EnergyAndVirial> {
+        self.copy_atoms(atoms)?;
         let state = State::new(
-            time,
-            set.domain(),
+            atoms.time,
+            atoms.set.domain(),
             self.bodies.view(),
             self.velocities.view(),
         );
-        Ok((self.list.potential_energy(state)?, self.list.virial(state)?))
+        let mut sums = [self.list.potential_energy(state)?; 7];
+        sums[1..].copy_from_slice(&self.list.virial(state)?);
+        Ok(sums)
     }
 }

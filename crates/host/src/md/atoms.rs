@@ -176,6 +176,14 @@ impl<T: Real> Atoms<T> {
         frozen.map(|is_frozen| f64::from(!is_frozen)).into()
     }
 
+    pub(super) fn count_by_type(&self) -> Vec<usize> {
+        let mut counts = vec![0; self.masses.len()];
+        self.types
+            .iter()
+            .for_each(|&kind| counts[kind as usize] += 1);
+        counts
+    }
+
     /// How many atoms may move along each axis.
     fn mobile_atoms(&self) -> DVec3 {
         (self.types.iter().map(|&kind| self.mobility(kind as usize))).sum()
@@ -216,16 +224,8 @@ impl<T: Real> Atoms<T> {
         3 - usize::from(self.planar)
     }
 
-    /// The box's volume, or its area in the plane. `None` if an axis is open.
     pub(super) fn volume(&self) -> Option<f64> {
-        let ([a, b, _], periodic) = (self.domain.vectors(), self.domain.periodic());
-        let area = (a[0] * b[1] - a[1] * b[0]).abs();
-        let volume = if self.planar {
-            area
-        } else {
-            self.domain.volume()
-        };
-        (periodic == [true, true, !self.planar]).then_some(volume)
+        volume(self.domain, self.planar)
     }
 
     fn check_types(&self) -> Result<()> {
@@ -277,6 +277,17 @@ impl<T: Real> Atoms<T> {
         }
         Ok(())
     }
+}
+
+/// The box's volume, or its area in the plane. `None` if an axis is open.
+pub(super) fn volume(domain: Domain, planar: bool) -> Option<f64> {
+    let [a, b, _] = domain.vectors();
+    let area = (a[0] * b[1] - a[1] * b[0]).abs();
+    (domain.periodic() == [true, true, !planar]).then_some(if planar {
+        area
+    } else {
+        domain.volume()
+    })
 }
 
 pub(super) fn check_temperature<T: Real>(temperature: f64) -> Result<()> {

@@ -3,15 +3,24 @@
 use corpuscle_kernels::md::Motion;
 
 use super::atoms::check_temperature;
-use super::{Atoms, ForceField, Potential, Simulation};
+use super::{Atoms, Barostat, ForceField, PairPotential, Simulation};
 use crate::error::{require, time_step};
 use crate::{Device, Neighbors, Ranks, Real, Result};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-struct Bath {
-    temperature: f64,
-    friction: f64,
-    seed: u64,
+pub(super) enum Thermostat {
+    #[default]
+    Langevin,
+    Rescaling,
+}
+
+/// With a rate of 0 there is none.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Bath {
+    pub thermostat: Thermostat,
+    pub temperature: f64,
+    pub rate: f64,
+    pub seed: u64,
 }
 
 /// The settings of the molecular integrator.
@@ -22,7 +31,8 @@ pub struct Dynamics {
     pub(super) first_step: u64,
     pub(super) neighbors: Option<Neighbors>,
     pub(super) ranks: Ranks,
-    bath: Bath,
+    pub(super) bath: Bath,
+    pub(super) barostat: Option<Barostat>,
 }
 
 impl Dynamics {
@@ -34,6 +44,7 @@ impl Dynamics {
             neighbors: None,
             ranks: Ranks::single(),
             bath: Bath::default(),
+            barostat: None,
         }
     }
 
@@ -41,12 +52,32 @@ impl Dynamics {
     /// forgotten in about its inverse. The noise depends only on `seed`, the atom and the step,
     /// counted on from [`Atoms::steps_taken`]. Runs from unrelated states need seeds of their own.
     pub fn langevin(self, temperature: f64, friction: f64, seed: u64) -> Self {
+        let bath = Bath {
+            thermostat: Thermostat::Langevin,
+            temperature,
+            rate: friction,
+            seed,
+        };
+        Self { bath, ..self }
+    }
+
+    /// Adds the thermostat of stochastic velocity rescaling, in place of Langevin's. It samples the canonical
+    /// ensemble, but keeps the momentum and hardly disturbs diffusion. The kinetic energy relaxes at `rate`.
+    /// Atoms at rest stay so until a force moves them.
+    pub fn rescaling(self, temperature: f64, rate: f64, seed: u64) -> Self {
+        let bath = Bath {
+            thermostat: Thermostat::Rescaling,
+            temperature,
+            rate,
+            seed,
+        };
+        Self { bath, ..self }
+    }
+
+    /// Adds a barostat. It takes its temperature and its seed from the thermostat.
+    pub fn barostat(self, barostat: Barostat) -> Self {
         Self {
-            bath: Bath {
-                temperature,
-                friction,
-                seed,
-            },
+            barostat: Some(barostat),
             ..self
         }
     }
@@ -73,7 +104,7 @@ impl Dynamics {
 
     /// Copies the atoms to the device, and refuses any that overlap so that a force is not finite. Waits.
     #[inline(never)]
-    pub fn start<T: Real, P: Potential<Real = T>>(
+    pub fn start<T: Real, P: PairPotential<T>>(
         &self,
         device: &Device,
         field: &ForceField<P>,
@@ -84,15 +115,21 @@ impl Dynamics {
 
     /// The thermostat's temperature, if there is one.
     pub(super) fn bath_temperature(&self) -> Option<f64> {
-        (self.bath.friction > 0.0).then_some(self.bath.temperature)
+        (self.bath.rate > 0.0).then_some(self.bath.temperature)
+    }
+
+    /// Whether all atoms are scaled at once every few steps.
+    pub(super) fn has_couplings(&self) -> bool {
+        self.barostat.is_some() || self.bath.thermostat == Thermostat::Rescaling
     }
 
     /// The kick, drift and noise of a step in the middle of a run.
     pub(super) fn motion<T: Real>(&self, planar: bool) -> Result<Motion<T>> {
         let dt = time_step::<T>(self.dt)?;
         let Bath {
+            thermostat,
             temperature,
-            friction,
+            rate: friction,
             seed,
         } = self.bath;
         check_temperature::<T>(temperature)?;
@@ -106,6 +143,21 @@ impl Dynamics {
             "not negative",
         )?;
 
+        if let Some(barostat) = self.barostat {
+            barostat.check()?;
+            require(
+                friction > 0.0,
+                "with a barostat, the thermostat's rate",
+                friction,
+                "positive",
+            )?;
+        }
+
+        let friction = if thermostat == Thermostat::Langevin {
+            friction
+        } else {
+            0.0
+        };
         let loss = -(-friction * self.dt).exp_m1();
         let noise = (temperature * loss * (2.0 - loss)).sqrt();
         Ok(Motion {

@@ -1,10 +1,13 @@
-//! The force field: a potential for each pair of atom types, and how it is truncated.
+//! The force field: a potential for each pair of atom types, how it is truncated, and what acts besides.
 
+use std::any::Any;
 use std::collections::BTreeMap;
 
 use corpuscle_kernels::loops::Pair;
 
-use super::{Interaction, LennardJones, Potential};
+use super::atom_set::{AtomSet, PairLoop};
+use super::loops::FormulaLoop;
+use super::{Atoms, Coulomb, Embedded, Interaction, LennardJones, Potential, Topology};
 use crate::device::BUILTIN;
 use crate::error::require;
 use crate::{Error, Module, Real, Result};
@@ -53,7 +56,43 @@ impl Mixing {
     }
 }
 
-/// A potential and a cutoff for each pair of types.
+/// What a [`ForceField`] has for a pair of types: any [`Potential`], or a [`Tabulated`](super::Tabulated) one.
+pub trait PairPotential<T: Real>: Sealed<T> {}
+
+pub trait Sealed<T: Real>: Clone + 'static {
+    fn evaluate(&self, distance: f64) -> Interaction<f64>;
+
+    fn vanishes(&self) -> bool;
+
+    fn pair_loop(
+        on_device: &mut AtomSet<T>,
+        pairs: &Pairs<T, Self>,
+        atoms: &Atoms<T>,
+    ) -> Result<Box<dyn PairLoop<T>>>;
+}
+
+impl<T: Real, P: Potential<Real = T>> PairPotential<T> for P {}
+
+impl<T: Real, P: Potential<Real = T>> Sealed<T> for P {
+    fn evaluate(&self, distance: f64) -> Interaction<f64> {
+        let found = self.at(Pair::new([distance, 0.0, 0.0].map(Real::from_f64)));
+        Interaction::new(found.energy.to_f64(), found.slope.to_f64())
+    }
+
+    fn vanishes(&self) -> bool {
+        self.is_zero()
+    }
+
+    fn pair_loop(
+        on_device: &mut AtomSet<T>,
+        pairs: &Pairs<T, Self>,
+        atoms: &Atoms<T>,
+    ) -> Result<Box<dyn PairLoop<T>>> {
+        Ok(Box::new(FormulaLoop::new(on_device, pairs, atoms)?))
+    }
+}
+
+/// A potential and a cutoff for each pair of types, and any bonds and charges.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct ForceField<P> {
@@ -64,6 +103,29 @@ pub struct ForceField<P> {
     pub(super) truncation: Truncation,
     pub(super) tail_corrections: bool,
     pub(super) module: Module,
+    pub(super) embedded: Option<Embedded>,
+    pub(super) topology: Topology,
+    pub(super) charges: Option<(Vec<f64>, Coulomb)>,
+}
+
+/// A force field's potentials for some number of types. Those of a and b are at a × types + b.
+pub struct Pairs<'a, T, P> {
+    pub field: &'a ForceField<P>,
+    pub potentials: Vec<P>,
+    pub cutoffs: Vec<f64>,
+    /// The cutoff squared, a and b of the a + b r that is added to U, and the jump of U that is left.
+    pub ends: Vec<[T; 4]>,
+}
+
+/// A Lennard-Jones potential and its end for each pair of types.
+pub(super) type LennardJonesPairs<'a, T> = (&'a [LennardJones<T>], &'a [[T; 4]]);
+
+impl<T: Real, P: 'static> Pairs<'_, T, P> {
+    /// The loops of charges and of scaled pairs have this potential built in.
+    pub(super) fn as_lennard_jones(&self) -> Option<LennardJonesPairs<'_, T>> {
+        let potentials = (&self.potentials as &dyn Any).downcast_ref::<Vec<LennardJones<T>>>()?;
+        Some((potentials, &self.ends))
+    }
 }
 
 impl<T: Real> ForceField<LennardJones<T>> {
@@ -90,7 +152,7 @@ impl<T: Real> ForceField<LennardJones<T>> {
     }
 }
 
-impl<P: Potential> ForceField<P> {
+impl<P> ForceField<P> {
     /// The same potential between all types.
     pub fn new(potential: P, cutoff: f64) -> Self {
         Self {
@@ -107,6 +169,9 @@ impl<P: Potential> ForceField<P> {
             truncation: Truncation::Plain,
             tail_corrections: false,
             module: BUILTIN,
+            embedded: None,
+            topology: Topology::default(),
+            charges: None,
         }
     }
 
@@ -138,23 +203,45 @@ impl<P: Potential> ForceField<P> {
         }
     }
 
-    /// The longest of the cutoffs.
-    pub fn cutoff(&self) -> f64 {
-        let all = self.common.iter().chain(self.pairs.values());
-        all.fold(0.0, |longest, &(_, cutoff)| cutoff.max(longest))
+    /// Adds bonds, angles and torsions.
+    pub fn topology(self, topology: Topology) -> Self {
+        Self { topology, ..self }
     }
 
-    /// The potential and the cutoff of types a and b, at a × `types` + b.
-    pub(super) fn table(&self, types: u32) -> Result<Vec<(P, f64)>> {
+    /// Gives each atom a charge.
+    pub fn charges(self, charges: Vec<f64>, law: Coulomb) -> Self {
+        Self {
+            charges: Some((charges, law)),
+            ..self
+        }
+    }
+
+    /// The longest of the cutoffs, that of the charges included.
+    pub fn cutoff(&self) -> f64 {
+        let all = self.common.iter().chain(self.pairs.values());
+        let of_charges = self.charges.as_ref().map_or(0.0, |(_, law)| law.cutoff);
+        all.fold(of_charges, |longest, &(_, cutoff)| cutoff.max(longest))
+    }
+
+    pub(super) fn for_types<T: Real>(&self, types: u32) -> Result<Pairs<'_, T, P>>
+    where
+        P: PairPotential<T>,
+    {
         for pair in self.pairs.keys() {
             let range = format_args!("less than the number of masses, {types}");
             require(pair[1] < types, "the types of a pair", pair, range)?;
         }
-        let entry = |index: u32| {
+        let mut all = Pairs {
+            field: self,
+            potentials: Vec::new(),
+            cutoffs: Vec::new(),
+            ends: Vec::new(),
+        };
+        for index in 0..types * types {
             let (a, b) = (index / types, index % types);
             let pair = [a.min(b), a.max(b)];
-            let given = self.pairs.get(&pair).copied().or(self.common);
-            let (potential, cutoff) = given.ok_or_else(|| Error::InvalidArgument {
+            let given = self.pairs.get(&pair).or(self.common.as_ref());
+            let (potential, cutoff) = given.cloned().ok_or_else(|| Error::InvalidArgument {
                 name: "the potential",
                 value: format!("missing for {pair:?}"),
                 requirement: "given for every pair of types".to_owned(),
@@ -165,7 +252,7 @@ impl<P: Potential> ForceField<P> {
                 cutoff,
                 "positive and finite",
             )?;
-            let end = evaluate(&potential, cutoff);
+            let end = potential.evaluate(cutoff);
             require(
                 end.energy.is_finite() && end.slope.is_finite(),
                 "the potential at the cutoff",
@@ -173,32 +260,30 @@ impl<P: Potential> ForceField<P> {
                     "{} with slope {} for the types {pair:?}",
                     end.energy, end.slope
                 ),
-                format_args!("finite in {}", P::Real::NAME),
+                format_args!("finite in {}", T::NAME),
             )?;
-            Ok((potential, cutoff))
-        };
-        (0..types * types).map(entry).collect()
+            let end = if potential.vanishes() {
+                [0.0; 4]
+            } else {
+                self.truncation.end(end, cutoff)
+            };
+            all.ends.push(end.map(T::from_f64));
+            all.potentials.push(potential);
+            all.cutoffs.push(cutoff);
+        }
+        Ok(all)
     }
 }
 
 impl Truncation {
-    /// The cutoff squared, a and b of the a + b r that is added to U, and the jump of U that is left.
-    pub(super) fn end<P: Potential>(self, potential: &P, cutoff: f64) -> [P::Real; 4] {
-        if potential.is_zero() {
-            return [Real::ZERO; 4];
-        }
-        let Interaction { energy, slope, .. } = evaluate(potential, cutoff);
+    /// One of [`Pairs::ends`], from the interaction at the cutoff.
+    fn end(self, Interaction { energy, slope, .. }: Interaction<f64>, cutoff: f64) -> [f64; 4] {
         let (offset, tilt) = match self {
             Self::Plain => (0.0, 0.0),
             Self::Shifted => (-energy, 0.0),
             Self::ForceShifted => (slope * cutoff * cutoff - energy, -slope * cutoff),
         };
         let jump = if self == Self::Plain { energy } else { 0.0 };
-        [cutoff * cutoff, offset, tilt, jump].map(Real::from_f64)
+        [cutoff * cutoff, offset, tilt, jump]
     }
-}
-
-pub(super) fn evaluate<P: Potential>(potential: &P, distance: f64) -> Interaction<f64> {
-    let found = potential.at(Pair::new([distance, 0.0, 0.0].map(Real::from_f64)));
-    Interaction::new(found.energy.to_f64(), found.slope.to_f64())
 }

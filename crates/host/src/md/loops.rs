@@ -1,132 +1,85 @@
-//! A force field on the device, behind a trait that hides the type of its potential.
+//! The pair loop of a potential that has a formula.
 
 use bytemuck::bytes_of;
-use corpuscle_kernels::md::{Measure, Mixed, Motion, Pure, Step, Sums};
+use corpuscle_kernels::md::{Measure, Mixed, Motion, Pure, Step};
 
-use super::{Atoms, ForceField, Potential, Truncation};
-use crate::particles::{Column, Global, Lookup, NeighborSearch};
-use crate::{Module, ParticleSet, Real, Result};
+use super::atom_set::{AtomSet, PairLoop, Vectors};
+use super::field::Pairs;
+use super::{Atoms, Potential, Truncation};
+use crate::particles::Lookup;
+use crate::{Module, Real, Result};
 
-pub(super) trait Loops<T: Real>: Send {
-    /// Enqueues the force, a kick to `velocities`, and the rest of `motion`. With `short_steps`
-    /// the positions must be summed with compensation.
-    fn step(
-        &mut self,
-        set: &mut ParticleSet<T>,
-        velocities: Column<[T; 3]>,
-        motion: Motion<T>,
-        short_steps: bool,
-    ) -> Result<()>;
-
-    /// Waits.
-    fn sums(&self, set: &mut ParticleSet<T>, velocities: Column<[T; 3]>) -> Result<Sums>;
-
-    /// By type: the mass, and the mobility along each axis.
-    fn masses(&self) -> Lookup<[T; 4]>;
-}
-
-/// The handles for what [`Mixed`] declares.
-type Tables<T, P> = (Column<u32>, Lookup<[T; 4]>, Lookup<P>, Lookup<[T; 4]>);
-
-pub(super) struct FieldLoops<P: Potential> {
+pub(super) struct FormulaLoop<P: Potential> {
     module: Module,
-    search: NeighborSearch,
     /// If a step can do without the tables.
     pure: Option<Pure<P>>,
     mixed: Mixed<P>,
-    tables: Tables<P::Real, P>,
-    /// Of the positions. Made when a step first uses the tables.
-    residuals: Option<Column<[P::Real; 3]>>,
-    sums: Global<Sums>,
+    potentials: Lookup<P>,
+    ends: Lookup<[P::Real; 4]>,
 }
 
-impl<T: Real, P: Potential<Real = T>> FieldLoops<P> {
-    /// `table` is the field's, for as many types as there are masses.
-    pub fn new(
-        set: &mut ParticleSet<T>,
-        search: NeighborSearch,
-        field: &ForceField<P>,
-        table: &[(P, f64)],
-        types: Column<u32>,
-        atoms: &Atoms<T>,
-    ) -> Result<Self> {
-        let masses = &atoms.masses;
-        let (potential, mass) = (table[0].0, masses[0]);
+impl<T: Real, P: Potential<Real = T>> FormulaLoop<P> {
+    pub fn new(on_device: &mut AtomSet<T>, pairs: &Pairs<T, P>, atoms: &Atoms<T>) -> Result<Self> {
+        let (potential, mass) = (pairs.potentials[0], atoms.masses[0]);
         // Without the tables, the search alone applies the cutoff.
-        let longest = field.cutoff();
-        let same = |(other, cutoff): &(P, f64)| {
-            bytes_of(other) == bytes_of(&potential) && *cutoff == longest
-        };
-        let alike = table.iter().all(same) && masses.iter().all(|&other| other == mass);
-        let is_plain = field.truncation != Truncation::ForceShifted
+        let alike = pairs
+            .potentials
+            .iter()
+            .all(|other| bytes_of(other) == bytes_of(&potential))
+            && pairs
+                .cutoffs
+                .iter()
+                .all(|&cutoff| cutoff == pairs.field.cutoff())
+            && atoms.masses.iter().all(|&other| other == mass);
+        let is_plain = pairs.field.truncation != Truncation::ForceShifted
             && !potential.is_zero()
             && !atoms.frozen.as_flattened().contains(&true);
-        let end = |(potential, cutoff): &(P, f64)| field.truncation.end(potential, *cutoff);
-        let (potentials, ends): (Vec<_>, Vec<_>) =
-            table.iter().map(|entry| (entry.0, end(entry))).unzip();
-        let with_mobility = |(kind, &mass)| {
-            let [x, y, z] = atoms.mobility(kind).to_array();
-            [mass, x, y, z].map(T::from_f64)
-        };
-        let masses: Vec<_> = masses.iter().enumerate().map(with_mobility).collect();
         Ok(Self {
-            module: field.module,
-            search,
+            module: pairs.field.module,
             pure: (alike && is_plain).then_some(Pure { mass, potential }),
-            mixed: Mixed::new(masses.len() as u32),
-            tables: (
-                types,
-                set.add_table("masses", &masses)?,
-                set.add_table("potentials", &potentials)?,
-                set.add_table("ends", &ends)?,
-            ),
-            residuals: None,
-            sums: set.add_global("sums", Sums::default())?,
+            mixed: Mixed::new(atoms.masses.len() as u32),
+            potentials: on_device.set.add_table("potentials", &pairs.potentials)?,
+            ends: on_device.set.add_table("ends", &pairs.ends)?,
         })
     }
 }
 
-impl<T: Real, P: Potential<Real = T>> Loops<T> for FieldLoops<P> {
+impl<T: Real, P: Potential<Real = T>> PairLoop<T> for FormulaLoop<P> {
     fn step(
-        &mut self,
-        set: &mut ParticleSet<T>,
-        velocities: Column<[T; 3]>,
+        &self,
+        atoms: &mut AtomSet<T>,
+        column: Vectors<T>,
         motion: Motion<T>,
         short_steps: bool,
     ) -> Result<()> {
-        let (module, positions, ids) = (&self.module, set.positions(), set.ids());
+        let (module, positions, ids) = (&self.module, atoms.set.positions(), atoms.set.ids());
         if let Some(species) = self.pure.filter(|_| !short_steps) {
-            let own = (positions, velocities, ids, (), ());
-            return set.pair_loop(module, self.search, Step { motion, species }, own, ());
+            let own = (positions, column, ids, (), ());
+            return (atoms.set).pair_loop(module, atoms.search, Step { motion, species }, own, ());
         }
-        let residuals = match self.residuals {
-            Some(column) => column,
-            None => *self.residuals.insert(set.add_column("position residual")?),
-        };
-        let species = self.mixed;
-        let own = (positions, velocities, ids, self.tables, residuals);
-        set.pair_loop(
+        let (species, tables) = (
+            self.mixed,
+            (atoms.types, atoms.inertias, self.potentials, self.ends),
+        );
+        let own = (positions, column, ids, tables, atoms.residuals()?);
+        (atoms.set).pair_loop(
             module,
-            self.search,
+            atoms.search,
             Step { motion, species },
             own,
-            self.tables.0,
+            atoms.types,
         )
     }
 
-    fn sums(&self, set: &mut ParticleSet<T>, velocities: Column<[T; 3]>) -> Result<Sums> {
-        let own = (velocities, self.sums, self.tables);
-        set.pair_loop(
+    fn measure(&self, atoms: &mut AtomSet<T>) -> Result<()> {
+        let tables = (atoms.types, atoms.inertias, self.potentials, self.ends);
+        let own = (atoms.velocities, atoms.pair_sums, tables);
+        (atoms.set).pair_loop(
             &self.module,
-            self.search,
+            atoms.search,
             Measure(self.mixed),
             own,
-            self.tables.0,
-        )?;
-        set.get(self.sums)
-    }
-
-    fn masses(&self) -> Lookup<[T; 4]> {
-        self.tables.1
+            atoms.types,
+        )
     }
 }

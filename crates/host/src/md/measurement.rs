@@ -4,8 +4,9 @@ use corpuscle_kernels::md::Sums;
 use glam::DVec3;
 
 use super::Atoms;
+use super::atoms::volume;
 use super::tail::Tail;
-use crate::Real;
+use crate::{Domain, Real};
 
 /// Totals over all atoms at one instant, summed in `f64`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,19 +19,22 @@ pub struct Measurement {
     pub conserved_energy: f64,
     /// Σ m v²/2.
     pub kinetic_energy: f64,
-    /// Σ U over pairs, plus `tail_energy` and the energy of any added forces.
+    /// That of the force field, with `tail_energy`, and of any added forces.
     pub potential_energy: f64,
-    /// Σ r·f over the pairs within the cutoff, plus that of any added forces. Not divided by 3.
+    /// Σ r·f of the force field, the constraints and any added forces, without the tail. Not divided by 3.
     pub virial: f64,
     /// Σ m v.
     pub momentum: [f64; 3],
     /// Of the motion about the center of mass, which has 3N − 3 degrees of freedom, or in the plane
-    /// 2N − 2. Along an axis with frozen atoms, each of the others has one. It is 0 for fewer than two atoms.
+    /// 2N − 2. Along an axis with frozen atoms, each of the others has one, and each constraint takes
+    /// one away. It is 0 for fewer than two atoms.
     pub temperature: f64,
     /// The mean of the tensor's diagonal.
     pub pressure: Option<f64>,
     /// (Σ m v v + Σ r f)/V, plus `tail_pressure` on the diagonal. `None` if an axis is open.
     pub pressure_tensor: Option<[[f64; 3]; 3]>,
+    /// V, or the area in the plane. `None` if an axis is open.
+    pub volume: Option<f64>,
     /// The tail correction to the energy, or 0.
     pub tail_energy: f64,
     /// The tail correction to the pressure, or 0.
@@ -38,11 +42,10 @@ pub struct Measurement {
 }
 
 /// The properties of the system that stay the same during a run.
-#[derive(Clone, Copy, Debug)]
 pub(super) struct Invariants {
+    pub atoms_by_type: Vec<usize>,
     pub dimensions: usize,
-    pub volume: Option<f64>,
-    degrees_of_freedom: usize,
+    pub degrees_of_freedom: usize,
     pub mass: f64,
     /// 1 along each axis on which momentum is conserved, else 0.
     conserves_momentum: DVec3,
@@ -50,11 +53,11 @@ pub(super) struct Invariants {
 }
 
 impl Invariants {
-    pub fn new<T: Real>(atoms: &Atoms<T>, tail: Tail) -> Self {
+    pub fn new<T: Real>(atoms: &Atoms<T>, tail: Tail, constraints: usize) -> Self {
         Self {
+            atoms_by_type: atoms.count_by_type(),
             dimensions: atoms.dimensions(),
-            volume: atoms.volume(),
-            degrees_of_freedom: atoms.degrees_of_freedom(),
+            degrees_of_freedom: atoms.degrees_of_freedom().saturating_sub(constraints),
             mass: atoms
                 .types
                 .iter()
@@ -65,14 +68,29 @@ impl Invariants {
         }
     }
 
-    pub fn measurement(&self, sums: &Sums) -> Measurement {
+    pub fn volume(&self, domain: Domain) -> Option<f64> {
+        volume(domain, self.dimensions == 2)
+    }
+
+    /// The velocity of the center of mass, along the axes on which it is conserved.
+    pub fn drift(&self, momentum: DVec3) -> DVec3 {
+        momentum * self.conserves_momentum / self.mass
+    }
+
+    pub fn measurement(&self, sums: &Sums, domain: Domain) -> Measurement {
+        let volume = self.volume(domain);
+        let density = volume.map_or(0.0, f64::recip);
+        let (tail_energy, tail_pressure) = (
+            self.tail.energy * density,
+            self.tail.pressure * density * density,
+        );
         let (virial, flux, momentum) = (&sums[1..7], &sums[7..13], DVec3::from_slice(&sums[13..]));
         let trace = |tensor: &[f64]| tensor[..3].iter().sum::<f64>();
-        let (kinetic_energy, potential_energy) = (trace(flux) / 2.0, sums[0] + self.tail.energy);
-        let bulk = (momentum * self.conserves_momentum).length_squared() / self.mass;
+        let (kinetic_energy, potential_energy) = (trace(flux) / 2.0, sums[0] + tail_energy);
+        let bulk = self.drift(momentum).dot(momentum);
         let thermal = (trace(flux) - bulk).max(0.0);
-        let pressure_tensor = self.volume.map(|volume| {
-            let tail = |part: usize| if part < 3 { self.tail.pressure } else { 0.0 };
+        let pressure_tensor = volume.map(|volume| {
+            let tail = |part: usize| if part < 3 { tail_pressure } else { 0.0 };
             let element = |part: usize| (flux[part] + virial[part]) / volume + tail(part);
             [[0, 3, 4], [3, 1, 5], [4, 5, 2]].map(|row| row.map(element))
         });
@@ -90,8 +108,9 @@ impl Invariants {
             pressure: pressure_tensor
                 .map(|[x, y, z]| (x[0] + y[1] + z[2]) / self.dimensions as f64),
             pressure_tensor,
-            tail_energy: self.tail.energy,
-            tail_pressure: self.tail.pressure,
+            volume,
+            tail_energy,
+            tail_pressure,
         }
     }
 }

@@ -1,9 +1,12 @@
-//! Molecular dynamics with pair potentials, built on [`ParticleSet`](crate::ParticleSet).
+//! Molecular dynamics of liquids, metals and molecules, built on [`ParticleSet`](crate::ParticleSet).
 //!
 //! [`Atoms`] is the state on the host, a [`ForceField`] gives a potential for each pair of atom types,
-//! and [`Dynamics`] holds the integrator's settings and starts a [`Simulation`] on a device.
+//! with any [`Topology`] of bonds and any charges, and [`Dynamics`] holds the integrator's settings and starts a [`Simulation`] on a device.
 //!
 //! Units are any in which Boltzmann's constant is 1 and force is mass times acceleration.
+//!
+//! Inside, a force field is a *pair loop* and further *terms*. Each *kicks* a column: it adds its
+//! acceleration times a time to the velocities, or with a time of 1 to the accelerations.
 //!
 //! ```
 //! use corpuscle::Device;
@@ -21,19 +24,36 @@
 //! ```
 
 mod added_forces;
+mod atom_set;
 mod atoms;
+mod charges;
+mod constraints;
+mod coupling;
+mod curve;
 mod dynamics;
+mod ewald;
 mod field;
+mod links;
 mod loops;
 mod measurement;
+mod minimize;
 mod simulation;
+mod step;
 mod structure;
+mod tables;
 mod tail;
+mod topology;
 
 pub use atoms::{Atoms, Lattice};
-pub use corpuscle_kernels::md::{Buckingham, Interaction, LennardJones, Potential};
+pub use charges::Coulomb;
+pub use corpuscle_kernels::md::{Buckingham, Interaction, LennardJones, Morse, Potential};
+pub use coupling::Barostat;
+pub use curve::Curve;
 pub use dynamics::Dynamics;
-pub use field::{ForceField, Mixing, Truncation};
+pub use field::{ForceField, Mixing, PairPotential, Truncation};
 pub use measurement::Measurement;
+pub use minimize::Minimum;
 pub use simulation::Simulation;
-pub use structure::Shell;
+pub use structure::{Displacements, Shell};
+pub use tables::{Embedded, Tabulated};
+pub use topology::{Angle, Bond, Topology, Torsion};

@@ -3,18 +3,25 @@
 use std::fmt;
 
 use bytemuck::Zeroable;
-use corpuscle_kernels::md::Motion;
+use corpuscle_kernels::md::moves::Kick;
+use corpuscle_kernels::md::{Motion, Sums};
 
-use super::added_forces::AddedForces;
-use super::atoms::require_finite;
-use super::loops::{FieldLoops, Loops};
+use super::added_forces::AddedForce;
+use super::atom_set::{AtomSet, PairLoop, Term};
+use super::atoms::{check_temperature, require_finite};
+use super::charges::{ChargeLoop, Charges};
+use super::constraints::Constraints;
+use super::ewald::MeshTerm;
+use super::field::LennardJonesPairs;
+use super::links::{Builder, Watch};
 use super::measurement::Invariants;
+use super::step::Accelerations;
 use super::structure::Histograms;
 use super::tail::Tail;
-use super::{Atoms, Dynamics, ForceField, Measurement, Potential, Shell};
+use super::{Atoms, Coulomb, Dynamics, ForceField, Measurement, PairPotential, Topology};
 use crate::error::require;
-use crate::particles::{Column, NeighborSearch, Traffic};
-use crate::{Device, Force, Neighbors, ParticleSet, Real, Result};
+use crate::particles::{Global, Traffic};
+use crate::{Device, Domain, Error, Force, Neighbors, Real, Result};
 
 /// Wrapping forces a rebuild of the lists. In this many steps, atoms do not get far enough from the box
 /// to lose precision.
@@ -26,55 +33,97 @@ const SHORT_STEP: f64 = 64.0;
 
 /// Atoms in motion on a device, from [`Dynamics::start`].
 ///
-/// Results are in the order of the [`Atoms`]. A run that blows up ends in
-/// [`Error::NonFinite`](crate::Error::NonFinite) or [`Error::Overflow`](crate::Error::Overflow),
-/// and its state is then of no use.
+/// Results are in the order of the [`Atoms`]. A run that blows up ends in [`Error::Link`],
+/// [`Error::NonFinite`] or [`Error::Overflow`], and its state is then of no use.
 pub struct Simulation<T: Real> {
-    set: ParticleSet<T>,
-    search: NeighborSearch,
-    loops: Box<dyn Loops<T>>,
-    added: Option<AddedForces<T>>,
-    /// The time for which the added forces have kicked, while the force field has not. It is 0
-    /// unless a step failed between the two.
-    added_lead: f64,
-    velocities: Column<[T; 3]>,
-    types: Column<u32>,
-    /// Made when forces are first asked for, as no step needs it.
-    accelerations: Option<Column<[T; 3]>>,
-    histograms: Histograms,
-    masses: Vec<f64>,
+    pub(super) atoms: AtomSet<T>,
+    pub(super) pair_loop: Box<dyn PairLoop<T>>,
+    pub(super) terms: Vec<Box<dyn Term<T>>>,
+    /// The time for which each term has kicked, while the pair loop has not. It is 0 unless a step failed
+    /// between the two.
+    pub(super) leads: Vec<f64>,
+    pub(super) constraints: Constraints<T>,
+    watch: Watch,
+    pub(super) accelerations: Accelerations,
+    pub(super) motion_sums: Global<[f64; 9]>,
+    pub(super) power_sums: Global<[f64; 4]>,
+    pub(super) histograms: Histograms,
+    pub(super) masses: Vec<f64>,
     frozen: Vec<[bool; 3]>,
-    system: Invariants,
-    dynamics: Dynamics,
-    motion: Motion<T>,
-    steps: u64,
+    pub(super) cutoff: f64,
+    pub(super) system: Invariants,
+    pub(super) dynamics: Dynamics,
+    pub(super) motion: Motion<T>,
+    /// The barostat's estimate of the bulk modulus, or 0.
+    pub(super) modulus: f64,
     /// The step and the time at which the time step was last changed.
-    clock: (u64, f64),
+    pub(super) clock: (u64, f64),
     /// Added to the step in the thermostat's noise.
-    noise_offset: u64,
+    pub(super) noise_offset: u64,
     /// The spacing of numbers at the largest coordinate.
     resolution: f64,
     /// See [`SHORT_STEP`]. Each measurement renews it.
-    short_steps: bool,
+    pub(super) short_steps: bool,
     /// Whether the velocities lack the last step's closing half kick. The next step adds it to its
     /// own, unless they are looked at first.
-    lagging: bool,
+    pub(super) lagging: bool,
+    /// Whether a step in parts has failed between its kick and its drift.
+    pub(super) is_torn: bool,
 }
 
+/// A force field, without the type of its pair potential.
+struct Parts<'a, T: Real> {
+    cutoff: f64,
+    tail: Tail,
+    lennard_jones: Option<LennardJonesPairs<'a, T>>,
+    topology: &'a Topology,
+    charges: &'a Option<(Vec<f64>, Coulomb)>,
+    pair_loop: &'a MakeLoop<'a, T>,
+}
+
+type MakeLoop<'a, T> = dyn Fn(&mut AtomSet<T>) -> Result<Box<dyn PairLoop<T>>> + 'a;
+
 impl<T: Real> Simulation<T> {
-    pub(super) fn new<P: Potential<Real = T>>(
+    pub(super) fn new<P: PairPotential<T>>(
         device: &Device,
         dynamics: &Dynamics,
         field: &ForceField<P>,
         atoms: &Atoms<T>,
     ) -> Result<Self> {
-        let ranks = &dynamics.ranks;
         atoms.check()?;
-        let (motion, table) = (
-            dynamics.motion(atoms.planar)?,
-            field.table(atoms.masses.len() as u32)?,
-        );
-        let cutoff = field.cutoff();
+        let pairs = field.for_types(atoms.masses.len() as u32)?;
+        let parts = Parts {
+            cutoff: field.cutoff(),
+            tail: if field.tail_corrections {
+                Tail::of(&pairs, atoms)?
+            } else {
+                Tail::default()
+            },
+            lennard_jones: pairs.as_lennard_jones(),
+            topology: &field.topology,
+            charges: &field.charges,
+            pair_loop: &|on_device| P::pair_loop(on_device, &pairs, atoms),
+        };
+        Self::from_parts(device, dynamics, parts, atoms)
+    }
+
+    #[inline(never)]
+    fn from_parts(
+        device: &Device,
+        dynamics: &Dynamics,
+        parts: Parts<T>,
+        atoms: &Atoms<T>,
+    ) -> Result<Self> {
+        let Parts {
+            cutoff,
+            lennard_jones,
+            topology,
+            ..
+        } = parts;
+        let motion = dynamics.motion(atoms.planar)?;
+        let charges = (parts.charges.as_ref())
+            .map_or(Ok(None), |(values, law)| Charges::new(values, *law, atoms))?;
+        topology.check(atoms.len())?;
         let neighbors = dynamics.neighbors.unwrap_or(Neighbors::within(cutoff));
         require(
             neighbors.cutoff() == cutoff,
@@ -82,51 +131,83 @@ impl<T: Real> Simulation<T> {
             neighbors.cutoff(),
             format_args!("the force field's, {cutoff}"),
         )?;
-        let mut set = ParticleSet::split(device, atoms.domain, ranks)?;
-        let search = set.neighbors(neighbors)?;
-        let tail = match field.tail_corrections {
-            true => Tail::of(&table, field.truncation, atoms)?,
-            false => Tail::default(),
-        };
+        let may_scale = dynamics.barostat.is_none() || atoms.domain.periodic() == [true; 3];
+        require(
+            may_scale,
+            "with a barostat, the box",
+            atoms.domain,
+            "periodic in three dimensions",
+        )?;
 
-        let (velocities, types) = (set.add_column("velocity")?, set.add_column("type")?);
-        // Until the first loop, the rows are in the order given.
-        set.add(&atoms.positions)?;
-        let share = ranks.share(atoms.positions.len());
-        let allowed_velocity = |atom: usize| {
-            let mobility = atoms.mobility(atoms.types[atom] as usize);
-            [0, 1, 2].map(|axis| atoms.velocities[atom][axis] * T::from_f64(mobility[axis]))
+        let mut on_device = AtomSet::new(device, dynamics, neighbors, atoms)?;
+        let (mut terms, mut watch) = (Vec::<Box<dyn Term<T>>>::new(), Watch::default());
+        let mut with_charges = None;
+        if let Some(charges) = &charges {
+            let near = ChargeLoop::new(&mut on_device, atoms, charges, lennard_jones)?;
+            // First, as it waits for the loops before it.
+            if let Some(accuracy) = charges.accuracy {
+                terms.push(Box::new(MeshTerm::new(
+                    &on_device,
+                    accuracy,
+                    &charges.values,
+                    near.charges,
+                )?));
+            }
+            match lennard_jones {
+                Some(_) => with_charges = Some(near),
+                None => terms.push(Box::new(near)),
+            }
+        }
+        let mut builder = Builder {
+            on_device: &mut on_device,
+            watch: &mut watch,
+            terms: &mut terms,
+            topology,
         };
-        set.view_mut(velocities)?
-            .write(&Vec::from_iter(share.clone().map(allowed_velocity)))?;
-        set.view_mut(types)?.write(&atoms.types[share.clone()])?;
-        set.view_mut(set.images())?.write(&atoms.images[share])?;
-        set.wrap()?;
+        builder.add_bonded()?;
+        builder.add_special_pairs(atoms, lennard_jones, charges.as_ref(), cutoff)?;
+        let constraints = Constraints::new(&mut on_device, &mut watch, topology, atoms)?;
         let mut simulation = Self {
-            loops: Box::new(FieldLoops::new(
-                &mut set, search, field, &table, types, atoms,
-            )?),
-            added: None,
-            added_lead: 0.0,
-            set,
-            search,
-            velocities,
-            types,
-            accelerations: None,
+            pair_loop: match with_charges {
+                Some(both) => Box::new(both),
+                None => (parts.pair_loop)(&mut on_device)?,
+            },
+            leads: vec![0.0; terms.len()],
+            terms,
+            system: Invariants::new(atoms, parts.tail, constraints.count),
+            constraints,
+            watch,
+            accelerations: Accelerations::Zero,
+            motion_sums: on_device.set.add_global("motion sums", [0.0; 9])?,
+            power_sums: on_device.set.add_global("power sums", [0.0; 4])?,
+            atoms: on_device,
             histograms: Histograms::default(),
             masses: atoms.masses.clone(),
             frozen: atoms.frozen.clone(),
-            system: Invariants::new(atoms, tail),
+            cutoff,
             dynamics: dynamics.clone(),
             motion,
-            steps: dynamics.first_step,
+            modulus: 0.0,
             clock: (0, 0.0),
             noise_offset: atoms.steps_taken.saturating_sub(dynamics.first_step),
             resolution: T::EPSILON * atoms.largest_coordinate(),
             short_steps: false,
             lagging: false,
+            is_torn: false,
         };
+        simulation.meet_constraints()?;
         simulation.measure().map(|_| simulation)
+    }
+
+    /// Moves the atoms to their fixed lengths, and takes from the velocities what would change those.
+    fn meet_constraints(&mut self) -> Result<()> {
+        if self.constraints.count == 0 {
+            return Ok(());
+        }
+        let way = self.atoms.vectors("descent")?;
+        self.atoms.clear(way)?;
+        self.drift(way, T::ONE, [T::ZERO; 3])?;
+        self.project_velocities()
     }
 
     /// Adds a force that acts besides the force field, from now on. [`measure`](Self::measure) counts
@@ -141,51 +222,50 @@ impl<T: Real> Simulation<T> {
             "1",
         )?;
         self.synchronize_velocities()?;
-        let added = match &mut self.added {
-            Some(added) => added,
-            none => none.insert(AddedForces::new(
-                &self.set,
-                self.velocities,
-                self.types,
-                self.loops.masses(),
-            )?),
-        };
-        added.list.push(force);
+        self.terms
+            .push(Box::new(AddedForce::new(&self.atoms.set, force)?));
+        self.leads.push(0.0);
+        self.accelerations = Accelerations::Stale;
         Ok(())
     }
 
-    /// Enqueues `steps` steps, each one pair loop. Waits only around rebuilds of the neighbors, or
-    /// at each step if forces have been added.
+    /// Enqueues `steps` steps. Waits around rebuilds of the neighbors, at every tenth step with velocity
+    /// rescaling or a barostat, and at each with Ewald's sum or added forces.
     #[inline(never)]
     pub fn advance(&mut self, steps: u64) -> Result<()> {
-        let left = u64::MAX - self.steps;
+        let left = u64::MAX - self.steps();
         require(
             steps <= left,
             "the number of steps",
             steps,
             format_args!("at most {left}"),
         )?;
-        let dt = self.dynamics.dt;
-        for _ in 0..steps {
-            let motion = Motion {
-                step: self.steps.wrapping_add(self.noise_offset),
-                ..self.motion
-            };
-            self.step(
-                self.velocities,
-                if self.lagging { dt } else { dt / 2.0 },
-                motion,
-            )?;
-            (self.steps, self.lagging) = (self.steps + 1, true);
-            if self.steps.is_multiple_of(STEPS_PER_WRAP) {
-                self.set.wrap()?;
+        let advanced = (0..steps).try_for_each(|_| {
+            self.step()?;
+            if self.steps().is_multiple_of(STEPS_PER_WRAP) {
+                self.wait()?;
+                self.wrap()?;
                 if self.short_steps {
                     // Atoms that started at rest may be fast enough by now.
                     self.measure()?;
                 }
             }
-        }
-        Ok(())
+            Ok(())
+        });
+        self.explained(advanced)
+    }
+
+    /// Where a link has failed, numbers that are no longer finite only follow from that.
+    pub(super) fn explained<V>(&mut self, result: Result<V>) -> Result<V> {
+        result.map_err(|error| match error {
+            Error::NonFinite { .. } | Error::Overflow { .. } => {
+                match self.watch.check(&mut self.atoms) {
+                    Err(cause @ Error::Link { .. }) => cause,
+                    _ => error,
+                }
+            }
+            _ => error,
+        })
     }
 
     /// Changes the length of the steps to come. Waits.
@@ -194,64 +274,87 @@ impl<T: Real> Simulation<T> {
         dynamics.dt = dt;
         let motion = dynamics.motion(self.system.dimensions == 2)?;
         self.synchronize_velocities()?;
-        self.clock = (self.steps, self.time());
+        self.clock = (self.steps(), self.time());
         (self.dynamics, self.motion) = (dynamics, motion);
         self.measure().map(drop)
     }
 
+    /// Scales the velocities about that of the center of mass, to exactly this temperature. Atoms at rest
+    /// stay so. Waits.
+    pub fn set_temperature(&mut self, temperature: f64) -> Result<()> {
+        check_temperature::<T>(temperature)?;
+        let ((twice_kinetic, drift), accelerations) = (self.thermal_motion()?, self.accelerate()?);
+        if twice_kinetic > 0.0 {
+            let loss =
+                1.0 - (self.system.degrees_of_freedom as f64 * temperature / twice_kinetic).sqrt();
+            let kick = Kick {
+                loss: [T::from_f64(loss); 3],
+                gain: (loss * drift).to_array().map(T::from_f64),
+                ..Kick::zeroed()
+            };
+            self.atoms
+                .kick(self.atoms.velocities, accelerations, kick)?;
+        }
+        self.measure().map(drop)
+    }
+
+    /// Puts the atoms elsewhere, in a box with the same periodic axes. That is quicker than a new start, as
+    /// the neighbors are only searched for if they must be. Waits.
+    #[inline(never)]
+    pub fn set_positions(&mut self, domain: Domain, positions: &[[T; 3]]) -> Result<()> {
+        let periodic = self.domain().periodic();
+        require(
+            domain.periodic() == periodic,
+            "the periodic axes",
+            domain.periodic(),
+            format_args!("{periodic:?}, as before"),
+        )?;
+        require_finite("position", positions)?;
+        self.synchronize_velocities()?;
+        let (residuals, set) = (self.atoms.residuals()?, &mut self.atoms.set);
+        set.write(set.positions(), positions)?;
+        set.write(set.images(), &vec![[0; 3]; positions.len()])?;
+        set.set_domain(domain)?;
+        self.atoms.clear(residuals)?;
+        self.accelerations = Accelerations::Stale;
+        self.meet_constraints()
+    }
+
     /// Waits until every step has run, and returns the first error that they found.
     pub fn wait(&mut self) -> Result<()> {
-        self.set.wait()
+        let waited = self.atoms.set.wait();
+        self.explained(waited)?;
+        self.watch.check(&mut self.atoms)
     }
 
-    /// Adds the acceleration times `kick` to a column, and then does the rest of `motion`.
-    fn step(&mut self, column: Column<[T; 3]>, kick: f64, motion: Motion<T>) -> Result<()> {
-        let time = self.time();
-        let lead = if column == self.velocities {
-            &mut self.added_lead
-        } else {
-            &mut 0.0
-        };
-        if let Some(added) = &mut self.added {
-            added.kick(&mut self.set, time, column, kick - *lead)?;
-            *lead = kick;
+    /// Without the constraints' virial. Waits.
+    pub(super) fn field_sums(&mut self) -> Result<Sums> {
+        self.pair_loop.measure(&mut self.atoms)?;
+        let mut sums = self.atoms.set.get(self.atoms.pair_sums)?;
+        for term in &mut self.terms {
+            add(&mut sums, &term.measure(&mut self.atoms)?);
         }
-        let motion = Motion {
-            kick: T::from_f64(kick),
-            ..motion
-        };
-        self.loops
-            .step(&mut self.set, column, motion, self.short_steps)?;
-        *lead = 0.0;
-        Ok(())
+        Ok(sums)
     }
 
-    /// Applies the pending half kick, so that the velocities are at the time of the positions.
-    fn synchronize_velocities(&mut self) -> Result<()> {
-        if self.lagging {
-            self.step(self.velocities, self.dynamics.dt / 2.0, Motion::zeroed())?;
-            self.lagging = false;
-        } else if self.added_lead != 0.0 {
-            self.step(self.velocities, 0.0, Motion::zeroed())?;
-        }
-        Ok(())
-    }
-
-    /// Energies, temperature and pressure. Takes up to two pair loops, and waits.
-    #[inline(never)]
-    pub fn measure(&mut self) -> Result<Measurement> {
+    fn sums(&mut self) -> Result<Sums> {
         self.synchronize_velocities()?;
-        let (mut sums, time) = (
-            self.loops.sums(&mut self.set, self.velocities)?,
-            self.time(),
-        );
-        if let Some(added) = &mut self.added {
-            let (energy, virial) = added.measure(&mut self.set, time)?;
-            for (sum, term) in sums.iter_mut().zip([energy].into_iter().chain(virial)) {
-                *sum += term;
+        let mut sums = self.field_sums()?;
+        if self.constraints.count > 0 {
+            let accelerations = self.accelerate()?;
+            for virial in self.constraints.virials(&mut self.atoms, accelerations)? {
+                add(&mut sums, &virial);
             }
         }
-        let found = self.system.measurement(&sums);
+        self.watch.check(&mut self.atoms).map(|()| sums)
+    }
+
+    /// Energies, temperature and pressure. Computes the forces up to twice, and waits.
+    #[inline(never)]
+    pub fn measure(&mut self) -> Result<Measurement> {
+        let sums = self.sums();
+        let sums = self.explained(sums)?;
+        let found = self.system.measurement(&sums, self.domain());
         if !sums.iter().all(|sum| sum.is_finite()) {
             // These name the atom, if one alone is at fault.
             self.forces()?;
@@ -270,20 +373,16 @@ impl<T: Real> Simulation<T> {
         Ok(found)
     }
 
-    /// The force on each atom, without the thermostat's. Waits.
+    /// The force on each atom, without those of the thermostat and the constraints. Waits.
     #[inline(never)]
     pub fn forces(&mut self) -> Result<Vec<[T; 3]>> {
-        let column = match self.accelerations {
-            Some(column) => column,
-            None => *self
-                .accelerations
-                .insert(self.set.add_column("acceleration")?),
-        };
-        let zeros = vec![[T::ZERO; 3]; self.set.len()];
-        self.set.view_mut(column)?.write(&zeros)?;
-        self.step(column, 1.0, Motion::zeroed())?;
-        let mut forces = self.set.to_vec(column)?;
-        for (force, kind) in forces.iter_mut().zip(self.set.to_vec(self.types)?) {
+        let column = self.accelerate()?;
+        self.wait()?;
+        let mut forces = self.atoms.set.to_vec(column)?;
+        for (force, kind) in forces
+            .iter_mut()
+            .zip(self.atoms.set.to_vec(self.atoms.types)?)
+        {
             *force = force.map(|part| part * T::from_f64(self.masses[kind as usize]));
         }
         require_finite("force", &forces).map(|()| forces)
@@ -294,62 +393,60 @@ impl<T: Real> Simulation<T> {
     #[inline(never)]
     pub fn atoms(&mut self) -> Result<Atoms<T>> {
         self.synchronize_velocities()?;
+        self.wait()?;
         let atoms = Atoms {
-            domain: self.set.domain(),
-            positions: self.set.to_vec(self.set.positions())?,
-            velocities: self.set.to_vec(self.velocities)?,
-            images: self.set.to_vec(self.set.images())?,
-            types: self.set.to_vec(self.types)?,
+            domain: self.atoms.set.domain(),
+            positions: self.atoms.set.to_vec(self.atoms.set.positions())?,
+            velocities: self.atoms.set.to_vec(self.atoms.velocities)?,
+            images: self.atoms.set.to_vec(self.atoms.set.images())?,
+            types: self.atoms.set.to_vec(self.atoms.types)?,
             masses: self.masses.clone(),
             planar: self.system.dimensions == 2,
             frozen: self.frozen.clone(),
-            steps_taken: self.steps.wrapping_add(self.noise_offset),
+            steps_taken: self.noise_step(),
         };
         atoms.check().map(|()| atoms)
     }
 
     /// Moves the atoms into the box, as happens by itself at the start and every 1024 steps. Waits.
     pub fn wrap(&mut self) -> Result<()> {
-        self.set.wrap()
+        self.atoms.set.wrap()
     }
 
     /// Where each atom would be had it never been wrapped. Waits.
     pub fn unwrapped_positions(&mut self) -> Result<Vec<[f64; 3]>> {
-        let positions = self.set.unwrapped_positions()?;
+        let positions = self.atoms.set.unwrapped_positions()?;
         require_finite("position", &positions).map(|()| positions)
     }
 
-    /// g(r) of all atoms at this instant, in shells of equal width out to `range`, which may pass the
-    /// cutoff. Each new range or number of shells keeps a search of its own on the device. Waits.
-    pub fn radial_distribution(&mut self, range: f64, shells: usize) -> Result<Vec<Shell>> {
-        self.histograms
-            .measure(&mut self.set, &self.system, range, shells)
+    /// The box, which a barostat changes.
+    pub fn domain(&self) -> Domain {
+        self.atoms.set.domain()
     }
 
     /// How often the neighbors have been searched for. Waits.
     pub fn rebuilds(&mut self) -> Result<u64> {
-        self.set.rebuilds(self.search)
+        self.atoms.set.rebuilds(self.atoms.search)
     }
 
     /// What this rank has sent to the others so far.
     pub fn traffic(&self) -> Traffic {
-        self.set.traffic()
+        self.atoms.set.traffic()
     }
 
     /// The steps taken, from [`Dynamics::first_step`] on.
     pub fn steps(&self) -> u64 {
-        self.steps
+        self.atoms.step
     }
 
     /// The time after those steps.
     pub fn time(&self) -> f64 {
-        let (step, time) = self.clock;
-        time + (self.steps - step) as f64 * self.dynamics.dt
+        self.atoms.time
     }
 
     /// How many atoms there are.
     pub fn len(&self) -> usize {
-        self.set.total_len()
+        self.atoms.set.total_len()
     }
 
     /// Whether there are none.
@@ -358,9 +455,15 @@ impl<T: Real> Simulation<T> {
     }
 }
 
+fn add(sums: &mut [f64], terms: &[f64]) {
+    sums.iter_mut()
+        .zip(terms)
+        .for_each(|(sum, term)| *sum += term);
+}
+
 impl<T: Real> fmt::Debug for Simulation<T> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (len, steps, device) = (self.len(), self.steps, self.set.device());
+        let (len, steps, device) = (self.len(), self.steps(), self.atoms.set.device());
         write!(
             formatter,
             "Simulation({len} atoms at step {steps} on {device})"

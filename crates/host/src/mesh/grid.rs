@@ -92,3 +92,15 @@ pub(crate) fn points<T: Real, const D: usize>(
         faults: device.faults(),
     })
 }
+
+/// What corrects a wave for a deposit and a gather of this order along one axis: Hockney and Eastwood's
+/// W²/(Σ W²)², where the sum is over its aliases.
+pub(crate) fn gain(order: usize, number: usize, nodes: usize) -> f64 {
+    let squared_window = |alias: i32| match std::f64::consts::PI
+        * (number as f64 / nodes as f64 + f64::from(alias))
+    {
+        0.0 => 1.0,
+        angle => (angle.sin() / angle).powi(2 * order as i32),
+    };
+    squared_window(0) / (-20..=20).map(squared_window).sum::<f64>().powi(2)
+}

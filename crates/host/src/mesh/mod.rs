@@ -18,7 +18,7 @@ pub mod power;
 
 pub use cell_index::CellIndex;
 pub use gather::{Gather, GatherPlan};
-pub(crate) use grid::points;
+pub(crate) use grid::{gain, points};
 
 use crate::error::require;
 use crate::{Domain, Result};

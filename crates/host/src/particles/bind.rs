@@ -1,7 +1,7 @@
 //! Which handle goes with which of a kernel's declared types.
 
 use corpuscle_kernels::loops::{
-    Add, Bins, Constant, PairState, Read, Scatter, Table, Total, Update, Write, Zeroed,
+    Add, Bins, Constant, Least, PairState, Read, Scatter, Table, Total, Update, Write, Zeroed,
 };
 
 use super::handles::Key;
@@ -64,6 +64,13 @@ bind! {
 
 impl Bind<Bins> for Lookup<f64> {}
 impl sealed::Sealed<Bins> for Lookup<f64> {
+    fn list(self, to: &mut Vec<(Key, Use)>) {
+        to.push((self.0, Use::Changes));
+    }
+}
+
+impl Bind<Least> for Global<u64> {}
+impl sealed::Sealed<Least> for Global<u64> {
     fn list(self, to: &mut Vec<(Key, Use)>) {
         to.push((self.0, Use::Changes));
     }

@@ -2,7 +2,6 @@
 
 use corpuscle_kernels::loops::{Link, LinkKernel, LinkLoop, Linked, Neighborhood, ReadOnly};
 use corpuscle_kernels::particles::links::{FindRows, LinkTables, REMOVED};
-use glam::DVec3;
 use rayon::prelude::*;
 
 use super::bind::{self, Use};
@@ -103,7 +102,7 @@ impl<T: Real> ParticleSet<T> {
 
     /// Enqueues finding the members' rows, if those have changed.
     pub(super) fn link_tables(&mut self, index: usize) -> Result<LinkTables> {
-        let (ids, (_, inverse)) = (self.ptr(IDS), self.domain.basis()?);
+        let ids = self.ptr(IDS);
         let list = &mut self.links[index];
         if list.arrangement != Some(self.arrangement) {
             list.rows.fill(REMOVED as u8)?;
@@ -119,7 +118,6 @@ impl<T: Real> ParticleSet<T> {
             };
             list.arrangement = Some(self.arrangement);
         }
-        let periodic = self.domain.periodic();
         Ok(LinkTables {
             members: list.members.ptr(),
             memberships: list.memberships.ptr(),
@@ -127,14 +125,7 @@ impl<T: Real> ParticleSet<T> {
             rows: list.rows.ptr(),
             ids,
             periods: [0, 1, 2].map(|axis| self.domain.period(axis).into()),
-            to_fractions: [0, 1, 2].map(|axis| {
-                if periodic[axis] {
-                    inverse[axis]
-                } else {
-                    DVec3::ZERO
-                }
-                .into()
-            }),
+            to_fractions: self.domain.to_fractions()?.map(Into::into),
         })
     }
 }

@@ -193,7 +193,7 @@ impl<T: Real> ParticleSet<T> {
         Column::new(self.key(IMAGES))
     }
 
-    fn require_whole(&self, purpose: &str) -> Result<()> {
+    pub(crate) fn require_whole(&self, purpose: &str) -> Result<()> {
         let expected = format_args!("in one process for {purpose}");
         crate::error::require(
             !self.is_split(),

@@ -28,21 +28,21 @@ pub fn write(path: impl AsRef<Path>, columns: &[(&str, &[f64])]) -> Result<()> {
 }
 
 /// A table like those of [`write()`] that grows by rows, each of which is in the file at once.
-pub struct Log<const N: usize>(GrowingFile);
+pub struct Log(GrowingFile);
 
-impl<const N: usize> Log<N> {
+impl Log {
     /// Starts the file anew, with the line of names.
-    pub fn create(path: impl AsRef<Path>, names: [&str; N]) -> Result<Self> {
-        let names = heading(path.as_ref(), names)?;
+    pub fn create(path: impl AsRef<Path>, names: &[&str]) -> Result<Self> {
+        let names = heading(path.as_ref(), names.iter().copied())?;
         let mut file = GrowingFile::open(path.as_ref(), 0)?;
         file.append(|file| writeln!(file, "{names}"))?;
         Ok(Self(file))
     }
 
-    /// Adds a row. If that fails, the file keeps the earlier ones.
-    pub fn push(&mut self, row: [f64; N]) -> Result<()> {
+    /// Adds a row, with a value for each name. If that fails, the file keeps the earlier ones.
+    pub fn push(&mut self, row: &[f64]) -> Result<()> {
         self.0
-            .append(|file| write_rows(file, 1, N, |_, column| row[column]))
+            .append(|file| write_rows(file, 1, row.len(), |_, column| row[column]))
     }
 
     /// Waits until the rows are on the disk.

@@ -6,7 +6,7 @@ use std::slice;
 use hdf5::types::VarLenUnicode;
 use hdf5::{File, H5Type};
 
-use super::{Atoms, Cell, Format, RunSettings};
+use super::{Arity, Atoms, Cell, Format, PairCoefficients, RunSettings, Terms};
 use crate::hdf::attributes::{Attributes, write_list, write_scalar};
 use crate::hdf::{self, write_dataset};
 use crate::{Error, Result};
@@ -43,6 +43,7 @@ pub fn write_checkpoint(path: impl AsRef<Path>, atoms: &Atoms) -> Result<()> {
         write_texts(file, "TypeNames", &atoms.type_names)?;
         let frozen = Vec::from_iter(atoms.frozen.iter().map(|axes| axes.map(u8::from)));
         write_vectors(file, "Frozen", &frozen)?;
+        write_molecules(file, atoms)?;
         if let Some(run) = atoms.run {
             write_scalar(file, "Run", run)?;
         }
@@ -54,6 +55,88 @@ pub fn write_checkpoint(path: impl AsRef<Path>, atoms: &Atoms) -> Result<()> {
             None => Ok(()),
         }
     })
+}
+
+/// What only molecules have. A dataset that would be empty is left out.
+fn write_molecules(file: &File, atoms: &Atoms) -> hdf5::Result<()> {
+    if !atoms.charges.is_empty() {
+        write_column(file, "Charges", &atoms.charges)?;
+    }
+    if !atoms.molecules.is_empty() {
+        write_column(file, "Molecules", &atoms.molecules)?;
+    }
+    for (terms, Arity { title, members, .. }) in atoms.terms.iter().zip(Arity::ALL) {
+        if !terms.type_names.is_empty() {
+            write_dataset(
+                file,
+                &format!("{title}s"),
+                &[terms.types.len(), members],
+                &terms.members,
+            )?;
+            write_column(file, &format!("{title}Types"), &terms.types)?;
+            write_texts(file, &format!("{title}TypeNames"), &terms.type_names)?;
+            write_texts(file, &format!("{title}Coefficients"), &terms.coefficients)?;
+            write_texts(
+                file,
+                &format!("{title}Style"),
+                slice::from_ref(&terms.style),
+            )?;
+        }
+    }
+    let row = |row: &PairCoefficients| {
+        let values = Vec::from_iter(row.values.iter().map(|value| format!(" {value:?}")));
+        format!(
+            "{} {} {}{}",
+            row.types[0],
+            row.types[1],
+            row.style.as_deref().unwrap_or("-"),
+            values.concat()
+        )
+    };
+    match &atoms.pair_coefficients[..] {
+        [] => Ok(()),
+        rows => write_texts(
+            file,
+            "PairCoefficients",
+            &Vec::from_iter(rows.iter().map(row)),
+        ),
+    }
+}
+
+fn read_molecules(file: &File) -> hdf5::Result<Atoms> {
+    let mut atoms = Atoms::default();
+    if file.link_exists("Charges") {
+        atoms.charges = values(file, "Charges", &[])?;
+    }
+    if file.link_exists("Molecules") {
+        atoms.molecules = values(file, "Molecules", &[])?;
+    }
+    for (terms, Arity { title, members, .. }) in atoms.terms.iter_mut().zip(Arity::ALL) {
+        if file.link_exists(&format!("{title}s")) {
+            *terms = Terms {
+                members: values(file, &format!("{title}s"), &[members])?,
+                types: values(file, &format!("{title}Types"), &[])?,
+                type_names: texts(file, &format!("{title}TypeNames"))?,
+                coefficients: texts(file, &format!("{title}Coefficients"))?,
+                style: texts(file, &format!("{title}Style"))?.concat(),
+            };
+        }
+    }
+    let row = |text: &String| {
+        let mut words = text.split(' ');
+        Some(PairCoefficients {
+            types: [words.next()?.parse().ok()?, words.next()?.parse().ok()?],
+            style: Some(words.next()?)
+                .filter(|&style| style != "-")
+                .map(str::to_owned),
+            values: words.map(|word| word.parse().ok()).collect::<Option<_>>()?,
+        })
+    };
+    if file.link_exists("PairCoefficients") {
+        let rows: Option<_> = texts(file, "PairCoefficients")?.iter().map(row).collect();
+        atoms.pair_coefficients = rows.ok_or_else(|| missing("PairCoefficients"))?;
+    }
+    Ok(atoms)
 }
 
 fn write_column<T: H5Type>(file: &File, name: &str, values: &[T]) -> hdf5::Result<()> {
@@ -121,7 +204,7 @@ fn read_file(file: &File) -> hdf5::Result<Atoms> {
         run: run.transpose().map_err(|_| missing("Run"))?,
         step: step.transpose().map_err(|_| missing("Step"))?,
         time: attributes.number("Time"),
-        ..Atoms::default()
+        ..read_molecules(file)?
     };
     atoms.check()?;
     Ok(atoms)

@@ -1,4 +1,5 @@
-//! Atomic configurations: extended XYZ, LAMMPS data and dumps, NIST's samples, DCD and checkpoints.
+//! Atomic configurations: extended XYZ, LAMMPS data and dumps, NIST's samples, DCD and checkpoints. Also
+//! LAMMPS's files of a force field: see [`force_field`].
 //!
 //! A *configuration* ([`Atoms`]) is the atoms at one time, with their box ([`Cell`]). A *frame* is
 //! one configuration in a file that holds several, and a [`Trajectory`] is such a file being
@@ -19,9 +20,11 @@
 mod checkpoint;
 mod dcd;
 mod elements;
+pub mod force_field;
 mod lammps;
 mod nist;
 mod reader;
+mod terms;
 mod text;
 mod xyz;
 
@@ -29,7 +32,9 @@ use std::fmt;
 
 pub use checkpoint::{is_checkpoint, write_checkpoint};
 pub use dcd::{Dcd, Spacing};
+pub use lammps::{check_lammps_data, write_lammps_data};
 pub use reader::{Reader, is_atoms};
+pub use terms::{Arity, Terms};
 pub use xyz::{Trajectory, write_xyz};
 
 /// The file format that a configuration was read from.
@@ -149,17 +154,19 @@ pub struct Atoms {
     pub momenta: Vec<[f64; 3]>,
     /// Masses, which are positive. Momenta without masses imply those of the elements, as in ASE.
     pub masses: Vec<f64>,
-    /// Charges. Writers ignore them.
+    /// Charges. XYZ and DCD are written without them, and without the molecules, terms and coefficients.
     pub charges: Vec<f64>,
+    /// The number of each atom's molecule.
+    pub molecules: Vec<i64>,
     /// Diameters, where atoms are spheres of their own size. Writers ignore them.
     pub diameters: Vec<f64>,
     /// For each axis, whether the atom is held fixed along it.
     pub frozen: Vec<[bool; 3]>,
     /// The LAMMPS unit style that the file names, such as `lj`, `real` or `metal`.
     pub units: Option<String>,
-    /// The number of bonds, angles, dihedrals and impropers together. Writers ignore it.
-    pub bonded_terms: u64,
-    /// The file's coefficients of pair potentials. Writers ignore them.
+    /// The bonds, angles, dihedrals and impropers, in the order of [`Arity::ALL`].
+    pub terms: [Terms; 4],
+    /// The file's coefficients of pair potentials.
     pub pair_coefficients: Vec<PairCoefficients>,
     /// The step of the run that wrote the file.
     pub step: Option<u64>,
@@ -187,6 +194,11 @@ impl Atoms {
         self.charges.iter().any(|&charge| charge != 0.0)
     }
 
+    /// The number of bonds, angles, dihedrals and impropers together.
+    pub fn bonded_terms(&self) -> usize {
+        self.terms.iter().map(|terms| terms.types.len()).sum()
+    }
+
     /// Adds the columns that a reader fills row by row.
     fn append(&mut self, mut later: Self) {
         self.positions.append(&mut later.positions);
@@ -197,6 +209,7 @@ impl Atoms {
         self.momenta.append(&mut later.momenta);
         self.masses.append(&mut later.masses);
         self.charges.append(&mut later.charges);
+        self.molecules.append(&mut later.molecules);
         self.diameters.append(&mut later.diameters);
         self.frozen.append(&mut later.frozen);
     }
@@ -210,6 +223,8 @@ impl Atoms {
             ("images", self.images.len(), true),
             ("velocities", self.velocities.len(), true),
             ("masses", self.masses.len(), true),
+            ("charges", self.charges.len(), true),
+            ("molecules", self.molecules.len(), true),
             ("frozen axes", self.frozen.len(), true),
         ] {
             if length != count && !(may_be_empty && length == 0) {
@@ -235,6 +250,16 @@ impl Atoms {
                 "atom {at} has type {index}, but only {names} types have names"
             ));
         }
+        if self
+            .pair_coefficients
+            .iter()
+            .flat_map(|row| row.types)
+            .any(|of| of as usize >= names)
+        {
+            return Err("there are coefficients for a type without a name".into());
+        }
+        (self.terms.iter().zip(Arity::ALL))
+            .try_for_each(|(terms, arity)| terms.check(arity, count))?;
         match self.cell {
             Some(cell) if !(cell.vectors.iter().all(is_finite) && is_finite(&cell.origin)) => {
                 Err(format!("the cell is not finite: {cell:?}"))

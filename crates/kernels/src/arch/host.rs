@@ -168,7 +168,25 @@ pub fn log2_f32(value: f32) -> f32 {
     value.log2()
 }
 
+/// eˣ = 2ⁿ eʳ with |r| ≤ ln(2)/2. A call of `std`'s would keep a loop from becoming SIMD.
 #[inline(always)]
 pub fn exp_f32(value: f32) -> f32 {
-    value.exp()
+    use core::f32::consts::{LN_2, LOG2_E};
+    // Adding this rounds to an integer, and leaves that plus the exponent's bias in the low bits.
+    const MAGIC: f32 = 12_582_912.0 + 127.0;
+    let value = value.clamp(-88.0, 89.0);
+    let biased = value.mul_add(LOG2_E, MAGIC);
+    let (rest, mut sum) = ((biased - MAGIC).mul_add(-LN_2, value), 1.0f32 / 5040.0);
+    for coefficient in [
+        1.0 / 720.0,
+        1.0 / 120.0,
+        1.0 / 24.0,
+        1.0 / 6.0,
+        0.5,
+        1.0,
+        1.0,
+    ] {
+        sum = sum.mul_add(rest, coefficient);
+    }
+    sum * f32::from_bits(biased.to_bits() << 23)
 }

@@ -65,7 +65,7 @@ impl<T: Real> ForEach for PerturbationModes<T> {
 
     #[inline(always)]
     unsafe fn element(&self, index: usize) {
-        let [x, y, z] = wave_numbers(index as u32, self.nodes as u32);
+        let [x, y, z] = wave_numbers(index as u32, [self.nodes as u32; 3]);
         let (square, largest) = (x * x + y * y + z * z, x.abs().max(y.abs()).max(z));
         let along = |axis: u64| {
             f64::from(if axis == 0 {

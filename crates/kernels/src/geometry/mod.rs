@@ -7,16 +7,11 @@ mod body;
 mod convert;
 mod images;
 mod inputs;
+mod vectors;
 
 pub use body::Body;
 pub use convert::{Conversion, Convert, Losses, PositionMap, Recentering, Scaling};
 pub use images::{AffineMap, Entry, shifted};
 pub(crate) use inputs::sampled;
 pub use inputs::{Bounds, Extent, Inputs, SampleInputs};
-
-use crate::Number;
-
-#[inline(always)]
-pub(crate) fn dot(a: [f64; 3], b: [f64; 3]) -> f64 {
-    Number::mul_add(a[0], b[0], Number::mul_add(a[1], b[1], a[2] * b[2]))
-}
+pub(crate) use vectors::{cross, difference, dot, outer, plus, scaled};

@@ -36,7 +36,7 @@ impl<T: Real> ForEach for FieldModes<T> {
 
     #[inline(always)]
     unsafe fn element(&self, index: usize) {
-        let [x, y, z] = wave_numbers(index as u32, self.nodes as u32);
+        let [x, y, z] = wave_numbers(index as u32, [self.nodes as u32; 3]);
         // SAFETY: this call alone writes this mode, and all else is only read.
         unsafe {
             let totals = self.totals.read(0);

@@ -1,5 +1,6 @@
 //! Lets forces that are written for bodies act on atoms, which a set stores in spatial order.
 
+use super::Inertia;
 use crate::arch::kernel::arguments;
 use crate::geometry::Body;
 use crate::{ForEach, Ptr, Real};
@@ -10,8 +11,8 @@ arguments! {
         /// Each of 0..N once.
         pub ids: Ptr<u64>,
         pub types: Ptr<u32>,
-        /// By type: the mass, and then for each axis 1 if the atom may move along it, else 0.
-        pub masses: Ptr<[T; 4]>,
+        /// By type.
+        pub inertias: Ptr<Inertia<T>>,
     }
 }
 
@@ -19,11 +20,11 @@ impl<T: Real> AtomRows<T> {
     /// # Safety
     /// The arrays are live and only read, and each type is in the table.
     #[inline(always)]
-    unsafe fn read(&self, row: usize) -> (usize, [T; 4]) {
+    unsafe fn read(&self, row: usize) -> (usize, Inertia<T>) {
         // SAFETY: the caller's promise.
         unsafe {
             let kind = self.types.read(row) as usize;
-            (self.ids.read(row) as usize, self.masses.read(kind))
+            (self.ids.read(row) as usize, self.inertias.read(kind))
         }
     }
 }
@@ -49,7 +50,7 @@ impl<T: Real> ForEach for AtomsToBodies<T> {
     unsafe fn element(&self, row: usize) {
         // SAFETY: the columns are only read, and each call has its own id.
         unsafe {
-            let (id, [mass, ..]) = self.atoms.read(row);
+            let (id, Inertia { mass, .. }) = self.atoms.read(row);
             self.bodies
                 .write(id, Body::new(self.positions.read(row), mass));
             self.body_velocities.write(id, self.velocities.read(row));
@@ -78,7 +79,7 @@ impl<T: Real> ForEach for KickAtoms<T> {
     unsafe fn element(&self, row: usize) {
         // SAFETY: each call has its own velocity, and the rest is only read.
         unsafe {
-            let (id, [_, mobility @ ..]) = self.atoms.read(row);
+            let (id, Inertia { mobility, .. }) = self.atoms.read(row);
             let (mut velocity, acceleration) =
                 (self.velocities.read(row), self.accelerations.read(id));
             for axis in 0..3 {

@@ -1,4 +1,4 @@
-//! Pair potentials, and the loops of molecular dynamics over them. `corpuscle::md` runs these.
+//! Potentials, and the loops of molecular dynamics over them. `corpuscle::md` runs these.
 //!
 //! A potential of your own gets the same loops as the built-in ones:
 //!
@@ -28,20 +28,34 @@
 #[doc(hidden)]
 pub mod added_forces;
 #[doc(hidden)]
+pub mod bonded;
+#[doc(hidden)]
+pub mod charges;
+#[doc(hidden)]
+pub mod constraints;
+#[doc(hidden)]
+pub mod ewald;
+#[doc(hidden)]
+pub mod links;
+#[doc(hidden)]
 mod measure;
+#[doc(hidden)]
+pub mod moves;
 mod noise;
 mod potentials;
 #[doc(hidden)]
 mod species;
+#[doc(hidden)]
+pub mod splines;
 #[doc(hidden)]
 mod step;
 
 #[doc(hidden)]
 pub use measure::{CountShells, Measure, Sums};
 pub use noise::gaussian_noise;
-pub use potentials::{Buckingham, Interaction, LennardJones, Potential};
+pub use potentials::{Buckingham, Interaction, LennardJones, Morse, Potential};
 #[doc(hidden)]
-pub use species::{Mixed, Pure, Species};
+pub use species::{Inertia, Mixed, Pure, Species, Typed};
 #[doc(hidden)]
 pub use step::{Motion, Step};
 
@@ -52,7 +66,7 @@ pub type PureLoop<P> = PairLoop<Step<Pure<P>>>;
 #[doc(hidden)]
 pub type MixedLoop<P> = PairLoop<Step<Mixed<P>>>;
 #[doc(hidden)]
-pub type MeasureLoop<P> = PairLoop<Measure<P>>;
+pub type MeasureLoop<P> = PairLoop<Measure<Mixed<P>>>;
 
 /// Lists [`Potential`](crate::md::Potential)s as `name: Type`, as
 /// [`export_kernels!`](crate::export_kernels) lists kernels.

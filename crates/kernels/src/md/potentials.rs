@@ -57,6 +57,12 @@ impl<T: Real> LennardJones<T> {
             false => potential,
         }
     }
+
+    /// With ε multiplied by `factor`.
+    #[must_use]
+    pub fn times(self, factor: T) -> Self {
+        Self(self.0.map(|coefficient| coefficient * factor))
+    }
 }
 
 impl<T: Real> Potential for LennardJones<T> {
@@ -108,5 +114,36 @@ impl<T: Real> Potential for Buckingham<T> {
     fn is_zero(&self) -> bool {
         let [a, _, six_c] = self.0;
         a == T::ZERO && six_c == T::ZERO
+    }
+}
+
+/// U = D (exp(−2a(r − r₀)) − 2 exp(−a(r − r₀))).
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Morse<T>([T; 3]);
+
+impl<T: Real> Morse<T> {
+    /// From the depth D, the inverse width a, and the distance r₀ of the minimum.
+    pub fn new(depth: f64, a: f64, distance: f64) -> Self {
+        Self([depth, a, distance].map(T::from_f64))
+    }
+}
+
+impl<T: Real> Potential for Morse<T> {
+    type Real = T;
+
+    #[inline(always)]
+    fn at(&self, pair: Pair<T>) -> Interaction<T> {
+        let ([depth, a, least], inverse) = (self.0, pair.distance_squared.inverse_sqrt_or_zero());
+        let decay = (a * pair.distance_squared.mul_add(-inverse, least)).exp();
+        let (attraction, two) = (depth * decay, T::from_f64(2.0));
+        Interaction::new(
+            attraction * (decay - two),
+            two * a * attraction * (T::ONE - decay) * inverse,
+        )
+    }
+
+    fn is_zero(&self) -> bool {
+        self.0[0] == T::ZERO
     }
 }

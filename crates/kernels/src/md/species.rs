@@ -5,29 +5,83 @@ use core::marker::PhantomData;
 use bytemuck::{Pod, Zeroable};
 
 use super::{Interaction, Potential};
+use crate::Real;
+use crate::arch::kernel::reals;
 use crate::arch::real::add_compensated;
 use crate::particles::loops::{Access, Pair, Read, ReadOnly, Table, Update};
-use crate::{Number, Real};
+
+reals! {
+    /// How the atoms of one type respond to a force.
+    pub struct Inertia<T> {
+        pub mass: T,
+        /// 1 along each axis that they may move along, and 0 where they are frozen.
+        pub mobility: [T; 3],
+    }
+}
+
+impl<T: Real> Inertia<T> {
+    #[inline(always)]
+    pub(super) fn of(all: &Table<Self>, kind: u32) -> Self {
+        all.get(kind as usize).unwrap_or(Self::zeroed())
+    }
+
+    /// Adds the acceleration by `force`, times `time`.
+    #[inline(always)]
+    pub(super) fn kick(&self, velocity: &mut [T; 3], force: [T; 3], time: T) {
+        let kick = time * self.mass.reciprocal();
+        for axis in 0..3 {
+            velocity[axis] = force[axis].mul_add(kick * self.mobility[axis], velocity[axis]);
+        }
+    }
+}
+
+reals! {
+    /// A number that neighbors read of an atom, with its type, so that one load fetches both.
+    #[repr(align(8))]
+    pub struct Typed<T> {
+        pub value: T,
+        pub kind: T,
+    }
+}
+
+impl<T: Real> Typed<T> {
+    #[inline(always)]
+    pub(super) fn kind(&self) -> u32 {
+        self.kind.to_f64() as f32 as u32
+    }
+}
+
+/// What rounding has left out of a position, or `()` if that is not kept.
+pub trait Residual<T>: Access {
+    /// Adds `velocity * time` to the position.
+    fn drift(&mut self, position: &mut [T; 3], velocity: [T; 3], time: T);
+}
+
+impl<T: Real> Residual<T> for () {
+    #[inline(always)]
+    fn drift(&mut self, position: &mut [T; 3], velocity: [T; 3], time: T) {
+        for axis in 0..3 {
+            position[axis] = velocity[axis].mul_add(time, position[axis]);
+        }
+    }
+}
+
+impl<T: Real> Residual<T> for Update<[T; 3]> {
+    #[inline(always)]
+    fn drift(&mut self, position: &mut [T; 3], velocity: [T; 3], time: T) {
+        for axis in 0..3 {
+            add_compensated(&mut position[axis], &mut self[axis], velocity[axis], time);
+        }
+    }
+}
 
 pub trait Species: Pod + Send + Sync {
     type Real: Real;
     type Own: Access;
     type Other: ReadOnly;
-    /// What rounding has left out of the position, if that is kept.
-    type Residual: Access;
+    type Residual: Residual<Self::Real>;
 
-    fn mass(&self, own: &Self::Own) -> Self::Real;
-
-    /// 1 along each axis that the atom may move along, and 0 where it is frozen.
-    fn mobility(&self, own: &Self::Own) -> [Self::Real; 3];
-
-    /// Adds `velocity * time` to the position.
-    fn drift(
-        position: &mut [Self::Real; 3],
-        residual: &mut Self::Residual,
-        velocity: [Self::Real; 3],
-        time: Self::Real,
-    );
+    fn inertia(&self, own: &Self::Own) -> Inertia<Self::Real>;
 
     fn between(
         &self,
@@ -35,6 +89,52 @@ pub trait Species: Pod + Send + Sync {
         other: &Self::Other,
         pair: Pair<Self::Real>,
     ) -> Interaction<Self::Real>;
+
+    /// The energy at the cutoff, if this pair is within it: what the pair's energy will jump by
+    /// when it leaves.
+    #[inline(always)]
+    fn jump(&self, _own: &Self::Own, _other: &Self::Other, _pair: Pair<Self::Real>) -> Self::Real {
+        Real::ZERO
+    }
+
+    /// The energy that belongs to the atom, and to none of its pairs.
+    #[inline(always)]
+    fn own_energy(&self, _own: &Self::Own) -> Self::Real {
+        Real::ZERO
+    }
+}
+
+/// How a potential ends: the cutoff squared, a and b of the a + b r that is added to U, and U at the
+/// cutoff after that.
+pub type End<T> = [T; 4];
+
+/// The interaction with its end. `within` is only called inside the cutoff.
+#[inline(always)]
+pub(super) fn truncated<T: Real>(
+    end: Option<End<T>>,
+    pair: Pair<T>,
+    within: impl FnOnce() -> Interaction<T>,
+) -> Interaction<T> {
+    match end {
+        Some([cutoff_squared, offset, tilt, _]) if pair.distance_squared < cutoff_squared => {
+            // Zero for atoms that coincide, as a soft potential lets them.
+            let inverse = pair.distance_squared.inverse_sqrt_or_zero();
+            let Interaction { energy, slope } = within();
+            Interaction::new(
+                energy + tilt.mul_add(pair.distance_squared * inverse, offset),
+                tilt.mul_add(inverse, slope),
+            )
+        }
+        _ => Interaction::new(T::ZERO, T::ZERO),
+    }
+}
+
+#[inline(always)]
+pub(super) fn jump<T: Real>(end: Option<End<T>>, pair: Pair<T>) -> T {
+    match end {
+        Some([cutoff_squared, _, _, jump]) if pair.distance_squared < cutoff_squared => jump,
+        _ => T::ZERO,
+    }
 }
 
 /// The fast case: the atoms are all alike and free to move, forces are not shifted, and a step is
@@ -53,19 +153,10 @@ impl<P: Potential> Species for Pure<P> {
     type Residual = ();
 
     #[inline(always)]
-    fn mass(&self, (): &()) -> P::Real {
-        Real::from_f64(self.mass)
-    }
-
-    #[inline(always)]
-    fn mobility(&self, (): &()) -> [P::Real; 3] {
-        [Real::ONE; 3]
-    }
-
-    #[inline(always)]
-    fn drift(position: &mut [P::Real; 3], (): &mut (), velocity: [P::Real; 3], time: P::Real) {
-        for axis in 0..3 {
-            position[axis] = velocity[axis].mul_add(time, position[axis]);
+    fn inertia(&self, (): &()) -> Inertia<P::Real> {
+        Inertia {
+            mass: Real::from_f64(self.mass),
+            mobility: [Real::ONE; 3],
         }
     }
 
@@ -90,62 +181,21 @@ impl<P> Mixed<P> {
     }
 }
 
-impl<P: Potential> Mixed<P> {
-    /// The energy at the cutoff, if this pair is within it: what the pair's energy will jump by
-    /// when it leaves.
-    #[inline(always)]
-    pub(super) fn jump(
-        &self,
-        own: &<Self as Species>::Own,
-        other: &Read<u32>,
-        pair: Pair<P::Real>,
-    ) -> P::Real {
-        match own.3.get((*own.0 * self.types + **other) as usize) {
-            Some([cutoff_squared, _, _, jump]) if pair.distance_squared < cutoff_squared => jump,
-            _ => Real::ZERO,
-        }
-    }
-}
-
 impl<P: Potential> Species for Mixed<P> {
     type Real = P::Real;
-    /// The type, and by type the mass followed by the mobility. Then, by pair of types, the potential and its end: the
-    /// cutoff squared, a and b of the a + b r that is added to U, and U at the cutoff after that.
+    /// The type, the inertia by type, and by pair of types the potential and its end.
     type Own = (
         Read<u32>,
-        Table<[P::Real; 4]>,
+        Table<Inertia<P::Real>>,
         Table<P>,
-        Table<[P::Real; 4]>,
+        Table<End<P::Real>>,
     );
     type Other = Read<u32>;
     type Residual = Update<[P::Real; 3]>;
 
     #[inline(always)]
-    fn mass(&self, (kind, masses, ..): &Self::Own) -> P::Real {
-        masses.get(**kind as usize).map_or(Real::ZERO, |row| row[0])
-    }
-
-    #[inline(always)]
-    fn mobility(&self, (kind, masses, ..): &Self::Own) -> [P::Real; 3] {
-        let [_, x, y, z] = masses.get(**kind as usize).unwrap_or([Real::ZERO; 4]);
-        [x, y, z]
-    }
-
-    #[inline(always)]
-    fn drift(
-        position: &mut [P::Real; 3],
-        residual: &mut Self::Residual,
-        velocity: [P::Real; 3],
-        time: P::Real,
-    ) {
-        for axis in 0..3 {
-            add_compensated(
-                &mut position[axis],
-                &mut residual[axis],
-                velocity[axis],
-                time,
-            );
-        }
+    fn inertia(&self, (kind, inertias, ..): &Self::Own) -> Inertia<P::Real> {
+        Inertia::of(inertias, **kind)
     }
 
     #[inline(always)]
@@ -156,19 +206,22 @@ impl<P: Potential> Species for Mixed<P> {
         pair: Pair<P::Real>,
     ) -> Interaction<P::Real> {
         let index = (**kind * self.types + **other) as usize;
-        match (potentials.get(index), ends.get(index)) {
-            (Some(potential), Some([cutoff_squared, offset, tilt, _]))
-                if pair.distance_squared < cutoff_squared =>
-            {
-                // Zero for atoms that coincide, as a soft potential lets them.
-                let inverse = pair.distance_squared.inverse_sqrt_or_zero();
-                let Interaction { energy, slope } = potential.at(pair);
-                Interaction::new(
-                    energy + tilt.mul_add(pair.distance_squared * inverse, offset),
-                    tilt.mul_add(inverse, slope),
-                )
-            }
-            _ => Interaction::new(Real::ZERO, Real::ZERO),
-        }
+        let potential = potentials.get(index).unwrap_or(P::zeroed());
+        truncated(
+            ends.get(index),
+            pair,
+            #[inline(always)]
+            || potential.at(pair),
+        )
+    }
+
+    #[inline(always)]
+    fn jump(
+        &self,
+        (kind, .., ends): &Self::Own,
+        other: &Read<u32>,
+        pair: Pair<P::Real>,
+    ) -> P::Real {
+        jump(ends.get((**kind * self.types + **other) as usize), pair)
     }
 }

@@ -2,6 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
+use super::species::Residual;
 use super::{Species, gaussian_noise};
 use crate::particles::loops::{Accumulate, Pair, PairKernel, Read, Update};
 use crate::{Number, Real};
@@ -73,18 +74,19 @@ impl<T: Real, S: Species<Real = T>> PairKernel for Step<S> {
     #[inline(always)]
     fn finish(&self, own: &mut Self::Own, Scaled(force): Scaled<T>) {
         let (position, velocity, id, own, residual) = own;
-        let mobility = { self.species }.mobility(own);
-        let (motion, mass) = (self.motion, { self.species }.mass(own));
+        let (motion, inertia) = (self.motion, { self.species }.inertia(own));
         let (drift, loss, noise) = (motion.drift, motion.loss, motion.noise);
-        let kick = motion.kick * mass.reciprocal() * force[3];
-        for axis in 0..3 {
-            velocity[axis] = force[axis].mul_add(kick * mobility[axis], velocity[axis]);
-        }
+        inertia.kick(
+            velocity,
+            [force[0], force[1], force[2]],
+            motion.kick * force[3],
+        );
         let mut mean = **velocity;
         if loss != T::ZERO {
             let random = gaussian_noise(motion.seed, **id, motion.step);
             for axis in 0..3 {
-                let strength = noise[axis] * mobility[axis] * Number::inverse_sqrt(mass);
+                let strength =
+                    noise[axis] * inertia.mobility[axis] * Number::inverse_sqrt(inertia.mass);
                 let push = strength * T::from_f64(random[axis].into());
                 let change = velocity[axis].mul_add(-loss, push);
                 // Half of the drift comes before the change, and half after.
@@ -94,7 +96,7 @@ impl<T: Real, S: Species<Real = T>> PairKernel for Step<S> {
         }
         // A kick alone leaves the position as it is, even if the force is not finite.
         if drift != T::ZERO {
-            S::drift(position, residual, mean, drift);
+            residual.drift(position, mean, drift);
         }
     }
 }

@@ -4,12 +4,13 @@ use corpuscle::md::{Mixing, Truncation};
 use corpuscle_io::atoms::Atoms;
 
 use super::force_field::{ForceField, Form};
+use super::settings::plain_style;
 use super::{ForceFieldSettings, PairCoefficients};
 use crate::Result;
 
 /// The pair styles that are one of our potentials, given that the file's charges are zero or ignored.
 /// Their rows have the coefficients, then any cutoff, then any cutoff of the charges.
-const STYLES: [(&str, Form, Truncation); 15] = {
+const STYLES: [(&str, Form, Truncation); 16] = {
     use {Form::*, Truncation::*};
     [
         ("lj/cut", LennardJones, Plain),
@@ -23,6 +24,7 @@ const STYLES: [(&str, Form, Truncation); 15] = {
         ("lj/cut/tip4p/long", LennardJones, Plain),
         ("lj/smooth/linear", LennardJones, ForceShifted),
         ("lj/sf", LennardJones, ForceShifted),
+        ("morse", Morse, Plain),
         ("buck", Buckingham, Plain),
         ("buck/coul/cut", Buckingham, Plain),
         ("buck/coul/long", Buckingham, Plain),
@@ -30,10 +32,8 @@ const STYLES: [(&str, Form, Truncation); 15] = {
     ]
 };
 
-/// Suffixes that pick an implementation of a style, and leave its physics as it is.
-const ACCELERATORS: [&str; 7] = ["", "/opt", "/omp", "/gpu", "/intel", "/kk", "/kk/device"];
-
-const ADVICE: &str = "give --epsilon and --sigma, --buckingham, or a --pair for each type";
+const ADVICE: &str =
+    "give --settings, --epsilon and --sigma, --buckingham, or a --pair for each type";
 
 /// `None` if the file has no coefficients.
 pub fn of_lammps_data(atoms: &Atoms, asked: &ForceFieldSettings) -> Result<Option<ForceField>> {
@@ -44,12 +44,9 @@ pub fn of_lammps_data(atoms: &Atoms, asked: &ForceFieldSettings) -> Result<Optio
         None if asked.buckingham.is_some() => (Form::Buckingham, Truncation::Plain),
         None => (Form::LennardJones, Truncation::Plain),
         Some(style) => {
-            let is_named = |name| {
-                style
-                    .strip_prefix(name)
-                    .is_some_and(|rest| ACCELERATORS.contains(&rest))
-            };
-            let Some(&(_, form, truncation)) = STYLES.iter().find(|known| is_named(known.0)) else {
+            let Some(&(_, form, truncation)) =
+                STYLES.iter().find(|known| known.0 == plain_style(style))
+            else {
                 refuse!(
                     "its `Pair Coeffs` are for the style {style}, which md does not have: {ADVICE}"
                 );

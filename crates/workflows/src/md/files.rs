@@ -8,14 +8,18 @@ use corpuscle_io::atoms::{Reader, is_checkpoint};
 use corpuscle_io::is_same_file;
 
 use super::record::Schedule;
-use crate::outputs::{Outputs, Role, XYZ, require_extension, would_overwrite};
+use crate::outputs::{Outputs, Role, XYZ, has_extension, require_extension, would_overwrite};
 use crate::{Context, Result};
+
+pub const LAMMPS_DATA: [&str; 2] = ["data", "lmp"];
 
 /// What a run writes, and when. A resumed run keeps the intervals that are not set.
 #[derive(Clone, Debug, Default)]
 pub struct MdOutputs {
-    /// The last state, as `.xyz`.
+    /// The last state, as `.xyz`, or as LAMMPS's `.data`, which has the bonds and charges too.
     pub last_state: Option<PathBuf>,
+    /// The last forces by ascending id, as `.npy`.
+    pub forces: Option<PathBuf>,
     /// A trajectory, as `.xyz`, or as `.dcd`, which is a tenth as large and has only positions.
     pub trajectory: Option<PathBuf>,
     /// The steps between its frames; by default 100. In XYZ the last step has one too.
@@ -28,6 +32,10 @@ pub struct MdOutputs {
     pub rdf_bins: Option<usize>,
     /// Its greatest distance; by default the cutoff.
     pub rdf_range: Option<f64>,
+    /// Adds columns for each pair of types to it.
+    pub rdf_by_type: bool,
+    /// The mean squared displacement at each sample that is averaged, since the first, as `.csv`.
+    pub msd: Option<PathBuf>,
     /// The steps between samples; by default 100 if anything needs them. The last step has one too.
     pub sample_every: Option<NonZeroU64>,
     /// Leaves the samples before this step out of g(r) and the means.
@@ -85,7 +93,10 @@ impl Files {
         if let Some(source) = resumed {
             (of_trajectory, of_checkpoint) = (Role::ResumedTrajectory, Role::ResumedCheckpoint);
             // A resumed run's tables get names of their own, so that the earlier ones stay.
-            for path in [&mut outputs.log, &mut outputs.rdf].into_iter().flatten() {
+            for path in [&mut outputs.log, &mut outputs.rdf, &mut outputs.msd]
+                .into_iter()
+                .flatten()
+            {
                 require_extension(path, &["csv"])?;
                 if steps.start > 0 {
                     *path = path.with_extension(format!("from_step_{}.csv", steps.start));
@@ -103,6 +114,11 @@ impl Files {
                 }
             }
         }
+        // LAMMPS data may hold more than is read of it, so it is never replaced by a state.
+        let is_data = outputs
+            .last_state
+            .as_ref()
+            .is_some_and(|path| has_extension(path, &LAMMPS_DATA));
         for (path, extensions, role) in [
             (&outputs.checkpoint, &[][..], of_checkpoint),
             (
@@ -110,7 +126,17 @@ impl Files {
                 &["xyz", "extxyz", "dcd"],
                 of_trajectory,
             ),
-            (&outputs.last_state, &XYZ, Role::LastState),
+            (
+                &outputs.last_state,
+                &[XYZ, LAMMPS_DATA].concat(),
+                if is_data {
+                    Role::Result
+                } else {
+                    Role::LastState
+                },
+            ),
+            (&outputs.forces, &["npy"], Role::Result),
+            (&outputs.msd, &["csv"], Role::Result),
             (&outputs.log, &["csv"], Role::Result),
             (&outputs.rdf, &["csv"], Role::Result),
         ] {
@@ -136,6 +162,8 @@ impl Files {
             &all.trajectory,
             &all.log,
             &all.rdf,
+            &all.msd,
+            &all.forces,
             &all.checkpoint,
         ];
         paths.into_iter().flatten().cloned().collect()

@@ -1,22 +1,26 @@
-//! The pair potential: from the settings, and from what the file holds.
+//! The force field: from the options, and from what the files hold.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::str::FromStr;
 
-use corpuscle::Real;
-use corpuscle::md::{self, Mixing, Potential, Truncation};
+use corpuscle::md::{self, Mixing, Truncation};
 use corpuscle_io::atoms::Atoms;
 use serde::{Deserialize, Serialize};
 
+use super::molecules::{Accuracy, Molecules};
+use super::tables::Tables;
 use super::{Units, coefficients, record};
 use crate::input::find_type;
 use crate::{Error, Result};
 
-/// What acts between atoms. Whatever is not set comes from the file: the `Pair Coeffs` of LAMMPS
+/// What acts between atoms. Whatever is not set comes from `files`, or else from the input: the `Pair Coeffs` of LAMMPS
 /// data, or the force field of the run that wrote it. Without those it is a plainly truncated
 /// Lennard-Jones potential with ε = σ = 1.
 #[derive(Clone, Debug, Default)]
 pub struct ForceFieldSettings {
+    /// Files of LAMMPS's commands that describe the force field, read one after another.
+    pub files: Vec<PathBuf>,
     /// Where the potential ends, for pairs without a cutoff of their own.
     pub cutoff: Option<f64>,
     /// The depth of the Lennard-Jones well, for all types without `pairs`.
@@ -37,6 +41,12 @@ pub struct ForceFieldSettings {
     pub tail_corrections: bool,
     /// By default those that the file names, or else `lj`.
     pub units: Option<Units>,
+    /// The relative rms error of the forces by Ewald's sum, in place of `kspace_style`'s accuracy.
+    pub ewald_tolerance: Option<f64>,
+    /// Fixes the bonds and the angle of each water at their coefficients' sizes.
+    pub rigid_water: bool,
+    /// Likewise each bond to hydrogen.
+    pub fix_hydrogen: bool,
 }
 
 /// The potential between two types. As text it is `A=1,1` or `A,B=1.5,0.8`.
@@ -80,6 +90,10 @@ impl ForceFieldSettings {
         Ok(())
     }
 
+    pub(super) fn changes_coefficients(&self) -> bool {
+        self.epsilon.or(self.sigma).is_some() || self.buckingham.is_some() || !self.pairs.is_empty()
+    }
+
     /// Whether they give every type its coefficients, so that the file's are not needed.
     fn are_complete(&self, atoms: &Atoms) -> bool {
         let is_given = |index: usize| {
@@ -96,6 +110,9 @@ impl ForceFieldSettings {
 pub enum Form {
     LennardJones,
     Buckingham,
+    Morse,
+    Table,
+    Embedded,
 }
 
 impl Form {
@@ -103,6 +120,9 @@ impl Form {
         match self {
             Self::LennardJones => &["ε", "σ"],
             Self::Buckingham => &["A", "ρ", "C"],
+            Self::Morse => &["D", "a", "r₀"],
+            Self::Table => &["table"],
+            Self::Embedded => &[],
         }
     }
 }
@@ -123,6 +143,11 @@ pub struct ForceField {
     pub units: Units,
     /// Whether it came from LAMMPS data, so that the user has never typed it.
     pub is_from_file: bool,
+    #[serde(default, skip_serializing_if = "Tables::is_empty")]
+    pub tables: Tables,
+    /// If it came from LAMMPS's commands.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub molecules: Option<Molecules>,
 }
 
 /// Coefficients and a cutoff for each pair of the file's types, the lower first.
@@ -140,6 +165,8 @@ impl ForceField {
             tail_corrections: false,
             units: Units::Lj,
             is_from_file: false,
+            tables: Tables::default(),
+            molecules: None,
         }
     }
 
@@ -188,7 +215,12 @@ impl ForceField {
         field.truncation = asked.truncation.unwrap_or(field.truncation);
         field.tail_corrections |= asked.tail_corrections;
         field.cutoff = asked.cutoff.unwrap_or(field.cutoff);
+        ensure_settings!(
+            field.tables.is_empty() || asked.pairs.is_empty(),
+            "--pair cannot change a potential from a table"
+        );
         field.change_common(asked);
+        field.change_molecules(asked)?;
 
         // A type without atoms is missing from XYZ.
         field.pairs.retain(|pair| {
@@ -235,7 +267,8 @@ impl ForceField {
             None => (Form::LennardJones, vec![asked.epsilon, asked.sigma]),
         };
         if form != self.form {
-            (self.form, self.common, self.pairs) = (form, None, Vec::new());
+            (self.form, self.common, self.pairs, self.tables) =
+                (form, None, Vec::new(), Tables::default());
         }
         let earlier = self.common.clone();
         let common = self.common.get_or_insert(vec![1.0; given.len()]);
@@ -254,6 +287,28 @@ impl ForceField {
                 values.for_each(|own| *own = value);
             }
         }
+    }
+
+    fn change_molecules(&mut self, asked: &ForceFieldSettings) -> Result<()> {
+        if let Some(tolerance) = asked.ewald_tolerance {
+            let law = self
+                .molecules
+                .as_mut()
+                .and_then(|molecules| molecules.coulomb.as_mut());
+            // A script may give it for every system, charged or not.
+            law.into_iter()
+                .flat_map(|law| &mut law.accuracy)
+                .for_each(|accuracy| *accuracy = Accuracy::Relative(tolerance));
+        }
+        ensure_settings!(
+            self.molecules.is_some() || !asked.rigid_water && !asked.fix_hydrogen,
+            "--rigid-water and --fix-hydrogen need --settings, for the sizes of the bonds"
+        );
+        if let Some(molecules) = &mut self.molecules {
+            molecules.has_rigid_water |= asked.rigid_water;
+            molecules.has_fixed_hydrogen |= asked.fix_hydrogen;
+        }
+        Ok(())
     }
 
     pub fn has_same_forces(&self, other: &Self) -> bool {
@@ -297,8 +352,9 @@ impl ForceField {
             .iter()
             .flat_map(|a| types.iter().filter(move |b| a <= b).map(move |b| (a, b)))
         {
-            // Buckingham's potential has no mixing rule.
-            let (values, cutoff) = if given.contains_key(&[a, b]) || self.form == Form::Buckingham {
+            // Only Lennard-Jones has a mixing rule.
+            let (values, cutoff) = if given.contains_key(&[a, b]) || self.form != Form::LennardJones
+            {
                 own([a, b])?
             } else {
                 let ((first, near), (second, far)) = (own([a, a])?, own([b, b])?);
@@ -318,7 +374,7 @@ impl ForceField {
     }
 
     /// `kinds` has the file's type for each of the simulation's.
-    pub fn for_kinds<T: Real, P: Potential<Real = T>>(
+    pub fn for_kinds<P>(
         &self,
         table: &PairTable,
         kinds: &[usize],
@@ -365,7 +421,7 @@ impl ForceField {
         if let Some(common) = self
             .common
             .as_ref()
-            .filter(|_| own < atoms.type_names.len().max(1))
+            .filter(|common| !common.is_empty() && own < atoms.type_names.len().max(1))
         {
             parts.push(
                 list(common)
@@ -379,7 +435,13 @@ impl ForceField {
         if self.form == Form::LennardJones && !self.pairs.is_empty() && atoms.type_names.len() > 1 {
             parts.push(format!("{:?} mixing", self.mixing).to_lowercase());
         }
-        let form = ["Lennard-Jones", "Buckingham"][self.form as usize];
+        let form = [
+            "Lennard-Jones",
+            "Buckingham",
+            "Morse",
+            "tabulated",
+            "embedded atoms",
+        ][self.form as usize];
         let origin = if self.is_from_file {
             " from the file"
         } else {
@@ -391,7 +453,8 @@ impl ForceField {
             _ => "force-shifted",
         };
         format!(
-            "{form}{origin}, {}; {end} at {}; units {}",
+            "{form}{origin}{}{}; {end} at {}; units {}",
+            if parts.is_empty() { "" } else { ", " },
             parts.join("; "),
             self.cutoff,
             self.units

@@ -44,7 +44,7 @@ impl Frames {
     ) -> Result<Self> {
         let mut state = system.file_state.clone();
         state.atoms.step = Some(system.simulation.steps());
-        state.atoms.settings = system.record.for_frames();
+        state.atoms.settings = system.record.for_frames(&state.atoms);
         let spacing = Spacing {
             interval,
             time_step: system.dt() * system.record.force_field.units.dcd_time_factor(),

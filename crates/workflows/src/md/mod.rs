@@ -1,41 +1,44 @@
-//! Molecular dynamics with a pair potential, from a file of atoms.
+//! Molecular dynamics from a file of atoms.
 
 mod coefficients;
 mod files;
 mod force_field;
 mod frames;
+mod molecules;
 mod record;
 mod recorder;
+mod samples;
+mod settings;
+mod start;
 mod state;
 mod system;
+mod tables;
 mod time_step;
 mod units;
 
 use std::path::PathBuf;
 
 use corpuscle::Real;
-use corpuscle::md::Measurement;
-use corpuscle_io::atoms::{Atoms, Format};
+use corpuscle::md::{Measurement, Simulation};
+use corpuscle_io::atoms::Atoms;
 pub use files::MdOutputs;
 pub use force_field::{ForceFieldSettings, PairCoefficients};
-pub use recorder::Means;
-use serde::Serialize;
+pub use samples::Means;
+use serde::{Deserialize, Serialize};
 pub use units::Units;
 
 use self::files::Files;
-use self::force_field::ForceField;
-use self::record::{Langevin, RunRecord};
+use self::record::RunRecord;
 use self::recorder::Recorder;
-use self::system::System;
-use crate::input::{Columns, Source, find_type, read_atoms};
+use self::start::Opened;
+use self::system::{System, with_ids};
 use crate::neighbors::SearchSettings;
 use crate::outputs::lossy_paths;
 use crate::space::Boundaries;
-use crate::statistics::fingerprint;
 use crate::stepping::{Energy, Stepper};
 use crate::{Context, Error, Input, Precision, Result, ranks};
 
-/// Runs molecular dynamics, at constant energy or with a Langevin thermostat.
+/// Runs molecular dynamics: at constant energy, temperature or pressure, and from a minimum if asked.
 #[derive(Clone, Debug, Default)]
 pub struct Md {
     /// The atoms, or with `resume` a checkpoint.
@@ -49,7 +52,7 @@ pub struct Md {
     pub boundaries: Boundaries,
     /// What acts between the atoms.
     pub force_field: ForceFieldSettings,
-    /// The time step. By default 0.005 (1 fs in real and metal units), or less if the start is hot.
+    /// The time step. By default that of the settings, or 0.005 (1 fs in real and metal units), or less if the start is hot.
     pub dt: Option<f64>,
     /// Masses for all atoms, or for the type that is named; by default the file's, or 1.
     pub masses: Vec<(Option<String>, f64)>,
@@ -57,6 +60,15 @@ pub struct Md {
     pub temperature: Option<f64>,
     /// Holds this temperature with a Langevin thermostat.
     pub langevin: Option<f64>,
+    /// Holds this temperature by stochastic velocity rescaling. With a `pressure` and no thermostat,
+    /// it is `temperature`.
+    pub rescale: Option<f64>,
+    /// Holds this pressure.
+    pub pressure: Option<Pressure>,
+    /// First minimizes the energy, to this rms force or to one that suits the units.
+    pub minimize: Option<Option<f64>>,
+    /// The types whose atoms stay where they are.
+    pub frozen: Vec<String>,
     /// The thermostat's rate; by default 1, or 5 per ps in real and metal units.
     pub friction: Option<f64>,
     /// By default 1. The random numbers depend on it and on the initial state.
@@ -71,6 +83,40 @@ pub struct Md {
     pub search: SearchSettings,
     /// What is written, and when.
     pub outputs: MdOutputs,
+}
+
+/// What a barostat holds.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Pressure {
+    /// The mean pressure, by scaling all lengths alike.
+    Isotropic(f64),
+    /// That along x, y and z, each by its own length. An axis without one keeps its length.
+    ByAxis([Option<f64>; 3]),
+}
+
+/// A simulation in the precision that was chosen.
+#[derive(Debug)]
+#[expect(missing_docs, reason = "the names say it all")]
+pub enum AnySimulation {
+    F32(Box<Simulation<f32>>),
+    F64(Box<Simulation<f64>>),
+}
+
+/// The result of [`Md::start`].
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Started {
+    /// Its lengths, times, energies and forces are in `units`, which [convert](Units::convert) the rest.
+    pub simulation: AnySimulation,
+    /// Those of the force field.
+    pub units: Units,
+    /// Where its origin is in the file's coordinates.
+    pub origin: [f64; 3],
+    /// The file's type for each of the simulation's.
+    pub types: Vec<usize>,
+    /// As they were read, in the simulation's order.
+    pub atoms: Atoms,
 }
 
 /// The result of [`Md`]: totals after the last step, in the force field's units.
@@ -109,6 +155,14 @@ pub struct MdResult {
     pub pressure: Option<f64>,
     /// Likewise.
     pub pressure_tensor: Option<[[f64; 3]; 3]>,
+    /// That of the box; `None` if an axis is open.
+    pub volume: Option<f64>,
+    /// The iterations of the minimization, if there was one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub minimization_iterations: Option<u64>,
+    /// The rms force that it reached.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub minimization_force: Option<f64>,
     /// The tail correction to the energy, if there is one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tail_energy: Option<f64>,
@@ -138,47 +192,12 @@ pub struct MdResult {
 impl Md {
     /// Runs the job.
     pub fn run(&self, context: &Context) -> Result<MdResult> {
-        self.force_field.check()?;
-        ensure_settings!(
-            self.friction.is_none() || self.langevin.is_some() || self.resume,
-            "--friction needs --langevin"
-        );
-        let source = Source::open(context, &self.input)?;
-        let (inputs, mut path) = (source.files(), source.path.clone());
-        let (atoms, record) = if !self.resume {
-            context.timed("set up", || self.start(context, source))?
-        } else if corpuscle_io::atoms::is_checkpoint(&path) {
-            ensure_settings!(
-                self.boundaries == Boundaries::default(),
-                "a resumed run keeps its box: leave out --box, --periodic and --open"
-            );
-            self.resume(context, &source)?
-        } else {
-            let Some(checkpoint) = self
-                .outputs
-                .checkpoint
-                .as_ref()
-                .filter(|path| path.is_file())
-            else {
-                refuse!(
-                    "{} is no checkpoint of md; --resume takes what --checkpoint writes",
-                    path.display()
-                );
-            };
-            let (atoms, record) =
-                self.resume(context, &Source::open(context, &checkpoint.into())?)?;
-            ensure!(
-                record.start
-                    == Some(initial_state(
-                        &self.read(context, source, record.force_field.cutoff)?.0
-                    )),
-                "{} is not known to have started from {}; to resume it, give it as the input",
-                checkpoint.display(),
-                path.display()
-            );
-            path.clone_from(checkpoint);
-            (atoms, record)
-        };
+        let Opened {
+            atoms,
+            record,
+            inputs,
+            path,
+        } = self.open(context)?;
         let first_step = atoms.step.filter(|_| self.resume).unwrap_or(0);
         ranks::require_same_input(
             &context.ranks,
@@ -196,171 +215,35 @@ impl Md {
         let mut context = context.clone();
         context.precision = context.precision.or(record.precision);
         in_precision!(context, T => self.simulate::<T>(&context, &atoms, &record, &files))
+            .map_err(|error| with_ids(error, &atoms.ids))
     }
 
-    fn read(&self, context: &Context, source: Source, cutoff: f64) -> Result<(Atoms, bool)> {
-        read_atoms(
-            context,
-            source,
-            Columns::ALL,
-            &self.boundaries,
-            self.dimensions,
-            cutoff,
-        )
-    }
-
-    fn start(&self, context: &Context, source: Source) -> Result<(Atoms, RunRecord)> {
-        let name = source.name().to_string();
-        let in_file = |error: Error| error.within(&name);
-        let none = Atoms::default();
-        let as_read = source.atoms().unwrap_or(&none);
-        self.refuse_omissions(as_read).map_err(in_file)?;
-        let inherited = ForceField::of_file(as_read, &self.force_field).map_err(in_file)?;
-        if as_read.format == Format::Checkpoint {
-            context
-                .note("this is a new run from the checkpoint's state; --resume continues its own");
-        }
-        let cutoff = self
-            .force_field
-            .cutoff
-            .or(inherited.as_ref().map(|field| field.cutoff));
-        let (mut atoms, planar) = self.read(context, source, cutoff.unwrap_or(0.0))?;
-        let force_field = ForceField::new(&self.force_field, inherited, &atoms).map_err(in_file)?;
-        let start = initial_state(&atoms);
-        self.settle_masses(context, &mut atoms, force_field.units)
-            .map_err(in_file)?;
-
-        let seed = self.seed.unwrap_or(1);
-        let record = RunRecord {
-            precision: None,
-            dt: self.dt,
-            planar,
-            temperature: self.temperature,
-            langevin: self.langevin.map(|temperature| Langevin {
-                temperature,
-                friction: self
-                    .friction
-                    .unwrap_or(force_field.units.default_friction()),
-            }),
-            seed,
-            noise_key: fingerprint(seed, [f64::from_bits(start)]),
-            start: Some(start),
-            schedule: self.outputs.schedule(None),
-            force_field,
-        };
-        (atoms.step, atoms.run) = (None, None);
-        Ok((atoms, record))
-    }
-
-    fn resume(&self, context: &Context, source: &Source) -> Result<(Atoms, RunRecord)> {
-        let name = source.name();
-        let found = source
-            .atoms()
-            .filter(|atoms| atoms.format == Format::Checkpoint);
-        let Some((mut atoms, Some(mut record))) = found
-            .map(|atoms| Ok::<_, Error>((atoms.clone(), RunRecord::of(atoms)?)))
-            .transpose()?
-        else {
-            refuse!("{name} is no checkpoint of md; --resume takes what --checkpoint writes");
-        };
-        let masses = atoms.masses.clone();
-        self.settle_masses(context, &mut atoms, record.force_field.units)?;
-        let force_field =
-            ForceField::new(&self.force_field, Some(record.force_field.clone()), &atoms);
-        fn differs<V: PartialEq>(asked: Option<V>, own: Option<V>) -> bool {
-            asked.is_some() && asked != own
-        }
-        let bath = record.langevin;
-        let differences = [
-            ("--precision", differs(context.precision, record.precision)),
-            (
-                "force field",
-                !force_field.is_ok_and(|field| field.has_same_forces(&record.force_field)),
-            ),
-            ("--dt", differs(self.dt, record.dt)),
-            ("--mass", atoms.masses != masses),
-            (
-                "--temperature",
-                differs(self.temperature, record.temperature),
-            ),
-            (
-                "--langevin",
-                differs(self.langevin, bath.map(|bath| bath.temperature)),
-            ),
-            (
-                "--friction",
-                differs(self.friction, bath.map(|bath| bath.friction)),
-            ),
-            ("--seed", differs(self.seed, Some(record.seed))),
-            (
-                "number of dimensions",
-                differs(self.dimensions, Some(3 - usize::from(record.planar))),
-            ),
-        ];
-        if let Some((what, _)) = differences.into_iter().find(|difference| difference.1) {
-            refuse!(
-                "the run of {name} has another {what}: leave that out, or leave out --resume to \
-                 start a new run from its state. Its settings are {}",
-                record.to_json()
-            );
-        }
-        let step = atoms.step.unwrap_or(0);
-        ensure!(
-            self.steps >= step,
-            "{name} is already at step {step}, and --steps counts from the start of its run"
-        );
-        context.info(format!("resuming {name} at step {step}"));
-        record.schedule = self.outputs.schedule(Some(record.schedule));
-        Ok((atoms, record))
-    }
-
-    /// Refuses what the run would silently leave out.
-    fn refuse_omissions(&self, atoms: &Atoms) -> Result<()> {
-        let omitted = [
-            (atoms.bonded_terms > 0 && !self.ignore_bonds).then_some("bonds"),
-            (atoms.is_charged() && !self.ignore_charges).then_some("charges"),
-        ];
-        let omitted = Vec::from_iter(omitted.into_iter().flatten());
-        ensure!(
-            omitted.is_empty(),
-            "it has {}, which md does not compute; --ignore-{} runs without them",
-            omitted.join(" and "),
-            omitted.join(" --ignore-")
-        );
-        if let Some(doubt) =
-            (atoms.unread_velocities.as_ref()).filter(|_| self.temperature.is_none())
-        {
-            refuse!("{doubt}; --temperature draws new velocities instead");
-        }
-        Ok(())
-    }
-
-    /// Gives every atom a mass, and turns momenta into velocities.
-    fn settle_masses(&self, context: &Context, atoms: &mut Atoms, units: Units) -> Result<()> {
-        atoms.masses.resize(atoms.len(), f64::NAN);
-        for (name, mass) in &self.masses {
-            let only = name
-                .as_ref()
-                .map(|name| find_type(atoms, name))
-                .transpose()?;
-            let each = atoms.masses.iter_mut().zip(&atoms.types);
-            each.filter(|&(_, &of)| only.is_none_or(|only| only == of as usize))
-                .for_each(|(slot, _)| *slot = *mass);
-        }
-        if atoms.masses.iter().any(|mass| mass.is_nan()) {
-            ensure!(
-                units == Units::Lj,
-                "it has no masses, which {units} units need: give --mass"
-            );
-            if !atoms.momenta.is_empty() {
-                context
-                    .note("the file has momenta but no masses, so they are 1; --mass sets others");
+    /// Starts the simulation, for a caller that takes the steps itself. No output is written.
+    pub fn start(&self, context: &Context) -> Result<Started> {
+        let Opened { atoms, record, .. } = self.open(context)?;
+        fn started<T: Real>(
+            system: System<T>,
+            wrap: fn(Box<Simulation<T>>) -> AnySimulation,
+        ) -> Started {
+            Started {
+                simulation: wrap(Box::new(system.simulation)),
+                units: system.record.force_field.units,
+                origin: system.file_state.frame.center.into(),
+                types: system.kinds,
+                atoms: system.file_state.atoms,
             }
-            (atoms.masses.iter_mut().filter(|mass| mass.is_nan())).for_each(|mass| *mass = 1.0);
         }
-        let momenta = atoms.momenta.drain(..).zip(&atoms.masses);
-        (atoms.velocities).extend(momenta.map(|(momentum, mass)| momentum.map(|p| p / mass)));
-        Ok(())
+        let started = context.in_precision(&mut |precision| match precision {
+            Precision::F32 => Ok(started(
+                System::start(context, self, &atoms, &record)?,
+                AnySimulation::F32,
+            )),
+            Precision::F64 => Ok(started(
+                System::start(context, self, &atoms, &record)?,
+                AnySimulation::F64,
+            )),
+        });
+        started.map_err(|error| with_ids(error, &atoms.ids))
     }
 
     fn simulate<T: Real>(
@@ -370,10 +253,10 @@ impl Md {
         record: &RunRecord,
         files: &Files,
     ) -> Result<MdResult> {
-        let start = || System::<T>::start(context, atoms, record, &self.search, self.resume);
+        let start = || System::<T>::start(context, self, atoms, record);
         let mut system = context.timed("set up", start)?;
         let (first_step, dt) = (system.simulation.steps(), system.dt());
-        let potential = record.force_field.describe(atoms);
+        let potential = system.description.clone();
         context.info(format!("potential: {potential}"));
         let initial = system.measure()?;
 
@@ -399,7 +282,7 @@ impl Md {
         let last = (system.measure()).map_err(|error| stepper.explain(self.steps, error))?;
         let rebuilds = system.simulation.rebuilds()?;
         let means = recorder.finish(&mut system)?;
-        if record.langevin.is_none() {
+        if record.bath().is_none() {
             let energy = |found: Measurement| Energy {
                 conserved: found.conserved_energy,
                 kinetic: found.kinetic_energy,
@@ -427,6 +310,9 @@ impl Md {
             temperature: last.temperature,
             pressure: last.pressure,
             pressure_tensor: last.pressure_tensor,
+            volume: last.volume,
+            minimization_iterations: system.minimum.map(|found| found.iterations),
+            minimization_force: system.minimum.map(|found| found.force),
             tail_energy: has_tail.then_some(last.tail_energy),
             tail_pressure: has_tail.then_some(last.tail_pressure),
             momentum: last.momentum,
@@ -439,10 +325,4 @@ impl Md {
             outputs: files.paths(),
         })
     }
-}
-
-/// Tells initial states apart.
-fn initial_state(atoms: &Atoms) -> u64 {
-    let vectors = [&atoms.positions, &atoms.velocities, &atoms.momenta];
-    fingerprint(0, vectors.into_iter().flatten().flatten().copied())
 }

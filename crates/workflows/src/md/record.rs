@@ -7,14 +7,17 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::force_field::{ForceField, Form};
-use super::{ForceFieldSettings, Units};
+use super::{ForceFieldSettings, Pressure, Units};
 use crate::{Error, Precision, Result};
 
 /// Readers of XYZ limit the length of a line.
 const MAX_BYTES_IN_XYZ: usize = 100_000;
 
+/// What a frame of XYZ says in place of a force field, if it lacks the atoms' bonds or charges.
+pub const INCOMPLETE_FRAME: &str = r#"{"lacks":"bonds or charges"}"#;
+
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Langevin {
+pub struct Bath {
     pub temperature: f64,
     pub friction: f64,
 }
@@ -38,7 +41,11 @@ pub struct RunRecord {
     pub planar: bool,
     /// That of the first velocities.
     pub temperature: Option<f64>,
-    pub langevin: Option<Langevin>,
+    pub langevin: Option<Bath>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rescaling: Option<Bath>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pressure: Option<Pressure>,
     pub seed: u64,
     /// The seed mixed with the initial state, so that the stages of a run differ in their noise.
     pub noise_key: u64,
@@ -64,18 +71,29 @@ impl RunRecord {
         checkpoint.settings.as_ref().map(parse).transpose()
     }
 
+    pub fn bath(&self) -> Option<Bath> {
+        self.langevin.or(self.rescaling)
+    }
+
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).unwrap_or_default()
     }
 
     /// A force field that the user has not typed, or whose units the velocities are in, travels
     /// with every frame.
-    pub fn for_frames(&self) -> Option<RunSettings> {
+    pub fn for_frames(&self, atoms: &Atoms) -> Option<RunSettings> {
+        if atoms.bonded_terms() > 0 || atoms.is_charged() {
+            return Some(RunSettings::Json(INCOMPLETE_FRAME.into()));
+        }
         let force_field = self.force_field.clone();
         if !force_field.is_from_file && force_field.units == Units::Lj {
             return None;
         }
-        let text = serde_json::to_string(&InFrame { force_field }).ok();
+        let text = force_field
+            .tables
+            .is_empty()
+            .then(|| serde_json::to_string(&InFrame { force_field }).ok())
+            .flatten();
         // An empty object makes the next run ask for the force field.
         Some(RunSettings::Json(
             text.filter(|text| text.len() <= MAX_BYTES_IN_XYZ)
@@ -140,10 +158,12 @@ fn from_version_1(words: &[String], atoms: &Atoms) -> Option<RunRecord> {
         force_field: ForceField::new(&asked, Some(base), atoms).ok()?,
         planar: has("planar"),
         temperature: number("temperature"),
-        langevin: number("langevin").map(|temperature| Langevin {
+        langevin: number("langevin").map(|temperature| Bath {
             temperature,
             friction: number("friction").unwrap_or(1.0),
         }),
+        rescaling: None,
+        pressure: None,
         seed,
         noise_key: seed,
         start: None,

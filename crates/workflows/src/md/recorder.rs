@@ -5,50 +5,22 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use corpuscle::Real;
-use corpuscle_io::atoms::{Atoms, RunSettings, write_checkpoint, write_xyz};
+use corpuscle_io::atoms::{
+    Atoms, RunSettings, check_lammps_data, write_checkpoint, write_lammps_data, write_xyz,
+};
 use corpuscle_io::csv::Log;
-use corpuscle_io::{set_aside, unused_path};
-use serde::Serialize;
+use corpuscle_io::{npy, set_aside, unused_path};
 
-use super::files::{Files, MdOutputs};
+use super::files::{Files, LAMMPS_DATA, MdOutputs};
 use super::frames::Frames;
 use super::record::RunRecord;
+use super::samples::{MSD_COLUMNS, Means, Samples, column_names};
 use super::system::System;
-use crate::outputs::write_csv;
+use crate::outputs::has_extension;
 use crate::stepping::next_due;
 use crate::{Context, Error, Result};
 
 const DEFAULT_INTERVAL: NonZeroU64 = NonZeroU64::new(100).unwrap();
-const DEFAULT_RDF_BINS: usize = 100;
-
-const LOG_COLUMNS: [&str; 8] = [
-    "step",
-    "time",
-    "temperature",
-    "potential_energy",
-    "kinetic_energy",
-    "energy",
-    "virial",
-    "pressure",
-];
-
-/// Means over a run's samples.
-#[derive(Clone, Copy, Debug, Serialize)]
-#[non_exhaustive]
-#[expect(
-    missing_docs,
-    reason = "each is the mean of its namesake in `MdResult`"
-)]
-pub struct Means {
-    /// How many samples were averaged.
-    pub samples: usize,
-    pub mean_temperature: f64,
-    pub mean_potential_energy: f64,
-    pub mean_kinetic_energy: f64,
-    pub mean_energy: f64,
-    pub mean_virial: f64,
-    pub mean_pressure: f64,
-}
 
 /// Every rank measures and gathers, as those calls are collective, but only one writes.
 pub struct Recorder<'a> {
@@ -56,13 +28,11 @@ pub struct Recorder<'a> {
     files: &'a Files,
     /// Those of samples, frames and checkpoints.
     intervals: [Option<NonZeroU64>; 3],
-    rdf_range: f64,
     trajectory: Option<Frames>,
-    log: Option<Log<8>>,
-    /// The number of averaged samples, and their sums in the order of [`LOG_COLUMNS`].
-    sums: (usize, [f64; 8]),
-    /// Each bin's radius, g and coordination; the last two summed over the averaged samples.
-    shells: Vec<[f64; 3]>,
+    /// That of the totals, and that of the displacements.
+    logs: [Option<Log>; 2],
+    samples: Samples<'a>,
+    type_names: Vec<String>,
 }
 
 impl<'a> Recorder<'a> {
@@ -75,8 +45,16 @@ impl<'a> Recorder<'a> {
         start: &Atoms,
     ) -> Result<Self> {
         let (outputs, schedule) = (&files.outputs, record.schedule);
-        let is_sampled =
-            outputs.log.is_some() || outputs.rdf.is_some() || outputs.average_from.is_some();
+        let is_sampled = [&outputs.log, &outputs.rdf, &outputs.msd]
+            .iter()
+            .any(|path| path.is_some())
+            || outputs.average_from.is_some()
+            || record.pressure.is_some();
+        (outputs
+            .last_state
+            .iter()
+            .filter(|path| has_extension(path, &LAMMPS_DATA)))
+        .try_for_each(|path| check_lammps_data(path, start))?;
         let mut recorder = Self {
             context,
             files,
@@ -88,16 +66,11 @@ impl<'a> Recorder<'a> {
                     .map(|_| schedule.trajectory_every.unwrap_or(DEFAULT_INTERVAL)),
                 schedule.checkpoint_every,
             ],
-            rdf_range: outputs.rdf_range.unwrap_or(record.force_field.cutoff),
             trajectory: None,
-            log: None,
-            sums: (0, [0.0; 8]),
-            shells: Vec::new(),
+            logs: [None, None],
+            samples: Samples::new(outputs, system)?,
+            type_names: column_names(start),
         };
-        if outputs.rdf.is_some() {
-            // A box without a g(r) is refused now, and not after the steps that are left out.
-            recorder.shells = vec![[0.0; 3]; recorder.measure_shells(system)?.len()];
-        }
         if !context.writes() {
             return Ok(recorder);
         }
@@ -123,11 +96,15 @@ impl<'a> Recorder<'a> {
                 path.display()
             ));
         }
-        recorder.log = (outputs
-            .log
-            .as_ref()
-            .map(|path| Log::create(path, LOG_COLUMNS)))
-        .transpose()?;
+        let create = |path: &Option<PathBuf>, names| {
+            path.as_ref()
+                .map(|path| Log::create(path, names))
+                .transpose()
+        };
+        recorder.logs = [
+            create(&outputs.log, recorder.samples.columns)?,
+            create(&outputs.msd, &MSD_COLUMNS)?,
+        ];
         Ok(recorder)
     }
 
@@ -151,7 +128,7 @@ impl<'a> Recorder<'a> {
             .checkpoint
             .as_ref()
             .filter(|_| checkpoint && step < end);
-        let row = sample.then(|| self.sample(system)).transpose()?;
+        let rows = sample.then(|| self.samples.take(system)).transpose()?;
         let (context, record) = (self.context, system.record.clone());
         let mut at_step = (frame || checkpoint.is_some())
             .then(|| system.download(context))
@@ -166,9 +143,15 @@ impl<'a> Recorder<'a> {
             };
             written.map_err(|error| self.save_last_frame(&record, error))?;
         }
-        if let Some((log, row)) = self.log.as_mut().zip(row)
-            && let Err(error) = log.push(row)
-        {
+        let rows = rows.map_or([None, None], |(totals, displacement)| {
+            [Some(totals), displacement.map(Vec::from)]
+        });
+        let mut pairs = self
+            .logs
+            .iter_mut()
+            .zip(rows)
+            .filter_map(|(log, row)| log.as_mut().zip(row));
+        if let Err(error) = pairs.try_for_each(|(log, row)| log.push(&row)) {
             // Only one process has the whole state at hand. The checkpoint may be on a disk that
             // still has room.
             drop((context.ranks.size() == 1).then(|| self.stop_early(system)));
@@ -199,7 +182,7 @@ impl<'a> Recorder<'a> {
         self.trajectory
             .iter_mut()
             .try_for_each(|frames| frames.sync(context))?;
-        Ok(self.log.iter().try_for_each(Log::sync)?)
+        Ok(self.logs.iter().flatten().try_for_each(Log::sync)?)
     }
 
     /// The one that was asked for, or else a free name beside another output.
@@ -237,64 +220,38 @@ impl<'a> Recorder<'a> {
         Ok(Some(path))
     }
 
-    fn measure_shells<T: Real>(&self, system: &mut System<T>) -> Result<Vec<[f64; 3]>> {
-        let bins = self.files.outputs.rdf_bins.unwrap_or(DEFAULT_RDF_BINS);
-        let shells = system
-            .simulation
-            .radial_distribution(self.rdf_range, bins)?;
-        Ok(Vec::from_iter(
-            shells
-                .iter()
-                .map(|shell| [shell.radius, shell.g, shell.coordination]),
-        ))
-    }
-
-    /// Returns the log's row, in which the pressure of open space is NaN.
-    fn sample<T: Real>(&mut self, system: &mut System<T>) -> Result<[f64; 8]> {
-        let (step, now) = (system.simulation.steps(), system.measure()?);
-        let row = [
-            step as f64,
-            system.simulation.time(),
-            now.temperature,
-            now.potential_energy,
-            now.kinetic_energy,
-            now.energy,
-            now.virial,
-            now.pressure.unwrap_or(f64::NAN),
-        ];
-        if Some(step) >= self.files.outputs.average_from {
-            self.sums = (
-                self.sums.0 + 1,
-                std::array::from_fn(|at| self.sums.1[at] + row[at]),
-            );
-            if self.files.outputs.rdf.is_some() {
-                let shells = self.measure_shells(system)?;
-                for (sums, [radius, g, coordination]) in self.shells.iter_mut().zip(shells) {
-                    *sums = [radius, sums[1] + g, sums[2] + coordination];
-                }
-            }
-        }
-        Ok(row)
-    }
-
     fn write_rdf(&self) -> Result<()> {
-        let count = self.sums.0 as f64;
-        let Some(path) =
-            (self.files.outputs.rdf.as_ref()).filter(|_| count > 0.0 && self.context.writes())
-        else {
-            return Ok(());
-        };
-        let means = self
-            .shells
+        let mut path = self
+            .files
+            .outputs
+            .rdf
             .iter()
-            .map(|&[r, g, within]| [r, g / count, within / count]);
-        write_csv(path, ["r", "g", "coordination"], &Vec::from_iter(means))
+            .filter(|_| self.context.writes());
+        path.try_for_each(|path| self.samples.write_rdf(path, &self.type_names))
+    }
+
+    fn write_forces<T: Real>(&self, path: &Path, system: &mut System<T>) -> Result<()> {
+        let mut rows = Vec::from_iter(
+            system
+                .file_state
+                .atoms
+                .ids
+                .iter()
+                .zip(system.simulation.forces()?),
+        );
+        rows.sort_by_key(|(id, _)| **id);
+        let values = Vec::from_iter(rows.iter().flat_map(|(_, force)| force.map(T::to_f64)));
+        if self.context.writes() {
+            npy::write(path, &[rows.len(), 3], &values)?;
+        }
+        Ok(())
     }
 
     pub fn finish<T: Real>(mut self, system: &mut System<T>) -> Result<Option<Means>> {
         let MdOutputs {
             checkpoint,
             last_state,
+            forces,
             ..
         } = &self.files.outputs;
         if checkpoint.is_some() || last_state.is_some() {
@@ -303,34 +260,24 @@ impl<'a> Recorder<'a> {
             checkpoint
                 .iter()
                 .try_for_each(|path| self.write_checkpoint(path, state, &record))?;
-            state.settings = record.for_frames();
+            state.settings = record.for_frames(state);
             if let Some(path) = last_state.as_ref().filter(|_| self.context.writes()) {
-                self.context.timed("write", || write_xyz(path, state))?;
+                state.units = Some(record.force_field.units.to_string());
+                let write = if has_extension(path, &LAMMPS_DATA) {
+                    write_lammps_data
+                } else {
+                    write_xyz
+                };
+                self.context.timed("write", || write(path, state))?;
             }
         }
         if checkpoint.is_none() {
             self.sync(&system.record)?;
             self.write_rdf()?;
         }
-        let (samples, sums) = self.sums;
-        let [
-            _,
-            _,
-            temperature,
-            potential,
-            kinetic,
-            energy,
-            virial,
-            pressure,
-        ] = sums.map(|sum| sum / samples as f64);
-        Ok((samples > 0).then_some(Means {
-            samples,
-            mean_temperature: temperature,
-            mean_potential_energy: potential,
-            mean_kinetic_energy: kinetic,
-            mean_energy: energy,
-            mean_virial: virial,
-            mean_pressure: pressure,
-        }))
+        forces
+            .iter()
+            .try_for_each(|path| self.write_forces(path, system))?;
+        Ok(self.samples.means())
     }
 }

@@ -3,20 +3,25 @@
 use std::collections::HashMap;
 
 use corpuscle::Real;
-use corpuscle::md::{self, Buckingham, Dynamics, LennardJones, Measurement, Simulation};
+use corpuscle::md::{
+    self, Barostat, Buckingham, Coulomb, Dynamics, LennardJones, Measurement, Minimum, Morse,
+    PairPotential, Simulation, Topology,
+};
 use corpuscle_io::atoms::Atoms;
 use glam::DVec3;
 
 use super::force_field::{Form, PairTable};
+use super::molecules::describe;
 use super::record::RunRecord;
 use super::state::{FileState, StepState, add_images};
 use super::time_step::{self, Extremes};
+use super::{Md, Pressure};
 use crate::frame::{Frame, narrow, widen};
-use crate::neighbors::SearchSettings;
 use crate::precision::{is_in_range, rounding_at};
+use crate::ranks::on_any;
 use crate::space::domain_of;
 use crate::statistics::fingerprint;
-use crate::{Context, Precision, Result};
+use crate::{Context, Error, Precision, Result};
 
 /// A simulation has one mass for each type, and at most this many types.
 const MAX_KINDS: usize = 1024;
@@ -24,22 +29,88 @@ const MAX_KINDS: usize = 1024;
 /// Rounding may move an atom by this share of the cutoff. A force near contact is then wrong by 10⁻³.
 const MAX_ROUNDING: f64 = 3e-5;
 
+/// Below this tolerance of Ewald's sum, the rounding of `f32` is the larger error.
+const MIN_SINGLE_TOLERANCE: f64 = 1e-5;
+
+const MAX_ITERATIONS: u64 = 100_000;
+
 /// A simulation, and what it takes to write its state in the file's terms.
 pub struct System<T: Real> {
     pub simulation: Simulation<T>,
     /// With the precision and the time step chosen.
     pub record: RunRecord,
     pub file_state: FileState,
+    /// The file's type for each of the simulation's.
+    pub kinds: Vec<usize>,
+    /// The force field, in words.
+    pub description: String,
+    pub minimum: Option<Minimum>,
+}
+
+/// All that a simulation starts from, besides its pair potential.
+struct Start<'a, T> {
+    context: &'a Context,
+    job: &'a Md,
+    dynamics: Dynamics,
+    state: &'a md::Atoms<T>,
+    topology: Topology,
+    charges: Option<(Vec<f64>, Coulomb)>,
+}
+
+impl<T: Real> Start<'_, T> {
+    fn with<P: PairPotential<T>>(self, field: md::ForceField<P>) -> Result<Simulation<T>> {
+        let mut field = field.topology(self.topology);
+        if let Some((charges, law)) = self.charges {
+            field = field.charges(charges, law);
+        }
+        let dynamics = self
+            .dynamics
+            .neighbors(self.job.search.within(field.cutoff()));
+        Ok(dynamics.start(self.context.device()?, &field, self.state)?)
+    }
+}
+
+/// In the simulation's units.
+fn dynamics(record: &RunRecord) -> Dynamics {
+    let units = record.force_field.units;
+    let mut dynamics = Dynamics::new(record.dt.unwrap_or(units.default_time_step()));
+    if let Some(bath) = record.bath() {
+        let with = if record.langevin.is_some() {
+            Dynamics::langevin
+        } else {
+            Dynamics::rescaling
+        };
+        dynamics = with(
+            dynamics,
+            bath.temperature * units.boltzmann(),
+            bath.friction,
+            record.noise_key,
+        );
+    }
+    let reduced = |pressure: f64| pressure / units.pressure_factor();
+    match record.pressure {
+        None => dynamics,
+        Some(Pressure::Isotropic(pressure)) => {
+            dynamics.barostat(Barostat::isotropic(reduced(pressure)))
+        }
+        Some(Pressure::ByAxis(pressures)) => {
+            dynamics.barostat(Barostat::by_axis(pressures.map(|along| along.map(reduced))))
+        }
+    }
+}
+
+/// Names the atoms in an error by the file's ids.
+pub fn with_ids(mut error: Error, ids: &[u64]) -> Error {
+    if let Error::Compute(corpuscle::Error::Link { atoms, .. }) = &mut error {
+        atoms
+            .iter_mut()
+            .for_each(|atom| *atom = ids[*atom as usize]);
+    }
+    error
 }
 
 impl<T: Real> System<T> {
-    pub fn start(
-        context: &Context,
-        atoms: &Atoms,
-        record: &RunRecord,
-        search: &SearchSettings,
-        is_resumed: bool,
-    ) -> Result<Self> {
+    pub fn start(context: &Context, job: &Md, atoms: &Atoms, record: &RunRecord) -> Result<Self> {
         let (force_field, units) = (&record.force_field, record.force_field.units);
         let (frame, mut state) = local_state::<T>(context, atoms, record)?;
         let kinds = assign_kinds(atoms, &mut state)?;
@@ -51,59 +122,103 @@ impl<T: Real> System<T> {
         let sizes = table
             .values()
             .flat_map(|(values, _)| match force_field.form {
-                Form::LennardJones => [
+                Form::LennardJones => vec![
                     values[0],
                     values[0] * values[1].powi(12),
                     values[0] * values[1].powi(6),
                 ],
-                Form::Buckingham => [values[0], values[1], values[2]],
+                _ => values.clone(),
             });
         let fits = sizes
             .chain(state.masses.iter().copied())
             .all(is_in_range::<T>);
         context.require_range::<T>(fits, "the masses and the coefficients")?;
-        if let Some(temperature) = record.temperature.filter(|_| !is_resumed) {
-            state.thermalize(temperature * units.boltzmann(), record.noise_key)?;
+        let temperature = record
+            .temperature
+            .filter(|_| !job.resume)
+            .map(|temperature| temperature * units.boltzmann());
+        if let Some(temperature) = temperature {
+            state.thermalize(temperature, record.noise_key)?;
         }
 
-        let dt = record.dt.unwrap_or(units.default_time_step());
-        let mut dynamics = Dynamics::new(dt)
-            .first_step(atoms.step.unwrap_or(0))
-            .ranks(&context.ranks);
-        if let Some(bath) = record.langevin {
-            dynamics = dynamics.langevin(
-                bath.temperature * units.boltzmann(),
-                bath.friction,
-                record.noise_key,
-            );
-        }
-        let cutoff = table
-            .values()
-            .fold(0.0, |longest, entry| entry.1.max(longest));
+        let molecules = force_field.molecules.clone().unwrap_or_default();
+        let law = molecules.coulomb.filter(|_| atoms.is_charged());
+        let tolerance = law.and_then(|law| law.tolerance(atoms));
+        let is_strict = tolerance.is_some_and(|tolerance| tolerance < MIN_SINGLE_TOLERANCE);
+        context.require_accuracy::<T>(|| {
+            Ok(is_strict.then_some("cannot reach the tolerance of Ewald's sum"))
+        })?;
+        let tolerance = tolerance.map(|tolerance| tolerance.max(T::EPSILON));
+        let start = Start {
+            context,
+            job,
+            dynamics: dynamics(record)
+                .first_step(atoms.step.unwrap_or(0))
+                .ranks(&context.ranks),
+            state: &state,
+            topology: molecules.topology(atoms, job.steps > 0 || job.minimize.is_some())?,
+            charges: law.map(|law| (atoms.charges.clone(), law.in_units(units, tolerance))),
+        };
+        let description = force_field.describe(atoms) + &describe(&start.topology, tolerance, law);
+        let has_constraints = start
+            .topology
+            .bonds
+            .iter()
+            .any(|(_, bond)| matches!(bond, md::Bond::Fixed(_)));
+        let simulation = match force_field.form {
+            Form::LennardJones => {
+                start.with(force_field.for_kinds(&table, &kinds, |c| LennardJones::new(c[0], c[1])))
+            }
+            Form::Buckingham => start
+                .with(force_field.for_kinds(&table, &kinds, |c| Buckingham::new(c[0], c[1], c[2]))),
+            Form::Morse => {
+                start.with(force_field.for_kinds(&table, &kinds, |c| Morse::new(c[0], c[1], c[2])))
+            }
+            Form::Table => {
+                let potentials = force_field.tables.pair_potentials()?;
+                start.with(
+                    force_field.for_kinds(&table, &kinds, |c| potentials[c[0] as usize].clone()),
+                )
+            }
+            Form::Embedded => {
+                let metal = force_field
+                    .tables
+                    .metal(kinds.iter().map(|&of| &atoms.type_names[of]))?;
+                ensure_settings!(
+                    force_field.cutoff == metal.cutoff,
+                    "embedded atoms take their cutoff from their file"
+                );
+                start.with(
+                    md::ForceField::embedded(metal)?
+                        .truncation(force_field.truncation)
+                        .tail_corrections(force_field.tail_corrections),
+                )
+            }
+        }?;
         let file_state = FileState {
             atoms: atoms.clone(),
             frame,
-        };
-        let (dynamics, device) = (dynamics.neighbors(search.within(cutoff)), context.device()?);
-        let simulation = match force_field.form {
-            Form::LennardJones => {
-                let field =
-                    force_field.for_kinds(&table, &kinds, |c| LennardJones::new(c[0], c[1]));
-                dynamics.start(device, &field, &state)?
-            }
-            Form::Buckingham => {
-                let field =
-                    force_field.for_kinds(&table, &kinds, |c| Buckingham::new(c[0], c[1], c[2]));
-                dynamics.start(device, &field, &state)?
-            }
+            first_cell: atoms.cell,
         };
         let mut system = Self {
             simulation,
             record: record.clone(),
             file_state,
+            kinds,
+            description,
+            minimum: None,
         };
+        if let Some(tolerance) = job.minimize.filter(|_| !job.resume) {
+            system.minimize(
+                context,
+                tolerance.unwrap_or(units.default_force_tolerance()),
+            )?;
+        }
+        if let Some(temperature) = temperature.filter(|_| has_constraints) {
+            system.simulation.set_temperature(temperature)?;
+        }
         if record.dt.is_none() {
-            system.choose_time_step(context, &state, &kinds, &table)?;
+            system.choose_time_step(context, &state, &table)?;
         }
         system.record.precision = Some(Precision::of::<T>());
         if system.file_state.atoms.run.is_none() {
@@ -116,11 +231,35 @@ impl<T: Real> System<T> {
         Ok(system)
     }
 
+    fn minimize(&mut self, context: &Context, tolerance: f64) -> Result<()> {
+        let mut is_cancelled = false;
+        let mut goes_on = |iterations: u64| {
+            if iterations.is_multiple_of(16) {
+                is_cancelled =
+                    on_any(&context.ranks, context.observer.is_cancelled()).unwrap_or(true);
+            }
+            !is_cancelled && iterations < MAX_ITERATIONS
+        };
+        let found = context.timed("minimize", || {
+            self.simulation.minimize_while(tolerance, &mut goes_on)
+        })?;
+        if is_cancelled {
+            return Err(Error::Cancelled { checkpoint: None });
+        }
+        let Minimum {
+            iterations, force, ..
+        } = *self.minimum.insert(found);
+        match found.has_converged {
+            true => context.info(format!("minimized in {iterations} iterations, to an rms force of {force:.1e}")),
+            false => context.warn(format!("the rms force stopped falling at {force:.1e}, above {tolerance:.1e}, after {iterations} iterations")),
+        }
+        Ok(())
+    }
+
     fn choose_time_step(
         &mut self,
         context: &Context,
         state: &md::Atoms<T>,
-        kinds: &[usize],
         table: &PairTable,
     ) -> Result<()> {
         let (force_field, units) = (&self.record.force_field, self.record.force_field.units);
@@ -130,7 +269,7 @@ impl<T: Real> System<T> {
             speed: 0.0,
             force: 0.0,
         };
-        let mut extremes = Vec::from_iter(kinds.iter().zip(&state.masses).map(at_rest));
+        let mut extremes = Vec::from_iter(self.kinds.iter().zip(&state.masses).map(at_rest));
         for (atom, force) in self.simulation.forces()?.into_iter().enumerate() {
             let kind = &mut extremes[state.types[atom] as usize];
             kind.speed = kind.speed.max(widen(state.velocities[atom]).length());
@@ -138,7 +277,7 @@ impl<T: Real> System<T> {
         }
         let bath = self
             .record
-            .langevin
+            .bath()
             .map_or(0.0, |bath| bath.temperature * units.boltzmann());
         let usual = units.default_time_step();
         let dt = time_step::suitable(usual, force_field.form, table, &extremes, bath);
@@ -156,16 +295,7 @@ impl<T: Real> System<T> {
 
     /// In the force field's units.
     pub fn measure(&mut self) -> Result<Measurement> {
-        let (mut found, units) = (self.simulation.measure()?, self.record.force_field.units);
-        let in_units = |pressure: f64| pressure * units.pressure_factor();
-        found.temperature /= units.boltzmann();
-        found.momentum = found.momentum.map(|part| part / units.mass_factor());
-        found.pressure = found.pressure.map(in_units);
-        found.pressure_tensor = found
-            .pressure_tensor
-            .map(|rows| rows.map(|row| row.map(in_units)));
-        found.tail_pressure = in_units(found.tail_pressure);
-        Ok(found)
+        Ok((self.record.force_field.units).convert(self.simulation.measure()?))
     }
 
     pub fn download(&mut self, context: &Context) -> Result<StepState<T>> {

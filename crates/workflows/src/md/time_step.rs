@@ -33,14 +33,14 @@ pub fn suitable(
     let mut limit = f64::INFINITY;
     for kind in kinds {
         let own = table.iter().filter(|(types, (values, _))| {
-            types.contains(&kind.of) && values[0] > 0.0 && values[1] > 0.0
+            types.contains(&kind.of) && matches!(values[..], [a, b, ..] if a > 0.0 && b > 0.0)
         });
         for (_, (values, _)) in own {
-            // With Buckingham's ρ in place of σ/12, the two repulsions are alike.
-            let decay = if form == Form::LennardJones {
-                values[1] / 12.0
-            } else {
-                values[1]
+            // With Buckingham's ρ or Morse's 1/2a in place of σ/12, the repulsions are alike.
+            let decay = match form {
+                Form::LennardJones => values[1] / 12.0,
+                Form::Morse => 0.5 / values[1],
+                _ => values[1],
             };
             let energy = (0.5 * kind.mass * kind.speed.powi(2))
                 .max(kind.force * decay)

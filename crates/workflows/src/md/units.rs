@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use corpuscle::md::Measurement;
 use serde::{Deserialize, Serialize};
 
 /// The units of a force field, as LAMMPS names them.
@@ -33,6 +34,43 @@ impl Units {
     /// The pressure of one unit of energy per volume.
     pub(super) fn pressure_factor(self) -> f64 {
         [1.0, 68_568.415, 1.602_176_5e6][self as usize]
+    }
+
+    /// k of Coulomb's law, for charges in units of the proton's.
+    pub(super) fn coulomb_constant(self) -> f64 {
+        [1.0, 332.063_71, 14.399_645][self as usize]
+    }
+
+    /// The energy of one unit of a potential's file, which may name its `style`.
+    pub(super) fn energy_of(self, style: Option<&str>) -> Result<f64, String> {
+        const KCAL_PER_MOL_IN_EV: f64 = 23.060_549;
+        match (style.map_or(Ok(self), str::parse), self) {
+            (Ok(own), _) if own == self => Ok(1.0),
+            (Ok(Self::Metal), Self::Real) => Ok(KCAL_PER_MOL_IN_EV),
+            (Ok(Self::Real), Self::Metal) => Ok(KCAL_PER_MOL_IN_EV.recip()),
+            _ => Err(format!(
+                "the file is in {} units, but the settings are in {self}",
+                style.unwrap_or_default()
+            )),
+        }
+    }
+
+    /// A simulation's measurement, which has no constants in it, in these units.
+    pub fn convert(self, mut found: Measurement) -> Measurement {
+        let in_units = |pressure: f64| pressure * self.pressure_factor();
+        found.temperature /= self.boltzmann();
+        found.momentum = found.momentum.map(|part| part / self.mass_factor());
+        found.pressure = found.pressure.map(in_units);
+        found.pressure_tensor = found
+            .pressure_tensor
+            .map(|rows| rows.map(|row| row.map(in_units)));
+        found.tail_pressure = in_units(found.tail_pressure);
+        found
+    }
+
+    /// The rms force at which a minimum is found well enough, and which `f32` reaches.
+    pub fn default_force_tolerance(self) -> f64 {
+        [1e-3, 1e-2, 1e-4][self as usize]
     }
 
     /// One unit of time in that of DCD files, which is 48.888 fs. Reduced times stay as they are.

@@ -162,7 +162,7 @@ impl Course {
                     potential,
                     self.in_file_terms(last, simulation).0.conserved,
                 ];
-                energy_log.iter_mut().try_for_each(|log| log.push(row))?;
+                energy_log.iter_mut().try_for_each(|log| log.push(&row))?;
             }
             if step == end {
                 break;

@@ -14,7 +14,7 @@ pub const CHECKPOINT: &str = "checkpoint.hdf5";
 pub const LAST_TABLE: &str = "final.txt";
 pub const LAST_SNAPSHOT: &str = "final.hdf5";
 
-pub type EnergyLog = corpuscle_io::csv::Log<5>;
+pub type EnergyLog = corpuscle_io::csv::Log;
 
 pub fn snapshot_name(step: u64) -> String {
     format!("snapshot_{step:06}.hdf5")
@@ -139,7 +139,7 @@ impl Folder {
             "potential_energy",
             "conserved_energy",
         ];
-        Ok(EnergyLog::create(folder.join("energy.csv"), names)?)
+        Ok(EnergyLog::create(folder.join("energy.csv"), &names)?)
     }
 
     /// A resumed run gets a folder of its own, so that the earlier frames, movie and log stay.

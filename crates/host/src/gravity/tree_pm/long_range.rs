@@ -9,9 +9,9 @@ use corpuscle_kernels::gravity::long_range::{FieldModes, POTENTIAL};
 use crate::device::buffer::bytes_of;
 use crate::device::{BUILTIN, host_memory};
 use crate::gravity::{Field, PointMasses};
-use crate::mesh::GatherPlan;
 use crate::mesh::contrast::Contrast;
 use crate::mesh::deposit::DepositPlan;
+use crate::mesh::{GatherPlan, gain};
 use crate::primitives::fft::{self, Direction, Fft, FftChoice};
 use crate::{Buffer, Deposit, Device, Gather, Gravity, Mesh, Real, Result, Scheme, View, ViewMut};
 
@@ -59,15 +59,6 @@ fn cloud(q: f64) -> f64 {
     upper
 }
 
-/// Hockney and Eastwood's factor W²/(Σ W²)², where the sum is over the aliases of a wave.
-fn gain(number: usize, nodes: usize) -> f64 {
-    let squared_window = |alias: i32| match PI * (number as f64 / nodes as f64 + f64::from(alias)) {
-        0.0 => 1.0,
-        angle => (angle.sin() / angle).powi(2 * SCHEME.order() as i32),
-    };
-    squared_window(0) / (-20..=20).map(squared_window).sum::<f64>().powi(2)
-}
-
 impl<T: Real> LongRange<T> {
     /// `tree` is the short-range part that this completes.
     pub fn bytes_needed(
@@ -95,7 +86,8 @@ impl<T: Real> LongRange<T> {
             let q = TAU * (square as f64).sqrt() * split.cutoff / split.period;
             T::from_f64(cloud(q) / square.max(1) as f64)
         };
-        let gains = (0..nodes / 2 + 1).map(|number| T::from_f64(gain(number, nodes)));
+        let gains =
+            (0..nodes / 2 + 1).map(|number| T::from_f64(gain(SCHEME.order(), number, nodes)));
         Ok(Self {
             mesh,
             cutoff: split.cutoff,

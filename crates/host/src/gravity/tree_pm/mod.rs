@@ -19,6 +19,7 @@ pub use plan::TreePmPlan;
 
 use crate::device::buffer::bytes_of;
 use crate::error::require;
+use crate::primitives::fft::quick_size;
 use crate::{Body, Buffer, Device, Domain, Gravity, Mesh, Real, Result};
 
 /// Cells of the mesh to a mean spacing. A finer mesh costs more than the tree saves.
@@ -200,11 +201,4 @@ impl TreePm {
         };
         Ok((Mesh::over([nodes; 3], self.domain), tree))
     }
-}
-
-/// The first size from about `least` on whose transform is quick: a power of two times 1, 3 or 5.
-fn quick_size(least: f64) -> usize {
-    let least = least.round() as usize;
-    let with = |odd: usize| odd * least.div_ceil(odd).next_power_of_two();
-    with(1).min(with(3)).min(with(5))
 }

@@ -25,6 +25,13 @@ pub(crate) fn padded_len([x, y, z]: [usize; 3]) -> usize {
     x * y * (z / 2 + 1) * 2
 }
 
+/// The first size from about `least` on whose transform is quick: a power of two times 1, 3 or 5.
+pub(crate) fn quick_size(least: f64) -> usize {
+    let least = least.round() as usize;
+    let with = |odd: usize| odd * least.div_ceil(odd).next_power_of_two();
+    with(1).min(with(3)).min(with(5))
+}
+
 /// A buffer of [`padded_len`] numbers, as complex ones.
 pub(crate) fn modes<T: Real>(buffer: &Buffer<T>) -> Ptr<[T; 2]> {
     Ptr::new(buffer.ptr().address(), buffer.len() / 2, 2 * size_of::<T>())

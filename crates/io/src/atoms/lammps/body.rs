@@ -4,9 +4,10 @@ use std::path::Path;
 
 use super::header::{BONDED_TERMS, Header, SHAPES};
 use super::style::{StyleParser, is_style};
+use super::terms::{Part, TermsParser};
 use super::{Types, pair_style, sort_by_id};
 use crate::atoms::text::{Parsed, integer, mass, real, reals, words};
-use crate::atoms::{Atoms, Format, PairCoefficients};
+use crate::atoms::{Arity, Atoms, Format, PairCoefficients};
 use crate::text::excerpt;
 use crate::{Error, Result};
 
@@ -18,6 +19,8 @@ pub(super) enum Section {
     Labels,
     /// With the number of types that start a row.
     Pairs(usize),
+    /// With the kind's place in [`Arity::ALL`].
+    Terms(usize, Part),
     Skipped,
 }
 
@@ -36,6 +39,8 @@ pub(super) struct Body<'a> {
     masses: Vec<Option<f64>>,
     pair_style: Option<String>,
     pairs: Vec<PairCoefficients>,
+    /// One for each kind, from the first section on.
+    terms: Vec<TermsParser>,
 }
 
 impl<'a> Body<'a> {
@@ -46,13 +51,14 @@ impl<'a> Body<'a> {
             given_style,
             title,
             seen: Vec::new(),
-            types: Types((1..=types).map(|number| number.to_string()).collect()),
+            types: Types::numbered(header, "atom"),
             parsers: Vec::new(),
             lines: Vec::new(),
             velocities: Vec::new(),
             masses: vec![None; types as usize],
             pair_style: None,
             pairs: Vec::new(),
+            terms: Vec::new(),
         }
     }
 
@@ -63,7 +69,18 @@ impl<'a> Body<'a> {
         if atoms == 0 && matches!(words(self.title)[..], [_, "atoms"]) {
             return Err("the count of atoms is on line 1, which LAMMPS takes as the title; add a title line".into());
         }
+        if self.terms.is_empty() {
+            self.terms = Arity::ALL
+                .map(|arity| TermsParser::new(self.header, arity))
+                .into();
+        }
+        let of_terms = (self.terms.iter_mut().enumerate())
+            .find_map(|(kind, parser)| Some((kind, parser.open(&key, comment)?)));
         let opened = match key.as_str() {
+            _ if let Some((kind, part)) = of_terms => (
+                Section::Terms(kind, part),
+                (part == Part::Members).then(|| self.header.count(&key)),
+            ),
             "atoms" => {
                 self.parsers = Vec::from_iter(
                     self.stated_style(comment)
@@ -77,10 +94,7 @@ impl<'a> Body<'a> {
             "atom type labels" => (Section::Labels, Some(types)),
             "pair coeffs" => (Section::Pairs(1), Some(types)),
             "pairij coeffs" => (Section::Pairs(2), Some(types * (types + 1) / 2)),
-            key if BONDED_TERMS.contains(&key) => (Section::Skipped, Some(self.header.count(key))),
-            key if key.ends_with(" coeffs") || key.ends_with(" type labels") || key == "cmap" => {
-                (Section::Skipped, None)
-            }
+            key if key.ends_with(" coeffs") || key == "cmap" => (Section::Skipped, None),
             key if SHAPES.contains(&key) => (Section::Skipped, None),
             _ => return Err(format!("{} is not a section of LAMMPS data", excerpt(name))),
         };
@@ -122,17 +136,8 @@ impl<'a> Body<'a> {
                 }
             }
             (Section::Masses, _) => return Err("expected `type mass`".into()),
-            (Section::Labels, &[of, label]) => {
-                let index = self.types.index(of)? as usize;
-                if label.starts_with(char::is_numeric) || self.types.index(label).is_ok() {
-                    return Err(format!(
-                        "the label {} is a number or already in use",
-                        excerpt(label)
-                    ));
-                }
-                self.types.0[index] = label.to_owned();
-            }
-            (Section::Labels, _) => return Err("expected `type label`".into()),
+            (Section::Labels, _) => self.types.push_label(row)?,
+            (Section::Terms(kind, part), _) => self.terms[kind].push(part, row, line)?,
             (Section::Pairs(types), _) if row.len() >= types => {
                 // Words among the coefficients name a hybrid's sub-style or a table.
                 let numbers = row[types..]
@@ -159,7 +164,7 @@ impl<'a> Body<'a> {
             _ => return None,
         };
         Some(Self {
-            types: Types(self.types.0.clone()),
+            types: self.types.clone(),
             parsers,
             ..Self::new(self.header, self.given_style, self.title)
         })
@@ -222,10 +227,11 @@ impl<'a> Body<'a> {
             }
             atoms.velocities = velocities.into_iter().flatten().collect();
         }
-        let terms = BONDED_TERMS.iter().map(|key| self.header.count(key));
+        for (terms, parser) in atoms.terms.iter_mut().zip(self.terms) {
+            *terms = parser.finish(&atoms.ids, path)?;
+        }
         Ok(Atoms {
             format: Format::LammpsData,
-            bonded_terms: terms.sum(),
             type_names: self.types.0,
             pair_coefficients: self.pairs,
             ..atoms

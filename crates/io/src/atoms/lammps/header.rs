@@ -47,8 +47,8 @@ impl Header {
             self.geometry.insert(keyword, reals(values)?).is_none()
         } else if let (true, [count]) = (is_count, values) {
             let count = integer(count, "count")?;
-            if key == "atom types" && count > MAX_TYPES {
-                return Err(format!("{count} atom types are more than {MAX_TYPES}"));
+            if key.ends_with(" types") && count > MAX_TYPES {
+                return Err(format!("{count} {key} are more than {MAX_TYPES}"));
             }
             self.counts.insert(keyword, count).is_none()
         } else {

@@ -8,11 +8,14 @@ pub(super) mod dump;
 mod header;
 mod pair_style;
 mod style;
+mod terms;
+mod writer;
 
 use std::path::Path;
 
 use self::body::Body;
 use self::header::Header;
+pub use self::writer::{check_lammps_data, write_lammps_data};
 use super::Atoms;
 use super::text::{Parsed, Text, words};
 use crate::text::{Block, parse_blocks};
@@ -35,20 +38,41 @@ fn split_comment(line: &str) -> (&str, &str) {
     line.split_once('#').unwrap_or((line, ""))
 }
 
-/// Each type's label, or else its number.
-struct Types(Vec<String>);
+/// Each type's label, or else its number; and what they are types of.
+#[derive(Clone)]
+struct Types(Vec<String>, &'static str);
 
 impl Types {
+    fn numbered(header: &Header, of: &'static str) -> Self {
+        let count = header.count(&format!("{of} types"));
+        Self((1..=count).map(|number| number.to_string()).collect(), of)
+    }
+
     fn index(&self, word: &str) -> Parsed<u32> {
-        let count = self.0.len();
+        let (count, of) = (self.0.len(), self.1);
         let index = match word.parse::<usize>() {
             Ok(number) => (1..=count).contains(&number).then(|| number - 1),
             Err(_) => self.0.iter().position(|label| label == word),
         };
         index.map(|index| index as u32).ok_or_else(|| {
             let word = excerpt(word);
-            format!("{word} is not one of the header's {count} atom types")
+            format!("{word} is not one of the header's {count} {of} types")
         })
+    }
+
+    fn push_label(&mut self, row: &[&str]) -> Parsed<()> {
+        let &[of, label] = row else {
+            return Err("expected `type label`".into());
+        };
+        let index = self.index(of)? as usize;
+        if label.starts_with(char::is_numeric) || self.index(label).is_ok() {
+            return Err(format!(
+                "the label {} is a number or already in use",
+                excerpt(label)
+            ));
+        }
+        self.0[index] = label.to_owned();
+        Ok(())
     }
 }
 
@@ -179,6 +203,7 @@ fn sort_by_id(atoms: &mut Atoms, lines: &[u64], path: &Path) -> Result<()> {
     arrange(&mut atoms.positions, &order);
     arrange(&mut atoms.images, &order);
     arrange(&mut atoms.charges, &order);
+    arrange(&mut atoms.molecules, &order);
     arrange(&mut atoms.masses, &order);
     arrange(&mut atoms.velocities, &order);
     arrange(&mut atoms.diameters, &order);

@@ -151,7 +151,7 @@ impl StyleParser {
         for (&column, word) in self.columns.iter().zip(row) {
             match column {
                 "id" => atoms.ids.push(integer(word, "id")?),
-                "molecule" => drop(integer::<i64>(word, "molecule id")?),
+                "molecule" => atoms.molecules.push(integer(word, "molecule id")?),
                 "type" => atoms.types.push(types.index(word)?),
                 "q" => atoms.charges.push(real(word)?),
                 "x" => position[0] = real(word)?,

@@ -71,7 +71,7 @@ fn sections_come_in_any_order_and_atoms_in_that_of_their_ids() {
     assert_eq!(atoms.images, [[1, 0, 0], [0, 1, 0], [0, 0, -2]]);
     assert_eq!(atoms.masses, [2.5, 4.0, 2.5]);
     assert_eq!(
-        (atoms.charges, atoms.bonded_terms),
+        (atoms.charges.clone(), atoms.bonded_terms()),
         (vec![0.5, -0.5, 0.0], 1)
     );
     let pair = &atoms.pair_coefficients[1];

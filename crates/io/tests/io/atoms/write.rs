@@ -12,7 +12,12 @@ fn sample(step: u64) -> Atoms {
     let mut atoms = read(lammps::MIXTURE).unwrap();
     atoms.positions[0] = [0.1 + 0.2, -1e-300, 1e21];
     (atoms.step, atoms.time) = (Some(step), Some(0.005 * step as f64));
-    (atoms.charges, atoms.pair_coefficients, atoms.bonded_terms) = (vec![], vec![], 0);
+    (
+        atoms.charges,
+        atoms.molecules,
+        atoms.pair_coefficients,
+        atoms.terms,
+    ) = Default::default();
     atoms.settings = Some(RunSettings::Json(r#"{"name": "a \"b\" \\ σ"}"#.into()));
     (atoms.format, atoms.run) = (Format::Xyz, Some(7));
     atoms

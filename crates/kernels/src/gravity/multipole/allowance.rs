@@ -4,10 +4,10 @@ use core::f64::consts::TAU;
 use core::ops::Range;
 
 use super::cells::reciprocal_or_zero;
-use super::expansion::{difference, dot, plus, scaled};
 use super::{Group, Problem};
 use crate::arch::atomic;
 use crate::arch::kernel::arguments;
+use crate::geometry::{difference, dot, plus, scaled};
 use crate::gravity::Law;
 use crate::spatial::tree::GROUP;
 use crate::{ForEach, Real};

@@ -5,9 +5,9 @@ use core::ops::Range;
 use bytemuck::Zeroable;
 
 use super::Source;
-use super::expansion::{PAIRS, RAISE_1, difference, dot, plus, scaled};
+use super::expansion::{PAIRS, RAISE_1};
 use crate::arch::kernel::{arguments, reals};
-use crate::geometry::Body;
+use crate::geometry::{Body, difference, dot, plus, scaled};
 use crate::gravity::{Packed, Units};
 use crate::spatial::tree::{LEAF, Nodes, Points};
 use crate::{ForEach, Ptr, Real};

@@ -10,6 +10,7 @@
 //! force is multiplied by that derivative's [share](Law::shares).
 
 use crate::Number;
+use crate::geometry::{difference, dot, plus, scaled};
 use crate::gravity::{Law, Pull, Select};
 
 /// The multipole moments of a node. They are about its center of mass, so there is no dipole.
@@ -97,21 +98,6 @@ const RAISE_3: [[usize; 3]; 10] = [
     [12, 13, 14],
 ];
 
-#[inline(always)]
-pub(crate) fn dot<N: Number>(a: [N; 3], b: [N; 3]) -> N {
-    a[2].mul_add(b[2], a[1].mul_add(b[1], a[0] * b[0]))
-}
-
-#[inline(always)]
-pub(crate) fn difference<N: Number>(a: [N; 3], b: [N; 3]) -> [N; 3] {
-    [a[0] - b[0], a[1] - b[1], a[2] - b[2]]
-}
-
-#[inline(always)]
-pub(crate) fn scaled<N: Number>([x, y, z]: [N; 3], factor: N) -> [N; 3] {
-    [x * factor, y * factor, z * factor]
-}
-
 /// Sums one index of a symmetric `tensor` against `vector`.
 #[inline(always)]
 fn contract<N: Number, const RANK: usize>(
@@ -124,19 +110,6 @@ fn contract<N: Number, const RANK: usize>(
         *component = dot([tensor[x], tensor[y], tensor[z]], vector);
     }
     lower
-}
-
-/// `sums + factor * terms`.
-#[inline(always)]
-pub(super) fn plus<N: Number, const LEN: usize>(
-    mut sums: [N; LEN],
-    factor: N,
-    terms: [N; LEN],
-) -> [N; LEN] {
-    for (sum, term) in sums.iter_mut().zip(&terms) {
-        *sum = factor.mul_add(*term, *sum);
-    }
-    sums
 }
 
 impl<N: Number> Series<N> {

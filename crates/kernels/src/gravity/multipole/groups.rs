@@ -3,10 +3,9 @@
 use core::ops::Range;
 
 use super::cells::reciprocal_or_zero;
-use super::expansion::{difference, dot, plus, scaled};
 use super::{Cells, Series, Size};
 use crate::arch::kernel::{arguments, reals};
-use crate::geometry::Body;
+use crate::geometry::{Body, difference, dot, plus, scaled};
 use crate::gravity::{Law, Outputs, Packed, Pull, Split, Units};
 use crate::spatial::tree::{GROUP, LEAF, Nodes};
 use crate::{ForEach, Ptr, Real};

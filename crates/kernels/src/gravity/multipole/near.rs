@@ -1,8 +1,7 @@
 //! The pairs of a warp's targets with a tile of near bodies.
 
-use super::expansion::{difference, dot};
 use crate::arch::{Shared, keep_loop_rolled, warp};
-use crate::geometry::Body;
+use crate::geometry::{Body, difference, dot};
 use crate::gravity::{Law, Packed, Pair, Pull};
 use crate::{Ptr, Real};
 

@@ -6,13 +6,12 @@
 
 use core::mem::MaybeUninit;
 
-use super::expansion::plus;
 use super::near::Target;
 use super::ranges::Ranges;
 use super::{Group, Problem, Series, Size, Source, UNSHIFTED};
 use crate::arch::kernel::arguments;
 use crate::arch::{keep_loop_rolled, opaque, shared, warp};
-use crate::geometry::Body;
+use crate::geometry::{Body, plus};
 use crate::gravity::{Law, Packed, Pull};
 use crate::spatial::tree::MAX_LEVELS;
 use crate::{Kernel, Ptr, Real};

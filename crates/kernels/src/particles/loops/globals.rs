@@ -27,6 +27,20 @@ pub struct Table<V>(Ptr<V>);
 #[derive(Debug)]
 pub struct Bins(Ptr<f64>);
 
+/// A global `u64` that keeps the least of its value and all that are reported, such as the id of the
+/// first particle that has gone wrong.
+#[derive(Debug)]
+pub struct Least(Ptr<u64>);
+
+impl Least {
+    /// Reports a value. This is slow if many particles do it.
+    #[inline(always)]
+    pub fn report(&self, value: u64) {
+        // SAFETY: it exists only within its loop, in which only this touches it.
+        unsafe { atomic::min_u64(self.0, 0, value) }
+    }
+}
+
 impl<V> Deref for Constant<V> {
     type Target = V;
 
@@ -121,6 +135,16 @@ impl<V: Pod> Access for Table<V> {
 impl sealed::Sealed for Bins {}
 impl Access for Bins {
     const LAYOUT: u64 = layout::<f64>(9);
+
+    #[inline(always)]
+    unsafe fn load(slots: &[Slot], _: usize) -> Self {
+        Self(slots[0].ptr())
+    }
+}
+
+impl sealed::Sealed for Least {}
+impl Access for Least {
+    const LAYOUT: u64 = layout::<u64>(12);
 
     #[inline(always)]
     unsafe fn load(slots: &[Slot], _: usize) -> Self {

@@ -14,6 +14,7 @@
 //! | [`Zeroed`] | a column | `+=`, starting from zero |
 //! | [`Constant`] | a global value | read |
 //! | [`Total`] | a global value | `+=`, starting from zero for the whole loop |
+//! | [`Least`] | a global `u64` | lower it |
 //! | [`Table`] | a table | read any element |
 //! | [`Bins`] | a table of `f64` | add to any element |
 //! | [`Scatter`] | a column | `+=`, and add to a neighbor's value |
@@ -65,7 +66,7 @@ pub use access::{Access, ReadOnly};
 #[doc(hidden)]
 pub use access::{Job, MAX_OTHERS, MAX_OWN, Slot, Totals, ZeroTotal, stride};
 pub use columns::{Add, Read, Update, Write, Zeroed};
-pub use globals::{Bins, Constant, Table, Total};
+pub use globals::{Bins, Constant, Least, Table, Total};
 #[doc(hidden)]
 pub use link::Linked;
 pub use link::{AnyLink, Link, LinkKernel, LinkLoop};

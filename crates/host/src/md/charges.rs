@@ -1,0 +1,238 @@
+//! Coulomb's law: its settings, and the loop over near atoms.
+
+use bytemuck::Zeroable;
+use corpuscle_kernels::md::charges::{Charged, Truncated};
+use corpuscle_kernels::md::links::EnergyAndVirial;
+use corpuscle_kernels::md::{Measure, Motion, Step, Typed};
+
+use super::Atoms;
+use super::atom_set::{AtomSet, PairLoop, Term, Vectors};
+use super::ewald::Accuracy;
+use super::field::LennardJonesPairs;
+use crate::device::BUILTIN;
+use crate::error::{require, require_len};
+use crate::particles::{Column, Lookup};
+use crate::{Error, Real, Result};
+
+/// How charges interact: U = k q q′/r.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[must_use]
+pub struct Coulomb {
+    pub(super) cutoff: f64,
+    constant: f64,
+    /// That of Ewald's sum.
+    tolerance: Option<f64>,
+}
+
+impl Coulomb {
+    /// Between all atoms and all their images, by smooth particle-mesh Ewald. The box must be periodic in
+    /// three dimensions. A net charge gets a uniform background that cancels it. Pairs are summed up to
+    /// `cutoff`, which changes only the time.
+    ///
+    /// The `tolerance`, from 10⁻¹⁰ to 0.1, picks the splitting and the mesh. It is the rms error of the
+    /// forces over the typical force, which is that between two rms charges a mean spacing apart.
+    pub fn ewald(cutoff: f64, tolerance: f64) -> Self {
+        Self {
+            tolerance: Some(tolerance),
+            ..Self::cut_off(cutoff)
+        }
+    }
+
+    /// Only between atoms within `cutoff`. That is exact for a molecule in open space that is smaller.
+    pub fn cut_off(cutoff: f64) -> Self {
+        Self {
+            cutoff,
+            constant: 1.0,
+            tolerance: None,
+        }
+    }
+
+    /// k, which by default is 1.
+    pub fn constant(self, constant: f64) -> Self {
+        Self { constant, ..self }
+    }
+
+    /// The force that the tolerance is relative to, for k = 1. Atoms without a charge do not count.
+    pub fn typical_force(charges: &[f64], volume: f64) -> f64 {
+        let count = charges.iter().filter(|&&charge| charge != 0.0).count() as f64;
+        charges.iter().map(|charge| charge * charge).sum::<f64>() / count
+            * (count / volume).powf(2.0 / 3.0)
+    }
+}
+
+/// Charges that have been checked.
+pub(super) struct Charges {
+    /// Times the root of Coulomb's constant.
+    pub values: Vec<f64>,
+    pub law: Coulomb,
+    /// The pairs' part is screened by erfc(αr). Without a mesh it is 0.
+    pub alpha: f64,
+    pub accuracy: Option<Accuracy>,
+}
+
+impl Charges {
+    /// `None` if all are zero.
+    pub fn new<T: Real>(charges: &[f64], law: Coulomb, atoms: &Atoms<T>) -> Result<Option<Self>> {
+        require_len("charges", charges.len(), atoms.len())?;
+        for (name, value) in [
+            ("the cutoff of the charges", law.cutoff),
+            ("Coulomb's constant", law.constant),
+        ] {
+            require(
+                value > 0.0 && value.is_finite(),
+                name,
+                value,
+                "positive and finite",
+            )?;
+        }
+        let values = Vec::from_iter(charges.iter().map(|charge| charge * law.constant.sqrt()));
+        if let Some(index) = values
+            .iter()
+            .position(|charge| !T::from_f64(charge * charge).is_finite())
+        {
+            return Err(Error::NonFinite {
+                quantity: "charge",
+                index,
+            });
+        }
+        if values.iter().all(|&charge| charge == 0.0) {
+            return Ok(None);
+        }
+        let mut accuracy = None;
+        if let Some(tolerance) = law.tolerance {
+            require(
+                (1e-10..=0.1).contains(&tolerance),
+                "the tolerance of Ewald's sum",
+                tolerance,
+                "from 1e-10 to 0.1",
+            )?;
+            let is_periodic = atoms.domain.periodic() == [true; 3];
+            require(
+                is_periodic,
+                "for Ewald's sum, the box",
+                atoms.domain,
+                "periodic in three dimensions",
+            )?;
+            accuracy = Some(Accuracy::new(
+                &values,
+                atoms.domain.volume(),
+                law.cutoff,
+                tolerance,
+            ));
+        }
+        Ok(Some(Self {
+            values,
+            law,
+            alpha: accuracy.map_or(0.0, |accuracy| accuracy.alpha),
+            accuracy,
+        }))
+    }
+}
+
+/// The near charges, with any Lennard-Jones potential in the same loop.
+pub(super) struct ChargeLoop<T: Real> {
+    pub charges: Column<Typed<T>>,
+    species: Charged<T>,
+    potentials: Lookup<Truncated<T>>,
+    ends: Lookup<[T; 4]>,
+}
+
+impl<T: Real> ChargeLoop<T> {
+    #[inline(never)]
+    pub fn new(
+        on_device: &mut AtomSet<T>,
+        atoms: &Atoms<T>,
+        charges: &Charges,
+        lennard_jones: Option<LennardJonesPairs<T>>,
+    ) -> Result<Self> {
+        // A pair that is not in the tables has no potential.
+        let (potentials, ends) = lennard_jones.unwrap_or_default();
+        let truncated = |(&potential, end): (_, &[T; 4])| Truncated {
+            potential,
+            cutoff_squared: end[0],
+            tilt: end[2],
+        };
+        let (cutoff, potentials) = (
+            charges.law.cutoff,
+            Vec::from_iter(potentials.iter().zip(ends).map(truncated)),
+        );
+        Ok(Self {
+            charges: on_device.add_typed("charge", atoms, |atom| charges.values[atom])?,
+            species: Charged {
+                alpha: T::from_f64(charges.alpha),
+                cutoff_squared: T::from_f64(cutoff * cutoff),
+                at_cutoff: T::from_f64(Real::erfc(charges.alpha * cutoff) / cutoff),
+                types: atoms.masses.len() as u32,
+            },
+            potentials: on_device
+                .set
+                .add_table("potentials of charges", &potentials)?,
+            ends: on_device.set.add_table("ends of charges", ends)?,
+        })
+    }
+}
+
+impl<T: Real> PairLoop<T> for ChargeLoop<T> {
+    fn step(
+        &self,
+        atoms: &mut AtomSet<T>,
+        column: Vectors<T>,
+        motion: Motion<T>,
+        _: bool,
+    ) -> Result<()> {
+        let (species, tables) = (
+            self.species,
+            (self.charges, atoms.inertias, self.potentials, self.ends),
+        );
+        let own = (
+            atoms.set.positions(),
+            column,
+            atoms.set.ids(),
+            tables,
+            atoms.residuals()?,
+        );
+        (atoms.set).pair_loop(
+            &BUILTIN,
+            atoms.search,
+            Step { motion, species },
+            own,
+            self.charges,
+        )
+    }
+
+    fn measure(&self, atoms: &mut AtomSet<T>) -> Result<()> {
+        let own = (
+            atoms.velocities,
+            atoms.pair_sums,
+            (self.charges, atoms.inertias, self.potentials, self.ends),
+        );
+        (atoms.set).pair_loop(
+            &BUILTIN,
+            atoms.search,
+            Measure(self.species),
+            own,
+            self.charges,
+        )
+    }
+}
+
+/// Beside any other potential, the charges are a loop of their own.
+impl<T: Real> Term<T> for ChargeLoop<T> {
+    fn kick(&mut self, atoms: &mut AtomSet<T>, column: Vectors<T>, time: f64) -> Result<()> {
+        self.step(
+            atoms,
+            column,
+            Motion {
+                kick: T::from_f64(time),
+                ..Motion::zeroed()
+            },
+            false,
+        )
+    }
+
+    fn measure(&mut self, atoms: &mut AtomSet<T>) -> Result<EnergyAndVirial> {
+        PairLoop::measure(self, atoms)?;
+        let sums = atoms.set.get(atoms.pair_sums)?;
+        Ok(std::array::from_fn(|part| sums[part]))
+    }
+}
