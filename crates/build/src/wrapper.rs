@@ -106,6 +106,8 @@ impl Wrapper {
         let assembly = self.folder.join("module.s");
         cargo
             .env("CARGO_BUILD_BUILD_DIR", self.target_dir())
+            // An incremental build inlines less, which leaves register arrays in local memory.
+            .env("CARGO_INCREMENTAL", "0")
             .args(["rustc", "--quiet", "--release", "-Zbuild-std=core"])
             .args(["--target", TARGET, "--target-dir"])
             .arg(self.target_dir())
