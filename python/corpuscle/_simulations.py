@@ -101,7 +101,7 @@ class NBody(_Simulation):
 
     The arguments after `dt` are those of `gravity`.
 
-    >>> binary = NBody([[-1, 0, 0], [1, 0, 0]], [[0, -0.5, 0], [0, 0.5, 0]], masses=1, dt=np.pi / 500)
+    >>> binary = NBody([[-1, 0, 0], [1, 0, 0]], [[0, -0.5, 0], [0, 0.5, 0]], masses=1, dt=3.14159 / 500)
     >>> binary.advance(1000)  # half an orbit
     >>> round(float(binary.positions[0, 0]), 3), round(binary.conserved().energy, 5)
     (1.0, -0.25)

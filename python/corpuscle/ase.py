@@ -47,12 +47,11 @@ class Calculator(calculator.Calculator):
         self._simulation: MolecularDynamics | None = None
 
     def _start(self, atoms: Any) -> MolecularDynamics:
-        options: dict[str, Any]
         if self._settings is None:
             types = np.unique(atoms.numbers, return_inverse=True)[1]
-            options = {"cell": atoms.cell.array, "pbc": atoms.pbc, "types": types} | self._options
-            return MolecularDynamics(atoms.positions, **options)
-        options = {"dt": 0, "temperature": 0, "dtype": "float64"} | self._options
+            of_atoms: dict[str, Any] = {"cell": atoms.cell.array, "pbc": atoms.pbc, "types": types}
+            return MolecularDynamics(atoms.positions, **of_atoms | self._options)
+        options: dict[str, Any] = {"dt": 0, "temperature": 0, "dtype": "float64", **self._options}
         if self._data is not None:
             return MolecularDynamics.from_lammps(self._data, self._settings, **options)
         # A copy without ASE's constraints, which would zero forces twice.

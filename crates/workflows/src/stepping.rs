@@ -67,13 +67,13 @@ impl<'a> Stepper<'a> {
 
     /// The start was finite, so numbers that no longer are come from too long a time step.
     pub fn explain(&self, step: u64, error: Error) -> Error {
-        use corpuscle::Error::{NonFinite, OnRank, Overflow};
+        use corpuscle::Error::{Link, NonFinite, OnRank, Overflow};
         let dt = self.dt;
         let symptom = match error {
             _ if step == self.steps.start => return error,
             Error::Compute(cause @ NonFinite { .. }) => cause.to_string(),
             Error::Compute(Overflow { index, .. }) => format!("particle {index} has run away"),
-            Error::Compute(OnRank { .. }) => {
+            Error::Compute(OnRank { .. } | Link { .. }) => {
                 return error.within(format!("by step {step}, with the time step --dt {dt:?}"));
             }
             _ => return error,

@@ -20,19 +20,27 @@ fn statistics(
     simulation: &mut Simulation<f64>,
     samples: u32,
     interval: u64,
-    value: impl Fn(Measurement) -> f64,
+    value: impl Fn(Measurement) -> f64 + Sync,
 ) -> Result<(f64, f64)> {
-    simulation.advance(20 * interval)?;
-    let (mut mean, mut square) = (0.0, 0.0);
-    for _ in 0..samples {
-        simulation.advance(interval)?;
-        let value = value(simulation.measure()?);
-        (mean, square) = (
-            mean + value / f64::from(samples),
-            square + value * value / f64::from(samples),
-        );
-    }
-    Ok((mean, square - mean * mean))
+    let sample = || {
+        simulation.advance(20 * interval)?;
+        let (mut mean, mut square) = (0.0, 0.0);
+        for _ in 0..samples {
+            simulation.advance(interval)?;
+            let value = value(simulation.measure()?);
+            (mean, square) = (
+                mean + value / f64::from(samples),
+                square + value * value / f64::from(samples),
+            );
+        }
+        Ok((mean, square - mean * mean))
+    };
+    // For so few atoms, waking other threads takes longer than a step.
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(1)
+        .build()
+        .unwrap()
+        .install(sample)
 }
 
 fn ideal() -> ForceField<LennardJones<f64>> {
@@ -67,11 +75,12 @@ fn thermostats_give_rigid_molecules_the_canonical_kinetic_energy() -> Result<()>
 #[test]
 fn the_barostat_gives_an_ideal_gas_its_distribution_of_volumes() -> Result<()> {
     let dynamics = Dynamics::new(0.01).langevin(2.0, 10.0, 1);
+    // Each with three standard errors of the mean. One axis alone relaxes more slowly.
     let barostats = [
-        Barostat::isotropic(0.05),
-        Barostat::by_axis([None, Some(0.05), None]),
+        (Barostat::isotropic(0.05), 0.8),
+        (Barostat::by_axis([None, Some(0.05), None]), 1.4),
     ];
-    for (arms, barostat) in [vec![0; 16], [2, 1].repeat(8)].into_iter().zip(barostats) {
+    for (arms, (barostat, error)) in [vec![0; 16], [2, 1].repeat(8)].into_iter().zip(barostats) {
         let ((atoms, topology), barostat) = (stars(&arms, 3.0), barostat.relaxation_steps(40.0));
         let mut simulation = dynamics.clone().barostat(barostat).start(
             &Device::cpu(),
@@ -81,9 +90,8 @@ fn the_barostat_gives_an_ideal_gas_its_distribution_of_volumes() -> Result<()> {
         let (mean, variance) = statistics(&mut simulation, 600, 100, |found| {
             found.volume.unwrap() * 0.05 / 2.0
         })?;
-        println!("{mean} {variance}");
         assert!(
-            (mean - 17.0).abs() < 0.7 && (variance / 17.0 - 1.0).abs() < 0.3,
+            (mean - 17.0).abs() < error && (variance / 17.0 - 1.0).abs() < 0.3,
             "{mean} {variance}"
         );
     }

@@ -129,9 +129,9 @@ impl<T: Real> Species for Charged<T> {
         other: &Self::Other,
         pair: Pair<T>,
     ) -> Interaction<T> {
-        let index = (atom.kind() * self.types + other.kind()) as usize;
-        let own = potentials.get(index).unwrap_or(Truncated::zeroed());
-        let offset = ends.get(index).map_or(T::ZERO, |end| end[1]);
+        let index = atom.kind() * self.types + other.kind();
+        let own = potentials.clamped(index);
+        let offset = ends.clamped(index)[1];
         let end = Some([own.cutoff_squared, offset, own.tilt, T::ZERO]);
         sum(
             truncated(

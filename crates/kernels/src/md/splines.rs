@@ -39,8 +39,8 @@ impl<T: Real> Intervals<T> {
         } = self;
         let (place, count) = ((x - start) * inverse_width, count as u32);
         let interval = (place.to_f64() as f32 as u32).min(count - 1);
-        let cubic = table.get((spline * count + interval) as usize);
-        let [a, b, c, d] = cubic.unwrap_or(Cubic::zeroed()).coefficients;
+        let cubic = table.clamped(spline * count + interval);
+        let [a, b, c, d] = cubic.coefficients;
         let past = place - T::from_f64((interval as f32).into());
         let t = past.max(T::ZERO).min(T::ONE);
         let highest = d.mul_add(t, c);

@@ -8,6 +8,9 @@ use crate::arch::{atomic, keep_loop_rolled, opaque};
 use crate::geometry::{dot, plus, scaled};
 use crate::{ForEach, Ptr, Real};
 
+/// Adding this rounds to an integer, and leaves that in the low bits.
+const MAGIC: f64 = (3u64 << 51) as f64;
+
 arguments! {
     pub struct Lattice {
         /// The rows that give a position's fractions of the box's vectors.
@@ -87,6 +90,7 @@ impl<T: Real, const ORDER: usize> Stencil<T, ORDER> {
         for step in 1..ORDER {
             (self.shares[step - 1], self.slopes[step - 1]) = (self.shares[step], self.slopes[step]);
         }
+        (self.shares[ORDER - 1], self.slopes[ORDER - 1]) = (next.1, next.2);
         self.node = self.node(1);
         next
     }
@@ -152,7 +156,7 @@ arguments! {
         pub lattice: Lattice,
         pub positions: Ptr<[T; 3]>,
         pub weights: Ptr<T>,
-        /// The integer that stands for a weight of 1.
+        /// The integer that stands for a weight of 1. None may pass 2⁵¹.
         pub scale: f64,
         pub sums: Ptr<u64>,
     }
@@ -199,8 +203,12 @@ impl<T: Real, const ORDER: usize> ForEach for Spread<T, ORDER> {
                 let in_plane = weight * share * T::from_f64(all.scale);
                 for step in 0..ORDER {
                     let node = (plane * y.nodes + y.node(step)) * z.nodes + z.node(layer);
-                    let term = (in_plane * y.shares[step]).to_f64() as i64;
-                    atomic::add_u64(all.sums, node as usize, term as u64);
+                    let rounded = (in_plane * y.shares[step]).to_f64() + MAGIC;
+                    atomic::add_u64(
+                        all.sums.dense(),
+                        node as usize,
+                        rounded.to_bits().wrapping_sub(MAGIC.to_bits()),
+                    );
                 }
             }
         }

@@ -141,7 +141,11 @@ impl Md {
         settings: Option<&Settings>,
     ) -> Result<(Atoms, RunRecord)> {
         let name = source.name().to_string();
-        let in_file = |error: Error| error.within(&name);
+        let in_file = |error: Error| match error {
+            // It names its own file.
+            Error::File(_) => error,
+            _ => error.within(&name),
+        };
         let none = Atoms::default();
         let as_read = source.atoms().unwrap_or(&none);
         let of_run = (as_read.format == Format::Checkpoint)

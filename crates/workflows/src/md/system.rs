@@ -101,7 +101,11 @@ fn dynamics(record: &RunRecord) -> Dynamics {
 
 /// Names the atoms in an error by the file's ids.
 pub fn with_ids(mut error: Error, ids: &[u64]) -> Error {
-    if let Error::Compute(corpuscle::Error::Link { atoms, .. }) = &mut error {
+    let mut cause = &mut error;
+    while let Error::Within { source, .. } = cause {
+        cause = source;
+    }
+    if let Error::Compute(corpuscle::Error::Link { atoms, .. }) = cause {
         atoms
             .iter_mut()
             .for_each(|atom| *atom = ids[*atom as usize]);

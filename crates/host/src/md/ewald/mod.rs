@@ -24,8 +24,8 @@ use crate::primitives::fft::{self, Direction, Fft, FftChoice};
 use crate::primitives::reduce::Reducer;
 use crate::{Buffer, Device, Domain, Real, Result, View};
 
-/// The largest charge is summed as this integer, which leaves room for half a million on one node.
-const UNIT: f64 = (1u64 << 44) as f64;
+/// The largest charge is summed as this integer, which leaves room for 32,000 on one node.
+const UNIT: f64 = (1u64 << 48) as f64;
 
 /// The mesh is chosen anew once an edge of the box is outside these shares of its length.
 const KEPT: std::ops::Range<f64> = 0.8..1.04;

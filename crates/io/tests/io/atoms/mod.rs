@@ -1,6 +1,8 @@
 mod dcd;
 mod dump;
+mod force_field;
 mod lammps;
+mod lammps_writer;
 mod real_files;
 mod write;
 mod xyz;

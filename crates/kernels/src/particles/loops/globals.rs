@@ -64,6 +64,17 @@ impl<V: Pod> Table<V> {
         // SAFETY: a table exists only within its loop, which does not write it.
         (index < self.0.len()).then(|| unsafe { self.0.read(index) })
     }
+
+    /// The element, or the last if there are fewer, or zeros if there are none. As it has no branch, it is
+    /// quicker in a loop over pairs.
+    #[inline(always)]
+    pub(crate) fn clamped(&self, index: u32) -> V {
+        let Some(last) = (self.0.len() as u32).checked_sub(1) else {
+            return V::zeroed();
+        };
+        // SAFETY: as in `get`.
+        unsafe { self.0.read(index.min(last) as usize) }
+    }
 }
 
 impl Bins {
