@@ -74,7 +74,7 @@ fn sum<T: Real>(a: Interaction<T>, b: Interaction<T>) -> Interaction<T> {
 }
 
 reals! {
-    /// What a force needs of a Lennard-Jones potential and its [`End`], for one load.
+    /// What a force needs of a Lennard-Jones potential and its `End`, for one load.
     #[repr(align(16))]
     pub struct Truncated<T> {
         pub potential: LennardJones<T>,
