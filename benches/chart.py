@@ -16,7 +16,7 @@ def rows_with_a_baseline() -> list[tuple[str, float]]:
 
 def main() -> None:
     names, ratios = zip(*reversed(rows_with_a_baseline()), strict=True)
-    figure, axes = plt.subplots(figsize=(8, 5), layout="constrained")
+    figure, axes = plt.subplots(figsize=(8, 6), layout="constrained")
     axes.bar_label(axes.barh(names, ratios, color="#7fb2dd"), fmt="%.2f", padding=3)
     axes.axvline(1, color="black", linewidth=1)
     axes.set(xlim=(0, 1.1 * max(ratios)), xlabel="times as fast as the baseline, on one H100")

@@ -91,7 +91,7 @@ impl Bench {
                 (false, false) => continue,
             };
             context.observer.message(Level::Info, &message);
-            let measured = match workload {
+            let measured: Measured = match workload {
                 Workload::Gravity(count) => {
                     direct::measure::<T>(device, count, self.reproducible)?.into()
                 }
@@ -123,6 +123,12 @@ impl Bench {
                 Workload::Primitive(primitive) => primitive.measure(device)?.into(),
                 Workload::Scaling(row) => row.measure::<T>(device, ranks, search)?,
             };
+            // All rows take minutes, and the report comes only at the end.
+            let message = format!(
+                "took {:.4} ms, with an error of {:.1e}",
+                measured.ms, measured.error
+            );
+            context.observer.message(Level::Info, &message);
             results.push((name, measured));
         }
         Ok(results)
