@@ -8,7 +8,7 @@ macro_rules! pages {
     )*};
 }
 
-pages! { architecture, benchmarks, building, commands, conventions, cosmology, embedding, forces, formats, gravity, groups, kernels, loops, md, mesh, mpi, nearest, neighbors, power, projection, snapshots, toolchain, workflows }
+pages! { architecture, benchmarks, building, commands, conventions, cosmology, embedding, forces, formats, galaxies, gravity, groups, kernels, loops, md, mesh, mpi, nearest, neighbors, power, projection, snapshots, toolchain, workflows }
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

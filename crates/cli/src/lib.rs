@@ -45,6 +45,8 @@ enum Command {
     Forces(Box<gravity::Forces>),
     /// Draw an SPH map of a snapshot
     Project(Box<commands::project::Project>),
+    /// Measure radial profiles of density, enclosed mass and circular velocity
+    Profile(Box<commands::profile::Profile>),
     /// Find smoothing lengths, densities and nearest neighbors
     Smooth(Box<commands::smooth::Smooth>),
     /// Put the mass of particles on a mesh
@@ -84,12 +86,15 @@ impl Command {
 
     /// Whether it reads a file before it needs the device.
     fn reads_particles(&self) -> bool {
-        use Command::{Deposit, Forces, Groups, Md, Nbody, Neighbors, Power, Project, Smooth};
+        use Command::{
+            Deposit, Forces, Groups, Md, Nbody, Neighbors, Power, Profile, Project, Smooth,
+        };
         matches!(
             self,
             Nbody(_)
                 | Forces(_)
                 | Project(_)
+                | Profile(_)
                 | Smooth(_)
                 | Deposit(_)
                 | Power(_)
@@ -134,6 +139,7 @@ fn parse_and_run(program: &Path, arguments: &[OsString], ranks: &Ranks) -> anyho
         Command::Nbody(job) => execute(Box::new(|context| job.run(context))),
         Command::Forces(job) => execute(Box::new(|context| job.run(context))),
         Command::Project(job) => execute(Box::new(|context| job.run(context))),
+        Command::Profile(job) => execute(Box::new(|context| job.run(context))),
         Command::Smooth(job) => execute(Box::new(|context| job.run(context))),
         Command::Deposit(job) => execute(Box::new(|context| job.run(context))),
         Command::Power(job) => execute(Box::new(|context| job.run(context))),

@@ -46,6 +46,7 @@ impl From<InputOptions> for Input {
             columns: options.columns,
             frame: options.frame,
             atom_style: options.atom_style,
+            units: None,
         }
     }
 }

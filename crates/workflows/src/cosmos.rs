@@ -124,14 +124,15 @@ impl Cosmos {
 
         let map = Project {
             input: end.clone().into(),
-            particle_type: 1,
+            types: vec![1],
             view: ViewSettings {
-                depth: Some(SLAB_DEPTH),
+                depth: Some(SLAB_DEPTH.into()),
                 ..Default::default()
             },
             outputs: vec![web.clone()],
             style: Style {
                 figure: true,
+                length_unit: Some("Mpc/h".into()),
                 title: Some(format!("A slab {SLAB_DEPTH} Mpc/h thick, today")),
                 ..Default::default()
             },

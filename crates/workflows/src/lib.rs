@@ -25,7 +25,11 @@ mod error;
 #[macro_use]
 mod precision;
 
+#[cfg(feature = "all-jobs")]
+mod center;
 mod context;
+#[cfg(feature = "all-jobs")]
+mod fields;
 mod frame;
 pub mod input;
 mod opening;
@@ -35,7 +39,7 @@ pub mod ranks;
 pub mod space;
 mod statistics;
 mod stepping;
-mod units;
+pub mod units;
 
 #[cfg(feature = "all-jobs")]
 pub mod cosmos;
@@ -56,12 +60,18 @@ pub mod nbody;
 #[cfg(feature = "all-jobs")]
 pub mod neighbors;
 #[cfg(feature = "all-jobs")]
+pub mod profile;
+#[cfg(feature = "all-jobs")]
 pub mod project;
 #[cfg(feature = "all-jobs")]
 pub mod smooth;
 
+#[cfg(feature = "all-jobs")]
+pub use center::Center;
 pub use context::{Context, Level, Observer, Progress, Silent};
 pub use error::{Error, Result};
+#[cfg(feature = "all-jobs")]
+pub use fields::Cut;
 pub use frame::Axis;
 pub use input::Input;
 pub use precision::{Precision, Values};

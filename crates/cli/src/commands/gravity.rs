@@ -53,7 +53,7 @@ struct GravityOptions {
     space: BoxOptions,
 }
 
-fn gravity_constant(text: &str) -> Result<GravityConstant, String> {
+pub fn gravity_constant(text: &str) -> Result<GravityConstant, String> {
     if text.eq_ignore_ascii_case("gadget") {
         return Ok(GravityConstant::Gadget);
     }

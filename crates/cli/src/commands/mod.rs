@@ -12,6 +12,7 @@ pub mod mandelbrot;
 pub mod md;
 pub mod neighbors;
 pub mod power;
+pub mod profile;
 pub mod project;
 pub mod scenes;
 pub mod smooth;

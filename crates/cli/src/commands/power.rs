@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use corpuscle::Scheme;
+use corpuscle_workflows::mesh::{LinearTheory, RedshiftSpace};
+use corpuscle_workflows::units::Unit;
 use corpuscle_workflows::{Axis, Input, mesh};
 
 use crate::context::Context;
@@ -53,10 +55,25 @@ pub struct Power {
     /// Add the quadrupole and the hexadecapole about this line of sight
     #[arg(long, value_name = "AXIS", ignore_case = true, value_parser = values::axis())]
     multipoles: Option<Axis>,
-    /// Move each particle by FACTOR times its stored velocity along the line of sight (z, unless
-    /// --multipoles names another), and add the multipoles
-    #[arg(long, value_name = "FACTOR", value_parser = values::finite, allow_hyphen_values = true)]
-    redshift_space: Option<f64>,
+    /// Move each particle along the line of sight (z, unless --multipoles names another) by FACTOR times
+    /// its stored velocity, and add the multipoles; `auto` takes FACTOR from the file's cosmology
+    #[arg(long, value_name = "FACTOR", value_parser = redshift_space, allow_hyphen_values = true)]
+    redshift_space: Option<RedshiftSpace>,
+    /// Merge the bins into at most this many, of equal width in log k
+    #[arg(long, value_name = "N", value_parser = values::count)]
+    log_bins: Option<usize>,
+    /// Take the shot noise from the power
+    #[arg(long)]
+    subtract_shot_noise: bool,
+    /// Add linear theory, from a fit for the file's cosmology with Planck's σ₈
+    #[arg(long)]
+    linear: bool,
+    /// Add linear theory, from a table of k in h/Mpc and P(k) at z = 0
+    #[arg(long, value_name = "TABLE")]
+    linear_spectrum: Option<PathBuf>,
+    /// The comoving unit of length of all results, such as Mpc/h [default: the file's; Mpc/h in a plot]
+    #[arg(long)]
+    unit: Option<Unit>,
     /// Give the same bits on every run
     #[arg(long)]
     reproducible: bool,
@@ -77,6 +94,13 @@ pub struct Power {
     length_unit: Option<String>,
 }
 
+fn redshift_space(text: &str) -> Result<RedshiftSpace, String> {
+    match text.eq_ignore_ascii_case("auto") {
+        true => Ok(RedshiftSpace::Auto),
+        false => values::finite(text).map(RedshiftSpace::Factor),
+    }
+}
+
 impl Power {
     pub fn run(self, context: &mut Context) -> Result<()> {
         let job = mesh::Power {
@@ -95,6 +119,11 @@ impl Power {
             }),
             multipoles: self.multipoles,
             redshift_space: self.redshift_space,
+            log_bins: self.log_bins,
+            subtract_shot_noise: self.subtract_shot_noise,
+            linear: (self.linear_spectrum.map(LinearTheory::Table))
+                .or(self.linear.then_some(LinearTheory::Fit)),
+            unit: self.unit,
             reproducible: self.reproducible,
             outputs: self.output,
             title: self.title,

@@ -7,26 +7,40 @@ use anyhow::Result;
 use clap::Args;
 use corpuscle::projection::SphKernel;
 use corpuscle_io::picture::ColorMap;
-use corpuscle_workflows::Axis;
-use corpuscle_workflows::project::{self, ColorScale, Pixels, Smoothing, Style, ViewSettings};
+use corpuscle_workflows::input::Units;
+use corpuscle_workflows::project::{
+    self, ColorScale, Orientation, Pixels, Smoothing, Style, ViewSettings,
+};
+use corpuscle_workflows::units::{Length, Unit, parse_file_units};
+use corpuscle_workflows::{Axis, Center, Cut, Input};
 
 use crate::context::Context;
-use crate::options::BoxOptions;
+use crate::options::{BoxOptions, InputOptions};
 use crate::values::{self, choice};
 
 #[derive(Args)]
 pub struct Project {
-    /// A snapshot: a file, any of its parts, their base name or their folder
-    file: PathBuf,
-    /// The particle type
-    #[arg(long = "type", value_name = "T", default_value_t = 0)]
-    particle_type: usize,
-    /// Map the weighted mean of this field; NAME:2 is a vector's third column
+    #[command(flatten)]
+    input: InputOptions,
+    /// The particle type, or several with commas between them [default: 0, or all of a table]
+    #[arg(long = "type", value_name = "T", value_delimiter = ',')]
+    types: Vec<usize>,
+    /// Map the weighted mean of temperature, number-density, velocity or a dataset (NAME:2 is a vector's
+    /// third column), or the velocity's dispersion
     #[arg(long, value_name = "NAME")]
     field: Option<String>,
     /// Weigh particles by this field instead of their mass
     #[arg(long, value_name = "NAME")]
     weight: Option<String>,
+    /// Draw only the particles for which this holds, as in "temperature < 3e4"; may be repeated
+    #[arg(long = "where", value_name = "CUT")]
+    cuts: Vec<Cut>,
+    /// The unit of the map, such as Msun/pc^2 [default: the file's; a physical one in a figure]
+    #[arg(long)]
+    unit: Option<Unit>,
+    /// The units of a file that does not give them: gadget, or as in kpc,1e10Msun,km/s
+    #[arg(long, value_name = "L,M,V", value_parser = parse_file_units)]
+    file_units: Option<Units>,
     /// The smoothing kernel [default: the file's own]
     #[arg(long, ignore_case = true, value_parser = values::kernel())]
     kernel: Option<SphKernel>,
@@ -66,21 +80,29 @@ struct ViewOptions {
     #[arg(long, value_name = "X,Y,Z", value_parser = values::list::<3>, allow_hyphen_values = true)]
     #[arg(conflicts_with = "axis")]
     normal: Option<[f64; 3]>,
+    /// Look along the angular momentum of the particles around the center
+    #[arg(long, conflicts_with_all = ["axis", "normal"])]
+    face_on: bool,
+    /// Look across it, so that a disk lies horizontally
+    #[arg(long, conflicts_with_all = ["axis", "normal", "face_on", "up"])]
+    edge_on: bool,
     /// The direction that is up in the picture [default: z, or y when looking along z]
     #[arg(long, value_name = "X,Y,Z", value_parser = values::list::<3>, allow_hyphen_values = true)]
     up: Option<[f64; 3]>,
-    /// The middle of the view [default: that of a periodic box, or of the particles in open space or a cut-out]
-    #[arg(long, value_name = "X,Y,Z", value_parser = values::list::<3>, allow_hyphen_values = true)]
-    center: Option<[f64; 3]>,
-    /// The view's width [default: a periodic box's, or else enough for every particle]
-    #[arg(long, value_name = "W", value_parser = values::positive)]
-    width: Option<f64>,
+    /// The middle of the view: X,Y,Z, auto (by shrinking spheres), potential, id:N or group:N:FILE.csv
+    /// [default: that of a periodic box, or of the particles in open space or a cut-out]
+    #[arg(long, value_name = "WHERE", allow_hyphen_values = true)]
+    center: Option<Center>,
+    /// The view's width, in the file's units or as 30kpc [default: a periodic box's, or else enough for
+    /// every particle]
+    #[arg(long, value_name = "W")]
+    width: Option<Length>,
     /// The view's height [default: as the pixels have it]
-    #[arg(long, value_name = "H", value_parser = values::positive, requires = "width")]
-    height: Option<f64>,
+    #[arg(long, value_name = "H", requires = "width")]
+    height: Option<Length>,
     /// Keep the particles whose centers lie in a slab this thick
-    #[arg(long, value_name = "D", value_parser = values::positive)]
-    depth: Option<f64>,
+    #[arg(long, value_name = "D")]
+    depth: Option<Length>,
     /// Map the density in the plane through the center, instead of the column density
     #[arg(long, conflicts_with = "depth")]
     slice: bool,
@@ -104,27 +126,23 @@ struct OutputOptions {
         ("linear", ColorScale::Linear, ""),
     ]))]
     scale: ColorScale,
-    /// The value at the bottom of the color scale [default: chosen from the map]
+    /// The value at the bottom of the color scale, in the map's unit [default: chosen from the map]
     #[arg(long, value_parser = values::finite, allow_hyphen_values = true)]
     min: Option<f64>,
     /// The value at its top
     #[arg(long, value_parser = values::finite, allow_hyphen_values = true)]
     max: Option<f64>,
-    /// magma, inferno, viridis, plasma, cividis, turbo, cubehelix, blue-red or gray
-    #[arg(
-        long,
-        value_name = "NAME",
-        default_value = "magma",
-        visible_alias = "cmap"
-    )]
-    color_map: ColorMap,
+    /// magma, inferno, viridis, plasma, cividis, turbo, cubehelix, blue-red or gray [default: magma, or
+    /// blue-red for a signed field]
+    #[arg(long, value_name = "NAME", visible_alias = "cmap")]
+    color_map: Option<ColorMap>,
     /// Frame the picture with axes, a scale bar and a color bar
     #[arg(long)]
     figure: bool,
     /// The figure's title
     #[arg(long, value_name = "TEXT", requires = "figure")]
     title: Option<String>,
-    /// The color bar's label [default: the quantity, in the file's units]
+    /// The color bar's label [default: the quantity and its unit]
     #[arg(long, value_name = "TEXT", requires = "figure")]
     label: Option<String>,
     /// The unit on the axes, such as kpc (physical) or ckpc/h; only a label if the file has no units
@@ -139,10 +157,15 @@ impl Project {
             .or(self.smoothing_length.map(Smoothing::Fixed))
             .or(self.neighbors.map(Smoothing::Neighbors));
         let job = project::Project {
-            input: self.file.into(),
-            particle_type: self.particle_type,
+            input: Input {
+                units: self.file_units,
+                ..self.input.into()
+            },
+            types: self.types,
             field: self.field,
             weight: self.weight,
+            cuts: self.cuts,
+            unit: self.unit,
             kernel: self.kernel,
             smoothing: smoothing.unwrap_or_default(),
             exact: self.exact,
@@ -151,6 +174,8 @@ impl Project {
                 pixels: view.pixels,
                 axis: view.axis,
                 normal: view.normal,
+                orientation: (view.face_on.then_some(Orientation::FaceOn))
+                    .or(view.edge_on.then_some(Orientation::EdgeOn)),
                 up: view.up,
                 center: view.center,
                 width: view.width,

@@ -8,6 +8,7 @@ mod doctor;
 mod failures;
 #[cfg(unix)]
 mod faults;
+mod galaxy;
 mod gravity;
 mod groups;
 mod launchers;
@@ -22,6 +23,7 @@ mod neighbors;
 mod pictures;
 mod power;
 mod precision;
+mod profile;
 #[cfg(feature = "mpi")]
 mod ranks;
 mod smooth;

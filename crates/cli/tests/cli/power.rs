@@ -192,3 +192,37 @@ fn real_files_have_the_spectrum_of_a_direct_sum() {
     let expected = by_direct_sum([&Vec::from_iter(&types); 2], 5e4);
     assert_l2(&column(&desk, "power")[..3], &expected, 1e-3);
 }
+
+#[test]
+fn initial_conditions_follow_linear_theory_in_any_bins_and_in_redshift_space() {
+    let desk = Desk::new();
+    desk.json("generate cosmology --cells 32 --box 1000 --redshift 49 --fixed-amplitude -o u.hdf5");
+    let measure = |options: &str| {
+        let report = desk.json(&format!(
+            "power u.hdf5 --mesh 32 -o p.csv -o p.png {options}"
+        ));
+        let text = std::fs::read_to_string(desk.path("p.csv")).unwrap();
+        let numbers =
+            |row: &str| Vec::from_iter(row.split(',').map(|cell| cell.parse::<f64>().unwrap()));
+        (report, Vec::from_iter(text.lines().skip(1).map(numbers)))
+    };
+    let sum = |rows: &[Vec<f64>]| rows.iter().map(|row| row[1] * row[2]).sum::<f64>();
+    let (report, plain) = measure("--linear");
+    for row in &plain[1..4] {
+        crate::assert_close(&row[1].into(), row[3], 0.03);
+    }
+
+    let (_, merged) = measure("--log-bins 4 --subtract-shot-noise --unit kpc/h");
+    let modes: f64 = plain.iter().map(|row| row[2]).sum();
+    let expected = 1e9 * (sum(&plain) - modes * report["shot_noise"].as_f64().unwrap());
+    assert_eq!(merged.len(), 4);
+    crate::assert_close(&sum(&merged).into(), expected, 1e-5);
+
+    // Kaiser's 1 + 2f/3 + f²/5, with f = 1 so early.
+    let (_, shifted) = measure("--redshift-space auto");
+    crate::assert_close(
+        &(sum(&shifted[..4]) / sum(&plain[..4])).into(),
+        28.0 / 15.0,
+        0.02,
+    );
+}

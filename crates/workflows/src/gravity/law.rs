@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use corpuscle::{Domain, Mesh, MeshGravity, TreePm};
-use corpuscle_io::snapshot::{Checkpoint, Units};
+use corpuscle_io::snapshot::{Checkpoint, Header, Units};
 
 use super::{Bodies, GravityConstant, GravitySettings, GravitySummary, Method, Solver, Summation};
 use crate::{Context, Precision, Result, statistics};
@@ -36,7 +36,13 @@ impl ForceLaw {
         let is_gadget = settings.gravity_constant == Some(GravityConstant::Gadget);
         let summation = Summation::choose(context, settings, bodies, resumed)?;
         let law = Self {
-            gravity_constant: gravity_constant(context, settings, bodies, resumed)?,
+            gravity_constant: find_gravity_constant(
+                context,
+                settings.gravity_constant,
+                &bodies.header,
+                bodies.is_snapshot,
+                resumed,
+            )?,
             units: bodies.header.units.or(is_gadget.then_some(Units::GADGET)),
             softening: match summation.nodes.filter(|_| summation.method == Method::Mesh) {
                 // A cell stands for it where the precision is chosen.
@@ -131,13 +137,15 @@ impl ForceLaw {
     }
 }
 
-fn gravity_constant(
+/// Says where it came from.
+pub fn find_gravity_constant(
     context: &Context,
-    settings: &GravitySettings,
-    bodies: &Bodies,
+    asked: Option<GravityConstant>,
+    header: &Header,
+    is_snapshot: bool,
     resumed: Option<&Checkpoint>,
 ) -> Result<f64> {
-    let asked = settings.gravity_constant.map(|asked| match asked {
+    let asked = asked.map(|asked| match asked {
         GravityConstant::Value(value) => value,
         GravityConstant::Gadget => GADGET_GRAVITY_CONSTANT,
     });
@@ -147,13 +155,13 @@ fn gravity_constant(
             resumed.map(|run| run.gravity_constant),
             "from the checkpoint",
         ),
-        (bodies.header.gravity_constant, "from the file"),
+        (header.gravity_constant, "from the file"),
         (
-            bodies.header.units.map(|units| units.gravity_constant()),
+            header.units.map(|units| units.gravity_constant()),
             "from the file's units",
         ),
         (
-            (!bodies.is_snapshot).then_some(1.0),
+            (!is_snapshot).then_some(1.0),
             "as a table has no units; --gravity-constant sets another",
         ),
     ];

@@ -12,7 +12,7 @@ use std::num::NonZeroUsize;
 
 pub(crate) use bodies::Bodies;
 pub use forces::{Field, Forces};
-pub(crate) use law::ForceLaw;
+pub(crate) use law::{ForceLaw, find_gravity_constant};
 pub(crate) use narrowing::LocalBodies;
 use serde::Serialize;
 pub(crate) use solver::Solver;

@@ -158,29 +158,12 @@ impl Catalog {
 
     /// All that it takes to convert the columns to physical units.
     fn attributes(&self, header: &Header) -> Vec<(&'static str, Attribute)> {
-        let (cosmology, over_h) = (header.cosmology, units::has_factors_of_h(header));
+        let cosmology = header.cosmology;
         let numbers = [
             ("linking_distance", Some(self.linking_distance)),
             ("sphere_density", self.sphere_density),
-            (
-                "unit_velocity_in_cm_per_s",
-                header.units.map(|units| units.velocity_cm_per_s),
-            ),
-            ("scale_factor", cosmology.map(|own| own.scale_factor)),
-            (
-                "hubble_parameter",
-                cosmology.and_then(|own| own.hubble_parameter),
-            ),
             ("omega_matter", cosmology.and_then(|own| own.omega_matter)),
             ("omega_lambda", cosmology.and_then(|own| own.omega_lambda)),
-            (
-                "h_exponent",
-                cosmology.map(|_| if over_h { -1.0 } else { 0.0 }),
-            ),
-            (
-                "velocity_a_exponent",
-                cosmology.map(|_| if over_h { 0.5 } else { 0.0 }),
-            ),
         ];
         (numbers.into_iter())
             .filter_map(|(name, number)| Some((name, Attribute::Number(number?))))

@@ -14,6 +14,7 @@ mod stream;
 use std::path::PathBuf;
 
 pub(crate) use atoms::{find_type, read_atoms, type_number};
+pub use corpuscle_io::snapshot::Units;
 pub(crate) use selection::{Columns, Selection};
 #[cfg(feature = "all-jobs")]
 pub use snapshot::OpenSnapshot;
@@ -32,6 +33,9 @@ pub struct Input {
     pub frame: Option<FrameIndex>,
     /// The atom style of LAMMPS data, such as `full`, where the file leaves it in doubt.
     pub atom_style: Option<String>,
+    /// The file's units, where it does not give them. In a cosmological run its code's factors of a and
+    /// h come on top.
+    pub units: Option<Units>,
 }
 
 impl<P: Into<PathBuf>> From<P> for Input {

@@ -67,10 +67,11 @@ impl Source {
                 },
             )
         })?;
-        let header = match &contents {
+        let mut header = match &contents {
             Contents::Snapshot(snapshot) => snapshot.header().clone(),
             _ => Header::default(),
         };
+        header.units = input.units.or(header.units);
         let path = path.clone();
         Ok(Self {
             path,

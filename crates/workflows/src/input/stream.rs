@@ -45,6 +45,25 @@ pub fn read_ahead<R>(
     })
 }
 
+impl Context {
+    /// A pass on the host, while the next chunks are read.
+    pub(crate) fn for_each_chunk(
+        &self,
+        chunks: Chunks,
+        mut visit: impl FnMut(&Particles),
+    ) -> Result<()> {
+        read_ahead(self, vec![chunks], |streams| {
+            for chunk in &streams[0].0 {
+                if self.observer.is_cancelled() {
+                    return Err(Error::Cancelled { checkpoint: None });
+                }
+                visit(&chunk?);
+            }
+            Ok(())
+        })
+    }
+}
+
 /// How a number of particles is cut up.
 #[derive(Clone, Copy)]
 pub struct Batches {

@@ -6,6 +6,8 @@ mod axis;
 mod deposit;
 mod points;
 mod power;
+mod presentation;
 
 pub use deposit::{Deposit, MassMesh};
-pub use power::{MeasuredSpectrum, Power};
+pub use power::{MeasuredSpectrum, Power, RedshiftSpace};
+pub use presentation::LinearTheory;

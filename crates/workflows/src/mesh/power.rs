@@ -1,20 +1,20 @@
 //! From particles in a periodic cube to their power spectrum.
 
 use std::f64::consts::TAU;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use corpuscle::power::{Particles, Spectrum};
 use corpuscle::{DeviceKind, PowerSpectrum, Real, Scheme};
-use corpuscle_io::csv;
-use corpuscle_io::figure::LogPlot;
+use corpuscle_io::snapshot::Header;
 use serde::Serialize;
 
 use super::axis::MeshAxis;
 use super::points::{self, Points};
+use super::presentation::{LinearTheory, Presentation};
 use crate::input::{Selection, Source, Stream, read_ahead};
-use crate::outputs::{Outputs, has_extension, lossy_paths};
+use crate::outputs::{Outputs, lossy_paths};
 use crate::space::{self, Boundaries, Cell, Purpose};
-use crate::units::LengthUnit;
+use crate::units::{self, Unit};
 use crate::{Axis, Context, Input, Precision, Result};
 
 /// Measures the power spectrum of particles in a periodic cube, weighted by mass.
@@ -42,19 +42,57 @@ pub struct Power {
     pub cross_file: Option<Input>,
     /// Adds the quadrupole and the hexadecapole about this line of sight.
     pub multipoles: Option<Axis>,
-    /// Moves each particle along the line of sight by this times its velocity, and adds the multipoles.
-    pub redshift_space: Option<f64>,
+    /// Moves each particle along the line of sight by its velocity, and adds the multipoles.
+    pub redshift_space: Option<RedshiftSpace>,
+    /// Merges the bins into at most this many, of equal width in log k.
+    pub log_bins: Option<usize>,
+    /// Takes the shot noise from the power.
+    pub subtract_shot_noise: bool,
+    /// Adds linear theory at the file's time.
+    pub linear: Option<LinearTheory>,
+    /// The comoving unit of length of all results, such as `Mpc/h`; by default the file's.
+    pub unit: Option<Unit>,
     /// Gives the same bits on every run.
     pub reproducible: bool,
     /// Tables (`.csv`) and plots (`.png`, `.bmp`, `.ppm`).
     pub outputs: Vec<PathBuf>,
     /// The plot's title.
     pub title: Option<String>,
-    /// The comoving unit of length on the plot's axes, such as `Mpc/h`.
+    /// The comoving unit of length on the plot's axes, in place of `unit`. By default it is Mpc/h
+    /// for a cosmological run.
     pub length_unit: Option<String>,
 }
 
-/// The result of [`Power`], in the file's units.
+/// How far a stored velocity of 1 moves a particle.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum RedshiftSpace {
+    /// By its peculiar velocity over aH, from the file's cosmology.
+    Auto,
+    /// By this, in the file's units.
+    Factor(f64),
+}
+
+impl RedshiftSpace {
+    fn factor(self, header: &Header) -> Result<f64> {
+        if let Self::Factor(factor) = self {
+            return Ok(factor);
+        }
+        let Some(((a, cosmology), units)) = units::cosmology(header).zip(header.units) else {
+            refuse!(
+                "the file does not give its cosmology and its units: give --redshift-space a number"
+            );
+        };
+        let h = if units::has_factors_of_h(header) {
+            1.0
+        } else {
+            cosmology.hubble_parameter
+        };
+        let hubble = h * units::hubble_unit(&units) * cosmology.hubble_ratio(a);
+        Ok(a.powf(units::velocity_a_exponent(header)) / (a * hubble))
+    }
+}
+
+/// The result of [`Power`], in the file's units unless another is asked for.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct MeasuredSpectrum {
@@ -86,7 +124,7 @@ pub struct MeasuredSpectrum {
     pub k_fundamental: f64,
     /// π over the cell.
     pub k_nyquist: f64,
-    /// It is not subtracted.
+    /// It is subtracted only on request.
     pub shot_noise: f64,
     /// The files that were written.
     #[serde(serialize_with = "lossy_paths")]
@@ -94,6 +132,9 @@ pub struct MeasuredSpectrum {
     /// The bins.
     #[serde(skip)]
     pub spectrum: Spectrum,
+    /// Linear theory at their k, if it is asked for.
+    #[serde(skip)]
+    pub linear: Option<Vec<f64>>,
 }
 
 impl Power {
@@ -106,7 +147,10 @@ impl Power {
             outputs.spare(&source.files()).map(|()| source)
         };
         let source = open(&self.input)?;
-        let unit = LengthUnit::new(&source.header, self.length_unit.as_deref(), true)?;
+        outputs.spare(&Vec::from_iter(
+            self.linear.iter().filter_map(LinearTheory::file),
+        ))?;
+        let presentation = Presentation::new(context, self, &source.header)?;
         let side = self.side_of(context, &source, self.side)?;
         let other = self.cross_file.as_ref().map(open).transpose()?;
         let mut fields = vec![self.select(context, &source, &self.types)?];
@@ -126,11 +170,13 @@ impl Power {
         let (precision, spectrum) = in_precision!(context, T => read_ahead(context, sources()?, |streams| {
             self.measure::<T>(context, &fields, streams, side)
         }))?;
+        let (spectrum, linear) = presentation.finish(spectrum);
         for path in &self.outputs {
             context.timed("write", || {
-                self.write(path, &spectrum, &unit, fields.len() > 1)
+                presentation.write(path, &spectrum, linear.as_deref(), fields.len() > 1)
             })?;
         }
+        let side = side * presentation.unit.factor;
         let second = fields.get(1).map(|field| &field.selection);
         Ok(MeasuredSpectrum {
             precision,
@@ -148,6 +194,7 @@ impl Power {
             shot_noise: spectrum.shot_noise,
             outputs: self.outputs.clone(),
             spectrum,
+            linear,
         })
     }
 
@@ -204,7 +251,10 @@ impl Power {
             source.name()
         );
         let mut points = Points::new(context, selection)?;
-        points.shift = self.line_of_sight().zip(self.redshift_space);
+        let factor = self
+            .redshift_space
+            .map(|shift| shift.factor(&source.header));
+        points.shift = self.line_of_sight().zip(factor.transpose()?);
         Ok(points)
     }
 
@@ -269,58 +319,5 @@ impl Power {
             context.note("cuFFT is not installed, so the Fourier transforms ran on the CPU");
         }
         Ok((Precision::of::<T>(), spectrum))
-    }
-
-    fn write(
-        &self,
-        path: &Path,
-        spectrum: &Spectrum,
-        unit: &LengthUnit,
-        is_cross: bool,
-    ) -> corpuscle_io::Result<()> {
-        let beyond_monopole = [
-            ("quadrupole", &spectrum.quadrupole),
-            ("hexadecapole", &spectrum.hexadecapole),
-        ];
-        let multipoles = (beyond_monopole.into_iter())
-            .filter_map(|(name, values)| Some((name, values.as_deref()?)));
-        if has_extension(path, &["csv"]) {
-            let modes = Vec::from_iter(spectrum.modes.iter().map(|&modes| modes as f64));
-            let columns = [
-                ("k", &spectrum.k[..]),
-                ("power", &spectrum.power),
-                ("modes", &modes),
-            ];
-            return csv::write(path, &Vec::from_iter(columns.into_iter().chain(multipoles)));
-        }
-
-        let [k_label, power_label] = match &unit.name {
-            Some(unit) if unit.contains(['/', ' ']) => {
-                [format!("k [({unit})⁻¹]"), format!("P(k) [({unit})³]")]
-            }
-            Some(unit) => [format!("k [{unit}⁻¹]"), format!("P(k) [{unit}³]")],
-            None => ["k", "P(k)"].map(|name| format!("{name} [code units]")),
-        };
-        let first = match (&spectrum.quadrupole, is_cross) {
-            (Some(_), _) => "monopole",
-            (None, true) => "cross power",
-            (None, false) => "power",
-        };
-        let (k, volume) = (
-            Vec::from_iter(spectrum.k.iter().map(|k| k / unit.factor)),
-            unit.factor.powi(3),
-        );
-        let in_unit = |values: &[f64]| Vec::from_iter(values.iter().map(|power| power * volume));
-        let curves = [(first, &spectrum.power[..])].into_iter().chain(multipoles);
-        let curves = Vec::from_iter(curves.map(|(name, values)| (name, in_unit(values))));
-        let title = self.title.as_deref().unwrap_or_default();
-        let mut plot = LogPlot::new(&k_label, &power_label).title(title);
-        for (name, values) in &curves {
-            plot = plot.curve(name, &k, values);
-        }
-        if spectrum.shot_noise > 0.0 {
-            plot = plot.level("shot noise", spectrum.shot_noise * volume);
-        }
-        plot.draw()?.save(path)
     }
 }

@@ -20,14 +20,16 @@ pub fn slice(context: &Context, subject: &Subject, view: &View) -> Result<Drawin
             );
             if at.dot(view.axes[2]).abs() < reach {
                 let radius = reach / CELL_REACH;
-                let density = subject.weight(&chunk, index) / (4.0 / 3.0 * PI * radius.powi(3));
+                let density = chunk.masses[index] / (4.0 / 3.0 * PI * radius.powi(3));
                 cells.push([
                     at.x,
                     at.y,
                     at.z,
                     radius,
                     density,
-                    subject.value(&chunk, index),
+                    // A cell that fails a cut has no value.
+                    (chunk.fields.first().filter(|_| density != 0.0))
+                        .map_or(f64::NAN, |all| all[index]),
                 ]);
             }
         }
@@ -44,6 +46,6 @@ pub fn slice(context: &Context, subject: &Subject, view: &View) -> Result<Drawin
         precision: context.precision.unwrap_or_default(),
         particles: cells.len() as u64,
         densities: map(4, 0.0),
-        means: subject.is_mean.then(|| map(5, f64::NAN)),
+        means: subject.is_mean().then(|| map(5, f64::NAN)),
     })
 }

@@ -1,19 +1,18 @@
-//! Passes over a snapshot: one to frame its particles, and one to draw them batch by batch.
+//! Draws one type of particles, batch by batch.
 
 use std::ops::Range;
 
 use corpuscle::convert::Converter;
 use corpuscle::{Buffer, Projection, Ranks, Real, ViewMut, projection};
-use corpuscle_io::snapshot::{Particles, Request, Snapshot};
+use corpuscle_io::snapshot::{Particles, Request};
 use glam::DVec3;
 use rayon::prelude::*;
 
 use super::radii::Radii;
 use super::view::View;
-use crate::frame::Frame;
-use crate::input::{Batches, CHUNK_LEN, Chunks, Stream, read_ahead};
+use crate::fields::Weighing;
+use crate::input::{Batches, CHUNK_LEN, Chunks, Columns, Selection, Source, Stream, read_ahead};
 use crate::precision::{rounding_at, unit_for};
-use crate::space::Space;
 use crate::statistics::largest;
 use crate::{Context, Error, Precision, Result, ranks};
 
@@ -26,17 +25,15 @@ const MAX_ROUNDING: f64 = 1e-3;
 /// Position, radius, weight and value.
 type Row<T> = [T; 6];
 
-/// Which particles to draw, and with what.
+/// One type of particles to draw, and with what.
 pub struct Subject<'a> {
-    pub snapshot: &'a Snapshot,
-    pub particle_type: usize,
-    /// How many particles fall to this rank.
-    pub own_count: u64,
-    /// For those. Its fields are the weight, if `is_weighted`, and then the value, if `is_mean`.
+    pub source: &'a Source,
+    /// Of one type, split over the ranks.
+    pub selection: Selection<'a>,
+    /// For this rank's, with what the radii need.
     pub request: Request,
     pub radii: Radii,
-    pub is_weighted: bool,
-    pub is_mean: bool,
+    pub weighing: Weighing,
 }
 
 /// The maps of all ranks' particles.
@@ -47,109 +44,45 @@ pub struct Drawing {
     pub means: Option<Vec<f64>>,
 }
 
-impl Subject<'_> {
-    /// The center and the side of the square view that holds every particle's support, or `None`
-    /// if the particles span more than `limit`. The pass ends as soon as they do.
-    pub fn framing(
-        &self,
-        context: &Context,
-        space: &Space,
-        axes: [DVec3; 3],
-        center: Option<DVec3>,
-        limit: f64,
-    ) -> Result<Option<(DVec3, f64)>> {
-        // The images nearest to any one particle hold a cut-out together across the box's faces.
-        let first = Request::new().without_masses().indices(0..1);
-        let first = self
-            .snapshot
-            .chunks(self.particle_type, &first)?
-            .next()
-            .transpose()?;
-        let first = first.map_or(DVec3::ZERO, |chunk| chunk.positions[0].into());
-        let frame = Frame::new(space.domain(), center.unwrap_or(first));
-
-        // The least coordinates are negated, so that one maximum finds both.
-        let mut reaches = [DVec3::NEG_INFINITY; 2];
-        let side = |[down, up]: [DVec3; 2]| {
-            let sides = if center.is_some() {
-                2.0 * down.max(up)
-            } else {
-                down + up
-            };
-            sides.truncate().max_element()
+impl<'a> Subject<'a> {
+    /// This rank's particles. The request is for a snapshot; any other file is in memory already.
+    pub fn chunks(&self, request: &Request) -> Result<Chunks<'a>> {
+        let Some(snapshot) = self.source.snapshot() else {
+            return self.selection.chunks(
+                Columns {
+                    ids: false,
+                    ..Columns::ALL
+                },
+                CHUNK_LEN,
+            );
         };
-        let widest = |a: [DVec3; 2], b: [DVec3; 2]| [a[0].max(b[0]), a[1].max(b[1])];
-        let request = self.request.clone().chunk_len(CHUNK_LEN);
-        for chunk in self.snapshot.chunks(self.particle_type, &request)? {
-            let chunk = chunk?;
-            let of_particle = |(index, &position): (usize, &[f64; 3])| {
-                let (offset, radius) = (frame.to_local(position), self.radii.of(&chunk, index));
-                let seen = DVec3::from(axes.map(|axis| axis.dot(offset)));
-                [radius - seen, radius + seen]
-            };
-            let each = chunk.positions.par_iter().enumerate().with_min_len(1 << 14);
-            reaches = each.map(of_particle).reduce(|| reaches, widest);
-            if side(reaches) > limit {
-                break;
-            }
-        }
-        let mut of_all = reaches.map(|reach| reach.to_array());
-        context.ranks.max(of_all.as_flattened_mut())?;
-        let reaches = of_all.map(DVec3::from);
-        // A lone point says nothing about the scale.
-        if side(reaches) > limit || side(reaches) <= 0.0 && limit.is_finite() {
-            return Ok(None);
-        }
-        let middle = 0.5 * (reaches[1] - reaches[0]);
-        let middle = first + middle.x * axes[0] + middle.y * axes[1] + middle.z * axes[2];
-        // A little more, so that a point on the rim is not halved.
-        let side = if side(reaches) > 0.0 {
-            1.01 * side(reaches)
-        } else {
-            1.0
-        };
-        Ok(Some((center.unwrap_or(middle), side)))
+        let request = request.clone().chunk_len(CHUNK_LEN);
+        Ok(Box::new(
+            snapshot.chunks(self.selection.types()[0], &request)?,
+        ))
     }
 
-    /// This rank's particles; where the reader can tell, only those that reach the view.
-    pub fn chunks_near(&self, view: &View) -> Result<Chunks<'static>> {
-        let mut request = self.request.clone().chunk_len(CHUNK_LEN);
+    /// This rank's particles, [weighed](Weighing::apply); where the reader can tell, only those that
+    /// reach the view.
+    pub fn chunks_near(&self, view: &View) -> Result<Chunks<'a>> {
+        let mut request = self.weighing.add_to(self.request.clone());
         // The reader knows only the file's own box and radii.
-        let own_box = self.snapshot.header().box_size.map(DVec3::from);
-        let has_walls = self.snapshot.header().walls.contains(&true);
+        let own_box = self.source.header.box_size.map(DVec3::from);
+        let has_walls = self.source.header.walls.contains(&true);
         if self.radii.are_in_file()
             && (view.periods.is_none() || view.periods == own_box && !has_walls)
         {
             let [low, high] = view.region();
             request = request.region(low, high).periodic(view.periods.is_some());
         }
+        let (chunks, weighing) = (self.chunks(&request)?, self.weighing.clone());
         Ok(Box::new(
-            self.snapshot.chunks(self.particle_type, &request)?,
+            chunks.map(move |chunk| Ok(weighing.apply(chunk?))),
         ))
     }
 
-    /// Empty for particles without masses.
-    fn weights<'c>(&self, chunk: &'c Particles) -> &'c [f64] {
-        match self.is_weighted {
-            true => &chunk.fields[0],
-            false => &chunk.masses,
-        }
-    }
-
-    /// Empty unless the map is of a mean.
-    fn values<'c>(&self, chunk: &'c Particles) -> &'c [f64] {
-        let values = chunk.fields.last().filter(|_| self.is_mean);
-        values.map_or(&[], Vec::as_slice)
-    }
-
-    /// Particles without masses count as 1.
-    pub fn weight(&self, chunk: &Particles, index: usize) -> f64 {
-        self.weights(chunk).get(index).copied().unwrap_or(1.0)
-    }
-
-    /// Zero unless the map is of a mean.
-    pub fn value(&self, chunk: &Particles, index: usize) -> f64 {
-        self.values(chunk).get(index).copied().unwrap_or(0.0)
+    pub fn is_mean(&self) -> bool {
+        self.weighing.value.is_some()
     }
 
     /// Whether rounding to `T` moves any of these particles visibly. Only a rotated view turns the
@@ -184,10 +117,10 @@ impl Subject<'_> {
         stream: &Stream,
     ) -> Result<Drawing> {
         let (device, pixels) = (context.device()?, view.pixels[0] * view.pixels[1]);
-        let mean_pixels = if self.is_mean { pixels } else { 0 };
+        let mean_pixels = if self.is_mean() { pixels } else { 0 };
         let map_bytes = ((pixels + mean_pixels) * size_of::<f64>()) as u64;
         let mut converter = Converter::<T>::new(device)?;
-        let batches = Batches::fitting(device, self.own_count, MAX_BATCH_LEN, |len| {
+        let batches = Batches::fitting(device, self.selection.own_count(), MAX_BATCH_LEN, |len| {
             let arrays = map_bytes + (len * size_of::<Row<T>>()) as u64;
             projection
                 .scratch_bytes::<T>(device, len)
@@ -201,7 +134,10 @@ impl Subject<'_> {
         let (mut fits, mut is_blurred) = (true, false);
         let pixel = projection.pixel_area().sqrt();
         let fill = |chunk: &Particles, range: Range<usize>, mut rows: ViewMut<Row<T>>| {
-            let (weights, values) = (self.weights(chunk), self.values(chunk));
+            let (weights, values) = (
+                &chunk.masses[..],
+                chunk.fields.first().map_or(&[][..], Vec::as_slice),
+            );
             for (unit, numbers) in units.iter_mut().zip([weights, values]) {
                 *unit = unit.or_else(|| {
                     Some(largest(numbers))
@@ -221,11 +157,8 @@ impl Subject<'_> {
                 Ok::<_, Error>(())
             };
             convert(3, &self.radii.among(chunk, range.clone()), None)?;
-            match weights {
-                [] => convert(4, &vec![1.0; range.len()], None)?,
-                _ => convert(4, &weights[range.clone()], units[0])?,
-            }
-            if self.is_mean {
+            convert(4, &weights[range.clone()], units[0])?;
+            if self.is_mean() {
                 convert(5, &values[range], units[1])?;
             }
             // The pass goes on, so that all ranks reach the next collective call.
@@ -234,7 +167,7 @@ impl Subject<'_> {
         let drawn = batches.feed(context, stream, fill, |rows| {
             let column = |index: usize| rows.field::<T>(index * size_of::<T>());
             let particles = projection::Particles::new(rows.field(0)?, column(3)?, column(4)?);
-            plan.add(if self.is_mean {
+            plan.add(if self.is_mean() {
                 particles.values(column(5)?)
             } else {
                 particles
@@ -248,7 +181,7 @@ impl Subject<'_> {
             device.zeros::<f64>(pixels)?,
             device.zeros::<f64>(mean_pixels)?,
         );
-        match self.is_mean {
+        match self.is_mean() {
             true => plan.finish_with_mean(densities.view_mut(), means.view_mut())?,
             false => plan.finish(densities.view_mut())?,
         }
@@ -263,7 +196,7 @@ impl Subject<'_> {
             precision: Precision::of::<T>(),
             particles: ranks::total(&context.ranks, drawn as f64)? as u64,
             densities: restore(densities, units[0])?,
-            means: Some(restore(means, units[1])?).filter(|_| self.is_mean),
+            means: Some(restore(means, units[1])?).filter(|_| self.is_mean()),
         };
         if context.ranks.size() > 1 {
             drawing.sum_over(&context.ranks)?;
@@ -273,6 +206,54 @@ impl Subject<'_> {
 }
 
 impl Drawing {
+    /// With the particles of `other` too.
+    pub fn and(mut self, other: Self) -> Self {
+        let means = self
+            .means
+            .iter_mut()
+            .flatten()
+            .zip(other.means.iter().flatten());
+        for ((mean, &theirs), (own, more)) in means.zip(self.densities.iter().zip(&other.densities))
+        {
+            if *own == 0.0 {
+                *mean = theirs;
+            } else if *more != 0.0 {
+                *mean += (theirs - *mean) * more / (own + more);
+            }
+        }
+        (self.densities.iter_mut().zip(other.densities)).for_each(|(own, more)| *own += more);
+        self.particles += other.particles;
+        if other.precision == Precision::F64 {
+            self.precision = Precision::F64;
+        }
+        self
+    }
+
+    /// Takes the weighted mean of the whole map from each pixel's, and returns it.
+    pub fn subtract_mean(&mut self) -> f64 {
+        let means = self.means.as_deref_mut().unwrap_or_default();
+        let pixels = (means.iter().zip(&self.densities)).filter(|pixel| !pixel.0.is_nan());
+        let (sum, weight) = pixels.fold((0.0, 0.0), |sums, (mean, weight)| {
+            (sums.0 + mean * weight, sums.1 + weight)
+        });
+        let overall = if weight == 0.0 { 0.0 } else { sum / weight };
+        means.iter_mut().for_each(|mean| *mean -= overall);
+        overall
+    }
+
+    /// σ = √(⟨v²⟩ − ⟨v⟩²), given the mean `squares`.
+    pub fn turn_to_dispersion(&mut self, squares: &Self) {
+        for (mean, square) in self
+            .means
+            .iter_mut()
+            .flatten()
+            .zip(squares.means.iter().flatten())
+        {
+            // Rounding may leave less than zero. Unlike `max`, this keeps NaN.
+            *mean = (square - mean.powi(2)).clamp(0.0, f64::INFINITY).sqrt();
+        }
+    }
+
     fn sum_over(&mut self, ranks: &Ranks) -> Result<()> {
         let own_densities = self.means.as_ref().map(|_| self.densities.clone());
         ranks.sum(&mut self.densities)?;

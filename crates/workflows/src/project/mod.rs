@@ -1,40 +1,45 @@
-//! From a snapshot to an SPH map.
+//! From a snapshot or a table to an SPH map.
 
 mod cells;
 mod draw;
 mod output;
 mod radii;
+mod subjects;
 mod view;
 
 use std::path::PathBuf;
 
 use corpuscle::projection::SphKernel;
-use corpuscle_io::snapshot::Request;
 pub use output::{ColorScale, Style};
 pub use radii::Smoothing;
 use serde::Serialize;
-pub use view::{Pixels, ViewSettings};
+pub use view::{Orientation, Pixels, ViewSettings};
 
-use self::draw::Subject;
-use self::radii::Radii;
+use self::subjects::Subjects;
+use crate::fields::{Cut, Field, Weighing};
 use crate::input::{Selection, Source};
 use crate::outputs::{Outputs, PICTURES, lossy_paths};
 use crate::smooth::choose_kernel;
 use crate::space::{self, Boundaries, Purpose};
-use crate::units::LengthUnit;
-use crate::{Context, Input, Precision, Result, ranks, statistics};
+use crate::units::{self, Conversion, Unit};
+use crate::{Center, Context, Input, Precision, Result, statistics};
 
-/// Draws a map of one type of a snapshot's particles. The file is streamed.
+/// Draws a map of a file's particles. A snapshot is streamed.
 #[derive(Clone, Debug, Default)]
 pub struct Project {
-    /// The snapshot.
+    /// A snapshot or a table.
     pub input: Input,
-    /// By default 0, the gas.
-    pub particle_type: usize,
-    /// Maps the weighted mean of this field instead of the column density.
+    /// By default 0, the gas, or all of a table.
+    pub types: Vec<usize>,
+    /// Maps the weighted mean of this field instead of the column density: a dataset, `temperature`,
+    /// `number-density`, or the `velocity` along the line of sight. Or maps that velocity's `dispersion`.
     pub field: Option<String>,
     /// Weighs particles by this field instead of their mass.
     pub weight: Option<String>,
+    /// Draws only the particles that meet all of these.
+    pub cuts: Vec<Cut>,
+    /// The unit of the map; by default the file's, or the field's own.
+    pub unit: Option<Unit>,
     /// By default the file's.
     pub kernel: Option<SphKernel>,
     /// Where the support radii come from.
@@ -53,19 +58,19 @@ pub struct Project {
     pub style: Style,
 }
 
-/// The result of [`Project`], in the file's units.
+/// The result of [`Project`], in the file's units but for its values.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Map {
     /// That of the particles' coordinates.
     pub precision: Precision,
-    /// Where the support radii came from: `file`, `fixed` or `neighbors`; or `cells` for a slice of
+    /// Where the first type's support radii came from: `file`, `fixed` or `neighbors`; or `cells` for a slice of
     /// Voronoi cells.
     pub smoothing: &'static str,
     /// How many neighbors, if the radii came from them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub neighbors: Option<usize>,
-    /// How many the type has.
+    /// How many the types have.
     pub particles: u64,
     /// How many were drawn.
     pub particles_near_view: u64,
@@ -78,7 +83,14 @@ pub struct Map {
     pub pixels: [usize; 2],
     /// The middle of the view.
     pub center: [f64; 3],
-    /// Its width and height.
+    /// The line of sight, pointing at the viewer.
+    pub normal: [f64; 3],
+    /// That of the values, if it is known.
+    pub unit: Option<String>,
+    /// The mean velocity in view, which a map of velocities is measured from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bulk_velocity: Option<f64>,
+    /// The view's width and height.
     pub extent: [f64; 2],
     /// Whether periodic images were drawn.
     pub periodic: bool,
@@ -104,18 +116,22 @@ pub enum Total {
 }
 
 impl Project {
+    fn is_dispersion(&self) -> bool {
+        (self.field.iter()).any(|name| name.eq_ignore_ascii_case("dispersion"))
+    }
+
     /// Runs the job.
     pub fn run(&self, context: &Context) -> Result<Map> {
         let extensions = [&PICTURES[..], &["npy", "hdf5", "h5"]].concat();
         let outputs =
             Outputs::new(context, &self.input.path).results(&self.outputs, &extensions)?;
         let source = Source::open(context, &self.input)?;
-        outputs.spare(&source.files())?;
+        let catalog = self.view.center.as_ref().and_then(Center::catalog);
+        outputs.spare(&Vec::from_iter(source.files().into_iter().chain(catalog)))?;
         let (name, header) = (source.name(), &source.header);
-        let Some(snapshot) = source.snapshot() else {
-            refuse!("{name} is not a snapshot, and project reads only those");
-        };
-        let selection = Selection::split(&source, &[self.particle_type], &context.ranks)?;
+        let is_gas = self.types.is_empty() && source.snapshot().is_some();
+        let selection = Selection::new(&source, if is_gas { &[0] } else { &self.types })?;
+        ensure!(selection.count() > 0, "{name} has no particles");
         let dimensions = if self.assume_3d {
             3
         } else {
@@ -126,18 +142,11 @@ impl Project {
             "{name} is a {dimensions}-D run, and only three-dimensional runs can be projected; \
              --assume-3d draws its particles as spheres"
         );
-        let unit = LengthUnit::new(header, self.style.length_unit.as_deref(), false)?;
+        // A bad unit fails before any work is done.
+        Conversion::for_axes(header, self.style.length_unit.as_deref(), false)?;
         let kernel = choose_kernel(context, self.kernel, header)?;
 
         let has_masses = selection.summaries().all(|of| of.has_masses);
-        let request = if has_masses {
-            Request::new()
-        } else {
-            Request::new().without_masses()
-        };
-        let request = (self.weight.iter().chain(&self.field)).fold(request, Request::field);
-        // A missing field fails here, before any search for neighbors.
-        drop(snapshot.chunks(self.particle_type, &request)?);
         if self.weight.is_none() {
             selection.check_weights(context)?;
         }
@@ -149,44 +158,59 @@ impl Project {
             Purpose::Pairs,
             sample,
         )?;
-        let radii = Radii::new(context, self, &source, &space)?;
-        let mut subject = Subject {
-            snapshot,
-            particle_type: self.particle_type,
-            own_count: selection.own_count(),
-            request: (radii.add_to(request))
-                .indices(ranks::share(&context.ranks, selection.count())),
-            radii,
-            is_weighted: self.weight.is_some(),
-            is_mean: self.field.is_some(),
+        let types = selection.types();
+        let sight = self.view.sight(context, &source, &types, &space)?;
+        let mut subjects = Subjects::new(context, self, &source, &types, &space, sight.axes[2])?;
+        let is_mass = has_masses && self.weight.is_none();
+        let powers = [1, if self.view.slice { -3 } else { -2 }];
+        let own_unit = match &subjects.weighing().value {
+            Some(field) => field.unit.clone(),
+            None => Unit::of_file(header, powers[0], powers[1]).filter(|_| is_mass),
         };
+        if self.unit.is_some() && own_unit.is_none() {
+            units::require(header.units)?;
+            refuse!(
+                "--unit cannot convert this map, as the unit of its field or weight is not known"
+            );
+        }
+        let unit = Conversion::new(header, own_unit, self.unit.as_ref())?;
+
         let view = context.timed("find the view", || {
-            self.view.resolve(context, &subject, &space)
+            self.view.resolve(context, sight, &subjects, &space)
         })?;
         let projection = view
             .projection()
             .kernel(kernel)
             .exact(self.exact)
             .accurate_tails(self.exact)
-            .mean(subject.is_mean);
-        subject.radii.limit(context, projection.largest_radius()?);
+            .mean(self.field.is_some());
+        for subject in &mut subjects.0 {
+            subject.radii.limit(context, projection.largest_radius()?);
+        }
 
-        let drawing = match subject.radii {
-            Radii::Cells => cells::slice(context, &subject, &view)?,
-            _ => in_precision!(context, T => subject.draw::<T>(context, &view, &projection))?,
-        };
+        let mut drawing = subjects.draw(context, &view, &projection)?;
+        let is_velocity = subjects
+            .weighing()
+            .value
+            .as_ref()
+            .is_some_and(Field::is_velocity);
+        let bulk_velocity = is_velocity.then(|| drawing.subtract_mean());
+        if self.is_dispersion() {
+            (subjects.0.iter_mut()).for_each(|of| of.weighing.squared_about = bulk_velocity);
+            drawing.turn_to_dispersion(&subjects.draw(context, &view, &projection)?);
+        }
         let total = statistics::sum(&drawing.densities) * projection.pixel_area();
         if total == 0.0 {
             context.note("nothing is in view");
         }
-        let (smoothing, neighbors) = subject.radii.origin();
-        let map = Map {
+        let (smoothing, neighbors) = subjects.0[0].radii.origin();
+        let mut map = Map {
             precision: drawing.precision,
             smoothing,
             neighbors,
             particles: selection.count(),
             particles_near_view: drawing.particles,
-            total: match (view.slice, subject.is_weighted) {
+            total: match (view.slice, self.weight.is_some()) {
                 (true, _) => Total::WeightPerDepth(total),
                 (false, true) => Total::WeightInView(total),
                 (false, false) => Total::MassInView(total),
@@ -194,17 +218,31 @@ impl Project {
             pixel_area: projection.pixel_area(),
             pixels: view.pixels,
             center: view.frame.center.into(),
+            normal: view.axes[2].into(),
+            unit: unit.name,
+            bulk_velocity: bulk_velocity.map(|velocity| velocity * unit.factor),
             extent: view.extent,
             periodic: space.is_periodic(),
             outputs: self.outputs.clone(),
             values: drawing.means.unwrap_or(drawing.densities),
         };
+        if unit.factor != 1.0 {
+            map.values
+                .iter_mut()
+                .for_each(|value| *value *= unit.factor);
+        }
+        let Weighing { weight, value, .. } = subjects.weighing();
         let caption = output::Caption {
             header,
             view: &view,
-            unit,
-            weight: (self.weight.as_deref()).or((!has_masses).then_some("number")),
-            field: self.field.as_deref(),
+            weight: (weight.as_ref().map(|field| &field.name[..]))
+                .or((!has_masses).then_some("number")),
+            field: match self.is_dispersion() {
+                true => Some("velocity dispersion"),
+                false => value.as_ref().map(|field| &field.name[..]),
+            },
+            is_signed: is_velocity && !self.is_dispersion(),
+            density_powers: (is_mass && value.is_none() && self.unit.is_none()).then_some(powers),
         };
         for path in self.outputs.iter().filter(|_| context.writes()) {
             context.timed("write", || self.style.write(context, path, &caption, &map))?;

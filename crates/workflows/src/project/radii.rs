@@ -44,11 +44,14 @@ pub enum Radii {
 }
 
 impl Radii {
-    pub fn new(context: &Context, job: &Project, source: &Source, space: &Space) -> Result<Self> {
-        let (index, selection) = (
-            job.particle_type,
-            Selection::new(source, &[job.particle_type])?,
-        );
+    pub fn new(
+        context: &Context,
+        job: &Project,
+        source: &Source,
+        index: usize,
+        space: &Space,
+    ) -> Result<Self> {
+        let selection = Selection::new(source, &[index])?;
         let snapshot = source.snapshot();
         let of = snapshot.and_then(|file| file.types().iter().find(|of| of.index == index));
         let are_stored = of.is_some_and(|of| of.has_smoothing_lengths);
@@ -78,7 +81,7 @@ impl Radii {
         selection: &Selection,
         space: &Space,
     ) -> Result<Self> {
-        let (count, index) = (selection.count() as usize, job.particle_type);
+        let (count, index) = (selection.count() as usize, selection.types()[0]);
         let (asked, reason) = match job.smoothing {
             Smoothing::Neighbors(asked) => (asked, "from --neighbors".to_owned()),
             _ => (

@@ -1,0 +1,216 @@
+//! A snapshot's units, and conversion to those that a user asks for.
+
+mod unit;
+
+use corpuscle::Cosmology;
+use corpuscle::cosmology::HUBBLE_CONSTANT;
+use corpuscle_io::map::Attribute;
+use corpuscle_io::snapshot::{Format, Header, Units};
+use unit::name_of;
+pub use unit::{Length, Unit, parse_file_units};
+
+use crate::Result;
+
+const PARSEC_IN_CM: f64 = 3.085_677_581e18;
+
+/// Something that only a file with units has.
+pub(crate) fn require<T>(known: Option<T>) -> Result<T> {
+    match known {
+        Some(known) => Ok(known),
+        None => refuse!(
+            "the file does not give its units: pass `--file-units gadget` for kpc, 10¹⁰ solar masses \
+             and km/s, or others as in `--file-units Mpc,1e10Msun,km/s`"
+        ),
+    }
+}
+
+/// In a cosmological run, the peculiar velocity is the stored one times this power of a.
+pub(crate) fn velocity_a_exponent(header: &Header) -> f64 {
+    if has_factors_of_h(header) { 0.5 } else { 0.0 }
+}
+
+/// Whether lengths and masses are stored in units over h. SWIFT alone stores no such factors.
+pub(crate) fn has_factors_of_h(header: &Header) -> bool {
+    header.cosmology.is_some() && header.format != Format::Swift
+}
+
+/// 100 km/s/Mpc in these units, which is H₀ if their lengths are over h.
+pub(crate) fn hubble_unit(units: &Units) -> f64 {
+    HUBBLE_CONSTANT * 1e5 / units.velocity_cm_per_s * units.length_cm / (1e6 * PARSEC_IN_CM)
+}
+
+/// Catches H₀ in km/s/Mpc.
+pub(crate) fn check_hubble_parameter(h: f64) -> Result<()> {
+    ensure_settings!(
+        (0.1..=2.0).contains(&h),
+        "--hubble-parameter is h, from 0.1 to 2, not {h}"
+    );
+    Ok(())
+}
+
+/// The scale factor and the cosmology, if the file gives h and both densities. The rest is Planck's.
+pub(crate) fn cosmology(header: &Header) -> Option<(f64, Cosmology)> {
+    let own = header.cosmology?;
+    let cosmology = Cosmology {
+        omega_matter: own.omega_matter?,
+        omega_lambda: own.omega_lambda?,
+        hubble_parameter: own.hubble_parameter?,
+        ..Cosmology::default()
+    };
+    Some((own.scale_factor, cosmology))
+}
+
+/// The comoving density of matter that the header implies.
+pub(crate) fn mean_density(header: &Header) -> Option<f64> {
+    let (units, cosmology) = (header.units?, header.cosmology?);
+    let h = if has_factors_of_h(header) {
+        1.0
+    } else {
+        cosmology.hubble_parameter?
+    };
+    let constant = header.gravity_constant.unwrap_or(units.gravity_constant());
+    Some(
+        cosmology.omega_matter? * 3.0 * (h * hubble_unit(&units)).powi(2)
+            / (8.0 * std::f64::consts::PI * constant),
+    )
+}
+
+/// The names of the file's units of length and mass, if they are usual ones.
+fn names(header: &Header) -> Option<(String, String)> {
+    let units = header.units.as_ref()?;
+    let length = name_of(units.length_cm, true)?;
+    let of_galaxies = name_of(units.mass_g / 1e10, false).map(|name| format!("10¹⁰ {name}"));
+    let mass = name_of(units.mass_g, false)
+        .map(str::to_owned)
+        .or(of_galaxies)?;
+    let comoving = if header.cosmology.is_some() { "c" } else { "" };
+    let over_h = if has_factors_of_h(header) { "/h" } else { "" };
+    Some((
+        format!("{comoving}{length}{over_h}"),
+        format!("{mass}{over_h}"),
+    ))
+}
+
+/// From one of the file's units to another unit.
+pub(crate) struct Conversion {
+    /// That of the other, if it has one.
+    pub name: Option<String>,
+    /// One of the file's units, in the other.
+    pub factor: f64,
+}
+
+impl Conversion {
+    /// To the unit that is `asked` for, or else to the file's `own`.
+    pub fn new(header: &Header, own: Option<Unit>, asked: Option<&Unit>) -> Result<Self> {
+        Ok(Self {
+            name: asked.or(own.as_ref()).map(Unit::to_string),
+            factor: match asked {
+                Some(asked) => require(own)?.in_terms_of(asked, header)?,
+                None => 1.0,
+            },
+        })
+    }
+
+    /// For these powers of mass and length. By default it is to solar masses and a physical length, if
+    /// the file tells enough. That length suits a picture of `size`, in the file's units.
+    pub fn for_figure(
+        header: &Header,
+        [mass, length]: [i32; 2],
+        asked: Option<&Unit>,
+        size: f64,
+    ) -> Result<Self> {
+        let own = || Unit::of_file(header, mass, length);
+        let parsecs = Self::new(header, Unit::of_file(header, 0, 1), Some(&"pc".parse()?));
+        let (None, Ok(parsecs)) = (asked, parsecs) else {
+            return Self::new(header, own(), asked);
+        };
+        let usual = match (parsecs.factor * size, mass, length) {
+            // A test of a method in cgs, or a star.
+            (..1e-7, ..) => return Self::new(header, own(), None),
+            (_, 1, 0) => "M☉",
+            (_, 1, -2) => "M☉ / pc²",
+            (_, 1, _) => "M☉ / pc³",
+            (..0.05, ..) => "au",
+            (..2e3, ..) => "pc",
+            (..3e6, ..) => "kpc",
+            _ => "Mpc",
+        };
+        Self::new(header, own(), Some(&usual.parse()?))
+    }
+
+    /// For the axes of a figure. For a file without units, the name that is `asked` for is only a label.
+    ///
+    /// Wavenumbers are `always_comoving`, by custom.
+    pub fn for_axes(header: &Header, asked: Option<&str>, always_comoving: bool) -> Result<Self> {
+        let own = Unit::of_file(header, 0, 1);
+        let Some(asked) = asked.filter(|_| own.is_some()) else {
+            let name = asked.map(str::to_owned).or_else(|| Some(names(header)?.0));
+            return Ok(Self { name, factor: 1.0 });
+        };
+        let Ok(unit) = asked.parse::<Unit>() else {
+            refuse!(
+                "the file's lengths cannot be converted to `{asked}`: --length-unit takes cm, m, km, \
+                 au, pc, kpc, Mpc, Gpc, or forms such as ckpc/h"
+            );
+        };
+        let unit = if always_comoving {
+            unit.comoving()
+        } else {
+            unit
+        };
+        Self::new(header, own, Some(&unit))
+    }
+}
+
+/// All that it takes to convert the file's units to physical ones, as far as the file tells it.
+pub(crate) fn attributes(header: &Header) -> impl Iterator<Item = (&'static str, Attribute)> {
+    let (units, cosmology) = (header.units, header.cosmology);
+    let h_exponent = if has_factors_of_h(header) { -1.0 } else { 0.0 };
+    let numbers = [
+        ("time", header.time),
+        ("unit_length_in_cm", units.map(|units| units.length_cm)),
+        ("unit_mass_in_g", units.map(|units| units.mass_g)),
+        (
+            "unit_velocity_in_cm_per_s",
+            units.map(|units| units.velocity_cm_per_s),
+        ),
+        ("scale_factor", cosmology.map(|own| own.scale_factor)),
+        (
+            "hubble_parameter",
+            cosmology.and_then(|own| own.hubble_parameter),
+        ),
+        ("h_exponent", cosmology.map(|_| h_exponent)),
+        (
+            "velocity_a_exponent",
+            cosmology.map(|_| velocity_a_exponent(header)),
+        ),
+    ];
+    (numbers.into_iter()).filter_map(|(name, number)| Some((name, Attribute::Number(number?))))
+}
+
+#[test]
+fn lengths_convert_with_the_factors_of_their_code() -> Result<()> {
+    use corpuscle_io::snapshot::Cosmology;
+
+    let (mut header, mut cosmology) = (Header::default(), Cosmology::default());
+    assert_eq!(
+        Conversion::for_axes(&header, Some("furlong"), false)?.factor,
+        1.0
+    );
+    (cosmology.scale_factor, cosmology.hubble_parameter) = (0.5, Some(0.7));
+    (header.units, header.cosmology) = (Some(Units::GADGET), Some(cosmology));
+    for (format, unit, always_comoving, expected) in [
+        (Format::GadgetHdf5, "kpc", false, 0.5 / 0.7),
+        (Format::GadgetHdf5, "ckpc/h", false, 1.0),
+        (Format::GadgetHdf5, "cMpc", false, 1e-3 / 0.7),
+        (Format::GadgetHdf5, "Mpc/h", true, 1e-3),
+        (Format::Swift, "pkpc", false, 0.5),
+        (Format::Swift, "ckpc / h", false, 0.7),
+    ] {
+        header.format = format;
+        let factor = Conversion::for_axes(&header, Some(unit), always_comoving)?.factor;
+        assert!((factor / expected - 1.0).abs() < 1e-6, "{unit}: {factor}");
+    }
+    assert!(Conversion::for_axes(&header, Some("furlong"), false).is_err());
+    Ok(())
+}
