@@ -32,8 +32,8 @@ const CELLS: usize = 16;
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub enum Center {
-    /// That of the largest concentration of mass of all types, by shrinking spheres
-    /// (Power et al. 2003).
+    /// That of the largest concentration of mass, by shrinking spheres (Power et al. 2003). All types
+    /// count, except the heavy particles around a zoom region.
     #[default]
     Auto,
     /// These coordinates, in the file's units.
@@ -88,8 +88,8 @@ impl Center {
     pub(crate) fn find(&self, context: &Context, source: &Source, space: Domain) -> Result<DVec3> {
         let find = || match self {
             Self::At(position) => Ok(DVec3::from(*position)),
-            Self::Auto => densest(context, source, space),
-            Self::Potential => deepest(context, source),
+            Self::Auto => by_shrinking_spheres(context, source, space),
+            Self::Potential => deepest_potential(context, source),
             Self::Particle(id) => with_id(context, source, *id),
             Self::Group(index, path) => core_of_group(*index, path),
         };
@@ -146,7 +146,7 @@ fn with_id(context: &Context, source: &Source, id: u64) -> Result<DVec3> {
     Ok(found[0])
 }
 
-fn deepest(context: &Context, source: &Source) -> Result<DVec3> {
+fn deepest_potential(context: &Context, source: &Source) -> Result<DVec3> {
     let request = (Request::new().without_masses().field("Potential")).chunk_len(CHUNK_LEN);
     let (mut least, mut position) = (f64::INFINITY, None);
     for of in source.types() {
@@ -173,12 +173,12 @@ fn deepest(context: &Context, source: &Source) -> Result<DVec3> {
 /// A position and a mass.
 type Point = (DVec3, f64);
 
-fn densest(context: &Context, source: &Source, space: Domain) -> Result<DVec3> {
-    // Where no type has masses this takes all, and each particle counts as 1.
+fn by_shrinking_spheres(context: &Context, source: &Source, space: Domain) -> Result<DVec3> {
     let types = source.types();
-    let is_zoom = source.header.cosmology.is_some() && types.iter().any(|of| of.index == 1);
-    let types =
-        (types.iter()).filter(|of| of.has_masses && !(is_zoom && SURROUNDINGS.contains(&of.index)));
+    let may_be_zoom = source.header.cosmology.is_some() && types.iter().any(|of| of.index == 1);
+    let types = (types.iter())
+        .filter(|of| of.has_masses && !(may_be_zoom && SURROUNDINGS.contains(&of.index)));
+    // If no type has masses, the empty list selects all, and each particle counts as 1.
     let selection = Selection::new(source, &Vec::from_iter(types.map(|of| of.index)))?;
     let collect = |stride: u64, is_wanted: &(dyn Fn([f64; 3]) -> bool + Sync)| {
         let (columns, mut points) = (
@@ -264,18 +264,18 @@ impl Sphere {
         }
     }
 
-    /// The last that has so many `members`, when each is centered on the mass in the one before.
+    /// Moves to the center of mass of the points inside and shrinks, until fewer than `members` would be left.
     fn shrink(self, mut points: Vec<Point>, space: Domain, members: usize) -> Self {
         let frame = Frame::new(space, self.center);
         (points.iter_mut()).for_each(|point| point.0 = frame.to_local(point.0.into()));
         points.retain(|point| point.0.length() <= self.radius);
         let (mut center, mut radius) = (DVec3::ZERO, self.radius);
-        // Particles at one point would let it shrink for ever.
         while !points.is_empty() {
             let add = |sum: Point, &(at, mass): &Point| (sum.0 + mass * at, sum.1 + mass);
             let (moment, mass) = points.iter().fold((DVec3::ZERO, 0.0), add);
             center = moment / mass;
             points.retain(|point| point.0.distance_squared(center) < (SHRINKING * radius).powi(2));
+            // Without a least radius, particles at one point would let it shrink for ever.
             if points.len() < members || radius < 1e-12 * self.radius {
                 break;
             }

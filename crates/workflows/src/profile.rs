@@ -16,7 +16,7 @@ use crate::frame::Frame;
 use crate::gravity::{GravityConstant, find_gravity_constant};
 use crate::input::{CHUNK_LEN, Chunks, Columns, Selection, Source};
 use crate::outputs::{Outputs, PICTURES, has_extension, lossy_paths};
-use crate::space::{self, Boundaries, Purpose};
+use crate::space::Boundaries;
 use crate::units::{Conversion, Length, Unit};
 use crate::{Context, Input, Result};
 
@@ -366,14 +366,7 @@ impl Profile {
             .map(weigh)
             .collect::<Result<_>>()?;
 
-        let sample = || Selection::new(&source, &[])?.sample();
-        let space = space::decide(
-            context,
-            &self.boundaries,
-            &source.space(),
-            Purpose::Pairs,
-            sample,
-        )?;
+        let space = source.space_for_pairs(context, &self.boundaries)?;
         let sides = space.sides()?.unwrap_or_default();
         let periods = (0..3)
             .filter(|&axis| space.periodic()[axis])

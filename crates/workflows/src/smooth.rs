@@ -16,7 +16,7 @@ use crate::frame::Frame;
 use crate::input::{Columns, Selection, Source};
 use crate::outputs::{Outputs, lossy_paths};
 use crate::precision::unit_for;
-use crate::space::{self, Boundaries, Purpose};
+use crate::space::Boundaries;
 use crate::statistics::{largest, quantile, sample};
 use crate::{Context, Error, Input, Precision, Result, Values};
 
@@ -114,14 +114,7 @@ impl Smooth {
             selection.check_weights(context)?;
             kernel = Some(choose_kernel(context, self.kernel, &source.header)?);
         }
-        let sample = || Selection::new(&source, &[])?.sample();
-        let space = space::decide(
-            context,
-            &self.boundaries,
-            &source.space(),
-            Purpose::Pairs,
-            sample,
-        )?;
+        let space = source.space_for_pairs(context, &self.boundaries)?;
         let search = Search {
             neighbors,
             space: space.domain(),

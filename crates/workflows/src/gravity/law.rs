@@ -137,7 +137,7 @@ impl ForceLaw {
     }
 }
 
-/// Says where it came from.
+/// G from the settings, a checkpoint or the file. Tells the observer which.
 pub fn find_gravity_constant(
     context: &Context,
     asked: Option<GravityConstant>,

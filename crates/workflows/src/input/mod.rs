@@ -33,8 +33,8 @@ pub struct Input {
     pub frame: Option<FrameIndex>,
     /// The atom style of LAMMPS data, such as `full`, where the file leaves it in doubt.
     pub atom_style: Option<String>,
-    /// The file's units, where it does not give them. In a cosmological run its code's factors of a and
-    /// h come on top.
+    /// The file's units, in place of any that it gives. Leave out the factors of a and h: in a
+    /// cosmological run, those of the file's code are applied.
     pub units: Option<Units>,
 }
 

@@ -3,9 +3,9 @@
 use corpuscle::projection::SphKernel;
 use corpuscle_io::snapshot::Snapshot;
 
-use super::{Contents, Input, Selection, Source};
+use super::{Contents, Input, Source};
 use crate::smooth::choose_kernel;
-use crate::space::{self, Boundaries, Purpose};
+use crate::space::Boundaries;
 use crate::{Context, Result};
 
 /// A snapshot, with what every job would assume about it.
@@ -30,8 +30,7 @@ impl OpenSnapshot {
                 source.name()
             );
         };
-        let sample = || Selection::new(&source, &[])?.sample();
-        let space = space::decide(context, boundaries, &source.space(), Purpose::Pairs, sample)?;
+        let space = source.space_for_pairs(context, boundaries)?;
         Ok(Self {
             snapshot: Snapshot::clone(snapshot),
             periodic: space.periodic(),

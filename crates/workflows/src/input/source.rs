@@ -7,7 +7,7 @@ use corpuscle_io::snapshot::{self, Header, Particles, Request, Snapshot};
 use corpuscle_io::table::{self, Table};
 
 use super::{Columns, FrameIndex, Input, Selection};
-use crate::space::FileSpace;
+use crate::space::{self, Boundaries, FileSpace, Purpose, Space};
 use crate::{Context, Error, Result};
 
 /// The type of particles that have no other: by custom the first collisionless one.
@@ -195,6 +195,12 @@ impl Source {
             count += positions.len();
         }
         Ok(if count < MIN_FLAT_PARTICLES { 3 } else { 2 })
+    }
+
+    /// The space that distances are measured in, for a job that runs on one rank.
+    pub fn space_for_pairs(&self, context: &Context, asked: &Boundaries) -> Result<Space> {
+        let sample = || Selection::new(self, &[])?.sample();
+        space::decide(context, asked, &self.space(), Purpose::Pairs, sample)
     }
 
     /// What the file says about its box.

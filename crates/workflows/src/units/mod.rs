@@ -13,7 +13,7 @@ use crate::Result;
 
 const PARSEC_IN_CM: f64 = 3.085_677_581e18;
 
-/// Something that only a file with units has.
+/// Takes a value that is `None` if the file has no units, and then says what to pass.
 pub(crate) fn require<T>(known: Option<T>) -> Result<T> {
     match known {
         Some(known) => Ok(known),
@@ -125,7 +125,7 @@ impl Conversion {
             return Self::new(header, own(), asked);
         };
         let usual = match (parsecs.factor * size, mass, length) {
-            // A test of a method in cgs, or a star.
+            // Far below an astronomical unit, as in a code's test problem, the file's own units read best.
             (..1e-7, ..) => return Self::new(header, own(), None),
             (_, 1, 0) => "M☉",
             (_, 1, -2) => "M☉ / pc²",
