@@ -108,10 +108,7 @@ def cells(cell: Array | None, pbc: Array, systems: int | None = None) -> Cell:
         raise ValueError(f"cell must be finite, of shape {(*rows, 3, 3)}, not {vectors.shape}")
     if periodic.shape not in [(), (3,), (*rows, 3)]:
         raise ValueError(f"pbc must be one flag, or of shape {(*rows, 3)}, not {periodic.shape}")
-    return (
-        np.ascontiguousarray(np.broadcast_to(vectors, (*rows, 3, 3))),
-        np.ascontiguousarray(np.broadcast_to(periodic, (*rows, 3))),
-    )
+    return np.full((*rows, 3, 3), vectors), np.full((*rows, 3), periodic)
 
 
 class Call:
