@@ -40,7 +40,7 @@ use crate::mesh::{self, AxisMap, CellKeys, Sample};
 use crate::particles::CountNeighbors;
 use crate::particles::columns::{AddParticles, FillHoles, OrderById};
 use crate::particles::links::FindRows;
-use crate::particles::loops::{LinkLoop, PairLoop, ParticleLoop, ZeroTotal};
+use crate::particles::loops::{CentralLoop, LinkLoop, PairLoop, ParticleLoop, ZeroTotal};
 use crate::particles::plain_lists::{CountSlots, FillSlots, ForgetParted};
 use crate::primitives::compact::{ListFlags, PackFlags};
 use crate::primitives::reduce::{Reduce, Summarize};
@@ -215,6 +215,7 @@ crate::export_kernels! {
     md_splines_measure_f32: PairLoop<md::Measure<Splines<f32>>>,
     md_splines_measure_f64: PairLoop<md::Measure<Splines<f64>>>,
     md_charged_step_f32: PairLoop<Step<Charged<f32>>>,
+    md_charged_once_f32: CentralLoop<Step<Charged<f32>>>,
     md_charged_step_f64: PairLoop<Step<Charged<f64>>>,
     md_charged_measure_f32: PairLoop<md::Measure<Charged<f32>>>,
     md_charged_measure_f64: PairLoop<md::Measure<Charged<f64>>>,
@@ -348,6 +349,7 @@ crate::export_kernels! {
     batch_search_again_f64: Each<SearchAgain<BatchLists<f64>>>,
     neighbors_refresh_f64: Each<Refresh<f64>>,
     neighbors_build_f64: BuildLists<f64>,
+    neighbors_exclusions: Each<crate::spatial::neighbors::Exclusions>,
     neighbors_count: Each<CountEntries>,
     neighbors_tally_f32: PairLoop<CountNeighbors<f32>>,
     neighbors_tally_f64: PairLoop<CountNeighbors<f64>>,
@@ -376,8 +378,8 @@ crate::export_kernels! {
     mesh_gather_unsort_f64: Unsort<Batch<f64>>,
     mesh_gravity_solve_f32: Each<Solve<f32>>,
     mesh_gravity_solve_f64: Each<Solve<f64>>,
-    mesh_gravity_gradient_f32: Each<Differentiate<f32>>,
-    mesh_gravity_gradient_f64: Each<Differentiate<f64>>,
+    mesh_gravity_gradient_f32: Differentiate<f32>,
+    mesh_gravity_gradient_f64: Differentiate<f64>,
     mesh_gravity_rescale_f32: Each<Rescale<f32>>,
     mesh_gravity_rescale_f64: Each<Rescale<f64>>,
     pairs_count_f32: Each<CountPairs<f32>>,

@@ -5,7 +5,7 @@
 
 pub use bytemuck::{Pod, Zeroable};
 
-pub use crate::loops::{LinkLoop, NeighborLoop, PairLoop, ParticleLoop};
+pub use crate::loops::{CentralLoop, LinkLoop, NeighborLoop, PairLoop, ParticleLoop};
 pub use crate::md::{MeasureLoop, MixedLoop, PureLoop};
 pub use crate::{Each, Export, export};
 

@@ -8,11 +8,12 @@ use crate::tokens::{conditions, identifiers, precision_parameter};
 
 /// Each kernel trait, and the types in `corpuscle::expansion` that wrap its implementer into the
 /// `Kernel`s that are launched.
-const TRAITS: [(&str, &[&str]); 7] = [
+const TRAITS: [(&str, &[&str]); 8] = [
     ("Kernel", &["Itself"]),
     ("ForEach", &["Each"]),
     ("ParticleKernel", &["ParticleLoop"]),
     ("PairKernel", &["PairLoop"]),
+    ("CentralKernel", &["PairLoop", "CentralLoop"]),
     ("NeighborKernel", &["NeighborLoop"]),
     ("LinkKernel", &["LinkLoop"]),
     ("Potential", &["PureLoop", "MixedLoop", "MeasureLoop"]),

@@ -19,7 +19,8 @@ use exports::KernelImpl;
 /// module a second time, for the GPU. So the module can use only `core`, its own items, and the
 /// kernel interface of `corpuscle`: `loops`, `arch`, `Real`, `Ptr` and the kernel traits.
 ///
-/// A kernel is a type with an `impl` of `PairKernel`, `ParticleKernel`, `NeighborKernel`, `LinkKernel`,
+/// A kernel is a type with an `impl` of `PairKernel`, `CentralKernel`, `ParticleKernel`, `NeighborKernel`,
+/// `LinkKernel`,
 /// `Potential`, `ForEach` or `Kernel` at the top level of the module. The attribute:
 ///
 /// - exports each kernel, in `f32` and `f64` if it is generic over a `Real`, and inlines its

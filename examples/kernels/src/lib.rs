@@ -55,6 +55,10 @@ export_kernels! {
     probe_small_columns: corpuscle_kernels::loops::PairLoop<probes::SmallColumns>,
     probe_signature_f32: corpuscle_kernels::loops::PairLoop<probes::Signature<f32>>,
     probe_signature_f64: corpuscle_kernels::loops::PairLoop<probes::Signature<f64>>,
+    probe_springs_f32: corpuscle_kernels::loops::PairLoop<probes::Springs<f32>>,
+    probe_springs_once_f32: corpuscle_kernels::loops::CentralLoop<probes::Springs<f32>>,
+    probe_springs_f64: corpuscle_kernels::loops::PairLoop<probes::Springs<f64>>,
+    probe_springs_once_f64: corpuscle_kernels::loops::CentralLoop<probes::Springs<f64>>,
     probe_wander: corpuscle_kernels::loops::PairLoop<probes::Wander>,
     flat_rotation: Each<FlatRotation>,
 }

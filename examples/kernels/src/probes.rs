@@ -5,8 +5,8 @@ use core::marker::PhantomData;
 use bytemuck::{Pod, Zeroable};
 use corpuscle_kernels::Real;
 use corpuscle_kernels::loops::{
-    Add, Bins, Constant, Link, LinkKernel, Nearby, NeighborKernel, Pair, PairKernel, PairState,
-    ParticleKernel, Read, Scatter, Table, Total, Update, Write, Zeroed,
+    Add, Bins, CentralKernel, Constant, Link, LinkKernel, Nearby, NeighborKernel, Pair, PairKernel,
+    PairState, ParticleKernel, Read, Scatter, Table, Total, Update, Write, Zeroed,
 };
 
 /// Mixes the bits of a number.
@@ -40,6 +40,37 @@ impl<T: Real> PairKernel for Signature<T> {
 
     fn finish(&self, own: &mut Self::Own, sum: [f64; 5]) {
         own.set(sum);
+    }
+}
+
+/// Springs between all neighbors, and then a move that the particle's id decides.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Springs<T>(pub T);
+
+/// A whole number from 1 to 8.
+pub fn stiffness(a: u64, b: u64) -> f64 {
+    f64::from(scramble((a + b + a * b) as u32) % 8 + 1)
+}
+
+impl<T: Real> CentralKernel for Springs<T> {
+    type Real = T;
+    /// The id, the position, and the sum of the forces so far.
+    type Own = (Read<u64>, Update<[T; 3]>, Add<[f64; 3]>);
+    type Other = Read<u64>;
+
+    fn slope(&self, (id, ..): &Self::Own, other: &Read<u64>, _: Pair<T>) -> T {
+        T::from_f64(stiffness(**id, **other))
+    }
+
+    fn finish(&self, (id, position, sum): &mut Self::Own, [x, y, z]: [T; 3]) {
+        *sum += [x.to_f64(), y.to_f64(), z.to_f64()];
+        let step = |axis: u64| if **id % 3 == axis { self.0 } else { T::ZERO };
+        **position = [
+            position[0] + step(0),
+            position[1] - step(1),
+            position[2] + step(2),
+        ];
     }
 }
 

@@ -1,6 +1,8 @@
 //! Coulomb's law and Ewald's sum.
 
-use corpuscle::md::{Atoms, Buckingham, Coulomb, Dynamics, ForceField, Lattice, LennardJones};
+use corpuscle::md::{
+    Atoms, Buckingham, Coulomb, Dynamics, ForceField, Lattice, LennardJones, Mixing,
+};
 use corpuscle::{Device, DeviceKind, Domain, Real, Result};
 use corpuscle_bench::reference::coulomb;
 use glam::DVec3;
@@ -11,7 +13,8 @@ on_every_device!(
     a_few_ions_match_the_plain_sum,
     crystals_have_their_madelung_constants,
     the_tolerance_bounds_the_error,
-    charges_act_beside_any_potential
+    charges_act_beside_any_potential,
+    many_neighbors_give_the_same_bits
 );
 
 pub fn alone<T: Real>(charges: &[f64], law: Coulomb) -> ForceField<LennardJones<T>> {
@@ -170,5 +173,37 @@ fn charges_act_beside_any_potential(device: &Device) -> Result<()> {
         Dynamics::new(0.0).start(device, &alone(&charges[1..], Coulomb::cut_off(1.0)), &atoms),
         "26 charges",
     );
+    Ok(())
+}
+
+/// With so many neighbors, a GPU adds each pair's force to both atoms, in any order.
+fn many_neighbors_give_the_same_bits(device: &Device) -> Result<()> {
+    let is_emulated = device.kind() == DeviceKind::Emulated;
+    let (mut atoms, charges) = ions(if is_emulated { 4 } else { 12 }, 7);
+    (atoms.types, atoms.masses) = (
+        (0..atoms.len() as u32).map(|atom| atom % 2).collect(),
+        vec![1.0; 2],
+    );
+    fn field<T: Real>(charges: &[f64]) -> Result<ForceField<LennardJones<T>>> {
+        let field = ForceField::lennard_jones(&[[0.0; 2], [0.5, 0.5]], Mixing::Geometric, 3.0)?;
+        Ok(field.charges(charges.to_vec(), Coulomb::ewald(3.5, 1e-4)))
+    }
+    let exact = Dynamics::new(0.0)
+        .start(&Device::cpu(), &field(&charges)?, &atoms)?
+        .forces()?;
+    let run = || {
+        let mut simulation =
+            Dynamics::new(0.005).start(device, &field::<f32>(&charges)?, &narrowed(&atoms))?;
+        assert!(error(&simulation.forces()?, &exact) < 2e-5);
+        simulation.advance(if is_emulated { 1 } else { 50 })?;
+        simulation.atoms().map(|atoms| atoms.velocities)
+    };
+    device.set_timers(true);
+    assert_eq!(run()?, run()?);
+    let is_once = device
+        .take_timings()?
+        .iter()
+        .any(|stage| stage.name == "loops/central forces");
+    assert_eq!(is_once, device.kind() != DeviceKind::Cpu);
     Ok(())
 }

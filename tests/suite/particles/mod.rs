@@ -1,3 +1,4 @@
+pub mod central_loop;
 pub mod links;
 pub mod neighbor_loops;
 pub mod pair_loops;

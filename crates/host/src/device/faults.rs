@@ -88,7 +88,7 @@ fn describe(fault: Fault, index: usize) -> Error {
         Fault::Distance => overflow("the distance from the periodic box to particle"),
         Fault::Node => overflow("the weight on node"),
         Fault::Field => overflow("the gravity at particle"),
-        Fault::NodeField => overflow("the gravity at node"),
+        Fault::NodeField => overflow("the gravity near node"),
         Fault::Pixel => overflow("the density in pixel"),
     }
 }

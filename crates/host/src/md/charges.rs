@@ -129,6 +129,11 @@ impl Charges {
     }
 }
 
+/// Whether a pair of charges may be computed once. In `f64` the last bits would vary from run to run.
+pub(super) const fn is_computed_once<T>() -> bool {
+    size_of::<T>() == 4
+}
+
 /// The near charges, with any Lennard-Jones potential in the same loop.
 pub(super) struct ChargeLoop<T: Real> {
     pub charges: Column<Typed<T>>,
@@ -156,12 +161,17 @@ impl<T: Real> ChargeLoop<T> {
             charges.law.cutoff,
             Vec::from_iter(potentials.iter().zip(ends).map(truncated)),
         );
+        let strongest = charges
+            .values
+            .iter()
+            .fold(0.0, |most, charge| charge.abs().max(most));
         Ok(Self {
             charges: on_device.add_typed("charge", atoms, |atom| charges.values[atom])?,
             species: Charged {
                 alpha: T::from_f64(charges.alpha),
                 cutoff_squared: T::from_f64(cutoff * cutoff),
                 at_cutoff: T::from_f64(Real::erfc(charges.alpha * cutoff) / cutoff),
+                typical_force: T::from_f64((4.0 * strongest / cutoff).powi(2)),
                 types: atoms.masses.len() as u32,
             },
             potentials: on_device
@@ -191,13 +201,11 @@ impl<T: Real> PairLoop<T> for ChargeLoop<T> {
             tables,
             atoms.residuals()?,
         );
-        (atoms.set).pair_loop(
-            &BUILTIN,
-            atoms.search,
-            Step { motion, species },
-            own,
-            self.charges,
-        )
+        let (set, step) = (&mut atoms.set, Step { motion, species });
+        match const { is_computed_once::<T>() } {
+            true => set.central_loop(&BUILTIN, atoms.search, step, own, self.charges),
+            false => set.pair_loop(&BUILTIN, atoms.search, step, own, self.charges),
+        }
     }
 
     fn measure(&self, atoms: &mut AtomSet<T>) -> Result<()> {

@@ -9,7 +9,7 @@ use corpuscle_kernels::md::{Motion, Sums};
 use super::added_forces::AddedForce;
 use super::atom_set::{AtomSet, PairLoop, Term};
 use super::atoms::{check_temperature, require_finite};
-use super::charges::{ChargeLoop, Charges};
+use super::charges::{ChargeLoop, Charges, is_computed_once};
 use super::constraints::Constraints;
 use super::ewald::MeshTerm;
 use super::field::LennardJonesPairs;
@@ -124,7 +124,7 @@ impl<T: Real> Simulation<T> {
         let charges = (parts.charges.as_ref())
             .map_or(Ok(None), |(values, law)| Charges::new(values, *law, atoms))?;
         topology.check(atoms.len())?;
-        let neighbors = dynamics.neighbors.unwrap_or(Neighbors::within(cutoff));
+        let mut neighbors = dynamics.neighbors.unwrap_or(Neighbors::within(cutoff));
         require(
             neighbors.cutoff() == cutoff,
             "the neighbors' cutoff",
@@ -139,6 +139,13 @@ impl<T: Real> Simulation<T> {
             "periodic in three dimensions",
         )?;
 
+        let has_mesh = charges
+            .as_ref()
+            .is_some_and(|charges| charges.accuracy.is_some());
+        if has_mesh && lennard_jones.is_some() && is_computed_once::<T>() {
+            neighbors =
+                neighbors.for_central_forces(device, atoms.len() as f64 / atoms.domain.volume());
+        }
         let mut on_device = AtomSet::new(device, dynamics, neighbors, atoms)?;
         let (mut terms, mut watch) = (Vec::<Box<dyn Term<T>>>::new(), Watch::default());
         let mut with_charges = None;

@@ -57,14 +57,14 @@ impl<T: Real> ParticleSet<T> {
         let unused = self.data.iter().all(|storage| storage.name != name);
         require(unused, "the name", name, "new to the set")?;
         let words = stride::<V>() / 4;
+        // `Table::clamped` reads one element even of an empty table.
+        let stored = fixed_len.map_or(self.len, |len| len.max(1));
         self.data.push(Storage {
             name: name.to_owned(),
             element: TypeId::of::<V>(),
             words,
             fixed_len,
-            buffer: self
-                .device
-                .zeros(words.saturating_mul(fixed_len.unwrap_or(self.len)))?,
+            buffer: self.device.zeros(words.saturating_mul(stored))?,
             version: 0,
         });
         Ok(self.key(self.data.len() - 1))

@@ -78,6 +78,7 @@ impl<T: Real> ParticleSet<T> {
             search: None,
             links: None,
             others: Vec::new(),
+            is_central: false,
             age: 0,
             refreshes: false,
         };
@@ -141,7 +142,8 @@ pub(super) unsafe fn launch_each<L: Kernel + Sync, Own: Access>(
     visit: impl Fn(&L, usize, &mut Totals) + Sync,
 ) -> Result<()> {
     let blocks = (job.particles as usize).div_ceil(L::BLOCK as usize);
-    let blocks = blocks.min(32 * device.multiprocessors());
+    // Every warp adds to the same totals, one after another.
+    let blocks = blocks.min(if Own::TOTALS > 0 { 4 } else { 32 } * device.multiprocessors());
     // SAFETY: the caller's promise.
     unsafe {
         device.launch_or_cpu(module, blocks, &kernel, || {
@@ -152,7 +154,7 @@ pub(super) unsafe fn launch_each<L: Kernel + Sync, Own: Access>(
 
 /// # Safety
 /// As for [`launch_particles`], and the neighborhood is that of the job's particles.
-unsafe fn launch_pairs<K: PairKernel>(
+pub(super) unsafe fn launch_pairs<K: PairKernel>(
     device: &Device,
     module: &Module,
     around: &Neighborhood<K::Real>,

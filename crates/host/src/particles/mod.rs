@@ -21,6 +21,7 @@
 
 mod bind;
 mod bonded_pairs;
+mod central_loop;
 mod columns;
 mod halos;
 mod handles;

@@ -12,7 +12,7 @@ use std::any::TypeId;
 use std::collections::{HashSet, VecDeque};
 
 use bytemuck::Zeroable;
-use corpuscle_kernels::loops::{Neighborhood, ZeroTotal};
+use corpuscle_kernels::loops::{ForceSums, Neighborhood, ZeroTotal};
 use corpuscle_kernels::particles::links::LinkTables;
 use corpuscle_kernels::particles::plain_lists::PlainLists;
 use corpuscle_kernels::{Kernel, Ptr};
@@ -30,12 +30,13 @@ const MAX_PENDING: usize = 64;
 
 pub(super) type Launch<T> = unsafe fn(&Device, &Module, &Neighborhood<T>, &Tables<T>) -> Result<()>;
 
-/// What only the loops over links and over neighbors read.
+/// What only the loops over links, over neighbors and over central forces read.
 #[derive(Zeroable)]
 #[zeroable(bound = "")]
 pub(super) struct Tables<T: Real> {
     pub lists: PlainLists,
     pub links: LinkTables,
+    pub forces: ForceSums,
     pub positions: Ptr<[T; 3]>,
 }
 
@@ -48,6 +49,8 @@ pub(super) struct Command<T: Real> {
     pub search: Option<usize>,
     pub links: Option<usize>,
     pub others: Vec<usize>,
+    /// Whether it may compute each pair only once.
+    pub is_central: bool,
     /// The age of its search once it was enqueued.
     pub age: u32,
     /// Whether it refreshes the spheres itself, and so may halt the next turn.
@@ -259,6 +262,7 @@ impl<T: Real> ParticleSet<T> {
             lists: (self.plain_lists(command, &around)?).unwrap_or(Zeroable::zeroed()),
             links: (command.links)
                 .map_or(Ok(Zeroable::zeroed()), |index| self.link_tables(index))?,
+            forces: self.force_sums(command)?,
             positions: self.ptr(POSITIONS),
         };
         // SAFETY: the handles were of this set and of the kernel's types, none that it changes is

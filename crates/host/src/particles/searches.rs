@@ -29,6 +29,8 @@ pub(super) struct Search<T: Real> {
     pub ghosts: Option<Ghosts>,
     /// Once a loop over neighbors has used it.
     pub slots: Option<Slots>,
+    /// See `ForceSums`.
+    pub force_sums: Buffer<f64>,
     pub built: bool,
     /// The versions of the positions and cutoffs that the spheres hold.
     refreshed_versions: Option<[u64; 2]>,
@@ -62,6 +64,7 @@ impl<T: Real> ParticleSet<T> {
             cutoffs: None,
             ghosts: None,
             slots: None,
+            force_sums: Buffer::scratch(&self.device, 0)?,
             built: false,
             refreshed_versions: None,
             copies: HashMap::new(),

@@ -13,10 +13,10 @@ use crate::Real;
 use crate::arch::kernel::reals;
 use crate::particles::loops::{Link, Pair, Read, Table, Update};
 
-/// erfc(z) exp(z²), as t P(t − ¾) with t = 1/(1 + pz). The fits give erfc to 10⁻⁸ and 4·10⁻¹⁵ for all
+/// erfc(z) exp(z²) at z = αr, as t P(t − ¾) with t = 1/(1 + pz). The fits give erfc to 10⁻⁸ and 4·10⁻¹⁵ for all
 /// z ≥ 0, with no branch and with the exponential that the force needs anyway.
 #[inline(always)]
-fn scaled_erfc<T: Real>(z: T) -> T {
+fn scaled_erfc<T: Real>(alpha: T, r: T) -> T {
     const SINGLE: [f64; 6] = [
         -0.227_537_794_945_817_5,
         0.033_400_379_636_237_43,
@@ -45,7 +45,7 @@ fn scaled_erfc<T: Real>(z: T) -> T {
     } else {
         (0.27, &DOUBLE)
     };
-    let t = z.mul_add(T::from_f64(p), T::ONE).reciprocal();
+    let t = r.mul_add(alpha * T::from_f64(p), T::ONE).reciprocal();
     let mut sum = T::from_f64(coefficients[0]);
     for &coefficient in &coefficients[1..] {
         sum = sum.mul_add(t - T::from_f64(0.75), T::from_f64(coefficient));
@@ -53,19 +53,22 @@ fn scaled_erfc<T: Real>(z: T) -> T {
     t * sum
 }
 
-/// U = product × (erfc(αr) − left out)/r.
+/// U = product × erfc(αr)/r if it `counts`, and otherwise 0.
 #[inline(always)]
-fn screened<T: Real>(product: T, alpha: T, left_out: T, pair: Pair<T>) -> Interaction<T> {
-    // An atom without a charge may be where another is.
-    if product == T::ZERO {
-        return Interaction::new(T::ZERO, T::ZERO);
-    }
+fn screened<T: Real>(product: T, alpha: T, pair: Pair<T>, counts: bool) -> Interaction<T> {
     let inverse = pair.inverse_distance();
-    let z = alpha * pair.distance_squared * inverse;
-    let bell = (-z * z).exp();
-    let energy = product * inverse * scaled_erfc(z).mul_add(bell, -left_out);
-    let force = (product * alpha * T::from_f64(FRAC_2_SQRT_PI)).mul_add(bell, energy);
-    Interaction::new(energy, -force * inverse * inverse)
+    let scaled = scaled_erfc(alpha, pair.distance_squared * inverse);
+    let bell = product * (pair.distance_squared * (-alpha * alpha)).exp();
+    let force = bell * scaled.mul_add(inverse, alpha * T::from_f64(FRAC_2_SQRT_PI));
+    let whole = Interaction::new(bell * scaled * inverse, -force * (inverse * inverse));
+    if_counts(counts, whole, Interaction::new(T::ZERO, T::ZERO))
+}
+
+/// Chooses without a branch.
+#[inline(always)]
+fn if_counts<T: Real>(counts: bool, yes: Interaction<T>, no: Interaction<T>) -> Interaction<T> {
+    let choose = |yes: T, no: T| core::hint::select_unpredictable(counts, yes, no);
+    Interaction::new(choose(yes.energy, no.energy), choose(yes.slope, no.slope))
 }
 
 #[inline(always)]
@@ -91,17 +94,21 @@ pub struct Charged<T> {
     pub cutoff_squared: T,
     /// The energy of two unit charges at the cutoff.
     pub at_cutoff: T,
+    pub typical_force: T,
     pub types: u32,
 }
 
 impl<T: Real> Charged<T> {
-    /// Of the two charges, or 0 beyond the cutoff.
+    /// An atom without a charge may be where another is.
     #[inline(always)]
-    fn product(&self, atom: &Typed<T>, other: &Typed<T>, pair: Pair<T>) -> T {
-        match pair.distance_squared < { self.cutoff_squared } {
-            true => atom.value * other.value,
-            false => T::ZERO,
-        }
+    fn counts(&self, product: T, pair: Pair<T>) -> bool {
+        (pair.distance_squared < { self.cutoff_squared }) & (product != T::ZERO)
+    }
+
+    /// The place of a pair of types in the tables.
+    #[inline(always)]
+    fn place(&self, atom: &Typed<T>, other: &Typed<T>) -> u32 {
+        atom.kind() * self.types + other.kind()
     }
 }
 
@@ -129,26 +136,40 @@ impl<T: Real> Species for Charged<T> {
         other: &Self::Other,
         pair: Pair<T>,
     ) -> Interaction<T> {
-        let index = atom.kind() * self.types + other.kind();
-        let own = potentials.clamped(index);
-        let offset = ends.clamped(index)[1];
-        let end = Some([own.cutoff_squared, offset, own.tilt, T::ZERO]);
-        sum(
-            truncated(
-                end,
-                pair,
-                #[inline(always)]
-                || own.potential.at(pair),
-            ),
-            screened(self.product(atom, other, pair), self.alpha, T::ZERO, pair),
+        let product = atom.value * other.value;
+        let electric = screened(product, self.alpha, pair, self.counts(product, pair));
+        let index = self.place(atom, other);
+        let (own, offset) = (potentials.clamped(index), ends.clamped(index)[1]);
+        let inverse = pair.inverse_distance();
+        let Interaction { energy, slope } = own.potential.at_inverse_square(inverse * inverse);
+        let near = Interaction::new(
+            energy + own.tilt.mul_add(pair.distance_squared * inverse, offset),
+            own.tilt.mul_add(inverse, slope),
+        );
+        if_counts(
+            pair.distance_squared < own.cutoff_squared,
+            sum(near, electric),
+            electric,
         )
     }
 
     #[inline(always)]
+    fn typical_force(&self) -> T {
+        self.typical_force
+    }
+
+    #[inline(always)]
     fn jump(&self, (atom, .., ends): &Self::Own, other: &Self::Other, pair: Pair<T>) -> T {
-        let end = ends.get((atom.kind() * self.types + other.kind()) as usize);
-        self.product(atom, other, pair)
-            .mul_add(self.at_cutoff, jump(end, pair))
+        let (end, product) = (
+            ends.get(self.place(atom, other) as usize),
+            atom.value * other.value,
+        );
+        let counted = if self.counts(product, pair) {
+            product
+        } else {
+            T::ZERO
+        };
+        counted.mul_add(self.at_cutoff, jump(end, pair))
     }
 }
 
@@ -186,9 +207,14 @@ impl<T: Real> Term<2> for SpecialPair<T> {
                 #[inline(always)]
                 || self.potential.at(pair),
             ),
-            screened(product, self.alpha, self.left_out, pair),
+            screened(product, self.alpha, pair, product != T::ZERO),
         );
-        Some(central(both, pair))
+        let inverse = pair.distance_squared.inverse_sqrt_or_zero();
+        let bare = self.left_out * product * inverse;
+        Some(central(
+            sum(both, Interaction::new(-bare, bare * inverse * inverse)),
+            pair,
+        ))
     }
 }
 
@@ -196,9 +222,9 @@ impl<T: Real> Term<2> for SpecialPair<T> {
 fn the_fits_are_the_error_function() {
     for z in (0..1000).map(|step| f64::from(step) / 100.0) {
         let (exact, bell) = (libm::erfc(z), (-z * z).exp());
-        assert!((scaled_erfc(z) * bell - exact).abs() < 1e-14, "{z}");
+        assert!((scaled_erfc(1.0, z) * bell - exact).abs() < 1e-14, "{z}");
         assert!(
-            (f64::from(scaled_erfc(z as f32)) * bell - exact).abs() < 4e-7,
+            (f64::from(scaled_erfc(1.0, z as f32)) * bell - exact).abs() < 4e-7,
             "{z}"
         );
     }

@@ -65,18 +65,25 @@ impl<T: Real> LennardJones<T> {
     }
 }
 
-impl<T: Real> Potential for LennardJones<T> {
-    type Real = T;
-
+impl<T: Real> LennardJones<T> {
+    /// At r⁻² = `inverse`.
     #[inline(always)]
-    fn at(&self, pair: Pair<T>) -> Interaction<T> {
-        let ([repulsion, attraction], inverse) = (self.0, pair.inverse_distance_squared());
-        let sixth = inverse * inverse * inverse;
+    pub(super) fn at_inverse_square(&self, inverse: T) -> Interaction<T> {
+        let ([repulsion, attraction], sixth) = (self.0, inverse * inverse * inverse);
         let twelfths = repulsion.mul_add(sixth, attraction + attraction) * sixth;
         Interaction::new(
             twelfths * T::from_f64(-1.0 / 12.0),
             repulsion.mul_add(sixth, attraction) * (sixth * inverse),
         )
+    }
+}
+
+impl<T: Real> Potential for LennardJones<T> {
+    type Real = T;
+
+    #[inline(always)]
+    fn at(&self, pair: Pair<T>) -> Interaction<T> {
+        self.at_inverse_square(pair.inverse_distance_squared())
     }
 
     fn is_zero(&self) -> bool {

@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::species::Residual;
 use super::{Species, gaussian_noise};
-use crate::particles::loops::{Accumulate, Pair, PairKernel, Read, Update};
+use crate::particles::loops::{CentralKernel, Pair, Read, Update};
 use crate::{Number, Real};
 
 /// The kick, thermostat and drift that follow the force. With noise the scheme is BAOAB (Leimkuhler and Matthews 2013), whose last half
@@ -36,23 +36,7 @@ unsafe impl<S: Species> Zeroable for Step<S> {}
 // SAFETY: both fields are Pod, and packed.
 unsafe impl<S: Species> Pod for Step<S> {}
 
-/// A vector and a factor that it has yet to be multiplied by, so that adding a pair's force takes
-/// three fused operations and not six. A running sum's factor is a constant 1, which costs nothing.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(transparent)]
-pub struct Scaled<T>([T; 4]);
-
-impl<T: Real> Accumulate for Scaled<T> {
-    const EMPTY: Self = Self([T::ZERO, T::ZERO, T::ZERO, T::ONE]);
-
-    #[inline(always)]
-    fn merge(self, Self(other): Self) -> Self {
-        let along = |axis: usize| other[axis].mul_add(other[3], self.0[axis] * self.0[3]);
-        Self([along(0), along(1), along(2), T::ONE])
-    }
-}
-
-impl<T: Real, S: Species<Real = T>> PairKernel for Step<S> {
+impl<T: Real, S: Species<Real = T>> CentralKernel for Step<S> {
     type Real = T;
     /// First the position, the velocity and the id.
     type Own = (
@@ -63,24 +47,23 @@ impl<T: Real, S: Species<Real = T>> PairKernel for Step<S> {
         S::Residual,
     );
     type Other = S::Other;
-    type Sum = Scaled<T>;
 
     #[inline(always)]
-    fn pair(&self, own: &Self::Own, other: &S::Other, pair: Pair<T>) -> Scaled<T> {
-        let [x, y, z] = pair.separation;
-        Scaled([x, y, z, { self.species }.between(&own.3, other, pair).slope])
+    fn slope(&self, own: &Self::Own, other: &S::Other, pair: Pair<T>) -> T {
+        { self.species }.between(&own.3, other, pair).slope
     }
 
     #[inline(always)]
-    fn finish(&self, own: &mut Self::Own, Scaled(force): Scaled<T>) {
+    fn typical_force(&self) -> T {
+        { self.species }.typical_force()
+    }
+
+    #[inline(always)]
+    fn finish(&self, own: &mut Self::Own, force: [T; 3]) {
         let (position, velocity, id, own, residual) = own;
         let (motion, inertia) = (self.motion, { self.species }.inertia(own));
         let (drift, loss, noise) = (motion.drift, motion.loss, motion.noise);
-        inertia.kick(
-            velocity,
-            [force[0], force[1], force[2]],
-            motion.kick * force[3],
-        );
+        inertia.kick(velocity, force, motion.kick);
         let mut mean = **velocity;
         if loss != T::ZERO {
             let random = gaussian_noise(motion.seed, **id, motion.step);

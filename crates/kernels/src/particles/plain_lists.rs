@@ -73,18 +73,15 @@ unsafe fn in_reach<T: Real>(
     // SAFETY: the caller's promise.
     unsafe {
         let row = search.rows.read(index);
-        let (center, excluded) = (
-            search.reference_spheres.read(row.entry as usize),
-            search.excluded(row),
-        );
+        let center = search.reference_spheres.read(row.entry as usize);
         let mut test = {
             #[inline(always)]
             |entries: core::ops::Range<u32>, own: CutoffSphere<T>, image: [i32; 3]| {
                 for entry in entries {
                     keep_loop_rolled();
                     let other = search.reference_spheres.read(entry as usize);
-                    if (entry != excluded.entry) & own.reaches(other)
-                        && !search.excludes_by_id(&excluded, entry)
+                    if (entry != search.skipped(row)) & own.reaches(other)
+                        && !search.exclusions.contain(row.source, entry)
                     {
                         visit(entry, image, own.toward(other).0);
                     }
@@ -225,9 +222,7 @@ impl<T: Real> ForEach for FillSlots<T> {
                     }
                     if !self.columns.is_empty() {
                         let partner = Partner {
-                            id: search
-                                .ids
-                                .read(search.entries.read(entry as usize).source as usize),
+                            id: search.exclusions.id_of_entry(entry as usize),
                             separation: [x.to_f64() as f32, y.to_f64() as f32, z.to_f64() as f32],
                             padding: 0,
                         };

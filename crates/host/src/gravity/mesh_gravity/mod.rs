@@ -118,6 +118,13 @@ impl MeshGravity {
 
     fn check(&self) -> Result<()> {
         self.mesh.check()?;
+        let nodes @ [_, y, z] = self.mesh.nodes();
+        require(
+            y * z < 1 << 31,
+            "the mesh's nodes",
+            nodes,
+            "under 2^31 in a plane of y and z",
+        )?;
         let (periodic, constant) = (self.mesh.is_periodic(), self.gravity_constant);
         require(
             periodic,

@@ -4,13 +4,13 @@ use std::f64::consts::{PI, TAU};
 use std::fmt;
 
 use corpuscle_kernels::gravity::mesh_gravity::{Differentiate, Factors, Rescale, Solve};
+use rayon::prelude::*;
 
 use super::MeshGravity;
 use crate::device::buffer::bytes_of;
-use crate::device::{BUILTIN, host_memory};
+use crate::device::{BUILTIN, host_memory, natively};
 use crate::gravity::{Field, PointMasses};
 use crate::mesh::GatherPlan;
-use crate::mesh::contrast::Contrast;
 use crate::mesh::deposit::DepositPlan;
 use crate::primitives::fft::{self, Direction, Fft, FftChoice};
 use crate::{Buffer, Deposit, Device, Gather, Real, Result, View};
@@ -20,7 +20,6 @@ pub struct MeshGravityPlan<T: Real> {
     settings: MeshGravity,
     deposit: DepositPlan<T, 3>,
     gather: GatherPlan<T, 3>,
-    contrast: Contrast<T>,
     fft: Fft<T>,
     /// Those of x, then of y, then of z.
     factors: Buffer<Factors>,
@@ -58,7 +57,7 @@ impl MeshGravity {
         })
     }
 
-    /// The potential is this, times Σ|m|, times what the solve leaves on the mesh.
+    /// The potential is this, times the deposit's unit of mass, times what the solve leaves on the mesh.
     fn unit_potential(&self) -> f64 {
         let ([x, y, z], unit) = (self.mesh.size(), self.unit_length());
         -4.0 * PI * self.gravity_constant * (unit / x) * (unit / y) / z
@@ -81,7 +80,6 @@ impl<T: Real> MeshGravityPlan<T> {
         let parts = [
             DepositPlan::<T, 3>::bytes_needed(&settings.deposit(), device, bodies)?,
             settings.gather().scratch_bytes::<T>(device, bodies),
-            Contrast::<T>::bytes(device),
             blueprint.bytes::<T>(),
             bytes_of::<Factors>(nodes.into_iter().sum()),
             bytes_of::<T>(fft::padded_len(nodes)),
@@ -103,9 +101,8 @@ impl<T: Real> MeshGravityPlan<T> {
         factors.extend((0..3).flat_map(|axis| settings.factors(axis)));
         Ok(Self {
             settings: settings.clone(),
-            deposit: settings.deposit().plan(device, bodies)?,
+            deposit: settings.deposit().plan(device, bodies)?.of_masses(),
             gather: settings.gather().plan(device, bodies)?,
-            contrast: Contrast::new(device, true)?,
             fft: blueprint.build()?,
             factors: device.upload(&factors)?,
             mesh: Buffer::scratch(device, fft::padded_len(settings.mesh.nodes()))?,
@@ -136,18 +133,30 @@ impl<T: Real> MeshGravityPlan<T> {
         let (mesh, unit) = (self.settings.mesh, self.settings.unit_potential());
         let gather = &mut self.gather;
         let solution = self.mesh.view().slice(..mesh.node_count())?;
-        let totals = self.contrast.totals().ptr();
+        let per_mass = self.deposit.per_mass();
         if let Some(accelerations) = accelerations {
             let differentiate = Differentiate {
                 solution: solution.ptr(),
                 nodes: mesh.nodes().map(|nodes| nodes as u64),
                 units: mesh.spacing().map(|spacing| -unit / spacing),
-                totals,
+                per_mass,
                 accelerations: self.accelerations.ptr(),
                 faults: device.faults(),
             };
+            let blocks = differentiate.blocks();
             // SAFETY: separate buffers of this plan, with an element for each node.
-            let launch = || unsafe { device.for_each(&BUILTIN, &differentiate) };
+            let launch = || unsafe {
+                device.launch_or_cpu(&BUILTIN, blocks, &differentiate, || {
+                    let visit = |block| {
+                        natively(
+                            #[inline(always)]
+                            move || differentiate.visit(block),
+                        )
+                    };
+                    (0..blocks as u32).into_par_iter().for_each(visit);
+                    Ok(())
+                })
+            };
             device.stage("mesh gravity/gradient", launch)?;
             gather.run_vector(self.accelerations.view(), positions, accelerations)?;
         }
@@ -155,7 +164,7 @@ impl<T: Real> MeshGravityPlan<T> {
             let rescale = Rescale {
                 solution: solution.ptr(),
                 unit,
-                totals,
+                per_mass,
                 faults: device.faults(),
             };
             // SAFETY: buffers of this plan, which is borrowed exclusively.
@@ -174,19 +183,14 @@ impl<T: Real> MeshGravityPlan<T> {
         masses: View<'_, T>,
     ) -> Result<()> {
         let ([x, y, z], count) = (self.settings.mesh.nodes(), self.settings.mesh.node_count());
-        device.stage("mesh gravity/weigh", || {
-            self.contrast.weigh(masses.len(), Some(masses), true)
-        })?;
         let values = self.mesh.view_mut().slice(..count)?;
         (self.deposit).run(positions, Some(masses), values)?;
         device.stage("mesh gravity/solve", || {
-            self.contrast.center(self.mesh.view_mut().slice(..count)?)?;
             self.fft.run(Direction::Forward, &mut self.mesh)?;
             let ranges = [0..x, x..x + y, x + y..x + y + z / 2 + 1];
             let solve = Solve {
                 modes: fft::modes(&self.mesh),
                 factors: ranges.map(|range| self.factors.ptr().part(range)),
-                normalization: 1.0 / count as f64,
             };
             // SAFETY: buffers of this plan, with a mode for each triple of factors.
             unsafe { device.for_each(&BUILTIN, &solve)? };

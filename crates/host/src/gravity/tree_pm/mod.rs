@@ -31,7 +31,7 @@ const MIN_NODES: f64 = 32.0;
 /// The median force in a glass, over that between two bodies a mean spacing apart.
 const GLASS_FORCE: f64 = 0.08;
 /// A looser tree saves almost no time, as most of its work is on pairs that the cutoff decides.
-const LOOSEST_TREE: f64 = 1e-3;
+const LOOSEST_TREE: f64 = 2e-3;
 
 /// How to compute gravity in a periodic cube.
 ///

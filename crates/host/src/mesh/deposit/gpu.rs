@@ -13,11 +13,15 @@ use crate::primitives::scan::{ScanPlan, scan_rows};
 use crate::{Buffer, Device, Real, Result, Scheme};
 
 /// The number of batches in which particles are grouped, without and with weights. It keeps the
-/// records, plus one batch's coarsely grouped copy, at 14 bytes per particle in `f32`.
+/// records, plus one batch's coarsely grouped copy, at 14 bytes per particle in `f32`, unless
+/// the mesh has more nodes than there are particles.
 const BATCHES: [usize; 2] = [2, 8];
 
 /// Smaller batches would be dominated by launch overhead.
 const MIN_BATCH: usize = 1 << 18;
+
+/// Painting visits each tile once for each batch, which takes as long as about so many particles.
+const MIN_BATCH_PER_TILE: usize = 256;
 
 const CHUNK: usize = chunk_len(LONG);
 const SURVEYED_CHUNKS: usize = 64;
@@ -47,7 +51,7 @@ impl<T: Real> Layout<T> {
         };
         let batch_len = count
             .div_ceil(batches)
-            .max(MIN_BATCH)
+            .max(MIN_BATCH.max(MIN_BATCH_PER_TILE * tiles))
             .next_multiple_of(LARGE_GROUP);
         let mut arena = Arena(address);
         Self {

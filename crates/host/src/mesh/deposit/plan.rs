@@ -23,6 +23,7 @@ pub struct DepositPlan<T: Real, const D: usize> {
     sets: Vec<TileSet>,
     max_weight: Reducer<MaxWeight<T>>,
     weight_scales: Buffer<[f64; 2]>,
+    are_masses: bool,
     scratch: Scratch,
 }
 
@@ -83,8 +84,23 @@ impl<T: Real, const D: usize> DepositPlan<T, D> {
             },
             max_weight: Reducer::new(device)?,
             weight_scales: Buffer::scratch(device, 1)?,
+            are_masses: false,
             scratch,
         })
+    }
+
+    /// Makes errors call the weights masses, and leaves them on the mesh in a unit near the largest,
+    /// in which no sum overflows. Each call has its own unit, so the plan must not `add`.
+    pub(crate) fn of_masses(self) -> Self {
+        Self {
+            are_masses: true,
+            ..self
+        }
+    }
+
+    /// The reciprocal of the last call's unit.
+    pub(crate) fn per_mass(&self) -> Ptr<f64> {
+        Ptr::new(self.weight_scales.ptr().address(), 1, size_of::<f64>())
     }
 
     /// Moves the mesh for the calls that follow.
@@ -153,6 +169,7 @@ impl<T: Real, const D: usize> DepositPlan<T, D> {
                     self.max_weight.run(MaxWeight {
                         weights,
                         scales,
+                        are_masses: self.are_masses.into(),
                         faults,
                     })
                 })?;

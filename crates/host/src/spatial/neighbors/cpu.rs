@@ -103,11 +103,7 @@ unsafe fn build_list<T: Real>(
     // SAFETY: guaranteed by the caller.
     unsafe {
         let mut row = search.rows.read(index);
-        let (own, excluded, mut count) = (
-            search.reference_spheres.read(row.entry as usize),
-            search.excluded(row),
-            0,
-        );
+        let (own, mut count) = (search.reference_spheres.read(row.entry as usize), 0);
         search.walk(
             index,
             row,
@@ -119,11 +115,8 @@ unsafe fn build_list<T: Real>(
                         found.resize(2 * (count + LANES), 0);
                     }
                     let wanted = (1 << (entries.end - first).min(LANES as u32)) - 1;
-                    let bits = search.without(
-                        &excluded,
-                        first,
-                        reached(own, arrays, first as usize) & wanted,
-                    );
+                    let bits =
+                        search.without(row, first, reached(own, arrays, first as usize) & wanted);
                     for (start, byte) in [(first, bits as u8), (first + 8, (bits >> 8) as u8)] {
                         // Writes all eight. The surplus is overwritten by the next batch.
                         for (entry, place) in found[count..count + 8]

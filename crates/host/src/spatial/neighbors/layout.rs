@@ -236,6 +236,17 @@ impl Layout {
         }
     }
 
+    /// Whether places that are no images of each other share a cell.
+    pub fn is_folded(&self) -> bool {
+        let Cells {
+            wraps,
+            folds,
+            vectors,
+            ..
+        } = self.cells;
+        (0..3).any(|axis| wraps[axis] != 0 && (folds[axis] > 1.0 || vectors[axis] == [0.0; 3]))
+    }
+
     pub fn inner_cells(&self) -> usize {
         self.cells.counts.iter().product::<u64>() as usize
     }

@@ -48,7 +48,7 @@ pub(crate) use sharing::Sharing;
 pub use tracker::Occupancy;
 
 use crate::error::require;
-use crate::{Real, Result};
+use crate::{Device, Real, Result};
 
 /// The search algorithm. All of them find the same pairs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,6 +110,24 @@ impl Neighbors {
             subdivision,
             ..self
         }
+    }
+
+    /// Sets the strategy and the subdivision with which a [central loop](crate::ParticleSet::central_loop) is
+    /// fastest on `device`, for particles that fill space with this number `density`. That is without lists if a
+    /// particle has over 150 neighbors on a GPU. A strategy that is set already stays.
+    pub fn for_central_forces(self, device: &Device, density: f64) -> Self {
+        let count = density * 4.0 / 3.0 * std::f64::consts::PI * self.cutoff.powi(3);
+        if self.strategy.is_some() || device.select(|| true, || count < 150.0) {
+            return self;
+        }
+        // The eight particles that a warp takes should fill a cube.
+        let cuts = (self.cutoff + self.skin_or_default()) * (density / 8.0).cbrt();
+        self.strategy(Strategy::Cells)
+            .subdivision((cuts.round() as usize).clamp(2, 8))
+    }
+
+    pub(crate) fn suits_central_loops(&self) -> bool {
+        self.strategy == Some(Strategy::Cells) && !self.with_self && self.cutoff.is_finite()
     }
 
     /// Whether each particle is its own neighbor at distance 0, as SPH densities need.

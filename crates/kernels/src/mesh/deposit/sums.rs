@@ -51,7 +51,7 @@ impl Total {
 /// of two. Neither overflows with 2³¹ particles.
 #[derive(Clone, Copy)]
 pub struct Units<const WIDE: bool> {
-    /// The inverse of that power of two, and the power itself.
+    /// As [`MaxWeight::scales`].
     scales: [f64; 2],
 }
 
@@ -124,8 +124,10 @@ arguments! {
     /// Finds the power of two at or below the largest weight in magnitude.
     pub struct MaxWeight<T: Real> {
         pub weights: Ptr<T>,
-        /// Receives the inverse of that power, and the power itself.
+        /// Receives the inverse of that power, and what it counts for on the mesh.
         pub scales: Ptr<[f64; 2]>,
+        /// Whether the weights are masses, which go to the mesh in units of that power.
+        pub are_masses: u64,
         pub faults: Faults,
     }
 }
@@ -145,8 +147,12 @@ impl<T: Real> Reduction for MaxWeight<T> {
         // SAFETY: the weights are only read.
         unsafe {
             let weight = self.weights.read(index);
-            self.faults
-                .require(weight.is_finite(), Fault::Weight, index);
+            let fault = if self.are_masses == 0 {
+                Fault::Weight
+            } else {
+                Fault::Mass
+            };
+            self.faults.require(weight.is_finite(), fault, index);
             (weight.to_f64().to_bits() << 1 >> 53) as u32
         }
     }
@@ -162,7 +168,11 @@ impl<T: Real> Reduction for MaxWeight<T> {
         let exponent = u64::from(exponent.min(2045));
         let scales = [
             f64::from_bits((2046 - exponent) << 52),
-            f64::from_bits(exponent << 52),
+            if self.are_masses == 0 {
+                f64::from_bits(exponent << 52)
+            } else {
+                1.0
+            },
         ];
         // SAFETY: one thread gets here.
         unsafe { self.scales.write(0, scales) }

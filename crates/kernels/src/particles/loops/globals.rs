@@ -69,11 +69,10 @@ impl<V: Pod> Table<V> {
     /// quicker in a loop over pairs.
     #[inline(always)]
     pub(crate) fn clamped(&self, index: u32) -> V {
-        let Some(last) = (self.0.len() as u32).checked_sub(1) else {
-            return V::zeroed();
-        };
-        // SAFETY: as in `get`.
-        unsafe { self.0.read(index.min(last) as usize) }
+        let len = (self.0.len() as u32).max(1);
+        let stored = Ptr::<V>::new(self.0.address(), len as usize, self.0.stride());
+        // SAFETY: as in `get`, and the set stores one element of zeros for an empty table.
+        unsafe { stored.read(index.min(len - 1) as usize) }
     }
 }
 

@@ -1,7 +1,8 @@
 //! Your own physics on a set of particles, in safe Rust.
 //!
 //! A [`ParticleKernel`] works on one particle, a [`PairKernel`] sums over its neighbors, a
-//! [`NeighborKernel`] goes through them as it likes, and a [`LinkKernel`] sums over its bonds or angles. The
+//! [`CentralKernel`] sums forces between them, a [`NeighborKernel`] goes through them as it likes, and a
+//! [`LinkKernel`] sums over its bonds or angles. The
 //! kernel's own fields are its constants. Its associated types say what it does to each column or
 //! global value, as one of these or a tuple of them:
 //!
@@ -49,6 +50,7 @@
 //! ```
 
 mod access;
+mod central;
 mod columns;
 mod globals;
 mod link;
@@ -65,6 +67,9 @@ mod wrong_access;
 pub use access::{Access, ReadOnly};
 #[doc(hidden)]
 pub use access::{Job, MAX_OTHERS, MAX_OWN, Slot, Totals, ZeroTotal, stride};
+pub use central::{CentralKernel, CentralLoop};
+#[doc(hidden)]
+pub use central::{ForceSums, Scaled};
 pub use columns::{Add, Read, Update, Write, Zeroed};
 pub use globals::{Bins, Constant, Least, Table, Total};
 #[doc(hidden)]

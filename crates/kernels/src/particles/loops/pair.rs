@@ -114,7 +114,7 @@ impl<T: Real> Neighborhood<T> {
 /// [`export_kernels!`](crate::export_kernels).
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub struct PairLoop<K: PairKernel>(Neighborhood<K::Real>, PhantomData<K>);
+pub struct PairLoop<K: PairKernel>(pub(super) Neighborhood<K::Real>, PhantomData<K>);
 
 // SAFETY: transparent over a Pod.
 unsafe impl<K: PairKernel> Zeroable for PairLoop<K> {}
@@ -217,7 +217,6 @@ impl<K: PairKernel> Center<'_, K> {
         let (search, mut sum) = (&self.around.search, K::Sum::NO_PAIRS);
         // SAFETY: the caller's promise.
         unsafe {
-            let excluded = search.excluded(row);
             search.walk(
                 index,
                 row,
@@ -227,8 +226,8 @@ impl<K: PairKernel> Center<'_, K> {
                     while entry < entries.end {
                         keep_loop_rolled();
                         let other = self.load(entry);
-                        if (entry != excluded.entry) & self.sphere.reaches(other.0)
-                            && !search.excludes_by_id(&excluded, entry)
+                        if (entry != search.skipped(row)) & self.sphere.reaches(other.0)
+                            && !search.exclusions.contain(row.source, entry)
                         {
                             self.add(&mut sum, &other);
                         }
@@ -246,7 +245,6 @@ impl<K: PairKernel> Center<'_, K> {
         let (search, mut sum) = (&self.around.search, K::Sum::NO_PAIRS);
         // SAFETY: the caller's promise.
         unsafe {
-            let excluded = search.excluded(row);
             search.walk_far(
                 row,
                 (part, parts),
@@ -256,7 +254,8 @@ impl<K: PairKernel> Center<'_, K> {
                     for entry in entries {
                         keep_loop_rolled();
                         let other = self.load(entry);
-                        if self.sphere.reaches(other.0) && !search.excludes_by_id(&excluded, entry)
+                        if self.sphere.reaches(other.0)
+                            && !search.exclusions.contain(row.source, entry)
                         {
                             self.add(&mut sum, &other);
                         }
@@ -323,7 +322,7 @@ impl<K: PairKernel> PairLoop<K> {
     }
 
     #[inline(always)]
-    unsafe fn finish(&self, row: Row, sum: K::Sum, totals: &mut Totals) {
+    pub(super) unsafe fn finish(&self, row: Row, sum: K::Sum, totals: &mut Totals) {
         let job = &self.0.job;
         // SAFETY: the caller's promise. Loading again here keeps what only `finish` uses out of the
         // registers during the sum.

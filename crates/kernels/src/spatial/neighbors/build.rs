@@ -8,7 +8,7 @@ use core::num::NonZeroU32;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{CutoffSphere, Excluded, Lists, Quad, Row, SPARE_SPHERES, Search};
+use super::{CutoffSphere, Lists, Quad, Row, SPARE_SPHERES, Search};
 use crate::arch::kernel::arguments;
 use crate::arch::{Shared, keep_loop_rolled, shared, thread, warp};
 use crate::{Kernel, Ptr, Real};
@@ -109,13 +109,7 @@ impl<T: Real> BuildLists<T> {
     /// # Safety
     /// The search is live, and has these entries.
     #[inline(always)]
-    unsafe fn neighbors_among(
-        &self,
-        own: CutoffSphere<T>,
-        excluded: &Excluded,
-        first: u32,
-        len: u32,
-    ) -> u32 {
+    unsafe fn neighbors_among(&self, own: CutoffSphere<T>, row: Row, first: u32, len: u32) -> u32 {
         let (mut bits, mut left) = (0, len.next_multiple_of(SPARE_SPHERES as u32));
         // SAFETY: guaranteed by the caller, and spare spheres follow the last entry.
         unsafe {
@@ -130,7 +124,7 @@ impl<T: Real> BuildLists<T> {
                 }
             }
             self.search
-                .without(excluded, first, bits & u32::MAX >> (32 - len))
+                .without(row, first, bits & u32::MAX >> (32 - len))
         }
     }
 }
@@ -162,10 +156,7 @@ impl<T: Real> Kernel for BuildLists<T> {
             let exists = index < search.rows.len() - search.large_rows as usize;
             if exists {
                 let row = search.rows.read(index);
-                let (own, excluded) = (
-                    search.reference_spheres.read(row.entry as usize),
-                    search.excluded(row),
-                );
+                let own = search.reference_spheres.read(row.entry as usize);
                 pending.list = self.lists.of(index);
                 search.walk(
                     index,
@@ -177,7 +168,7 @@ impl<T: Real> Kernel for BuildLists<T> {
                             keep_loop_rolled();
                             match self.neighbors_among(
                                 own,
-                                &excluded,
+                                row,
                                 first,
                                 (entries.end - first).min(32),
                             ) {

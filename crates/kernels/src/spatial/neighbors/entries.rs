@@ -8,7 +8,8 @@ use crate::arch::kernel::arguments;
 use crate::geometry::{Entry, Inputs};
 use crate::{ForEach, Ptr, Real};
 
-pub(super) const NO_LINK: u32 = u32::MAX;
+/// Ends a chain of [`FillEntries::links`].
+pub const NO_LINK: u32 = u32::MAX;
 
 /// An entry's position and squared range, packed so that a distance test needs one load.
 #[derive(Clone, Copy)]

@@ -2,7 +2,7 @@
 //!
 //! A *task* is a small particle's row, or one of the parts that a large particle's row is cut into.
 
-use super::{Excluded, Row, Search};
+use super::{Row, Search};
 use crate::arch::keep_loop_rolled;
 use crate::arch::kernel::arguments;
 use crate::geometry::{Inputs, sampled};
@@ -33,7 +33,6 @@ pub(super) struct Subject {
     image: [i32; 3],
     position: [f64; 3],
     cutoff: f64,
-    pub excluded: Excluded,
 }
 
 /// A neighbor's index, its shift and its squared distance.
@@ -71,7 +70,6 @@ impl<T: Real> Pairs<T> {
                 image: self.search.entries.read(row.entry as usize).image,
                 position: self.inputs.position(row.source as usize),
                 cutoff: self.inputs.cutoff(row.source as usize),
-                excluded: self.search.excluded(row),
             }
         }
     }
@@ -100,7 +98,7 @@ impl<T: Real> Pairs<T> {
             let [x, y, z] = search.cells.shifted([apart(0), apart(1), apart(2)], shift);
             let squared = Number::mul_add(z, z, Number::mul_add(y, y, x * x));
             let range = own.cutoff.max(inputs.cutoff(other.source as usize));
-            (squared < range * range && !search.excludes_by_id(&own.excluded, entry)).then_some((
+            (squared < range * range && !search.exclusions.contain(own.source, entry)).then_some((
                 other.source,
                 shift,
                 squared,
@@ -149,7 +147,7 @@ impl<T: Real> Pairs<T> {
                         let listed = search.reference_spheres.window(entry as usize, 1).read(0);
                         let rough = sphere.toward(listed).1;
                         let far = (rough > sphere.range_squared) & (rough > listed.range_squared);
-                        if far | (entry == own.excluded.entry) {
+                        if far | (entry == search.skipped(row)) {
                             continue;
                         }
                         if let Some(found) = self.neighbor(&own, entry, [0; 3]) {

@@ -4,12 +4,11 @@ use core::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{CellPosition, Cells, CutoffSphere, Row, Span};
+use super::{CellPosition, Cells, CutoffSphere, Exclusions, Row, Span};
 use crate::arch::backend::rough_sqrt;
 use crate::arch::keep_loop_rolled;
 use crate::arch::kernel::{Words, arguments};
 use crate::geometry::Entry;
-use crate::primitives::bisect::first_not;
 use crate::{Ptr, Real};
 
 /// Padding after the last entry's sphere. It lets a search load four at a time, and pads the lists.
@@ -75,10 +74,7 @@ arguments! {
         pub reference_spheres: Ptr<CutoffSphere<T>>,
         /// One for each particle, in cell order.
         pub rows: Ptr<Row>,
-        /// The particles' ids, or empty if they equal the indices.
-        pub ids: Ptr<u64>,
-        /// The excluded pairs of ids, each in both orders, sorted.
-        pub exclusions: Ptr<[u64; 2]>,
+        pub exclusions: Exclusions,
         /// 1 if a particle is its own neighbor.
         pub with_self: u64,
     }
@@ -175,95 +171,24 @@ impl<T: Real> Search<T> {
         }
     }
 
-    /// The entries that a row must not pair with.
-    ///
-    /// # Safety
-    /// The search is live, and the row is one of its own.
+    /// The entry that a row skips: its own, or `u32::MAX` if a particle is its own neighbor.
     #[inline(always)]
-    pub unsafe fn excluded(&self, row: Row) -> Excluded {
-        let mut excluded = Excluded {
-            entry: if self.with_self == 0 {
-                row.entry
-            } else {
-                u32::MAX
-            },
-            pairs: 0..0,
-        };
-        if !self.exclusions.is_empty() {
-            // SAFETY: guaranteed by the caller.
-            unsafe {
-                let (id, all) = (self.id(row.source), 0..self.exclusions.len() as u32);
-                excluded.pairs =
-                    self.first_exclusion(all.clone(), 0, id)..self.first_exclusion(all, 0, id + 1);
-            }
-        }
-        excluded
-    }
-
-    /// Clears the excluded entries from `bits`, a mask of the entries from `first` on.
-    ///
-    /// # Safety
-    /// The search is live, and each bit that is set stands for one of its entries.
-    #[inline(always)]
-    pub unsafe fn without(&self, excluded: &Excluded, first: u32, mut bits: u32) -> u32 {
-        bits &= !1u32.unbounded_shl(excluded.entry.wrapping_sub(first));
-        let mut unchecked = if excluded.pairs.is_empty() { 0 } else { bits };
-        while unchecked != 0 {
-            keep_loop_rolled();
-            let place = unchecked.trailing_zeros();
-            // SAFETY: guaranteed by the caller.
-            bits ^= u32::from(unsafe { self.excludes_by_id(excluded, first + place) }) << place;
-            unchecked &= unchecked - 1;
-        }
-        bits
-    }
-
-    /// Whether `entry` is an excluded particle, or a ghost of one.
-    ///
-    /// # Safety
-    /// The search is live, and the entry is one of its own.
-    #[inline(always)]
-    pub unsafe fn excludes_by_id(&self, excluded: &Excluded, entry: u32) -> bool {
-        // SAFETY: guaranteed by the caller.
-        !excluded.pairs.is_empty()
-            && unsafe {
-                let id = self.id(self.entries.read(entry as usize).source);
-                let place = self.first_exclusion(excluded.pairs.clone(), 1, id);
-                place < excluded.pairs.end && self.exclusions.read(place as usize)[1] == id
-            }
-    }
-
-    #[inline(always)]
-    unsafe fn id(&self, source: u32) -> u64 {
-        if self.ids.is_empty() {
-            source.into()
+    pub fn skipped(&self, row: Row) -> u32 {
+        if self.with_self == 0 {
+            row.entry
         } else {
-            // SAFETY: the caller promises a particle of a live search.
-            unsafe { self.ids.read(source as usize) }
+            u32::MAX
         }
     }
 
-    /// The first exclusion in `among` whose id on `side` is at least `id`.
+    /// Clears the entries that a row must not pair with from `bits`, a mask of those from `first` on.
+    ///
+    /// # Safety
+    /// The search is live, the row is its own, and each bit that is set stands for one of its entries.
     #[inline(always)]
-    unsafe fn first_exclusion(&self, among: Range<u32>, side: usize, id: u64) -> u32 {
-        // SAFETY: the caller promises a range of live exclusions.
-        first_not(
-            among,
-            |index| unsafe { self.exclusions.read(index) }[side] < id,
-        )
-    }
-}
-
-pub struct Excluded {
-    /// The row's own entry, or `u32::MAX` if a particle is its own neighbor.
-    pub entry: u32,
-    pairs: Range<u32>,
-}
-
-impl Excluded {
-    /// Whether any neighbor has to be looked up by its id.
-    #[inline(always)]
-    pub(super) fn has_ids(&self) -> bool {
-        !self.pairs.is_empty()
+    pub unsafe fn without(&self, row: Row, first: u32, bits: u32) -> u32 {
+        let others = bits & !1u32.unbounded_shl(self.skipped(row).wrapping_sub(first));
+        // SAFETY: guaranteed by the caller.
+        unsafe { self.exclusions.remove(row.source, first, others) }
     }
 }

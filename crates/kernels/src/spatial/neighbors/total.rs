@@ -77,7 +77,11 @@ impl<T: Real> ForEach for TotalPairs<T> {
                         keep_loop_rolled();
                         let (sure, possible) =
                             self.classify(sphere, first, (entries.end - first).min(32));
-                        let sure = if own.excluded.has_ids() { 0 } else { sure };
+                        let sure = if search.exclusions.is_empty() {
+                            sure
+                        } else {
+                            0
+                        };
                         count += sure.count_ones();
                         let mut doubtful = possible & !sure;
                         while doubtful != 0 {

@@ -7,8 +7,8 @@ use std::slice;
 use bytemuck::{Zeroable, bytes_of_mut};
 use corpuscle_kernels::geometry::{Entry, Extent, Inputs};
 use corpuscle_kernels::spatial::neighbors::{
-    BuildLists, CellPosition, CutoffSphere, FillEntries, FindSpans, Grid, Keys, Lists,
-    LocateAmongLarge, NeighborStatistics, Quad, Row, SPARE_SPHERES, Search, Span,
+    BuildLists, CellPosition, CutoffSphere, Exclusions, FillEntries, FindSpans, Grid, Keys, Lists,
+    LocateAmongLarge, NeighborStatistics, Partners, Quad, Row, SPARE_SPHERES, Search, Span,
 };
 use corpuscle_kernels::{Kernel, Ptr};
 
@@ -70,8 +70,10 @@ pub(crate) struct CellSearch<T: Real> {
     pub interior_rows: usize,
     /// Where each cell inside the box starts among the rows, and where the last ends.
     pub inner_starts: Ptr<u32>,
-    /// See `Search::exclusions`.
+    /// See `Exclusions`.
     pub exclusions: Buffer<[u64; 2]>,
+    tags: Buffer<u32>,
+    partners: Buffer<Partners>,
     /// The particles' indices, sorted by cell.
     pub order: Buffer<u32>,
     keys: Buffer<u32>,
@@ -110,6 +112,8 @@ impl<T: Real> CellSearch<T> {
             lists: Lists::zeroed(),
             inner_starts: Ptr::EMPTY,
             exclusions: Buffer::scratch(device, 0)?,
+            tags: Buffer::scratch(device, 0)?,
+            partners: Buffer::scratch(device, 0)?,
             order: Buffer::scratch(device, 0)?,
             keys: Buffer::scratch(device, 0)?,
             sort: SortPlan::new(device, 0)?,
@@ -290,6 +294,7 @@ impl<T: Real> CellSearch<T> {
             let positions = cell_positions.window(level * count, count);
             grids[level].layout.grid(grids[level].padded, positions)
         };
+        let excludes = usize::from(!self.exclusions.is_empty());
         let search = Search {
             grid: grid(0),
             cells: grids[0].layout.cells,
@@ -300,8 +305,13 @@ impl<T: Real> CellSearch<T> {
             spheres: spheres.window(0, len),
             reference_spheres: spheres.window(len, len),
             rows: self.rows.reserve(count)?,
-            ids: inputs.ids,
-            exclusions: self.exclusions.ptr(),
+            exclusions: Exclusions {
+                pairs: self.exclusions.ptr(),
+                ids: inputs.ids,
+                entries: self.entries.ptr().part(0..entries),
+                tags: self.tags.reserve_with_slack(excludes * entries)?,
+                partners: self.partners.reserve_with_slack(excludes * count)?,
+            },
             with_self: self.settings.with_self.into(),
         };
         // SAFETY: guaranteed by the caller, and the entries are as many as the starts say.
@@ -325,6 +335,9 @@ impl<T: Real> CellSearch<T> {
                     cell_positions: grid(level).cell_positions,
                 };
                 device.for_each(&BUILTIN, &fill)?;
+            }
+            if !search.exclusions.is_empty() {
+                device.for_each(&BUILTIN, &search.exclusions)?;
             }
             let Some((_, large)) = self.layouts.large else {
                 return Ok(());

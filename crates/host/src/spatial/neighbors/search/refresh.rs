@@ -67,8 +67,13 @@ impl<T: Real> CellSearch<T> {
                 spheres: self.next_spheres,
                 ..self.refresher(inputs, 0, halt, turn)
             },
-            links: self.links.ptr().part(0..self.search.entries.len()),
+            links: self.links(),
         })
+    }
+
+    /// See `FillEntries::links`. The last build must have had `links_ghosts`.
+    pub fn links(&self) -> Ptr<u32> {
+        self.links.ptr().part(0..self.search.entries.len())
     }
 
     pub fn swap_spheres(&mut self) {
