@@ -12,6 +12,7 @@ of its first array, on the same device. It computes in float32 if its arrays of 
 from ._block_steps import AdaptiveNBody, Universe
 from ._cosmology import PLANCK_2018, Cosmology, InitialConditions, initial_conditions
 from ._devices import CorpuscleWarning, device_name, free_memory, set_memory_limit
+from ._galaxy import Map, Profile
 from ._gravity import gravity
 from ._maps import mandelbrot, project
 from ._mesh import Spectrum, deposit, gather, power_spectrum
@@ -28,6 +29,7 @@ __all__ = [
     "CorpuscleWarning",
     "Cosmology",
     "InitialConditions",
+    "Map",
     "Measurement",
     "Minimum",
     "MolecularDynamics",
@@ -35,6 +37,7 @@ __all__ = [
     "NeighborList",
     "Pairs",
     "Particles",
+    "Profile",
     "Snapshot",
     "Spectrum",
     "Universe",

@@ -8,6 +8,7 @@ import numpy as np
 
 from . import _devices, _native
 from ._call import count, on_host, positive
+from ._galaxy import Views
 from ._kinds import Array
 from ._progress import Reporter
 
@@ -132,7 +133,7 @@ def _quantity(name: str) -> str:
     return "ids" if name.lower() in ("particleids", "id") else "field"
 
 
-class Snapshot(Mapping[int, Particles]):
+class Snapshot(Mapping[int, Particles], Views):
     """A snapshot's types of particle, by their numbers. See `load`.
 
     Attributes:
@@ -145,7 +146,14 @@ class Snapshot(Mapping[int, Particles]):
         kernel: the SPH kernel's name, for `project`.
     """
 
-    def __init__(self, path: str, native: _native.Snapshot, header: dict[str, Any]) -> None:
+    def __init__(
+        self,
+        path: str,
+        native: _native.Snapshot,
+        header: dict[str, Any],
+        settings: tuple[bool | None, float | None],
+    ) -> None:
+        Views.__init__(self, path, *settings)
         self.path = path
         self.format: str = header["format"]
         self.box_size: list[float] | None = header["box_size"]
@@ -191,4 +199,4 @@ def load(
     native = _native.Snapshot(_devices.session("cpu"), os.path.abspath(path), periodic, gamma)
     header = native.header()
     _devices.warn(header["notes"])
-    return Snapshot(os.fspath(path), native, header)
+    return Snapshot(os.fspath(path), native, header, (periodic, gamma))

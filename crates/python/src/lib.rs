@@ -10,6 +10,7 @@ mod cosmology;
 mod dlpack;
 mod dynamics;
 mod error;
+mod galaxy;
 mod gravity;
 mod maps;
 mod mesh;
@@ -41,6 +42,7 @@ mod _native {
         cosmology::initial_conditions,
         dlpack::DeviceArray,
         dynamics::{Blocks, Bodies, Molecules},
+        galaxy::{profile, project_snapshot},
         gravity::{gravity, periodic_gravity},
         maps::{mandelbrot, project},
         mesh::{deposit, gather, power_spectrum},

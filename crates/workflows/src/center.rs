@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use corpuscle::Domain;
 use corpuscle_io::snapshot::{Particles, Request};
-use corpuscle_io::table;
+use corpuscle_io::{catalog, table};
 use glam::DVec3;
 use rayon::prelude::*;
 
@@ -42,7 +42,7 @@ pub enum Center {
     Potential,
     /// The particle with this id.
     Particle(u64),
-    /// The core of a group, counted from 0, in a catalog that `groups` wrote as CSV.
+    /// The core of a group, counted from 0, in a catalog that `groups` wrote.
     Group(usize, PathBuf),
 }
 
@@ -70,7 +70,7 @@ impl FromStr for Center {
                 .map(Self::At),
         };
         center.ok_or(Error::Settings(
-            "expected 3 numbers with commas between them, auto, potential, id:N or group:N:FILE.csv"
+            "expected 3 numbers with commas between them, auto, potential, id:N or group:N:FILE"
                 .into(),
         ))
     }
@@ -103,13 +103,15 @@ fn on_first_rank(context: &Context, find: impl FnOnce() -> Result<DVec3>) -> Res
 }
 
 fn core_of_group(index: usize, path: &PathBuf) -> Result<DVec3> {
-    ensure!(
-        has_extension(path, &["csv"]),
-        "--center takes a catalog that `groups` wrote as .csv, not {}",
-        path.display()
-    );
-    let reader = table::Reader::new().columns("x=core_x,y=core_y,z=core_z");
-    let cores = reader.read(path)?.positions;
+    let cores = if has_extension(path, &["hdf5", "h5"]) {
+        let [x, y, z] = ["core_x", "core_y", "core_z"].map(|name| catalog::read_hdf5(path, name));
+        Vec::from_iter(x?.into_iter().zip(y?).zip(z?).map(|((x, y), z)| [x, y, z]))
+    } else {
+        table::Reader::new()
+            .columns("x=core_x,y=core_y,z=core_z")
+            .read(path)?
+            .positions
+    };
     ensure!(
         index < cores.len(),
         "there is no group {index} among the {} of {}, which count from 0",
@@ -127,8 +129,20 @@ fn with_id(context: &Context, source: &Source, id: u64) -> Result<DVec3> {
         },
         Vec::new(),
     );
+    let types = Vec::from_iter(
+        source
+            .types()
+            .iter()
+            .filter(|of| of.has_ids)
+            .map(|of| of.index),
+    );
+    ensure!(
+        !types.is_empty(),
+        "{} stores no ids: use --center auto",
+        source.name()
+    );
     context.for_each_chunk(
-        Selection::new(source, &[])?.chunks(columns, CHUNK_LEN)?,
+        Selection::new(source, &types)?.chunks(columns, CHUNK_LEN)?,
         |chunk| {
             let rows = chunk.ids.iter().zip(&chunk.positions);
             found.extend(
@@ -365,21 +379,28 @@ type Shells = BTreeMap<u64, Moments>;
 
 const PIECE_LEN: usize = 1 << 15;
 
-fn shells_of(chunk: &Particles, start: usize, frame: Frame, reach: f64) -> Shells {
-    let mut shells = Shells::new();
-    for row in start..chunk.len().min(start + PIECE_LEN) {
-        let (at, mass) = (frame.to_local(chunk.positions[row]), chunk.masses[row]);
-        if at.length_squared() <= reach * reach {
-            let velocity = mass * DVec3::from(chunk.velocities[row]);
-            let key = at.length_squared().to_bits() >> (f64::MANTISSA_DIGITS - 3);
-            shells.entry(key).or_default().add(Moments {
-                mass,
-                position: mass * at,
-                velocity,
-                spin: at.cross(velocity),
-                size: at.length() * velocity.length(),
-            });
-        }
+/// The occupied shells of one piece. They are summed in an array, as a map is too slow for each particle.
+fn shells_of(chunk: &Particles, start: usize, frame: Frame, reach: f64) -> Vec<(u64, Moments)> {
+    let rows = (start..chunk.len().min(start + PIECE_LEN))
+        .map(|row| (row, frame.to_local(chunk.positions[row])));
+    let near = Vec::from_iter(rows.filter(|(_, at)| at.length_squared() <= reach * reach));
+    let key = |at: DVec3| at.length_squared().to_bits() >> (f64::MANTISSA_DIGITS - 3);
+    let keys = || near.iter().map(|&(_, at)| key(at));
+    let (low, high) = (keys().min().unwrap_or(0), keys().max().unwrap_or(0));
+    let mut shells = vec![Moments::default(); (high - low + 1) as usize];
+    for &(row, at) in &near {
+        let mass = chunk.masses[row];
+        let velocity = mass * DVec3::from(chunk.velocities[row]);
+        shells[(key(at) - low) as usize].add(Moments {
+            mass,
+            position: mass * at,
+            velocity,
+            spin: at.cross(velocity),
+            size: (at.length_squared() * velocity.length_squared()).sqrt(),
+        });
     }
-    shells
+    (low..)
+        .zip(shells)
+        .filter(|(_, shell)| shell.mass != 0.0)
+        .collect()
 }

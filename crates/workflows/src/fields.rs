@@ -7,7 +7,7 @@ use glam::DVec3;
 use rayon::prelude::*;
 
 use crate::input::Source;
-use crate::units::{self, Unit};
+use crate::units::{self, Stored, Unit};
 use crate::{Context, Error, Result};
 
 /// In g and erg/K (CODATA 2018).
@@ -110,7 +110,7 @@ impl Field {
             formula,
         };
         let stored = |name, unit| field(name, unit, &[name], Formula::Scaled(1.0));
-        let density = Unit::of_file(header, 1, -3);
+        let density = Unit::of_density(header);
         Ok(match name.to_lowercase().replace('_', "-").as_str() {
             "temperature" if !has("Temperature") && has("InternalEnergy") => {
                 let datasets = ["InternalEnergy", "ElectronAbundance"];
@@ -145,12 +145,10 @@ impl Field {
                 let Some(normal) = normal else {
                     refuse!("`velocity` needs a line of sight; Velocities:0 is the one along x");
                 };
-                let in_km_per_s = header.units.map(|units| units.velocity_cm_per_s / 1e5);
-                let peculiar = header.cosmology.map_or(1.0, |known| {
-                    known.scale_factor.powf(units::velocity_a_exponent(header))
-                });
-                let formula = Formula::Velocity(-normal * peculiar * in_km_per_s.unwrap_or(1.0));
-                let unit = in_km_per_s.map(|_| "km/s".parse()).transpose()?;
+                let formula = Formula::Velocity(
+                    -normal * Stored::Velocity.factor(header) * units::km_per_s(header.units),
+                );
+                let unit = header.units.map(|_| "km/s".parse()).transpose()?;
                 field("line-of-sight velocity", unit, &[], formula)
             }
             _ => stored(name, None),
@@ -186,13 +184,10 @@ impl Field {
     }
 }
 
-/// A stored internal energy of 1, in erg/g. SWIFT's is comoving, by a^(3γ − 3).
+/// A stored internal energy of 1, in erg/g.
 fn energy_in_cgs(header: &Header) -> Result<f64> {
-    let comoving = header
-        .cosmology
-        .filter(|_| !units::has_factors_of_h(header));
-    let a = comoving.map_or(1.0, |known| known.scale_factor);
-    Ok((units::require(header.units)?.velocity_cm_per_s / a).powi(2))
+    Ok(units::require(header.units)?.velocity_cm_per_s.powi(2)
+        * Stored::InternalEnergy.factor(header))
 }
 
 /// T = (γ − 1) u μ mₚ / k, with γ = 5/3 and the mean molecular weight μ = 4 / (1 + 3X + 4X nₑ).
@@ -205,12 +200,12 @@ fn temperature(energy: f64, electrons: Option<f64>) -> f64 {
     electrons.map_or_else(|| with(0.0).min(with(ALL_ELECTRONS).max(IONIZING)), with)
 }
 
-/// What a job reads of each particle of one type: a weight, and perhaps a value to average.
+/// What a job reads of each particle of one type: a weight, and any values to average.
 #[derive(Clone)]
 pub(crate) struct Weighing {
     /// In place of the mass.
     pub weight: Option<Field>,
-    pub value: Option<Field>,
+    pub values: Vec<Field>,
     /// Replaces each value by the square of its difference from this.
     pub squared_about: Option<f64>,
     cuts: Vec<(Field, Cut)>,
@@ -218,14 +213,18 @@ pub(crate) struct Weighing {
 
 impl Weighing {
     pub fn new(
-        [weight, value]: [Option<&str>; 2],
+        weight: Option<&str>,
+        values: &[String],
         cuts: &[Cut],
         field: impl Fn(&str) -> Result<Field>,
     ) -> Result<Self> {
         let cuts = cuts.iter().map(|cut| Ok((field(&cut.field)?, cut.clone())));
         Ok(Self {
             weight: weight.map(&field).transpose()?,
-            value: value.map(&field).transpose()?,
+            values: values
+                .iter()
+                .map(|name| field(name))
+                .collect::<Result<_>>()?,
             squared_about: None,
             cuts: cuts.collect::<Result<_>>()?,
         })
@@ -237,7 +236,7 @@ impl Weighing {
     }
 
     fn fields(&self) -> impl Iterator<Item = &Field> {
-        (self.weight.iter().chain(&self.value)).chain(self.cuts.iter().map(|cut| &cut.0))
+        (self.weight.iter().chain(&self.values)).chain(self.cuts.iter().map(|cut| &cut.0))
     }
 
     /// Asks for the datasets. The request must have no other fields.
@@ -245,7 +244,7 @@ impl Weighing {
         (self.fields()).fold(request, |request, field| field.add_to(request))
     }
 
-    /// Puts the weights in `masses`, and any values in `fields[0]`. A particle without a mass weighs
+    /// Puts the weights in `masses`, and the values in `fields`. A particle without a mass weighs
     /// 1, and one that fails a cut 0.
     pub fn apply(&self, mut chunk: Particles) -> Particles {
         let mut datasets = std::mem::take(&mut chunk.fields).into_iter();
@@ -253,7 +252,7 @@ impl Weighing {
             chunk.masses = weight.values(&chunk, &mut datasets);
         }
         chunk.masses.resize(chunk.len(), 1.0);
-        if let Some(value) = &self.value {
+        for value in &self.values {
             let mut values = value.values(&chunk, &mut datasets);
             if let Some(mean) = self.squared_about {
                 (values.iter_mut()).for_each(|value| *value = (*value - mean).powi(2));

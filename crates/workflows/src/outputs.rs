@@ -9,6 +9,7 @@ use corpuscle_io::{check_writable, is_same_file};
 use crate::{Context, Error, Result};
 
 pub const PICTURES: [&str; 3] = ["png", "bmp", "ppm"];
+pub const FIGURES: [&str; 5] = ["png", "bmp", "ppm", "pdf", "svg"];
 pub const XYZ: [&str; 2] = ["xyz", "extxyz"];
 
 /// What an output is to the job.

@@ -15,7 +15,7 @@ use crate::fields::{Cut, Field, Weighing};
 use crate::frame::Frame;
 use crate::gravity::{GravityConstant, find_gravity_constant};
 use crate::input::{CHUNK_LEN, Chunks, Columns, Selection, Source};
-use crate::outputs::{Outputs, PICTURES, has_extension, lossy_paths};
+use crate::outputs::{FIGURES, Outputs, has_extension, lossy_paths};
 use crate::space::Boundaries;
 use crate::units::{Conversion, Length, Unit};
 use crate::{Context, Input, Result};
@@ -316,7 +316,7 @@ impl Shells {
         // Zeros are left out of the curve.
         let values = Vec::from_iter(values.iter().map(|&y| if y.is_nan() { 0.0 } else { y }));
         let plot = LogPlot::new(&labels[0], &labels[1]).curve(name, &self.radius, &values);
-        Ok(plot.draw()?.save(path)?)
+        Ok(plot.figure()?.save(path)?)
     }
 }
 
@@ -333,7 +333,7 @@ impl Profile {
             is_cylindrical || self.depth.is_none(),
             "--depth is the length of cylinders: give --cylindrical or --normal"
         );
-        let extensions = [&PICTURES[..], &["csv"]].concat();
+        let extensions = [&FIGURES[..], &["csv"]].concat();
         let outputs =
             Outputs::new(context, &self.input.path).results(&self.outputs, &extensions)?;
         let source = Source::open(context, &self.input)?;
@@ -357,7 +357,7 @@ impl Profile {
             let field = |name: &str| Field::new(context, &source, index, name, None);
             Ok((
                 index,
-                Weighing::new([None, self.field.as_deref()], &self.cuts, field)?,
+                Weighing::new(None, self.field.as_slice(), &self.cuts, field)?,
             ))
         };
         let types: Vec<_> = selection
@@ -423,9 +423,7 @@ impl Profile {
 
         // The factors of h in mass and radius cancel.
         let a = header.cosmology.map_or(1.0, |known| known.scale_factor);
-        let in_km_per_s = header
-            .units
-            .map_or(1.0, |units| units.velocity_cm_per_s / 1e5);
+        let in_km_per_s = crate::units::km_per_s(header.units);
         let mut shells = Shells {
             center: frame.center.into(),
             normal: axis.map(Into::into),
@@ -439,10 +437,10 @@ impl Profile {
             )
         };
         shells.mean.retain(|_| self.field.is_some());
-        let field = passes.types.first().and_then(|of| of.1.value.as_ref());
+        let field = passes.types.first().and_then(|of| of.1.values.first());
         let result = shells.converted(length, mass);
         for path in &self.outputs {
-            match has_extension(path, &PICTURES) {
+            match has_extension(path, &FIGURES) {
                 true => self
                     .for_pictures(&shells, header, limits[1])?
                     .draw(path, self.plot, field)?,

@@ -77,7 +77,7 @@ pub struct Power {
     /// Give the same bits on every run
     #[arg(long)]
     reproducible: bool,
-    /// A table (.csv) or a plot (.png, .bmp, .ppm); may be repeated
+    /// A table (.csv) or a plot (.png, .bmp, .ppm, .pdf, .svg); may be repeated
     #[arg(
         short,
         long,

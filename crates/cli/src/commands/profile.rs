@@ -22,7 +22,7 @@ pub struct Profile {
     /// The particle types [default: all]
     #[arg(long = "type", value_name = "T", value_delimiter = ',')]
     types: Vec<usize>,
-    /// X,Y,Z, auto (by shrinking spheres), potential, id:N or group:N:FILE.csv
+    /// X,Y,Z, auto (by shrinking spheres), potential, id:N or group:N:FILE
     #[arg(
         long,
         value_name = "WHERE",
@@ -66,7 +66,7 @@ pub struct Profile {
     /// G in the file's units, or `gadget` [default: the file's, or 1 for a table]
     #[arg(long, value_name = "G", value_parser = gravity_constant, allow_hyphen_values = true)]
     gravity_constant: Option<GravityConstant>,
-    /// A table (.csv) or a picture (.png, .bmp, .ppm); may be repeated
+    /// A table (.csv) or a picture (.png, .bmp, .ppm, .pdf, .svg); may be repeated
     #[arg(short, long, value_name = "FILE", required = true)]
     output: Vec<PathBuf>,
     /// What a picture shows

@@ -22,13 +22,16 @@ use crate::values::{self, choice};
 pub struct Project {
     #[command(flatten)]
     input: InputOptions,
+    /// Further snapshots, for a movie on one color scale
+    #[arg(value_name = "MORE")]
+    series: Vec<PathBuf>,
     /// The particle type, or several with commas between them [default: 0, or all of a table]
     #[arg(long = "type", value_name = "T", value_delimiter = ',')]
     types: Vec<usize>,
     /// Map the weighted mean of temperature, number-density, velocity or a dataset (NAME:2 is a vector's
-    /// third column), or the velocity's dispersion
-    #[arg(long, value_name = "NAME")]
-    field: Option<String>,
+    /// third column), or the velocity's dispersion; several make panels [default: column-density]
+    #[arg(long = "field", value_name = "NAME", value_delimiter = ',')]
+    fields: Vec<String>,
     /// Weigh particles by this field instead of their mass
     #[arg(long, value_name = "NAME")]
     weight: Option<String>,
@@ -89,7 +92,7 @@ struct ViewOptions {
     /// The direction that is up in the picture [default: z, or y when looking along z]
     #[arg(long, value_name = "X,Y,Z", value_parser = values::list::<3>, allow_hyphen_values = true)]
     up: Option<[f64; 3]>,
-    /// The middle of the view: X,Y,Z, auto (by shrinking spheres), potential, id:N or group:N:FILE.csv
+    /// The middle of the view: X,Y,Z, auto (by shrinking spheres), potential, id:N or group:N:FILE
     /// [default: that of a periodic box, or of the particles in open space or a cut-out]
     #[arg(long, value_name = "WHERE", allow_hyphen_values = true)]
     center: Option<Center>,
@@ -116,7 +119,8 @@ fn pixels(text: &str) -> Result<Pixels, String> {
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
 struct OutputOptions {
-    /// A picture (.png, .bmp, .ppm) or the map itself (.npy, .hdf5, .h5); may be repeated
+    /// A picture (.png, .bmp, .ppm), a figure (.pdf, .svg) or the map itself (.npy, .hdf5, .h5); may be
+    /// repeated. For a movie, a .gif or a folder
     #[arg(short, long, value_name = "FILE", required = true)]
     output: Vec<PathBuf>,
     /// The color scale
@@ -139,6 +143,9 @@ struct OutputOptions {
     /// Frame the picture with axes, a scale bar and a color bar
     #[arg(long)]
     figure: bool,
+    /// The frames a second of a movie [default: 10]
+    #[arg(long, value_parser = values::positive, requires = "series")]
+    fps: Option<f64>,
     /// The figure's title
     #[arg(long, value_name = "TEXT", requires = "figure")]
     title: Option<String>,
@@ -161,8 +168,9 @@ impl Project {
                 units: self.file_units,
                 ..self.input.into()
             },
+            series: self.series,
             types: self.types,
-            field: self.field,
+            fields: self.fields,
             weight: self.weight,
             cuts: self.cuts,
             unit: self.unit,
@@ -191,6 +199,7 @@ impl Project {
                 max: output.max,
                 color_map: output.color_map,
                 figure: output.figure,
+                frames_per_second: output.fps,
                 title: output.title,
                 label: output.label,
                 length_unit: output.length_unit,

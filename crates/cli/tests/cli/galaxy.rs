@@ -203,12 +203,23 @@ fn centers_come_from_ids_and_catalogs() {
     let desk = desk();
     let (report, _) = map(&desk, "--center id:0");
     assert!(vector(&report["center"]).distance(CENTER) < 0.3);
-    desk.json("groups g.hdf5 --type 4 --linking-distance 3 -o halos.csv");
-    let distances = [0, 1].map(|group| {
-        let (report, _) = map(&desk, &format!("--center group:{group}:halos.csv"));
-        vector(&report["center"]).distance(CENTER)
-    });
-    assert!(distances[0].min(distances[1]) < 2.0 && distances[0].max(distances[1]) > 100.0);
+    for catalog in ["halos.csv", "halos.hdf5"] {
+        desk.json(&format!(
+            "groups g.hdf5 --type 4 --linking-distance 3 -o {catalog}"
+        ));
+        let distances = [0, 1].map(|group| {
+            let (report, _) = map(&desk, &format!("--center group:{group}:{catalog}"));
+            vector(&report["center"]).distance(CENTER)
+        });
+        assert!(distances[0].min(distances[1]) < 2.0 && distances[0].max(distances[1]) > 100.0);
+    }
+    desk.write("t.csv", "x,y,z\n0,0,0\n1,0,1\n");
+    assert_fails(
+        &desk,
+        "project t.csv --center id:1 -o m.npy",
+        1,
+        "stores no ids",
+    );
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod doctor;
 mod failures;
 #[cfg(unix)]
 mod faults;
+mod figures;
 mod galaxy;
 mod gravity;
 mod groups;

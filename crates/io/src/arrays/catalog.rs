@@ -30,3 +30,22 @@ pub fn write_hdf5(
         super::map::write_attributes(file, attributes)
     })
 }
+
+/// Reads one column of numbers.
+#[cfg_attr(
+    not(feature = "hdf5"),
+    expect(unused_variables, reason = "nothing is read")
+)]
+pub fn read_hdf5(path: impl AsRef<Path>, column: &str) -> Result<Vec<f64>> {
+    #[cfg(not(feature = "hdf5"))]
+    return Err(crate::Feature::Hdf5.missing());
+    #[cfg(feature = "hdf5")]
+    (crate::hdf::open(path.as_ref()).and_then(|file| file.dataset(column)?.read_raw())).map_err(
+        |error| {
+            crate::Error::unsuitable(
+                path.as_ref(),
+                format!("cannot read the catalog's {column}: {error}"),
+            )
+        },
+    )
+}

@@ -27,6 +27,8 @@ pub struct Header {
     /// The units, without factors of a or h. In cosmological runs of all codes but SWIFT, lengths
     /// and masses are in these units divided by h.
     pub units: Option<Units>,
+    /// Those that the datasets of a cosmological run state.
+    pub exponents: Exponents,
     /// G in the file's units, where the file states it. It may differ from what the units imply.
     pub gravity_constant: Option<f64>,
     /// The SPH kernel that the file names, or else the default of its code.
@@ -82,6 +84,18 @@ pub struct Cosmology {
     pub omega_matter: Option<f64>,
     /// The density parameter of dark energy today.
     pub omega_lambda: Option<f64>,
+}
+
+/// The powers of a and of h that make a stored quantity physical, as its dataset's attributes give them.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "they are named for the quantities")]
+pub struct Exponents {
+    pub length: Option<[f64; 2]>,
+    pub mass: Option<[f64; 2]>,
+    pub velocity: Option<[f64; 2]>,
+    pub density: Option<[f64; 2]>,
+    pub internal_energy: Option<[f64; 2]>,
 }
 
 /// The file's units in cgs.

@@ -46,7 +46,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 pub use checkpoint::{Checkpoint, Timeline};
-pub use header::{Cosmology, Format, Header, Kernel, Units};
+pub use header::{Cosmology, Exponents, Format, Header, Kernel, Units};
 pub use locate::is_snapshot;
 pub use particles::Particles;
 pub use request::Request;

@@ -54,7 +54,7 @@ pub struct Power {
     pub unit: Option<Unit>,
     /// Gives the same bits on every run.
     pub reproducible: bool,
-    /// Tables (`.csv`) and plots (`.png`, `.bmp`, `.ppm`).
+    /// Tables (`.csv`) and plots (`.png`, `.bmp`, `.ppm`, `.pdf`, `.svg`).
     pub outputs: Vec<PathBuf>,
     /// The plot's title.
     pub title: Option<String>,
@@ -88,7 +88,7 @@ impl RedshiftSpace {
             cosmology.hubble_parameter
         };
         let hubble = h * units::hubble_unit(&units) * cosmology.hubble_ratio(a);
-        Ok(a.powf(units::velocity_a_exponent(header)) / (a * hubble))
+        Ok(units::Stored::Velocity.factor(header) / (a * hubble))
     }
 }
 
@@ -141,7 +141,10 @@ impl Power {
     /// Runs the job.
     pub fn run(&self, context: &Context) -> Result<MeasuredSpectrum> {
         let outputs = Outputs::new(context, &self.input.path);
-        let outputs = outputs.results(&self.outputs, &["csv", "png", "bmp", "ppm"])?;
+        let outputs = outputs.results(
+            &self.outputs,
+            &[&["csv"], &crate::outputs::FIGURES[..]].concat(),
+        )?;
         let open = |input| {
             let source = Source::open(context, input)?;
             outputs.spare(&source.files()).map(|()| source)

@@ -194,7 +194,7 @@ impl<'a> Presentation<'a> {
         if spectrum.shot_noise > 0.0 {
             plot = plot.level("shot noise", spectrum.shot_noise * volume);
         }
-        Ok(plot.draw()?.save(path)?)
+        Ok(plot.figure()?.save(path)?)
     }
 }
 

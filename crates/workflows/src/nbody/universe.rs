@@ -216,9 +216,7 @@ impl Universe {
     /// In ln a. Without units, velocities are taken to be in km/s.
     pub fn longest_step(&self, bodies: &Bodies, accuracy: f64) -> f64 {
         let spacing = (bodies.space.volume() / bodies.particles.len() as f64).cbrt();
-        let in_km_per_s = self
-            .units
-            .map_or(1.0, |units| units.velocity_cm_per_s / 1e5);
+        let in_km_per_s = crate::units::km_per_s(self.units);
         cosmology::longest_step(
             spacing * self.hubble_constant * in_km_per_s / HUBBLE_CONSTANT,
             accuracy,

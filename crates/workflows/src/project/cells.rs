@@ -4,12 +4,12 @@ use std::f64::consts::PI;
 
 use corpuscle::projection::CELL_REACH;
 
-use super::draw::{Drawing, Subject};
+use super::draw::{Drawing, MAX_VALUES, Subject};
 use super::view::View;
 use crate::{Context, Result};
 
 pub fn slice(context: &Context, subject: &Subject, view: &View) -> Result<Drawing> {
-    // Position, radius, density and value of the cells that may reach the plane.
+    // Position, radius, density and values of the cells that may reach the plane.
     let mut cells = Vec::new();
     for chunk in subject.chunks_near(view)? {
         let chunk = chunk?;
@@ -21,16 +21,17 @@ pub fn slice(context: &Context, subject: &Subject, view: &View) -> Result<Drawin
             if at.dot(view.axes[2]).abs() < reach {
                 let radius = reach / CELL_REACH;
                 let density = chunk.masses[index] / (4.0 / 3.0 * PI * radius.powi(3));
-                cells.push([
-                    at.x,
-                    at.y,
-                    at.z,
-                    radius,
-                    density,
-                    // A cell that fails a cut has no value.
-                    (chunk.fields.first().filter(|_| density != 0.0))
-                        .map_or(f64::NAN, |all| all[index]),
-                ]);
+                let mut cell = [f64::NAN; 5 + MAX_VALUES];
+                cell[..5].copy_from_slice(&[at.x, at.y, at.z, radius, density]);
+                // A cell that fails a cut has no values.
+                for (value, all) in cell[5..]
+                    .iter_mut()
+                    .zip(&chunk.fields)
+                    .filter(|_| density != 0.0)
+                {
+                    *value = all[index];
+                }
+                cells.push(cell);
             }
         }
     }
@@ -46,6 +47,8 @@ pub fn slice(context: &Context, subject: &Subject, view: &View) -> Result<Drawin
         precision: context.precision.unwrap_or_default(),
         particles: cells.len() as u64,
         densities: map(4, 0.0),
-        means: subject.is_mean().then(|| map(5, f64::NAN)),
+        means: (0..subject.weighing.values.len())
+            .map(|value| map(5 + value, f64::NAN))
+            .collect(),
     })
 }

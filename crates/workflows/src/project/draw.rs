@@ -22,8 +22,11 @@ const MAX_BATCH_LEN: usize = 1 << 24;
 /// Rounding may move a particle by this share of its radius plus a pixel.
 const MAX_ROUNDING: f64 = 1e-3;
 
-/// Position, radius, weight and value.
-type Row<T> = [T; 6];
+/// The most fields that are averaged in one pass.
+pub const MAX_VALUES: usize = 6;
+
+/// A particle's row has its position, its radius and its weight, and from here on its values.
+const FIRST_VALUE: usize = 5;
 
 /// One type of particles to draw, and with what.
 pub struct Subject<'a> {
@@ -41,7 +44,8 @@ pub struct Drawing {
     pub precision: Precision,
     pub particles: u64,
     pub densities: Vec<f64>,
-    pub means: Option<Vec<f64>>,
+    /// One for each value.
+    pub means: Vec<Vec<f64>>,
 }
 
 impl<'a> Subject<'a> {
@@ -81,10 +85,6 @@ impl<'a> Subject<'a> {
         ))
     }
 
-    pub fn is_mean(&self) -> bool {
-        self.weighing.value.is_some()
-    }
-
     /// Whether rounding to `T` moves any of these particles visibly. Only a rotated view turns the
     /// rounding of a large depth into an error across the map.
     fn is_blurred<T: Real>(&self, view: &View, chunk: &Particles, rows: Range<usize>) -> bool {
@@ -104,12 +104,25 @@ impl<'a> Subject<'a> {
         view: &View,
         projection: &Projection,
     ) -> Result<Drawing> {
-        read_ahead(context, vec![self.chunks_near(view)?], |streams| {
-            self.draw_stream::<T>(context, view, projection, &streams[0])
+        read_ahead(context, vec![self.chunks_near(view)?], |streams| match self
+            .weighing
+            .values
+            .len()
+        {
+            0 | 1 => {
+                self.draw_stream::<T, { FIRST_VALUE + 1 }>(context, view, projection, &streams[0])
+            }
+            _ => self.draw_stream::<T, { FIRST_VALUE + MAX_VALUES }>(
+                context,
+                view,
+                projection,
+                &streams[0],
+            ),
         })
     }
 
-    fn draw_stream<T: Real>(
+    /// Each value has a plan of its own, and all take the same rows of `N` numbers.
+    fn draw_stream<T: Real, const N: usize>(
         &self,
         context: &Context,
         view: &View,
@@ -117,28 +130,28 @@ impl<'a> Subject<'a> {
         stream: &Stream,
     ) -> Result<Drawing> {
         let (device, pixels) = (context.device()?, view.pixels[0] * view.pixels[1]);
-        let mean_pixels = if self.is_mean() { pixels } else { 0 };
+        let values = self.weighing.values.len();
+        let (projection, plans) = (projection.clone().mean(values > 0), values.max(1));
+        let mean_pixels = if values > 0 { pixels } else { 0 };
         let map_bytes = ((pixels + mean_pixels) * size_of::<f64>()) as u64;
         let mut converter = Converter::<T>::new(device)?;
         let batches = Batches::fitting(device, self.selection.own_count(), MAX_BATCH_LEN, |len| {
-            let arrays = map_bytes + (len * size_of::<Row<T>>()) as u64;
-            projection
+            let scratch = projection
                 .scratch_bytes::<T>(device, len)
-                .saturating_add(arrays)
+                .saturating_mul(plans as u64);
+            scratch.saturating_add(map_bytes + (len * size_of::<[T; N]>()) as u64)
         });
-        let mut plan = projection.plan::<T>(device, batches.len)?;
+        let plans = (0..plans).map(|_| projection.plan::<T>(device, batches.len));
+        let mut plans = plans.collect::<corpuscle::Result<Vec<_>>>()?;
 
         // Powers of two that weights and values are divided by, so that grams and ergs fit `f32`.
         // The first numbers that are not all zero set them.
-        let mut units = [None; 2];
+        let mut units = vec![None; 1 + values];
         let (mut fits, mut is_blurred) = (true, false);
         let pixel = projection.pixel_area().sqrt();
-        let fill = |chunk: &Particles, range: Range<usize>, mut rows: ViewMut<Row<T>>| {
-            let (weights, values) = (
-                &chunk.masses[..],
-                chunk.fields.first().map_or(&[][..], Vec::as_slice),
-            );
-            for (unit, numbers) in units.iter_mut().zip([weights, values]) {
+        let fill = |chunk: &Particles, range: Range<usize>, mut rows: ViewMut<[T; N]>| {
+            let columns = || [&chunk.masses].into_iter().chain(&chunk.fields);
+            for (unit, numbers) in units.iter_mut().zip(columns()) {
                 *unit = unit.or_else(|| {
                     Some(largest(numbers))
                         .filter(|&size| size > 0.0)
@@ -157,21 +170,25 @@ impl<'a> Subject<'a> {
                 Ok::<_, Error>(())
             };
             convert(3, &self.radii.among(chunk, range.clone()), None)?;
-            convert(4, &weights[range.clone()], units[0])?;
-            if self.is_mean() {
-                convert(5, &values[range], units[1])?;
+            for (column, (numbers, &unit)) in (FIRST_VALUE - 1..).zip(columns().zip(&units)) {
+                convert(column, &numbers[range.clone()], unit)?;
             }
             // The pass goes on, so that all ranks reach the next collective call.
             Ok(fits)
         };
         let drawn = batches.feed(context, stream, fill, |rows| {
             let column = |index: usize| rows.field::<T>(index * size_of::<T>());
-            let particles = projection::Particles::new(rows.field(0)?, column(3)?, column(4)?);
-            plan.add(if self.is_mean() {
-                particles.values(column(5)?)
-            } else {
-                particles
-            })
+            (FIRST_VALUE..)
+                .zip(&mut plans)
+                .try_for_each(|(value, plan)| {
+                    let particles =
+                        projection::Particles::new(rows.field(0)?, column(3)?, column(4)?);
+                    plan.add(if values > 0 {
+                        particles.values(column(value)?)
+                    } else {
+                        particles
+                    })
+                })
         })?;
         context.require_range::<T>(fits, "the range of the particles' numbers")?;
         let loss = is_blurred.then_some("blurs particles that lie this deep in the view");
@@ -181,22 +198,26 @@ impl<'a> Subject<'a> {
             device.zeros::<f64>(pixels)?,
             device.zeros::<f64>(mean_pixels)?,
         );
-        match self.is_mean() {
-            true => plan.finish_with_mean(densities.view_mut(), means.view_mut())?,
-            false => plan.finish(densities.view_mut())?,
-        }
-        device.wait()?;
-        let restore = |map: Buffer<f64>, unit: Option<f64>| {
+        let restore = |map: &Buffer<f64>, unit: Option<f64>| {
             let mut map = context.timed("download", || map.to_vec())?;
             (map.par_iter_mut().with_min_len(1 << 16))
                 .for_each(|pixel| *pixel *= unit.unwrap_or(1.0));
             Ok::<_, Error>(map)
         };
+        let mut all_means = Vec::new();
+        for (plan, &unit) in plans.iter_mut().zip(&units[1..]) {
+            plan.finish_with_mean(densities.view_mut(), means.view_mut())?;
+            all_means.push(restore(&means, unit)?);
+        }
+        if values == 0 {
+            plans[0].finish(densities.view_mut())?;
+        }
+        device.wait()?;
         let mut drawing = Drawing {
             precision: Precision::of::<T>(),
             particles: ranks::total(&context.ranks, drawn as f64)? as u64,
-            densities: restore(densities, units[0])?,
-            means: Some(restore(means, units[1])?).filter(|_| self.is_mean()),
+            densities: restore(&densities, units[0])?,
+            means: all_means,
         };
         if context.ranks.size() > 1 {
             drawing.sum_over(&context.ranks)?;
@@ -208,17 +229,14 @@ impl<'a> Subject<'a> {
 impl Drawing {
     /// With the particles of `other` too.
     pub fn and(mut self, other: Self) -> Self {
-        let means = self
-            .means
-            .iter_mut()
-            .flatten()
-            .zip(other.means.iter().flatten());
-        for ((mean, &theirs), (own, more)) in means.zip(self.densities.iter().zip(&other.densities))
-        {
-            if *own == 0.0 {
-                *mean = theirs;
-            } else if *more != 0.0 {
-                *mean += (theirs - *mean) * more / (own + more);
+        for (means, theirs) in self.means.iter_mut().zip(&other.means) {
+            let weights = self.densities.iter().zip(&other.densities);
+            for ((mean, &theirs), (own, more)) in means.iter_mut().zip(theirs).zip(weights) {
+                if *own == 0.0 {
+                    *mean = theirs;
+                } else if *more != 0.0 {
+                    *mean += (theirs - *mean) * more / (own + more);
+                }
             }
         }
         (self.densities.iter_mut().zip(other.densities)).for_each(|(own, more)| *own += more);
@@ -229,9 +247,9 @@ impl Drawing {
         self
     }
 
-    /// Takes the weighted mean of the whole map from each pixel's, and returns it.
-    pub fn subtract_mean(&mut self) -> f64 {
-        let means = self.means.as_deref_mut().unwrap_or_default();
+    /// Takes the weighted mean of the whole map from each pixel's, for one value, and returns it.
+    pub fn subtract_mean(&mut self, value: usize) -> f64 {
+        let means = &mut self.means[value];
         let pixels = (means.iter().zip(&self.densities)).filter(|pixel| !pixel.0.is_nan());
         let (sum, weight) = pixels.fold((0.0, 0.0), |sums, (mean, weight)| {
             (sums.0 + mean * weight, sums.1 + weight)
@@ -241,25 +259,12 @@ impl Drawing {
         overall
     }
 
-    /// σ = √(⟨v²⟩ − ⟨v⟩²), given the mean `squares`.
-    pub fn turn_to_dispersion(&mut self, squares: &Self) {
-        for (mean, square) in self
-            .means
-            .iter_mut()
-            .flatten()
-            .zip(squares.means.iter().flatten())
-        {
-            // Rounding may leave less than zero. Unlike `max`, this keeps NaN.
-            *mean = (square - mean.powi(2)).clamp(0.0, f64::INFINITY).sqrt();
-        }
-    }
-
     fn sum_over(&mut self, ranks: &Ranks) -> Result<()> {
-        let own_densities = self.means.as_ref().map(|_| self.densities.clone());
+        let own_densities = self.densities.clone();
         ranks.sum(&mut self.densities)?;
-        if let Some((means, own_densities)) = self.means.as_mut().zip(own_densities) {
+        for means in &mut self.means {
             // Each rank's mean counts by its share of the weight; without any, the mean is NaN.
-            for ((mean, own), all) in means.iter_mut().zip(own_densities).zip(&self.densities) {
+            for ((mean, &own), all) in means.iter_mut().zip(&own_densities).zip(&self.densities) {
                 *mean = match (own == 0.0, *all == 0.0) {
                     (_, true) => f64::NAN,
                     (true, _) => 0.0,

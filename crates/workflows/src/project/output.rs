@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use corpuscle_io::figure::{self, Labels, Scale};
+use corpuscle_io::figure::{self, Figure, Labels, Scale};
 use corpuscle_io::map::Attribute;
 use corpuscle_io::picture::{ColorMap, Picture};
 use corpuscle_io::snapshot::Header;
@@ -11,7 +11,7 @@ use glam::DVec3;
 
 use super::Map;
 use super::view::View;
-use crate::outputs::{PICTURES, has_extension};
+use crate::outputs::{FIGURES, PICTURES, has_extension};
 use crate::precision::Grid;
 use crate::units::{self, Conversion};
 use crate::{Context, Result, Values};
@@ -27,9 +27,12 @@ pub struct Style {
     pub max: Option<f64>,
     /// The colors; by default magma, or blue and red for a signed field.
     pub color_map: Option<ColorMap>,
-    /// Frames the picture with axes, a scale bar and a color bar.
+    /// Frames the picture with axes, a scale bar and a color bar. A PDF, an SVG and several fields always
+    /// have those.
     pub figure: bool,
-    /// The figure's title.
+    /// The frames a second of a movie; by default 10.
+    pub frames_per_second: Option<f64>,
+    /// The figure's title. In a movie it is by default the redshift or the time.
     pub title: Option<String>,
     /// The color bar's label; by default the quantity and its unit.
     pub label: Option<String>,
@@ -50,26 +53,48 @@ pub enum ColorScale {
     Linear,
 }
 
+/// The map of one field.
+pub struct Panel {
+    pub map: Map,
+    pub caption: Caption,
+}
+
+/// The first map, with the others in it.
+pub fn joined(panels: Vec<Panel>) -> Map {
+    let mut further = Vec::from_iter(panels.into_iter().map(|panel| panel.map));
+    let first = further.remove(0);
+    Map { further, ..first }
+}
+
+/// The scale that suits a field by default.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Range {
+    /// As its values suggest.
+    Any,
+    Linear,
+    /// Linear, with zero in the middle.
+    Signed,
+}
+
 /// What a map shows.
-pub struct Caption<'a> {
-    pub header: &'a Header,
-    pub view: &'a View,
-    pub weight: Option<&'a str>,
-    pub field: Option<&'a str>,
-    /// Whether its zero belongs in the middle of the scale, whatever the values.
-    pub is_signed: bool,
+pub struct Caption {
+    pub header: Header,
+    pub view: View,
+    pub weight: Option<String>,
+    pub field: Option<String>,
+    pub range: Range,
     /// The powers of mass and length, if it is a density in the file's units.
     pub density_powers: Option<[i32; 2]>,
 }
 
-impl Caption<'_> {
+impl Caption {
     fn quantity(&self, unit: Option<&str>) -> String {
         let density = if self.view.slice {
             "density"
         } else {
             "column density"
         };
-        let name = match (self.field, self.weight) {
+        let name = match (self.field.as_deref(), self.weight.as_deref()) {
             (Some(field), _) if self.view.slice => field.to_owned(),
             (Some(field), weight) => format!("{field}, weighted by {}", weight.unwrap_or("mass")),
             (None, Some(weight)) => format!("{density} of {weight}"),
@@ -79,7 +104,7 @@ impl Caption<'_> {
     }
 
     fn attributes(&self, map: &Map) -> Vec<(&'static str, Attribute)> {
-        let view = self.view;
+        let view = &self.view;
         let vector = |vector: DVec3| Attribute::Numbers(vector.to_array().into());
         let mut attributes = vec![
             (
@@ -99,22 +124,92 @@ impl Caption<'_> {
             attributes.push(("depth", Attribute::Number(view.depth)));
         }
         attributes.extend((map.unit.clone()).map(|unit| ("unit", Attribute::Text(unit))));
-        attributes.extend(units::attributes(self.header));
+        attributes.extend(units::attributes(&self.header));
         attributes
     }
 }
 
-impl Style {
-    pub(super) fn write(
-        &self,
-        context: &Context,
-        path: &Path,
-        caption: &Caption,
-        map: &Map,
-    ) -> Result<()> {
-        if has_extension(path, &PICTURES) {
-            return Ok(self.picture(context, caption, map)?.save(path)?);
+/// A map as it is painted.
+pub struct Painting<'a> {
+    pixels: [usize; 2],
+    pub values: Cow<'a, [f64]>,
+    unit: String,
+    range: Range,
+    /// `None` for a plain picture.
+    pub labels: Option<Labels>,
+}
+
+/// A scale, and the colors that suit it.
+pub type Coloring = (Scale, ColorMap);
+
+impl Painting<'_> {
+    /// The same, with other values.
+    pub fn with(&self, values: Vec<f64>) -> Painting<'static> {
+        Painting {
+            values: values.into(),
+            unit: self.unit.clone(),
+            labels: self.labels.clone(),
+            ..*self
         }
+    }
+
+    pub fn plain(&self, (scale, colors): &Coloring) -> Result<Picture> {
+        Ok(figure::plain(
+            self.pixels[0],
+            self.pixels[1],
+            &self.values,
+            scale,
+            *colors,
+        )?)
+    }
+}
+
+/// Up to three paintings in a row, or else two rows. It is `None` for a plain picture.
+pub fn figure(paintings: &[Painting], colorings: &[Coloring]) -> Result<Option<Figure>> {
+    let mut panels = Vec::new();
+    for (
+        Painting {
+            pixels: [columns, rows],
+            values,
+            labels,
+            ..
+        },
+        (scale, colors),
+    ) in paintings.iter().zip(colorings)
+    {
+        let Some(labels) = labels else {
+            return Ok(None);
+        };
+        panels.push(Figure::map(
+            *columns, *rows, values, scale, *colors, labels,
+        )?);
+    }
+    let columns = if panels.len() <= 3 {
+        3
+    } else {
+        panels.len().div_ceil(2)
+    };
+    Ok(Some(Figure::grid(panels, columns)?))
+}
+
+impl Style {
+    pub(super) fn write(&self, context: &Context, path: &Path, panels: &[Panel]) -> Result<()> {
+        if has_extension(path, &FIGURES) {
+            let paintings = self.paintings(panels, !has_extension(path, &PICTURES))?;
+            let coloring = |painting| self.coloring(context, painting);
+            let colorings = paintings.iter().map(coloring).collect::<Result<Vec<_>>>()?;
+            if let Some((width, unit)) = self
+                .width(&panels[0].caption)?
+                .filter(|_| paintings[0].labels.is_some())
+            {
+                context.info(format!("view: {width:.4e} {unit} wide"));
+            }
+            return Ok(match figure(&paintings, &colorings)? {
+                Some(figure) => figure.save(path),
+                None => paintings[0].plain(&colorings[0])?.save(path),
+            }?);
+        }
+        let Panel { map, caption } = &panels[0];
         let (values, [columns, rows]) = (
             Values::scaled(map.values.clone(), 1.0, map.precision)?,
             map.pixels,
@@ -148,20 +243,28 @@ impl Style {
             .fold(labels, Labels::title)
     }
 
-    /// The scale, and the colors that suit it.
-    fn colors(&self, values: &[f64], is_signed: bool) -> Result<(Scale, ColorMap)> {
-        let mut scale = match (self.scale, is_signed) {
-            (ColorScale::Auto, false) => Scale::auto(values, self.min, self.max),
+    pub(super) fn coloring(&self, context: &Context, painting: &Painting) -> Result<Coloring> {
+        let (values, range) = (&painting.values[..], painting.range);
+        let mut scale = match (self.scale, range) {
+            (ColorScale::Auto, Range::Any) => Scale::auto(values, self.min, self.max),
             (ColorScale::Log, _) => Scale::log(values, self.min, self.max),
             _ => Scale::linear(values, self.min, self.max),
         }?;
         let [low, high] = scale.limits();
         let is_chosen = self.min.is_none() && self.max.is_none() && !scale.is_log();
-        if is_chosen && (is_signed || low < 0.0 && high > 0.0) {
+        if is_chosen && (range == Range::Signed || low < 0.0 && high > 0.0) {
             let reach = high.max(-low);
             scale = Scale::linear(values, Some(-reach), Some(reach))?;
         }
         let [low, high] = scale.limits();
+        let kind = if scale.is_log() { "log" } else { "linear" };
+        context.info(
+            format!(
+                "colors: {kind} from {low:.3e} to {high:.3e} {}",
+                painting.unit
+            )
+            .trim_end(),
+        );
         let usual = if low == -high {
             ColorMap::BlueRed
         } else {
@@ -170,47 +273,53 @@ impl Style {
         Ok((scale, self.color_map.unwrap_or(usual)))
     }
 
-    fn picture(&self, context: &Context, caption: &Caption, map: &Map) -> Result<Picture> {
-        let (header, view, [columns, rows]) = (caption.header, caption.view, map.pixels);
+    fn length(&self, Caption { header, view, .. }: &Caption) -> Result<Conversion> {
+        match self.length_unit.as_deref() {
+            None => Conversion::for_figure(header, [0, 1], None, view.extent[0]),
+            asked => Conversion::for_axes(header, asked, false),
+        }
+    }
+
+    /// In the unit of the axes, if that has a name.
+    fn width(&self, caption: &Caption) -> Result<Option<(f64, String)>> {
+        let Conversion { name, factor } = self.length(caption)?;
+        Ok(name.map(|name| (caption.view.extent[0] * factor, name)))
+    }
+
+    pub(super) fn paintings<'a>(
+        &self,
+        panels: &'a [Panel],
+        needs_figure: bool,
+    ) -> Result<Vec<Painting<'a>>> {
+        let is_figure = self.figure || needs_figure || panels.len() > 1;
         // Limits and a label that the user gave are in the map's unit, so the color bar stays in it.
-        let is_free = self.figure && self.min.or(self.max).is_none() && self.label.is_none();
-        let unit = match caption.density_powers.filter(|_| is_free) {
-            Some(powers) => Conversion::for_figure(header, powers, None, view.extent[0])?,
-            None => Conversion {
-                name: map.unit.clone(),
-                factor: 1.0,
-            },
+        let is_free = is_figure && self.min.or(self.max).is_none() && self.label.is_none();
+        let painting = |Panel { map, caption }: &'a Panel| {
+            let (header, view) = (&caption.header, &caption.view);
+            let unit = match caption.density_powers.filter(|_| is_free) {
+                Some(powers) => Conversion::for_figure(header, powers, None, view.extent[0])?,
+                None => Conversion {
+                    name: map.unit.clone(),
+                    factor: 1.0,
+                },
+            };
+            let mut values = Cow::from(&map.values);
+            if unit.factor != 1.0 {
+                values
+                    .to_mut()
+                    .iter_mut()
+                    .for_each(|value| *value *= unit.factor);
+            }
+            let quantity = caption.quantity(unit.name.as_deref());
+            let length = is_figure.then(|| self.length(caption)).transpose()?;
+            Ok(Painting {
+                pixels: map.pixels,
+                values,
+                unit: unit.name.unwrap_or_default(),
+                range: caption.range,
+                labels: length.map(|length| self.labels(view, &length, &quantity)),
+            })
         };
-        let mut values = Cow::from(&map.values);
-        if unit.factor != 1.0 {
-            values
-                .to_mut()
-                .iter_mut()
-                .for_each(|value| *value *= unit.factor);
-        }
-        let (scale, colors) = self.colors(&values, caption.is_signed)?;
-        let ([min, max], kind) = (
-            scale.limits(),
-            if scale.is_log() { "log" } else { "linear" },
-        );
-        let name = unit.name.as_deref().unwrap_or_default();
-        context.info(format!("colors: {kind} from {min:.3e} to {max:.3e} {name}").trim_end());
-        if !self.figure {
-            return Ok(figure::plain(columns, rows, &values, &scale, colors)?);
-        }
-        let length = match self.length_unit.as_deref() {
-            None => Conversion::for_figure(header, [0, 1], None, view.extent[0])?,
-            asked => Conversion::for_axes(header, asked, false)?,
-        };
-        if let Some(name) = &length.name {
-            context.info(format!(
-                "view: {:.4e} {name} wide",
-                view.extent[0] * length.factor
-            ));
-        }
-        let labels = self.labels(view, &length, &caption.quantity(unit.name.as_deref()));
-        Ok(figure::annotated(
-            columns, rows, &values, &scale, colors, &labels,
-        )?)
+        panels.iter().map(painting).collect()
     }
 }

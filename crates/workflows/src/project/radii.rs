@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::ops::Range;
 
 use corpuscle::projection::CELL_REACH;
-use corpuscle_io::snapshot::{Particles, Request};
+use corpuscle_io::snapshot::{Format, Particles, Request};
 
 use super::Project;
 use crate::input::{Selection, Source};
@@ -67,6 +67,15 @@ impl Radii {
         let radii = Self::Stored { kernel_gamma };
         let attempt =
             snapshot.map(|file| file.chunks(index, &radii.add_to(Request::new().without_masses())));
+        // A cut-out of SWIFT's may not name its kernel, and without that its lengths have no meaning.
+        if let (Some(Err(error)), None, Format::Swift) =
+            (&attempt, kernel_gamma, source.header.format)
+        {
+            context.note(format!(
+                "the stored lengths are not used without --kernel-gamma: {error}"
+            ));
+            return Self::find(context, job, &selection, space);
+        }
         attempt.transpose().map_err(|error| {
             Error::from(error).within(
                 "no support radii to draw with (see --kernel-gamma, --neighbors and --smoothing-length)",
@@ -86,7 +95,7 @@ impl Radii {
             Smoothing::Neighbors(asked) => (asked, "from --neighbors".to_owned()),
             _ => (
                 DEFAULT_NEIGHBORS,
-                format!("as type {index} has none; --neighbors sets how many"),
+                format!("as type {index} has none to use; --neighbors sets how many"),
             ),
         };
         let neighbors = asked.get().min(count);

@@ -19,20 +19,15 @@ use crate::{Context, Result, ranks};
 pub struct Subjects<'a>(pub Vec<Subject<'a>>);
 
 impl<'a> Subjects<'a> {
-    /// Velocities are along `normal`.
+    /// `values` names the fields to average. Velocities are along `normal`.
     pub fn new(
         context: &Context,
         job: &Project,
         source: &'a Source,
         types: &[usize],
         space: &Space,
-        normal: DVec3,
+        (values, normal): (&[String], DVec3),
     ) -> Result<Self> {
-        let value = if job.is_dispersion() {
-            Some("velocity")
-        } else {
-            job.field.as_deref()
-        };
         let mut subjects = Vec::new();
         for &index in types {
             let selection = Selection::split(source, &[index], &context.ranks)?;
@@ -47,7 +42,7 @@ impl<'a> Subjects<'a> {
                 },
                 selection,
                 radii: Radii::Fixed(0.0),
-                weighing: Weighing::new([job.weight.as_deref(), value], &job.cuts, field)?,
+                weighing: Weighing::new(job.weight.as_deref(), values, &job.cuts, field)?,
             };
             // A missing field fails here, before any search for neighbors.
             drop(subject.chunks(&subject.weighing.add_to(subject.request.clone()))?);
@@ -127,6 +122,26 @@ impl<'a> Subjects<'a> {
             1.0
         };
         Ok(Some((center.unwrap_or(middle), side)))
+    }
+
+    /// σ = √(⟨v²⟩ − ⟨v⟩²) of one value, given its `means` about `bulk`. That takes a pass of its own, as
+    /// the squares about zero would lose a cold disk's σ to rounding. The other values are dropped.
+    pub fn dispersion(
+        mut self,
+        context: &Context,
+        (view, projection): (&View, &Projection),
+        value: usize,
+        (means, bulk): (&[f64], f64),
+    ) -> Result<Vec<f64>> {
+        for Subject { weighing, .. } in &mut self.0 {
+            (weighing.values, weighing.squared_about) =
+                (vec![weighing.values.swap_remove(value)], Some(bulk));
+        }
+        let squares = self.draw(context, view, projection)?.means.remove(0);
+        // Rounding may leave less than zero. Unlike `max`, this keeps NaN.
+        let root =
+            |(square, mean): (f64, &f64)| (square - mean * mean).clamp(0.0, f64::INFINITY).sqrt();
+        Ok(squares.into_iter().zip(means).map(root).collect())
     }
 
     pub fn draw(&self, context: &Context, view: &View, projection: &Projection) -> Result<Drawing> {

@@ -68,6 +68,7 @@ pub struct ViewSettings {
     pub slice: bool,
 }
 
+#[derive(Clone)]
 pub struct View {
     pub pixels: [usize; 2],
     pub extent: [f64; 2],

@@ -24,14 +24,60 @@ pub(crate) fn require<T>(known: Option<T>) -> Result<T> {
     }
 }
 
-/// In a cosmological run, the peculiar velocity is the stored one times this power of a.
-pub(crate) fn velocity_a_exponent(header: &Header) -> f64 {
-    if has_factors_of_h(header) { 0.5 } else { 0.0 }
+/// What a snapshot stores.
+#[derive(Clone, Copy)]
+pub(crate) enum Stored {
+    Length,
+    Mass,
+    /// It becomes the peculiar one.
+    Velocity,
+    Density,
+    InternalEnergy,
 }
 
-/// Whether lengths and masses are stored in units over h. SWIFT alone stores no such factors.
+impl Stored {
+    /// The powers of a and of h that make it physical: those that its dataset states, or else its code's.
+    pub fn exponents(self, header: &Header) -> [f64; 2] {
+        let (stated, is_swift) = (header.exponents, header.format == Format::Swift);
+        let by_code = |swift: [f64; 2], others: [f64; 2]| if is_swift { swift } else { others };
+        match self {
+            _ if header.cosmology.is_none() => [0.0; 2],
+            Self::Length => stated.length.unwrap_or(by_code([1.0, 0.0], [1.0, -1.0])),
+            // Older releases of SWIFT state a power of a for masses, which they do not have.
+            Self::Mass => [
+                0.0,
+                stated.mass.unwrap_or(Self::Length.exponents(header))[1],
+            ],
+            Self::Velocity => stated.velocity.unwrap_or(by_code([0.0; 2], [0.5, 0.0])),
+            Self::Density => stated.density.unwrap_or_else(|| {
+                let [mass, length] = [Self::Mass, Self::Length].map(|of| of.exponents(header));
+                [0, 1].map(|part| mass[part] - 3.0 * length[part])
+            }),
+            // They also give this power, 3 − 3γ, the wrong sign.
+            Self::InternalEnergy => match stated.internal_energy {
+                Some([a, h]) => by_code([-a.abs(), h], [a, h]),
+                None => by_code([-2.0, 0.0], [0.0; 2]),
+            },
+        }
+    }
+
+    /// Those powers, multiplied. It is NaN if that takes h, and the file does not give it.
+    pub fn factor(self, header: &Header) -> f64 {
+        let [of_a, of_h] = self.exponents(header);
+        header.cosmology.map_or(1.0, |known| {
+            known.scale_factor.powf(of_a) * known.hubble_parameter.unwrap_or(f64::NAN).powf(of_h)
+        })
+    }
+}
+
+/// Whether lengths are stored in units over h.
 pub(crate) fn has_factors_of_h(header: &Header) -> bool {
-    header.cosmology.is_some() && header.format != Format::Swift
+    Stored::Length.exponents(header)[1] != 0.0
+}
+
+/// The unit of velocity in km/s, or 1 if it is not known.
+pub(crate) fn km_per_s(units: Option<Units>) -> f64 {
+    units.map_or(1.0, |units| units.velocity_cm_per_s / 1e5)
 }
 
 /// 100 km/s/Mpc in these units, which is H₀ if their lengths are over h.
@@ -83,11 +129,19 @@ fn names(header: &Header) -> Option<(String, String)> {
     let mass = name_of(units.mass_g, false)
         .map(str::to_owned)
         .or(of_galaxies)?;
-    let comoving = if header.cosmology.is_some() { "c" } else { "" };
-    let over_h = if has_factors_of_h(header) { "/h" } else { "" };
+    let over = |stored: Stored| match stored.exponents(header)[1] {
+        0.0 => Some(""),
+        -1.0 => Some("/h"),
+        _ => None,
+    };
+    let comoving = if Stored::Length.exponents(header)[0] == 0.0 {
+        ""
+    } else {
+        "c"
+    };
     Some((
-        format!("{comoving}{length}{over_h}"),
-        format!("{mass}{over_h}"),
+        format!("{comoving}{length}{}", over(Stored::Length)?),
+        format!("{mass}{}", over(Stored::Mass)?),
     ))
 }
 
@@ -165,7 +219,6 @@ impl Conversion {
 /// All that it takes to convert the file's units to physical ones, as far as the file tells it.
 pub(crate) fn attributes(header: &Header) -> impl Iterator<Item = (&'static str, Attribute)> {
     let (units, cosmology) = (header.units, header.cosmology);
-    let h_exponent = if has_factors_of_h(header) { -1.0 } else { 0.0 };
     let numbers = [
         ("time", header.time),
         ("unit_length_in_cm", units.map(|units| units.length_cm)),
@@ -179,10 +232,13 @@ pub(crate) fn attributes(header: &Header) -> impl Iterator<Item = (&'static str,
             "hubble_parameter",
             cosmology.and_then(|own| own.hubble_parameter),
         ),
-        ("h_exponent", cosmology.map(|_| h_exponent)),
+        (
+            "h_exponent",
+            cosmology.map(|_| Stored::Length.exponents(header)[1]),
+        ),
         (
             "velocity_a_exponent",
-            cosmology.map(|_| velocity_a_exponent(header)),
+            cosmology.map(|_| Stored::Velocity.exponents(header)[0]),
         ),
     ];
     (numbers.into_iter()).filter_map(|(name, number)| Some((name, Attribute::Number(number?))))
@@ -212,5 +268,31 @@ fn lengths_convert_with_the_factors_of_their_code() -> Result<()> {
         assert!((factor / expected - 1.0).abs() < 1e-6, "{unit}: {factor}");
     }
     assert!(Conversion::for_axes(&header, Some("furlong"), false).is_err());
+    Ok(())
+}
+
+#[test]
+fn stated_exponents_overrule_the_code() -> Result<()> {
+    let (mut header, mut cosmology) = (
+        Header::default(),
+        corpuscle_io::snapshot::Cosmology::default(),
+    );
+    (cosmology.scale_factor, cosmology.hubble_parameter) = (0.25, Some(0.5));
+    (header.units, header.cosmology) = (Some(Units::GADGET), Some(cosmology));
+    let factors = |header: &Header| {
+        [
+            Stored::Length,
+            Stored::Mass,
+            Stored::Velocity,
+            Stored::Density,
+        ]
+        .map(|of| of.factor(header))
+    };
+    assert_eq!(factors(&header), [0.5, 2.0, 0.5, 16.0]);
+    (header.exponents.length, header.exponents.velocity) = (Some([1.0, 0.0]), Some([-1.0, 0.0]));
+    assert_eq!(factors(&header), [0.25, 1.0, 4.0, 64.0]);
+    assert!((Conversion::for_axes(&header, Some("kpc"), false)?.factor - 0.25).abs() < 1e-6);
+    (header.format, header.exponents.internal_energy) = (Format::Swift, Some([2.0, 0.0]));
+    assert_eq!(Stored::InternalEnergy.factor(&header), 16.0);
     Ok(())
 }

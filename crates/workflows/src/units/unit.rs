@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use corpuscle_io::snapshot::{Header, Units};
 
-use super::{PARSEC_IN_CM, has_factors_of_h, names};
+use super::{PARSEC_IN_CM, Stored, names};
 use crate::{Error, Result};
 
 const YEAR_IN_S: f64 = 365.25 * 86_400.0;
@@ -92,8 +92,10 @@ impl Unit {
         let units = header.units?;
         let mut powers = [0; 6];
         (powers[LENGTH], powers[MASS]) = (length, mass);
-        powers[SCALE_FACTOR] = length * i32::from(header.cosmology.is_some());
-        powers[HUBBLE] = -(length + mass) * i32::from(has_factors_of_h(header));
+        let [of_mass, of_length] =
+            [Stored::Mass, Stored::Length].map(|of| of.exponents(header).map(|power| power as i32));
+        powers[SCALE_FACTOR] = length * of_length[0];
+        powers[HUBBLE] = mass * of_mass[1] + length * of_length[1];
         let name = match (names(header), mass, length) {
             (Some((name, _)), 0, 1) | (Some((_, name)), 1, 0) => name,
             (Some((of_length, of_mass)), 1, -3 | -2) => {
@@ -110,6 +112,19 @@ impl Unit {
             cgs: units.mass_g.powi(mass) * units.length_cm.powi(length),
             powers,
         })
+    }
+
+    /// That of the stored density, whose factors may differ from those of a mass over a volume.
+    pub(crate) fn of_density(header: &Header) -> Option<Self> {
+        let (mut unit, stated) = (
+            Self::of_file(header, 1, -3)?,
+            Stored::Density.exponents(header).map(|power| power as i32),
+        );
+        if unit.powers[SCALE_FACTOR..] != stated {
+            unit.powers[SCALE_FACTOR..].copy_from_slice(&stated);
+            unit.name = "code units".to_owned();
+        }
+        Some(unit)
     }
 
     /// Takes its lengths as comoving, however they were written.

@@ -129,12 +129,16 @@ impl Layout {
         }
     }
 
-    pub fn framed(&mut self, corner: [i64; 2], picture: Picture) -> Area {
-        let size = picture.size().map(|side| side as i64);
-        let area = Area { corner, size };
+    pub fn frame(&mut self, area: Area, contents: Mark) {
         self.page
             .put(area.grown(self.stroke()), Mark::Fill(INK, 1.0));
-        self.page.put(area, Mark::Picture(picture));
+        self.page.put(area, contents);
+    }
+
+    fn framed(&mut self, corner: [i64; 2], picture: Picture) -> Area {
+        let size = picture.size().map(|side| side as i64);
+        let area = Area { corner, size };
+        self.frame(area, Mark::Picture(picture));
         area
     }
 

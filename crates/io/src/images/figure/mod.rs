@@ -5,7 +5,7 @@
 //! values, such as a density, zero does: it gets the first color of the color map.
 //!
 //! ```no_run
-//! use corpuscle_io::figure::{self, Labels, Scale};
+//! use corpuscle_io::figure::{Figure, Labels, Scale};
 //! use corpuscle_io::picture::ColorMap;
 //!
 //! let map = [1.0, 30.0, 0.0, 900.0];
@@ -13,7 +13,7 @@
 //! let labels = Labels::new([-50.0..50.0, -50.0..50.0])
 //!     .length_unit("kpc")
 //!     .quantity("column density [M☉ / pc²]");
-//! figure::annotated(2, 2, &map, &scale, ColorMap::Magma, &labels)?.save("gas.png")?;
+//! Figure::map(2, 2, &map, &scale, ColorMap::Magma, &labels)?.save("gas.pdf")?;
 //! # Ok::<(), corpuscle_io::Error>(())
 //! ```
 
@@ -23,10 +23,15 @@ mod map;
 mod numerals;
 mod page;
 mod palette;
+#[cfg(feature = "images")]
+mod pdf;
 mod pen;
 mod plot;
 mod scale;
+mod sheet;
 mod statistics;
+#[cfg(feature = "images")]
+mod svg;
 #[cfg_attr(not(feature = "images"), path = "without_text.rs")]
 mod text;
 mod ticks;
@@ -34,6 +39,7 @@ mod ticks;
 pub use labels::Labels;
 pub use plot::LogPlot;
 pub use scale::Scale;
+pub use sheet::Figure;
 
 use crate::Result;
 use crate::picture::{ColorMap, Picture};
@@ -50,11 +56,7 @@ pub fn plain(
     Map::new(width, height, values)?.paint([width, height], scale, colors)
 }
 
-/// Draws a map with axes, a color bar, a scale bar and the title, if there is one.
-///
-/// The map takes the shape of its extent, except that the shorter side is stretched to at least a
-/// fifth of the longer. The longer side is enlarged to at least 800 pixels without smoothing, or
-/// averaged down to at most 8192.
+/// [`Figure::map`] as a picture.
 pub fn annotated(
     width: usize,
     height: usize,
@@ -63,7 +65,5 @@ pub fn annotated(
     colors: ColorMap,
     labels: &Labels,
 ) -> Result<Picture> {
-    let map = Map::new(width, height, values)?;
-    labels.check()?;
-    layout::compose(&map, scale, colors, labels)?.print()
+    Figure::map(width, height, values, scale, colors, labels)?.picture()
 }

@@ -25,10 +25,35 @@ impl Area {
     }
 }
 
-/// A line of text as coverage from 0 to 1, top row first.
+/// A place in pixels; x runs right and y down.
+pub(super) type Point = [f32; 2];
+
+/// A part of a [`Line`], for the formats that keep shapes.
+#[derive(Clone, Copy)]
+#[cfg_attr(
+    not(feature = "images"),
+    expect(dead_code, reason = "nothing is written")
+)]
+pub(super) enum Shape {
+    /// From its place on the baseline, in a font of this size.
+    Letter { letter: char, at: Point, size: f32 },
+    /// With round ends, so that it is a dot if they coincide.
+    Segment { ends: [Point; 2], width: f32 },
+    Ring {
+        center: Point,
+        radius: f32,
+        width: f32,
+    },
+}
+
+/// A line of text or a drawing, in one color.
 pub(super) struct Line {
     pub size: [usize; 2],
+    /// From 0 to 1, top row first.
     pub coverage: Vec<f32>,
+    /// Their places are those before any turn.
+    pub shapes: Vec<Shape>,
+    pub is_upright: bool,
 }
 
 impl Line {
@@ -40,6 +65,8 @@ impl Line {
         Self {
             size: [height, width],
             coverage: (0..width * height).map(turned).collect(),
+            shapes: self.shapes,
+            is_upright: true,
         }
     }
 }
@@ -49,11 +76,14 @@ pub(super) enum Mark {
     Fill([u8; 3], f32),
     Text([u8; 3], Line),
     Picture(Picture),
+    /// Only takes room.
+    Blank,
 }
 
 pub(super) struct Page {
-    margin: i64,
-    marks: Vec<(Area, Mark)>,
+    /// It is also the height of a tick label.
+    pub margin: i64,
+    pub marks: Vec<(Area, Mark)>,
 }
 
 impl Page {
@@ -76,8 +106,12 @@ impl Page {
         Area { corner, size }
     }
 
-    pub fn print(self) -> Result<Picture> {
-        let sheet = self.bounds().grown(self.margin);
+    pub fn sheet(&self) -> Area {
+        self.bounds().grown(self.margin)
+    }
+
+    pub fn print(&self) -> Result<Picture> {
+        let sheet = self.sheet();
         let [width, height] = sheet.size.map(|side| side as usize);
         let mut pixels = reserve(width, height)?;
         pixels.resize(width * height, [255; 3]);
@@ -99,6 +133,7 @@ impl Page {
                         }
                     }
                     Mark::Picture(picture) => target.copy_from_slice(&picture.pixels[source]),
+                    Mark::Blank => {}
                 }
             }
         }
@@ -110,5 +145,25 @@ fn blend(pixel: &mut [u8; 3], color: [u8; 3], opacity: f32) {
     for (old, new) in pixel.iter_mut().zip(color) {
         let change = (f32::from(new) - f32::from(*old)) * opacity.min(1.0);
         *old = (f32::from(*old) + change + 0.5) as u8;
+    }
+}
+
+#[cfg(feature = "images")]
+impl Page {
+    /// The points that a pixel is printed as, which makes a tick label's line 10 points high.
+    pub fn points_per_pixel(&self) -> f32 {
+        10.0 / self.margin as f32
+    }
+}
+
+#[cfg(feature = "images")]
+impl Line {
+    /// The matrix that takes its shapes to `area` of the page, in the order of SVG and PDF.
+    pub fn placement(&self, area: Area) -> [f32; 6] {
+        let [left, top] = area.corner.map(|start| start as f32);
+        match self.is_upright {
+            true => [0.0, -1.0, 1.0, 0.0, left, area.end(1) as f32],
+            false => [1.0, 0.0, 0.0, 1.0, left, top],
+        }
     }
 }

@@ -1,9 +1,6 @@
 //! Smooth lines and dots, as coverage that a page prints like text.
 
-use super::page::Line;
-
-/// A place in pixels; x runs right and y down.
-pub(super) type Point = [f32; 2];
+use super::page::{Line, Point, Shape};
 
 pub(super) struct Pen {
     drawing: Line,
@@ -13,7 +10,12 @@ impl Pen {
     /// What leaves a sheet of `size` pixels is cut off.
     pub fn new(size: [usize; 2]) -> Self {
         let coverage = vec![0.0; size[0] * size[1]];
-        let drawing = Line { size, coverage };
+        let drawing = Line {
+            size,
+            coverage,
+            shapes: Vec::new(),
+            is_upright: false,
+        };
         Self { drawing }
     }
 
@@ -41,14 +43,24 @@ impl Pen {
 
     pub fn line(&mut self, from: Point, to: Point, width: f32) {
         self.ink(from, to, -1.0, 0.5 * width);
+        self.drawing.shapes.push(Shape::Segment {
+            ends: [from, to],
+            width,
+        });
     }
 
     pub fn dot(&mut self, center: Point, radius: f32) {
-        self.ink(center, center, -1.0, radius);
+        self.line(center, center, 2.0 * radius);
     }
 
     pub fn ring(&mut self, center: Point, radius: f32) {
         self.ink(center, center, 0.6 * radius, radius);
+        let (radius, width) = (0.8 * radius, 0.4 * radius);
+        self.drawing.shapes.push(Shape::Ring {
+            center,
+            radius,
+            width,
+        });
     }
 
     /// A dashed line across the whole sheet.

@@ -3,7 +3,7 @@
 use super::layout::{Layout, Side};
 use super::page::{Area, Mark};
 use super::pen::Pen;
-use super::ticks;
+use super::{Figure, ticks};
 use crate::picture::Picture;
 use crate::{Error, Result};
 
@@ -29,7 +29,7 @@ const GRAY: [u8; 3] = [110; 3];
 /// use corpuscle_io::figure::LogPlot;
 ///
 /// let plot = LogPlot::new("k", "P(k)").curve("matter", &[0.1, 0.2, 0.3], &[900.0, 400.0, 250.0]);
-/// plot.level("shot noise", 8.0).draw()?.save("power.png")?;
+/// plot.level("shot noise", 8.0).figure()?.save("power.pdf")?;
 /// # Ok::<(), corpuscle_io::Error>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -95,9 +95,14 @@ impl<'a> LogPlot<'a> {
         self
     }
 
-    /// Draws the plot. Fails unless all values are finite, every x and every level is positive,
-    /// and each curve has as many y as x.
+    /// The [`figure`](Self::figure) as a picture.
     pub fn draw(&self) -> Result<Picture> {
+        self.figure()?.picture()
+    }
+
+    /// Lays out the plot. Fails unless all values are finite, every x and every level is positive,
+    /// and each curve has as many y as x.
+    pub fn figure(&self) -> Result<Figure> {
         self.check()?;
         let values = |axis: usize| {
             self.curves
@@ -111,8 +116,11 @@ impl<'a> LogPlot<'a> {
         let down = |y: f64| ((1.0 - axes[1].level(y)) * PANEL[1] as f64) as f32;
 
         let mut layout = Layout::new(EM)?;
-        let paper = vec![[255; 3]; PANEL[0] * PANEL[1]];
-        let panel = layout.framed([0, 0], Picture::from_bottom_up(PANEL[0], PANEL[1], paper)?);
+        let panel = Area {
+            corner: [0, 0],
+            size: PANEL.map(|side| side as i64),
+        };
+        layout.frame(panel, Mark::Fill([255; 3], 1.0));
         for &(_, y) in &self.levels {
             let mut pen = Pen::new(PANEL);
             pen.dashes(down(y), STROKE);
@@ -144,7 +152,7 @@ impl<'a> LogPlot<'a> {
         }
         self.legend(&mut layout, panel, values(1).any(|y| y < 0.0));
         layout.title(panel, self.title);
-        layout.page.print()
+        Ok(Figure(layout.page))
     }
 
     fn check(&self) -> Result<()> {

@@ -2,10 +2,15 @@
 
 use ab_glyph::{Font, FontRef, Glyph, ScaleFont, point};
 
-use super::page::Line;
+use super::page::{Line, Shape};
 use crate::{Error, Result};
 
-pub(super) struct Typeface(FontRef<'static>);
+pub(super) struct Typeface(pub FontRef<'static>);
+
+/// A control character is a space.
+fn printable(letter: char) -> char {
+    if letter.is_control() { ' ' } else { letter }
+}
 
 impl Typeface {
     pub fn new() -> Result<Self> {
@@ -23,6 +28,13 @@ impl Typeface {
         let height = height * (room / self.width(text, height)).min(1.0);
         let (glyphs, width) = self.glyphs(text, height);
         let size = [width, height].map(|side| side.ceil().max(1.0) as usize + 1);
+        let em_per_height = self.0.units_per_em().unwrap_or(1.0) / self.0.height_unscaled();
+        let shape = |(letter, glyph): (char, &Glyph)| Shape::Letter {
+            letter: printable(letter),
+            at: [glyph.position.x, glyph.position.y],
+            size: glyph.scale.y * em_per_height,
+        };
+        let shapes = text.chars().zip(&glyphs).map(shape).collect();
         let mut coverage = vec![0.0; size[0] * size[1]];
         for outline in glyphs
             .into_iter()
@@ -36,7 +48,12 @@ impl Typeface {
                 }
             });
         }
-        Line { size, coverage }
+        Line {
+            size,
+            coverage,
+            shapes,
+            is_upright: false,
+        }
     }
 
     fn glyphs(&self, text: &str, height: f32) -> (Vec<Glyph>, f32) {
@@ -44,7 +61,7 @@ impl Typeface {
         let (mut glyphs, mut caret) = (Vec::<Glyph>::new(), 0.0);
         let mut after_letter = false;
         for letter in text.chars() {
-            let id = font.glyph_id(if letter.is_control() { ' ' } else { letter });
+            let id = font.glyph_id(printable(letter));
             caret += glyphs.last().map_or(0.0, |last| font.kern(last.id, id));
             // Unicode has no subscript sun for M☉ and L☉.
             let is_subscript = after_letter && matches!(letter, '☉' | '⊙');

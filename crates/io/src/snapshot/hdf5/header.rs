@@ -5,7 +5,7 @@ use hdf5::File;
 use crate::hdf::attributes::Attributes;
 use crate::snapshot::header::Epoch;
 use crate::snapshot::part::Group;
-use crate::snapshot::{Cosmology, Format, Header, Kernel, Units, names};
+use crate::snapshot::{Cosmology, Exponents, Format, Header, Kernel, Units, names};
 
 /// How SWIFT names its unit of length.
 const SWIFT_LENGTH: &str = "Unit length in cgs (U_L)";
@@ -40,6 +40,7 @@ pub fn read(
         time: places.header.number("Time"),
         cosmology,
         units: (places.units(cosmology)).or_else(|| units_of_datasets(file, groups)),
+        exponents: cosmology.map_or_else(Exponents::default, |_| exponents(file, groups)),
         gravity_constant: places.gravity_constant(),
         kernel: places.kernel(),
     };
@@ -261,12 +262,43 @@ fn swift_units(group: &Attributes) -> Option<Units> {
     ])
 }
 
+/// What `read` finds in the attributes of the first dataset that goes by one of `names`.
+fn of_dataset<V>(
+    file: &File,
+    groups: &[Group],
+    names: &[&str],
+    read: fn(Attributes) -> Option<V>,
+) -> Option<V> {
+    groups.iter().find_map(|group| {
+        let dataset = file.dataset(&group.label(group.find(names)?)).ok()?;
+        read(Attributes::of(&dataset))
+    })
+}
+
+fn exponents(file: &File, groups: &[Group]) -> Exponents {
+    let of = |names| {
+        of_dataset(file, groups, names, |attributes| {
+            let a =
+                attributes.any_number(&["a_scaling", "aexp-scale-exponent", "a-scale exponent"])?;
+            let h =
+                attributes.any_number(&["h_scaling", "h-scale-exponent", "h-scale exponent"])?;
+            (a.is_finite() && h.is_finite()).then_some([a, h])
+        })
+    };
+    Exponents {
+        length: of(names::POSITIONS),
+        mass: of(names::MASSES),
+        velocity: of(names::VELOCITIES),
+        density: of(names::synonyms("Density")),
+        internal_energy: of(names::synonyms("InternalEnergy")),
+    }
+}
+
 /// Cut-outs often lose the groups with the units, but keep each dataset's factor to cgs.
 fn units_of_datasets(file: &File, groups: &[Group]) -> Option<Units> {
     let factor = |names| {
-        groups.iter().find_map(|group| {
-            let dataset = file.dataset(&group.label(group.find(names)?)).ok()?;
-            Attributes::of(&dataset).any_number(&[
+        of_dataset(file, groups, names, |attributes| {
+            attributes.any_number(&[
                 "to_cgs",
                 "CGSConversionFactor",
                 "Conversion factor to CGS (not including cosmological corrections)",

@@ -104,6 +104,15 @@ fn headers_are_understood() {
     let eagle = header("simspin_eagle_cutout.hdf5");
     assert_eq!(eagle.kernel, Some(Kernel::WendlandC2));
     assert_eq!(eagle.units.unwrap().length_cm, 3.085678e24);
+    let colibre = header("simspin_colibre_cutout.hdf5").exponents;
+    assert_eq!(
+        (eagle.exponents.velocity, gadget.exponents.density),
+        (Some([0.5, 0.0]), Some([-3.0, 2.0]))
+    );
+    assert_eq!(
+        (colibre.length, colibre.internal_energy),
+        (Some([1.0, 0.0]), Some([-2.0, 0.0]))
+    );
 }
 
 #[test]
