@@ -73,25 +73,34 @@ def _several(value: Any) -> list[Any]:
     return list(value) if isinstance(value, (list, tuple, range)) else [value]
 
 
-class Views:
+class StreamedJobs:
     """The jobs that read a snapshot themselves, so that it need not fit the memory."""
 
     def __init__(self, path: str, periodic: bool | None, kernel_gamma: float | None) -> None:
         self._file = {"path": os.path.abspath(path), "periodic": periodic}
         self._kernel_gamma = kernel_gamma
 
-    def _subject(self, **given: Any) -> dict[str, Any]:
-        center, normal = given["center"], given["normal"]
+    def _subject(
+        self,
+        types: int | Sequence[int],
+        center: str | Array | None,
+        normal: Array | None,
+        depth: Length | None,
+        where: str | Sequence[str],
+        output: Path | Sequence[Path],
+        file_units: str | None,
+    ) -> dict[str, Any]:
+        """What to look at and from where, checked, as both jobs take it."""
         if center is not None and not isinstance(center, str):
             center = ",".join(map(repr, per_axis("center", center)))
         return self._file | {
-            "types": [count("types", index, least=0) for index in _several(given["types"])],
+            "types": [count("types", index, least=0) for index in _several(types)],
             "center": center,
             "normal": None if normal is None else per_axis("normal", normal),
-            "depth": _length("depth", given["depth"]),
-            "cuts": _several(given["where"]),
-            "outputs": _several(given["output"]),
-            "file_units": given["file_units"],
+            "depth": _length("depth", depth),
+            "cuts": _several(where),
+            "outputs": _several(output),
+            "file_units": file_units,
         }
 
     def project(
@@ -131,15 +140,7 @@ class Views:
         """
         if face_on + edge_on + (normal is not None) > 1:
             raise ValueError("give only one of face_on, edge_on and normal")
-        subject = self._subject(
-            types=types,
-            center=center,
-            normal=normal,
-            depth=depth,
-            where=where,
-            output=output,
-            file_units=file_units,
-        )
+        subject = self._subject(types, center, normal, depth, where, output, file_units)
         settings = {
             "fields": _several(field),
             "weight": weight,
@@ -184,15 +185,7 @@ class Views:
 
         The others are as for `project`.
         """
-        subject = self._subject(
-            types=types,
-            center=center,
-            normal=normal,
-            depth=depth,
-            where=where,
-            output=output,
-            file_units=file_units,
-        )
+        subject = self._subject(types, center, normal, depth, where, output, file_units)
         settings = {
             "field": field,
             "bins": count("bins", bins),

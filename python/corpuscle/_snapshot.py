@@ -8,7 +8,7 @@ import numpy as np
 
 from . import _devices, _native
 from ._call import count, on_host, positive
-from ._galaxy import Views
+from ._galaxy import StreamedJobs
 from ._kinds import Array
 from ._progress import Reporter
 
@@ -133,7 +133,7 @@ def _quantity(name: str) -> str:
     return "ids" if name.lower() in ("particleids", "id") else "field"
 
 
-class Snapshot(Mapping[int, Particles], Views):
+class Snapshot(Mapping[int, Particles], StreamedJobs):
     """A snapshot's types of particle, by their numbers. See `load`.
 
     Attributes:
@@ -153,7 +153,7 @@ class Snapshot(Mapping[int, Particles], Views):
         header: dict[str, Any],
         settings: tuple[bool | None, float | None],
     ) -> None:
-        Views.__init__(self, path, *settings)
+        StreamedJobs.__init__(self, path, *settings)
         self.path = path
         self.format: str = header["format"]
         self.box_size: list[float] | None = header["box_size"]

@@ -19,7 +19,7 @@ use crate::imaging::projection::{self, Classify, Gather, MaxWeight, Refine, Reso
 use crate::imaging::render::{BlurRows, Shade, Splat, Stretch, ToneMap};
 use crate::md::added_forces::{AtomsToBodies, KickAtoms};
 use crate::md::bonded::{Bend, Spring, Torsion};
-use crate::md::charges::{Charged, SpecialPair};
+use crate::md::charges::{Charged, KickByCharges, SpecialPair};
 use crate::md::constraints::{Constrain, ConstraintVirial};
 use crate::md::ewald::{Convolve, KickByMesh, MeasureModes};
 use crate::md::links::{KickByLinks, MeasureLinks};
@@ -214,9 +214,9 @@ crate::export_kernels! {
     md_splines_step_f64: PairLoop<Step<Splines<f64>>>,
     md_splines_measure_f32: PairLoop<md::Measure<Splines<f32>>>,
     md_splines_measure_f64: PairLoop<md::Measure<Splines<f64>>>,
-    md_charged_step_f32: PairLoop<Step<Charged<f32>>>,
-    md_charged_once_f32: CentralLoop<Step<Charged<f32>>>,
-    md_charged_step_f64: PairLoop<Step<Charged<f64>>>,
+    md_charged_kick_f32: PairLoop<KickByCharges<f32>>,
+    md_charged_once_f32: CentralLoop<KickByCharges<f32>>,
+    md_charged_kick_f64: PairLoop<KickByCharges<f64>>,
     md_charged_measure_f32: PairLoop<md::Measure<Charged<f32>>>,
     md_charged_measure_f64: PairLoop<md::Measure<Charged<f64>>>,
     md_special_pairs_kick_f32: LinkLoop<KickByLinks<SpecialPair<f32>, 2>>,
@@ -271,6 +271,8 @@ crate::export_kernels! {
     md_ewald_measure_f64: Reduce<MeasureModes<f64>>,
     md_kick_f32: ParticleLoop<Kick<f32>>,
     md_kick_f64: ParticleLoop<Kick<f64>>,
+    md_move_f32: ParticleLoop<md::Motion<f32>>,
+    md_move_f64: ParticleLoop<md::Motion<f64>>,
     md_drift_f32: ParticleLoop<Drift<f32>>,
     md_drift_f64: ParticleLoop<Drift<f64>>,
     md_sum_motion_f32: ParticleLoop<SumMotion<f32>>,

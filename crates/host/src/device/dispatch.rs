@@ -33,6 +33,11 @@ impl Device {
         }
     }
 
+    /// Whether it runs kernels that are written for blocks and warps.
+    pub(crate) fn has_warps(&self) -> bool {
+        self.select(|| false, || true)
+    }
+
     /// Launches `kernel`, or on the `cpu` device calls `cpu`, which must compute the same.
     ///
     /// # Safety

@@ -30,6 +30,7 @@ mod module;
 #[cfg(target_os = "linux")]
 mod process_limits;
 mod ptx;
+mod side_stream;
 mod staging;
 mod timers;
 pub(crate) mod view;
@@ -64,9 +65,9 @@ pub struct Device(Arc<State>);
 struct State {
     backend: Backend,
     name: String,
-    budget: Mutex<Budget>,
+    budget: Arc<Mutex<Budget>>,
     faults: Mutex<FaultWord>,
-    timers: Mutex<Timers>,
+    timers: Arc<Mutex<Timers>>,
 }
 
 enum Backend {
@@ -144,9 +145,9 @@ impl Device {
         Self(Arc::new(State {
             backend,
             name,
-            budget: Mutex::default(),
+            budget: Arc::default(),
             faults: Mutex::default(),
-            timers: Mutex::default(),
+            timers: Arc::default(),
         }))
     }
 

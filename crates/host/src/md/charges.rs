@@ -1,9 +1,8 @@
 //! Coulomb's law: its settings, and the loop over near atoms.
 
-use bytemuck::Zeroable;
-use corpuscle_kernels::md::charges::{Charged, Truncated};
+use corpuscle_kernels::md::charges::{Charged, KickByCharges, Truncated};
 use corpuscle_kernels::md::links::EnergyAndVirial;
-use corpuscle_kernels::md::{Measure, Motion, Step, Typed};
+use corpuscle_kernels::md::{Measure, Motion, Typed};
 
 use super::Atoms;
 use super::atom_set::{AtomSet, PairLoop, Term, Vectors};
@@ -134,10 +133,14 @@ pub(super) const fn is_computed_once<T>() -> bool {
     size_of::<T>() == 4
 }
 
-/// The near charges, with any Lennard-Jones potential in the same loop.
+/// The near charges, with any Lennard-Jones potential in the same loop. Its forces are a [`Term`]. With that
+/// potential it is the [`PairLoop`] too, whose step then only moves the atoms.
+#[derive(Clone, Copy)]
 pub(super) struct ChargeLoop<T: Real> {
     pub charges: Column<Typed<T>>,
     species: Charged<T>,
+    typical_force: T,
+    has_potential: bool,
     potentials: Lookup<Truncated<T>>,
     ends: Lookup<[T; 4]>,
 }
@@ -171,9 +174,10 @@ impl<T: Real> ChargeLoop<T> {
                 alpha: T::from_f64(charges.alpha),
                 cutoff_squared: T::from_f64(cutoff * cutoff),
                 at_cutoff: T::from_f64(Real::erfc(charges.alpha * cutoff) / cutoff),
-                typical_force: T::from_f64((4.0 * strongest / cutoff).powi(2)),
                 types: atoms.masses.len() as u32,
             },
+            typical_force: T::from_f64((4.0 * strongest / cutoff).powi(2)),
+            has_potential: lennard_jones.is_some(),
             potentials: on_device
                 .set
                 .add_table("potentials of charges", &potentials)?,
@@ -190,22 +194,17 @@ impl<T: Real> PairLoop<T> for ChargeLoop<T> {
         motion: Motion<T>,
         _: bool,
     ) -> Result<()> {
-        let (species, tables) = (
-            self.species,
-            (self.charges, atoms.inertias, self.potentials, self.ends),
-        );
+        if { motion.drift } == T::ZERO {
+            return Ok(());
+        }
         let own = (
             atoms.set.positions(),
             column,
             atoms.set.ids(),
-            tables,
+            (atoms.types, atoms.inertias),
             atoms.residuals()?,
         );
-        let (set, step) = (&mut atoms.set, Step { motion, species });
-        match const { is_computed_once::<T>() } {
-            true => set.central_loop(&BUILTIN, atoms.search, step, own, self.charges),
-            false => set.pair_loop(&BUILTIN, atoms.search, step, own, self.charges),
-        }
+        atoms.set.particle_loop(&BUILTIN, motion, own)
     }
 
     fn measure(&self, atoms: &mut AtomSet<T>) -> Result<()> {
@@ -224,21 +223,28 @@ impl<T: Real> PairLoop<T> for ChargeLoop<T> {
     }
 }
 
-/// Beside any other potential, the charges are a loop of their own.
 impl<T: Real> Term<T> for ChargeLoop<T> {
     fn kick(&mut self, atoms: &mut AtomSet<T>, column: Vectors<T>, time: f64) -> Result<()> {
-        self.step(
-            atoms,
+        let kick = KickByCharges {
+            species: self.species,
+            time: T::from_f64(time),
+            typical_force: self.typical_force,
+        };
+        let own = (
             column,
-            Motion {
-                kick: T::from_f64(time),
-                ..Motion::zeroed()
-            },
-            false,
-        )
+            (self.charges, atoms.inertias, self.potentials, self.ends),
+        );
+        match const { is_computed_once::<T>() } {
+            true => (atoms.set).central_loop(&BUILTIN, atoms.search, kick, own, self.charges),
+            false => (atoms.set).pair_loop(&BUILTIN, atoms.search, kick, own, self.charges),
+        }
     }
 
     fn measure(&mut self, atoms: &mut AtomSet<T>) -> Result<EnergyAndVirial> {
+        if self.has_potential {
+            // It is measured as the pair loop.
+            return Ok(EnergyAndVirial::default());
+        }
         PairLoop::measure(self, atoms)?;
         let sums = atoms.set.get(atoms.pair_sums)?;
         Ok(std::array::from_fn(|part| sums[part]))

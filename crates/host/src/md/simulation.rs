@@ -151,19 +151,17 @@ impl<T: Real> Simulation<T> {
         let mut with_charges = None;
         if let Some(charges) = &charges {
             let near = ChargeLoop::new(&mut on_device, atoms, charges, lennard_jones)?;
-            // First, as it waits for the loops before it.
+            // First, as the mesh is solved beside it.
+            terms.push(Box::new(near));
             if let Some(accuracy) = charges.accuracy {
                 terms.push(Box::new(MeshTerm::new(
-                    &on_device,
+                    &mut on_device,
                     accuracy,
                     &charges.values,
                     near.charges,
                 )?));
             }
-            match lennard_jones {
-                Some(_) => with_charges = Some(near),
-                None => terms.push(Box::new(near)),
-            }
+            with_charges = lennard_jones.and(Some(near));
         }
         let mut builder = Builder {
             on_device: &mut on_device,
@@ -237,7 +235,7 @@ impl<T: Real> Simulation<T> {
     }
 
     /// Enqueues `steps` steps. Waits around rebuilds of the neighbors, at every tenth step with velocity
-    /// rescaling or a barostat, and at each with Ewald's sum or added forces.
+    /// rescaling or a barostat, and at each with added forces. With Ewald's sum, each waits for the one before.
     #[inline(never)]
     pub fn advance(&mut self, steps: u64) -> Result<()> {
         let left = u64::MAX - self.steps();

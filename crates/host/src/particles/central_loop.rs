@@ -24,7 +24,7 @@ impl<T: Real> ParticleSet<T> {
         self.queue.check::<CentralLoop<K>>(module)?;
         let index = self.index(neighbors.0)?;
         let search = &self.searches[index];
-        let is_central = self.device.select(|| false, || true)
+        let is_central = self.device.has_warps()
             && search.cell_search.settings.suits_central_loops()
             && search.cutoffs.is_none()
             && !self.is_split();
@@ -54,11 +54,7 @@ impl<T: Real> ParticleSet<T> {
         if sums.len() > room {
             search.force_sums.clear()?;
         }
-        Ok(ForceSums {
-            sums,
-            links,
-            finishes: 0,
-        })
+        Ok(ForceSums { sums, links })
     }
 }
 
@@ -76,16 +72,9 @@ unsafe fn launch_central<K: CentralKernel>(
             return launch_pairs::<K>(device, module, around, tables);
         }
         device.stage("loops/central forces", || {
-            (0..2).try_for_each(|finishes| {
-                let kernel = CentralLoop::<K>::new(
-                    *around,
-                    ForceSums {
-                        finishes,
-                        ..tables.forces
-                    },
-                );
-                device.launch(module, kernel.blocks() as u32, &kernel)
-            })
+            let phases = CentralLoop::<K>::phases(*around, tables.forces);
+            (phases.iter())
+                .try_for_each(|kernel| device.launch(module, kernel.blocks() as u32, kernel))
         })
     }
 }

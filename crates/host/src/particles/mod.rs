@@ -32,6 +32,7 @@ mod migration;
 mod plain_lists;
 mod queue;
 mod searches;
+mod side_stream;
 mod split_loops;
 mod summaries;
 mod views;
@@ -85,6 +86,7 @@ pub struct ParticleSet<T: Real> {
     total_len: usize,
     /// Goes up whenever rows are added, removed or reordered.
     arrangement: u64,
+    side_stream: Option<side_stream::SideStream>,
     next_id: u64,
     /// Columns, globals and tables.
     data: Vec<Storage>,
@@ -123,6 +125,7 @@ impl<T: Real> ParticleSet<T> {
             len: 0,
             total_len: 0,
             arrangement: 0,
+            side_stream: None,
             next_id: 0,
             data: Vec::new(),
             searches: Vec::new(),

@@ -7,6 +7,8 @@
 //!
 //! The check is a launch of its own before a pair loop, except after a pair loop that moves the
 //! particles: that one checks them as it finishes, and halts the turn after its own.
+//!
+//! A set with a [side stream](super::side_stream) reads the word there after every check, while the pair loop runs.
 
 use std::any::TypeId;
 use std::collections::{HashSet, VecDeque};
@@ -82,9 +84,14 @@ impl<T: Real> Queue<T> {
 
     /// Waits, and returns and clears the turn from which loops have done nothing.
     pub fn take_halt(&mut self) -> Result<Option<usize>> {
+        self.take_halt_on(&self.halt.device().clone())
+    }
+
+    /// Waits only for `stream`, which follows every launch that may have written the word.
+    fn take_halt_on(&mut self, stream: &Device) -> Result<Option<usize>> {
         let mut halt = [NOT_HALTED];
         // SAFETY: the word is this queue's.
-        unsafe { self.halt.device().download(self.halt.ptr(), &mut halt)? };
+        unsafe { stream.download(self.halt.ptr(), &mut halt)? };
         if halt == [NOT_HALTED] {
             return Ok(None);
         }
@@ -111,13 +118,19 @@ impl<T: Real> ParticleSet<T> {
     /// rebuilt because of the data, such as a position that is not finite, the loop that needed it
     /// and all later ones are dropped, so that the data can be corrected.
     pub fn wait(&mut self) -> Result<()> {
+        self.settle()?;
+        self.device.wait()
+    }
+
+    /// Returns once every loop is on the device, and none can be halted.
+    pub(super) fn settle(&mut self) -> Result<()> {
         while !(self.queue.pending.is_empty() && self.queue.backlog.is_empty()) {
             self.run_backlog()?;
             if !self.queue.pending.is_empty() {
                 self.recall_halted()?;
             }
         }
-        self.device.wait()
+        Ok(())
     }
 
     /// Drops the loops that have not run yet, and returns how many. They are the latest ones whose
@@ -191,6 +204,10 @@ impl<T: Real> ParticleSet<T> {
                 (around.own_refresh, refreshes) = (own, true);
             }
         }
+        let side = match search.is_some() && !refreshes {
+            true => self.update_side_stream()?,
+            false => None,
+        };
         let command = (self.queue.backlog.pop_front()).expect("the backlog is not empty");
         if let Err(error) = self.enqueue(&command, around, turn) {
             self.queue.backlog.push_front(command);
@@ -215,16 +232,21 @@ impl<T: Real> ParticleSet<T> {
                 ..command
             });
         }
-        if due || self.queue.pending.len() >= MAX_PENDING {
-            self.recall_halted()?;
+        match side {
+            Some(side) if !self.queue.pending.is_empty() => self.recall_halted_on(&side),
+            _ if due || self.queue.pending.len() >= MAX_PENDING => self.recall_halted(),
+            _ => Ok(()),
         }
-        Ok(())
     }
 
     /// Waits for the pending loops, and moves those that did nothing back to the backlog.
     fn recall_halted(&mut self) -> Result<()> {
+        self.recall_halted_on(&self.device.clone())
+    }
+
+    fn recall_halted_on(&mut self, stream: &Device) -> Result<()> {
         let mut pending = std::mem::take(&mut self.queue.pending);
-        let Some(halt) = self.queue.take_halt()? else {
+        let Some(halt) = self.queue.take_halt_on(stream)? else {
             return Ok(());
         };
         // Copies were made meanwhile, of columns that the halted loops had not written.

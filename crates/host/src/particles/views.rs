@@ -101,6 +101,15 @@ impl<T: Real> ParticleSet<T> {
     /// # Ok::<(), corpuscle::Error>(())
     /// ```
     pub fn views<'a, H: Viewable<'a>>(&'a mut self, handles: H) -> Result<H::Views> {
+        self.wait()?;
+        self.views_in_order(handles)
+    }
+
+    /// For work on the set's stream, which need not wait until the loops have run.
+    pub(crate) fn views_in_order<'a, H: Viewable<'a>>(
+        &'a mut self,
+        handles: H,
+    ) -> Result<H::Views> {
         let mut listed = Vec::new();
         handles.list(&mut listed);
         let mut written = Vec::new();
@@ -120,7 +129,7 @@ impl<T: Real> ParticleSet<T> {
             )?;
             written.extend(writes.then_some(index));
         }
-        self.wait()?;
+        self.settle()?;
         if !written.is_empty() {
             // Ranks that disagreed on what is stale would exchange different columns.
             self.ranks.max(&mut [])?;

@@ -11,7 +11,7 @@ use super::species::{End, jump, truncated};
 use super::{Inertia, Interaction, LennardJones, Potential, Species, Typed};
 use crate::Real;
 use crate::arch::kernel::reals;
-use crate::particles::loops::{Link, Pair, Read, Table, Update};
+use crate::particles::loops::{CentralKernel, Link, Pair, Read, Table, Update};
 
 /// erfc(z) exp(z²) at z = αr, as t P(t − ¾) with t = 1/(1 + pz). The fits give erfc to 10⁻⁸ and 4·10⁻¹⁵ for all
 /// z ≥ 0, with no branch and with the exponential that the force needs anyway.
@@ -53,27 +53,38 @@ fn scaled_erfc<T: Real>(alpha: T, r: T) -> T {
     t * sum
 }
 
-/// U = product × erfc(αr)/r if it `counts`, and otherwise 0.
+/// A pair's r², r and 1/r. All are finite, as an atom without a charge may be where another is.
 #[inline(always)]
-fn screened<T: Real>(product: T, alpha: T, pair: Pair<T>, counts: bool) -> Interaction<T> {
-    let inverse = pair.inverse_distance();
-    let scaled = scaled_erfc(alpha, pair.distance_squared * inverse);
-    let bell = product * (pair.distance_squared * (-alpha * alpha)).exp();
-    let force = bell * scaled.mul_add(inverse, alpha * T::from_f64(FRAC_2_SQRT_PI));
-    let whole = Interaction::new(bell * scaled * inverse, -force * (inverse * inverse));
-    if_counts(counts, whole, Interaction::new(T::ZERO, T::ZERO))
+fn distances<T: Real>(pair: Pair<T>) -> [T; 3] {
+    let least = if size_of::<T>() == 4 { 1e-37 } else { 1e-307 };
+    let squared = pair.distance_squared.max(T::from_f64(least));
+    let inverse = squared.inverse_sqrt();
+    [squared, squared * inverse, inverse]
+}
+
+/// Adds U = product × erfc(αr)/r and its r dU/dr to those of the `rest`.
+#[inline(always)]
+fn plus_screened<T: Real>(
+    rest: [T; 2],
+    product: T,
+    alpha: T,
+    [squared, r, inverse]: [T; 3],
+) -> [T; 2] {
+    let (scaled, bell) = (
+        scaled_erfc(alpha, r),
+        product * (squared * (-alpha * alpha)).exp(),
+    );
+    let force = scaled.mul_add(inverse, alpha * T::from_f64(FRAC_2_SQRT_PI));
+    [
+        bell.mul_add(scaled * inverse, rest[0]),
+        bell.mul_add(-force, rest[1]),
+    ]
 }
 
 /// Chooses without a branch.
 #[inline(always)]
-fn if_counts<T: Real>(counts: bool, yes: Interaction<T>, no: Interaction<T>) -> Interaction<T> {
-    let choose = |yes: T, no: T| core::hint::select_unpredictable(counts, yes, no);
-    Interaction::new(choose(yes.energy, no.energy), choose(yes.slope, no.slope))
-}
-
-#[inline(always)]
-fn sum<T: Real>(a: Interaction<T>, b: Interaction<T>) -> Interaction<T> {
-    Interaction::new(a.energy + b.energy, a.slope + b.slope)
+fn or_zero<T: Real>(counts: bool, value: T) -> T {
+    core::hint::select_unpredictable(counts, value, T::ZERO)
 }
 
 reals! {
@@ -94,21 +105,24 @@ pub struct Charged<T> {
     pub cutoff_squared: T,
     /// The energy of two unit charges at the cutoff.
     pub at_cutoff: T,
-    pub typical_force: T,
+    /// The side of the tables by pair of types.
     pub types: u32,
 }
 
 impl<T: Real> Charged<T> {
-    /// An atom without a charge may be where another is.
+    /// The product of two charges within the cutoff, or 0.
     #[inline(always)]
-    fn counts(&self, product: T, pair: Pair<T>) -> bool {
-        (pair.distance_squared < { self.cutoff_squared }) & (product != T::ZERO)
+    fn product(&self, atom: &Typed<T>, other: &Typed<T>, pair: Pair<T>) -> T {
+        or_zero(
+            pair.distance_squared < { self.cutoff_squared },
+            atom.value * other.value,
+        )
     }
 
-    /// The place of a pair of types in the tables.
+    /// A pair's entry in a table by pair of types.
     #[inline(always)]
-    fn place(&self, atom: &Typed<T>, other: &Typed<T>) -> u32 {
-        atom.kind() * self.types + other.kind()
+    fn entry<V: Pod>(&self, table: &Table<V>, atom: &Typed<T>, other: &Typed<T>) -> V {
+        table.in_square(self.types, atom.kind(), other.kind())
     }
 }
 
@@ -122,7 +136,7 @@ impl<T: Real> Species for Charged<T> {
         Table<End<T>>,
     );
     type Other = Read<Typed<T>>;
-    type Residual = Update<[T; 3]>;
+    type Residual = ();
 
     #[inline(always)]
     fn inertia(&self, (atom, inertias, ..): &Self::Own) -> Inertia<T> {
@@ -136,21 +150,49 @@ impl<T: Real> Species for Charged<T> {
         other: &Self::Other,
         pair: Pair<T>,
     ) -> Interaction<T> {
-        let product = atom.value * other.value;
-        let electric = screened(product, self.alpha, pair, self.counts(product, pair));
-        let index = self.place(atom, other);
-        let (own, offset) = (potentials.clamped(index), ends.clamped(index)[1]);
-        let inverse = pair.inverse_distance();
-        let Interaction { energy, slope } = own.potential.at_inverse_square(inverse * inverse);
-        let near = Interaction::new(
-            energy + own.tilt.mul_add(pair.distance_squared * inverse, offset),
-            own.tilt.mul_add(inverse, slope),
+        let distances @ [squared, r, inverse] = distances(pair);
+        let (own, [_, offset, ..]) = (
+            self.entry(potentials, atom, other),
+            self.entry(ends, atom, other),
         );
-        if_counts(
-            pair.distance_squared < own.cutoff_squared,
-            sum(near, electric),
-            electric,
-        )
+        let [energy, virial] = own.potential.energy_and_virial(inverse * inverse);
+        let is_near = squared < own.cutoff_squared;
+        let near = [
+            or_zero(is_near, energy + own.tilt.mul_add(r, offset)),
+            or_zero(is_near, own.tilt.mul_add(r, virial)),
+        ];
+        let [energy, virial] =
+            plus_screened(near, self.product(atom, other, pair), self.alpha, distances);
+        Interaction::new(energy, virial * (inverse * inverse))
+    }
+
+    #[inline(always)]
+    fn jump(&self, (atom, .., ends): &Self::Own, other: &Self::Other, pair: Pair<T>) -> T {
+        let end = self.entry(ends, atom, other);
+        self.product(atom, other, pair)
+            .mul_add(self.at_cutoff, jump(Some(end), pair))
+    }
+}
+
+/// Adds the acceleration by near atoms, times `time`, to a column. It does not move the atoms, so a mesh can
+/// read their positions meanwhile.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
+pub struct KickByCharges<T> {
+    pub species: Charged<T>,
+    pub time: T,
+    pub typical_force: T,
+}
+
+impl<T: Real> CentralKernel for KickByCharges<T> {
+    type Real = T;
+    type Own = (Update<[T; 3]>, <Charged<T> as Species>::Own);
+    type Other = Read<Typed<T>>;
+    const ENDS_WITHIN_CUTOFF: bool = true;
+
+    #[inline(always)]
+    fn slope(&self, (_, own): &Self::Own, other: &Self::Other, pair: Pair<T>) -> T {
+        { self.species }.between(own, other, pair).slope
     }
 
     #[inline(always)]
@@ -159,17 +201,8 @@ impl<T: Real> Species for Charged<T> {
     }
 
     #[inline(always)]
-    fn jump(&self, (atom, .., ends): &Self::Own, other: &Self::Other, pair: Pair<T>) -> T {
-        let (end, product) = (
-            ends.get(self.place(atom, other) as usize),
-            atom.value * other.value,
-        );
-        let counted = if self.counts(product, pair) {
-            product
-        } else {
-            T::ZERO
-        };
-        counted.mul_add(self.at_cutoff, jump(end, pair))
+    fn finish(&self, (column, own): &mut Self::Own, force: [T; 3]) {
+        { self.species }.inertia(own).kick(column, force, self.time);
     }
 }
 
@@ -194,25 +227,27 @@ impl<T: Real> Term<2> for SpecialPair<T> {
     #[inline(always)]
     fn at(&self, link: &Link<T, 2>) -> Option<(T, [[T; 3]; 2])> {
         let pair = link.pair(0, 1);
-        let is_within = pair.distance_squared < self.charge_cutoff_squared;
-        let product = if is_within {
-            self.charge_product
-        } else {
-            T::ZERO
-        };
-        let both = sum(
-            truncated(
-                Some(self.end),
-                pair,
-                #[inline(always)]
-                || self.potential.at(pair),
-            ),
-            screened(product, self.alpha, pair, product != T::ZERO),
+        let product = or_zero(
+            pair.distance_squared < self.charge_cutoff_squared,
+            self.charge_product,
         );
-        let inverse = pair.distance_squared.inverse_sqrt_or_zero();
+        let near = truncated(
+            Some(self.end),
+            pair,
+            #[inline(always)]
+            || self.potential.at(pair),
+        );
+        let inverse = or_zero(product != T::ZERO, pair.inverse_distance());
+        let distances = [
+            pair.distance_squared,
+            pair.distance_squared * inverse,
+            inverse,
+        ];
         let bare = self.left_out * product * inverse;
+        let [energy, virial] =
+            plus_screened([near.energy - bare, bare], product, self.alpha, distances);
         Some(central(
-            sum(both, Interaction::new(-bare, bare * inverse * inverse)),
+            Interaction::new(energy, virial.mul_add(inverse * inverse, near.slope)),
             pair,
         ))
     }

@@ -66,15 +66,15 @@ impl<T: Real> LennardJones<T> {
 }
 
 impl<T: Real> LennardJones<T> {
-    /// At r⁻² = `inverse`.
+    /// U and r dU/dr at r⁻² = `inverse`.
     #[inline(always)]
-    pub(super) fn at_inverse_square(&self, inverse: T) -> Interaction<T> {
+    pub(super) fn energy_and_virial(&self, inverse: T) -> [T; 2] {
         let ([repulsion, attraction], sixth) = (self.0, inverse * inverse * inverse);
         let twelfths = repulsion.mul_add(sixth, attraction + attraction) * sixth;
-        Interaction::new(
+        [
             twelfths * T::from_f64(-1.0 / 12.0),
-            repulsion.mul_add(sixth, attraction) * (sixth * inverse),
-        )
+            repulsion.mul_add(sixth, attraction) * sixth,
+        ]
     }
 }
 
@@ -83,7 +83,9 @@ impl<T: Real> Potential for LennardJones<T> {
 
     #[inline(always)]
     fn at(&self, pair: Pair<T>) -> Interaction<T> {
-        self.at_inverse_square(pair.inverse_distance_squared())
+        let inverse = pair.inverse_distance_squared();
+        let [energy, virial] = self.energy_and_virial(inverse);
+        Interaction::new(energy, virial * inverse)
     }
 
     fn is_zero(&self) -> bool {

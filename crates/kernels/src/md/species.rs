@@ -97,12 +97,6 @@ pub trait Species: Pod + Send + Sync {
         Real::ZERO
     }
 
-    /// See [`CentralKernel::typical_force`](crate::loops::CentralKernel::typical_force).
-    #[inline(always)]
-    fn typical_force(&self) -> Self::Real {
-        Real::ZERO
-    }
-
     /// The energy that belongs to the atom, and to none of its pairs.
     #[inline(always)]
     fn own_energy(&self, _own: &Self::Own) -> Self::Real {

@@ -44,6 +44,8 @@ never_called! { Cuda:
     fn fault_word() -> u64;
     unsafe fn take_fault(&mut [(u64, &mut [u8])]) -> Result<u64>;
     fn event() -> Result<Event>;
+    fn side_stream() -> Result<Cuda>;
+    fn follow(&Cuda) -> Result<()>;
     fn with_stream<R>(impl FnOnce(*mut c_void) -> Result<R>) -> Result<R>;
     fn wait() -> Result<()>;
     fn allocate(usize) -> Result<u64>;

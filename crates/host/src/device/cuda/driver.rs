@@ -40,9 +40,15 @@ pub fn check(call: &'static str, result: CUresult) -> Result<()> {
 pub struct Queue {
     context: sys::CUcontext,
     pub stream: sys::CUstream,
-    /// The device whose primary context was retained, if the context and the stream are not
-    /// borrowed.
-    owned: Option<sys::CUdevice>,
+    origin: Origin,
+}
+
+enum Origin {
+    /// The stream is the queue's, and it has retained this device's primary context.
+    Opened(sys::CUdevice),
+    /// The stream is the queue's, and another queue keeps the context alive.
+    Beside(#[allow(dead_code, reason = "only held")] Arc<Queue>),
+    Borrowed,
 }
 
 // SAFETY: the driver's handles may be used from several threads at the same time.
@@ -52,18 +58,29 @@ unsafe impl Sync for Queue {}
 
 impl Queue {
     pub fn open(device: sys::CUdevice) -> Result<Self> {
-        let (mut context, mut stream) = (ptr::null_mut(), ptr::null_mut());
+        let mut context = ptr::null_mut();
         // SAFETY: writes one handle.
         unsafe { driver!(cuDevicePrimaryCtxRetain(&mut context, device))? };
-        let owned = Some(device);
+        Self::with_new_stream(context, Origin::Opened(device), 0)
+    }
+
+    /// A lower number is a higher priority.
+    pub fn beside(other: &Arc<Self>) -> Result<Self> {
+        Self::with_new_stream(other.context, Origin::Beside(Arc::clone(other)), -1)
+    }
+
+    fn with_new_stream(context: sys::CUcontext, origin: Origin, priority: i32) -> Result<Self> {
+        let mut stream = ptr::null_mut();
         let mut queue = Self {
             context,
             stream,
-            owned,
+            origin,
         };
         let flags = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
         // SAFETY: writes one handle.
-        queue.with(|| unsafe { driver!(cuStreamCreate(&mut stream, flags)) })?;
+        queue.with(|| unsafe {
+            driver!(cuStreamCreateWithPriority(&mut stream, flags, priority))
+        })?;
         queue.stream = stream;
         Ok(queue)
     }
@@ -74,7 +91,7 @@ impl Queue {
         Self {
             context,
             stream,
-            owned: None,
+            origin: Origin::Borrowed,
         }
     }
 
@@ -94,17 +111,26 @@ impl Queue {
         // SAFETY: the stream outlives `self`.
         self.with(|| unsafe { driver!(cuStreamSynchronize(self.stream)) })
     }
+
+    /// Makes later work start after what `other` has by now.
+    pub fn follow(&self, other: &Arc<Self>) -> Result<()> {
+        let event = Event::with_flags(other, sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32)?;
+        event.record()?;
+        // SAFETY: both handles are live, and the driver keeps what it needs of the event.
+        self.with(|| unsafe { driver!(cuStreamWaitEvent(self.stream, event.handle, 0)) })
+    }
 }
 
 impl Drop for Queue {
     fn drop(&mut self) {
-        let Some(device) = self.owned else { return };
-        // SAFETY: `open` made both, and nothing else holds them. A drop cannot report errors.
+        // SAFETY: the queue made what it gives up, and nothing else holds that. A drop cannot report errors.
         unsafe {
-            if !self.stream.is_null() {
+            if !matches!(self.origin, Origin::Borrowed) && !self.stream.is_null() {
                 let _ = self.with(|| driver!(cuStreamDestroy_v2(self.stream)));
             }
-            sys::cuDevicePrimaryCtxRelease_v2(device);
+            if let Origin::Opened(device) = self.origin {
+                sys::cuDevicePrimaryCtxRelease_v2(device);
+            }
         }
     }
 }
@@ -120,9 +146,13 @@ unsafe impl Send for Event {}
 
 impl Event {
     pub fn new(queue: &Arc<Queue>) -> Result<Self> {
+        Self::with_flags(queue, 0)
+    }
+
+    fn with_flags(queue: &Arc<Queue>, flags: u32) -> Result<Self> {
         let mut handle = ptr::null_mut();
         // SAFETY: writes one handle.
-        queue.with(|| unsafe { driver!(cuEventCreate(&mut handle, 0)) })?;
+        queue.with(|| unsafe { driver!(cuEventCreate(&mut handle, flags)) })?;
         let queue = Arc::clone(queue);
         Ok(Self { queue, handle })
     }

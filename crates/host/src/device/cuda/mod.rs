@@ -137,6 +137,14 @@ impl Cuda {
         Event::new(&self.queue)
     }
 
+    pub fn side_stream(&self) -> Result<Self> {
+        Self::on(Queue::beside(&self.queue)?)
+    }
+
+    pub fn follow(&self, other: &Self) -> Result<()> {
+        self.queue.follow(&other.queue)
+    }
+
     pub fn with_stream<R>(&self, work: impl FnOnce(*mut c_void) -> Result<R>) -> Result<R> {
         self.queue.with(|| work(self.queue.stream.cast()))
     }

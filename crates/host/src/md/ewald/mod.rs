@@ -1,7 +1,7 @@
 //! The mesh's part of smooth particle-mesh Ewald (Essmann and others, 1995).
 //!
 //! The force is the gradient of the interpolated potential, so it conserves energy, and momentum only
-//! to the tolerance.
+//! to the tolerance. On a GPU the potential is found on a side stream, while the loop over near atoms runs.
 
 mod accuracy;
 
@@ -42,8 +42,11 @@ struct Mesh<T: Real> {
     fft: Fft<T>,
 }
 
+/// The box's axis for each of the mesh's. Atoms are stored in lines along x, so the nodes are too.
+const AXES: [usize; 3] = [2, 1, 0];
+
 fn edges(domain: Domain) -> [f64; 3] {
-    [0, 1, 2].map(|axis| domain.period(axis).length())
+    AXES.map(|axis| domain.period(axis).length())
 }
 
 impl<T: Real> Mesh<T> {
@@ -79,6 +82,8 @@ impl<T: Real> Mesh<T> {
 }
 
 pub(super) struct MeshTerm<T: Real> {
+    /// The mesh is this stream's.
+    side: Device,
     accuracy: Accuracy,
     charges: Column<Typed<T>>,
     largest: f64,
@@ -93,14 +98,15 @@ impl<T: Real> MeshTerm<T> {
     /// `column` holds the `charges`.
     #[inline(never)]
     pub fn new(
-        atoms: &AtomSet<T>,
+        atoms: &mut AtomSet<T>,
         accuracy: Accuracy,
         charges: &[f64],
         column: Column<Typed<T>>,
     ) -> Result<Self> {
         atoms.set.require_whole("Ewald's sum")?;
-        let device = atoms.set.device();
+        let device = &atoms.set.side_stream()?;
         Ok(Self {
+            side: device.clone(),
             accuracy,
             charges: column,
             largest: charges
@@ -114,14 +120,27 @@ impl<T: Real> MeshTerm<T> {
         })
     }
 
-    /// Enqueues finding the modes of the charge. The views are of one set on this device.
+    /// Enqueues finding the modes of the charge and then `work`, on the side stream. The set's stream follows.
+    fn with_modes<R>(
+        &mut self,
+        atoms: &mut AtomSet<T>,
+        work: impl FnOnce(&mut Self, Convolve<T>) -> Result<R>,
+    ) -> Result<R> {
+        let (domain, handles) = (atoms.set.domain(), (atoms.set.positions(), self.charges));
+        atoms.set.show_to_side_stream(handles)?;
+        let (positions, charges) = atoms.set.views_in_order(handles)?;
+        let done = (self.transform(domain, positions, charges)).and_then(|waves| work(self, waves));
+        atoms.set.device().follow(&self.side).and(done)
+    }
+
+    /// The views are of one set, and have been shown to the side stream.
     fn transform(
         &mut self,
         domain: Domain,
         positions: View<[T; 3]>,
         charges: View<Typed<T>>,
     ) -> Result<Convolve<T>> {
-        let device = positions.device();
+        let (device, to_fractions) = (&self.side, domain.to_fractions()?);
         if (edges(domain).iter().zip(self.mesh.edges))
             .any(|(now, then)| !KEPT.contains(&(now / then)))
         {
@@ -130,7 +149,7 @@ impl<T: Real> MeshTerm<T> {
         let mesh = &mut self.mesh;
         let all = Weighted {
             lattice: Lattice {
-                to_fractions: domain.to_fractions()?.map(Into::into),
+                to_fractions: AXES.map(|axis| to_fractions[axis].into()),
                 nodes: mesh.nodes.map(|nodes| nodes as u64),
             },
             positions: positions.ptr(),
@@ -143,7 +162,7 @@ impl<T: Real> MeshTerm<T> {
             unit: all.scale.recip(),
             values: mesh.values.ptr(),
         };
-        // SAFETY: the views are of one set on this device, and the mesh has at least the order's nodes.
+        // SAFETY: the views are of one set and stay as they are, and the mesh has at least the order's nodes.
         device.stage("ewald/spread", || unsafe {
             match mesh.order {
                 4 => device.for_each(&BUILTIN, &Spread::<T, 4>(all)),
@@ -173,28 +192,24 @@ impl<T: Real> MeshTerm<T> {
 
 impl<T: Real> Term<T> for MeshTerm<T> {
     fn kick(&mut self, atoms: &mut AtomSet<T>, column: Vectors<T>, time: f64) -> Result<()> {
-        let (domain, handles) = (
-            atoms.set.domain(),
-            (
-                atoms.set.positions(),
-                self.charges,
-                atoms.inertias,
-                column.mutable(),
-            ),
-        );
-        let (positions, charges, inertias, mut column) = atoms.set.views(handles)?;
-        let (waves, device, mesh) = (
-            self.transform(domain, positions, charges)?,
-            self.total.device(),
-            &mut self.mesh,
-        );
-        device.stage("ewald/transform", || {
-            // SAFETY: this term's own buffers, of its mesh.
-            unsafe { device.for_each(&BUILTIN, &waves)? };
-            mesh.fft.run(Direction::Inverse, &mut mesh.values)
+        let lattice = self.with_modes(atoms, |Self { side, mesh, .. }, waves| {
+            side.stage("ewald/transform", || {
+                // SAFETY: this term's own buffers, of its mesh.
+                unsafe { side.for_each(&BUILTIN, &waves)? };
+                mesh.fft.run(Direction::Inverse, &mut mesh.values)
+            })?;
+            Ok(waves.lattice)
         })?;
+        let handles = (
+            atoms.set.positions(),
+            self.charges,
+            atoms.inertias,
+            column.mutable(),
+        );
+        let (positions, charges, inertias, mut column) = atoms.set.views_in_order(handles)?;
+        let (device, mesh) = (positions.device(), &self.mesh);
         let all = InPotential {
-            lattice: waves.lattice,
+            lattice,
             potential: mesh.values.ptr(),
             positions: positions.ptr(),
             charges: charges.ptr(),
@@ -203,24 +218,29 @@ impl<T: Real> Term<T> for MeshTerm<T> {
             time,
         };
         // SAFETY: as in `transform`, the column is exclusive, and each type has an inertia.
-        device.stage("ewald/gather", || unsafe {
+        let gathered = device.stage("ewald/gather", || unsafe {
             match mesh.order {
                 4 => device.for_each(&BUILTIN, &KickByMesh::<T, 4>(all)),
                 6 => device.for_each(&BUILTIN, &KickByMesh::<T, 6>(all)),
                 _ => device.for_each(&BUILTIN, &KickByMesh::<T, 8>(all)),
             }
-        })
+        });
+        // The side stream must not change or free the potential sooner.
+        self.side.follow(device).and(gathered)
     }
 
     fn measure(&mut self, atoms: &mut AtomSet<T>) -> Result<EnergyAndVirial> {
-        let domain = atoms.set.domain();
-        let (positions, charges) = atoms.set.views((atoms.set.positions(), self.charges))?;
-        let (waves, total) = (
-            self.transform(domain, positions, charges)?,
-            self.total.ptr(),
-        );
-        // SAFETY: this term's own buffers, of its mesh.
-        unsafe { self.reducer.run(MeasureModes { waves, total })? };
+        let waves = self.with_modes(atoms, |Self { reducer, total, .. }, waves| {
+            // SAFETY: this term's own buffers, of its mesh.
+            unsafe {
+                reducer
+                    .run(MeasureModes {
+                        waves,
+                        total: total.ptr(),
+                    })
+                    .map(|()| waves)
+            }
+        })?;
         let (mut sums, alpha) = (self.total.to_vec()?[0], waves.alpha);
         // The background's energy goes as 1/V, so it is also its virial along each axis.
         let background = -PI * self.net * self.net / (2.0 * waves.volume * alpha * alpha);

@@ -117,7 +117,7 @@ impl Neighbors {
     /// particle has over 150 neighbors on a GPU. A strategy that is set already stays.
     pub fn for_central_forces(self, device: &Device, density: f64) -> Self {
         let count = density * 4.0 / 3.0 * std::f64::consts::PI * self.cutoff.powi(3);
-        if self.strategy.is_some() || device.select(|| true, || count < 150.0) {
+        if self.strategy.is_some() || !device.has_warps() || count < 150.0 {
             return self;
         }
         // The eight particles that a warp takes should fill a cube.

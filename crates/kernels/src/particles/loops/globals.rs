@@ -69,10 +69,18 @@ impl<V: Pod> Table<V> {
     /// quicker in a loop over pairs.
     #[inline(always)]
     pub(crate) fn clamped(&self, index: u32) -> V {
+        self.in_square(1, index, 0)
+    }
+
+    /// Likewise in a square table. The row is checked apart from the column, so a loop need do each only once.
+    #[inline(always)]
+    pub(crate) fn in_square(&self, side: u32, row: u32, column: u32) -> V {
         let len = (self.0.len() as u32).max(1);
+        let side = len.min(side.max(1));
+        let (start, column) = (row.wrapping_mul(side).min(len - side), column.min(side - 1));
         let stored = Ptr::<V>::new(self.0.address(), len as usize, self.0.stride());
-        // SAFETY: as in `get`, and the set stores one element of zeros for an empty table.
-        unsafe { stored.read(index.min(len - 1) as usize) }
+        // SAFETY: as in `get`, the sum is under `len`, and the set stores one element of zeros for an empty table.
+        unsafe { stored.read((start + column) as usize) }
     }
 }
 
