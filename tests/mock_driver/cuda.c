@@ -36,7 +36,7 @@ int cuCtxGetDevice(int *device) { *device = 0; return 0; }
 int cuCtxPushCurrent_v2(void *context) { pushed_contexts++; return 0; }
 int cuCtxPopCurrent_v2(void **context) { pushed_contexts--; return 0; }
 
-int cuStreamCreateWithPriority(void **stream, unsigned flags, int priority) { *stream = &launch_result; return 0; }
+int cuStreamCreate(void **stream, unsigned flags) { *stream = &launch_result; return 0; }
 int cuStreamDestroy_v2(void *stream) { return 0; }
 int cuStreamSynchronize(void *stream) { return 0; }
 

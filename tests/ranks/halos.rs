@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use corpuscle::{Device, Domain, ParticleSet, Ranks};
+use corpuscle::{Device, ParticleSet, Ranks};
 use glam::{DMat3, DVec3};
 
 use crate::loops::cases;
@@ -29,28 +29,18 @@ fn shifts() -> impl Iterator<Item = [i32; 3]> {
     (0..125).map(|n| [n / 25 - 2, n / 5 % 5 - 2, n % 5 - 2])
 }
 
-/// In a periodic box, the images that are within `width` of the faces of the part that has `inside`.
-fn around(
-    domain: Domain,
-    grid: [usize; 3],
-    all: &[[f64; 3]],
-    inside: [f64; 3],
-    width: f64,
-) -> BTreeSet<Image> {
-    let grid = DVec3::from(grid.map(|count| count as f64));
-    let to_parts =
-        DMat3::from_diagonal(grid) * DMat3::from_cols_array_2d(&domain.vectors()).inverse();
-    let in_parts =
-        |position: [f64; 3]| to_parts * (DVec3::from(position) - DVec3::from(domain.origin()));
-    let center = in_parts(inside).floor() + 0.5;
-    let reach = DVec3::from([0, 1, 2].map(|axis| 0.5 + width * to_parts.row(axis).length()));
-    let images = (0..all.len()).flat_map(|id| shifts().map(move |shift| (id, shift)));
+/// In a periodic box, the images that lie at least `margin` inside the bounds of those that are `held`.
+fn among(held: &BTreeSet<Image>, case: &Case, margin: f64) -> BTreeSet<Image> {
+    let to_box = DMat3::from_cols_array_2d(&case.domain.vectors()).inverse();
+    let place =
+        |&(id, shift): &Image| to_box * DVec3::from(case.domain.shifted(case.positions[id], shift));
+    let margin = DVec3::from([0, 1, 2].map(|axis| margin * to_box.row(axis).length()));
+    let [low, high] =
+        [DVec3::min, DVec3::max].map(|pick| held.iter().map(place).reduce(pick).unwrap());
+    let images = (0..case.positions.len()).flat_map(|id| shifts().map(move |shift| (id, shift)));
     images
-        .filter(|&(id, shift)| {
-            (in_parts(domain.shifted(all[id], shift)) - center)
-                .abs()
-                .cmplt(reach)
-                .all()
+        .filter(|image| {
+            place(image).cmpge(low + margin).all() && place(image).cmple(high - margin).all()
         })
         .collect()
 }
@@ -87,11 +77,13 @@ fn halos_hold_what_lies_within_their_width(device: &Device, ranks: &Ranks) -> Re
                 "{i} lacks {j}: {case:?}"
             );
         }
-        if let (Some(&id), [true, true, true]) = (own.first(), case.domain.periodic()) {
-            let inside = case.positions[id as usize];
-            assert_eq!(
-                held,
-                around(case.domain, set.rank_grid(), &case.positions, inside, width)
+        if !held.is_empty() && case.domain.periodic() == [true; 3] {
+            // The halo has no holes, and is no wider than it must be.
+            assert_eq!(held, among(&held, &case, 0.0));
+            assert!(
+                among(&held, &case, width)
+                    .iter()
+                    .all(|&(id, shift)| own.contains(&(id as u64)) && shift == [0; 3])
             );
         }
     }

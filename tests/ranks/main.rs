@@ -11,6 +11,8 @@ macro_rules! checks {
 }
 
 mod collectives;
+mod divided_gravity;
+mod divided_meshes;
 mod failures;
 mod gravity;
 mod halos;
@@ -46,6 +48,8 @@ use suite::spatial;
 
 const CHECKS: &[&[Check]] = &[
     collectives::CHECKS,
+    divided_gravity::CHECKS,
+    divided_meshes::CHECKS,
     failures::CHECKS,
     gravity::CHECKS,
     halos::CHECKS,

@@ -1,13 +1,17 @@
 //! Particles go to their owners with all their columns, and each is held once.
 
 use anyhow::Result;
-use corpuscle::{Device, Domain, ParticleSet, Ranks, Real};
+use corpuscle::{Device, Domain, Neighbors, ParticleSet, Ranks, Real};
 use glam::DVec3;
 
 use crate::loops::cases;
 use crate::suite::spatial::neighbor_reference::{scatter, upright};
 
-checks!(far_jumps_keep_every_column, one_rank_scatters_a_set);
+checks!(
+    far_jumps_keep_every_column,
+    one_rank_scatters_a_set,
+    a_droplet_is_shared_by_its_pairs_as_it_moves
+);
 
 /// The ids of this rank's rows, after checking that all ranks' together are `0..count`.
 pub fn own_ids<T: Real>(set: &mut ParticleSet<T>, ranks: &Ranks, count: usize) -> Result<Vec<u64>> {
@@ -79,14 +83,59 @@ fn one_rank_scatters_a_set(device: &Device, ranks: &Ranks) -> Result<()> {
     own_ids(&mut set, ranks, 200)?;
     assert_eq!(set.to_vec(set.positions())?, positions);
 
-    // Each rank has the particles of one cell of the grid, and no two have the same.
-    let grid = DVec3::from(set.rank_grid().map(|count| count as f64));
-    assert_eq!(grid.element_product(), ranks.size() as f64);
-    let cell = |position: [f64; 3]| (DVec3::from(position) / 8.0 * grid).floor().to_array();
-    let mut cells = Vec::from_iter(set.view(set.positions())?.to_vec()?.into_iter().map(cell));
-    cells.dedup();
-    assert_eq!(cells.len(), 1);
-    let all = ranks.all_gather(&cells)?;
-    assert_eq!(all.iter().filter(|&&other| other == cells[0]).count(), 1);
+    // The ranks have about equally many, in boxes that do not overlap.
+    assert_eq!(set.rank_grid().iter().product::<usize>(), ranks.size());
+    assert!(set.len() as f64 <= 1.1 * 200.0 / ranks.size() as f64);
+    let own = Vec::from_iter(
+        set.view(set.positions())?
+            .to_vec()?
+            .into_iter()
+            .map(DVec3::from),
+    );
+    let corners = [DVec3::min, DVec3::max].map(|pick| own.iter().copied().reduce(pick).unwrap());
+    let all = ranks.all_gather(&[corners.map(<[f64; 3]>::from)])?;
+    let overlaps = |&&[low, high]: &&[[f64; 3]; 2]| {
+        corners[0].cmple(high.into()).all() && corners[1].cmpge(low.into()).all()
+    };
+    assert_eq!(all.iter().filter(overlaps).count(), 1);
+    Ok(())
+}
+
+/// A third of the atoms are in the vapor, where they have almost no neighbors.
+fn a_droplet_is_shared_by_its_pairs_as_it_moves(device: &Device, ranks: &Ranks) -> Result<()> {
+    let mut random = fastrand::Rng::with_seed(7);
+    let mut point = |side: f64| DVec3::from([(); 3].map(|()| side * (random.f64() - 0.5)));
+    let mut atoms = Vec::from_iter(
+        (0..1500)
+            .map(|_| point(11.0))
+            .filter(|at| at.length() < 5.5),
+    );
+    let liquid = atoms.len();
+    atoms.extend((0..liquid / 2).map(|_| point(60.0)));
+    let mut set = ParticleSet::<f64>::split(device, Domain::orthogonal([60.0; 3]), ranks)?;
+    let search = set.neighbors(Neighbors::within(2.5).skin(0.0))?;
+    set.add(&atoms)?;
+    let neighbors = |atom: DVec3| {
+        atoms[..liquid]
+            .iter()
+            .filter(|other| other.distance(atom) < 2.5)
+            .count() as f64
+    };
+    let work = Vec::from_iter(atoms.iter().map(|&atom| 10.0 + neighbors(atom)));
+    for center in [DVec3::splat(17.0), DVec3::new(59.0, 40.0, 2.0)] {
+        set.write(
+            set.positions(),
+            &Vec::from_iter(atoms.iter().map(|&atom| (atom + center).to_array())),
+        )?;
+        for _ in 0..8 {
+            set.rebuild(search)?;
+        }
+        let own: f64 = own_ids(&mut set, ranks, atoms.len())?
+            .into_iter()
+            .map(|id| work[id as usize])
+            .sum();
+        let share = own * ranks.size() as f64 / work.iter().sum::<f64>();
+        assert!(share <= 1.15, "{share} times the mean work");
+    }
     Ok(())
 }

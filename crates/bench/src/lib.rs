@@ -6,6 +6,7 @@
 
 mod batch;
 mod direct;
+mod divided;
 mod inputs;
 mod liquid;
 mod mandelbrot;

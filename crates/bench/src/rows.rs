@@ -104,6 +104,8 @@ const ROWS: &[(&str, Workload)] = &[
     ("run/md-dcd", Workload::Run(Run::Md(Some("frames.dcd")))),
     ("scaling/strong", Workload::Scaling(ScalingRow::Strong)),
     ("scaling/weak", Workload::Scaling(ScalingRow::Weak)),
+    ("scaling/tree", Workload::Scaling(ScalingRow::Tree)),
+    ("scaling/treepm", Workload::Scaling(ScalingRow::TreePm)),
     ("scaling/latency", Workload::Scaling(ScalingRow::Latency)),
     ("scaling/bandwidth", Workload::Scaling(ScalingRow::Bandwidth)),
 ];

@@ -8,6 +8,7 @@ use corpuscle_workflows::neighbors::SearchSettings;
 use corpuscle_workflows::ranks::from_first;
 use glam::DVec3;
 
+use crate::divided::{self, BODIES_PER_RANK};
 use crate::liquid::{self, Trial};
 use crate::timing::wall_ms;
 use crate::{Measured, Result};
@@ -32,6 +33,8 @@ pub enum ScalingRow {
     Strong,
     /// 108,000 atoms a rank.
     Weak,
+    Tree,
+    TreePm,
     Latency,
     Bandwidth,
 }
@@ -46,6 +49,8 @@ impl ScalingRow {
         let (tiles, runs) = match self {
             Self::Strong => ([6; 3], 1),
             Self::Weak => (near_cube(ranks.size()).map(|count| 3 * count), 3),
+            Self::Tree => return divided::tree::<T>(device, ranks, BODIES_PER_RANK),
+            Self::TreePm => return divided::tree_pm::<T>(device, ranks, BODIES_PER_RANK),
             Self::Latency => return latency(ranks),
             Self::Bandwidth => return bandwidth(ranks),
         };

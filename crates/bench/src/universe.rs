@@ -22,7 +22,7 @@ pub const CELLS: usize = 256;
 /// The run takes equal steps in a, from 1/64 to 1.
 const STEPS: u32 = 63;
 
-const SOFTENING: f64 = 0.025;
+pub const SOFTENING: f64 = 0.025;
 const LINKING_LENGTH: f64 = 0.2;
 
 /// That is the bound for a glass. In this clustered box the rms error of the forces is under 10⁻³.

@@ -77,11 +77,13 @@ enum Command {
 impl Command {
     /// Whether all ranks run it, or the first alone.
     fn splits_its_work(&self) -> bool {
-        use Command::{Bench, Deposit, Forces, Md, Nbody, Project};
-        matches!(
-            self,
-            Nbody(_) | Forces(_) | Project(_) | Deposit(_) | Md(_) | Bench(_)
-        )
+        use Command::{Bench, Deposit, Forces, Generate, Groups, Md, Nbody, Power, Project};
+        match self {
+            Nbody(_) | Forces(_) | Project(_) | Deposit(_) | Power(_) | Groups(_) | Md(_)
+            | Bench(_) => true,
+            Generate(generate) => generate.is_cosmology(),
+            _ => false,
+        }
     }
 
     /// Whether it reads a file before it needs the device.

@@ -5,6 +5,9 @@
 use crate::Each;
 use crate::cosmology::{AddSquares, Displace, PerturbationModes};
 use crate::distributed::halo::{AddToOwners, CountCopies, ListCopies, PackPositions};
+use crate::distributed::results::AddResults;
+use crate::distributed::transpose::GroupByRank;
+use crate::distributed::work::{SampleNeighbors, SampleWork};
 use crate::dynamics::block_steps::{BlockDrift, BlockKick};
 use crate::dynamics::forces::{AddAccelerations, AddLoopForces, FieldTotals, LoadBodies};
 use crate::dynamics::leapfrog::{KickDrift, SumTotals};
@@ -173,6 +176,14 @@ crate::export_kernels! {
     halo_pack_f64: Each<PackPositions<f64>>,
     halo_add_f32: Each<AddToOwners<f32>>,
     halo_add_f64: Each<AddToOwners<f64>>,
+    ranks_add_results_f32: Each<AddResults<f32>>,
+    ranks_add_results_f64: Each<AddResults<f64>>,
+    ranks_group_modes_f32: Each<GroupByRank<f32>>,
+    ranks_group_modes_f64: Each<GroupByRank<f64>>,
+    ranks_sample_work_f32: Each<SampleWork<f32>>,
+    ranks_sample_work_f64: Each<SampleWork<f64>>,
+    ranks_sample_neighbors_f32: Each<SampleNeighbors<f32>>,
+    ranks_sample_neighbors_f64: Each<SampleNeighbors<f64>>,
     halo_classify: Each<ClassifyRows>,
     leapfrog_kick_drift_f32: Each<KickDrift<f32>>,
     leapfrog_kick_drift_f64: Each<KickDrift<f64>>,
@@ -293,6 +304,8 @@ crate::export_kernels! {
     multipole_summarize_f32: Each<multipole::Summarize<f32>>,
     multipole_bound_groups_f32: Each<BoundGroups<f32>>,
     multipole_zero_field_f32: Each<ZeroField<f32>>,
+    multipole_export_f32: Each<multipole::Export<f32>>,
+    multipole_share_work_f32: Each<multipole::ShareWork<f32>>,
     multipole_walk_f32: Walk<f32, false, false>,
     multipole_walk_potential_f32: Walk<f32, true, false>,
     multipole_walk_spline_f32: Walk<f32, false, true>,
@@ -301,6 +314,8 @@ crate::export_kernels! {
     multipole_summarize_f64: Each<multipole::Summarize<f64>>,
     multipole_bound_groups_f64: Each<BoundGroups<f64>>,
     multipole_zero_field_f64: Each<ZeroField<f64>>,
+    multipole_export_f64: Each<multipole::Export<f64>>,
+    multipole_share_work_f64: Each<multipole::ShareWork<f64>>,
     multipole_walk_f64: Walk<f64, false, false>,
     multipole_walk_potential_f64: Walk<f64, true, false>,
     multipole_walk_spline_f64: Walk<f64, false, true>,

@@ -63,7 +63,8 @@ impl Observer for Silent {}
 pub struct Context {
     device: Arc<OpeningDevice>,
     /// The processes that share the work. Each runs the same job, and the first writes the files.
-    /// Only `Forces`, `Nbody`, `Md`, `Project` and `Deposit` may be given more than one.
+    /// Only `Forces`, `Nbody`, `Md`, `Project`, `Deposit`, `Power`, `Groups` and `GenerateCosmology` may be given
+    /// more than one.
     pub ranks: Ranks,
     /// `None` takes `f32`, or `f64` where `f32` would spoil any particle's result.
     pub precision: Option<Precision>,

@@ -1,12 +1,12 @@
 //! From a file's coordinates to those on the device, and back.
 
 use corpuscle::convert::{Converter, Loss, Recentering};
-use corpuscle::{Domain, Real, ViewMut};
+use corpuscle::{Domain, Ranks, Real, ViewMut};
 use glam::{DMat3, DVec3};
 use rayon::prelude::*;
 
 use crate::statistics::median_point;
-use crate::{Context, Result};
+use crate::{Context, Result, ranks};
 
 /// Leaves room in an `i32` for sums of image counts.
 const MAX_IMAGES: f64 = 5e8;
@@ -76,20 +76,38 @@ impl Frame {
     /// The file's own coordinates if `T` holds them exactly and they lie in the box, as centering
     /// would only round them. Else [`centered`](Self::centered).
     pub fn exact_or_centered<T: Real>(space: Domain, positions: &[[f64; 3]]) -> Self {
+        Self::exact::<T>(space, positions).unwrap_or_else(|| Self::centered(space, positions))
+    }
+
+    /// The same for positions that are divided among ranks, with a `sample` of them all.
+    pub fn exact_or_centered_on<T: Real>(
+        ranks: &Ranks,
+        space: Domain,
+        positions: &[[f64; 3]],
+        sample: &[[f64; 3]],
+    ) -> Result<Self> {
+        let exact = Self::exact::<T>(space, positions);
+        let is_inexact = ranks::on_any(ranks, exact.is_none())?;
+        Ok((exact.filter(|_| !is_inexact)).unwrap_or_else(|| Self::centered(space, sample)))
+    }
+
+    fn exact<T: Real>(space: Domain, positions: &[[f64; 3]]) -> Option<Self> {
         let own = Self::of_box(space);
         let may_stay = |&position: &[f64; 3]| {
             position.iter().all(|&x| T::from_f64(x).to_f64() == x)
                 && own.in_periods(position).abs().max_element() <= 0.5 + 1e-12
         };
-        if !positions.par_iter().with_min_len(1 << 14).all(may_stay) {
-            return Self::centered(space, positions);
-        }
-        Self {
+        let exact = Self {
             center: DVec3::ZERO,
             corner: space.origin().into(),
             to_box: DMat3::ZERO,
             ..own
-        }
+        };
+        positions
+            .par_iter()
+            .with_min_len(1 << 14)
+            .all(may_stay)
+            .then_some(exact)
     }
 
     /// The box in local coordinates.

@@ -8,7 +8,7 @@ use std::fmt::{self, Display};
 use std::ops::Range;
 use std::path::Path;
 
-use corpuscle::{Device, Real};
+use corpuscle::{Device, Ranks, Real};
 use corpuscle_io::map::{self, Attribute};
 use corpuscle_io::npy;
 use rayon::prelude::*;
@@ -147,7 +147,17 @@ pub enum Values {
 impl Values {
     /// `values` times `unit`, in `precision` if that holds them.
     pub(crate) fn scaled<T: Real>(values: Vec<T>, unit: f64, precision: Precision) -> Result<Self> {
-        let peak = largest(&values) * unit.abs();
+        Self::scaled_on(&Ranks::single(), values, unit, precision)
+    }
+
+    /// The same for this rank's share of the values, in one type on all ranks.
+    pub(crate) fn scaled_on<T: Real>(
+        ranks: &Ranks,
+        values: Vec<T>,
+        unit: f64,
+        precision: Precision,
+    ) -> Result<Self> {
+        let peak = ranks::greatest(ranks, largest(&values))? * unit.abs();
         ensure!(
             peak.is_finite(),
             "f64 cannot hold a result: use other units"
@@ -181,6 +191,19 @@ impl Values {
             Self::F32(values) => npy::write(path, shape, values),
             Self::F64(values) => npy::write(path, shape, values),
         }?)
+    }
+
+    /// One array of all ranks' values, in their order.
+    pub(crate) fn write_npy_of_ranks(
+        &self,
+        ranks: &Ranks,
+        path: &Path,
+        shape: &[usize],
+    ) -> Result<()> {
+        match self {
+            Self::F32(values) => ranks::write_npy(ranks, path, shape, values),
+            Self::F64(values) => ranks::write_npy(ranks, path, shape, values),
+        }
     }
 
     /// As `.npy`, or as HDF5 with the attributes.

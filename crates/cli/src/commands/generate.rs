@@ -145,6 +145,10 @@ const KINDS: &[(&str, Kind, &str)] = &[
 ];
 
 impl Generate {
+    pub fn is_cosmology(&self) -> bool {
+        matches!(self.model, Kind::Cosmology)
+    }
+
     pub fn run(self, context: &mut Context) -> Result<()> {
         let (seed, output) = (self.seed, self.output);
         let generated = match self.model {

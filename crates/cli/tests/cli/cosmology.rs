@@ -8,7 +8,7 @@ use glam::DVec3;
 
 use crate::{Desk, assert_close, assert_fails, assert_says, real_file};
 
-fn read(desk: &Desk, name: &str) -> (Header, Particles) {
+pub fn read(desk: &Desk, name: &str) -> (Header, Particles) {
     let snapshot = Snapshot::open(desk.path(name)).unwrap();
     let mut chunks = snapshot
         .chunks(1, &Request::new().velocities().ids())

@@ -33,6 +33,11 @@ impl Device {
         }
     }
 
+    /// Whether MPI must be able to reach a GPU to be given its memory. The emulator says so too, to test the copies.
+    pub(crate) fn has_own_memory(&self) -> bool {
+        self.select(|| false, || true)
+    }
+
     /// Whether it runs kernels that are written for blocks and warps.
     pub(crate) fn has_warps(&self) -> bool {
         self.select(|| false, || true)

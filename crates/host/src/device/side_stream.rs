@@ -6,7 +6,7 @@ use super::{Backend, Device, State};
 use crate::Result;
 
 impl Device {
-    /// The same GPU with a new stream, whose blocks go ahead of this one's. The two share their memory, its
+    /// The same GPU with a new stream. The two share their memory, its
     /// limit and the timers, but not faults. Any other device has one order of work, and returns itself.
     pub(crate) fn side_stream(&self) -> Result<Self> {
         let Some(cuda) = self.gpu() else {

@@ -5,7 +5,7 @@ use corpuscle_kernels::dynamics::leapfrog::{SumTotals, Totals};
 use super::State;
 use crate::device::buffer::bytes_of;
 use crate::primitives::reduce::Reducer;
-use crate::{Buffer, Device, Real, Result};
+use crate::{Buffer, Device, Ranks, Real, Result};
 
 /// Sums over all bodies, taken in `f64`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,6 +29,8 @@ pub struct Conserved {
 pub(super) struct Summer<T: Real> {
     reducer: Reducer<SumTotals<T>>,
     totals: Buffer<Totals>,
+    /// Those that the bodies are divided among.
+    pub ranks: Ranks,
 }
 
 impl<T: Real> Summer<T> {
@@ -40,6 +42,7 @@ impl<T: Real> Summer<T> {
         Ok(Self {
             reducer: Reducer::new(device)?,
             totals: Buffer::scratch(device, 1)?,
+            ranks: Ranks::single(),
         })
     }
 
@@ -54,7 +57,11 @@ impl<T: Real> Summer<T> {
         };
         // SAFETY: checked views, and a buffer that is borrowed exclusively.
         device.stage("leapfrog/conserved", || unsafe { self.reducer.run(sum) })?;
-        let totals = self.totals.to_vec()?[0];
+        let (mut totals, mut potential_energy) = (self.totals.to_vec()?, [potential_energy]);
+        self.ranks
+            .sum(bytemuck::cast_slice_mut::<_, f64>(&mut totals))?;
+        self.ranks.sum(&mut potential_energy)?;
+        let (totals, [potential_energy]) = (totals[0], potential_energy);
         Ok(Conserved {
             mass: totals.mass,
             energy: totals.kinetic_energy + potential_energy,

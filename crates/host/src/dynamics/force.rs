@@ -13,7 +13,8 @@ pub trait Force<T: Real>: Send {
     /// Enqueues adding this force, per unit mass, to the accelerations of the active bodies.
     fn accelerate(&mut self, forces: Forces<'_, T>) -> Result<()>;
 
-    /// The potential energy of all bodies, or 0 for a force without one, such as drag. May wait.
+    /// The potential energy of all bodies, or 0 for a force without one, such as drag. Where the bodies are
+    /// divided among ranks, it is this rank's share. May wait.
     fn potential_energy(&mut self, _state: State<'_, T>) -> Result<f64> {
         Ok(0.0)
     }

@@ -11,7 +11,7 @@ use super::{Conserved, Force, ForceList, Forces, State};
 use crate::device::BUILTIN;
 use crate::device::buffer::bytes_of;
 use crate::error::{require_len, time_step};
-use crate::{Body, Buffer, Device, Domain, Real, Result, View, ViewMut};
+use crate::{Body, Buffer, Device, Domain, Ranks, Real, Result, View, ViewMut};
 
 /// Bodies that move on a device, under a list of [`Force`]s.
 pub struct Simulation<T: Real> {
@@ -76,6 +76,14 @@ impl<T: Real> Simulation<T> {
             accelerations_are_current: false,
             ..self
         }
+    }
+
+    /// Says that each of `ranks` has some of the bodies, so that [`conserved`](Self::conserved) sums over them all
+    /// and is collective. Forces between bodies must be [divided](crate::Gravity::divided) too.
+    #[must_use]
+    pub fn divided(mut self, ranks: &Ranks) -> Self {
+        self.summer.ranks = ranks.clone();
+        self
     }
 
     /// Adds a force, whose energy [`conserved`](Self::conserved) then counts. If a force fails, the

@@ -10,6 +10,7 @@
 
 mod cpu;
 mod cpu_leaf;
+mod divided;
 mod external;
 mod force;
 mod gpu;
@@ -26,6 +27,7 @@ pub mod tree_pm;
 use std::ops::Range;
 
 use corpuscle_kernels::gravity::Split;
+pub use divided::RankLoad;
 pub use external::ExternalPotential;
 pub use force::GravityForce;
 pub use operands::{Field, PointMasses};
@@ -48,7 +50,9 @@ pub struct Gravity {
     split: ([f64; 3], f64, f64),
     gravity_constant: f64,
     reproducible: bool,
+    /// Those that share the targets, and those that each have some of the bodies. At most one has several.
     ranks: Ranks,
+    divided: Ranks,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -72,6 +76,7 @@ impl Gravity {
             gravity_constant: 1.0,
             reproducible: false,
             ranks: Ranks::single(),
+            divided: Ranks::single(),
         }
     }
 
@@ -154,8 +159,28 @@ impl Gravity {
     /// With several ranks a run is collective and waits, and its errors are
     /// [`Error::OnRank`](crate::Error::OnRank).
     pub fn ranks(self, ranks: &Ranks) -> Self {
-        let ranks = ranks.clone();
-        Self { ranks, ..self }
+        Self {
+            ranks: ranks.clone(),
+            divided: Ranks::single(),
+            ..self
+        }
+    }
+
+    /// Each of `ranks` passes only its own bodies, from anywhere in space, and gets their field. Counts and
+    /// ranges of bodies are then of those. A tree divides space by its measured work, and its memory with it.
+    ///
+    /// With several ranks a run is collective and waits, and its errors are
+    /// [`Error::OnRank`](crate::Error::OnRank).
+    pub fn divided(self, ranks: &Ranks) -> Self {
+        Self {
+            ranks: Ranks::single(),
+            divided: ranks.clone(),
+            ..self
+        }
+    }
+
+    fn is_divided(&self) -> bool {
+        self.divided.size() > 1
     }
 
     /// The bytes that [`plan`](Self::plan) takes on the device. It grows if a tree needs more.

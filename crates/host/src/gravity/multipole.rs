@@ -2,7 +2,8 @@
 
 use corpuscle_kernels::gravity::Packed;
 use corpuscle_kernels::gravity::multipole::{
-    Arrange, BoundGroups, Cells, Group, Moments, Problem, Size, Summarize, Walk, ZeroField,
+    Arrange, BoundGroups, Cells, Group, Moments, Problem, ShareWork, Size, Summarize, Walk,
+    ZeroField,
 };
 use corpuscle_kernels::spatial::tree::Points;
 use corpuscle_kernels::{Kernel, Ptr};
@@ -17,7 +18,7 @@ use crate::{Buffer, Device, Ranks, Real, Result};
 /// The error that one node may add, as a fraction of the acceleration. The exponent is fitted so
 /// that the median error follows the tolerance. Small systems get a stricter limit, since their
 /// errors have a long tail.
-fn share_per_node(tolerance: f64, sources: usize) -> f64 {
+pub(super) fn share_per_node(tolerance: f64, sources: usize) -> f64 {
     let sources = sources as f64;
     tolerance * (tolerance / 4e-4).cbrt() * sources / (sources + 4000.0)
 }
@@ -73,73 +74,58 @@ impl<T: Real> Sorted<T> {
     }
 }
 
-pub(super) struct TreeSum<T: Real> {
-    tolerance: f64,
-    is_spline: bool,
-    sources: Sorted<T>,
-    targets: Sorted<T>,
+/// A tree of targets, and their positions in its order.
+pub(super) type Targets<T> = (Tree, Ptr<Packed<T>>);
+
+/// A tree of sources with its moments. Its pointers are live until its [`Summarizer`] is used again.
+pub(super) struct Summarized<T: Real> {
+    pub tree: Tree,
+    pub cells: Cells<T>,
+}
+
+impl<T: Real> Summarized<T> {
+    pub fn top(&self) -> [u64; 2] {
+        self.tree.level(self.tree.levels - 1)
+    }
+}
+
+pub(super) struct Summarizer<T: Real> {
+    sorted: Sorted<T>,
     centers: Buffer<Packed<T>>,
     sizes: Buffer<Size<T>>,
     moments: Buffer<Moments<T>>,
-    groups: Buffer<Group<T>>,
-    listed: Buffer<u32>,
-    taken: Buffer<u32>,
 }
 
-/// A fifth of the nodes are groups.
-fn expected_groups(shape: Shape) -> usize {
-    expected_nodes(shape.target_count()) / 5
-}
-
-impl<T: Real> TreeSum<T> {
-    pub fn bytes_needed(device: &Device, shape: Shape) -> u64 {
-        let nodes = expected_nodes(shape.sources);
-        Sorted::<T>::bytes_needed(device, shape.sources)
-            + Sorted::<T>::bytes_needed(device, shape.targets.unwrap_or(0))
+impl<T: Real> Summarizer<T> {
+    pub fn bytes_needed(device: &Device, sources: usize) -> u64 {
+        let nodes = expected_nodes(sources);
+        Sorted::<T>::bytes_needed(device, sources)
             + bytes_of::<Packed<T>>(nodes)
             + bytes_of::<Size<T>>(nodes)
             + bytes_of::<Moments<T>>(nodes)
-            + bytes_of::<Group<T>>(expected_groups(shape))
-            + bytes_of::<u32>(1)
     }
 
-    pub fn new(device: &Device, shape: Shape, tolerance: f64, is_spline: bool) -> Result<Self> {
-        let nodes = expected_nodes(shape.sources);
+    pub fn new(device: &Device, sources: usize) -> Result<Self> {
+        let nodes = expected_nodes(sources);
         Ok(Self {
-            tolerance,
-            is_spline,
-            sources: Sorted::new(device, shape.sources)?,
-            targets: Sorted::new(device, shape.targets.unwrap_or(0))?,
+            sorted: Sorted::new(device, sources)?,
             centers: Buffer::scratch(device, nodes)?,
             sizes: Buffer::scratch(device, nodes)?,
             moments: Buffer::scratch(device, nodes)?,
-            groups: Buffer::scratch(device, expected_groups(shape))?,
-            listed: Buffer::scratch(device, 0)?,
-            taken: Buffer::scratch(device, 1)?,
         })
     }
 
-    /// Stores only the targets in this rank's share of the groups.
+    /// `None` if the job has no sources.
     ///
     /// # Safety
-    /// The job's pointers are live on `device`, and it has a target.
-    pub unsafe fn run(&mut self, device: &Device, job: &Job<T>, ranks: &Ranks) -> Result<()> {
+    /// The job's pointers are live on `device`.
+    pub unsafe fn run(&mut self, device: &Device, job: &Job<T>) -> Result<Option<Summarized<T>>> {
         if job.shape.sources == 0 {
-            // SAFETY: the caller's promise.
-            return unsafe {
-                device.for_each(
-                    &BUILTIN,
-                    &ZeroField {
-                        outputs: job.outputs,
-                        units: job.units,
-                    },
-                )
-            };
+            return Ok(None);
         }
-        // SAFETY: the caller's promise. Each array has the length of its tree, and each stage
-        // follows those that it reads.
+        // SAFETY: the caller's promise. Each array has the length of the tree, and the levels ascend.
         unsafe {
-            let (tree, bodies) = self.sources.build(device, job, Role::Sources)?;
+            let (tree, bodies) = self.sorted.build(device, job, Role::Sources)?;
             let nodes = tree.nodes.starts.len();
             let cells = Cells {
                 nodes: tree.nodes,
@@ -154,49 +140,167 @@ impl<T: Real> TreeSum<T> {
                     device.for_each(&BUILTIN, &Summarize { cells, level })
                 })
             })?;
+            Ok(Some(Summarized { tree, cells }))
+        }
+    }
+}
 
-            let top = tree.level(tree.levels - 1);
-            let (target_tree, targets) = match job.shape.targets {
-                Some(_) => self.targets.build(device, job, Role::Targets)?,
-                None => (tree, bodies),
+/// What the sources of one walk are a part of.
+#[derive(Clone, Copy)]
+pub(super) struct Whole {
+    pub sources: usize,
+    /// As [`BoundGroups::total_mass`].
+    pub mass: f64,
+}
+
+pub(super) struct Walker<T: Real> {
+    pub tolerance: f64,
+    is_spline: bool,
+    groups: Buffer<Group<T>>,
+    listed: Buffer<u32>,
+    work: Buffer<u32>,
+    taken: Buffer<u32>,
+}
+
+pub(super) struct TreeSum<T: Real> {
+    pub sources: Summarizer<T>,
+    targets: Sorted<T>,
+    pub walker: Walker<T>,
+}
+
+/// A fifth of the nodes are groups.
+fn expected_groups(shape: Shape) -> usize {
+    expected_nodes(shape.target_count()) / 5
+}
+
+impl<T: Real> TreeSum<T> {
+    pub fn bytes_needed(device: &Device, shape: Shape) -> u64 {
+        Summarizer::<T>::bytes_needed(device, shape.sources)
+            + Sorted::<T>::bytes_needed(device, shape.targets.unwrap_or(0))
+            + bytes_of::<Group<T>>(expected_groups(shape))
+            + bytes_of::<u32>(1)
+    }
+
+    pub fn new(device: &Device, shape: Shape, tolerance: f64, is_spline: bool) -> Result<Self> {
+        Ok(Self {
+            sources: Summarizer::new(device, shape.sources)?,
+            targets: Sorted::new(device, shape.targets.unwrap_or(0))?,
+            walker: Walker {
+                tolerance,
+                is_spline,
+                groups: Buffer::scratch(device, expected_groups(shape))?,
+                listed: Buffer::scratch(device, 0)?,
+                work: Buffer::scratch(device, 0)?,
+                taken: Buffer::scratch(device, 1)?,
+            },
+        })
+    }
+
+    /// `None` if the job has none.
+    ///
+    /// # Safety
+    /// The job's pointers are live on `device`, and the `sources` are its own.
+    pub unsafe fn targets(
+        &mut self,
+        device: &Device,
+        job: &Job<T>,
+        sources: Option<&Summarized<T>>,
+    ) -> Result<Option<Targets<T>>> {
+        match job.shape.targets {
+            None => Ok(sources.map(|sources| (sources.tree, sources.cells.bodies))),
+            Some(0) => Ok(None),
+            // SAFETY: the caller's promise.
+            Some(_) => unsafe { self.targets.build(device, job, Role::Targets).map(Some) },
+        }
+    }
+
+    /// Stores only the targets in this rank's share of the groups.
+    ///
+    /// # Safety
+    /// The job's pointers are live on `device`.
+    pub unsafe fn run(&mut self, device: &Device, job: &Job<T>, ranks: &Ranks) -> Result<()> {
+        // SAFETY: the caller's promise, and both trees are the job's.
+        unsafe {
+            let Some(sources) = self.sources.run(device, job)? else {
+                return device.for_each(
+                    &BUILTIN,
+                    &ZeroField {
+                        outputs: job.outputs,
+                    },
+                );
             };
-            let [first_group, end] = target_tree.level(1);
-            let share = ranks.share((end - first_group) as usize);
-            if share.is_empty() {
+            let Some(targets) = self.targets(device, job, Some(&sources))? else {
                 return Ok(());
-            }
-            let mut listed = Ptr::EMPTY;
-            if !job.outputs.active.is_empty() {
-                listed = self.listed.reserve_with_slack(1 + share.len())?;
-                device.clear(listed.window(0, 1))?;
-            }
-            let mut problem = Problem {
-                cells,
-                top,
-                target_nodes: target_tree.nodes,
-                targets,
-                first_group: first_group + share.start as u64,
-                groups: self.groups.reserve_with_slack(share.len())?,
-                listed,
-                split: job.split,
-                units: job.units,
-                outputs: job.outputs,
             };
-            // The waits above have reset the order in which faults are ranked.
-            problem.outputs.faults = device.faults();
-            let appraise = BoundGroups {
-                problem,
-                share_per_node: share_per_node(self.tolerance, job.shape.sources),
+            let whole = Whole {
+                sources: job.shape.sources,
+                mass: 0.0,
             };
+            self.walker
+                .run(job, (&sources, None, whole), (&targets, ranks), Ptr::EMPTY)
+        }
+    }
+}
+
+impl<T: Real> Walker<T> {
+    /// Sums the sources at this rank's share of the targets, and adds what that took to their `work`, if there is any.
+    /// With `imported` sources, the job must add to its outputs.
+    ///
+    /// # Safety
+    /// The job's units and outputs and all trees are live on this device, and the outputs and the work are exclusive.
+    pub unsafe fn run(
+        &mut self,
+        job: &Job<T>,
+        (sources, imported, whole): (&Summarized<T>, Option<&Summarized<T>>, Whole),
+        ((target_tree, targets), ranks): (&Targets<T>, &Ranks),
+        work: Ptr<T>,
+    ) -> Result<()> {
+        let (device, [first_group, end]) = (&self.taken.device().clone(), target_tree.level(1));
+        let share = ranks.share((end - first_group) as usize);
+        if share.is_empty() {
+            return Ok(());
+        }
+        let len_if = |is_needed: bool, len: usize| if is_needed { len } else { 0 };
+        let mut problem = Problem {
+            cells: sources.cells,
+            top: sources.top(),
+            target_nodes: target_tree.nodes,
+            targets: *targets,
+            first_group: first_group + share.start as u64,
+            groups: self.groups.reserve_with_slack(share.len())?,
+            listed: (self.listed)
+                .reserve_with_slack(len_if(!job.outputs.active.is_empty(), 1 + share.len()))?,
+            work: (self.work).reserve_with_slack(len_if(!work.is_empty(), share.len()))?,
+            split: job.split,
+            units: job.units,
+            outputs: job.outputs,
+        };
+        // The trees' waits have reset the order in which faults are ranked.
+        problem.outputs.faults.turn = device.faults().turn;
+        let appraise = BoundGroups {
+            problem,
+            imported: imported.unwrap_or(sources).cells,
+            imported_top: imported.map_or([0; 2], Summarized::top),
+            share_per_node: share_per_node(self.tolerance, whole.sources),
+            total_mass: whole.mass,
+        };
+        // SAFETY: the caller's promise, and each stage follows those that it reads.
+        unsafe {
+            device.clear(problem.listed.part(0..1))?;
+            device.clear(problem.work)?;
             device.stage("gravity/groups", || device.for_each(&BUILTIN, &appraise))?;
-            device.stage("gravity/walk", || {
-                match (job.outputs.potentials.is_empty(), self.is_spline) {
-                    (true, false) => self.walk::<false, false>(device, problem),
-                    (false, false) => self.walk::<true, false>(device, problem),
-                    (true, true) => self.walk::<false, true>(device, problem),
-                    (false, true) => self.walk::<true, true>(device, problem),
-                }
-            })
+            for tree in [sources].into_iter().chain(imported) {
+                (problem.cells, problem.top) = (tree.cells, tree.top());
+                device.stage("gravity/walk", || {
+                    match (job.outputs.potentials.is_empty(), self.is_spline) {
+                        (true, false) => self.walk::<false, false>(device, problem),
+                        (false, false) => self.walk::<true, false>(device, problem),
+                        (true, true) => self.walk::<false, true>(device, problem),
+                        (false, true) => self.walk::<true, true>(device, problem),
+                    }
+                })?;
+            }
+            device.for_each(&BUILTIN, &ShareWork { problem, work })
         }
     }
 

@@ -147,7 +147,8 @@ impl<T: Real, const SPLINE: bool> pulp::WithSimd for Descent<'_, T, SPLINE> {
                         .for_each(|body| push(&mut lists.near, body.0));
                     lists.sum_near(simd, law, true);
                 }
-                lists.descend(simd, problem, (&group.shifted(shift), &own), law);
+                let work = lists.descend(simd, problem, (&group.shifted(shift), &own), law);
+                problem.count_work(self.group, work);
                 let series = sum_far(simd, problem, &group.shifted(shift), &lists.far, law);
                 for (pull, target) in lists.pulls.iter_mut().zip(targets) {
                     *pull = group.pull_of(&series, target.0.position).plus(*pull);
@@ -161,7 +162,7 @@ impl<T: Real, const SPLINE: bool> pulp::WithSimd for Descent<'_, T, SPLINE> {
 }
 
 impl<T: Real> Lists<T> {
-    /// Lists the far nodes of a group, and sums all other sources but its `own`.
+    /// Lists the far nodes of a group, and sums all other sources but its `own`. Returns its [work](Problem::work).
     ///
     /// # Safety
     /// The problem's cells are live and summarized.
@@ -172,14 +173,15 @@ impl<T: Real> Lists<T> {
         problem: &Problem<T>,
         (group, own): (&Group<T>, &Range<u32>),
         law: &Law<T, SPLINE>,
-    ) {
-        let cells = &problem.cells;
+    ) -> u32 {
+        let (cells, mut work) = (&problem.cells, 0u32);
         self.far.clear();
         self.open.push(problem.top());
         // SAFETY: the caller's promise.
         unsafe {
             let bodies = cells.bodies.as_slice();
             while let Some(siblings) = self.open.pop() {
+                work = work.saturating_add(siblings.len() as u32);
                 for node in siblings {
                     let (outline, (places, children)) =
                         (cells.outline(node), cells.nodes.get(node));
@@ -187,6 +189,7 @@ impl<T: Real> Lists<T> {
                     if acts.far {
                         self.far.push(node);
                     } else if acts.near {
+                        work = work.saturating_add(places.len() as u32);
                         for place in places {
                             self.push_near(bodies[place as usize].0, group, law);
                         }
@@ -209,6 +212,7 @@ impl<T: Real> Lists<T> {
                 }
             }
         }
+        work
     }
 
     #[inline(always)]

@@ -58,6 +58,8 @@ impl Leapfrog {
         let gravity = self.gravity.force(device, bodies.len())?;
         let mut simulation = Simulation::new(device, Domain::open(), self.dt, bodies, velocities)?;
         simulation.add(gravity);
-        Ok(simulation.first_step(self.first_step))
+        Ok(simulation
+            .first_step(self.first_step)
+            .divided(&self.gravity.divided))
     }
 }

@@ -96,6 +96,22 @@ impl<'a, T: Real> Field<'a, T> {
         }
     }
 
+    pub(crate) fn has_potentials(&self) -> bool {
+        self.potentials.is_some()
+    }
+
+    /// A field with those of the two that this one has.
+    pub(crate) fn like<'b>(
+        &self,
+        accelerations: ViewMut<'b, [T; 3]>,
+        potentials: ViewMut<'b, T>,
+    ) -> Field<'b, T> {
+        Field {
+            accelerations: self.accelerations.as_ref().and(Some(accelerations)),
+            potentials: self.potentials.as_ref().and(Some(potentials)),
+        }
+    }
+
     pub(crate) fn views(self) -> (Option<ViewMut<'a, [T; 3]>>, Option<ViewMut<'a, T>>) {
         (self.accelerations, self.potentials)
     }

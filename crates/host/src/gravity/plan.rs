@@ -7,15 +7,16 @@ use corpuscle_kernels::gravity::multipole::ZeroField;
 use corpuscle_kernels::gravity::{Outputs, Sources, Split, Survey, Units};
 
 use super::cpu::CpuSum;
+use super::divided::{DividedTree, RankLoad, Wanted};
 use super::gpu::GpuSum;
 use super::multipole::TreeSum;
 use super::{Field, Gravity, Method, PointMasses};
 use crate::device::buffer::bytes_of;
 use crate::device::{BUILTIN, Staging};
-use crate::dynamics::softening::cut_at_ends;
+use crate::dynamics::softening::{Softening, cut_at_ends};
 use crate::error::require;
 use crate::primitives::reduce::Reducer;
-use crate::{Buffer, Device, Real, Result, View};
+use crate::{Body, Buffer, Device, Real, Result, View};
 
 /// The schedule and the tree index bodies with 32-bit integers.
 const MAX_BODIES: usize = 1 << 31;
@@ -30,6 +31,7 @@ pub(super) struct Shape {
 }
 
 /// The arrays of one sum, checked against its shape and device.
+#[derive(Clone, Copy)]
 pub(super) struct Job<T: Real> {
     pub shape: Shape,
     pub sources: Sources<T>,
@@ -52,6 +54,7 @@ pub struct GravityPlan<T: Real> {
     survey: Reducer<Survey<T>>,
     units: Buffer<Units>,
     sum: Sum<T>,
+    divided: Option<Box<DividedTree<T>>>,
     /// For the sum over ranks.
     staging: Staging,
 }
@@ -72,6 +75,10 @@ impl<T: Real> GravityPlan<T> {
         };
         Self::fixed_bytes(device)
             + match settings.method {
+                Method::Tree if settings.is_divided() => {
+                    TreeSum::<T>::bytes_needed(device, shape)
+                        + DividedTree::<T>::bytes_needed(device, sources)
+                }
                 Method::Tree => TreeSum::<T>::bytes_needed(device, shape),
                 _ => device.select(
                     || CpuSum::<T>::bytes_needed(shape),
@@ -88,6 +95,10 @@ impl<T: Real> GravityPlan<T> {
             survey: Reducer::new(device)?,
             units: Buffer::scratch(device, 1)?,
             staging: Staging::new(device),
+            divided: match settings.method == Method::Tree && settings.is_divided() {
+                true => Some(Box::new(DividedTree::new(device, &settings.divided)?)),
+                false => None,
+            },
             sum: match settings.method {
                 Method::Tree => Sum::Tree(Box::new(TreeSum::new(
                     device,
@@ -112,6 +123,11 @@ impl<T: Real> GravityPlan<T> {
         self.run_on_all_ranks(bodies.into(), None, field.into())
     }
 
+    /// What this rank did in the last run of a tree that is [divided](Gravity::divided) among several.
+    pub fn rank_load(&self) -> Option<RankLoad> {
+        self.divided.as_ref().map(|divided| divided.load)
+    }
+
     /// Enqueues the gravity of `sources` at `targets`, which exert none.
     pub fn run_at<'a>(
         &mut self,
@@ -119,12 +135,20 @@ impl<T: Real> GravityPlan<T> {
         targets: View<'_, [T; 3]>,
         field: impl Into<Field<'a, T>>,
     ) -> Result<()> {
+        let expected = "whole, or else add the targets as massless bodies";
+        require(
+            !self.settings.is_divided(),
+            "gravity at separate targets",
+            format_args!("divided among ranks"),
+            expected,
+        )?;
         self.run_on_all_ranks(sources.into(), Some(targets), field.into())
     }
 
     /// Whether [`add`](Self::add) is quick for a few active bodies.
     pub(super) fn skips_inactive(&self) -> bool {
         self.settings.method == Method::Tree && self.settings.ranks.size() == 1
+            || self.settings.is_divided()
     }
 
     /// As [`run`](Self::run) on one rank, but adds to the field, and only at the `active` bodies.
@@ -179,7 +203,7 @@ impl<T: Real> GravityPlan<T> {
             view.checked("targets", device, count)
         })?;
         let (accelerations, potentials) = field.checked(device, count)?;
-        if count == 0 {
+        if count == 0 && !self.settings.is_divided() {
             return Ok(());
         }
 
@@ -205,26 +229,90 @@ impl<T: Real> GravityPlan<T> {
         // SAFETY: the views are on this device and of the shape's lengths, and the outputs are
         // exclusive.
         unsafe {
-            if self.settings.softening.is_uniform() && self.settings.ranks.size() == 1 {
+            if self.settings.is_divided() {
+                let wanted = Wanted {
+                    potentials: field.has_potentials(),
+                    only_active: active.is_some(),
+                };
+                self.sum_divided(device, whole, wanted)
+                    .map_err(|error| self.settings.divided.fail(error))
+            } else if self.settings.softening.is_uniform() && self.settings.ranks.size() == 1 {
                 self.sum(device, whole, self.settings.softening.default)
             } else {
-                self.sum_in_parts(device, whole)
+                let share = match self.settings.method {
+                    Method::Direct => self.settings.ranks.share(count),
+                    // A tree shares out its groups instead.
+                    Method::Tree => 0..count,
+                };
+                self.sum_in_parts(device, whole, &self.settings.softening.clone(), (share, 0))
             }
         }
     }
 
-    /// One sum for each piece of the targets and each of the sources.
+    /// The direct sum gathers all bodies, which costs little beside its pairs.
+    ///
+    /// # Safety
+    /// As for [`sum`](Self::sum), but there may be no target.
+    unsafe fn sum_divided(&mut self, device: &Device, own: Job<T>, wanted: Wanted) -> Result<()> {
+        // SAFETY: the caller's promise.
+        let (positions, masses) = unsafe {
+            self.survey.run(self.survey(device, &own, 0.0))?;
+            device.wait()?;
+            if let (Some(divided), Sum::Tree(tree)) = (&mut self.divided, &mut self.sum) {
+                return divided.run(&self.settings, tree, &own, wanted);
+            }
+            (
+                View::from_ptr(device, own.sources.positions),
+                View::from_ptr(device, own.sources.masses),
+            )
+        };
+        let (ranks, count) = (&self.settings.divided, positions.len());
+        let bodies = Vec::from_iter(
+            positions
+                .to_vec()?
+                .into_iter()
+                .zip(masses.to_vec()?)
+                .map(|(position, mass)| Body::new(position, mass)),
+        );
+        let all = device.upload(&ranks.all_gather(&bodies)?)?;
+        let first: usize = ranks.all_gather(&[count])?[..ranks.rank()].iter().sum();
+        let pieces = self.settings.softening.pieces(count)?.into_iter();
+        let pieces = Vec::from_iter(pieces.map(|(rows, length)| {
+            [
+                (first + rows.start) as f64,
+                (first + rows.end) as f64,
+                length,
+            ]
+        }));
+        let mut softening = Softening::default();
+        softening.set_ranges(
+            ranks
+                .all_gather(&pieces)?
+                .into_iter()
+                .map(|[start, end, length]| (start as usize..end as usize, length)),
+        );
+        let whole = Job {
+            shape: Shape::new(&self.settings, all.len(), None)?,
+            sources: PointMasses::from(all.view()).checked(device)?,
+            ..own
+        };
+        // SAFETY: the caller's promise, and the outputs are those of the share.
+        unsafe { self.sum_in_parts(device, whole, &softening, (first..first + count, first)) }
+    }
+
+    /// One sum for each piece of this rank's `share` of the targets and each of the sources. The outputs start
+    /// at the target `first`.
     ///
     /// # Safety
     /// As for [`sum`](Self::sum).
-    unsafe fn sum_in_parts(&mut self, device: &Device, mut whole: Job<T>) -> Result<()> {
-        let count = whole.shape.target_count();
-        let share = match self.settings.method {
-            Method::Direct => self.settings.ranks.share(count),
-            // A tree shares out its groups instead.
-            Method::Tree => 0..count,
-        };
-        let mut sources = self.settings.softening.pieces(whole.shape.sources)?;
+    unsafe fn sum_in_parts(
+        &mut self,
+        device: &Device,
+        mut whole: Job<T>,
+        softening: &Softening,
+        (share, first): (Range<usize>, usize),
+    ) -> Result<()> {
+        let mut sources = softening.pieces(whole.shape.sources)?;
         let mut targets = if whole.shape.targets.is_some() {
             vec![(share.clone(), 0.0)]
         } else {
@@ -240,12 +328,20 @@ impl<T: Real> GravityPlan<T> {
             device.stage("gravity/survey", || self.survey.run(survey))?;
             if self.settings.ranks.size() > 1 {
                 whole.outputs.faults = device.faults();
-                let Job { outputs, units, .. } = whole;
-                device.for_each(&BUILTIN, &ZeroField { outputs, units })?;
+                device.for_each(
+                    &BUILTIN,
+                    &ZeroField {
+                        outputs: whole.outputs,
+                    },
+                )?;
             }
             for (targets, own) in &targets {
                 for (sources, theirs) in &sources {
-                    self.sum(device, whole.part(targets, sources), own.max(*theirs))?;
+                    self.sum(
+                        device,
+                        whole.part(targets, sources, first),
+                        own.max(*theirs),
+                    )?;
                 }
             }
         }
@@ -294,7 +390,7 @@ impl<T: Real> GravityPlan<T> {
 
 impl<T: Real> Job<T> {
     /// The pull of some of the sources on some of the targets. Parts after a target's first add to it.
-    fn part(&self, targets: &Range<usize>, sources: &Range<usize>) -> Self {
+    fn part(&self, targets: &Range<usize>, sources: &Range<usize>, first: usize) -> Self {
         let (shape, points) = match self.shape.targets {
             None if targets == sources => (None, Ptr::EMPTY),
             None => (Some(targets.len()), self.sources.positions),
@@ -314,12 +410,10 @@ impl<T: Real> Job<T> {
             units: self.units,
             split: self.split,
             outputs: Outputs {
-                accelerations: self.outputs.accelerations.part(targets.clone()),
-                potentials: self.outputs.potentials.part(targets.clone()),
                 adds: self.outputs.adds | u64::from(sources.start > 0),
-                active: self.outputs.active.part(targets.clone()),
-                first_target: targets.start as u64,
-                ..self.outputs
+                ..self
+                    .outputs
+                    .part(targets.start - first..targets.end - first)
             },
         }
     }
@@ -355,7 +449,8 @@ impl Shape {
 
     /// A shape whose scratch memory serves every part of such a sum.
     fn largest(settings: &Gravity, sources: usize, targets: Option<usize>) -> Result<Self> {
-        let shares_targets = settings.method == Method::Direct && settings.ranks.size() > 1;
+        let shares_targets = settings.method == Method::Direct
+            && (settings.ranks.size() > 1 || settings.is_divided());
         let across_ranges = (shares_targets || !settings.softening.is_uniform()).then_some(sources);
         Self::new(settings, sources, targets.or(across_ranges))
     }

@@ -6,7 +6,7 @@ use corpuscle_kernels::mesh::contrast::{Center, SumWeights, Totals};
 use crate::device::BUILTIN;
 use crate::device::buffer::bytes_of;
 use crate::primitives::reduce::Reducer;
-use crate::{Buffer, Device, Real, Result, View, ViewMut};
+use crate::{Buffer, Device, Ranks, Real, Result, View, ViewMut};
 
 /// The running totals of the weights that went into a mesh.
 pub(crate) struct Contrast<T: Real> {
@@ -50,11 +50,22 @@ impl<T: Real> Contrast<T> {
         unsafe { self.reducer.run(weigh) }
     }
 
-    /// Enqueues [`Center`] on a mesh that holds the particles counted in the totals.
-    pub fn center(&self, mesh: ViewMut<'_, T>) -> Result<()> {
+    /// Makes the totals those of all ranks. Collective.
+    pub fn sum_over(&mut self, ranks: &Ranks) -> Result<()> {
+        if ranks.size() == 1 {
+            return Ok(());
+        }
+        let mut totals = self.totals.to_vec()?;
+        ranks.sum(bytemuck::cast_slice_mut::<_, f64>(&mut totals))?;
+        self.totals.view_mut().write(&totals)
+    }
+
+    /// Enqueues [`Center`] on some of the `nodes` of a mesh that holds the particles counted in the totals.
+    pub fn center(&self, mesh: ViewMut<'_, T>, nodes: usize) -> Result<()> {
         let device = self.totals.device();
         let center = Center {
             values: mesh.view().checked("mesh's values", device, mesh.len())?,
+            nodes: nodes as f64,
             totals: self.totals.ptr(),
         };
         // SAFETY: an exclusive view and a buffer of this device.

@@ -52,7 +52,7 @@ impl<const D: usize> Mesh<D> {
                 reach,
                 ..flat
             };
-            if !self.is_periodic() {
+            if !self.is_periodic() || self.is_slab && axis == 0 {
                 return open;
             }
             Axis {

@@ -15,10 +15,12 @@ pub mod deposit;
 mod gather;
 mod grid;
 pub mod power;
+mod slabs;
 
 pub use cell_index::CellIndex;
 pub use gather::{Gather, GatherPlan};
 pub(crate) use grid::{gain, points};
+pub(crate) use slabs::Slabs;
 
 use crate::error::require;
 use crate::{Domain, Result};
@@ -33,6 +35,8 @@ pub struct Mesh<const D: usize> {
     nodes: [usize; D],
     /// Only its first `D` axes are used.
     domain: Domain,
+    /// Whether it is some planes of a periodic mesh, and so open along x alone.
+    is_slab: bool,
 }
 
 impl<const D: usize> Mesh<D> {
@@ -45,7 +49,11 @@ impl<const D: usize> Mesh<D> {
     /// axes must point along x, y and z, and be all periodic or all open.
     pub fn over(nodes: [usize; D], domain: Domain) -> Self {
         const { assert!(D >= 1 && D <= 3, "a mesh has 1, 2 or 3 dimensions") };
-        Self { nodes, domain }
+        Self {
+            nodes,
+            domain,
+            is_slab: false,
+        }
     }
 
     /// Like [`new`](Self::new), with the same number of nodes and length along every axis.
@@ -55,7 +63,10 @@ impl<const D: usize> Mesh<D> {
 
     /// Sets the position of the first node. It is subtracted from positions in `f64`.
     pub fn with_origin(self, origin: [f64; D]) -> Self {
-        Self::over(self.nodes, self.domain.with_origin(padded(origin)))
+        Self {
+            domain: self.domain.with_origin(padded(origin)),
+            ..self
+        }
     }
 
     /// Sets whether the mesh is periodic. An open mesh covers a region of unbounded space: weight

@@ -9,8 +9,8 @@ use crate::cosmology::{Cosmology, Growth, HUBBLE_CONSTANT, LinearSpectrum};
 use crate::device::buffer::bytes_of;
 use crate::device::{BUILTIN, host_memory};
 use crate::error::require;
-use crate::primitives::fft::{self, Direction, Fft, FftChoice};
-use crate::{Buffer, Device, Real, Result};
+use crate::primitives::fft::{Direction, Fft, FftChoice};
+use crate::{Buffer, Device, Ranks, Real, Result};
 
 /// Its cube is the most bodies that a simulation takes.
 const MAX_CELLS: usize = 1290;
@@ -40,6 +40,7 @@ pub struct PerturbedLattice {
     seed: u64,
     is_fixed: bool,
     is_paired: bool,
+    ranks: Ranks,
 }
 
 /// The particles of a [`PerturbedLattice`], in its order: z counts fastest.
@@ -65,6 +66,7 @@ impl PerturbedLattice {
             seed: 1,
             is_fixed: false,
             is_paired: false,
+            ranks: Ranks::single(),
         }
     }
 
@@ -81,6 +83,20 @@ impl PerturbedLattice {
     /// Reverses the sign of every wave, for the second run of a pair.
     pub fn paired(self, is_paired: bool) -> Self {
         Self { is_paired, ..self }
+    }
+
+    /// Has each of `ranks` compute the particles of its [share](Ranks::share) of the planes of x, together.
+    pub fn divided(self, ranks: &Ranks) -> Self {
+        Self {
+            ranks: ranks.clone(),
+            ..self
+        }
+    }
+
+    /// The indices of this rank's particles in the whole lattice.
+    pub fn own_rows(&self) -> std::ops::Range<usize> {
+        let (planes, plane) = (self.ranks.share(self.cells), self.cells.saturating_pow(2));
+        planes.start.saturating_mul(plane)..planes.end.saturating_mul(plane)
     }
 
     /// Computes the particles. The spectrum is scaled back by the growth factor without radiation.
@@ -119,15 +135,18 @@ impl PerturbedLattice {
         self.spectrum
             .require_range([TAU / side, highest * TAU / side], "the box's modes")?;
 
-        let (count, mut fields) = (cells.pow(3), Fields::<T>::new(self, device, factor)?);
+        let (count, mut fields) = (
+            self.own_rows().len(),
+            Fields::<T>::new(self, device, factor)?,
+        );
         fields.find_source()?;
         let mut start = InitialConditions {
             positions: Buffer::scratch(device, count)?,
             velocities: Buffer::scratch(device, count)?,
-            mass: self.cosmology.mean_density() * side.powi(3) / count as f64,
+            mass: self.cosmology.mean_density() * side.powi(3) / cells.pow(3) as f64,
         };
         // The forward transform of the source has not been normalized.
-        let orders = [side / TAU, -second_order * side / TAU / count as f64];
+        let orders = [side / TAU, -second_order * side / TAU / cells.pow(3) as f64];
         let speed = a * HUBBLE_CONSTANT * self.cosmology.hubble_ratio(a);
         for axis in 0..3 {
             let (axes, offset) = ([axis as u64, NO_AXIS], axis * size_of::<T>());
@@ -135,6 +154,7 @@ impl PerturbedLattice {
                 displacements: fields.compute(orders, axes)?,
                 coordinates: start.positions.view_mut().field(offset)?.ptr(),
                 nodes: cells as u64,
+                first: self.own_rows().start as u64,
                 stride: (cells as u64).pow(2 - axis as u32),
                 side,
             };
@@ -166,8 +186,13 @@ struct Fields<'a, T: Real> {
 impl<'a, T: Real> Fields<'a, T> {
     fn new(lattice: &'a PerturbedLattice, device: &Device, growth: f64) -> Result<Self> {
         let (nodes, side) = ([lattice.cells; 3], lattice.side);
-        let choice = FftChoice::new::<T>(device, nodes, &[Direction::Forward, Direction::Inverse])?;
-        let arrays = bytes_of::<T>(2 * fft::padded_len(nodes) + 6 * lattice.cells.pow(3));
+        let choice = FftChoice::divided::<T>(
+            device,
+            &lattice.ranks,
+            nodes,
+            &[Direction::Forward, Direction::Inverse],
+        )?;
+        let arrays = bytes_of::<T>(2 * choice.buffer_len() + 6 * lattice.own_rows().len());
         device.check_memory(choice.bytes::<T>() + arrays)?;
         let factor = if lattice.is_paired { -growth } else { growth };
         let amplitude = |square: usize| {
@@ -175,20 +200,21 @@ impl<'a, T: Real> Fields<'a, T> {
             T::from_f64(factor * (lattice.spectrum.at(k) / side.powi(3)).sqrt())
         };
         let squares = 0..3 * (lattice.cells / 2).pow(2) + 1;
+        let (len, fft) = (choice.buffer_len(), choice.build()?);
         Ok(Self {
             lattice,
-            fft: choice.build()?,
             amplitudes: device.upload(&host_memory::collect(squares.map(amplitude))?)?,
-            field: Buffer::scratch(device, fft::padded_len(nodes))?,
-            source: device.zeros(fft::padded_len(nodes))?,
+            field: fft.buffer()?,
+            source: device.zeros(len)?,
+            fft,
         })
     }
 
     /// Enqueues computing the field with these shares of the two orders, and returns its values.
     fn compute(&mut self, [first, second]: [f64; 2], axes: [u64; 2]) -> Result<Ptr<T>> {
         let modes = PerturbationModes {
-            modes: fft::modes(&self.field),
-            nodes: self.lattice.cells as u64,
+            modes: self.fft.modes(&self.field),
+            layout: self.fft.layout(),
             amplitudes: self.amplitudes.ptr(),
             seed: self.lattice.seed,
             is_fixed: self.lattice.is_fixed.into(),
@@ -196,7 +222,7 @@ impl<'a, T: Real> Fields<'a, T> {
             source: if second == 0.0 {
                 Ptr::EMPTY
             } else {
-                fft::modes(&self.source)
+                self.fft.modes(&self.source)
             },
             second,
             axes,
@@ -204,7 +230,7 @@ impl<'a, T: Real> Fields<'a, T> {
         // SAFETY: separate buffers of one device, with the lengths that the lattice needs.
         unsafe { self.field.device().for_each(&BUILTIN, &modes)? };
         self.fft.run(Direction::Inverse, &mut self.field)?;
-        Ok(self.field.ptr().part(0..self.lattice.cells.pow(3)))
+        Ok(self.field.ptr().part(0..self.lattice.own_rows().len()))
     }
 
     fn find_source(&mut self) -> Result<()> {

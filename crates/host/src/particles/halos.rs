@@ -8,7 +8,7 @@ use corpuscle_kernels::primitives::rows::{PickRows, Rows};
 
 use super::{Column, ParticleSet};
 use crate::device::BUILTIN;
-use crate::distributed::halo::{PeriodicImages, Route};
+use crate::distributed::{PeriodicImages, Route};
 use crate::error::require;
 use crate::{Real, Result, View};
 
@@ -45,8 +45,12 @@ impl<T: Real> ParticleSet<T> {
         let usable = (0.0..f64::INFINITY).contains(&width);
         require(usable, "the halo's width", width, "finite and not negative")?;
         let (partition, mut route) = (self.repartition()?, Route::new(&self.device)?);
-        let destinations =
-            partition.to_neighbors(self.inputs(0.0, None), width, PeriodicImages::AllAxes)?;
+        let destinations = partition.to_neighbors(
+            self.inputs(0.0, None),
+            Some(self.ranks.rank()),
+            width,
+            PeriodicImages::AllAxes,
+        )?;
         // SAFETY: the inputs are this set's, and the migration has checked them.
         unsafe { self.post()?.exchange.plan(destinations, &mut route)? };
         let made_for = (self.token, self.arrangement);

@@ -44,7 +44,11 @@ impl<T: Real> ParticleSet<T> {
         };
         let added: usize = counts.iter().sum();
         (self.total_len, self.next_id) = (self.total_len + added, self.next_id + added as u64);
-        (self.rebuilds_to_sort, self.partition) = (0, None);
+        (
+            self.rebuilds_to_sort,
+            self.partition,
+            self.is_balanced_by_work,
+        ) = (0, None, false);
         // SAFETY: the view is checked, and the columns have these rows.
         device.stage("particles/add", || unsafe {
             device.for_each(&BUILTIN, &admit)

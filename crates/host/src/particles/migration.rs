@@ -2,15 +2,16 @@
 //! there.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use corpuscle_kernels::Ptr;
 use corpuscle_kernels::distributed::halo::PackPositions;
-use corpuscle_kernels::geometry::{Entry, Extent};
+use corpuscle_kernels::geometry::Extent;
 use corpuscle_kernels::primitives::rows::{PickRows, Rows};
 
 use super::{POSITIONS, ParticleSet};
 use crate::device::BUILTIN;
-use crate::distributed::halo::{GhostExchange, Partition, Route, Traffic};
+use crate::distributed::{GhostExchange, Load, Partition, Route, ranks::Traffic};
 use crate::spatial::neighbors::{ExtentPlan, Layout};
 use crate::{Real, Result};
 
@@ -34,12 +35,6 @@ impl Manifest {
     }
 }
 
-/// The sources of some entries.
-pub(super) fn sources(entries: Ptr<Entry>) -> Ptr<u32> {
-    let address = entries.address() + std::mem::offset_of!(Entry, source) as u64;
-    Ptr::new(address, entries.len(), entries.stride())
-}
-
 impl<T: Real> ParticleSet<T> {
     /// Wraps the particles into the box, and moves each with all its columns to the rank whose part
     /// holds it, however far that is. Searches do this by themselves as needed. Waits.
@@ -50,7 +45,7 @@ impl<T: Real> ParticleSet<T> {
     /// The parts along each of the box's axes, as of the last migration. Rank
     /// `(z * grid[1] + y) * grid[0] + x` has part (x, y, z).
     pub fn rank_grid(&self) -> [usize; 3] {
-        self.partition.map_or([1; 3], |partition| partition.counts)
+        self.cuts.as_ref().map_or([1; 3], |cuts| cuts.counts)
     }
 
     /// What this rank has sent so far.
@@ -80,25 +75,39 @@ impl<T: Real> ParticleSet<T> {
         unsafe { self.post()?.extent_plan.measure(&domain, &inputs) }
     }
 
-    pub(super) fn repartition(&mut self) -> Result<Partition> {
+    /// Until a search has measured the work, each particle counts alike.
+    pub(super) fn repartition(&mut self) -> Result<Arc<Partition>> {
         self.wrap()?;
-        let mut extent = self.extent(0.0, None)?;
-        let mut ends = [extent.low.map(|low| -low), extent.high];
-        self.ranks.max(ends.as_flattened_mut())?;
-        (extent.low, extent.high) = (ends[0].map(|low| -low), ends[1]);
-        let partition =
-            Partition::new(&self.domain, &extent, self.ranks.rank(), self.ranks.size())?;
+        self.extent(0.0, None)?;
+        let cuts = match self.cuts.take() {
+            Some(cuts) if self.is_balanced_by_work => cuts,
+            // SAFETY: the inputs are this set's, and their extent is finite.
+            present => unsafe {
+                Load::sample(
+                    &self.device,
+                    self.domain,
+                    self.inputs(0.0, None),
+                    Ptr::EMPTY,
+                )?
+            }
+            .cuts(&self.ranks, present.as_ref())?,
+        };
+        let partition = Arc::new(Partition::new(
+            &self.device,
+            self.domain,
+            self.cuts.insert(cuts).clone(),
+        )?);
         if self.is_split() {
-            self.hand_over(partition)?;
+            self.hand_over(&partition)?;
         }
-        Ok(*self.partition.insert(partition))
+        Ok(self.partition.insert(partition).clone())
     }
 
-    fn hand_over(&mut self, partition: Partition) -> Result<()> {
+    fn hand_over(&mut self, partition: &Partition) -> Result<()> {
         let (device, len) = (&self.device.clone(), self.len);
         let all = (0..self.data.len()).filter(|&index| self.data[index].fixed_len.is_none());
         let (manifest, mut route) = (self.manifest(all), Route::new(device)?);
-        let destinations = partition.to_owners(self.inputs(0.0, None));
+        let destinations = partition.to_owners(self.inputs(0.0, None), Some(self.ranks.rank()));
         // SAFETY: the inputs are this set's and finite, and the route is of its rows.
         let (arrived, leaving) = unsafe {
             self.post()?.exchange.plan(destinations, &mut route)?;
@@ -110,7 +119,7 @@ impl<T: Real> ParticleSet<T> {
                 false,
                 &mut || Ok(()),
             )?;
-            (arrived, exchange.copies.ptr().part(0..len))
+            (arrived, exchange.router.copies.ptr().part(0..len))
         };
         // The other ranks have already dropped the arriving particles, so failing to store them
         // must stop every rank.
@@ -179,7 +188,7 @@ impl<T: Real> ParticleSet<T> {
                         },
                     )?;
                 } else {
-                    let (source, rows) = (self.rows_of(*column), sources(entries));
+                    let (source, rows) = (self.rows_of(*column), route.sources());
                     device.for_each(&BUILTIN, &PickRows::some(source, target, rows))?;
                 }
             }

@@ -40,6 +40,7 @@ mod views;
 mod wrong_handles;
 
 use std::fmt;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use bind::Bind;
@@ -54,8 +55,8 @@ use queue::Queue;
 use searches::Search;
 pub use views::{Mutable, Viewable};
 
-use crate::distributed::halo::Partition;
-pub use crate::distributed::halo::Traffic;
+pub use crate::distributed::ranks::Traffic;
+use crate::distributed::{Cuts, Partition};
 use crate::{Buffer, Device, Domain, Ranks, Real, Result};
 
 /// The columns that every set has.
@@ -79,7 +80,10 @@ pub struct ParticleSet<T: Real> {
     domain: Domain,
     ranks: Ranks,
     /// Which rank owns which part of the box, from the first migration until particles are added or the box changes.
-    partition: Option<Partition>,
+    partition: Option<Arc<Partition>>,
+    /// Its cuts, which outlast a change of the box, and whether a search has weighed the particles for them.
+    cuts: Option<Cuts>,
+    is_balanced_by_work: bool,
     post: Option<Box<Post<T>>>,
     /// The number of particles on this rank, and on all ranks.
     len: usize,
@@ -121,6 +125,8 @@ impl<T: Real> ParticleSet<T> {
             domain,
             ranks: ranks.clone(),
             partition: None,
+            cuts: None,
+            is_balanced_by_work: false,
             post: None,
             len: 0,
             total_len: 0,
@@ -173,6 +179,10 @@ impl<T: Real> ParticleSet<T> {
     pub fn set_domain(&mut self, domain: Domain) -> Result<()> {
         domain.check()?;
         self.wait()?;
+        self.cuts = self
+            .cuts
+            .take()
+            .filter(|_| domain.periodic() == self.domain.periodic());
         (self.domain, self.partition) = (domain, None);
         self.move_searches_to_domain()
     }

@@ -10,11 +10,11 @@ use corpuscle_kernels::geometry::Inputs;
 use corpuscle_kernels::loops::Slot;
 use corpuscle_kernels::primitives::rows::{PickRows, Rows};
 
-use super::migration::sources;
 use super::plain_lists::Slots;
 use super::split_loops::Ghosts;
 use super::{Column, IDS, NeighborSearch, POSITIONS, ParticleSet};
 use crate::device::BUILTIN;
+use crate::distributed::sources;
 use crate::spatial::neighbors::{CellSearch, inputs};
 use crate::{Buffer, Neighbors, Real, Result};
 
@@ -39,7 +39,7 @@ pub(super) struct Search<T: Real> {
     /// Refreshes since the last build, and how many the build before it lasted.
     pub age: u32,
     pub lifetime: u32,
-    builds: u64,
+    pub builds: u64,
 }
 
 impl<T: Real> Search<T> {

@@ -6,9 +6,11 @@
 //! lists are still valid, so no loop has to be run again.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use bytemuck::Zeroable;
 use corpuscle_kernels::Ptr;
+use corpuscle_kernels::distributed::work::SampleNeighbors;
 use corpuscle_kernels::geometry::Inputs;
 use corpuscle_kernels::loops::Neighborhood;
 use corpuscle_kernels::primitives::rows::{PickRows, Rows};
@@ -18,13 +20,16 @@ use super::migration::Manifest;
 use super::queue::Command;
 use super::{IDS, POSITIONS, ParticleSet};
 use crate::device::BUILTIN;
-use crate::distributed::halo::{Partition, PeriodicImages, Route};
+use crate::distributed::{Load, Partition, PeriodicImages, Route, SAMPLES};
 use crate::spatial::neighbors::{Sharing, inputs};
 use crate::{Buffer, Device, Real, Result, ViewMut};
 
 /// Particles migrate only when one is further outside its rank's part than this fraction of a
 /// search's range. The halo is wider by as much. Between migrations, other searches stay valid.
 const FURTHEST_STRAY: f64 = 0.125;
+
+/// The work is measured at one build in so many.
+const BUILDS_PER_BALANCE: u64 = 8;
 
 /// A search's ghosts.
 pub(super) struct Ghosts {
@@ -72,27 +77,61 @@ impl<T: Real> ParticleSet<T> {
     }
 
     /// Migrates if that is due. Returns the parts, and how far from them ghosts must be taken.
-    fn settle_owners(&mut self, index: usize) -> Result<(Partition, f64)> {
+    fn settle_owners(&mut self, index: usize) -> Result<(Arc<Partition>, f64)> {
         let (settings, cutoffs) = (
             self.searches[index].cell_search.settings,
             self.searches[index].cutoffs,
         );
         let extent = self.extent(settings.cutoff(), cutoffs)?;
-        let stray = (self.partition).map_or(0.0, |partition| partition.stray(&extent));
+        let stray = (self.partition.as_ref()).map_or(0.0, |partition| {
+            partition.stray(self.ranks.rank(), [extent.low, extent.high])
+        });
         let mut largest = [stray, extent.largest_cutoff];
         self.ranks.max(&mut largest)?;
         let (stray, reach) = (largest[0], largest[1] + settings.skin_or_default());
-        let (partition, stray) = match self.partition {
+        let (partition, stray) = match self.partition.clone() {
             Some(partition) if stray <= FURTHEST_STRAY * reach => (partition, stray),
             _ => (self.repartition()?, 0.0),
         };
-        Ok((
-            partition,
-            1.0001 * (reach + stray) + 2.0 * partition.rounding::<T>(),
-        ))
+        let width = 1.0001 * (reach + stray) + 2.0 * partition.rounding::<T>();
+        Ok((partition, width))
     }
 
+    /// Now and then it measures the work too, and moves the cuts if the parts have too unequal shares of it.
     pub(super) fn build_split(&mut self, index: usize) -> Result<()> {
+        let is_due = !self.is_balanced_by_work
+            || self.searches[index]
+                .builds
+                .is_multiple_of(BUILDS_PER_BALANCE);
+        self.build_in_parts(index)?;
+        // Several searches would pull the cuts back and forth.
+        if !is_due
+            || self.searches[..index]
+                .iter()
+                .any(|earlier| earlier.builds > 0)
+        {
+            return Ok(());
+        }
+        let samples = Buffer::scratch(&self.device, self.len.min(SAMPLES))?;
+        let sample = SampleNeighbors {
+            inputs: self.inputs(0.0, None),
+            search: self.searches[index].cell_search.search,
+            samples: samples.ptr(),
+        };
+        // SAFETY: the search is built for these rows, unless there are none.
+        unsafe { self.device.for_each(&BUILTIN, &sample)? };
+        let cuts =
+            Some(Load::new(self.domain, samples.to_vec()?)?.cuts(&self.ranks, self.cuts.as_ref())?);
+        self.is_balanced_by_work = true;
+        if cuts != self.cuts {
+            (self.cuts, self.partition) = (cuts, None);
+            self.searches[index].builds -= 1;
+            self.build_in_parts(index)?;
+        }
+        Ok(())
+    }
+
+    fn build_in_parts(&mut self, index: usize) -> Result<()> {
         self.searches[index].built = false;
         let (partition, width) = self.settle_owners(index)?;
         let (device, domain) = (&self.device.clone(), partition.local_domain());
@@ -115,7 +154,12 @@ impl<T: Real> ParticleSet<T> {
             .chain(self.searches[index].cutoffs)
             .collect();
         let manifest = self.manifest(columns.iter().copied());
-        let destinations = partition.to_neighbors(own, width, PeriodicImages::SplitAxes)?;
+        let destinations = partition.to_neighbors(
+            own,
+            Some(self.ranks.rank()),
+            width,
+            PeriodicImages::SplitAxes,
+        )?;
         let mut ghosts =
             (self.searches[index].ghosts.take()).map_or_else(|| Ghosts::new(device), Ok)?;
         // SAFETY: the inputs are this set's and finite, the route is of its rows, and what is
@@ -133,7 +177,7 @@ impl<T: Real> ParticleSet<T> {
                 false,
                 &mut || Ok(()),
             )?;
-            let copies = exchange.copies.ptr().part(0..len);
+            let copies = exchange.router.copies.ptr().part(0..len);
 
             let known = Rows::dense(
                 ghosts.known.reserve_with_slack(all * manifest.words)?,

@@ -29,6 +29,7 @@ pub(crate) enum Role {
 }
 
 /// A built tree. Its pointers are live until its builder is used again.
+#[derive(Clone, Copy)]
 pub(crate) struct Tree {
     pub nodes: Nodes,
     pub bounds: Bounds,

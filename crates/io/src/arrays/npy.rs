@@ -16,7 +16,8 @@ mod sealed {
 
     // A method rather than a supertrait from npyz, which would become part of the public API.
     pub trait Encode: Sized {
-        fn encode(file: impl Write, shape: &[u64], values: &[Self]) -> io::Result<()>;
+        fn header(file: impl Write, shape: &[u64]) -> io::Result<()>;
+        fn bytes(values: &[Self]) -> &[u8];
     }
 }
 
@@ -25,11 +26,14 @@ macro_rules! elements {
         impl Element for $element {}
 
         impl sealed::Encode for $element {
-            fn encode(mut file: impl Write, shape: &[u64], values: &[Self]) -> io::Result<()> {
+            fn header(file: impl Write, shape: &[u64]) -> io::Result<()> {
                 let options = npyz::WriteOptions::new_header_only().dtype(Self::default_dtype());
-                // The default type has this machine's byte order, so the values go as they are.
-                (options.shape(shape).writer(&mut file)).write_header_only()?;
-                file.write_all(bytemuck::cast_slice(values))
+                options.shape(shape).writer(file).write_header_only().map(drop)
+            }
+
+            // The default type has this machine's byte order, so the values go as they are.
+            fn bytes(values: &[Self]) -> &[u8] {
+                bytemuck::cast_slice(values)
             }
         }
     )*};
@@ -42,6 +46,30 @@ elements!(f32, f64, u32, i32);
 pub fn write<T: Element>(path: impl AsRef<Path>, shape: &[usize], values: &[T]) -> Result<()> {
     let path = path.as_ref();
     check_shape(path, shape, values.len())?;
-    let shape: Vec<u64> = shape.iter().map(|&extent| extent as u64).collect();
-    write_file(path, |file| T::encode(file, &shape, values))
+    write_in_pieces(path, shape, [values].into_iter())
+}
+
+/// The same for values that need not fit the memory at once. If they do not fill the shape, nothing is written.
+pub fn write_in_pieces<T: Element>(
+    path: impl AsRef<Path>,
+    shape: &[usize],
+    pieces: impl Iterator<Item = impl AsRef<[T]>>,
+) -> Result<()> {
+    let (path, mut given) = (path.as_ref(), 0);
+    write_file(path, |file| {
+        T::header(
+            &mut *file,
+            &Vec::from_iter(shape.iter().map(|&extent| extent as u64)),
+        )?;
+        for piece in pieces {
+            file.write_all(T::bytes(piece.as_ref()))?;
+            given += piece.as_ref().len();
+        }
+        match shape.iter().product::<usize>() == given {
+            true => Ok(()),
+            false => Err(io::Error::other(format!(
+                "the shape {shape:?} does not fit the {given} values given"
+            ))),
+        }
+    })
 }

@@ -12,7 +12,7 @@ pub(crate) mod sources;
 use std::io;
 use std::path::Path;
 
-use hdf5::{Dataset, File, Group, H5Type};
+use hdf5::{Dataset, File, Group, H5Type, Hyperslab, SliceOrIndex};
 
 use crate::Result;
 use crate::output::write_file;
@@ -69,30 +69,53 @@ pub(crate) fn write_dataset<T: H5Type>(
     shape: &[usize],
     values: &[T],
 ) -> hdf5::Result<Dataset> {
-    write_column(group, name, shape, values, false)
+    write_rows(group, name, (shape, 0), values, false)
 }
 
-/// Like [`write_dataset`]. If `compressed`, it is stored in shuffled gzip chunks of whole rows.
-pub(crate) fn write_column<T: H5Type>(
+/// Writes whole rows of a dataset of this `shape`, from the row `first` on. Those that start at 0 create it. If
+/// `compressed`, it is stored in shuffled gzip chunks.
+pub(crate) fn write_rows<T: H5Type>(
     group: &Group,
     name: &str,
-    shape: &[usize],
+    (shape, first): (&[usize], usize),
     values: &[T],
     compressed: bool,
 ) -> hdf5::Result<Dataset> {
     const CHUNK_ROWS: usize = 1 << 16;
-    let (file, bytes) = (group.file()?, size_of_val(values) as u64);
-    disk_space::check(file.filename().as_ref(), file.size(), bytes)
+    let (file, len) = (group.file()?, shape.iter().product::<usize>());
+    // Later rows fill a hole in the file, and make it no longer.
+    let (end, bytes) = if first == 0 {
+        (file.size(), len * size_of::<T>())
+    } else {
+        (0, size_of_val(values))
+    };
+    disk_space::check(file.filename().as_ref(), end, bytes as u64)
         .map_err(|error| error.to_string())?;
     let mut builder = group.new_dataset::<T>().obj_track_times(false);
-    if compressed && !values.is_empty() {
+    if compressed && len > 0 {
         let chunk = [&[shape[0].min(CHUNK_ROWS)], &shape[1..]].concat();
         // Higher levels gain little on floating-point numbers.
         builder = builder.chunk(chunk).shuffle().deflate(1);
     }
-    let dataset = builder.shape(shape).create(name)?;
-    if !values.is_empty() {
-        dataset.write_raw(values)?;
+    let dataset = if first == 0 {
+        builder.shape(shape).create(name)?
+    } else {
+        group.dataset(name)?
+    };
+    match values.len() {
+        0 => {}
+        given if given == len => dataset.write_raw(values)?,
+        given => {
+            let piece = [&[given / (len / shape[0])], &shape[1..]].concat();
+            let slices = std::iter::once(first..first + piece[0])
+                .chain(shape[1..].iter().map(|&extent| 0..extent));
+            let values =
+                ndarray::ArrayView::from_shape(piece, values).map_err(|error| error.to_string())?;
+            dataset.write_slice(
+                values,
+                Hyperslab::from(Vec::from_iter(slices.map(SliceOrIndex::from))),
+            )?;
+        }
     }
     Ok(dataset)
 }

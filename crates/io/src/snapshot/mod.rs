@@ -50,7 +50,7 @@ pub use header::{Cosmology, Exponents, Format, Header, Kernel, Units};
 pub use locate::is_snapshot;
 pub use particles::Particles;
 pub use request::Request;
-pub use writer::Writer;
+pub use writer::{Piece, Writer};
 
 use crate::{Error, Result};
 use chunks::Chunks;
@@ -194,8 +194,13 @@ impl Snapshot {
 
     /// The state to resume from, if this snapshot was written with [`Writer::checkpoint`].
     pub fn checkpoint(&self) -> Result<Option<Checkpoint>> {
+        self.checkpoint_of_rows(0..u64::MAX)
+    }
+
+    /// The same with the offsets and the residuals of only some particles, counted through all types.
+    pub fn checkpoint_of_rows(&self, rows: std::ops::Range<u64>) -> Result<Option<Checkpoint>> {
         match self.header.format {
-            Format::GadgetHdf5 => hdf5::read_checkpoint(self),
+            Format::GadgetHdf5 => hdf5::read_checkpoint(self, rows),
             _ => Ok(None),
         }
     }

@@ -4,18 +4,19 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::part::Part;
-use super::{Checkpoint, Particles, Snapshot, Writer};
+use super::writer::Feed;
+use super::{Checkpoint, Snapshot, Writer};
 use crate::{Feature, Result};
 
 pub fn read_part(_: &Path) -> Result<Part> {
     Err(Feature::Hdf5.missing())
 }
 
-pub fn read_checkpoint(_: &Snapshot) -> Result<Option<Checkpoint>> {
+pub fn read_checkpoint(_: &Snapshot, _: Range<u64>) -> Result<Option<Checkpoint>> {
     Err(Feature::Hdf5.missing())
 }
 
-pub fn write(_: &Path, _: &Writer, _: &[(usize, &Particles)]) -> Result<()> {
+pub fn write(_: &Path, _: &Writer, _: &[(usize, usize)], _: Feed) -> Result<()> {
     Err(Feature::Hdf5.missing())
 }
 

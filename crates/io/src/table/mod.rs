@@ -12,6 +12,7 @@ mod columns;
 mod decimal_marks;
 mod header;
 mod names;
+mod part;
 mod preamble;
 mod reader;
 mod rows;
@@ -20,7 +21,7 @@ mod writer;
 
 pub use reader::{Reader, read};
 pub use spectrum::read_spectrum;
-pub use writer::write;
+pub use writer::{write, write_in_pieces};
 
 use crate::{Error, Result};
 

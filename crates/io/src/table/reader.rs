@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::columns::ColumnSpec;
+use super::part::Part;
 use super::preamble::Preamble;
 use super::rows::{Layout, Rows};
 use super::{Table, array, cells};
@@ -61,20 +62,48 @@ impl<'a> Reader<'a> {
     /// numbers, or that has a negative mass, is an error, and so is a header that is not
     /// understood. A text without rows is an error unless [`write`](super::write) made it.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Table> {
-        let path = path.as_ref();
+        Ok(self.read_some(path.as_ref(), Part::WHOLE)?.0)
+    }
+
+    /// Reads part `index` of `parts`, and returns the number n of all bodies too. The part starts at the body
+    /// ⌊n · `index` / `parts`⌋. All rows are checked, but of a text little more than the part is ever in memory.
+    pub fn read_part(
+        &self,
+        path: impl AsRef<Path>,
+        index: usize,
+        parts: usize,
+    ) -> Result<(Table, usize)> {
+        if index >= parts {
+            return Err(Error::invalid(format!(
+                "there is no part {index} among {parts}"
+            )));
+        }
+        self.read_some(
+            path.as_ref(),
+            Part {
+                index,
+                count: parts,
+            },
+        )
+    }
+
+    fn read_some(&self, path: &Path, part: Part) -> Result<(Table, usize)> {
         let spec = self.columns.map_or(Ok(ColumnSpec::FromFile), |text| {
             let quoted = excerpt(text);
             ColumnSpec::parse(text)
                 .map_err(|problem| Error::invalid(format!("--columns {quoted} {problem}")))
         })?;
-        match array::is_array(path) {
-            true => array::read(path, &spec),
-            false => read_text(path, &spec),
+        if !array::is_array(path) {
+            return read_text(path, &spec, part);
         }
+        let mut table = array::read(path, &spec)?;
+        let count = table.len();
+        table.keep(part.of(count));
+        Ok((table, count))
     }
 }
 
-fn read_text(path: &Path, spec: &ColumnSpec) -> Result<Table> {
+fn read_text(path: &Path, spec: &ColumnSpec, part: Part) -> Result<(Table, usize)> {
     let mut lines = Lines::open(path)?;
     let mut preamble = Preamble::new(path, spec);
     let (mut first, mut text) = (None, String::new());
@@ -83,23 +112,22 @@ fn read_text(path: &Path, spec: &ColumnSpec) -> Result<Table> {
     {
         first = preamble.take(line, &text)?.map(|layout| (line, layout));
     }
-    let mut table = match first {
-        Some((line, layout)) => read_rows(path, &mut lines, &layout, (line, text))?,
-        None if preamble.has_format_line => Table::default(),
+    let (mut table, found) = match first {
+        Some((line, layout)) => read_rows(path, &mut lines, &layout, (line, text), part)?,
+        None if preamble.has_format_line => (Table::default(), 0),
         None => return Err(Error::not_a_table(path, "has no rows of numbers")),
     };
     if let Some((line, count)) = preamble.body_count
-        && count != table.len() as u64
+        && count != found as u64
     {
         let problem = format!(
-            "the body count is {count}, but the table has {}; \
-             correct or remove this line if the file is complete",
-            table.len()
+            "the body count is {count}, but the table has {found}; \
+             correct or remove this line if the file is complete"
         );
         return Err(Error::line(path, line, problem));
     }
     table.populations = preamble.populations;
-    Ok(table)
+    Ok((table, found))
 }
 
 /// Reads the rest of the file, after the first row's line and text.
@@ -108,7 +136,14 @@ fn read_rows(
     lines: &mut Lines,
     layout: &Layout,
     (first_line, mut text): (u64, String),
-) -> Result<Table> {
+    part: Part,
+) -> Result<(Table, usize)> {
+    // The number of lines tells where a part ends at the latest. A pipe can be read only once.
+    let most = if part.index + 1 < part.count && path.is_file() {
+        count_lines(path)?
+    } else {
+        usize::MAX
+    };
     let (mut rows, mut first) = (Rows::new(layout), Some(first_line));
     let read = |block: &mut Block| {
         let line = match first.take() {
@@ -125,8 +160,19 @@ fn read_rows(
         }
         Ok(rows)
     };
-    parse_blocks(read, parse, |more| rows.append(more))?;
-    (rows.finish()).map_err(|(line, problem)| Error::line(path, line, problem))
+    parse_blocks(read, parse, |more| {
+        rows.append(more);
+        rows.trim(part, most)
+    })?;
+    (rows.finish(part)).map_err(|(line, problem)| Error::line(path, line, problem))
+}
+
+fn count_lines(path: &Path) -> Result<usize> {
+    let (mut lines, mut count) = (Lines::open(path)?, 0);
+    while lines.next()?.is_some() {
+        count += 1;
+    }
+    Ok(count)
 }
 
 /// Reads the next row into `text`: one line, or more if a quoted cell has line breaks. Returns the

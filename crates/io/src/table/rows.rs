@@ -4,6 +4,7 @@ use super::Table;
 use super::cells::{self, BLANKS, Splitter, TAB, filled_width, has_width, is_blank};
 use super::columns::{Columns, column_count};
 use super::decimal_marks::DecimalMarks;
+use super::part::Part;
 use crate::text::{excerpt, number};
 
 /// How the rows of one table are laid out.
@@ -74,6 +75,8 @@ pub(super) struct Rows<'a> {
     layout: &'a Layout,
     marks: DecimalMarks,
     table: Table,
+    /// The bodies that were dropped before those of the table, and after them.
+    dropped: [usize; 2],
     /// The bodies whose rows start with `#` and a number.
     numbered: Vec<usize>,
     /// Whether the first column of any other row holds anything but a number.
@@ -86,6 +89,7 @@ impl<'a> Rows<'a> {
             table: Table::with_columns(&layout.columns),
             layout,
             marks: DecimalMarks::default(),
+            dropped: [0; 2],
             numbered: Vec::new(),
             has_names: false,
         }
@@ -131,7 +135,7 @@ impl<'a> Rows<'a> {
 
     /// Adds the bodies that follow these in the file.
     pub(super) fn append(&mut self, mut later: Self) {
-        let before = self.table.len();
+        let before = self.len();
         (self.numbered).extend(later.numbered.iter().map(|index| before + index));
         self.has_names |= later.has_names;
         self.marks.append(later.marks);
@@ -140,15 +144,42 @@ impl<'a> Rows<'a> {
         self.table.velocities.append(&mut later.table.velocities);
     }
 
-    /// The table, or the line and the message for an ambiguous number such as `1,234`.
-    pub(super) fn finish(mut self) -> Result<Table, (u64, String)> {
+    fn len(&self) -> usize {
+        self.dropped[0] + self.table.len() + self.dropped[1]
+    }
+
+    /// Drops bodies that cannot belong to the `part` of a table with at most `most` of them.
+    pub(super) fn trim(&mut self, part: Part, most: usize) {
+        let (held, first) = (self.table.len(), self.dropped[0]);
+        let start = part.of(self.len() - self.numbered.len()).start - first;
+        // Moving the rest up is worth it only now and then.
+        let start = if start > held / 4 { start.min(held) } else { 0 };
+        let end = (part.of(most).end.saturating_add(self.numbered.len()) - first).min(held);
+        self.table.keep(start..end);
+        self.dropped = [first + start, self.dropped[1] + held - end];
+    }
+
+    /// The part and the number of all bodies, or the line and the message for an ambiguous number such as `1,234`.
+    pub(super) fn finish(mut self, part: Part) -> Result<(Table, usize), (u64, String)> {
+        let (mut count, mut first) = (self.len(), self.dropped[0]);
         // Among rows that start with plain ids, `#2` is row 2 turned into a comment.
-        if !self.has_names && self.numbered.len() < self.table.len() {
-            remove(&mut self.table.masses, &self.numbered);
-            remove(&mut self.table.positions, &self.numbered);
-            remove(&mut self.table.velocities, &self.numbered);
+        if !self.has_names && self.numbered.len() < count {
+            let held = Vec::from_iter(
+                self.numbered
+                    .iter()
+                    .filter_map(|row| row.checked_sub(first)),
+            );
+            remove(&mut self.table.masses, &held);
+            remove(&mut self.table.positions, &held);
+            remove(&mut self.table.velocities, &held);
+            (count, first) = (
+                count - self.numbered.len(),
+                first - (self.numbered.len() - held.len()),
+            );
         }
-        self.marks.ambiguity().map_or(Ok(self.table), Err)
+        let own = part.of(count);
+        self.table.keep(own.start - first..own.end - first);
+        self.marks.ambiguity().map_or(Ok((self.table, count)), Err)
     }
 }
 

@@ -6,7 +6,7 @@
 
 use crate::arch::kernel::arguments;
 use crate::md::gaussian_noise;
-use crate::primitives::waves::wave_numbers;
+use crate::primitives::waves::Modes;
 use crate::{ForEach, Ptr, Real};
 
 /// In place of an axis, for no derivative.
@@ -16,7 +16,7 @@ arguments! {
     /// The modes of `first` × δ + `second` × the source, or of derivatives of its potential.
     pub struct PerturbationModes<T: Real> {
         pub modes: Ptr<[T; 2]>,
-        pub nodes: u64,
+        pub layout: Modes,
         /// The rms of a mode of δ, for each squared length of a vector of wave numbers.
         pub amplitudes: Ptr<T>,
         pub seed: u64,
@@ -65,7 +65,7 @@ impl<T: Real> ForEach for PerturbationModes<T> {
 
     #[inline(always)]
     unsafe fn element(&self, index: usize) {
-        let [x, y, z] = wave_numbers(index as u32, [self.nodes as u32; 3]);
+        let [x, y, z] = self.layout.wave_numbers(index);
         let (square, largest) = (x * x + y * y + z * z, x.abs().max(y.abs()).max(z));
         let along = |axis: u64| {
             f64::from(if axis == 0 {
@@ -79,7 +79,7 @@ impl<T: Real> ForEach for PerturbationModes<T> {
         // SAFETY: this call alone writes this mode, and all else is only read.
         unsafe {
             // A wave at the Nyquist frequency has no phase, and is left out.
-            if square == 0 || 2 * largest as u64 == self.nodes {
+            if square == 0 || 2 * largest as u64 == self.layout.nodes[0] {
                 return self.modes.write(index, [T::ZERO; 2]);
             }
             let amplitude = self.first * self.amplitudes.read(square as usize).to_f64();
@@ -140,6 +140,8 @@ arguments! {
         pub displacements: Ptr<T>,
         pub coordinates: Ptr<T>,
         pub nodes: u64,
+        /// The first particle's index in the whole lattice.
+        pub first: u64,
         /// The elements from one node to the next along this axis.
         pub stride: u64,
         pub side: f64,
@@ -154,7 +156,7 @@ impl<T: Real> ForEach for Displace<T> {
 
     #[inline(always)]
     unsafe fn element(&self, index: usize) {
-        let node = index as u64 / self.stride.max(1) % self.nodes.max(1);
+        let node = (self.first + index as u64) / self.stride.max(1) % self.nodes.max(1);
         // SAFETY: this call alone touches this particle.
         unsafe {
             let x = node as f64 * self.side / self.nodes as f64

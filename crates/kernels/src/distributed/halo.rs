@@ -2,19 +2,22 @@
 
 use crate::arch::atomic;
 use crate::arch::kernel::arguments;
-use crate::geometry::{Entry, Inputs, shifted};
+use crate::geometry::{Entry, Inputs, dot, shifted};
 use crate::{ForEach, Ptr, Real};
 
 arguments! {
     /// Determines, for each of a rank's particles, the other parts that it is sent to.
     pub struct Destinations<T: Real> {
         pub inputs: Inputs<T>,
-        /// A position x has the grid coordinate `to_parts[a] · x - offsets[a]` along axis a.
-        pub to_parts: [[f64; 3]; 3],
+        /// A position x has the *place* `to_places[a] · x - offsets[a]` along axis a. A period is 1 long.
+        pub to_places: [[f64; 3]; 3],
         pub offsets: [f64; 3],
         pub counts: [u64; 3],
-        pub own: [u64; 3],
-        /// The ghost width, in units of parts. Zero selects only the owner.
+        /// The places of the cuts between parts: along z, along y in each layer, and along x in each row.
+        pub cuts: [Ptr<f64>; 3],
+        /// The rank whose copies are left out, if they are of the unshifted particle.
+        pub own: u64,
+        /// The ghost width, as a difference of places. Zero selects only the owner.
         pub reach: [f64; 3],
         /// 1 for a periodic axis. Along the others, the outermost parts extend to infinity.
         pub repeats: [u64; 3],
@@ -22,50 +25,87 @@ arguments! {
 }
 
 impl<T: Real> Destinations<T> {
-    /// The first and the last part along each axis.
+    /// Calls `visit` with the number and the periodic image of each part along `axis` that is within reach. The
+    /// parts are those in the layer or row `outer`, and their numbers count on from those of the earlier ones.
     ///
     /// # Safety
-    /// As for [`Inputs::position`].
+    /// The cuts are live, and have this layer or row.
     #[inline(always)]
-    unsafe fn parts(&self, index: usize) -> [[i32; 2]; 3] {
-        // SAFETY: guaranteed by the caller.
-        let [x, y, z] = unsafe { self.inputs.position(index) };
-        let along = |axis: usize| {
-            let ([a, b, c], reach) = (self.to_parts[axis], self.reach[axis]);
-            let place = a * x + b * y + c * z - self.offsets[axis];
-            let part = |place: f64| match self.repeats[axis] {
-                0 => (Real::floor(place) as i32)
-                    .max(0)
-                    .min(self.counts[axis] as i32 - 1),
-                _ => Real::floor(place) as i32,
+    unsafe fn along(
+        &self,
+        axis: usize,
+        position: [f64; 3],
+        outer: u32,
+        mut visit: impl FnMut(u32, i32),
+    ) {
+        let (place, count) = (
+            dot(self.to_places[axis], position) - self.offsets[axis],
+            (self.counts[axis] as i32).max(1),
+        );
+        let part = |place: f64| {
+            let turns = if self.repeats[axis] == 0 {
+                0.0
+            } else {
+                Real::floor(place)
             };
-            [part(place - reach), part(place + reach)]
+            let (mut low, mut high) = (0, count - 1);
+            while low < high {
+                let middle = (low + high) / 2;
+                // SAFETY: the caller's promise.
+                let cut =
+                    unsafe { self.cuts[axis].read((outer as i32 * (count - 1) + middle) as usize) };
+                (low, high) = if place - turns < cut {
+                    (low, middle)
+                } else {
+                    (middle + 1, high)
+                };
+            }
+            turns as i32 * count + low
         };
-        [along(0), along(1), along(2)]
+        for part in part(place - self.reach[axis])..part(place + self.reach[axis]) + 1 {
+            visit(
+                outer * count as u32 + part.rem_euclid(count) as u32,
+                -part.div_euclid(count),
+            );
+        }
     }
 
     /// Calls `visit` with the rank and the periodic image of each destination other than this part.
     ///
     /// # Safety
-    /// As for [`Inputs::position`].
+    /// As for [`Inputs::position`], and the cuts are live.
     #[inline(always)]
     unsafe fn each_part(&self, index: usize, mut visit: impl FnMut(u32, [i32; 3])) {
         // SAFETY: guaranteed by the caller.
-        let [xs, ys, zs] = unsafe { self.parts(index) };
-        let count = |axis: usize| (self.counts[axis] as i32).max(1);
-        let own = |axis: usize| self.own[axis] as i32;
-        for z in zs[0]..=zs[1] {
-            for y in ys[0]..=ys[1] {
-                for x in xs[0]..=xs[1] {
-                    if (x != own(0)) | (y != own(1)) | (z != own(2)) {
-                        let within = |part: i32, axis| part.rem_euclid(count(axis));
-                        let image = |part: i32, axis| -part.div_euclid(count(axis));
-                        let rank =
-                            (within(z, 2) * count(1) + within(y, 1)) * count(0) + within(x, 0);
-                        visit(rank as u32, [image(x, 0), image(y, 1), image(z, 2)]);
-                    }
-                }
-            }
+        unsafe {
+            let position = self.inputs.position(index);
+            self.along(
+                2,
+                position,
+                0,
+                #[inline(always)]
+                |layer, z| {
+                    self.along(
+                        1,
+                        position,
+                        layer,
+                        #[inline(always)]
+                        |row, y| {
+                            self.along(
+                                0,
+                                position,
+                                row,
+                                #[inline(always)]
+                                |rank, x| {
+                                    if (u64::from(rank) != self.own) | ((x | y | z) != 0) {
+                                        visit(rank, [x, y, z]);
+                                    }
+                                },
+                            );
+                        },
+                    );
+                },
+            );
         }
     }
 }
@@ -86,19 +126,11 @@ impl<T: Real> ForEach for CountCopies<T> {
 
     #[inline(always)]
     unsafe fn element(&self, index: usize) {
-        let (mut parts, mut with_own) = (1u32, true);
+        let mut copies = 0;
         // SAFETY: the inputs are only read, and each call has its own count.
         unsafe {
-            for (&[first, last], &own) in self
-                .destinations
-                .parts(index)
-                .iter()
-                .zip(&self.destinations.own)
-            {
-                parts *= (last - first + 1) as u32;
-                with_own &= (first..=last).contains(&(own as i32));
-            }
-            self.copies.write(index, parts - u32::from(with_own));
+            self.destinations.each_part(index, |_, _| copies += 1);
+            self.copies.write(index, copies);
         }
     }
 }

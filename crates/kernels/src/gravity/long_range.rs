@@ -2,7 +2,7 @@
 
 use crate::arch::kernel::arguments;
 use crate::mesh::contrast::Totals;
-use crate::primitives::waves::wave_numbers;
+use crate::primitives::waves::Modes;
 use crate::{ForEach, Ptr, Real};
 
 /// The `component` that stands for the potential. 0, 1 and 2 are those of the acceleration.
@@ -14,7 +14,7 @@ arguments! {
         /// Those of the density contrast.
         pub density: Ptr<[T; 2]>,
         pub field: Ptr<[T; 2]>,
-        pub nodes: u64,
+        pub layout: Modes,
         pub component: u64,
         /// The Green's function, for each squared length of a vector of wave numbers.
         pub green: Ptr<T>,
@@ -36,7 +36,7 @@ impl<T: Real> ForEach for FieldModes<T> {
 
     #[inline(always)]
     unsafe fn element(&self, index: usize) {
-        let [x, y, z] = wave_numbers(index as u32, [self.nodes as u32; 3]);
+        let [x, y, z] = self.layout.wave_numbers(index);
         // SAFETY: this call alone writes this mode, and all else is only read.
         unsafe {
             let totals = self.totals.read(0);
@@ -52,9 +52,9 @@ impl<T: Real> ForEach for FieldModes<T> {
                 _ => z,
             };
             // The wave at the Nyquist frequency has no slope on the nodes.
-            let is_nyquist = 2 * u64::from(number.unsigned_abs()) == self.nodes;
+            let is_nyquist = 2 * u64::from(number.unsigned_abs()) == self.layout.nodes[0];
             let slope = T::from_f64(if is_nyquist { 0.0 } else { number.into() });
-            let mode = match (self.component, index) {
+            let mode = match (self.component, x | y | z) {
                 (POTENTIAL, 0) => [T::from_f64(self.mean * totals.weights), T::ZERO],
                 (POTENTIAL, _) => [scaled(real), scaled(imaginary)],
                 // a = −ik φ

@@ -49,9 +49,11 @@ impl<T: Real> ForEach for Solve<T> {
         unsafe {
             let (x, y, z) = (along_x.read(x), along_y.read(y), along_z.read(z));
             let gain = x.gain * y.gain * z.gain;
-            let green = match index {
-                0 => 0.0,
-                _ => gain * Real::reciprocal(x.wave_squared + y.wave_squared + z.wave_squared),
+            let wave_squared = x.wave_squared + y.wave_squared + z.wave_squared;
+            let green = if wave_squared == 0.0 {
+                0.0
+            } else {
+                gain * Real::reciprocal(wave_squared)
             };
             let mode = self.modes.read(index);
             (self.modes).write(index, mode.map(|part| T::from_f64(part.to_f64() * green)));

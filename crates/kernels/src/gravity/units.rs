@@ -29,11 +29,23 @@ arguments! {
 
 impl Units {
     /// Those that leave lengths and masses as they are.
-    pub(super) const CALLERS: Self = Self {
+    pub(crate) const CALLERS: Self = Self {
         length: 1.0,
         mass: 1.0,
         softening_squared: 0.0,
     };
+
+    /// For coordinates and masses up to these sizes.
+    #[inline(always)]
+    pub fn new<T: Real>(extent: f64, heaviest: f64, softening: f64) -> Self {
+        let length = scale_factor::<T>(extent.max(softening), LENGTH_EXPONENT);
+        let softening = softening * length;
+        Self {
+            length,
+            mass: scale_factor::<T>(heaviest, -1),
+            softening_squared: softening * softening,
+        }
+    }
 
     /// A body of the caller's in these units.
     #[inline(always)]
@@ -159,16 +171,11 @@ impl<T: Real> Reduction for Survey<T> {
 
     #[inline(always)]
     unsafe fn finish(&self, [length, mass]: [T; 2]) {
-        let length = scale_factor::<T>(
-            length.to_f64().max(self.softening).max(self.box_extent),
-            LENGTH_EXPONENT,
+        let units = Units::new::<T>(
+            length.to_f64().max(self.box_extent),
+            mass.to_f64(),
+            self.softening,
         );
-        let softening = self.softening * length;
-        let units = Units {
-            length,
-            mass: scale_factor::<T>(mass.to_f64(), -1),
-            softening_squared: softening * softening,
-        };
         // SAFETY: one thread gets here.
         unsafe { self.units.write(0, units) }
     }
@@ -191,6 +198,17 @@ arguments! {
 }
 
 impl<T: Real> Outputs<T> {
+    /// Those of some of the targets.
+    pub fn part(&self, targets: core::ops::Range<usize>) -> Self {
+        Self {
+            accelerations: self.accelerations.part(targets.clone()),
+            potentials: self.potentials.part(targets.clone()),
+            first_target: self.first_target + targets.start as u64,
+            active: self.active.part(targets),
+            ..*self
+        }
+    }
+
     #[inline(always)]
     pub fn targets(&self) -> usize {
         self.accelerations.len().max(self.potentials.len())

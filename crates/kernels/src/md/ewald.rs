@@ -8,7 +8,7 @@ use crate::arch::kernel::arguments;
 use crate::geometry::{dot, outer, plus, scaled};
 use crate::mesh::smooth::Lattice;
 use crate::primitives::reduce::Reduction;
-use crate::primitives::waves::wave_numbers;
+use crate::primitives::waves::Modes;
 use crate::{ForEach, Ptr, Real};
 
 arguments! {
@@ -16,6 +16,7 @@ arguments! {
     pub struct Convolve<T: Real> {
         pub lattice: Lattice,
         pub modes: Ptr<[T; 2]>,
+        pub layout: Modes,
         /// Along each axis, for each wave number's size, what corrects for the shares.
         pub gains: [Ptr<T>; 3],
         pub alpha: f64,
@@ -30,11 +31,7 @@ impl<T: Real> Convolve<T> {
     /// The gains are live.
     #[inline(always)]
     unsafe fn wave(&self, index: usize) -> ([i32; 3], [T; 3], T) {
-        let (nodes, [a, b, c]) = (self.lattice.nodes, self.lattice.to_fractions);
-        let numbers = wave_numbers(
-            index as u32,
-            [nodes[0] as u32, nodes[1] as u32, nodes[2] as u32],
-        );
+        let (numbers, [a, b, c]) = (self.layout.wave_numbers(index), self.lattice.to_fractions);
         let turns = |axis: usize| TAU * f64::from(numbers[axis]);
         let [x, y, z] = plus(plus(scaled(a, turns(0)), turns(1), b), turns(2), c);
         let k = [T::from_f64(x), T::from_f64(y), T::from_f64(z)];

@@ -96,6 +96,8 @@ arguments! {
     /// that leaves the density contrast δ.
     pub struct Center<T: Real> {
         pub values: Ptr<T>,
+        /// Those of the whole mesh.
+        pub nodes: f64,
         pub totals: Ptr<Totals>,
     }
 }
@@ -111,7 +113,7 @@ impl<T: Real> ForEach for Center<T> {
         // SAFETY: this call alone touches this node, and the totals are only read.
         unsafe {
             let totals = self.totals.read(0);
-            let excess = self.values.read(node).to_f64() * self.count() as f64 - totals.weights;
+            let excess = self.values.read(node).to_f64() * self.nodes - totals.weights;
             // If all weights are 0, so is the excess.
             let contrast = excess / totals.magnitudes.max(f64::MIN_POSITIVE);
             self.values.write(node, T::from_f64(contrast));

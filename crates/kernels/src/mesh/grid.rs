@@ -251,7 +251,10 @@ impl<T: Real> Points<T> {
         } else {
             Fault::Position
         };
-        let sound = located.is_some() | (finite & (self.grid.axes[2].period == 0.0));
+        // A slab of a periodic mesh is open along x alone.
+        let [x, _, z] = &self.grid.axes;
+        let is_open = (z.period == 0.0) | ((x.period == 0.0) & (x.scale != 0.0));
+        let sound = located.is_some() | (finite & is_open);
         // SAFETY: guaranteed by the caller.
         unsafe {
             self.faults

@@ -99,11 +99,22 @@ arguments! {
         /// For each set, the plain mesh and the interlaced one, as `[x][y][z ≤ N/2]`.
         pub modes: [[Ptr<[T; 2]>; 2]; 2],
         pub nodes: u64,
+        /// This rank's rows along y. The modes have no others.
+        pub first_row: u64,
+        pub rows: u64,
         pub waves: Ptr<Wave>,
         /// 1 for the axis that μ is measured from, and 0 for the others.
         pub line_of_sight: [f64; 3],
         /// Rows of N/2 shells, [`ROWS_PER_PLANE`] for each |x| from 0 to N/2.
         pub sums: Ptr<Sums>,
+    }
+}
+
+impl<T: Real> Shells<T> {
+    /// Where a row of the whole mesh is among this rank's.
+    #[inline(always)]
+    fn row(&self, y: usize) -> Option<usize> {
+        Some(y.wrapping_sub(self.first_row as usize)).filter(|&row| row < self.rows as usize)
     }
 }
 
@@ -171,7 +182,8 @@ impl<T: Real, const INTERLACED: bool, const CROSS: bool> Arcs<T, INTERLACED, CRO
     unsafe fn mirrored(&self, numbers @ [x, y, z]: [usize; 3]) -> Sums {
         let (shells, nodes) = (&self.shells, self.shells.nodes as usize);
         let mirror = |number: usize| if number == 0 { 0 } else { nodes - number };
-        let index = |x: usize, y: usize| (x * nodes + y) * (nodes / 2 + 1) + z;
+        let [own, other] = [y, mirror(y)].map(|y| shells.row(y));
+        let index = |x: usize, row: usize| (x * shells.rows as usize + row) * (nodes / 2 + 1) + z;
         // SAFETY: guaranteed by the caller.
         unsafe {
             let (a, b, c) = (
@@ -183,15 +195,18 @@ impl<T: Real, const INTERLACED: bool, const CROSS: bool> Arcs<T, INTERLACED, CRO
                 product(a.phase, b.phase),
                 product(a.phase, conjugate(b.phase)),
             );
-            let power = self.power(index(x, y), product(alike, c.phase))
-                + self.power(index(x, mirror(y)), product(unlike, c.phase))
-                + self.power(index(mirror(x), y), product(conjugate(unlike), c.phase))
-                + self.power(
-                    index(mirror(x), mirror(y)),
-                    product(conjugate(alike), c.phase),
-                );
+            let in_row = |row: Option<usize>, phase: [f64; 2], mirrored: [f64; 2]| match row {
+                Some(row) => {
+                    self.power(index(x, row), product(phase, c.phase))
+                        + self.power(index(mirror(x), row), product(conjugate(mirrored), c.phase))
+                }
+                None => 0.0,
+            };
+            let power = in_row(own, alike, unlike) + in_row(other, unlike, alike);
             let modes = a.modes * b.modes * c.modes;
             let power = power * (Self::MEAN * modes * a.gain * b.gain * c.gain);
+            // One rank counts them.
+            let modes = if own.is_some() { modes } else { 0.0 };
 
             let ([x2, y2, z2], line_of_sight) =
                 (numbers.map(|n| (n * n) as f64), shells.line_of_sight);
@@ -224,7 +239,12 @@ impl<T: Real, const INTERLACED: bool, const CROSS: bool> Arcs<T, INTERLACED, CRO
             while across + top * top > outer {
                 top -= 1;
             }
-            let mut above = top + 1;
+            let is_here = self
+                .shells
+                .row(y)
+                .or(self.shells.row(self.shells.nodes as usize - y))
+                .is_some();
+            let mut above = if is_here { top + 1 } else { 0 };
             while above > 0 && across + (above - 1) * (above - 1) > inner {
                 above -= 1;
                 // SAFETY: inside the outer sphere no number is above `shell`, which is at most N/2.

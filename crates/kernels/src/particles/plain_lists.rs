@@ -65,7 +65,7 @@ impl PlainLists {
 /// # Safety
 /// The search is live and only read, and has a row at `index`.
 #[inline(always)]
-unsafe fn in_reach<T: Real>(
+pub(crate) unsafe fn in_reach<T: Real>(
     search: &Search<T>,
     index: usize,
     mut visit: impl FnMut(u32, [i32; 3], [T; 3]),

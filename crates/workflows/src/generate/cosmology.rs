@@ -1,18 +1,19 @@
 //! The initial conditions of a cosmological run, as a snapshot.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use corpuscle::cosmology::{GRAVITY_CONSTANT, LinearSpectrum};
 use corpuscle::models::PerturbedLattice;
-use corpuscle::{Buffer, Cosmology, Real};
-use corpuscle_io::snapshot::{self, Header, Particles, Units, Writer};
+use corpuscle::{Cosmology, Real};
+use corpuscle_io::snapshot::{self, Header, Piece, Units, Writer};
 use corpuscle_io::table;
 use rayon::prelude::*;
 
 use super::Generated;
 use crate::frame::widen;
 use crate::outputs::Outputs;
-use crate::{Context, Error, Precision, Result, units};
+use crate::{Context, Error, Precision, Result, ranks, units};
 
 /// The usual softening is this share of the mean spacing.
 const SOFTENING_PER_SPACING: f64 = 1.0 / 40.0;
@@ -93,7 +94,8 @@ impl GenerateCosmology {
         let lattice = lattice
             .seed(self.seed)
             .fixed_amplitude(self.fixed_amplitude)
-            .paired(self.paired);
+            .paired(self.paired)
+            .divided(&context.ranks);
         in_precision!(context, T => self.generate::<T>(context, &lattice))
     }
 
@@ -120,25 +122,32 @@ impl GenerateCosmology {
         lattice: &PerturbedLattice,
     ) -> Result<Generated> {
         let (count, a) = (self.cells.saturating_pow(3), 1.0 / (1.0 + self.redshift));
-        context.check_memory(
-            0,
-            (count as u64).saturating_mul(size_of::<[f64; 10]>() as u64),
-        )?;
         let start = context.timed("generate", || {
             Ok::<_, Error>(lattice.at_redshift::<T>(context.device()?, self.redshift)?)
         })?;
-        let download = |vectors: &Buffer<[T; 3]>, factor: f64| {
-            let vectors = vectors.to_vec()?.into_par_iter().with_min_len(1 << 14);
-            Ok::<_, Error>(
-                vectors
-                    .map(|vector| (widen(vector) * factor).into())
-                    .collect(),
-            )
+        let download = |rows: Range<usize>| {
+            let [positions, velocities] = [&start.positions, &start.velocities]
+                .map(|all| all.view().slice(rows.clone())?.to_vec());
+            Ok(Vec::from_iter(
+                positions?
+                    .into_iter()
+                    .zip(velocities?)
+                    .map(<[[T; 3]; 2]>::from),
+            ))
         };
-        let mut particles = Particles::default();
-        particles.positions = download(&start.positions, 1.0)?;
-        particles.velocities = download(&start.velocities, a.sqrt().recip())?;
-        particles.masses = vec![start.mass; count];
+        let as_piece = |(_, rows): (usize, Vec<[[T; 3]; 2]>)| {
+            let column = |part: usize, factor: f64| {
+                rows.par_iter()
+                    .with_min_len(1 << 14)
+                    .map(|row| (widen(row[part]) * factor).into())
+                    .collect()
+            };
+            let mut piece = Piece::default();
+            (piece.particles.positions, piece.particles.velocities) =
+                (column(0, 1.0), column(1, a.sqrt().recip()));
+            (piece.particle_type, piece.particles.masses) = (1, vec![start.mass; rows.len()]);
+            piece
+        };
 
         let (mut header, mut epoch) = (Header::default(), snapshot::Cosmology::default());
         (epoch.scale_factor, epoch.redshift) = (a, self.redshift);
@@ -159,7 +168,11 @@ impl GenerateCosmology {
         header.gravity_constant = Some(GRAVITY_CONSTANT);
         let precision = Precision::of::<T>();
         let writer = Writer::new(&header).single_precision(precision == Precision::F32);
-        context.timed("write", || writer.write(&self.output, &[(1, &particles)]))?;
+        context.timed("write", || {
+            ranks::write_from_first(&context.ranks, start.positions.len(), download, |pieces| {
+                writer.write_in_pieces(&self.output, &[(1, count)], pieces.map(as_piece))
+            })
+        })?;
         Ok(Generated {
             precision,
             particles: count,

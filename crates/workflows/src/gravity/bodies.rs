@@ -1,21 +1,27 @@
-//! All the bodies of a file, or a thinner sample of them.
+//! All the bodies of a file, or a thinner sample of them. Each rank has one run of them.
 
 use std::collections::HashMap;
 use std::ops::Range;
 
-use corpuscle::Domain;
+use corpuscle::{Domain, Ranks};
 use corpuscle_io::snapshot::{Header, Particles};
 
 use super::GravitySettings;
 use crate::input::{Columns, Contents, Selection, Source};
 use crate::space::{self, Boundaries, Cell, Purpose};
-use crate::statistics::sample;
-use crate::{Context, Result};
+use crate::statistics::{self, sample_stride};
+use crate::{Context, Result, ranks};
 
 /// Bodies in the file's units, in ascending order of type.
 pub struct Bodies {
+    /// This rank's.
     pub particles: Particles,
-    /// The types that have bodies, with their indices in `particles`.
+    /// Their indices among those of all ranks, and the number of those.
+    pub own: Range<usize>,
+    pub count: usize,
+    pub total_mass: f64,
+    pub ranks: Ranks,
+    /// The types that have bodies, with their indices among those of all ranks.
     pub types: Vec<(usize, Range<usize>)>,
     /// Open, or a periodic cube.
     pub space: Domain,
@@ -28,6 +34,14 @@ pub struct Bodies {
 }
 
 impl Bodies {
+    /// The ranks that share the reading. Thinning weighs each body against all others, so for that each reads them all.
+    pub fn readers(context: &Context, settings: &GravitySettings) -> Ranks {
+        match settings.every.is_some_and(|every| every.get() > 1) {
+            true => Ranks::single(),
+            false => context.ranks.clone(),
+        }
+    }
+
     /// Refuses bodies without masses, and a periodic box that is no cube.
     pub fn read(
         context: &Context,
@@ -35,7 +49,11 @@ impl Bodies {
         columns: Columns,
         settings: &GravitySettings,
     ) -> Result<Self> {
-        let (selection, name) = (Selection::new(source, &[])?, source.name());
+        let (every, readers) = (
+            settings.every.filter(|every| every.get() > 1),
+            Self::readers(context, settings),
+        );
+        let (selection, name) = (Selection::in_runs(source, &[], &readers)?, source.name());
         for of in selection.summaries().filter(|of| of.count > 0) {
             let what = match source.contents {
                 Contents::Snapshot(_) => format!("type {} of {name} has", of.index),
@@ -50,8 +68,13 @@ impl Bodies {
             }
         }
         let particles = selection.read(context, columns)?;
+        let count = selection.count() as usize;
         let mut bodies = Self {
-            rows: particles.len(),
+            rows: count,
+            own: readers.share(count),
+            count,
+            total_mass: 0.0,
+            ranks: readers,
             particles,
             types: selection.ranges(),
             space: Domain::open(),
@@ -60,10 +83,28 @@ impl Bodies {
             kept: None,
         };
         bodies.space = bodies.decide_space(context, source, &settings.boundaries)?;
-        if let Some(every) = settings.every.filter(|every| every.get() > 1) {
-            bodies.thin(every.get());
+        if let Some(every) = every {
+            bodies.thin(every.get(), &context.ranks);
         }
+        bodies.total_mass = ranks::total(&bodies.ranks, statistics::sum(&bodies.particles.masses))?;
         Ok(bodies)
+    }
+
+    /// Where some of all ranks' bodies are among this one's.
+    pub fn among_own(&self, bodies: &Range<usize>) -> Range<usize> {
+        let [start, end] = [bodies.start, bodies.end]
+            .map(|body| body.saturating_sub(self.own.start).min(self.own.len()));
+        start..end
+    }
+
+    /// Evenly spaced values of a column for some `bodies`, the same on all ranks. Collective.
+    pub fn sample(&self, column: &[[f64; 3]], bodies: Range<usize>) -> Result<Vec<[f64; 3]>> {
+        ranks::sample(
+            &self.ranks,
+            (column, self.own.start),
+            bodies.clone(),
+            sample_stride(bodies.len()),
+        )
     }
 
     fn decide_space(
@@ -85,9 +126,16 @@ impl Bodies {
             );
             return Ok(Domain::open());
         }
-        let positions =
-            |(_, rows): &(_, Range<usize>)| sample(&self.particles.positions[rows.clone()]);
-        let sample = || Ok(self.types.iter().flat_map(positions).collect());
+        let of_type =
+            |(_, rows): &(_, Range<usize>)| self.sample(&self.particles.positions, rows.clone());
+        let sample = || {
+            Ok(self
+                .types
+                .iter()
+                .map(of_type)
+                .collect::<Result<Vec<_>>>()?
+                .concat())
+        };
         let space = space::decide(context, asked, &file, Purpose::Pairs, sample)?;
         let Some(cell) = space.cell.filter(|_| space.is_periodic()) else {
             return Ok(Domain::open());
@@ -113,8 +161,9 @@ impl Bodies {
         (self.kept.as_ref()).map_or(row, |kept| kept.partition_point(|&other| other < row))
     }
 
-    /// Keeps one in `every` of each type's bodies of like mass, and gives them the mass of all.
-    fn thin(&mut self, every: usize) {
+    /// Keeps one in `every` of each type's bodies of like mass, and gives them the mass of all. Of those, this
+    /// rank keeps its share.
+    fn thin(&mut self, every: usize, ranks: &Ranks) {
         #[derive(Default)]
         struct Class {
             first_row: usize,
@@ -164,10 +213,11 @@ impl Bodies {
                 .filter_map(|&row| column.get(row).copied())
                 .collect();
         }
-        keep(&mut self.particles.positions, &kept);
-        keep(&mut self.particles.velocities, &kept);
-        keep(&mut self.particles.ids, &kept);
-        (self.particles.masses, self.kept) = (new_masses, Some(kept));
+        (self.own, self.count, self.ranks) = (ranks.share(kept.len()), kept.len(), ranks.clone());
+        keep(&mut self.particles.positions, &kept[self.own.clone()]);
+        keep(&mut self.particles.velocities, &kept[self.own.clone()]);
+        keep(&mut self.particles.ids, &kept[self.own.clone()]);
+        (self.particles.masses, self.kept) = (new_masses[self.own.clone()].to_vec(), Some(kept));
         let range =
             |rows: &Range<usize>| self.index_of_row(rows.start)..self.index_of_row(rows.end);
         self.types = Vec::from_iter(self.types.iter().map(|(index, rows)| (*index, range(rows))));

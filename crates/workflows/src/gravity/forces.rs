@@ -31,7 +31,7 @@ pub struct Field {
     /// The file that was written.
     #[serde(serialize_with = "lossy_path")]
     pub output: Option<PathBuf>,
-    /// For each body ax, ay, az and the potential per unit mass.
+    /// For each body ax, ay, az and the potential per unit mass. Each of several ranks has its share of the rows.
     #[serde(skip)]
     pub values: Values,
 }
@@ -42,7 +42,11 @@ impl Forces {
     pub fn run(&self, context: &Context) -> Result<Field> {
         self.gravity.check(false)?;
         let outputs = Outputs::new(context, &self.input.path).results(&self.output, &["npy"])?;
-        let source = Source::open(context, &self.input)?;
+        let source = Source::open_share(
+            context,
+            &self.input,
+            &Bodies::readers(context, &self.gravity),
+        )?;
         outputs.spare(&source.files())?;
         let columns = Columns {
             masses: true,
@@ -54,13 +58,13 @@ impl Forces {
         let law = ForceLaw::new(context, &self.gravity, &bodies, None)?;
 
         let (precision, values) = in_precision!(context, T => field::<T>(context, &bodies, &law))?;
-        if let Some(path) = self.output.as_ref().filter(|_| context.writes()) {
+        if let Some(path) = &self.output {
             context.timed("write", || {
-                values.write_npy(path, &[bodies.particles.len(), 4])
+                values.write_npy_of_ranks(&context.ranks, path, &[bodies.count, 4])
             })?;
         }
         Ok(Field {
-            summary: law.summary(precision, &bodies.particles.masses),
+            summary: law.summary(precision, bodies.count, bodies.total_mass),
             output: self.output.clone(),
             values,
         })
@@ -74,10 +78,10 @@ fn field<T: Real>(
 ) -> Result<(Precision, Values)> {
     let (device, count) = (context.device()?, bodies.particles.len());
     let arrays = (count * size_of::<[T; 8]>()) as u64;
-    law.solver(context, bodies, bodies.space, 1.0)
+    law.solver(bodies, bodies.space, 1.0)
         .check_memory::<T>(device, count, arrays)?;
     let local = LocalBodies::<T>::new(context, bodies, law, None)?;
-    let solver = law.solver(context, bodies, local.frame.domain(), local.mass_unit);
+    let solver = law.solver(bodies, local.frame.domain(), local.mass_unit);
     let (mut accelerations, mut potentials) =
         (device.zeros::<[T; 3]>(count)?, device.zeros::<T>(count)?);
     let field = (accelerations.view_mut(), potentials.view_mut());
@@ -91,6 +95,9 @@ fn field<T: Real>(
     let precision = Precision::of::<T>();
     context.timed("download", || {
         let values = bytemuck::cast_vec::<_, T>(rows.to_vec()?);
-        Ok((precision, Values::scaled(values, 1.0, precision)?))
+        Ok((
+            precision,
+            Values::scaled_on(&context.ranks, values, 1.0, precision)?,
+        ))
     })
 }

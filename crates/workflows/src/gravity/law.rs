@@ -6,7 +6,7 @@ use corpuscle::{Domain, Mesh, MeshGravity, TreePm};
 use corpuscle_io::snapshot::{Checkpoint, Header, Units};
 
 use super::{Bodies, GravityConstant, GravitySettings, GravitySummary, Method, Solver, Summation};
-use crate::{Context, Precision, Result, statistics};
+use crate::{Context, Precision, Result};
 
 /// G in kpc, 10¹⁰ solar masses and km/s, as Gadget-2 has it.
 const GADGET_GRAVITY_CONSTANT: f64 = 43007.1;
@@ -65,23 +65,17 @@ impl ForceLaw {
         Ok(law)
     }
 
-    /// The first type's softening, and the ranges of bodies that have another. Those cost time.
+    /// The first type's softening, and the ranges of this rank's bodies that have another. Those cost time.
     pub fn lengths(&self, bodies: &Bodies) -> (f64, Vec<(Range<usize>, f64)>) {
         let common = self.softening.first().copied().unwrap_or(0.0);
         let own = (bodies.types.iter().zip(&self.softening))
             .filter(|&(_, &length)| length != common)
-            .map(|((_, rows), &length)| (rows.clone(), length));
+            .map(|((_, rows), &length)| (bodies.among_own(rows), length));
         (common, own.collect())
     }
 
     /// The law for bodies in the box `local`, whose masses have been divided by `mass_unit`.
-    pub fn solver(
-        &self,
-        context: &Context,
-        bodies: &Bodies,
-        local: Domain,
-        mass_unit: f64,
-    ) -> Solver {
+    pub fn solver(&self, bodies: &Bodies, local: Domain, mass_unit: f64) -> Solver {
         let ((common, own), constant) = (self.lengths(bodies), self.gravity_constant * mass_unit);
         let Summation {
             method,
@@ -100,7 +94,7 @@ impl ForceLaw {
                     gravity
                         .gravity_constant(constant)
                         .reproducible(self.reproducible)
-                        .ranks(&context.ranks),
+                        .divided(&bodies.ranks),
                 )
             }
             Method::TreePm => {
@@ -110,7 +104,8 @@ impl ForceLaw {
                 Solver::TreePm(
                     gravity
                         .gravity_constant(constant)
-                        .reproducible(self.reproducible),
+                        .reproducible(self.reproducible)
+                        .divided(&bodies.ranks),
                 )
             }
             Method::Mesh => {
@@ -118,19 +113,25 @@ impl ForceLaw {
                 Solver::Mesh(
                     gravity
                         .gravity_constant(constant)
-                        .reproducible(self.reproducible),
+                        .reproducible(self.reproducible)
+                        .divided(&bodies.ranks),
                 )
             }
         }
     }
 
-    pub fn summary(&self, precision: Precision, masses: &[f64]) -> GravitySummary {
+    pub fn summary(
+        &self,
+        precision: Precision,
+        particles: usize,
+        total_mass: f64,
+    ) -> GravitySummary {
         GravitySummary {
             precision,
             method: self.summation.method,
             tolerance: self.summation.tolerance,
-            particles: masses.len(),
-            total_mass: statistics::sum(masses),
+            particles,
+            total_mass,
             gravity_constant: self.gravity_constant,
             periodic: self.summation.is_periodic(),
         }

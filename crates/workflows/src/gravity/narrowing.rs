@@ -12,8 +12,8 @@ use rayon::prelude::*;
 use super::{Bodies, ForceLaw};
 use crate::frame::Frame;
 use crate::precision::{is_in_range, rounding_at, unit_for};
-use crate::statistics::{largest, median_point, quantile, sample};
-use crate::{Context, Precision, Result};
+use crate::statistics::{largest, median_point, quantile};
+use crate::{Context, Precision, Result, ranks};
 
 /// Rounding may move a body by this share of the softened distance to its nearest neighbor. The
 /// force between the two is then wrong by a few times as much.
@@ -43,21 +43,29 @@ impl<T: Real> LocalBodies<T> {
     ) -> Result<Self> {
         let (positions, masses) = (&bodies.particles.positions, &bodies.particles.masses);
         let is_single = Precision::of::<T>() == Precision::F32;
+        let (ranks, sample) = (&bodies.ranks, bodies.sample(positions, 0..bodies.count)?);
         let frame = match duration {
             Some(_) if bodies.is_periodic() => Frame::of_box(bodies.space),
-            Some(_) if is_single => Frame::centered(bodies.space, positions),
-            _ => Frame::exact_or_centered::<T>(bodies.space, positions),
+            Some(_) if is_single => Frame::centered(bodies.space, &sample),
+            _ => Frame::exact_or_centered_on::<T>(ranks, bodies.space, positions, &sample)?,
         };
-        let heaviest = largest(masses);
+        let heaviest = ranks::greatest(ranks, largest(masses))?;
         let is_too_light = |&mass: &f64| mass != 0.0 && mass.abs() < MIN_MASS_RATIO * heaviest;
         let has_too_light = masses.par_iter().with_min_len(1 << 14).any(is_too_light);
         let mass_unit = if is_single { unit_for(heaviest) } else { 1.0 };
         let mut local = Self::with_masses(context, masses, frame, mass_unit)?;
         let loss = frame.upload::<T>(context, positions, local.bodies.view_mut().field(0)?)?;
 
+        // The whole system may drift away.
+        let drift = match duration {
+            Some(time) if !bodies.is_periodic() => Some(
+                median_point(&bodies.sample(&bodies.particles.velocities, 0..bodies.count)?) * time,
+            ),
+            _ => duration.map(|_| DVec3::ZERO),
+        };
         context.timed("check the precision", || {
             context.require_accuracy::<T>(|| {
-                let size = quantile(sample(positions).map(|at| frame.to_local(at).length()), 0.9);
+                let size = quantile(sample.iter().map(|&at| frame.to_local(at).length()), 0.9);
                 let potential = law.gravity_constant * heaviest / size;
                 Ok(if has_too_light {
                     Some("leaves the lightest bodies without mass")
@@ -72,7 +80,7 @@ impl<T: Real> LocalBodies<T> {
                 {
                     Some("cannot reach this tolerance")
                 } else {
-                    local.rounding_loss(bodies, law, duration, loss)?
+                    local.rounding_loss(bodies, law, drift, loss)?
                 })
             })
         })?;
@@ -114,11 +122,11 @@ impl<T: Real> LocalBodies<T> {
         &self,
         bodies: &Bodies,
         law: &ForceLaw,
-        duration: Option<f64>,
+        drift: Option<DVec3>,
         loss: Loss,
     ) -> Result<Option<&'static str>> {
         let positions = &bodies.particles.positions;
-        if positions.len() < 2 {
+        if bodies.count < 2 {
             return Ok(None);
         }
         let from_tree = law
@@ -126,11 +134,7 @@ impl<T: Real> LocalBodies<T> {
             .tolerance
             .map_or(0.0, |x| ROUNDING_PER_TOLERANCE * x);
         let allowed = from_tree.clamp(MAX_ROUNDING, 10.0 * MAX_ROUNDING);
-        // Moving bodies will come to lie between the numbers, and the whole system may drift away.
-        let drift = duration.map(|time| match bodies.is_periodic() {
-            true => DVec3::ZERO,
-            false => median_point(&bodies.particles.velocities) * time,
-        });
+        // Moving bodies will come to lie between the numbers.
         let largest_error = match drift {
             Some(drift) => rounding_at::<T>(loss.largest + drift.abs().max_element()),
             None => loss.rounding,
@@ -151,7 +155,8 @@ impl<T: Real> LocalBodies<T> {
                     let error = rounding(index) / allowed;
                     error > *softening && error > distance(index).hypot(*softening)
                 };
-                rows.clone()
+                bodies
+                    .among_own(rows)
                     .into_par_iter()
                     .with_min_len(1 << 14)
                     .any(is_blurred)
@@ -159,6 +164,10 @@ impl<T: Real> LocalBodies<T> {
         };
         if !any_blurred(&|_| 0.0) {
             return Ok(None);
+        }
+        // A rank cannot tell from its own bodies how near the others' are.
+        if bodies.ranks.size() > 1 {
+            return Ok(Some("may blur the distances between neighbors"));
         }
         if drift.is_some() {
             let stride = crate::statistics::sample_stride(positions.len());

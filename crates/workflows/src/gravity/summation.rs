@@ -100,15 +100,9 @@ impl Summation {
                 );
                 (own, "from the checkpoint")
             }
-            None if bodies.is_periodic() => {
-                Self::for_box(context, settings, bodies.particles.len())?
-            }
-            None => Self::for_open_space(context, settings, &bodies.particles.masses)?,
+            None if bodies.is_periodic() => Self::for_box(context, settings, bodies.count)?,
+            None => Self::for_open_space(context, settings, bodies)?,
         };
-        ensure!(
-            !summation.is_periodic() || context.ranks.size() == 1,
-            "gravity in a periodic box runs on one rank; --open ignores the periodic images"
-        );
         context.info(format!("method: {summation}, {reason}"));
         Ok(summation)
     }
@@ -155,7 +149,7 @@ impl Summation {
     fn for_open_space(
         context: &Context,
         settings: &GravitySettings,
-        masses: &[f64],
+        bodies: &Bodies,
     ) -> Result<(Self, &'static str)> {
         ensure!(
             !matches!(settings.method, Some(Method::TreePm | Method::Mesh))
@@ -175,12 +169,16 @@ impl Summation {
                     "as asked",
                 )
             }
-            _ if masses.iter().any(|&mass| mass < 0.0) => {
+            _ if ranks::on_any(
+                &context.ranks,
+                bodies.particles.masses.iter().any(|&mass| mass < 0.0),
+            )? =>
+            {
                 (Self::tree_if(false), "as the tree takes no negative masses")
             }
             _ => {
                 // Ranks may have different kinds of device, but need one method.
-                let is_faster = Gravity::tree_is_faster(context.device()?, masses.len());
+                let is_faster = Gravity::tree_is_faster(context.device()?, bodies.count);
                 let summation = Self::tree_if(ranks::on_any(&context.ranks, is_faster)?);
                 (
                     summation,

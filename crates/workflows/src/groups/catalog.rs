@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use corpuscle::Domain;
+use corpuscle::{Domain, Ranks};
 use corpuscle_io::map::Attribute;
 use corpuscle_io::snapshot::{Header, Particles};
 use corpuscle_io::{catalog, csv};
@@ -39,7 +39,79 @@ pub struct Group {
     pub r200: f64,
 }
 
+/// A group's label, and a particle's mass, position and velocity.
+type Member = [f64; 8];
+
+/// Each group's members go to one rank, in the order of the file. All ranks get all rows.
 pub fn summarize(
+    ranks: &Ranks,
+    particles: &Particles,
+    labels: &[i32],
+    groups: usize,
+    domain: Domain,
+) -> crate::Result<Vec<Group>> {
+    if ranks.size() == 1 {
+        return Ok(summarize_own(particles, labels, groups, domain));
+    }
+    // The groups descend in size, so dealing them out in turn shares the members evenly.
+    let (size, mut outgoing) = (ranks.size(), vec![Vec::<Member>::new(); ranks.size()]);
+    for (row, &label) in labels.iter().enumerate().filter(|(_, label)| **label >= 0) {
+        let ([x, y, z], [vx, vy, vz]) = (particles.positions[row], particles.velocities[row]);
+        outgoing[label as usize % size].push([
+            (label as usize / size) as f64,
+            particles.masses[row],
+            x,
+            y,
+            z,
+            vx,
+            vy,
+            vz,
+        ]);
+    }
+    let counts = Vec::from_iter(outgoing.iter().map(Vec::len));
+    let (members, _) =
+        ranks.redistribute(&Vec::from_iter(outgoing.into_iter().flatten()), &counts)?;
+    let (mut own, mut labels) = (Particles::default(), Vec::new());
+    for [label, mass, x, y, z, vx, vy, vz] in members {
+        labels.push(label as i32);
+        own.masses.push(mass);
+        own.positions.push([x, y, z]);
+        own.velocities.push([vx, vy, vz]);
+    }
+    let (each, mut rows) = (
+        groups.div_ceil(size),
+        summarize_own(
+            &own,
+            &labels,
+            (groups + size - 1 - ranks.rank()) / size,
+            domain,
+        ),
+    );
+    rows.resize(each, Group::default());
+    let as_numbers = |row: Group| {
+        [
+            [row.members as f64, row.mass, 0.0],
+            row.center,
+            row.velocity,
+            row.core,
+        ]
+    };
+    let all = ranks.all_gather(&Vec::from_iter(rows.into_iter().map(as_numbers)))?;
+    let row = |label: usize| {
+        let [[members, mass, _], center, velocity, core] = all[label % size * each + label / size];
+        Group {
+            members: members as usize,
+            mass,
+            center,
+            velocity,
+            core,
+            ..Group::default()
+        }
+    };
+    Ok((0..groups).map(row).collect())
+}
+
+fn summarize_own(
     particles: &Particles,
     labels: &[i32],
     groups: usize,

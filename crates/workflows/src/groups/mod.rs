@@ -9,8 +9,6 @@ pub use catalog::Group;
 use corpuscle::convert::Converter;
 use corpuscle::groups::Overdensity;
 use corpuscle::{Buffer, Domain, FriendsOfFriends, Real};
-use corpuscle_io::npy;
-use corpuscle_io::snapshot::Particles;
 use scales::{Matter, Scales};
 use serde::Serialize;
 
@@ -20,7 +18,7 @@ use crate::outputs::{Outputs, lossy_paths};
 use crate::precision::unit_for;
 use crate::space::{self, Boundaries, Purpose};
 use crate::statistics::largest;
-use crate::{Context, Input, Precision, Result};
+use crate::{Context, Input, Precision, Result, ranks};
 
 /// In mean spacings, unless another is asked for.
 pub const DEFAULT_LINKING_LENGTH: f64 = 0.2;
@@ -79,7 +77,7 @@ pub struct Catalog {
     /// The files that were written.
     #[serde(serialize_with = "lossy_paths")]
     pub outputs: Vec<PathBuf>,
-    /// Each particle's row, or −1.
+    /// Each particle's row, or −1. Each of several ranks has its share of the particles.
     #[serde(skip)]
     pub labels: Vec<i32>,
     /// The groups, by falling number of members.
@@ -105,12 +103,13 @@ impl Groups {
         let outputs = Outputs::new(context, &self.input.path)
             .results(&self.outputs, &["csv", "hdf5", "h5"])?;
         let outputs = outputs.results(&self.labels, &["npy"])?;
-        let source = Source::open(context, &self.input)?;
+        let source = Source::open_share(context, &self.input, &context.ranks)?;
         outputs.spare(&source.files())?;
-        let all = Selection::new(&source, &[])?;
+        let select = |types: &[usize]| Selection::in_runs(&source, types, &context.ranks);
+        let all = select(&[])?;
         let selection = match self.types.is_empty() && all.types().contains(&DARK_MATTER) {
-            true => Selection::new(&source, &[DARK_MATTER])?,
-            false => Selection::new(&source, &self.types)?,
+            true => select(&[DARK_MATTER])?,
+            false => select(&self.types)?,
         };
         if self.types.is_empty() && selection.count() < all.count() {
             context.info("linking type 1, the dark matter; --type chooses others");
@@ -142,14 +141,12 @@ impl Groups {
                 )
             })
             .transpose()?;
-        let linked = Matter {
-            selection: &selection,
-            particles: &particles,
-        };
-        let matter = others.as_ref().map_or(linked, |particles| Matter {
-            selection: &all,
-            particles,
-        });
+        let linked = &Matter::new(&context.ranks, &selection, &particles)?;
+        let others = others
+            .as_ref()
+            .map(|particles| Matter::new(&context.ranks, &all, particles))
+            .transpose()?;
+        let matter = others.as_ref().unwrap_or(linked);
         let scales = Scales::new(&source, &space, matter);
         let linking_distance = match self.linking_distance {
             Some(distance) => distance,
@@ -161,12 +158,12 @@ impl Groups {
 
         let (domain, length) = (space.domain(), linking_distance);
         let (precision, labels, groups) =
-            in_precision!(context, T => self.link::<T>(context, &particles, domain, length))?;
+            in_precision!(context, T => self.link::<T>(context, linked, domain, length))?;
         let mut rows = context.timed("summarize", || {
-            catalog::summarize(&particles, &labels, groups, domain)
-        });
+            catalog::summarize(&context.ranks, &particles, &labels, groups, domain)
+        })?;
         let spheres = scales.sphere_density(context, self.mean_density);
-        let (matter, sphere_density) = (matter.particles, spheres.map(|(density, _)| density));
+        let sphere_density = spheres.map(|(density, _)| density);
         if let Some(density) = sphere_density.filter(|_| groups > 0) {
             let unit = unit_for(length);
             context.timed("spheres", || match precision {
@@ -181,7 +178,7 @@ impl Groups {
 
         let catalog = Catalog {
             precision,
-            particles: particles.len(),
+            particles: selection.count() as usize,
             types: selection.types(),
             periodic: space.is_periodic(),
             linking_distance,
@@ -196,10 +193,12 @@ impl Groups {
         };
         let has_velocities = selection.summaries().all(|of| of.has_velocities);
         context.timed("write", || {
-            (self.labels.iter())
-                .try_for_each(|path| npy::write(path, &[catalog.particles], &catalog.labels))?;
-            (self.outputs.iter())
+            (self.labels.iter()).try_for_each(|path| {
+                ranks::write_npy(&context.ranks, path, &[catalog.particles], &catalog.labels)
+            })?;
+            (self.outputs.iter().filter(|_| context.writes()))
                 .try_for_each(|path| catalog.write(path, &source.header, has_velocities))
+                .map_err(crate::Error::from)
         })?;
         Ok(catalog)
     }
@@ -208,12 +207,15 @@ impl Groups {
     fn link<T: Real>(
         &self,
         context: &Context,
-        particles: &Particles,
+        Matter {
+            particles, sample, ..
+        }: &Matter,
         domain: Domain,
         length: f64,
     ) -> Result<(Precision, Vec<i32>, usize)> {
         let (device, count) = (context.device()?, particles.len());
-        let mut frame = Frame::exact_or_centered::<T>(domain, &particles.positions);
+        let mut frame =
+            Frame::exact_or_centered_on::<T>(&context.ranks, domain, &particles.positions, sample)?;
         frame.unit = unit_for(length);
         let friends = FriendsOfFriends::new(length / frame.unit).domain(frame.domain());
         let friends = friends.min_members(self.min_members.unwrap_or(DEFAULT_MIN_MEMBERS));
@@ -230,6 +232,10 @@ impl Groups {
                     .then_some("rounds the positions, which may change the groups"),
             )
         })?;
+        if context.ranks.size() > 1 {
+            let (labels, groups) = friends.labels_divided(&context.ranks, positions.view())?;
+            return Ok((Precision::of::<T>(), labels, groups));
+        }
         let mut labels = device.zeros(count)?;
         let groups = friends
             .plan::<T>(device, count)?
@@ -244,13 +250,20 @@ impl Groups {
 
 fn find_spheres<T: Real>(
     context: &Context,
-    matter: &Particles,
+    Matter {
+        particles: matter,
+        sample,
+        ..
+    }: &Matter,
     (domain, unit): (Domain, f64),
     density: f64,
     rows: &mut [Group],
 ) -> Result<()> {
-    let (device, mass_unit) = (context.device()?, unit_for(largest(&matter.masses)));
-    let mut frame = Frame::centered(domain, &matter.positions);
+    let (device, mass_unit) = (
+        context.device()?,
+        unit_for(ranks::greatest(&context.ranks, largest(&matter.masses))?),
+    );
+    let mut frame = Frame::centered(domain, sample);
     frame.unit = unit;
     let (mut positions, mut masses): (_, Buffer<T>) =
         (device.zeros(matter.len())?, device.zeros(matter.len())?);
@@ -263,7 +276,12 @@ fn find_spheres<T: Real>(
     let guesses = Vec::from_iter(rows.iter().map(|group| group.mass / mass_unit));
     let overdensity = Overdensity::new(density * unit.powi(3) / mass_unit).domain(frame.domain());
     for (sphere, group) in overdensity
-        .spheres((positions.view(), masses.view()), &centers, &guesses)?
+        .spheres_divided(
+            &context.ranks,
+            (positions.view(), masses.view()),
+            &centers,
+            &guesses,
+        )?
         .iter()
         .zip(rows)
     {

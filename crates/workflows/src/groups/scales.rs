@@ -1,13 +1,13 @@
 //! The mean spacing and the reference density, as far as a file tells them.
 
-use corpuscle::Cosmology;
+use corpuscle::{Cosmology, Ranks};
 use corpuscle_io::snapshot::Particles;
 use glam::DVec3;
 
 use crate::input::{Selection, Source};
 use crate::space::{Fill, Space};
-use crate::statistics::{sample, sum};
-use crate::{Context, Result, units};
+use crate::statistics::{sample_stride, sum};
+use crate::{Context, Result, ranks, units};
 
 const OVERDENSITY: f64 = 200.0;
 
@@ -19,18 +19,54 @@ const LEAST_MASS_OF_ONE_TYPE: f64 = 0.8;
 /// Gas, dark matter, stars and black holes. The others are a zoom's heavy surroundings.
 const RESOLVED_TYPES: [usize; 4] = [0, 1, 4, 5];
 
-/// Some of a file's particles.
-#[derive(Clone, Copy)]
+/// Some of a file's particles: this rank's, and what is known of all ranks'.
 pub struct Matter<'a> {
-    pub selection: &'a Selection<'a>,
+    selection: &'a Selection<'a>,
     pub particles: &'a Particles,
+    pub sample: Vec<[f64; 3]>,
+    /// Each type, with its mass.
+    masses: Vec<(usize, f64)>,
+}
+
+impl<'a> Matter<'a> {
+    pub fn new(
+        ranks: &Ranks,
+        selection: &'a Selection<'a>,
+        particles: &'a Particles,
+    ) -> Result<Self> {
+        let (count, mut masses) = (selection.count() as usize, Vec::new());
+        let first = ranks.share(count).start;
+        for (index, rows) in selection.ranges() {
+            let [start, end] =
+                [rows.start, rows.end].map(|row| row.saturating_sub(first).min(particles.len()));
+            masses.push((
+                index,
+                ranks::total(ranks, sum(&particles.masses[start..end]))?,
+            ));
+        }
+        Ok(Self {
+            selection,
+            particles,
+            sample: ranks::sample(
+                ranks,
+                (&particles.positions, first),
+                0..count,
+                sample_stride(count),
+            )?,
+            masses,
+        })
+    }
+
+    fn mass(&self) -> f64 {
+        self.masses.iter().map(|(_, mass)| mass).sum()
+    }
 }
 
 pub struct Scales<'a> {
     source: &'a Source,
     space: &'a Space,
     /// All that have masses.
-    all: Matter<'a>,
+    all: &'a Matter<'a>,
     /// The box's, unless the file is cut out of it.
     volume: Option<f64>,
     /// The mean density of all matter. It is comoving, as the lengths are.
@@ -38,27 +74,26 @@ pub struct Scales<'a> {
 }
 
 /// Only a cosmological box is expected to be full.
-fn fills(source: &Source, space: &Space, particles: &Particles) -> bool {
+fn fills(source: &Source, space: &Space, matter: &Matter) -> bool {
     space.cell.is_some_and(|mut cell| {
         cell.periodic = [true; 3];
-        source.header.cosmology.is_none()
-            || Fill::of(&Vec::from_iter(sample(&particles.positions)), cell).is_filled
+        source.header.cosmology.is_none() || Fill::of(&matter.sample, cell).is_filled
     })
 }
 
 impl<'a> Scales<'a> {
-    pub fn new(source: &'a Source, space: &'a Space, all: Matter<'a>) -> Self {
+    pub fn new(source: &'a Source, space: &'a Space, all: &'a Matter<'a>) -> Self {
         let has_masses = source.types().iter().all(|of| of.has_masses);
         let (stated, mass) = (
             units::mean_density(&source.header).filter(|_| has_masses),
-            sum(&all.particles.masses),
+            all.mass(),
         );
         let least = if all.selection.types().len() == 1 {
             LEAST_MASS_OF_ONE_TYPE
         } else {
             LEAST_MASS
         };
-        let volume = fills(source, space, all.particles)
+        let volume = fills(source, space, all)
             .then(|| space.domain().volume())
             .filter(|&volume| {
                 volume > 0.0 && stated.is_none_or(|density| mass >= least * density * volume)
@@ -75,7 +110,7 @@ impl<'a> Scales<'a> {
         }
     }
 
-    pub fn mean_spacing(&self, context: &Context, linked: Matter) -> Result<f64> {
+    pub fn mean_spacing(&self, context: &Context, linked: &Matter) -> Result<f64> {
         let (name, dimensions, particles) = (
             self.source.name(),
             self.source.dimensions()?,
@@ -87,7 +122,7 @@ impl<'a> Scales<'a> {
         );
         let filled = self
             .volume
-            .filter(|_| fills(self.source, self.space, particles));
+            .filter(|_| fills(self.source, self.space, linked));
         let volume = match (filled, self.density) {
             (Some(volume), _) => volume,
             (None, Some(density)) => {
@@ -105,32 +140,28 @@ impl<'a> Scales<'a> {
             }
             (None, None) => {
                 context.note("there is no box, so the spacing is that within the particles' bounds; --linking-distance sets a length");
-                let points = || {
-                    particles
-                        .positions
-                        .iter()
-                        .map(|&position| DVec3::from(position))
+                let highest = |sign: f64| {
+                    (particles.positions.iter())
+                        .fold(DVec3::MIN, |most, &at| most.max(sign * DVec3::from(at)))
                 };
-                (points().fold(DVec3::MIN, DVec3::max) - points().fold(DVec3::MAX, DVec3::min))
-                    .element_product()
+                let mut ends = [1.0, -1.0].map(|sign| highest(sign).to_array());
+                context.ranks.max(ends.as_flattened_mut())?;
+                (DVec3::from(ends[0]) + DVec3::from(ends[1])).element_product()
             }
         };
         ensure!(
             volume > 0.0 && volume.is_finite(),
             "the particles of {name} have no mean spacing: give --linking-distance"
         );
-        Ok((volume / particles.len().max(1) as f64).cbrt())
+        Ok((volume / linked.selection.count().max(1) as f64).cbrt())
     }
 
     /// Of the linked particles, and of the resolved types that come with them.
-    fn mass_among(&self, linked: Matter) -> f64 {
+    fn mass_among(&self, linked: &Matter) -> f64 {
         let own = linked.selection.types();
-        let others = (self.all.selection.ranges().into_iter())
+        let others = (self.all.masses.iter())
             .filter(|(index, _)| RESOLVED_TYPES.contains(index) && !own.contains(index));
-        sum(&linked.particles.masses)
-            + others
-                .map(|(_, rows)| sum(&self.all.particles.masses[rows]))
-                .sum::<f64>()
+        linked.mass() + others.map(|(_, mass)| mass).sum::<f64>()
     }
 
     /// The mean density within R₂₀₀, and whether that is 200 times the critical one.

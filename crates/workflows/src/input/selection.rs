@@ -64,6 +64,18 @@ impl<'a> Selection<'a> {
         })
     }
 
+    /// As [`split`](Self::split), but each rank has one run of the rows of all types.
+    pub fn in_runs(source: &'a Source, wanted: &[usize], ranks: &Ranks) -> Result<Self> {
+        let mut selection = Self::split(source, wanted, ranks)?;
+        let (run, mut first) = (ranks::share(ranks, selection.count()), 0);
+        for (of, own) in &mut selection.shares {
+            let [start, end] =
+                [run.start, run.end].map(|row| row.saturating_sub(first).min(of.count));
+            (*own, first) = (start..end, first + of.count);
+        }
+        Ok(selection)
+    }
+
     pub fn summaries(&self) -> impl Iterator<Item = TypeSummary> + Clone {
         self.shares.iter().map(|share| share.0)
     }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use corpuscle::Ranks;
 use corpuscle_io::atoms::{self, Atoms, Cell};
 use corpuscle_io::snapshot::{self, Header, Particles, Request, Snapshot};
 use corpuscle_io::table::{self, Table};
@@ -14,7 +15,7 @@ use crate::{Context, Error, Result};
 const ONLY_TYPE: usize = 1;
 
 /// With fewer particles than this, one value of z may be chance.
-const MIN_FLAT_PARTICLES: usize = 16;
+const MIN_FLAT_PARTICLES: u64 = 16;
 
 pub type Chunks<'a> = Box<dyn Iterator<Item = corpuscle_io::Result<Particles>> + Send + 'a>;
 
@@ -40,12 +41,19 @@ pub struct Source {
     /// That of a table or of atoms says nothing.
     pub header: Header,
     pub contents: Contents,
+    /// The ranks among which a table is shared, and the number of its rows.
+    shared: (Ranks, usize),
 }
 
 impl Source {
     /// Tells the format by content, and says what was assumed about the file.
     pub fn open(context: &Context, input: &Input) -> Result<Self> {
-        let path = &input.path;
+        Self::open_share(context, input, &Ranks::single())
+    }
+
+    /// The same for a job in which each of `ranks` selects only its share. Of a table it holds no more.
+    pub fn open_share(context: &Context, input: &Input, ranks: &Ranks) -> Result<Self> {
+        let (path, mut shared) = (&input.path, (Ranks::single(), 0));
         let is_for_atoms = input.frame.is_some() || input.atom_style.is_some();
         let contents = context.timed("read", || {
             Ok::<_, Error>(
@@ -57,10 +65,11 @@ impl Source {
                     Contents::Snapshot(Box::new(snapshot))
                 } else {
                     let columns = input.columns.as_deref().into_iter();
-                    let table = columns
+                    let (table, count) = columns
                         .fold(table::Reader::new(), table::Reader::columns)
-                        .read(path)?;
-                    if !table.is_empty() {
+                        .read_part(path, ranks.rank(), ranks.size())?;
+                    shared = (ranks.clone(), count);
+                    if count > 0 {
                         context.info(format!("columns: {}", table.columns.join(" ")));
                     }
                     Contents::Table(table)
@@ -77,6 +86,7 @@ impl Source {
             path,
             header,
             contents,
+            shared,
         })
     }
 
@@ -116,7 +126,7 @@ impl Source {
             }]
         };
         match &self.contents {
-            Contents::Table(all) => only(all.len(), all.has_masses, all.has_velocities, false),
+            Contents::Table(all) => only(self.shared.1, all.has_masses, all.has_velocities, false),
             Contents::Atoms(all) => only(
                 all.len(),
                 !all.masses.is_empty(),
@@ -166,10 +176,13 @@ impl Source {
                 return Ok(Box::new(snapshot.chunks(of.index, &request)?));
             }
         };
-        let end = rows.end as usize;
+        let (end, first) = (rows.end as usize, self.shared.0.share(self.shared.1).start);
         Ok(Box::new((rows.start as usize..end).step_by(len).map(
             move |start| {
-                let (rows, mut chunk) = (start..end.min(start + len), Particles::default());
+                let (rows, mut chunk) = (
+                    start - first..end.min(start + len) - first,
+                    Particles::default(),
+                );
                 let rows_if = |is_wanted| if is_wanted { rows.clone() } else { 0..0 };
                 chunk.first_index = start as u64;
                 chunk.positions = all.0[rows.clone()].to_vec();
@@ -186,15 +199,24 @@ impl Source {
         if let Some(dimensions) = self.header.dimensions {
             return Ok(dimensions.clamp(1, 3));
         }
-        let (mut plane, mut count) = (None, 0);
-        for chunk in Selection::new(self, &[])?.chunks(Columns::default(), 1024)? {
-            let positions = chunk?.positions;
-            if (positions.iter()).any(|position| position[2] != *plane.get_or_insert(position[2])) {
-                return Ok(3);
+        let (ranks, mut heights) = (&self.shared.0, Vec::new());
+        let all = Selection::split(self, &[], ranks)?;
+        for chunk in all.chunks(Columns::default(), 1024)? {
+            heights.extend(chunk?.positions.iter().map(|position| position[2]));
+            heights.dedup();
+            if heights.len() > 1 {
+                break;
             }
-            count += positions.len();
         }
-        Ok(if count < MIN_FLAT_PARTICLES { 3 } else { 2 })
+        let is_flat = ranks
+            .all_gather(&heights)?
+            .array_windows()
+            .all(|[a, b]| a == b);
+        Ok(if is_flat && all.count() >= MIN_FLAT_PARTICLES {
+            2
+        } else {
+            3
+        })
     }
 
     /// The space that distances are measured in, for a job that runs on one rank.

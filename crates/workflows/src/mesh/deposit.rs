@@ -92,7 +92,7 @@ impl Deposit {
         );
         let outputs = Outputs::new(context, &self.input.path);
         let outputs = outputs.results(&self.outputs, &["npy", "hdf5", "h5"])?;
-        let source = Source::open(context, &self.input)?;
+        let source = Source::open_share(context, &self.input, &context.ranks)?;
         outputs.spare(&source.files())?;
         let selection = Selection::split(&source, &self.types, &context.ranks)?;
         let dimensions = dimensions.map_or_else(|| source.dimensions(), Ok)?;

@@ -21,7 +21,7 @@ pub struct Points<'a> {
     /// The mass that a weight of 1 stands for.
     pub mass_unit: f64,
     /// Whether the masses differ; if not, every weight is 1.
-    is_weighted: bool,
+    pub is_weighted: bool,
     /// An axis, and the length along it that each unit of velocity moves a particle by.
     pub shift: Option<(usize, f64)>,
 }

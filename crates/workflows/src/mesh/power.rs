@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 use std::path::PathBuf;
 
 use corpuscle::power::{Particles, Spectrum};
-use corpuscle::{DeviceKind, PowerSpectrum, Real, Scheme};
+use corpuscle::{DeviceKind, PowerSpectrum, Real, Scheme, View};
 use corpuscle_io::snapshot::Header;
 use serde::Serialize;
 
@@ -15,7 +15,7 @@ use crate::input::{Selection, Source, Stream, read_ahead};
 use crate::outputs::{Outputs, lossy_paths};
 use crate::space::{self, Boundaries, Cell, Purpose};
 use crate::units::{self, Unit};
-use crate::{Axis, Context, Input, Precision, Result};
+use crate::{Axis, Context, Input, Precision, Result, ranks};
 
 /// Measures the power spectrum of particles in a periodic cube, weighted by mass.
 #[derive(Clone, Debug, Default)]
@@ -146,7 +146,7 @@ impl Power {
             &[&["csv"], &crate::outputs::FIGURES[..]].concat(),
         )?;
         let open = |input| {
-            let source = Source::open(context, input)?;
+            let source = Source::open_share(context, input, &context.ranks)?;
             outputs.spare(&source.files()).map(|()| source)
         };
         let source = open(&self.input)?;
@@ -174,7 +174,7 @@ impl Power {
             self.measure::<T>(context, &fields, streams, side)
         }))?;
         let (spectrum, linear) = presentation.finish(spectrum);
-        for path in &self.outputs {
+        for path in self.outputs.iter().filter(|_| context.writes()) {
             context.timed("write", || {
                 presentation.write(path, &spectrum, linear.as_deref(), fields.len() > 1)
             })?;
@@ -232,7 +232,7 @@ impl Power {
             cell: cube.filter(|_| known.is_some()),
             periodic: self.periodic.then_some([true; 3]),
         };
-        let sample = || Selection::new(source, &[])?.sample();
+        let sample = || Selection::split(source, &[], &context.ranks)?.sample();
         let space = space::decide(context, &asked, &file, Purpose::Spectrum, sample)?;
         ensure!(
             space.periodic() == [true; 3],
@@ -247,7 +247,7 @@ impl Power {
         source: &'a Source,
         types: &[usize],
     ) -> Result<Points<'a>> {
-        let selection = Selection::new(source, types)?;
+        let selection = Selection::split(source, types, &context.ranks)?;
         ensure!(
             self.redshift_space.is_none() || selection.summaries().all(|of| of.has_velocities),
             "--redshift-space needs velocities, and {} has particles without",
@@ -282,15 +282,16 @@ impl Power {
             .compensate(!self.no_compensation)
             .interlace(!self.no_interlacing)
             .reproducible(self.reproducible)
-            .cross(fields.len() > 1);
+            .cross(fields.len() > 1)
+            .divided(&context.ranks);
         let power = (self.line_of_sight().into_iter()).fold(power, PowerSpectrum::multipoles);
 
-        let count = (fields.iter().map(|field| field.selection.count())).fold(0, u64::max);
+        let count = (fields.iter().map(|field| field.selection.own_count())).fold(0, u64::max);
         let bytes = |len| power.scratch_bytes::<T>(device, len);
         let (batches, bytes) = points::batches::<T>(
             context,
             count,
-            nodes.saturating_pow(3),
+            nodes.saturating_pow(3) / context.ranks.size(),
             self.reproducible,
             bytes,
         )?;
@@ -303,17 +304,32 @@ impl Power {
         let mut plan = power.plan::<T>(device, batches.len)?;
         let maps = [axis.map(self.scheme().order()); 3];
         for (index, (field, stream)) in fields.iter().zip(streams).enumerate() {
+            let mut add = |positions: View<[T; 3]>, weights: Option<View<T>>| {
+                let particles =
+                    (weights.into_iter()).fold(Particles::new(positions), Particles::weights);
+                match index {
+                    0 => plan.add(particles),
+                    _ => plan.add_second(particles),
+                }
+            };
+            // The ranks add their batches together, so one that has no more adds empty ones.
             let fed =
                 field.feed::<T, 3>(context, batches, stream, maps, |positions, weights| {
-                    let particles =
-                        (weights.into_iter()).fold(Particles::new(positions), Particles::weights);
-                    match index {
-                        0 => plan.add(particles),
-                        _ => plan.add_second(particles),
-                    }
+                    context.ranks.max(&mut [1.0])?;
+                    add(positions, weights)
                 })?;
+            let nothing = device.zeros::<[T; 4]>(0)?;
+            while ranks::on_any(&context.ranks, false)? {
+                add(
+                    nothing.view().field(0)?,
+                    field
+                        .is_weighted
+                        .then(|| nothing.view().field(0))
+                        .transpose()?,
+                )?;
+            }
             ensure!(
-                fed.mass != 0.0,
+                ranks::total(&context.ranks, fed.mass)? != 0.0,
                 "the particles have no mass, and so no density contrast"
             );
         }

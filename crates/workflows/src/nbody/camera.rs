@@ -8,8 +8,8 @@ use glam::DVec3;
 
 use crate::frame::Frame;
 use crate::gravity::Bodies;
-use crate::statistics::quantile;
-use crate::{Axis, Context, Error, Result};
+use crate::statistics::{quantile, sample_stride};
+use crate::{Axis, Context, Error, Result, ranks};
 
 /// What a movie shows.
 #[derive(Clone, Debug, Default)]
@@ -178,13 +178,28 @@ impl Camera {
         (columns, rows): (usize, usize),
     ) -> Result<Renderer> {
         let positions = &bodies.particles.positions;
-        let (mut drawn, mut luminous) = (Vec::new(), Vec::new());
-        for population in self.populations(bodies, stored)? {
-            let indices = population.start..population.end.unwrap_or_default();
+        let (mut drawn, mut luminous, populations) =
+            (Vec::new(), Vec::new(), self.populations(bodies, stored)?);
+        let indices =
+            |population: &Population| population.start..population.end.unwrap_or_default();
+        let stride = sample_stride(
+            populations
+                .iter()
+                .filter(|own| !own.dark)
+                .map(|own| indices(own).len())
+                .sum(),
+        );
+        for population in populations {
+            let indices = indices(&population);
             let plain = if population.dark {
                 render::Population::dark(indices)
             } else {
-                luminous.extend_from_slice(&positions[indices.clone()]);
+                luminous.extend(ranks::sample(
+                    &bodies.ranks,
+                    (positions, bodies.own.start),
+                    indices.clone(),
+                    stride,
+                )?);
                 render::Population::luminous(indices)
             };
             drawn.push(
@@ -197,7 +212,7 @@ impl Camera {
 
         let [right, up] = self.axis.across();
         let subjects = if luminous.is_empty() {
-            positions
+            &bodies.sample(positions, 0..bodies.count)?
         } else {
             &luminous
         };

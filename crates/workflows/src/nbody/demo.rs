@@ -90,7 +90,7 @@ impl Demo {
             intervals: 1,
             frames: u64::MAX,
         };
-        let film = Film::new(plan, &self.footage, &self.output, cadence)?;
+        let film = Film::new(context, plan, &self.footage, &self.output, cadence)?;
         let law = ForceLaw {
             gravity_constant: 1.0,
             units: None,
@@ -99,7 +99,7 @@ impl Demo {
             summation,
         };
         let masses = Vec::from_iter(model.bodies.iter().map(|body| body.mass.to_f64()));
-        let summary = law.summary(Precision::of::<T>(), &masses);
+        let summary = law.summary(Precision::of::<T>(), count, crate::statistics::sum(&masses));
         let course = Course {
             steps: 0..self.steps,
             dt: model.dt,

@@ -86,7 +86,7 @@ pub struct Course {
     pub mass_unit: f64,
 }
 
-/// Of several ranks, only one has any.
+/// Of several ranks, only the first has the log.
 #[derive(Default)]
 pub struct Outputs<'a> {
     pub film: Option<Film>,
@@ -136,7 +136,9 @@ impl Course {
             if let Some(recorder) = recorder {
                 if let Err(error) = recorder.record_if_due(simulation) {
                     // A snapshot may have failed where a checkpoint still fits.
-                    let _ = recorder.write_checkpoint(simulation);
+                    if matches!(error, Error::File(_) | Error::Input(_)) {
+                        let _ = recorder.write_checkpoint(simulation);
+                    }
                     return Err(stepper.explain(step, error));
                 }
                 limit = recorder.next_step(step);
@@ -214,7 +216,7 @@ impl Course {
         })?;
         if let Some(film) = film {
             let (frames, gif) = context.timed("finish encoding", || film.finish())?;
-            (result.frames, result.movie) = (Some(frames), Some(gif));
+            (result.frames, result.movie) = (Some(frames), gif);
         }
         // A mesh's forces conserve momentum but not energy, however short the steps.
         if result.summary.method != Method::Mesh {

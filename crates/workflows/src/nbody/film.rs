@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use corpuscle::render::RenderPlan;
-use corpuscle::{Real, Renderer, View};
+use corpuscle::{Ranks, Real, Renderer, View};
 use corpuscle_io::movie::Movie;
 use corpuscle_io::picture::{Format, Picture};
 
-use crate::{Context, Result};
+use crate::{Context, Result, ranks};
 
 /// How a movie's frames look, whatever they show.
 #[derive(Clone, Debug)]
@@ -62,7 +62,9 @@ pub struct Cadence {
 /// A movie that is being made. Its steps count from its first frame.
 pub struct Film {
     plan: RenderPlan,
-    movie: Movie,
+    /// Of several ranks, all draw and the first has the movie.
+    movie: Option<Movie>,
+    ranks: Ranks,
     size: (usize, usize),
     cadence: Cadence,
     frames: u64,
@@ -70,6 +72,7 @@ pub struct Film {
 
 impl Film {
     pub fn new(
+        context: &Context,
         plan: RenderPlan,
         footage: &Footage,
         folder: &Path,
@@ -77,7 +80,11 @@ impl Film {
     ) -> Result<Self> {
         Ok(Self {
             plan,
-            movie: Movie::create(folder, footage.frame_format, footage.fps)?,
+            movie: (context
+                .writes()
+                .then(|| Movie::create(folder, footage.frame_format, footage.fps)))
+            .transpose()?,
+            ranks: context.ranks.clone(),
             size: footage.size,
             cadence,
             frames: 0,
@@ -94,14 +101,17 @@ impl Film {
     pub fn shoot_if_due<T: Real>(&mut self, step: u64, positions: View<'_, [T; 3]>) -> Result<()> {
         if self.next_step() == Some(step) {
             let pixels = self.plan.frame(positions)?;
-            (self.movie).push(Picture::from_rgb(self.size.0, self.size.1, &pixels)?)?;
+            let push = |movie: &mut Movie| {
+                Ok(movie.push(Picture::from_rgb(self.size.0, self.size.1, &pixels)?)?)
+            };
+            ranks::share_failure(&self.ranks, self.movie.iter_mut().try_for_each(push))?;
             self.frames += 1;
         }
         Ok(())
     }
 
     /// The number of frames, and the GIF.
-    pub fn finish(self) -> Result<(u64, PathBuf)> {
-        Ok((self.frames, self.movie.finish()?))
+    pub fn finish(self) -> Result<(u64, Option<PathBuf>)> {
+        Ok((self.frames, self.movie.map(Movie::finish).transpose()?))
     }
 }

@@ -32,8 +32,8 @@ pub struct Folder {
 }
 
 impl Folder {
-    /// Refuses to mix two runs or to lose one, and changes nothing. `None` if this rank is to write
-    /// no files. The run comes from `source`, which is among the `inputs` or a checkpoint.
+    /// Refuses to mix two runs or to lose one, and changes nothing. `None` if no files are to be
+    /// written. Only the first rank looks at the folder. The run comes from `source`, which is among the `inputs` or a checkpoint.
     pub fn new(
         context: &Context,
         output: Option<&Path>,
@@ -44,7 +44,7 @@ impl Folder {
         let beside_source = source.with_file_name(".");
         let is_in_own_folder = run.is_resumed && source.ends_with(CHECKPOINT);
         let path = output.or(is_in_own_folder.then_some(&beside_source));
-        if !context.writes() || path.is_none() && !run.is_resumed {
+        if path.is_none() && !run.is_resumed {
             return Ok(None);
         }
         let mut folder = Self {
@@ -58,6 +58,9 @@ impl Folder {
             return Ok(Some(folder));
         };
         folder.checkpoint = path.join(CHECKPOINT);
+        if !context.writes() {
+            return Ok(Some(folder));
+        }
 
         // Each with its step; a checkpoint may be at any.
         let mut earlier = Vec::from_iter(snapshots_in(path));
@@ -72,7 +75,9 @@ impl Folder {
         }
         let is_own = run.is_resumed
             && match stored_run(&folder.checkpoint) {
-                Some(other) => is_same_run(&other, &run.checkpoint),
+                Some((other, count)) => {
+                    count == run.bodies.count as u64 && is_same_run(&other, &run.checkpoint)
+                }
                 None => is_same_file(source.with_file_name(CHECKPOINT), &folder.checkpoint),
             };
         for (step, file) in earlier.into_iter().rev() {
@@ -166,25 +171,25 @@ fn snapshots_in(folder: &Path) -> impl Iterator<Item = (u64, PathBuf)> {
     })
 }
 
-/// The checkpoint at `path`; an empty one if there is a snapshot that this version cannot resume.
-fn stored_run(path: &Path) -> Option<Checkpoint> {
+/// The settings of the checkpoint at `path`, and its number of bodies. They are empty if there is a snapshot that
+/// this version cannot resume.
+fn stored_run(path: &Path) -> Option<(Checkpoint, u64)> {
     if !path.is_file() || !corpuscle_io::snapshot::is_snapshot(path) {
         return None;
     }
-    let checkpoint = Snapshot::open(path).and_then(|snapshot| snapshot.checkpoint());
-    Some(checkpoint.ok().flatten().unwrap_or_default())
+    let read = |snapshot: Snapshot| {
+        Some((
+            snapshot.checkpoint_of_rows(0..0).ok()??,
+            snapshot.types().iter().map(|of| of.count).sum(),
+        ))
+    };
+    Some(Snapshot::open(path).ok().and_then(read).unwrap_or_default())
 }
 
 fn is_same_run(first: &Checkpoint, second: &Checkpoint) -> bool {
     let settings = |run: &Checkpoint| {
         let numbers = [run.time_step, run.start_time, run.gravity_constant];
-        (
-            run.run,
-            numbers,
-            run.origin,
-            run.offsets.len(),
-            run.softening.clone(),
-        )
+        (run.run, numbers, run.origin, run.softening.clone())
     };
     settings(first) == settings(second)
 }

@@ -1,5 +1,7 @@
 //! Either integrator of the library, behind one count of steps.
 
+use std::ops::Range;
+
 use corpuscle::block_steps::{self, BlockSteps};
 use corpuscle::leapfrog::{self, Conserved, Leapfrog};
 use corpuscle::{Body, Domain, Real, View, cosmology};
@@ -56,9 +58,7 @@ impl<T: Real> Integrator<T> {
                 Domain::open()
             },
         );
-        let solver = run
-            .law
-            .solver(context, &run.bodies, domain, local.mass_unit);
+        let solver = run.law.solver(&run.bodies, domain, local.mass_unit);
 
         let Some(timeline) = &stored.timeline else {
             let (dt, bodies, velocities) = (stored.time_step, &bodies, &velocities);
@@ -77,7 +77,7 @@ impl<T: Real> Integrator<T> {
             for (mut view, values) in simulation.residuals_mut().into_iter().zip(residuals) {
                 view.write(&values)?;
             }
-            let simulation = simulation.first_step(stored.step);
+            let simulation = simulation.first_step(stored.step).divided(&context.ranks);
             return Ok((
                 Self::Leapfrog {
                     simulation,
@@ -104,10 +104,10 @@ impl<T: Real> Integrator<T> {
             count,
             steps.scratch_bytes::<T>(device, count) + potentials,
         )?;
-        let mut simulation =
-            steps
-                .start_time(timeline.now)
-                .start(device, domain, &bodies, &velocities)?;
+        let mut simulation = steps
+            .start_time(timeline.now)
+            .divided(&context.ranks)
+            .start(device, domain, &bodies, &velocities)?;
         simulation.residuals_mut().write(&residuals[0])?;
         let is_comoving = run.universe.is_some();
         match &solver {
@@ -237,23 +237,25 @@ impl<T: Real> Integrator<T> {
         }
     }
 
-    /// The velocities, and the residuals of the positions and of the velocities. The last may be empty.
-    pub fn download_rest(&self) -> corpuscle::Result<[Vectors<T>; 3]> {
-        Ok(match self {
-            Self::Leapfrog { simulation, .. } => {
-                let [of_positions, of_velocities] = simulation.residuals();
-                [
-                    simulation.velocities().to_vec()?,
-                    of_positions.to_vec()?,
-                    of_velocities.to_vec()?,
-                ]
+    /// Of some bodies: the positions, the velocities, and the residuals of both. The last may be empty.
+    pub fn download(&self, bodies: Range<usize>) -> corpuscle::Result<[Vectors<T>; 4]> {
+        let part = |all: View<'_, [T; 3]>| all.slice(bodies.clone())?.to_vec();
+        let (velocities, of_positions, of_velocities) = match self {
+            Self::Leapfrog { simulation, .. } => (
+                simulation.velocities(),
+                simulation.residuals()[0],
+                part(simulation.residuals()[1])?,
+            ),
+            Self::Blocks { simulation, .. } => {
+                (simulation.velocities(), simulation.residuals(), Vec::new())
             }
-            Self::Blocks { simulation, .. } => [
-                simulation.velocities().to_vec()?,
-                simulation.residuals().to_vec()?,
-                Vec::new(),
-            ],
-        })
+        };
+        Ok([
+            part(self.positions())?,
+            part(velocities)?,
+            part(of_positions)?,
+            of_velocities,
+        ])
     }
 }
 

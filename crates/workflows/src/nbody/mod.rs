@@ -15,7 +15,7 @@ use std::path::PathBuf;
 
 pub use camera::{Camera, Population};
 use corpuscle::Real;
-use corpuscle_io::snapshot::{Checkpoint, Snapshot};
+use corpuscle_io::snapshot::Checkpoint;
 pub use demo::Demo;
 pub use evolve::Evolution;
 pub use film::Footage;
@@ -105,9 +105,13 @@ impl Nbody {
     pub fn run(&self, context: &Context) -> Result<Evolution> {
         self.gravity.check(self.resume)?;
         self.check_times()?;
-        let source = Source::open(context, &self.input)?;
+        let source = Source::open_share(
+            context,
+            &self.input,
+            &Bodies::readers(context, &self.gravity),
+        )?;
         let (inputs, mut path) = (source.files(), source.path.clone());
-        let run = match (self.resume, checkpoint_of(&source)?) {
+        let mut run = match (self.resume, checkpoint_of(context, &source)?) {
             (false, _) => self.start(context, source)?,
             (true, Some(checkpoint)) => self.resume(context, source, checkpoint)?,
             (true, None) => {
@@ -124,7 +128,7 @@ impl Nbody {
         if run.is_resumed {
             context.precision = Some(precision_of(&run.checkpoint));
         }
-        in_precision!(context, T => self.simulate::<T>(&context, &run, folder.as_ref()))
+        in_precision!(context, T => self.simulate::<T>(&context, &mut run, folder.as_ref()))
     }
 
     fn last_step(&self, first_step: u64) -> Option<u64> {
@@ -169,12 +173,12 @@ impl Nbody {
             .or(source.header.time)
             .unwrap_or(0.0);
         checkpoint.timeline = self.new_timeline(checkpoint.start_time, &law, universe.as_ref())?;
-        checkpoint.run = Some(identity(&bodies));
+        checkpoint.run = Some(identity(&bodies)?);
         checkpoint.snapshot_every = self.snapshot_every.map(NonZeroU64::get);
         checkpoint.checkpoint_every = self.checkpoint_every.map(NonZeroU64::get);
         checkpoint.populations = match &source.contents {
             Contents::Table(table) => table.populations.clone(),
-            _ => checkpoint_of(&source)?.map_or(Vec::new(), |earlier| earlier.populations),
+            _ => checkpoint_of(context, &source)?.map_or(Vec::new(), |earlier| earlier.populations),
         };
         Ok(Run {
             law,
@@ -198,8 +202,8 @@ impl Nbody {
                 boundaries: Boundaries::OPEN,
                 ..self.gravity.clone()
             };
-            let own = identity(&Bodies::read(context, &first, Columns::ALL, &settings)?);
-            match checkpoint_of(&source)? {
+            let own = identity(&Bodies::read(context, &first, Columns::ALL, &settings)?)?;
+            match checkpoint_of(context, &source)? {
                 Some(checkpoint) if checkpoint.run == Some(own) => return Ok((source, checkpoint)),
                 _ => refuse!(
                     "{} is not known to have started from {}; to resume it, give it as the input",
@@ -293,10 +297,11 @@ impl Nbody {
     fn simulate<T: Real>(
         &self,
         context: &Context,
-        run: &Run,
+        run: &mut Run,
         folder: Option<&Folder>,
     ) -> Result<Evolution> {
-        let timeline = run.checkpoint.timeline.as_ref();
+        let timeline = &run.checkpoint.timeline.clone();
+        let timeline = timeline.as_ref();
         let duration = timeline.map_or(run.checkpoint.time_step * run.last_step as f64, |own| {
             own.end - own.now
         });
@@ -324,18 +329,23 @@ impl Nbody {
                         .renderer(context, &run.bodies, &stored, &local.frame, size)?;
                 plan = Some((
                     movie,
-                    movie
-                        .footage
-                        .plan(context, renderer, run.bodies.particles.len())?,
+                    movie.footage.plan(
+                        context,
+                        renderer.divided(&context.ranks, run.bodies.own.start),
+                        run.bodies.count,
+                    )?,
                 ));
             }
-            folder.prepare(context)?;
-            if logs_energy {
+            if context.writes() {
+                folder.prepare(context)?;
+            }
+            if logs_energy && context.writes() {
                 energy_log = Some(folder.energy_log()?);
             }
             if let Some((movie, plan)) = plan {
                 let cadence = movie.cadence(steps.end - steps.start);
                 film = Some(Film::new(
+                    context,
                     plan,
                     &movie.footage,
                     &folder.for_movie(),
@@ -343,6 +353,19 @@ impl Nbody {
                 )?);
             }
         }
+        // The device has them now.
+        let Run {
+            bodies: Bodies { particles, .. },
+            checkpoint,
+            ..
+        } = run;
+        (
+            particles.positions,
+            particles.velocities,
+            checkpoint.offsets,
+            checkpoint.residuals,
+        ) = Default::default();
+        let run = &*run;
         let recorder = folder.map(|folder| {
             Recorder::new(folder, run, (&local, &integrator), &stored, (dt, steps.end))
         });
@@ -359,9 +382,11 @@ impl Nbody {
             recorder,
             energy_log,
         };
-        let summary = run
-            .law
-            .summary(Precision::of::<T>(), &run.bodies.particles.masses);
+        let summary = run.law.summary(
+            Precision::of::<T>(),
+            run.bodies.count,
+            run.bodies.total_mass,
+        );
         course.run(context, &mut integrator, initial, outputs, summary)
     }
 }
@@ -385,12 +410,17 @@ impl Movie {
     }
 }
 
-fn checkpoint_of(source: &Source) -> Result<Option<Checkpoint>> {
-    Ok(source
+/// With the state of this rank's bodies.
+fn checkpoint_of(context: &Context, source: &Source) -> Result<Option<Checkpoint>> {
+    let own = ranks::share(
+        &context.ranks,
+        source.types().iter().map(|of| of.count).sum(),
+    );
+    Ok((source
         .snapshot()
-        .map(Snapshot::checkpoint)
-        .transpose()?
-        .flatten())
+        .map(|snapshot| snapshot.checkpoint_of_rows(own)))
+    .transpose()?
+    .flatten())
 }
 
 fn precision_of(checkpoint: &Checkpoint) -> Precision {
@@ -400,13 +430,18 @@ fn precision_of(checkpoint: &Checkpoint) -> Precision {
     }
 }
 
-/// Tells runs apart by their initial conditions.
-fn identity(bodies: &Bodies) -> u64 {
-    let all = &bodies.particles;
-    let columns = [
-        all.positions.as_flattened(),
-        all.velocities.as_flattened(),
-        &all.masses,
-    ];
-    fingerprint(0, columns.into_iter().flatten().copied())
+/// Tells runs apart by their initial conditions. The ranks take turns, so that their number makes no difference.
+fn identity(bodies: &Bodies) -> Result<u64> {
+    let (own, ranks, mut hash) = (&bodies.particles, &bodies.ranks, 0);
+    for column in [
+        own.positions.as_flattened(),
+        own.velocities.as_flattened(),
+        &own.masses,
+    ] {
+        for rank in 0..ranks.size() {
+            let next = (rank == ranks.rank()).then(|| fingerprint(hash, column.iter().copied()));
+            hash = ranks.all_gather(next.as_slice())?[0];
+        }
+    }
+    Ok(hash)
 }

@@ -1,10 +1,12 @@
 //! Writes the state of a run: snapshots and checkpoints on the way, and the last state.
 
 use std::num::NonZeroU64;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use bytemuck::{Pod, Zeroable};
 use corpuscle::Real;
-use corpuscle_io::snapshot::{Checkpoint, Header, Particles, Writer};
+use corpuscle_io::snapshot::{Checkpoint, Header, Piece, Writer};
 use corpuscle_io::table::{self, Table};
 use glam::DVec3;
 use rayon::prelude::*;
@@ -15,7 +17,7 @@ use super::{Evolution, Population, Run, Velocities};
 use crate::frame::widen;
 use crate::gravity::LocalBodies;
 use crate::stepping::next_due;
-use crate::{Context, Precision, Result};
+use crate::{Context, Precision, Result, ranks};
 
 /// The part of a residual that is added to what is written. In `f64` it would be rounded away.
 pub fn visible<T: Real>(residual: DVec3) -> DVec3 {
@@ -35,12 +37,21 @@ pub struct Recorder<'a> {
     timed_snapshots: Vec<u64>,
 }
 
-/// A simulation's state on the host.
-struct State {
-    table: Table,
-    time: f64,
-    /// It has the bodies' state only if that was asked for.
-    checkpoint: Checkpoint,
+/// What is written of one body, in the file's terms.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Row {
+    position: [f64; 3],
+    velocity: [f64; 3],
+    mass: f64,
+    id: u64,
+    /// As in [`Checkpoint`].
+    offset: [f64; 3],
+    residuals: [[f64; 3]; 2],
+}
+
+fn column<V: Send>(rows: &[Row], field: impl Fn(&Row) -> V + Sync + Send) -> Vec<V> {
+    rows.par_iter().with_min_len(1 << 14).map(field).collect()
 }
 
 impl<'a> Recorder<'a> {
@@ -52,7 +63,6 @@ impl<'a> Recorder<'a> {
         (dt, last_step): (f64, u64),
     ) -> Self {
         let (mut settings, law) = (run.checkpoint.clone(), &run.law);
-        (settings.offsets, settings.residuals) = (Vec::new(), Vec::new());
         settings.gravity_constant = law.gravity_constant;
         settings.softening = law.softening.clone();
         settings.single_precision = Precision::of::<T>() == Precision::F32;
@@ -99,27 +109,18 @@ impl<'a> Recorder<'a> {
             (self.intervals()).map(|every| every.is_some_and(|k| step % k == 0));
         let snapshot = snapshot || self.timed_snapshots.contains(&step);
         let checkpoint = checkpoint || step == self.last_step && self.keeps_checkpoints();
-        if !snapshot && !checkpoint {
-            return Ok(());
-        }
-        let state = self.download(simulation, checkpoint)?;
         // The checkpoint comes first, as the snapshot can be made again from it.
         if checkpoint {
-            self.write(&self.folder.checkpoint, &state, true)?;
+            self.write_checkpoint(simulation)?;
         }
         match self.folder.path.as_ref().filter(|_| snapshot) {
-            Some(folder) => self.write(&folder.join(snapshot_name(step)), &state, false),
+            Some(folder) => self.write(&folder.join(snapshot_name(step)), simulation, false),
             None => Ok(()),
         }
     }
 
-    /// For a run that stops early.
     pub fn write_checkpoint<T: Real>(&self, simulation: &Integrator<T>) -> Result<PathBuf> {
-        self.write(
-            &self.folder.checkpoint,
-            &self.download(simulation, true)?,
-            true,
-        )?;
+        self.write(&self.folder.checkpoint, simulation, true)?;
         Ok(self.folder.checkpoint.clone())
     }
 
@@ -141,74 +142,100 @@ impl<'a> Recorder<'a> {
                 .iter()
                 .map(|&step| folder.join(snapshot_name(step))),
         );
-        let state = context.timed("download", || self.download(simulation, false))?;
         if self.run.bodies.is_snapshot
             || self.settings.periodic
             || self.settings.timeline.is_some()
             || self.intervals() != [None; 2]
         {
             let path = result.snapshot.insert(folder.join(LAST_SNAPSHOT));
-            context.timed("write the snapshot", || self.write(path, &state, false))?;
+            context.timed("write the snapshot", || self.write(path, simulation, false))?;
         }
         // A table could not say what its comoving numbers are.
         if self.run.universe.is_some() {
             return Ok(());
         }
         let path = result.output.insert(folder.join(LAST_TABLE));
-        Ok(context.timed("write", || table::write(path, &state.table))?)
+        let as_table = |(_, rows): (usize, Vec<Row>)| {
+            let mut table = Table::default();
+            (table.positions, table.velocities, table.masses) = (
+                column(&rows, |row| row.position),
+                column(&rows, |row| row.velocity),
+                column(&rows, |row| row.mass),
+            );
+            table
+        };
+        context.timed("write", || {
+            self.stream(simulation, |pieces| {
+                table::write_in_pieces(
+                    path,
+                    &self.settings.populations,
+                    self.run.bodies.count,
+                    pieces.map(as_table),
+                )
+            })
+        })
     }
 
-    fn download<T: Real>(&self, simulation: &Integrator<T>, for_checkpoint: bool) -> Result<State> {
-        let (offsets, [velocities, of_offsets, of_velocities]) = (
-            simulation.positions().to_vec()?,
-            simulation.download_rest()?,
-        );
-        let (mut checkpoint, mut table, time) =
-            (self.settings.clone(), Table::default(), simulation.time());
-        checkpoint.step = simulation.steps();
-        checkpoint
-            .timeline
-            .iter_mut()
-            .for_each(|timeline| timeline.now = time);
+    /// Has the first rank `write` the bodies of all.
+    fn stream<T: Real>(
+        &self,
+        simulation: &Integrator<T>,
+        write: impl FnOnce(&mut dyn Iterator<Item = (usize, Vec<Row>)>) -> corpuscle_io::Result<()>,
+    ) -> Result<()> {
+        let bodies = &self.run.bodies;
+        ranks::write_from_first(
+            &bodies.ranks,
+            bodies.own.len(),
+            |own| self.download(simulation, own),
+            write,
+        )
+    }
 
-        let rows = || (0..offsets.len()).into_par_iter().with_min_len(1 << 14);
-        let (origin, side) = (DVec3::from(checkpoint.origin), self.side());
-        let position = |row: usize| {
-            let position = widen(offsets[row]) + visible::<T>(widen(of_offsets[row])) + origin;
-            // The second remainder takes what the first has rounded to the far face.
-            position
-                .to_array()
-                .map(|x| side.map_or(x, |side| x.rem_euclid(side) % side))
-        };
+    /// Some of this rank's bodies.
+    fn download<T: Real>(
+        &self,
+        simulation: &Integrator<T>,
+        bodies: Range<usize>,
+    ) -> Result<Vec<Row>> {
+        let [offsets, velocities, of_offsets, of_velocities] =
+            simulation.download(bodies.clone())?;
+        let (origin, side, particles) = (
+            DVec3::from(self.settings.origin),
+            self.side(),
+            &self.run.bodies.particles,
+        );
         let factor = simulation
             .scale_factor()
             .map_or(1.0, |a| Velocities::Gadget.factor(a));
-        let velocity = |row: usize| match of_velocities.get(row) {
-            Some(&residual) => (
-                widen(velocities[row]) + visible::<T>(widen(residual)),
-                widen(residual),
-            ),
-            // The residual is then what the change of convention rounds away.
-            None => {
-                let stored = widen(velocities[row]) / factor;
-                (stored, widen(velocities[row]) - stored * factor)
+        let row = |index: usize| {
+            let position = widen(offsets[index]) + visible::<T>(widen(of_offsets[index])) + origin;
+            let (velocity, residual) = match of_velocities.get(index) {
+                Some(&residual) => (
+                    widen(velocities[index]) + visible::<T>(widen(residual)),
+                    widen(residual),
+                ),
+                // The residual is then what the change of convention rounds away.
+                None => {
+                    let stored = widen(velocities[index]) / factor;
+                    (stored, widen(velocities[index]) - stored * factor)
+                }
+            };
+            Row {
+                // The second remainder takes what the first has rounded to the far face.
+                position: (position.to_array())
+                    .map(|x| side.map_or(x, |side| x.rem_euclid(side) % side)),
+                velocity: velocity.into(),
+                mass: particles.masses[bodies.start + index],
+                id: particles.ids[bodies.start + index],
+                offset: widen(offsets[index]).into(),
+                residuals: [widen(of_offsets[index]).into(), residual.into()],
             }
         };
-        table.positions = rows().map(position).collect();
-        table.velocities = rows().map(|row| velocity(row).0.into()).collect();
-        table.masses = self.run.bodies.particles.masses.clone();
-        table.populations = checkpoint.populations.clone();
-        if for_checkpoint {
-            checkpoint.offsets = rows().map(|row| widen(offsets[row]).into()).collect();
-            checkpoint.residuals = rows()
-                .map(|row| [widen(of_offsets[row]).into(), velocity(row).1.into()])
-                .collect();
-        }
-        Ok(State {
-            table,
-            time,
-            checkpoint,
-        })
+        Ok((0..bodies.len())
+            .into_par_iter()
+            .with_min_len(1 << 14)
+            .map(row)
+            .collect())
     }
 
     /// That of a periodic box.
@@ -218,42 +245,67 @@ impl<'a> Recorder<'a> {
             .then(|| self.run.bodies.space.vectors()[0][0])
     }
 
-    fn write(
+    fn write<T: Real>(
         &self,
         path: &Path,
-        State {
-            table,
-            time,
-            checkpoint,
-        }: &State,
+        simulation: &Integrator<T>,
         is_checkpoint: bool,
     ) -> Result<()> {
-        let Run { bodies, law, .. } = self.run;
+        let (Run { bodies, law, .. }, time, mut checkpoint) =
+            (self.run, simulation.time(), self.settings.clone());
+        checkpoint.step = simulation.steps();
+        checkpoint
+            .timeline
+            .iter_mut()
+            .for_each(|timeline| timeline.now = time);
         // If the bodies move in open space, a box that they started in is not carried over.
         let mut header = Header::default();
         (header.periodic, header.box_size) =
             (Some(checkpoint.periodic), self.side().map(|side| [side; 3]));
-        header.time = Some(*time);
+        header.time = Some(time);
         header.units = law.units;
         header.gravity_constant = Some(law.gravity_constant);
         self.run
             .universe
             .iter()
-            .for_each(|universe| universe.describe(&mut header, *time));
+            .for_each(|universe| universe.describe(&mut header, time));
 
-        let types = Vec::from_iter(bodies.types.iter().map(|(index, rows)| {
-            let mut particles = Particles::default();
-            particles.positions = table.positions[rows.clone()].to_vec();
-            particles.velocities = table.velocities[rows.clone()].to_vec();
-            particles.masses = table.masses[rows.clone()].to_vec();
-            particles.ids = bodies.particles.ids[rows.clone()].to_vec();
-            (*index, particles)
-        }));
-        let types = Vec::from_iter(types.iter().map(|(index, particles)| (*index, particles)));
+        let by_type = |(first, rows): (usize, Vec<Row>)| {
+            bodies.types.iter().map(move |(index, of_type)| {
+                let [start, end] = [of_type.start, of_type.end]
+                    .map(|body| body.saturating_sub(first).min(rows.len()));
+                let (rows, mut piece) = (&rows[start..end], Piece::default());
+                let own = &mut piece.particles;
+                (own.positions, own.velocities) = (
+                    column(rows, |row| row.position),
+                    column(rows, |row| row.velocity),
+                );
+                (own.masses, own.ids, piece.particle_type) = (
+                    column(rows, |row| row.mass),
+                    column(rows, |row| row.id),
+                    *index,
+                );
+                if is_checkpoint {
+                    (piece.offsets, piece.residuals) = (
+                        column(rows, |row| row.offset),
+                        column(rows, |row| row.residuals),
+                    );
+                }
+                piece
+            })
+        };
+        let counts = Vec::from_iter(
+            bodies
+                .types
+                .iter()
+                .map(|(index, rows)| (*index, rows.len())),
+        );
         let writer = match is_checkpoint {
-            true => Writer::new(&header).checkpoint(checkpoint),
+            true => Writer::new(&header).checkpoint(&checkpoint),
             false => Writer::new(&header),
         };
-        Ok(writer.write(path, &types)?)
+        self.stream(simulation, |pieces| {
+            writer.write_in_pieces(path, &counts, pieces.flat_map(by_type))
+        })
     }
 }

@@ -7,7 +7,7 @@ use corpuscle::cosmology::{self, HUBBLE_CONSTANT};
 use corpuscle_io::snapshot::{self, Format, Header, Timeline, Units};
 
 use crate::gravity::{Bodies, ForceLaw};
-use crate::{Context, Result, statistics, units};
+use crate::{Context, Result, units};
 
 /// The mass in the box may differ from the cosmology's by this share, as by that of neutrinos.
 const MAX_MASS_MISMATCH: f64 = 0.02;
@@ -111,7 +111,7 @@ impl Universe {
             settings.hubble_parameter,
             own.and_then(|own| own.hubble_parameter),
         );
-        let density = statistics::sum(&bodies.particles.masses) / bodies.space.volume();
+        let density = bodies.total_mass / bodies.space.volume();
         let by_mass = (8.0 * PI * law.gravity_constant * density / (3.0 * omega_matter)).sqrt();
         let suits = |constant: f64| ((by_mass / constant).powi(2) - 1.0).abs() <= MAX_MASS_MISMATCH;
         let (unit, is_swift) = (
@@ -215,7 +215,7 @@ impl Universe {
 
     /// In ln a. Without units, velocities are taken to be in km/s.
     pub fn longest_step(&self, bodies: &Bodies, accuracy: f64) -> f64 {
-        let spacing = (bodies.space.volume() / bodies.particles.len() as f64).cbrt();
+        let spacing = (bodies.space.volume() / bodies.count as f64).cbrt();
         let in_km_per_s = crate::units::km_per_s(self.units);
         cosmology::longest_step(
             spacing * self.hubble_constant * in_km_per_s / HUBBLE_CONSTANT,

@@ -100,3 +100,20 @@ fn too_little_memory_on_one_rank() {
         &["rank 1", "out of memory"],
     );
 }
+
+#[test]
+fn a_failed_resume_leaves_the_checkpoint_whole() {
+    let desk = Desk::new();
+    desk.json("generate plummer --bodies 300 -o bodies.txt");
+    let run = "nbody bodies.txt --softening 0.05 --method tree --dt 0.01 --no-movie --checkpoint-every 2 -o run";
+    desk.json_on_ranks(2, &format!("{run} --steps 2"));
+    let resume = format!("{run} --steps 4 --resume");
+    let limited = format!("{resume} --memory-limit 20KB");
+    assert_all_end(
+        &desk,
+        &[(".", 2, &resume), (".", 1, &limited)],
+        1,
+        &["rank 2", "out of memory"],
+    );
+    assert_eq!(desk.json(&resume)["steps"], 4);
+}

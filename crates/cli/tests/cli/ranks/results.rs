@@ -116,9 +116,13 @@ fn gravity_matches(device: &str) {
     let desk = Desk::new();
     desk.json("generate plummer --bodies 1000 -o bodies.txt");
     let law = format!("bodies.txt --softening 0.05 --device {device}");
-    for method in ["direct", "tree"] {
-        let forces = format!("forces {law} --method {method}");
-        assert_same_array(&desk, &forces, &["total_mass"], 1e-12);
+    for (options, tolerance) in [
+        ("--method direct", 1e-12),
+        ("--method direct --every 3", 1e-12),
+        ("--method tree", 1e-3),
+    ] {
+        let forces = format!("forces {law} {options}");
+        assert_same_array(&desk, &forces, &["total_mass"], tolerance);
     }
     // The frames and snapshots of the first rank cut the steps into uneven batches.
     let nbody = format!(
@@ -133,6 +137,63 @@ fn gravity_matches(device: &str) {
             .positions
     });
     assert_l2(split.as_flattened(), plain.as_flattened(), 1e-12);
+}
+
+fn a_universe_matches(device: &str) {
+    let (desk, common) = (Desk::new(), format!("--precision f64 --device {device}"));
+    let positions = |name: &str| crate::cosmology::read(&desk, name).1.positions.concat();
+    let generate = format!("generate cosmology --cells 10 --box 10 --redshift 1 {common}");
+    desk.json(&format!("{generate} -o box.hdf5"));
+    desk.json_on_ranks(3, &format!("{generate} -o split.hdf5"));
+    assert_l2(&positions("split.hdf5"), &positions("box.hdf5"), 1e-12);
+
+    let law = format!("box.hdf5 --softening 0.1 --mesh 16 --device {device} --method");
+    for (method, tolerance) in [("mesh", 1e-10), ("treepm", 1e-3)] {
+        assert_same_array(
+            &desk,
+            &format!("forces {law} {method}"),
+            &["total_mass"],
+            tolerance,
+        );
+    }
+    for job in [
+        "power box.hdf5 --mesh 12",
+        "groups box.hdf5 --linking-length 0.6 --min-members 3 --labels labels.npy",
+    ] {
+        let take_results = || {
+            let labels = std::fs::read(desk.path("labels.npy")).ok();
+            let results = (rows(&desk, "out.csv").concat(), labels);
+            std::fs::remove_file(desk.path("out.csv")).unwrap();
+            results
+        };
+        let job = format!("{job} {common} -o out.csv");
+        desk.json(&job);
+        let (expected, labels) = take_results();
+        desk.json_on_ranks(3, &job);
+        let found = take_results();
+        assert_l2(&found.0, &expected, 1e-10);
+        assert_eq!(found.1, labels);
+    }
+
+    let run = format!("nbody {law} mesh --precision f64 --no-movie");
+    desk.json(&format!(
+        "{run} --until-redshift 0.9 --snapshot-redshifts 0.95 -o whole"
+    ));
+    desk.json_on_ranks(
+        3,
+        &format!("{run} --until-redshift 0.95 --checkpoint-every 100 -o parts"),
+    );
+    desk.json_on_ranks(2, &format!("{run} --until-redshift 0.9 --resume -o parts"));
+    assert_l2(
+        &positions("parts/final.hdf5"),
+        &positions("whole/final.hdf5"),
+        1e-10,
+    );
+}
+
+#[test]
+fn a_universe_is_generated_measured_and_resumed_as_by_one_process() {
+    a_universe_matches("cpu");
 }
 
 #[test]
@@ -169,6 +230,7 @@ fn ranks_compute_the_same_on_gpu() {
         project_matches,
         deposit_matches,
         gravity_matches,
+        a_universe_matches,
     ] {
         check("cuda");
     }

@@ -61,15 +61,14 @@ impl Queue {
         let mut context = ptr::null_mut();
         // SAFETY: writes one handle.
         unsafe { driver!(cuDevicePrimaryCtxRetain(&mut context, device))? };
-        Self::with_new_stream(context, Origin::Opened(device), 0)
+        Self::with_new_stream(context, Origin::Opened(device))
     }
 
-    /// A lower number is a higher priority.
     pub fn beside(other: &Arc<Self>) -> Result<Self> {
-        Self::with_new_stream(other.context, Origin::Beside(Arc::clone(other)), -1)
+        Self::with_new_stream(other.context, Origin::Beside(Arc::clone(other)))
     }
 
-    fn with_new_stream(context: sys::CUcontext, origin: Origin, priority: i32) -> Result<Self> {
+    fn with_new_stream(context: sys::CUcontext, origin: Origin) -> Result<Self> {
         let mut stream = ptr::null_mut();
         let mut queue = Self {
             context,
@@ -78,9 +77,7 @@ impl Queue {
         };
         let flags = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
         // SAFETY: writes one handle.
-        queue.with(|| unsafe {
-            driver!(cuStreamCreateWithPriority(&mut stream, flags, priority))
-        })?;
+        queue.with(|| unsafe { driver!(cuStreamCreate(&mut stream, flags)) })?;
         queue.stream = stream;
         Ok(queue)
     }

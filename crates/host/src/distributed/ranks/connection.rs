@@ -2,9 +2,9 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
-use super::RankInfo;
 use super::status::{Failure, Operation, Status};
 use super::transport::Transport;
+use super::{RankInfo, Traffic};
 use crate::{Error, Result};
 
 /// Error messages sent to other ranks are truncated to this length.
@@ -17,6 +17,7 @@ pub struct Connection {
 
 pub struct Channel {
     pub transport: Transport,
+    pub traffic: Traffic,
     /// The same on all ranks. Once it is set, no rank communicates again.
     failure: Option<Failure>,
 }
@@ -25,12 +26,23 @@ impl Connection {
     #[cfg(feature = "mpi")]
     pub fn new(transport: Transport) -> Self {
         let (place, failure) = (transport.place(), None);
-        let channel = Mutex::new(Channel { transport, failure });
+        let channel = Mutex::new(Channel {
+            transport,
+            traffic: Traffic::default(),
+            failure,
+        });
         Self { place, channel }
     }
 
     pub fn place(&self) -> RankInfo {
         self.place
+    }
+
+    pub fn traffic(&self) -> Traffic {
+        self.channel
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .traffic
     }
 
     /// Exchanges status, and in the same message replaces `maxima` by their maxima over all ranks.

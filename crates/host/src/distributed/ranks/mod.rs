@@ -16,6 +16,8 @@ use std::sync::Arc;
 
 pub use collectives::Summand;
 use connection::Connection;
+pub use exchange::Traffic;
+pub(crate) use exchange::cut;
 use status::Operation;
 
 use crate::{Device, Error, Result};
@@ -120,8 +122,13 @@ impl Ranks {
     /// This rank's part of `0..len`. The parts follow in rank order, and differ in length by at
     /// most one.
     pub fn share(&self, len: usize) -> Range<usize> {
+        self.share_of(self.rank(), len)
+    }
+
+    /// The [`share`](Self::share) of any rank.
+    pub fn share_of(&self, rank: usize, len: usize) -> Range<usize> {
         let start = |rank: usize| (len as u128 * rank as u128 / self.size() as u128) as usize;
-        start(self.rank())..start(self.rank() + 1)
+        start(rank)..start(rank + 1)
     }
 
     /// Like [`Device::auto`], but assigns a node's GPUs to its ranks round-robin.

@@ -34,7 +34,7 @@ use expansion::Static;
 pub use simulation::Simulation;
 
 use super::softening::Softening;
-use crate::{Body, Device, Domain, Real, Result};
+use crate::{Body, Device, Domain, Ranks, Real, Result};
 
 /// Starts a [`Simulation`] with individual time steps.
 #[derive(Clone)]
@@ -44,6 +44,7 @@ pub struct BlockSteps {
     accuracy: f64,
     start_time: f64,
     expansion: Arc<dyn Expansion>,
+    ranks: Ranks,
 }
 
 impl BlockSteps {
@@ -59,6 +60,7 @@ impl BlockSteps {
             accuracy: Self::DEFAULT_ACCURACY,
             start_time: 0.0,
             expansion: Arc::new(Static),
+            ranks: Ranks::single(),
         }
     }
 
@@ -91,6 +93,15 @@ impl BlockSteps {
     pub fn expansion(self, expansion: impl Expansion + 'static) -> Self {
         Self {
             expansion: Arc::new(expansion),
+            ..self
+        }
+    }
+
+    /// Says that each of `ranks` has some of the bodies. They then take their steps together, and totals are over
+    /// them all. Forces between bodies must be [divided](crate::Gravity::divided) too.
+    pub fn divided(self, ranks: &Ranks) -> Self {
+        Self {
+            ranks: ranks.clone(),
             ..self
         }
     }

@@ -37,7 +37,7 @@ pub struct Simulation<T: Real> {
     /// The deepest level in each range, and then that of the slow forces, which is 0.
     pub(super) deepest: Buffer<u32>,
     pub(super) kick: Reducer<BlockKick<T>>,
-    summer: Summer<T>,
+    pub(super) summer: Summer<T>,
     pub(super) time: f64,
     /// A step that a force's failure has interrupted.
     pub(super) unfinished: Option<Step>,
@@ -79,6 +79,8 @@ impl<T: Real> Simulation<T> {
             )?;
             *length *= 2.0 * accuracy;
         }
+        let mut summer = Summer::new(device)?;
+        summer.ranks = settings.ranks.clone();
         Ok(Self {
             fast: ForceList::new(),
             slow: ForceList::new(),
@@ -95,7 +97,7 @@ impl<T: Real> Simulation<T> {
             deepest: device.zeros(criteria.len() + 1)?,
             criteria,
             kick: Reducer::new(device)?,
-            summer: Summer::new(device)?,
+            summer,
             time: settings.start_time,
             unfinished: None,
             substeps: 0,
@@ -160,7 +162,8 @@ impl<T: Real> Simulation<T> {
                 .partition_point(|(range, _)| range.end <= index * stride);
             (self.criteria[own].1 / DVec3::from(acceleration.map(T::to_f64)).length()).sqrt()
         };
-        let mut steps = Vec::from_iter(sample.iter().enumerate().map(step));
+        let mut steps =
+            (self.summer.ranks).all_gather(&Vec::from_iter(sample.iter().enumerate().map(step)))?;
         steps.sort_by(f64::total_cmp);
         Ok(8.0 * steps.get(steps.len() / 2).unwrap_or(&f64::INFINITY))
     }

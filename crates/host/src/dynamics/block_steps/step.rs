@@ -168,7 +168,9 @@ impl<T: Real> Simulation<T> {
 
     /// Goes on to the next tick at which a body is active. Waits for the deepest level.
     fn drift(&mut self, step: &mut Step) -> Result<()> {
-        let deepest = self.deepest.to_vec()?.into_iter().fold(0, u32::max);
+        let mut deepest = [self.deepest.to_vec()?.into_iter().fold(0, u32::max).into()];
+        self.summer.ranks.max(&mut deepest)?;
+        let deepest = deepest[0] as u32;
         let shortest = format_args!("under 2^-{} of the longest", MAX_LEVEL - 1);
         require(
             deepest < MAX_LEVEL,

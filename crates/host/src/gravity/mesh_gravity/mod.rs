@@ -8,12 +8,13 @@
 //! includes a body's own cloud and images, of the order of −Gm over the size of a cell.
 
 mod plan;
+mod slab;
 
 pub use plan::MeshGravityPlan;
 
 use crate::device::buffer::bytes_of;
 use crate::error::require;
-use crate::{Body, Buffer, Device, Domain, Mesh, Real, Result, Scheme};
+use crate::{Body, Buffer, Device, Domain, Mesh, Ranks, Real, Result, Scheme};
 
 /// How to compute gravity on a periodic mesh.
 ///
@@ -33,6 +34,7 @@ pub struct MeshGravity {
     scheme: Scheme,
     gravity_constant: f64,
     reproducible: bool,
+    ranks: Ranks,
 }
 
 impl MeshGravity {
@@ -43,6 +45,7 @@ impl MeshGravity {
             scheme: Scheme::Tsc,
             gravity_constant: 1.0,
             reproducible: false,
+            ranks: Ranks::single(),
         }
     }
 
@@ -63,6 +66,14 @@ impl MeshGravity {
     pub fn reproducible(self, reproducible: bool) -> Self {
         Self {
             reproducible,
+            ..self
+        }
+    }
+
+    /// As [`Gravity::divided`](crate::Gravity::divided). The mesh is cut into slabs.
+    pub fn divided(self, ranks: &Ranks) -> Self {
+        Self {
+            ranks: ranks.clone(),
             ..self
         }
     }

@@ -7,12 +7,14 @@ use corpuscle_kernels::gravity::mesh_gravity::{Differentiate, Factors, Rescale, 
 use rayon::prelude::*;
 
 use super::MeshGravity;
+use super::slab::{MARGIN, Slab};
 use crate::device::buffer::bytes_of;
 use crate::device::{BUILTIN, host_memory, natively};
+use crate::gravity::divided::on_slabs;
 use crate::gravity::{Field, PointMasses};
-use crate::mesh::GatherPlan;
 use crate::mesh::deposit::DepositPlan;
-use crate::primitives::fft::{self, Direction, Fft, FftChoice};
+use crate::mesh::{GatherPlan, Slabs};
+use crate::primitives::fft::{Direction, Fft, FftChoice};
 use crate::{Buffer, Deposit, Device, Gather, Real, Result, View};
 
 /// A [`MeshGravity`] ready to run on a device, for bodies in the precision `T`.
@@ -26,15 +28,30 @@ pub struct MeshGravityPlan<T: Real> {
     /// Holds first the masses, then their Fourier modes, and last the potential.
     mesh: Buffer<T>,
     accelerations: Buffer<[T; 3]>,
+    /// With several ranks.
+    slabs: Option<Slabs>,
+    slab: Option<Slab<T>>,
 }
 
 impl MeshGravity {
     fn deposit(&self) -> Deposit<3> {
-        Deposit::new(self.mesh, self.scheme).reproducible(self.reproducible)
+        Deposit::new(self.mesh.slab(&self.ranks), self.scheme).reproducible(self.reproducible)
     }
 
     fn gather(&self) -> Gather<3> {
-        Gather::new(self.mesh, self.scheme)
+        Gather::new(self.mesh.slab(&self.ranks), self.scheme)
+    }
+
+    /// The nodes that the gradient is taken over, and how many come before this rank's own.
+    fn gradient_nodes(&self) -> ([usize; 3], usize) {
+        let ([x, y, z], margin) = (
+            self.mesh.nodes(),
+            if self.ranks.size() > 1 { MARGIN } else { 0 },
+        );
+        (
+            [self.ranks.share(x).len() + 2 * margin, y, z],
+            margin * y * z,
+        )
     }
 
     /// 1/k of the longest wave. With this unit of length, solving amplifies no mode by much.
@@ -76,14 +93,14 @@ impl<T: Real> MeshGravityPlan<T> {
             settings.mesh.nodes(),
             [Direction::Forward, Direction::Inverse],
         );
-        let blueprint = FftChoice::new::<T>(device, nodes, &directions)?;
+        let blueprint = FftChoice::divided::<T>(device, &settings.ranks, nodes, &directions)?;
         let parts = [
             DepositPlan::<T, 3>::bytes_needed(&settings.deposit(), device, bodies)?,
             settings.gather().scratch_bytes::<T>(device, bodies),
             blueprint.bytes::<T>(),
             bytes_of::<Factors>(nodes.into_iter().sum()),
-            bytes_of::<T>(fft::padded_len(nodes)),
-            bytes_of::<[T; 3]>(settings.mesh.node_count()),
+            bytes_of::<T>(blueprint.buffer_len()),
+            bytes_of::<[T; 3]>(settings.gradient_nodes().0.into_iter().product()),
         ];
         Ok((blueprint, parts.into_iter().fold(0, u64::saturating_add)))
     }
@@ -99,14 +116,37 @@ impl<T: Real> MeshGravityPlan<T> {
         device.check_memory(bytes.saturating_add(more_bytes))?;
         let mut factors = host_memory::with_capacity(settings.mesh.nodes().into_iter().sum())?;
         factors.extend((0..3).flat_map(|axis| settings.factors(axis)));
+        let (ranks, deposit, fft) = (
+            &settings.ranks,
+            settings.deposit().plan(device, bodies)?,
+            blueprint.build()?,
+        );
+        let slabs = Slabs::new(
+            device,
+            ranks,
+            settings.mesh,
+            settings.scheme.order() as f64 / 2.0,
+        )?;
         Ok(Self {
             settings: settings.clone(),
-            deposit: settings.deposit().plan(device, bodies)?.of_masses(),
+            deposit: if slabs.is_some() {
+                deposit
+            } else {
+                deposit.of_masses()
+            },
             gather: settings.gather().plan(device, bodies)?,
-            fft: blueprint.build()?,
             factors: device.upload(&factors)?,
-            mesh: Buffer::scratch(device, fft::padded_len(settings.mesh.nodes()))?,
-            accelerations: Buffer::scratch(device, settings.mesh.node_count())?,
+            mesh: fft.buffer()?,
+            accelerations: Buffer::scratch(
+                device,
+                settings.gradient_nodes().0.into_iter().product(),
+            )?,
+            slab: slabs
+                .as_ref()
+                .map(|_| Slab::new(device, ranks))
+                .transpose()?,
+            slabs,
+            fft,
         })
     }
 
@@ -124,20 +164,40 @@ impl<T: Real> MeshGravityPlan<T> {
     ) -> Result<()> {
         let (device, bodies, field) = (&self.mesh.device().clone(), bodies.into(), field.into());
         field.checked(device, bodies.checked(device)?.positions.len())?;
-        let ((positions, masses), (accelerations, potentials)) = (bodies.views(), field.views());
-        if positions.is_empty() {
-            return Ok(());
+        match &mut self.slab {
+            Some(slab) => slab.weigh(bodies.views().1, self.settings.mesh)?,
+            None if bodies.views().1.is_empty() => return Ok(()),
+            None => {}
         }
+        let mut slabs = self.slabs.take();
+        let found = on_slabs(slabs.as_mut(), bodies, field, |bodies, field| {
+            self.find_field(device, bodies, field)
+        });
+        self.slabs = slabs;
+        found
+    }
+
+    /// From this rank's planes.
+    fn find_field(
+        &mut self,
+        device: &Device,
+        bodies: PointMasses<'_, T>,
+        field: Field<'_, T>,
+    ) -> Result<()> {
+        let ((positions, masses), (accelerations, potentials)) = (bodies.views(), field.views());
         self.solve(device, positions, masses)?;
 
         let (mesh, unit) = (self.settings.mesh, self.settings.unit_potential());
-        let gather = &mut self.gather;
-        let solution = self.mesh.view().slice(..mesh.node_count())?;
-        let per_mass = self.deposit.per_mass();
+        let (gather, (nodes, before)) = (&mut self.gather, self.settings.gradient_nodes());
+        let solution = self.mesh.first(mesh.own_nodes(&self.settings.ranks));
+        let per_mass =
+            (self.slab.as_ref()).map_or(self.deposit.per_mass(), |slab| slab.per_mass.ptr());
         if let Some(accelerations) = accelerations {
             let differentiate = Differentiate {
-                solution: solution.ptr(),
-                nodes: mesh.nodes().map(|nodes| nodes as u64),
+                solution: (self.slab.as_mut()).map_or(Ok(solution.ptr()), |slab| {
+                    slab.widen(solution, mesh.nodes())
+                })?,
+                nodes: nodes.map(|nodes| nodes as u64),
                 units: mesh.spacing().map(|spacing| -unit / spacing),
                 per_mass,
                 accelerations: self.accelerations.ptr(),
@@ -158,9 +218,15 @@ impl<T: Real> MeshGravityPlan<T> {
                 })
             };
             device.stage("mesh gravity/gradient", launch)?;
-            gather.run_vector(self.accelerations.view(), positions, accelerations)?;
+            if !positions.is_empty() {
+                let own = self
+                    .accelerations
+                    .view()
+                    .slice(before..before + solution.len())?;
+                gather.run_vector(own, positions, accelerations)?;
+            }
         }
-        if let Some(potentials) = potentials {
+        if let Some(potentials) = potentials.filter(|_| !positions.is_empty()) {
             let rescale = Rescale {
                 solution: solution.ptr(),
                 unit,
@@ -182,14 +248,25 @@ impl<T: Real> MeshGravityPlan<T> {
         positions: View<'_, [T; 3]>,
         masses: View<'_, T>,
     ) -> Result<()> {
-        let ([x, y, z], count) = (self.settings.mesh.nodes(), self.settings.mesh.node_count());
-        let values = self.mesh.view_mut().slice(..count)?;
-        (self.deposit).run(positions, Some(masses), values)?;
+        let (mesh, ranks) = (self.settings.mesh, &self.settings.ranks);
+        let ([x, y, z], count, rows) = (
+            mesh.nodes(),
+            mesh.own_nodes(ranks),
+            ranks.share(mesh.nodes()[1]),
+        );
+        match positions.is_empty() {
+            true => self.mesh.clear()?,
+            false => (self.deposit).run(positions, Some(masses), self.mesh.first_mut(count))?,
+        }
+        if let Some(slab) = &self.slab {
+            slab.contrast
+                .center(self.mesh.first_mut(count), mesh.node_count())?;
+        }
         device.stage("mesh gravity/solve", || {
             self.fft.run(Direction::Forward, &mut self.mesh)?;
-            let ranges = [0..x, x..x + y, x + y..x + y + z / 2 + 1];
+            let ranges = [0..x, x + rows.start..x + rows.end, x + y..x + y + z / 2 + 1];
             let solve = Solve {
-                modes: fft::modes(&self.mesh),
+                modes: self.fft.modes(&self.mesh),
                 factors: ranges.map(|range| self.factors.ptr().part(range)),
             };
             // SAFETY: buffers of this plan, with a mode for each triple of factors.

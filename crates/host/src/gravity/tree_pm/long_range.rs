@@ -8,12 +8,15 @@ use corpuscle_kernels::gravity::long_range::{FieldModes, POTENTIAL};
 
 use crate::device::buffer::bytes_of;
 use crate::device::{BUILTIN, host_memory};
+use crate::gravity::divided::on_slabs;
 use crate::gravity::{Field, PointMasses};
 use crate::mesh::contrast::Contrast;
 use crate::mesh::deposit::DepositPlan;
-use crate::mesh::{GatherPlan, gain};
-use crate::primitives::fft::{self, Direction, Fft, FftChoice};
-use crate::{Buffer, Deposit, Device, Gather, Gravity, Mesh, Real, Result, Scheme, View, ViewMut};
+use crate::mesh::{GatherPlan, Slabs, gain};
+use crate::primitives::fft::{Direction, Fft, FftChoice};
+use crate::{
+    Buffer, Deposit, Device, Gather, Gravity, Mesh, Ranks, Real, Result, Scheme, View, ViewMut,
+};
 
 const SCHEME: Scheme = Scheme::Pcs;
 const DIRECTIONS: [Direction; 2] = [Direction::Forward, Direction::Inverse];
@@ -23,6 +26,8 @@ const BATCH: usize = 1 << 24;
 
 pub(super) struct LongRange<T: Real> {
     mesh: Mesh<3>,
+    ranks: Ranks,
+    slabs: Option<Slabs>,
     cutoff: f64,
     gravity_constant: f64,
     deposit: DepositPlan<T, 3>,
@@ -68,14 +73,15 @@ impl<T: Real> LongRange<T> {
         bodies: usize,
     ) -> Result<u64> {
         mesh.check()?;
-        let (nodes, batch) = (mesh.nodes(), bodies.min(BATCH));
-        let deposit = Deposit::new(mesh, SCHEME).reproducible(tree.reproducible);
+        let (nodes, batch, slab) = (mesh.nodes(), bodies.min(BATCH), mesh.slab(&tree.divided));
+        let deposit = Deposit::new(slab, SCHEME).reproducible(tree.reproducible);
+        let fft = FftChoice::divided::<T>(device, &tree.divided, nodes, &DIRECTIONS)?;
         let parts = [
             DepositPlan::<T, 3>::bytes_needed(&deposit, device, batch)?,
-            Gather::new(mesh, SCHEME).scratch_bytes::<T>(device, batch),
+            Gather::new(slab, SCHEME).scratch_bytes::<T>(device, batch),
             Contrast::<T>::bytes(device),
-            FftChoice::new::<T>(device, nodes, &DIRECTIONS)?.bytes::<T>(),
-            bytes_of::<T>(squares(nodes[0]) + nodes[0] / 2 + 1 + 2 * fft::padded_len(nodes)),
+            fft.bytes::<T>(),
+            bytes_of::<T>(squares(nodes[0]) + nodes[0] / 2 + 1 + 2 * fft.buffer_len()),
         ];
         Ok(parts.into_iter().fold(0, u64::saturating_add))
     }
@@ -88,20 +94,24 @@ impl<T: Real> LongRange<T> {
         };
         let gains =
             (0..nodes / 2 + 1).map(|number| T::from_f64(gain(SCHEME.order(), number, nodes)));
+        let (ranks, slab) = (&tree.divided, mesh.slab(&tree.divided));
+        let fft = FftChoice::divided::<T>(device, ranks, mesh.nodes(), &DIRECTIONS)?.build()?;
         Ok(Self {
             mesh,
+            ranks: ranks.clone(),
+            slabs: Slabs::new(device, ranks, mesh, SCHEME.order() as f64 / 2.0)?,
             cutoff: split.cutoff,
             gravity_constant: tree.gravity_constant,
-            deposit: Deposit::new(mesh, SCHEME)
+            deposit: Deposit::new(slab, SCHEME)
                 .reproducible(tree.reproducible)
                 .plan(device, batch)?,
-            gather: Gather::new(mesh, SCHEME).plan(device, batch)?,
+            gather: Gather::new(slab, SCHEME).plan(device, batch)?,
             contrast: Contrast::new(device, true)?,
-            fft: FftChoice::new::<T>(device, mesh.nodes(), &DIRECTIONS)?.build()?,
             green: device.upload(&host_memory::collect((0..squares(nodes)).map(green))?)?,
             gains: device.upload(&Vec::from_iter(gains))?,
-            density: Buffer::scratch(device, fft::padded_len(mesh.nodes()))?,
-            component: Buffer::scratch(device, fft::padded_len(mesh.nodes()))?,
+            density: fft.buffer()?,
+            component: fft.buffer()?,
+            fft,
         })
     }
 
@@ -113,17 +123,36 @@ impl<T: Real> LongRange<T> {
     pub fn run(&mut self, bodies: PointMasses<'_, T>, field: Field<'_, T>) -> Result<()> {
         let device = &self.density.device().clone();
         field.checked(device, bodies.checked(device)?.positions.len())?;
-        let ((positions, masses), (accelerations, potentials)) = (bodies.views(), field.views());
-        if positions.is_empty() {
+        let masses = bodies.views().1;
+        if masses.is_empty() && self.slabs.is_none() {
             return Ok(());
         }
         self.contrast.weigh(masses.len(), Some(masses), true)?;
+        self.contrast.sum_over(&self.ranks)?;
+        let mut slabs = self.slabs.take();
+        let solved = on_slabs(slabs.as_mut(), bodies, field, |bodies, field| {
+            self.solve(bodies, field)
+        });
+        self.slabs = slabs;
+        solved
+    }
+
+    /// On this rank's planes.
+    fn solve(&mut self, bodies: PointMasses<'_, T>, field: Field<'_, T>) -> Result<()> {
+        let (device, nodes) = (
+            &self.density.device().clone(),
+            self.mesh.own_nodes(&self.ranks),
+        );
+        let ((positions, masses), (accelerations, potentials)) = (bodies.views(), field.views());
+        if positions.is_empty() {
+            self.density.clear()?;
+        }
         for batch in batches(positions.len()) {
             let (at, weights) = (
                 positions.slice(batch.clone())?,
                 masses.slice(batch.clone())?,
             );
-            let values = self.density.first_mut(self.mesh.node_count());
+            let values = self.density.first_mut(nodes);
             match batch.start {
                 0 => self.deposit.run(at, Some(weights), values)?,
                 _ => self.deposit.add(at, Some(weights), values)?,
@@ -131,7 +160,7 @@ impl<T: Real> LongRange<T> {
         }
         device.stage("tree pm/transform", || {
             self.contrast
-                .center(self.density.first_mut(self.mesh.node_count()))?;
+                .center(self.density.first_mut(nodes), self.mesh.node_count())?;
             self.fft.run(Direction::Forward, &mut self.density)
         })?;
         if let Some(mut accelerations) = accelerations {
@@ -158,9 +187,9 @@ impl<T: Real> LongRange<T> {
         // The short-range potential has a mean, whose integral is 2π/3 times the cloud's mean r².
         let integral = TAU * (self.cutoff / side).powi(2) / (2 * CLOUD_POWER + 5) as f64;
         let modes = FieldModes {
-            density: fft::modes(&self.density),
-            field: fft::modes(&self.component),
-            nodes: self.mesh.nodes()[0] as u64,
+            density: self.fft.modes(&self.density),
+            field: self.fft.modes(&self.component),
+            layout: self.fft.layout(),
             component,
             green: self.green.ptr(),
             gains: self.gains.ptr(),
@@ -177,7 +206,7 @@ impl<T: Real> LongRange<T> {
             unsafe { device.for_each(&BUILTIN, &modes)? };
             self.fft.run(Direction::Inverse, &mut self.component)
         })?;
-        let on_nodes = self.component.first(self.mesh.node_count());
+        let on_nodes = self.component.first(self.mesh.own_nodes(&self.ranks));
         batches(positions.len()).try_for_each(|batch| {
             self.gather.run(
                 on_nodes,

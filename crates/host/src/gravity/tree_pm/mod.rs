@@ -20,7 +20,7 @@ pub use plan::TreePmPlan;
 use crate::device::buffer::bytes_of;
 use crate::error::require;
 use crate::primitives::fft::quick_size;
-use crate::{Body, Buffer, Device, Domain, Gravity, Mesh, Real, Result};
+use crate::{Body, Buffer, Device, Domain, Gravity, Mesh, Ranks, Real, Result};
 
 /// Cells of the mesh to a mean spacing. A finer mesh costs more than the tree saves.
 const CELLS_PER_SPACING: f64 = 2.0;
@@ -107,6 +107,14 @@ impl TreePm {
     pub fn reproducible(self, reproducible: bool) -> Self {
         Self {
             tree: self.tree.reproducible(reproducible),
+            ..self
+        }
+    }
+
+    /// As [`Gravity::divided`]. The mesh is cut into slabs, and making a plan is collective too.
+    pub fn divided(self, ranks: &Ranks) -> Self {
+        Self {
+            tree: self.tree.divided(ranks),
             ..self
         }
     }

@@ -5,7 +5,7 @@ use std::fmt;
 use super::TreePm;
 use super::long_range::LongRange;
 use crate::gravity::{Field, GravityPlan, PointMasses};
-use crate::{Device, Real, Result};
+use crate::{Device, Gravity, Mesh, Real, Result};
 
 /// A [`TreePm`] ready to run on a device, in the precision `T`.
 pub struct TreePmPlan<T: Real> {
@@ -14,15 +14,25 @@ pub struct TreePmPlan<T: Real> {
 }
 
 impl<T: Real> TreePmPlan<T> {
+    /// The other ranks are taken to have as many bodies.
     pub(super) fn bytes_needed(settings: &TreePm, device: &Device, bodies: usize) -> Result<u64> {
-        let (mesh, tree) = settings.split(bodies)?;
+        Self::bytes_of(
+            settings.split(bodies.saturating_mul(settings.tree.divided.size()))?,
+            device,
+            bodies,
+        )
+    }
+
+    fn bytes_of((mesh, tree): (Mesh<3>, Gravity), device: &Device, bodies: usize) -> Result<u64> {
         let long_range = LongRange::<T>::bytes_needed(device, mesh, &tree, bodies)?;
         Ok(long_range.saturating_add(tree.scratch_bytes::<T>(device, bodies)))
     }
 
     pub(super) fn new(settings: &TreePm, device: &Device, bodies: usize) -> Result<Self> {
-        device.check_memory(Self::bytes_needed(settings, device, bodies)?)?;
-        let (mesh, tree) = settings.split(bodies)?;
+        let mut total = [bodies as u64];
+        settings.tree.divided.sum(&mut total)?;
+        let (mesh, tree) = settings.split(total[0] as usize)?;
+        device.check_memory(Self::bytes_of((mesh, tree.clone()), device, bodies)?)?;
         Ok(Self {
             short_range: tree.plan(device, bodies)?,
             long_range: LongRange::new(device, mesh, &tree, bodies)?,

@@ -11,7 +11,7 @@ pub use population::Population;
 use crate::device::buffer::bytes_of;
 use crate::error::require;
 use crate::geometry::orthonormal;
-use crate::{Device, Real, Result, imaging::projection};
+use crate::{Device, Ranks, Real, Result, imaging::projection};
 
 /// The longest side that a GIF can have.
 const MAX_SIDE: usize = u16::MAX as usize;
@@ -32,6 +32,8 @@ pub struct Renderer {
     exposure: f64,
     neighbors: usize,
     populations: Vec<Population>,
+    /// Those that the bodies are divided among, and the index of this one's first.
+    divided: (Ranks, usize),
 }
 
 impl Renderer {
@@ -48,6 +50,7 @@ impl Renderer {
             exposure: 1.0,
             neighbors: 0,
             populations: Vec::new(),
+            divided: (Ranks::single(), 0),
         }
     }
 
@@ -88,6 +91,16 @@ impl Renderer {
     pub fn populations(mut self, populations: impl IntoIterator<Item = Population>) -> Self {
         self.populations.extend(populations);
         self
+    }
+
+    /// Each of `ranks` passes only its own positions, which are those of the bodies from `first_body` on, and gets
+    /// the picture of them all. Drawing is then collective. Counts and populations are still of all bodies. With
+    /// [smoothing](Self::smoothing), every rank gathers all positions.
+    pub fn divided(self, ranks: &Ranks, first_body: usize) -> Self {
+        Self {
+            divided: (ranks.clone(), first_body),
+            ..self
+        }
     }
 
     /// An upper bound on the device memory that [`plan`](Self::plan) allocates.

@@ -10,7 +10,7 @@ use super::smoother::Smoother;
 use super::{Population, Renderer};
 use crate::device::BUILTIN;
 use crate::device::buffer::bytes_of;
-use crate::{Buffer, Device, Real, Result, View, ViewMut};
+use crate::{Buffer, Device, Ranks, Real, Result, View, ViewMut};
 
 /// A [`Renderer`] ready to draw on a device.
 #[derive(Debug)]
@@ -97,11 +97,34 @@ impl RenderPlan {
 
     fn draw<T: Real>(&mut self, positions: View<'_, [T; 3]>, tone_map: ToneMap) -> Result<()> {
         let device = &self.light.device().clone();
-        positions.checked("positions", device, self.bodies)?;
+        let (ranks, first) = &self.settings.divided.clone();
+        if ranks.size() > 1 && self.smoother.is_some() {
+            let all = device.upload(&ranks.all_gather(&positions.to_vec()?)?)?;
+            return self.draw_share(all.view(), (&Ranks::single(), 0), tone_map);
+        }
+        self.draw_share(positions, (ranks, *first), tone_map)
+    }
+
+    fn draw_share<T: Real>(
+        &mut self,
+        positions: View<'_, [T; 3]>,
+        share: (&Ranks, usize),
+        tone_map: ToneMap,
+    ) -> Result<()> {
+        let device = &self.light.device().clone();
+        positions.checked(
+            "positions",
+            device,
+            if share.0.size() == 1 {
+                self.bodies
+            } else {
+                positions.len()
+            },
+        )?;
         device.stage("render", || {
             self.light.clear()?;
             let stars = self.layers.partition_point(|(_, layer)| !layer.is_dark());
-            (0..stars).try_for_each(|layer| self.add_layer(layer, positions))?;
+            (0..stars).try_for_each(|layer| self.add_layer(layer, positions, share))?;
             if self.smoother.is_some() {
                 let stretch = Stretch {
                     octaves: SMOOTHED_OCTAVES,
@@ -110,19 +133,27 @@ impl RenderPlan {
                 // SAFETY: the light is this plan's.
                 unsafe { device.for_each(&BUILTIN, &stretch)? }
             }
-            (stars..self.layers.len()).try_for_each(|layer| self.add_layer(layer, positions))?;
+            (stars..self.layers.len())
+                .try_for_each(|layer| self.add_layer(layer, positions, share))?;
             // SAFETY: the callers pass this plan's light, and exclusive pixels of its size.
             unsafe { device.for_each(&BUILTIN, &tone_map) }
         })
     }
 
-    fn add_layer<T: Real>(&mut self, layer: usize, positions: View<'_, [T; 3]>) -> Result<()> {
+    fn add_layer<T: Real>(
+        &mut self,
+        layer: usize,
+        positions: View<'_, [T; 3]>,
+        (ranks, first): (&Ranks, usize),
+    ) -> Result<()> {
         self.counts.clear()?;
         let (device, (taps, population)) = (self.light.device(), &self.layers[layer]);
         let (columns, rows) = (self.settings.columns as u64, self.settings.rows as u64);
+        let [start, end] =
+            [population.bodies.start, population.bodies.end].map(|body| body.saturating_sub(first));
         let splat = Splat {
-            positions: positions.slice(population.bodies())?.ptr(),
-            first_body: population.bodies.start as u64,
+            positions: positions.ptr().part(start..end),
+            first_body: (first + start) as u64,
             center: self.settings.center,
             axes: self.axes,
             size: [columns, rows],
@@ -132,6 +163,11 @@ impl RenderPlan {
         };
         // SAFETY: `draw` checked the positions, and the places suffice for the largest layer.
         unsafe { device.for_each(&BUILTIN, &splat)? }
+        if ranks.size() > 1 {
+            let mut counts = self.counts.to_vec()?;
+            ranks.sum(&mut counts)?;
+            self.counts.view_mut().write(&counts)?;
+        }
         let smoothed = match &mut self.smoother {
             Some(smoother) => smoother.spread(layer, population.bodies.len())?,
             None => Ptr::EMPTY,

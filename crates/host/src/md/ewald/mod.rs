@@ -182,7 +182,8 @@ impl<T: Real> MeshTerm<T> {
         });
         Ok(Convolve {
             lattice: all.lattice,
-            modes: fft::modes(&mesh.values),
+            modes: mesh.fft.modes(&mesh.values),
+            layout: mesh.fft.layout(),
             gains,
             alpha: self.accuracy.alpha,
             volume: domain.volume(),

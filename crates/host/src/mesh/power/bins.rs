@@ -55,16 +55,22 @@ impl Bins {
     /// Enqueues summing the modes, which are indexed by set and then by mesh.
     ///
     /// # Safety
-    /// The meshes that the settings call for are live on this device, and hold all their modes.
+    /// The meshes that the settings call for are live on this device, and hold this rank's modes.
     pub unsafe fn sum<T: Real>(
         &mut self,
         settings: &PowerSpectrum,
         modes: [[Ptr<[T; 2]>; 2]; 2],
     ) -> Result<()> {
-        let (device, bins) = (self.sums.device(), settings.nodes / 2);
+        let (device, bins, rows) = (
+            self.sums.device(),
+            settings.nodes / 2,
+            settings.ranks.share(settings.nodes),
+        );
         let shells = Shells {
             modes,
             nodes: settings.nodes as u64,
+            first_row: rows.start as u64,
+            rows: rows.len() as u64,
             waves: self.waves.ptr(),
             line_of_sight: [0, 1, 2].map(|axis| f64::from(settings.axis == Some(axis))),
             sums: self.sums.ptr(),
@@ -98,7 +104,10 @@ impl Bins {
         scale: f64,
         shot_noise: f64,
     ) -> Result<Spectrum> {
-        let bins = self.sums.view().slice(..settings.nodes / 2)?.to_vec()?;
+        let mut bins = self.sums.view().slice(..settings.nodes / 2)?.to_vec()?;
+        settings
+            .ranks
+            .sum(bytemuck::cast_slice_mut::<_, f64>(&mut bins))?;
         // The mean of the power times a polynomial in μ².
         let mean = |[a, b, c]: [f64; 3]| -> Vec<f64> {
             let sum = |[p0, p2, p4]: [f64; 3]| a * p0 + b * p2 + c * p4;

@@ -10,7 +10,7 @@ pub use plan::PowerPlan;
 
 use crate::device::buffer::bytes_of;
 use crate::error::require;
-use crate::{Device, Mesh, Real, Result, Scheme, View};
+use crate::{Device, Mesh, Ranks, Real, Result, Scheme, View};
 
 /// Particles on a device.
 #[derive(Clone, Copy, Debug)]
@@ -90,6 +90,7 @@ pub struct PowerSpectrum {
     reproducible: bool,
     cross: bool,
     axis: Option<usize>,
+    ranks: Ranks,
 }
 
 impl PowerSpectrum {
@@ -104,6 +105,7 @@ impl PowerSpectrum {
             reproducible: false,
             cross: false,
             axis: None,
+            ranks: Ranks::single(),
         }
     }
 
@@ -143,6 +145,15 @@ impl PowerSpectrum {
     pub fn multipoles(self, axis: usize) -> Self {
         Self {
             axis: Some(axis),
+            ..self
+        }
+    }
+
+    /// Each of `ranks` adds only its own particles, from anywhere in the box, and all get the spectrum of them all.
+    /// The meshes are cut into slabs. Each call that adds or finishes is then collective, and waits.
+    pub fn divided(self, ranks: &Ranks) -> Self {
+        Self {
+            ranks: ranks.clone(),
             ..self
         }
     }

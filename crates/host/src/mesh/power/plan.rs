@@ -11,9 +11,10 @@ use super::{Particles, PowerSpectrum, Spectrum};
 use crate::device::BUILTIN;
 use crate::device::buffer::bytes_of;
 use crate::error::require;
+use crate::mesh::Slabs;
 use crate::mesh::contrast::Contrast;
 use crate::mesh::deposit::DepositPlan;
-use crate::primitives::fft::{self, Direction, Fft, FftChoice};
+use crate::primitives::fft::{Direction, Fft, FftChoice};
 use crate::{Buffer, Deposit, Device, Real, Result};
 
 /// A [`PowerSpectrum`] ready to run on a device, for particles in the precision `T`.
@@ -27,6 +28,7 @@ pub struct PowerPlan<T: Real> {
     sets: Vec<Set<T>>,
     /// Positions in redshift space.
     shifted: Buffer<[T; 3]>,
+    slabs: Option<Slabs>,
     fft: Fft<T>,
     bins: Bins,
 }
@@ -51,7 +53,7 @@ const NAMES: [[&str; 2]; 2] = [
 
 impl PowerSpectrum {
     fn deposit(&self) -> Deposit<3> {
-        Deposit::new(self.mesh(), self.scheme).reproducible(self.reproducible)
+        Deposit::new(self.mesh().slab(&self.ranks), self.scheme).reproducible(self.reproducible)
     }
 
     /// How many sets there are, and how many meshes each has.
@@ -73,10 +75,11 @@ impl<T: Real> PowerPlan<T> {
     ) -> Result<(FftChoice, u64)> {
         settings.check()?;
         let (nodes, [sets, meshes]) = ([settings.nodes; 3], settings.counts());
-        let fft_choice = FftChoice::new::<T>(device, nodes, &[Direction::Forward])?;
+        let fft_choice =
+            FftChoice::divided::<T>(device, &settings.ranks, nodes, &[Direction::Forward])?;
         let parts = [
             DepositPlan::<T, 3>::bytes_needed(&settings.deposit(), device, particles)?,
-            bytes_of::<T>(fft::padded_len(nodes) * sets * meshes),
+            bytes_of::<T>(fft_choice.buffer_len() * sets * meshes),
             Contrast::<T>::bytes(device) * sets as u64,
             bytes_of::<[T; 3]>(settings.shifted_len(particles)),
             fft_choice.bytes::<T>(),
@@ -95,7 +98,10 @@ impl<T: Real> PowerPlan<T> {
         let (fft_choice, bytes) = Self::check_sizes(settings, device, particles)?;
         device.check_memory(bytes.saturating_add(more_bytes))?;
         let [sets, meshes] = settings.counts();
-        let mesh = |_| Buffer::scratch(device, fft::padded_len([settings.nodes; 3]));
+        let len = fft_choice.buffer_len();
+        let mesh = |_| Buffer::scratch(device, len);
+        // The interlaced mesh is half a cell further on.
+        let reach = (settings.scheme.order() + meshes - 1) as f64 / 2.0;
         let set = |_| {
             Ok(Set {
                 particles: 0,
@@ -108,6 +114,7 @@ impl<T: Real> PowerPlan<T> {
             deposit: settings.deposit().plan(device, particles)?,
             sets: (0..sets).map(set).collect::<Result<_>>()?,
             shifted: Buffer::scratch(device, settings.shifted_len(particles))?,
+            slabs: Slabs::new(device, &settings.ranks, settings.mesh(), reach)?,
             fft: fft_choice.build()?,
             bins: Bins::new(settings, device)?,
         })
@@ -154,20 +161,41 @@ impl<T: Real> PowerPlan<T> {
             true => self.shifted.view().slice(..count)?,
             false => particles.positions,
         };
-        let (set, nodes) = (&mut self.sets[set], self.settings.nodes);
-        let first = set.particles == 0;
-        for (mesh, cells) in set.meshes.iter_mut().zip([0.0, 0.5]) {
-            let values = mesh.view_mut().slice(..nodes.pow(3))?;
-            (self.deposit).move_origin([cells * self.settings.side / nodes as f64; 3]);
+        let delivery = (self.slabs.as_mut())
+            .map(|slabs| slabs.deliver(positions, particles.weights))
+            .transpose()?;
+        let (positions, weights) = match self.slabs.as_ref().zip(delivery.as_ref()) {
+            Some((slabs, delivery)) => {
+                let own = slabs.touching(delivery);
+                (own.positions(), particles.weights.and(Some(own.masses())))
+            }
+            None => (positions, particles.weights),
+        };
+        let (set, whole, ranks) = (
+            &mut self.sets[set],
+            self.settings.mesh(),
+            &self.settings.ranks,
+        );
+        let (first, nodes) = (set.particles == 0, whole.own_nodes(ranks));
+        for (mesh, cells) in set.meshes.iter_mut().zip([0.0, 0.5]).filter(|_| nodes > 0) {
+            let values = mesh.first_mut(nodes);
+            (self.deposit).move_origin(
+                whole
+                    .with_origin([cells * whole.spacing()[0]; 3])
+                    .slab(ranks)
+                    .origin(),
+            );
             match first {
-                true => self.deposit.run(positions, particles.weights, values)?,
-                false => self.deposit.add(positions, particles.weights, values)?,
+                true => self.deposit.run(positions, weights, values)?,
+                false => self.deposit.add(positions, weights, values)?,
             }
         }
         device.stage("power/weigh", || {
             set.contrast.weigh(count, particles.weights, first)
         })?;
-        set.particles += count;
+        let mut count = [count as u64];
+        ranks.sum(&mut count)?;
+        set.particles += count[0] as usize;
         Ok(())
     }
 
@@ -215,6 +243,9 @@ impl<T: Real> PowerPlan<T> {
 
     fn measure(&mut self) -> Result<Spectrum> {
         let (device, settings) = (&self.shifted.device().clone(), &self.settings);
+        for set in &mut self.sets {
+            set.contrast.sum_over(&settings.ranks)?;
+        }
         let totals = self
             .sets
             .iter()
@@ -226,10 +257,10 @@ impl<T: Real> PowerPlan<T> {
         let mut modes = [[Ptr::EMPTY; 2]; 2];
         for (set, modes) in self.sets.iter_mut().zip(&mut modes) {
             for (mesh, modes) in set.meshes.iter_mut().zip(modes) {
-                let values = mesh.view_mut().slice(..nodes)?;
-                device.stage("power/contrast", || set.contrast.center(values))?;
+                let values = mesh.first_mut(settings.mesh().own_nodes(&settings.ranks));
+                device.stage("power/contrast", || set.contrast.center(values, nodes))?;
                 device.stage("power/fft", || self.fft.run(Direction::Forward, mesh))?;
-                *modes = fft::modes(mesh);
+                *modes = self.fft.modes(mesh);
             }
         }
         // SAFETY: each set's meshes are this plan's, and were transformed above.

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
 use rustfft::{Fft, FftNum, FftPlanner};
 
-use super::Direction;
+use super::{Axes, Direction};
 
 /// The number of columns gathered at a time: whole cache lines per row, and a tile that fits in L2.
 const TILE_COLUMNS: usize = 16;
@@ -25,15 +25,16 @@ pub(super) trait Transform: Send + Sync {
 /// Not generic, so that `rustfft`'s kernels are compiled once, and not in every caller's crate.
 #[cfg_attr(feature = "precompiled-fft", inline(never))]
 #[cfg_attr(not(feature = "precompiled-fft"), inline)]
-pub(super) fn plan(nodes: [usize; 3], number_bytes: usize) -> Box<dyn Transform> {
+pub(super) fn plan(nodes: [usize; 3], axes: Axes, number_bytes: usize) -> Box<dyn Transform> {
     match number_bytes {
-        4 => Box::new(Passes::<f32>::new(nodes)),
-        _ => Box::new(Passes::<f64>::new(nodes)),
+        4 => Box::new(Passes::<f32>::new(nodes, axes)),
+        _ => Box::new(Passes::<f64>::new(nodes, axes)),
     }
 }
 
 struct Passes<T> {
     nodes: [usize; 3],
+    axes: Axes,
     /// Along x and y.
     forward: [Arc<dyn Fft<T>>; 2],
     inverse: [Arc<dyn Fft<T>>; 2],
@@ -45,6 +46,15 @@ struct Passes<T> {
 impl<T: FftNum + Pod> Transform for Passes<T> {
     fn run(&self, direction: Direction, from: &mut [u8], to: &mut [u8]) {
         match direction {
+            _ if self.axes == Axes::X => {
+                to.copy_from_slice(from);
+                let fft = if direction == Direction::Forward {
+                    &self.forward
+                } else {
+                    &self.inverse
+                };
+                along_x(&*fft[0], cast_slice_mut(to));
+            }
             Direction::Forward => self.forward(cast_slice_mut(from), cast_slice_mut(to)),
             Direction::Inverse => self.inverse(cast_slice_mut(from), cast_slice_mut(to)),
         }
@@ -52,10 +62,11 @@ impl<T: FftNum + Pod> Transform for Passes<T> {
 }
 
 impl<T: FftNum + Pod> Passes<T> {
-    fn new(nodes @ [x, y, z]: [usize; 3]) -> Self {
+    fn new(nodes @ [x, y, z]: [usize; 3], axes: Axes) -> Self {
         let (mut complex, mut real) = (FftPlanner::new(), RealFftPlanner::new());
         Self {
             nodes,
+            axes,
             forward: [x, y].map(|len| complex.plan_fft_forward(len)),
             inverse: [x, y].map(|len| complex.plan_fft_inverse(len)),
             to_modes: real.plan_fft_forward(z),
@@ -84,12 +95,16 @@ impl<T: FftNum + Pod> Passes<T> {
             }
             columns(&*self.forward[1], &mut rows);
         });
-        along_x(&*self.forward[0], modes);
+        if self.axes == Axes::All {
+            along_x(&*self.forward[0], modes);
+        }
     }
 
     fn inverse(&self, modes: &mut [Complex<T>], values: &mut [T]) {
         let z = self.nodes[2];
-        along_x(&*self.inverse[0], modes);
+        if self.axes == Axes::All {
+            along_x(&*self.inverse[0], modes);
+        }
         self.planes(values, modes).for_each(|(values, mut rows)| {
             columns(&*self.inverse[1], &mut rows);
             let mut scratch = self.to_values.make_scratch_vec();

@@ -3,8 +3,8 @@
 use std::ffi::{c_int, c_longlong, c_void};
 use std::ptr::null_mut;
 
-use super::Direction;
-use super::library::{Execute, Handle, Library, Status};
+use super::library::{Execute, ExecuteComplex, Handle, Library, Status};
+use super::{Axes, Direction};
 use crate::{Device, Error, Real, Result};
 
 // The values of `cufftType`.
@@ -12,6 +12,14 @@ const R2C: c_int = 0x2a;
 const C2R: c_int = 0x2c;
 const D2Z: c_int = 0x6a;
 const Z2D: c_int = 0x6c;
+const C2C: c_int = 0x29;
+const Z2Z: c_int = 0x69;
+
+#[derive(Clone, Copy)]
+enum Function {
+    Real(Execute),
+    Complex(ExecuteComplex),
+}
 
 fn check(call: &'static str, code: Status) -> Result<()> {
     match code {
@@ -26,25 +34,36 @@ pub(super) struct Plan {
     device: Device,
     handle: Handle,
     direction: Direction,
-    execute: Execute,
+    execute: Function,
     work_bytes: usize,
 }
 
 impl Plan {
-    /// There are at least two nodes along z.
+    /// There are at least two nodes along the last of the axes.
     pub fn new<T: Real>(
         library: &'static Library,
         device: &Device,
-        [x, y, z]: [usize; 3],
+        ([x, y, z], axes): ([usize; 3], Axes),
         direction: Direction,
     ) -> Result<Self> {
-        let sizes = [x, y, z].into_iter().filter(|&size| size > 1);
-        let mut sizes: Vec<_> = sizes.map(|size| size as c_longlong).collect();
-        let (kind, execute) = match (size_of::<T>(), direction) {
-            (4, Direction::Forward) => (R2C, library.forward_f32),
-            (4, Direction::Inverse) => (C2R, library.inverse_f32),
-            (_, Direction::Forward) => (D2Z, library.forward_f64),
-            (_, Direction::Inverse) => (Z2D, library.inverse_f64),
+        let (sizes, batch) = match axes {
+            Axes::All => (vec![x, y, z], 1),
+            Axes::YZ => (vec![y, z], x),
+            Axes::X => (vec![x], y * (z / 2 + 1)),
+        };
+        let mut sizes = Vec::from_iter(
+            sizes
+                .into_iter()
+                .filter(|&size| size > 1)
+                .map(|size| size as c_longlong),
+        );
+        let (kind, execute) = match (size_of::<T>(), axes, direction) {
+            (4, Axes::X, _) => (C2C, Function::Complex(library.complex_f32)),
+            (_, Axes::X, _) => (Z2Z, Function::Complex(library.complex_f64)),
+            (4, _, Direction::Forward) => (R2C, Function::Real(library.forward_f32)),
+            (4, _, Direction::Inverse) => (C2R, Function::Real(library.inverse_f32)),
+            (_, _, Direction::Forward) => (D2Z, Function::Real(library.forward_f64)),
+            (_, _, Direction::Inverse) => (Z2D, Function::Real(library.inverse_f64)),
         };
         let mut handle = 0;
         // SAFETY: writes one handle.
@@ -63,19 +82,21 @@ impl Plan {
         device.with_stream(|stream| unsafe {
             let status = (library.set_auto_allocation)(handle, 0);
             check("cufftSetAutoAllocation", status)?;
-            let status = (library.make_plan)(
-                handle,
+            let (rank, sizes, batch) = (
                 sizes.len() as c_int,
                 sizes.as_mut_ptr(),
-                null_mut(),
-                1,
-                0,
-                null_mut(),
-                1,
-                0,
-                kind,
-                1,
-                &mut plan.work_bytes,
+                batch as c_longlong,
+            );
+            // The lines along x are interleaved.
+            let (layout, stride, distance) = if axes == Axes::X {
+                (sizes, batch, 1)
+            } else {
+                (null_mut(), 1, 0)
+            };
+            let work_bytes = &mut plan.work_bytes;
+            let status = (library.make_plan)(
+                handle, rank, sizes, layout, stride, distance, layout, stride, distance, kind,
+                batch, work_bytes,
             );
             check("cufftMakePlanMany64", status)?;
             check("cufftSetStream", (library.set_stream)(handle, stream))
@@ -109,11 +130,20 @@ impl Plan {
     /// The work area is set and live, and `from` and `to` are separate allocations of the planned
     /// size on the device.
     pub unsafe fn run(&mut self, from: u64, to: u64) -> Result<()> {
-        let (name, execute) = self.execute;
-        self.device.with_stream(|_| {
-            // SAFETY: guaranteed by the caller.
-            let code = unsafe { execute(self.handle, from as *mut c_void, to as *mut c_void) };
-            check(name, code)
+        let (handle, from, to) = (self.handle, from as *mut c_void, to as *mut c_void);
+        let sign = if self.direction == Direction::Forward {
+            -1
+        } else {
+            1
+        };
+        // SAFETY: guaranteed by the caller.
+        self.device.with_stream(|_| unsafe {
+            match self.execute {
+                Function::Real((name, execute)) => check(name, execute(handle, from, to)),
+                Function::Complex(execute) => {
+                    check("cufftExecC2C", execute(handle, from, to, sign))
+                }
+            }
         })
     }
 }

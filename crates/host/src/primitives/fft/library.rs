@@ -21,6 +21,10 @@ pub(super) type Execute = (
     unsafe extern "system" fn(Handle, *mut c_void, *mut c_void) -> Status,
 );
 
+/// The same between complex numbers, with the sign of the exponent.
+pub(super) type ExecuteComplex =
+    unsafe extern "system" fn(Handle, *mut c_void, *mut c_void, c_int) -> Status;
+
 type MakePlan = unsafe extern "system" fn(
     plan: Handle,
     rank: c_int,
@@ -48,6 +52,8 @@ pub(super) struct Library {
     pub inverse_f32: Execute,
     pub forward_f64: Execute,
     pub inverse_f64: Execute,
+    pub complex_f32: ExecuteComplex,
+    pub complex_f64: ExecuteComplex,
     _file: libloading::Library,
     _dependencies: Vec<libloading::Library>,
 }
@@ -74,6 +80,8 @@ impl Library {
                 inverse_f32: execute("cufftExecC2R")?,
                 forward_f64: execute("cufftExecD2Z")?,
                 inverse_f64: execute("cufftExecZ2D")?,
+                complex_f32: *file.get(b"cufftExecC2C")?,
+                complex_f64: *file.get(b"cufftExecZ2Z")?,
                 _file: file,
                 _dependencies: dependencies,
             })

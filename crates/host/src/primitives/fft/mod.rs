@@ -2,17 +2,35 @@
 //!
 //! Values are indexed `[x][y][z]`, and modes `[x][y][z ≤ nodes/2][real, imaginary]`. The forward
 //! transform sums with exp(−ik·x), and neither direction normalizes.
+//!
+//! Over several ranks, each has its share of the *planes* of x among the values, and its share of the *rows* of y
+//! among the modes. It transforms its planes, exchanges them for its rows, and transforms those along x.
 
 mod cpu;
 mod cufft;
 mod library;
+mod pass;
 mod search;
 
-use corpuscle_kernels::Ptr;
+use std::ops::Range;
 
+use corpuscle_kernels::Ptr;
+use corpuscle_kernels::distributed::transpose::GroupByRank;
+use corpuscle_kernels::primitives::waves::Modes;
+use pass::Pass;
+
+use crate::device::BUILTIN;
 use crate::device::buffer::bytes_of;
-use crate::device::host_memory;
-use crate::{Buffer, Device, Real, Result};
+use crate::distributed::Messenger;
+use crate::{Buffer, Device, Ranks, Real, Result};
+
+/// Those that a pass transforms. Along x alone, it takes modes to modes.
+#[derive(Clone, Copy, PartialEq)]
+enum Axes {
+    All,
+    YZ,
+    X,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Direction {
@@ -32,16 +50,17 @@ pub(crate) fn quick_size(least: f64) -> usize {
     with(1).min(with(3)).min(with(5))
 }
 
-/// A buffer of [`padded_len`] numbers, as complex ones.
-pub(crate) fn modes<T: Real>(buffer: &Buffer<T>) -> Ptr<[T; 2]> {
+/// A buffer's numbers, as complex ones.
+fn complex<T: Real>(buffer: &Buffer<T>) -> Ptr<[T; 2]> {
     Ptr::new(buffer.ptr().address(), buffer.len() / 2, 2 * size_of::<T>())
 }
 
 /// The choice of FFT library for one mesh shape, made before any memory is allocated.
 pub(crate) struct FftChoice {
     device: Device,
+    ranks: Ranks,
     nodes: [usize; 3],
-    cufft: Vec<cufft::Plan>,
+    passes: Vec<Pass>,
 }
 
 impl FftChoice {
@@ -51,39 +70,67 @@ impl FftChoice {
         nodes: [usize; 3],
         directions: &[Direction],
     ) -> Result<Self> {
+        Self::divided::<T>(device, &Ranks::single(), nodes, directions)
+    }
+
+    pub fn divided<T: Real>(
+        device: &Device,
+        ranks: &Ranks,
+        nodes @ [x, y, z]: [usize; 3],
+        directions: &[Direction],
+    ) -> Result<Self> {
         let library = match device.driver_version()? {
             Some((major, _)) => library::load(major)?,
             None => None,
         };
-        let mut cufft = Vec::new();
-        // Axes of one node are left out of cuFFT's plan. That is impossible for z, the halved axis.
-        if let Some(library) = library.filter(|_| nodes[2] > 1) {
-            for &direction in directions {
-                cufft.push(cufft::Plan::new::<T>(library, device, nodes, direction)?);
-            }
-        }
+        let shapes = match ranks.size() {
+            1 => vec![(nodes, Axes::All)],
+            _ => vec![
+                ([ranks.share(x).len(), y, z], Axes::YZ),
+                ([x, ranks.share(y).len(), z], Axes::X),
+            ],
+        };
+        let passes = shapes
+            .into_iter()
+            .map(|shape| Pass::new::<T>(device, library, shape, directions));
         Ok(Self {
             device: device.clone(),
+            ranks: ranks.clone(),
             nodes,
-            cufft,
+            passes: passes.collect::<Result<_>>()?,
         })
     }
 
+    fn planes(&self) -> Range<usize> {
+        self.ranks.share(self.nodes[0])
+    }
+
+    fn rows(&self) -> Range<usize> {
+        self.ranks.share(self.nodes[1])
+    }
+
+    /// How many numbers a buffer needs to hold this rank's values or its modes.
+    pub fn buffer_len(&self) -> usize {
+        let [x, y, z] = self.nodes;
+        padded_len([self.planes().len(), y, z]).max(padded_len([x, self.rows().len(), z]))
+    }
+
     fn staged(&self) -> bool {
-        self.device.select(|| false, || self.cufft.is_empty())
+        self.device.has_own_memory() && self.passes.iter().any(Pass::is_on_host)
     }
 
     fn spare_len(&self) -> usize {
-        match self.staged() {
-            true => 0,
-            false => padded_len(self.nodes),
+        if self.staged() && self.ranks.size() == 1 {
+            0
+        } else {
+            self.buffer_len()
         }
     }
 
-    /// Both directions run on one stream, so they can share a work area.
+    /// All plans run on one stream, so they can share a work area.
     fn work_bytes(&self) -> usize {
-        let sizes = self.cufft.iter().map(cufft::Plan::work_bytes);
-        sizes.max().unwrap_or(0)
+        let plans = self.passes.iter().flat_map(|pass| &pass.cufft);
+        plans.map(cufft::Plan::work_bytes).max().unwrap_or(0)
     }
 
     /// The device memory that [`build`](Self::build) allocates.
@@ -94,15 +141,15 @@ impl FftChoice {
     pub fn build<T: Real>(mut self) -> Result<Fft<T>> {
         let spare = Buffer::scratch(&self.device, self.spare_len())?;
         let work = Buffer::scratch(&self.device, self.work_bytes())?;
-        for plan in &mut self.cufft {
-            // SAFETY: the area is large enough, and the `Fft` keeps it for these plans alone.
-            unsafe { plan.set_work_area(work.ptr().address())? };
+        for pass in &mut self.passes {
+            pass.prepare::<T>();
+            for plan in &mut pass.cufft {
+                // SAFETY: the area is large enough, and the `Fft` keeps it for these plans alone.
+                unsafe { plan.set_work_area(work.ptr().address())? };
+            }
         }
         Ok(Fft {
-            cpu: self
-                .cufft
-                .is_empty()
-                .then(|| cpu::plan(self.nodes, size_of::<T>())),
+            messenger: Messenger::new(&self.device, &self.ranks),
             choice: self,
             spare,
             _work: work,
@@ -113,7 +160,7 @@ impl FftChoice {
 /// The transforms of one shape on one device.
 pub(crate) struct Fft<T> {
     choice: FftChoice,
-    cpu: Option<Box<dyn cpu::Transform>>,
+    messenger: Messenger,
     /// Receives each result, and is then swapped with the input.
     spare: Buffer<T>,
     _work: Buffer<u8>,
@@ -125,55 +172,92 @@ impl<T: Real> Fft<T> {
         self.choice.staged()
     }
 
-    /// Enqueues turning the values at the start of `data` into modes, or the reverse. The buffer
-    /// is on this device and has [`padded_len`] elements, and its address may change.
+    /// A buffer for this rank's values or modes, with unspecified contents.
+    pub fn buffer(&self) -> Result<Buffer<T>> {
+        Buffer::scratch(&self.choice.device, self.choice.buffer_len())
+    }
+
+    /// The wave numbers of this rank's modes.
+    pub fn layout(&self) -> Modes {
+        let rows = self.choice.rows();
+        Modes {
+            nodes: self.choice.nodes.map(|nodes| nodes as u64),
+            first_row: rows.start as u64,
+            rows: rows.len() as u64,
+        }
+    }
+
+    /// This rank's modes in such a [`buffer`](Self::buffer).
+    pub fn modes(&self, buffer: &Buffer<T>) -> Ptr<[T; 2]> {
+        let [x, _, z] = self.choice.nodes;
+        complex(buffer).part(0..padded_len([x, self.choice.rows().len(), z]) / 2)
+    }
+
+    /// Enqueues turning the values at the start of such a [`buffer`](Self::buffer) into modes, or the reverse. Its
+    /// address may change. With several ranks it is collective, and waits.
     pub fn run(&mut self, direction: Direction, data: &mut Buffer<T>) -> Result<()> {
-        let FftChoice { device, nodes, .. } = &self.choice;
-        let len = padded_len(*nodes);
-        assert!(data.len() == len && data.device() == device);
-        match &self.cpu {
-            Some(cpu) if self.on_host() => return on_host(&**cpu, *nodes, direction, data),
-            Some(cpu) => cpu.run(
-                direction,
-                bytemuck::cast_slice_mut(data.reserve_slice(len)?),
-                bytemuck::cast_slice_mut(self.spare.reserve_slice(len)?),
-            ),
-            None => {
-                let mut plans = self.choice.cufft.iter_mut();
-                let plan = plans.find(|plan| plan.direction() == direction);
-                let plan = plan.expect("the choice names each direction that is run");
-                // SAFETY: two buffers of the plan's device and size, both borrowed exclusively,
-                // and `build` has set the work area.
-                unsafe { plan.run(data.ptr().address(), self.spare.ptr().address())? }
+        assert!(data.len() == self.choice.buffer_len() && *data.device() == self.choice.device);
+        let first = if direction == Direction::Forward {
+            0
+        } else {
+            self.choice.passes.len() - 1
+        };
+        self.choice.passes[first].run(direction, data, &mut self.spare)?;
+        if self.choice.passes.len() == 1 {
+            return Ok(());
+        }
+        self.transpose(direction, data)?;
+        self.choice.passes[1 - first].run(direction, data, &mut self.spare)
+    }
+
+    /// From this rank's planes to its rows, or back.
+    fn transpose(&mut self, direction: Direction, data: &mut Buffer<T>) -> Result<()> {
+        let FftChoice {
+            device,
+            ranks,
+            nodes: [x, y, z],
+            ..
+        } = &self.choice;
+        let (planes, rows, columns) = (
+            self.choice.planes().len(),
+            self.choice.rows().len(),
+            z / 2 + 1,
+        );
+        let lines = |own: usize, all: usize| {
+            Vec::from_iter((0..ranks.size()).map(|rank| own * ranks.share_of(rank, all).len()))
+        };
+        let (of_planes, of_rows, line) = (
+            lines(planes, *y),
+            lines(rows, *x),
+            columns * size_of::<[T; 2]>(),
+        );
+        let (own, spare) = (complex(data), complex(&self.spare));
+        let group = GroupByRank {
+            slab: own.part(0..planes * y * columns),
+            grouped: spare,
+            shape: [planes, *y, columns].map(|len| len as u64),
+            ranks: ranks.size() as u64,
+            is_backward: (direction == Direction::Inverse).into(),
+        };
+        // SAFETY: both buffers are exclusive, and each holds this rank's planes or its rows.
+        unsafe {
+            if direction == Direction::Forward {
+                device.for_each(&BUILTIN, &group)?;
+                self.messenger.exchange_rows(
+                    [spare.address(), own.address()],
+                    line,
+                    [&of_planes, &of_rows],
+                )
+            } else {
+                self.messenger.exchange_rows(
+                    [own.address(), spare.address()],
+                    line,
+                    [&of_rows, &of_planes],
+                )?;
+                device.for_each(&BUILTIN, &group)
             }
         }
-        std::mem::swap(data, &mut self.spare);
-        Ok(())
     }
-}
-
-/// Transforms a device buffer on the host. Waits, but does not report faults.
-fn on_host<T: Real>(
-    cpu: &dyn cpu::Transform,
-    nodes: [usize; 3],
-    direction: Direction,
-    data: &mut Buffer<T>,
-) -> Result<()> {
-    let (values, padded) = (nodes.iter().product(), data.len());
-    let (given, made) = match direction {
-        Direction::Forward => (values, padded),
-        Direction::Inverse => (padded, values),
-    };
-    let mut from = host_memory::zeros::<T>(given)?;
-    let mut to = host_memory::zeros::<T>(made)?;
-    // SAFETY: a part of the buffer, as long as `from`.
-    unsafe { (data.device()).download(data.ptr().part(0..given), &mut from)? };
-    cpu.run(
-        direction,
-        bytemuck::cast_slice_mut(&mut from),
-        bytemuck::cast_slice_mut(&mut to),
-    );
-    data.view_mut().slice(..made)?.write(&to)
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 //! Two particles are *friends* if they are at most the *linking length* apart. A *group* is all that chains
 //! of friends connect.
 
+mod divided;
 mod plan;
 mod spheres;
 

@@ -2,13 +2,13 @@
 
 use std::f64::consts::PI;
 
-use corpuscle_kernels::spatial::groups::{FindSpheres, WeighNodes};
+use corpuscle_kernels::spatial::groups::{FindSpheres, SphereSearch, WeighNodes};
 
 use crate::device::BUILTIN;
 use crate::error::{require, require_len};
 use crate::primitives::reduce::summarize;
 use crate::spatial::traversal::TreePlan;
-use crate::{Buffer, Domain, Real, Result, View};
+use crate::{Buffer, Domain, Ranks, Real, Result, View};
 
 /// Finds spheres within which the mean density has a given value, as for M₂₀₀ and R₂₀₀.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,6 +48,17 @@ impl Overdensity {
     #[inline(never)]
     pub fn spheres<T: Real>(
         &self,
+        particles: (View<'_, [T; 3]>, View<'_, T>),
+        centers: &[[T; 3]],
+        guesses: &[f64],
+    ) -> Result<Vec<Sphere>> {
+        self.spheres_divided(&Ranks::single(), particles, centers, guesses)
+    }
+
+    /// The same where each of `ranks` has some of the particles, and all the centers. Collective.
+    pub fn spheres_divided<T: Real>(
+        &self,
+        ranks: &Ranks,
         (positions, masses): (View<'_, [T; 3]>, View<'_, T>),
         centers: &[[T; 3]],
         guesses: &[f64],
@@ -74,22 +85,10 @@ impl Overdensity {
         let mut plan = TreePlan::new(device, self.domain, positions.len())?;
         let tree = plan.build(positions)?;
         let weights = Buffer::<f64>::scratch(device, tree.node_count())?;
-        let (centers, found, node_masses) = (
-            device.upload(centers)?,
-            device.upload(guesses)?,
-            weights.ptr(),
-        );
-        let find = FindSpheres {
-            tree,
-            masses,
-            node_masses,
-            unit_mass,
-            centers: centers.ptr(),
-            found: found.ptr(),
-        };
-        // SAFETY: the masses are checked, the buffers live until the wait, and the levels ascend.
-        device.stage("groups/spheres", || unsafe {
-            for &level in &plan.levels {
+        let node_masses = weights.ptr();
+        for &level in &plan.levels {
+            // SAFETY: the masses are checked, and the levels ascend.
+            unsafe {
                 device.for_each(
                     &BUILTIN,
                     &WeighNodes {
@@ -98,14 +97,60 @@ impl Overdensity {
                         masses,
                         node_masses,
                     },
-                )?;
-            }
-            device.for_each(&BUILTIN, &find)
-        })?;
+                )?
+            };
+        }
+        let find = |centers: &[[T; 3]], given: &[f64]| {
+            let (centers, found) = (device.upload(centers)?, device.upload(given)?);
+            let find = FindSpheres {
+                tree,
+                masses,
+                node_masses,
+                unit_mass,
+                centers: centers.ptr(),
+                found: found.ptr(),
+                is_one_round: (ranks.size() > 1).into(),
+            };
+            // SAFETY: the nodes are weighed, and the buffers live until the wait.
+            device.stage("groups/spheres", || unsafe {
+                device.for_each(&BUILTIN, &find)
+            })?;
+            found.to_vec()
+        };
+        let found = match ranks.size() {
+            1 => find(centers, guesses)?,
+            _ => search_together(ranks, centers, guesses, find)?,
+        };
         let sphere = |mass: f64| Sphere {
             mass,
             radius: (mass / unit_mass).cbrt(),
         };
-        Ok(found.to_vec()?.into_iter().map(sphere).collect())
+        Ok(found.into_iter().map(sphere).collect())
+    }
+}
+
+/// Takes each round of the searches over all ranks. `enclosed` finds this one's mass within some spheres.
+fn search_together<C: Copy>(
+    ranks: &Ranks,
+    centers: &[C],
+    guesses: &[f64],
+    enclosed: impl Fn(&[C], &[f64]) -> Result<Vec<f64>>,
+) -> Result<Vec<f64>> {
+    let mut searches = Vec::from_iter(guesses.iter().map(|&guess| SphereSearch::new(guess)));
+    loop {
+        let (centers, open): (Vec<C>, Vec<_>) = (centers.iter().zip(&mut searches))
+            .filter(|(_, search)| !search.is_over())
+            .unzip();
+        if open.is_empty() {
+            return Ok(searches.iter().map(|search| search.mass).collect());
+        }
+        let mut within = enclosed(
+            &centers,
+            &Vec::from_iter(open.iter().map(|search| search.mass)),
+        )?;
+        ranks.sum(&mut within)?;
+        for (search, within) in open.into_iter().zip(within) {
+            search.advance(within);
+        }
     }
 }

@@ -1,14 +1,18 @@
 //! Reads and writes the group `/Checkpoint`.
 
+use std::ops::Range;
+
 use hdf5::File;
 
 use crate::hdf::attributes::{Attributes, write_list, write_scalar, write_text};
+use crate::snapshot::writer::Rows;
 use crate::snapshot::{Checkpoint, Snapshot, Timeline};
 use crate::{Error, Result, hdf};
 
 const GROUP: &str = "Checkpoint";
 const FORMAT_VERSION: u32 = 2;
 
+/// All but the particles' state.
 pub fn write(file: &File, checkpoint: &Checkpoint) -> hdf5::Result<()> {
     let group = hdf::create_group(file, GROUP)?;
     write_scalar(&group, "Version", FORMAT_VERSION)?;
@@ -64,28 +68,43 @@ pub fn write(file: &File, checkpoint: &Checkpoint) -> hdf5::Result<()> {
     if !checkpoint.populations.is_empty() {
         write_text(&group, "Populations", &checkpoint.populations.join("\n"))?;
     }
-    if !checkpoint.residuals.is_empty() {
-        let values = checkpoint.residuals.as_flattened().as_flattened();
-        hdf::write_dataset(
-            &group,
-            "Residuals",
-            &[checkpoint.residuals.len(), 6],
-            values,
-        )?;
-    }
-    let shape = [checkpoint.offsets.len(), 3];
-    hdf::write_dataset(&group, "Offsets", &shape, checkpoint.offsets.as_flattened()).map(drop)
+    Ok(())
 }
 
-pub fn read(snapshot: &Snapshot) -> Result<Option<Checkpoint>> {
+/// The state of some of `count` particles, from the row `first` on.
+pub fn write_rows(file: &File, rows: &Rows, (count, first): (usize, usize)) -> hdf5::Result<()> {
+    let group = file.group(GROUP)?;
+    if !rows.residuals.is_empty() {
+        hdf::write_rows(
+            &group,
+            "Residuals",
+            (&[count, 6], first),
+            rows.residuals.as_flattened().as_flattened(),
+            false,
+        )?;
+    }
+    hdf::write_rows(
+        &group,
+        "Offsets",
+        (&[count, 3], first),
+        rows.offsets.as_flattened(),
+        false,
+    )
+    .map(drop)
+}
+
+pub fn read(snapshot: &Snapshot, wanted: Range<u64>) -> Result<Option<Checkpoint>> {
     let attempt = || {
         let file = hdf::open(snapshot.path())?;
-        (file.link_exists(GROUP).then(|| read_group(&file, snapshot))).transpose()
+        (file
+            .link_exists(GROUP)
+            .then(|| read_group(&file, snapshot, wanted)))
+        .transpose()
     };
     attempt().map_err(|error| Error::snapshot(snapshot.path(), format!("{GROUP}: {error}")))
 }
 
-fn read_group(file: &File, snapshot: &Snapshot) -> hdf5::Result<Checkpoint> {
+fn read_group(file: &File, snapshot: &Snapshot, wanted: Range<u64>) -> hdf5::Result<Checkpoint> {
     let group = file.group(GROUP)?;
     let attributes = Attributes::of(&group);
     let missing = |name: &str| format!("{name} is missing or damaged");
@@ -97,10 +116,21 @@ fn read_group(file: &File, snapshot: &Snapshot) -> hdf5::Result<Checkpoint> {
         );
     }
     let particles = (snapshot.types.iter()).fold(0, |sum, of| of.count.saturating_add(sum));
+    let wanted = wanted.start.min(particles) as usize..wanted.end.min(particles) as usize;
+    let read = |dataset: hdf5::Dataset| match wanted.is_empty() {
+        true => Some(Vec::new()),
+        false => Some(
+            dataset
+                .read_slice_2d::<f64, _>((wanted.clone(), ..))
+                .ok()?
+                .into_raw_vec_and_offset()
+                .0,
+        ),
+    };
     let rows = |name: &str, width: usize| {
         (group.dataset(name).ok())
             .filter(|dataset| dataset.shape() == [particles as usize, width])
-            .and_then(|dataset| dataset.read_raw::<f64>().ok())
+            .and_then(read)
             .filter(|values| values.iter().all(|value| value.is_finite()))
             .ok_or_else(|| missing(name))
     };
@@ -147,6 +177,6 @@ fn read_group(file: &File, snapshot: &Snapshot) -> hdf5::Result<Checkpoint> {
         checkpoint_every: whole_number("CheckpointEvery"),
         populations: populations.lines().map(str::to_owned).collect(),
     };
-    checkpoint.check_lengths(snapshot.types.len(), particles)?;
+    checkpoint.check_lengths(snapshot.types.len(), wanted.len() as u64)?;
     Ok(checkpoint)
 }

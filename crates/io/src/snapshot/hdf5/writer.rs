@@ -6,6 +6,7 @@ use hdf5::{File, Group};
 
 use super::{checkpoint, other_readers};
 use crate::hdf::attributes::{write_list, write_scalar, write_text};
+use crate::snapshot::writer::{Feed, Rows};
 use crate::snapshot::{Particles, Writer, names};
 use crate::{Result, hdf};
 
@@ -15,34 +16,54 @@ pub const FORMAT_VERSION: u32 = 1;
 /// The length of the header's lists in Gadget. Other readers expect at least this many entries.
 const GADGET_TYPES: usize = 6;
 
-pub fn write(path: &Path, writer: &Writer, types: &[(usize, &Particles)]) -> Result<()> {
+/// `types` has each with its number of particles.
+pub fn write(path: &Path, writer: &Writer, types: &[(usize, usize)], feed: Feed) -> Result<()> {
     hdf::write(path, |file| {
         writer.write_header(file, types)?;
         writer.write_parameters(&hdf::create_group(file, "Parameters")?)?;
         writer.write_walls(file)?;
-        let mut first_id = 1;
-        for (index, particles) in types.iter().filter(|(_, particles)| !particles.is_empty()) {
-            let group = hdf::create_group(file, &format!("PartType{index}"))?;
-            writer.write_particles(&group, particles, first_id)?;
-            first_id += particles.len() as u64;
+        let total = types.iter().map(|(_, count)| count).sum();
+        if let Some(checkpoint) = writer.checkpoint {
+            checkpoint::write(file, checkpoint)?;
         }
-        other_readers::describe_cosmology(file, writer.header)?;
-        writer
-            .checkpoint
-            .map_or(Ok(()), |checkpoint| checkpoint::write(file, checkpoint))
+        let write = |rows: &Rows, [in_type, in_file]: [usize; 2]| {
+            let name = format!("PartType{}", rows.particle_type);
+            let group = if in_type == 0 {
+                hdf::create_group(file, &name)?
+            } else {
+                file.group(&name)?
+            };
+            let count =
+                (types.iter().find(|(index, _)| *index == rows.particle_type)).map_or(0, |of| of.1);
+            writer.write_particles(&group, rows.particles, (count, in_type), in_file as u64 + 1)?;
+            (writer.checkpoint).map_or(Ok(()), |_| {
+                checkpoint::write_rows(file, rows, (total, in_file))
+            })
+        };
+        feed(&mut |rows, starts| write(rows, starts).map_err(|error| error.to_string()))?;
+        if total == 0 && writer.checkpoint.is_some() {
+            let nothing = Rows {
+                particle_type: 0,
+                particles: &Particles::default(),
+                offsets: &[],
+                residuals: &[],
+            };
+            checkpoint::write_rows(file, &nothing, (0, 0))?;
+        }
+        other_readers::describe_cosmology(file, writer.header)
     })
 }
 
 impl Writer<'_> {
-    fn write_header(&self, file: &File, types: &[(usize, &Particles)]) -> hdf5::Result<()> {
+    fn write_header(&self, file: &File, types: &[(usize, usize)]) -> hdf5::Result<()> {
         let (group, header) = (hdf::create_group(file, "Header")?, self.header);
         let slots = types
             .last()
             .map_or(0, |(index, _)| index + 1)
             .max(GADGET_TYPES);
         let mut counts = vec![0_u64; slots];
-        for (index, particles) in types {
-            counts[*index] = particles.len() as u64;
+        for &(index, count) in types {
+            counts[index] = count as u64;
         }
         write_scalar(&group, VERSION_ATTRIBUTE, FORMAT_VERSION)?;
         write_list(&group, "NumPart_ThisFile", &counts)?;
@@ -104,13 +125,14 @@ impl Writer<'_> {
             .try_for_each(|(axis, _)| write_scalar(&group, &format!("REFLECTIVE_{axis}"), 1))
     }
 
+    /// They are some of a type's `count`, from the row `first` on.
     fn write_particles(
         &self,
         group: &Group,
         particles: &Particles,
+        (count, first): (usize, usize),
         first_id: u64,
     ) -> hdf5::Result<()> {
-        let count = particles.len();
         for (name, width, values) in self.columns(particles) {
             let shape: &[usize] = if width == 1 {
                 &[count]
@@ -119,17 +141,24 @@ impl Writer<'_> {
             };
             if self.single_precision {
                 let narrowed: Vec<f32> = values.iter().map(|&value| value as f32).collect();
-                hdf::write_column(group, name, shape, &narrowed, self.compressed)?;
+                hdf::write_rows(group, name, (shape, first), &narrowed, self.compressed)?;
             } else {
-                hdf::write_column(group, name, shape, values, self.compressed)?;
+                hdf::write_rows(group, name, (shape, first), values, self.compressed)?;
             }
         }
         let numbered: Vec<u64>;
         let mut ids = &particles.ids;
         if ids.is_empty() {
-            numbered = (first_id..).take(count).collect();
+            numbered = (first_id..).take(particles.len()).collect();
             ids = &numbered;
         }
-        hdf::write_column(group, names::IDS[0], &[count], ids, self.compressed).map(drop)
+        hdf::write_rows(
+            group,
+            names::IDS[0],
+            (&[count], first),
+            ids,
+            self.compressed,
+        )
+        .map(drop)
     }
 }

@@ -1,7 +1,7 @@
 //! Written snapshots and checkpoints.
 
 use corpuscle_io::snapshot::{
-    Checkpoint, Cosmology, Header, Kernel, Particles, Request, Snapshot, Units, Writer,
+    Checkpoint, Cosmology, Header, Kernel, Particles, Piece, Request, Snapshot, Units, Writer,
 };
 
 use super::{counts, positions, read};
@@ -134,4 +134,32 @@ fn a_compressed_snapshot_is_smaller_and_the_same() {
         path.metadata().unwrap().len()
     });
     assert!(compressed < plain / 2, "{compressed} bytes for {plain}");
+}
+
+#[test]
+fn pieces_make_the_same_snapshot_or_none() {
+    let (folder, header) = (folder(), Header::default());
+    let path = folder.path().join("snap.hdf5");
+    let piece = |rows: std::ops::Range<u64>| {
+        let mut piece = Piece::default();
+        piece.particle_type = 1;
+        piece.particles.positions = rows.clone().map(|row| [row as f64, 0.5, -1.0]).collect();
+        // The masses differ only from one piece to the next.
+        piece.particles.masses = rows
+            .clone()
+            .map(|row| if row < 2 { 1.0 } else { 3.0 })
+            .collect();
+        piece.particles.ids = rows.map(|row| 90 - row).collect();
+        piece
+    };
+    let write = |count, pieces: [_; 3]| {
+        Writer::new(&header).write_in_pieces(&path, &[(1, count)], pieces.into_iter().map(piece))
+    };
+    write(7, [0..2, 2..2, 2..7]).unwrap();
+    for count in [5, 9] {
+        assert!(write(count, [10..12, 12..13, 13..17]).is_err());
+    }
+    let found = read(&Snapshot::open(&path).unwrap(), 1, Request::new().ids());
+    assert_eq!(found.unwrap(), piece(0..7).particles);
+    assert_eq!(names_in(&folder), ["snap.hdf5"]);
 }

@@ -207,3 +207,32 @@ fn a_row_that_was_turned_into_a_comment_stays_one() {
     assert_eq!(masses_of("id m x y z", &["#1", "2"], " "), [2.0]);
     assert_reads(format!("#1 2 3 4 5 6 7\n{ROWS}#1 2 3 4 5 6 7"));
 }
+
+#[test]
+fn parts_make_up_the_whole_table() {
+    let folder = crate::folder();
+    let path = folder.path().join("bodies.txt");
+    // Enough rows for several blocks. Those that start with `#` are comments, unless the last row has a name.
+    for (rows, last) in [(1, "7"), (40_000, "7"), (40_000, "Sun")] {
+        let row = |row: usize| {
+            format!(
+                "{}{row} 1 {row}.5 0.000000000000000000000000000000 0\n{}",
+                ["", "#"][usize::from(row % 7 == 3)],
+                "\n".repeat(row % 2)
+            )
+        };
+        let text = format!(
+            "name m x y z\n{}{last} 1 0 0 0\n",
+            String::from_iter((0..rows).map(row))
+        );
+        std::fs::write(&path, text).unwrap();
+        let whole = corpuscle_io::table::read(&path).unwrap();
+        for index in 0..3 {
+            let (part, count) = corpuscle_io::table::Reader::new()
+                .read_part(&path, index, 3)
+                .unwrap();
+            assert_eq!(count, whole.len());
+            assert!(part.positions == whole.positions[count * index / 3..count * (index + 1) / 3]);
+        }
+    }
+}

@@ -4,7 +4,7 @@ use core::f64::consts::TAU;
 use core::ops::Range;
 
 use super::cells::reciprocal_or_zero;
-use super::{Group, Problem};
+use super::{Cells, Group, Problem};
 use crate::arch::atomic;
 use crate::arch::kernel::arguments;
 use crate::geometry::{difference, dot, plus, scaled};
@@ -26,7 +26,12 @@ arguments! {
     /// the groups with an active target, from a count of zero.
     pub struct BoundGroups<T: Real> {
         pub problem: Problem<T>,
+        /// A second tree of sources, from other ranks, whose pull may cancel that of the first. It may have no nodes.
+        pub imported: Cells<T>,
+        pub imported_top: [u64; 2],
         pub share_per_node: f64,
+        /// That of all sources in a periodic box, in the caller's unit. It is 0 if they are all in this tree.
+        pub total_mass: f64,
     }
 }
 
@@ -34,13 +39,17 @@ impl<T: Real> BoundGroups<T> {
     /// Estimates the field along one path down the tree toward the group, treating each node beside
     /// that path as a softened point mass. With a cutoff, a distant node counts only by its density.
     ///
+    /// Adds to the `total` of the acceleration, the sum of its terms' magnitudes, and the depth of the potential.
+    ///
     /// # Safety
     /// As for [`ForEach::element`].
     #[inline(always)]
-    unsafe fn allowance(&self, center: [T; 3], radius: T, own: Range<u32>) -> [T; 2] {
-        let cells = &self.problem.cells;
-        // The acceleration, the sum of its terms' magnitudes, and the depth of the potential.
-        let (mut total, mut nodes) = ([T::ZERO; 5], self.problem.top());
+    unsafe fn estimate(
+        &self,
+        (cells, mut nodes): (&Cells<T>, Range<u32>),
+        (center, radius, own): ([T; 3], T, Range<u32>),
+        mut total: [T; 5],
+    ) -> [T; 5] {
         // SAFETY: the sources are summarized, and only read.
         unsafe {
             let units = self.problem.units.read(0);
@@ -80,10 +89,30 @@ impl<T: Real> BoundGroups<T> {
                 }
                 match path {
                     Some(children) => nodes = children,
-                    None => break,
+                    None => return total,
                 }
             }
         }
+    }
+
+    /// # Safety
+    /// As for [`ForEach::element`].
+    #[inline(always)]
+    unsafe fn allowance(&self, center: [T; 3], radius: T, own: Range<u32>) -> [T; 2] {
+        let (problem, [first, end]) = (&self.problem, self.imported_top);
+        // SAFETY: the caller's promise.
+        let total = unsafe {
+            let total = self.estimate(
+                (&problem.cells, problem.top()),
+                (center, radius, own),
+                [T::ZERO; 5],
+            );
+            self.estimate(
+                (&self.imported, first as u32..end as u32),
+                (center, radius, 0..0),
+                total,
+            )
+        };
         let [x, y, z, magnitudes, depth] = total;
         let net = scaled([x, y, z], reciprocal_or_zero(magnitudes));
         // SAFETY: the caller's promise.
@@ -103,12 +132,13 @@ impl<T: Real> BoundGroups<T> {
             return 1.0;
         }
         // SAFETY: the sources are summarized, and only read.
-        let unit = unsafe {
+        let units = unsafe {
             for node in problem.top() {
                 mass += problem.cells.outline(node).0.mass.to_f64();
             }
-            problem.units.read(0).length
+            problem.units.read(0)
         };
+        let (unit, mass) = (units.length, mass.max(self.total_mass * units.mass));
         let (side, cutoff) = (problem.split.period * unit, problem.split.cutoff * unit);
         // In a uniform medium, the magnitudes within half the cutoff add up to 2πρ times the cutoff.
         let uniform = TAU * cutoff * mass / (side * side * side);

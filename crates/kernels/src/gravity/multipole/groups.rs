@@ -4,6 +4,7 @@ use core::ops::Range;
 
 use super::cells::reciprocal_or_zero;
 use super::{Cells, Series, Size};
+use crate::arch::atomic;
 use crate::arch::kernel::{arguments, reals};
 use crate::geometry::{Body, difference, dot, plus, scaled};
 use crate::gravity::{Law, Outputs, Packed, Pull, Split, Units};
@@ -139,6 +140,8 @@ arguments! {
         pub groups: Ptr<Group<T>>,
         /// The number of groups with an active target, and then those groups. Empty if all are active.
         pub listed: Ptr<u32>,
+        /// For each group, the nodes that it has tested and the bodies that it has summed. Empty if they are not counted.
+        pub work: Ptr<u32>,
         pub split: Split,
         pub units: Ptr<Units>,
         pub outputs: Outputs<T>,
@@ -222,6 +225,16 @@ impl<T: Real> Problem<T> {
         self.top[0] as u32..self.top[1] as u32
     }
 
+    /// # Safety
+    /// The counts are live, and only atomics touch them.
+    #[inline(always)]
+    pub unsafe fn count_work(&self, group: u32, work: u32) {
+        if !self.work.is_empty() {
+            // SAFETY: the caller's promise.
+            unsafe { atomic::add_u32(self.work, group as usize, work) };
+        }
+    }
+
     /// The pull of one node's moments on `target`.
     ///
     /// # Safety
@@ -260,7 +273,6 @@ impl<T: Real> Problem<T> {
 arguments! {
     /// The result of a sum with no sources, and so no tree.
     pub struct ZeroField<T: Real> {
-        pub units: Ptr<Units>,
         pub outputs: Outputs<T>,
     }
 }
@@ -274,6 +286,36 @@ impl<T: Real> ForEach for ZeroField<T> {
     #[inline(always)]
     unsafe fn element(&self, target: usize) {
         // SAFETY: this call alone stores this target.
-        unsafe { self.outputs.store(target, [0.0; 4], &self.units.read(0)) }
+        unsafe { self.outputs.store(target, [0.0; 4], &Units::CALLERS) }
+    }
+}
+
+arguments! {
+    /// Adds each group's work to its targets', in equal shares.
+    pub struct ShareWork<T: Real> {
+        pub problem: Problem<T>,
+        pub work: Ptr<T>,
+    }
+}
+
+impl<T: Real> ForEach for ShareWork<T> {
+    #[inline(always)]
+    fn count(&self) -> usize {
+        self.problem.work.len()
+    }
+
+    #[inline(always)]
+    unsafe fn element(&self, group: usize) {
+        // SAFETY: a target is in one group, and all else is only read.
+        unsafe {
+            let (places, _) = self.problem.members(group as u32);
+            let share = T::from_f64(
+                f64::from(self.problem.work.read(group)) / f64::from(places.end - places.start),
+            );
+            for place in places {
+                let target = self.problem.target_nodes.order.read(place as usize) as usize;
+                self.work.write(target, self.work.read(target) + share);
+            }
+        }
     }
 }

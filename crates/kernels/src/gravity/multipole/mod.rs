@@ -8,10 +8,13 @@
 //! group: distant nodes add to its series, and near leaves are summed pair by pair. No interaction
 //! list is stored, so none can overflow. In a periodic box it descends again for each image of the
 //! group that is within the cutoff of the box.
+//!
+//! Where the bodies are divided among ranks, [`Export`] lists what the others need of this one's.
 
 mod allowance;
 mod cells;
 mod expansion;
+mod export;
 mod groups;
 mod near;
 mod ranges;
@@ -20,5 +23,6 @@ mod walk;
 pub use allowance::BoundGroups;
 pub use cells::{Arrange, Cells, Moments, Size, Summarize};
 pub use expansion::{SOURCE_LEN, Series, Source};
-pub use groups::{Group, Interaction, Problem, UNSHIFTED, ZeroField};
+pub use export::{EXPORT_RUN, Export};
+pub use groups::{Group, Interaction, Problem, ShareWork, UNSHIFTED, ZeroField};
 pub use walk::Walk;

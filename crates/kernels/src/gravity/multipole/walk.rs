@@ -191,6 +191,7 @@ impl<T: Real, const POTENTIAL: bool, const SPLINE: bool> Walk<T, POTENTIAL, SPLI
                 if !overlaps && is_full {
                     Self::add_far(series, source.assume_init_ref());
                 }
+                self.count_round();
                 let (node, served) = open.take();
                 let (outline, starts) = (cells.outline(node), cells.nodes.starts.dense());
                 // The next start is then in the cache too, and needs no registers meanwhile.
@@ -222,6 +223,7 @@ impl<T: Real, const POTENTIAL: bool, const SPLINE: bool> Walk<T, POTENTIAL, SPLI
 
                 let least = if open.len == 0 { 1 } else { Ranges::WINDOW };
                 while near.len >= least {
+                    self.count_round();
                     let task = Self::task();
                     let mut target = self.target(&task, *pull);
                     let (place, served) = near.take();
@@ -240,6 +242,15 @@ impl<T: Real, const POTENTIAL: bool, const SPLINE: bool> Walk<T, POTENTIAL, SPLI
                 }
                 Self::add_far(series, &source);
             }
+        }
+    }
+
+    /// A round of the warp costs the same however many lanes have a node or a body.
+    #[inline(always)]
+    unsafe fn count_round(&self) {
+        if !self.problem.work.is_empty() && warp::lane_id() == 0 {
+            // SAFETY: the caller's promise.
+            unsafe { self.problem.count_work(Self::task().rest[0], warp::SIZE) }
         }
     }
 

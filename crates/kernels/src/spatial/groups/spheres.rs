@@ -56,6 +56,8 @@ arguments! {
         pub centers: Ptr<[T; 3]>,
         /// A guess of each mass, which becomes the result.
         pub found: Ptr<f64>,
+        /// 1 to only find the mass within the sphere of that mass, as the particles are just one rank's.
+        pub is_one_round: u64,
     }
 }
 
@@ -113,24 +115,63 @@ impl<T: Real> ForEach for FindSpheres<T> {
         self.centers.len()
     }
 
-    /// The sphere grows until it holds less than its own mass. It then shrinks to what it holds, again
-    /// and again, which ends at the outermost radius below that where the two are equal.
     #[inline(always)]
     unsafe fn element(&self, index: usize) {
         // SAFETY: this call alone touches this result, and all else is only read.
         unsafe {
-            let (center, mut mass, mut is_growing) =
-                (self.centers.read(index), 1.5 * self.found.read(index), true);
-            while mass > 0.0 {
-                keep_loop_rolled();
-                let within = self.enclosed(center, mass);
-                is_growing &= within > mass;
-                if !is_growing && within >= mass {
-                    break;
-                }
-                mass = if is_growing { 1.5 * within } else { within };
+            let (center, given) = (self.centers.read(index), self.found.read(index));
+            let mut search = SphereSearch::new(given);
+            if self.is_one_round == 1 {
+                search.mass = given;
             }
-            self.found.write(index, mass);
+            while !search.is_over() {
+                keep_loop_rolled();
+                let within = self.enclosed(center, search.mass);
+                if self.is_one_round == 1 {
+                    return self.found.write(index, within);
+                }
+                search.advance(within);
+            }
+            self.found.write(index, search.mass);
+        }
+    }
+}
+
+/// The sphere grows until it holds less than its own mass. It then shrinks to what it holds, again and again, which
+/// ends at the outermost radius below that where the two are equal.
+#[derive(Clone, Copy)]
+pub struct SphereSearch {
+    pub mass: f64,
+    is_growing: bool,
+    is_found: bool,
+}
+
+impl SphereSearch {
+    #[inline(always)]
+    pub fn new(guess: f64) -> Self {
+        Self {
+            mass: 1.5 * guess,
+            is_growing: true,
+            is_found: false,
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_over(&self) -> bool {
+        self.is_found || self.mass <= 0.0
+    }
+
+    /// Takes the mass that is `within` the present sphere.
+    #[inline(always)]
+    pub fn advance(&mut self, within: f64) {
+        self.is_growing &= within > self.mass;
+        self.is_found = !self.is_growing && within >= self.mass;
+        if !self.is_found {
+            self.mass = if self.is_growing {
+                1.5 * within
+            } else {
+                within
+            };
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Stands in for MPI without the feature `mpi`. No value of this type can exist.
 
+use corpuscle_kernels::Ptr;
+
 use super::Reduction;
 use crate::Result;
 
@@ -18,13 +20,11 @@ impl Transport {
 
     pub fn gather<V>(&mut self, _: &[V], _: &[usize], _: &mut [V]) {}
 
-    pub fn all_to_all(&mut self, _: &[u64], _: &mut [u64]) {}
+    pub fn all_to_all(&mut self, _: &[usize], _: &mut [usize]) {}
 
-    pub fn exchange(
-        &mut self,
-        _: (&[u32], &[usize]),
-        _: (&mut [u32], &[usize]),
-        _: &mut dyn FnMut(),
-    ) {
-    }
+    pub unsafe fn exchange(&mut self, _: &[Ptr<u8>], _: &[Ptr<u8>], _: &mut dyn FnMut()) {}
+}
+
+pub fn takes_gpu_memory() -> bool {
+    false
 }

@@ -3,11 +3,12 @@
 //! Every transfer is collective, and is cut into pieces that MPI's 32-bit counts can describe.
 
 use std::ffi::c_int;
-use std::mem::{ManuallyDrop, take};
+use std::mem::ManuallyDrop;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use corpuscle_kernels::Ptr;
 use mpi::collective::SystemOperation;
-use mpi::datatype::PartitionMut;
+use mpi::datatype::{DynBuffer, DynBufferMut, PartitionMut};
 use mpi::environment::{is_finalized, is_initialized, threading_support};
 use mpi::request;
 use mpi::topology::SimpleCommunicator;
@@ -215,7 +216,7 @@ impl Transport {
         }
     }
 
-    pub fn all_to_all(&mut self, sent: &[u64], received: &mut [u64]) {
+    pub fn all_to_all(&mut self, sent: &[usize], received: &mut [usize]) {
         collective!(
             self.polls,
             self.communicator,
@@ -223,42 +224,77 @@ impl Transport {
         );
     }
 
-    /// Sends and receives every part except this rank's own.
-    pub fn exchange(
+    /// Sends and receives one part for each rank, except for this one.
+    ///
+    /// # Safety
+    /// The parts are live and contiguous, on the host or where MPI [takes them](takes_gpu_memory). Those
+    /// that are received are exclusive, and `meanwhile` writes none.
+    pub unsafe fn exchange(
         &mut self,
-        (mut sent, sent_counts): (&[u32], &[usize]),
-        (mut received, received_counts): (&mut [u32], &[usize]),
+        sent: &[Ptr<u8>],
+        received: &[Ptr<u8>],
         meanwhile: &mut dyn FnMut(),
     ) {
         // Messages between two ranks keep their order, so the pieces need no tags.
-        let piece = MESSAGE_BYTES / size_of::<u32>();
-        let other = |rank: usize, count: usize| {
-            (rank != self.place.rank && count > 0)
-                .then(|| with_mpi_lock(|| self.communicator.process_at_rank(rank as c_int)))
+        let pieces = |parts: &[Ptr<u8>]| {
+            let others = parts
+                .iter()
+                .enumerate()
+                .filter(|(rank, _)| *rank != self.place.rank);
+            Vec::from_iter(others.flat_map(|(rank, &part)| {
+                let other = with_mpi_lock(|| self.communicator.process_at_rank(rank as c_int));
+                (0..part.len()).step_by(MESSAGE_BYTES).map(move |start| {
+                    let piece = part.part(start..start + MESSAGE_BYTES);
+                    (other, piece.address() as *mut u8, piece.len() as c_int)
+                })
+            }))
+        };
+        // SAFETY: the caller's promise. No reference is made, as the host cannot read a GPU's memory.
+        let (sent, mut received) = unsafe {
+            let to_read = |(other, start, len): (_, *mut u8, _)| {
+                (
+                    other,
+                    DynBuffer::from_raw(start, len, u8::equivalent_datatype()),
+                )
+            };
+            let to_write = |(other, start, len): (_, *mut u8, _)| {
+                (
+                    other,
+                    DynBufferMut::from_raw(start, len, u8::equivalent_datatype()),
+                )
+            };
+            (
+                Vec::from_iter(pieces(sent).into_iter().map(to_read)),
+                Vec::from_iter(pieces(received).into_iter().map(to_write)),
+            )
         };
         request::scope(|scope| {
             // Dropping a guard waits for its transfer, even during a panic.
-            let mut guards = Vec::new();
-            for (rank, &count) in received_counts.iter().enumerate() {
-                let part;
-                (part, received) = take(&mut received).split_at_mut(count);
-                if let Some(other) = other(rank, count) {
-                    let receive =
-                        |words| Polled::start(|| other.immediate_receive_into(scope, words));
-                    guards.extend(part.chunks_mut(piece).map(receive));
-                }
-            }
-            for (rank, &count) in sent_counts.iter().enumerate() {
-                let part;
-                (part, sent) = sent.split_at(count);
-                if let Some(other) = other(rank, count) {
-                    let send = |words| Polled::start(|| other.immediate_send(scope, words));
-                    guards.extend(part.chunks(piece).map(send));
-                }
-            }
+            let _receives = Vec::from_iter(received.iter_mut().map(|(other, piece)| {
+                Polled::start(|| other.immediate_receive_into(scope, piece))
+            }));
+            let _sends = Vec::from_iter(
+                sent.iter()
+                    .map(|(other, piece)| Polled::start(|| other.immediate_send(scope, piece))),
+            );
             meanwhile();
         });
     }
+}
+
+/// Whether this MPI is CUDA-aware, and has that turned on. Open MPI and MPICH tell, and any other is taken not to be.
+pub fn takes_gpu_memory() -> bool {
+    #[cfg(unix)]
+    // SAFETY: the function takes nothing and returns an integer, and the caller has initialized MPI.
+    unsafe {
+        let process = libloading::os::unix::Library::this();
+        if let Ok(query) =
+            process.get::<unsafe extern "C" fn() -> c_int>(b"MPIX_Query_cuda_support")
+        {
+            return with_mpi_lock(|| query()) == 1;
+        }
+    }
+    false
 }
 
 impl Drop for Transport {
