@@ -47,9 +47,11 @@ impl Messenger {
         // SAFETY: the caller's promise, and the staging memory has room for all that goes to or comes from others.
         unsafe {
             let is_done = match staged {
-                None => device
-                    .drain()
-                    .and_then(|()| ranks.exchange(sent, received, veto, work))?,
+                None => {
+                    device.drain()?;
+                    // MPI needs the GPU's context to be current.
+                    device.with_stream(|_| ranks.exchange(sent, received, veto, work))?
+                }
                 Some([outgoing, incoming]) => {
                     let [sent_lens, received_lens] =
                         [sent, received].map(|parts| lens_of_others(parts, own));

@@ -282,16 +282,25 @@ impl Transport {
     }
 }
 
-/// Whether this MPI is CUDA-aware, and has that turned on. Open MPI and MPICH tell, and any other is taken not to be.
+/// Whether the user has asked for that, and this MPI is CUDA-aware and has it turned on. Open MPI and MPICH tell,
+/// and any other is taken not to be. They do not tell whether their transport takes memory from a pool, as ours is.
 pub fn takes_gpu_memory() -> bool {
+    if std::env::var_os("CORPUSCLE_CUDA_AWARE_MPI").is_none_or(|value| value != "1") {
+        return false;
+    }
     #[cfg(unix)]
-    // SAFETY: the function takes nothing and returns an integer, and the caller has initialized MPI.
+    // SAFETY: the function takes nothing and returns an integer, the variable is a C `bool`, and the caller has
+    // initialized MPI.
     unsafe {
         let process = libloading::os::unix::Library::this();
+        // Open MPI 4 answers the query by how it was built, even if this setting is off.
+        let is_on = process
+            .get::<*const bool>(b"opal_cuda_support")
+            .map_or(true, |setting| **setting);
         if let Ok(query) =
             process.get::<unsafe extern "C" fn() -> c_int>(b"MPIX_Query_cuda_support")
         {
-            return with_mpi_lock(|| query()) == 1;
+            return is_on && with_mpi_lock(|| query()) == 1;
         }
     }
     false
