@@ -11,7 +11,6 @@
 //! - A job is *divided* if each rank gives it only some of the particles, from anywhere in space. A *delivery*
 //!   takes copies of them to the ranks that work on them, and brings the results back.
 
-mod delivery;
 mod ghosts;
 mod load;
 mod messenger;
@@ -19,7 +18,6 @@ mod partition;
 pub(crate) mod ranks;
 mod route;
 
-pub(crate) use delivery::Delivery;
 pub(crate) use ghosts::GhostExchange;
 pub(crate) use load::{Load, SAMPLES};
 pub(crate) use messenger::Messenger;

@@ -12,6 +12,7 @@ mod cell_index;
 pub(crate) mod contrast;
 pub mod convert;
 pub mod deposit;
+pub(crate) mod fft;
 mod gather;
 mod grid;
 pub mod power;

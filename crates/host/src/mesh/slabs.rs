@@ -6,7 +6,8 @@
 use corpuscle_kernels::Ptr;
 
 use super::Mesh;
-use crate::distributed::{Cuts, Delivery, Messenger, Partition, PeriodicImages};
+use crate::distributed::{Cuts, Messenger, Partition, PeriodicImages};
+use crate::spatial::delivery::Delivery;
 use crate::spatial::neighbors::inputs;
 use crate::{Body, Device, Domain, Ranks, Real, Result, View};
 

@@ -9,7 +9,7 @@ use crate::cosmology::{Cosmology, Growth, HUBBLE_CONSTANT, LinearSpectrum};
 use crate::device::buffer::bytes_of;
 use crate::device::{BUILTIN, host_memory};
 use crate::error::require;
-use crate::primitives::fft::{Direction, Fft, FftChoice};
+use crate::mesh::fft::{Direction, Fft, FftChoice};
 use crate::{Buffer, Device, Ranks, Real, Result};
 
 /// Its cube is the most bodies that a simulation takes.

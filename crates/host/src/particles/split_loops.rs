@@ -10,9 +10,9 @@ use std::sync::Arc;
 
 use bytemuck::Zeroable;
 use corpuscle_kernels::Ptr;
-use corpuscle_kernels::distributed::work::SampleNeighbors;
 use corpuscle_kernels::geometry::Inputs;
 use corpuscle_kernels::loops::Neighborhood;
+use corpuscle_kernels::particles::work::SampleNeighbors;
 use corpuscle_kernels::primitives::rows::{PickRows, Rows};
 
 use super::bind::Use;

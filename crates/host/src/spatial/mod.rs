@@ -7,6 +7,7 @@
 //! - `sph_kernel` has the smoothing kernels of SPH. A kernel's *support radius* is the distance at
 //!   which it falls to zero.
 
+pub(crate) mod delivery;
 pub mod groups;
 pub mod nearest;
 pub mod neighbors;

@@ -6,6 +6,5 @@
 //! *copy*. The kernels count the copies, list them, pack them, and add what comes back.
 
 pub mod halo;
-pub mod results;
 pub mod transpose;
 pub mod work;

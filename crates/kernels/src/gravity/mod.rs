@@ -13,6 +13,7 @@ pub mod long_range;
 pub mod mesh_gravity;
 pub mod multipole;
 mod packing;
+pub mod results;
 mod schedule;
 mod short_range;
 mod sum;

@@ -9,5 +9,6 @@ mod count_neighbors;
 pub mod links;
 pub mod loops;
 pub mod plain_lists;
+pub mod work;
 
 pub use count_neighbors::CountNeighbors;

@@ -4,12 +4,13 @@
 //! and sends the others what they need of it. Then it walks its own tree and one of what has arrived. Near a cut
 //! their pulls cancel, so the error that either may add is known only once both are there.
 
+mod answer;
 mod essential;
 mod slabs;
 
 use corpuscle_kernels::Ptr;
 use corpuscle_kernels::arch::fault::Faults;
-use corpuscle_kernels::distributed::results::WORK_PER_BODY;
+use corpuscle_kernels::gravity::results::WORK_PER_BODY;
 use corpuscle_kernels::gravity::{Outputs, Sources, Units};
 use essential::Exchange;
 pub(super) use slabs::on_slabs;
@@ -18,8 +19,9 @@ use super::Gravity;
 use super::multipole::{Summarizer, TreeSum, Whole};
 use super::plan::{Job, Shape};
 use crate::device::buffer::bytes_of;
-use crate::distributed::{Cuts, Delivery, Load, Messenger, Partition, PeriodicImages};
+use crate::distributed::{Cuts, Load, Messenger, Partition, PeriodicImages};
 use crate::primitives::reduce::{summarize, summarize_components};
+use crate::spatial::delivery::Delivery;
 use crate::spatial::neighbors::inputs;
 use crate::{Buffer, Device, Domain, Ranks, Real, Result, View};
 

@@ -13,8 +13,8 @@ use crate::device::{BUILTIN, host_memory, natively};
 use crate::gravity::divided::on_slabs;
 use crate::gravity::{Field, PointMasses};
 use crate::mesh::deposit::DepositPlan;
+use crate::mesh::fft::{Direction, Fft, FftChoice};
 use crate::mesh::{GatherPlan, Slabs};
-use crate::primitives::fft::{Direction, Fft, FftChoice};
 use crate::{Buffer, Deposit, Device, Gather, Real, Result, View};
 
 /// A [`MeshGravity`] ready to run on a device, for bodies in the precision `T`.

@@ -12,8 +12,8 @@ use crate::gravity::divided::on_slabs;
 use crate::gravity::{Field, PointMasses};
 use crate::mesh::contrast::Contrast;
 use crate::mesh::deposit::DepositPlan;
+use crate::mesh::fft::{Direction, Fft, FftChoice};
 use crate::mesh::{GatherPlan, Slabs, gain};
-use crate::primitives::fft::{Direction, Fft, FftChoice};
 use crate::{
     Buffer, Deposit, Device, Gather, Gravity, Mesh, Ranks, Real, Result, Scheme, View, ViewMut,
 };

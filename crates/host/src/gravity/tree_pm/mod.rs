@@ -19,7 +19,7 @@ pub use plan::TreePmPlan;
 
 use crate::device::buffer::bytes_of;
 use crate::error::require;
-use crate::primitives::fft::quick_size;
+use crate::mesh::fft::quick_size;
 use crate::{Body, Buffer, Device, Domain, Gravity, Mesh, Ranks, Real, Result};
 
 /// Cells of the mesh to a mean spacing. A finer mesh costs more than the tree saves.

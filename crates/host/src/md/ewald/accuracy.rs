@@ -3,7 +3,7 @@
 use std::f64::consts::{PI, TAU};
 
 use crate::md::Coulomb;
-use crate::primitives::fft::quick_size;
+use crate::mesh::fft::quick_size;
 
 /// The share of the allowed error that the pairs may have, and that the mesh may.
 const SHARE: f64 = 0.5;

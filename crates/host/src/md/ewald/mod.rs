@@ -18,9 +18,9 @@ use super::atom_set::{AtomSet, Term, Vectors};
 use crate::device::BUILTIN;
 use crate::device::buffer::bytes_of;
 use crate::error::require;
+use crate::mesh::fft::{self, Direction, Fft, FftChoice};
 use crate::mesh::gain;
 use crate::particles::Column;
-use crate::primitives::fft::{self, Direction, Fft, FftChoice};
 use crate::primitives::reduce::Reducer;
 use crate::{Buffer, Device, Domain, Real, Result, View};
 

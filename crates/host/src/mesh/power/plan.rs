@@ -14,7 +14,7 @@ use crate::error::require;
 use crate::mesh::Slabs;
 use crate::mesh::contrast::Contrast;
 use crate::mesh::deposit::DepositPlan;
-use crate::primitives::fft::{Direction, Fft, FftChoice};
+use crate::mesh::fft::{Direction, Fft, FftChoice};
 use crate::{Buffer, Deposit, Device, Real, Result};
 
 /// A [`PowerSpectrum`] ready to run on a device, for particles in the precision `T`.

@@ -10,8 +10,9 @@ use std::collections::HashMap;
 use corpuscle_kernels::Ptr;
 
 use super::FriendsOfFriends;
-use crate::distributed::{Delivery, Load, Messenger, Partition, PeriodicImages};
+use crate::distributed::{Load, Messenger, Partition, PeriodicImages};
 use crate::error::require;
+use crate::spatial::delivery::Delivery;
 use crate::spatial::neighbors::{ExtentPlan, inputs};
 use crate::{Ranks, Real, Result, View};
 

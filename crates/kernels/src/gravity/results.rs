@@ -1,9 +1,9 @@
 //! Adds the gravity that other ranks have found to the bodies that it is for.
 
+use super::Outputs;
 use crate::arch::atomic;
 use crate::arch::fault::{Fault, all_finite};
 use crate::arch::kernel::arguments;
-use crate::gravity::Outputs;
 use crate::{ForEach, Ptr, Real};
 
 /// What it costs to send a body and to put it into a tree, in the tree's interactions.

@@ -1,21 +1,18 @@
-//! Takes copies of bodies to the ranks that work on them, and brings the results back.
+//! Takes copies of bodies to the ranks that work on them.
 
 use corpuscle_kernels::Ptr;
 use corpuscle_kernels::distributed::halo::{Destinations, PackPositions};
-use corpuscle_kernels::distributed::results::AddResults;
-use corpuscle_kernels::gravity::Outputs;
-use corpuscle_kernels::gravity::multipole::ZeroField;
 use corpuscle_kernels::primitives::rows::{PickRows, Rows};
 
-use super::{Messenger, Partition, Route, Router};
+use super::neighbors::ExtentPlan;
 use crate::device::BUILTIN;
+use crate::distributed::{Messenger, Partition, Route, Router};
 use crate::error::require;
-use crate::spatial::neighbors::ExtentPlan;
 use crate::{Body, Buffer, Real, Result, View};
 
 /// The bodies that have come to this rank, and the way back to their senders.
 pub(crate) struct Delivery<T: Real> {
-    route: Route,
+    pub route: Route,
     pub bodies: Buffer<Body<T>>,
 }
 
@@ -161,44 +158,5 @@ impl<T: Real> Delivery<T> {
             )?;
         }
         Ok(inbox)
-    }
-
-    /// Takes a result for each of the bodies to the sender's `outputs`, and adds to its `work`: see [`AddResults`].
-    /// Collective, and waits.
-    ///
-    /// # Safety
-    /// Those are live and exclusive, and each is empty or has a value for each of the inputs.
-    pub unsafe fn answer(
-        self,
-        messenger: &mut Messenger,
-        results: Buffer<[T; 4]>,
-        outputs: Outputs<T>,
-        work: Ptr<T>,
-    ) -> Result<()> {
-        let (device, Self { route, bodies }) = (&messenger.device.clone(), self);
-        drop(bodies);
-        let returned = Buffer::scratch(device, route.entries().len())?;
-        // SAFETY: the caller's promise, and a result comes back for each entry.
-        unsafe {
-            messenger.exchange_rows(
-                [results.ptr().address(), returned.ptr().address()],
-                size_of::<[T; 4]>(),
-                route.backward(),
-            )?;
-            let outputs = Outputs {
-                faults: device.faults(),
-                ..outputs
-            };
-            if outputs.adds == 0 {
-                device.for_each(&BUILTIN, &ZeroField { outputs })?;
-            }
-            let add = AddResults {
-                bodies: route.sources(),
-                results: returned.ptr(),
-                outputs,
-                work,
-            };
-            device.stage("ranks/unpack", || device.for_each(&BUILTIN, &add))
-        }
     }
 }
