@@ -179,9 +179,10 @@ impl<T: Real> Species for Charged<T> {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
 pub struct KickByCharges<T> {
-    pub species: Charged<T>,
     pub time: T,
     pub typical_force: T,
+    /// Last, as an `f64` after it would be unaligned and go through local memory.
+    pub species: Charged<T>,
 }
 
 impl<T: Real> CentralKernel for KickByCharges<T> {
