@@ -11,6 +11,8 @@ int cufftExecR2C(int plan, void *from, void *to) { return 0; }
 int cufftExecC2R(int plan, void *from, void *to) { return 0; }
 int cufftExecD2Z(int plan, void *from, void *to) { return 0; }
 int cufftExecZ2D(int plan, void *from, void *to) { return 0; }
+int cufftExecC2C(int plan, void *from, void *to, int sign) { return 0; }
+int cufftExecZ2Z(int plan, void *from, void *to, int sign) { return 0; }
 
 int cufftMakePlanMany64(int plan, int rank, void *sizes, void *from_embedding, long long from_stride,
                         long long from_distance, void *to_embedding, long long to_stride,
