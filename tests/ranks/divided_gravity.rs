@@ -7,6 +7,7 @@ use corpuscle::{
     BlockSteps, Body, Device, DeviceKind, Domain, Error, Gravity, Leapfrog, Ranks, Real, models,
 };
 
+use crate::gravity::two_softenings;
 use crate::suite::gravity::reference::{self, Found, assert_field, cloud, wide};
 
 checks!(
@@ -81,40 +82,14 @@ fn divided_exact_sums_match_brute_force(device: &Device, ranks: &Ranks) -> Resul
 }
 
 fn divided_softening_ranges_use_the_larger_length(device: &Device, ranks: &Ranks) -> Result<()> {
-    let (bodies, own) = (cloud::<f64>(60, 2), uneven_share(ranks, 60));
-    let length = |index: usize| {
-        if (10..45).contains(&index) {
-            0.3f64
-        } else {
-            0.1
-        }
-    };
-    let of_body = |i: usize| {
-        let pull = |j| {
-            reference::at(
-                bodies[i].position,
-                &bodies[j..=j],
-                None,
-                length(i).max(length(j)),
-            )
-        };
-        (0..60)
-            .filter(|&j| j != i)
-            .map(pull)
-            .reduce(|a, b| (a.0 + b.0, a.1 + b.1))
-            .unwrap()
-    };
+    let ((bodies, exact), own) = (two_softenings(), uneven_share(ranks, 60));
     let [start, end] = [10, 45].map(|index: usize| index.clamp(own.start, own.end) - own.start);
     for gravity in exact_methods(ranks) {
         let found = gravity
             .softening(0.1)
             .softening_by_range([(start..end, 0.3)])
             .field(device, &bodies[own.clone()])?;
-        assert_field(
-            &gathered(ranks, found)?,
-            &(0..60).map(of_body).collect(),
-            "ranges",
-        );
+        assert_field(&gathered(ranks, found)?, &exact, "ranges");
     }
     Ok(())
 }

@@ -34,7 +34,8 @@ fn split_gravity_matches_brute_force(device: &Device, ranks: &Ranks) -> Result<(
     Ok(())
 }
 
-fn softening_ranges_cross_the_shares(device: &Device, ranks: &Ranks) -> Result<()> {
+/// Sixty bodies and their exact field, with a softening of 0.3 for the bodies 10..45 and 0.1 for the rest.
+pub fn two_softenings() -> (Vec<Body<f64>>, reference::Field) {
     let bodies = cloud::<f64>(60, 2);
     let length = |index: usize| {
         if (10..45).contains(&index) {
@@ -55,13 +56,15 @@ fn softening_ranges_cross_the_shares(device: &Device, ranks: &Ranks) -> Result<(
         let pulls = (0..60).filter(|&j| j != i).map(pull);
         pulls.reduce(|a, b| (a.0 + b.0, a.1 + b.1)).unwrap()
     };
+    let exact = (0..60).map(of_body).collect();
+    (bodies, exact)
+}
+
+fn softening_ranges_cross_the_shares(device: &Device, ranks: &Ranks) -> Result<()> {
+    let (bodies, exact) = two_softenings();
     for gravity in exact_methods(ranks) {
         let gravity = gravity.softening(0.1).softening_by_range([(10..45, 0.3)]);
-        assert_field(
-            &gravity.field(device, &bodies)?,
-            &(0..60).map(of_body).collect(),
-            "ranges",
-        );
+        assert_field(&gravity.field(device, &bodies)?, &exact, "ranges");
     }
     Ok(())
 }
