@@ -5,6 +5,7 @@ use corpuscle::neighbors::Strategy;
 use corpuscle::{Device, DeviceKind, Domain, Neighbors, ParticleSet, Ranks};
 
 use crate::suite::particles::twins::{LEAP, STILL, Twins, WALK};
+use crate::suite::particles::{link_sums, pair_ages};
 use crate::suite::spatial::neighbor_reference::{Case, STRATEGIES, scatter, upright};
 
 checks!(
@@ -16,6 +17,8 @@ checks!(
     two_searches_share_a_split_set,
     own_cutoffs_may_grow,
     a_search_follows_changes_to_a_split_set,
+    links_migrate_with_their_members,
+    pair_states_migrate_with_their_particles,
 );
 
 const LEANING: [[f64; 3]; 3] = [[7.0, 0.0, 0.0], [2.5, 6.0, 0.0], [-1.5, 2.0, 6.5]];
@@ -186,4 +189,12 @@ fn a_search_follows_changes_to_a_split_set(device: &Device, ranks: &Ranks) -> Re
         twins.compare()?;
     }
     Ok(())
+}
+
+fn links_migrate_with_their_members(device: &Device, ranks: &Ranks) -> Result<()> {
+    Ok(link_sums::check(device, ranks)?)
+}
+
+fn pair_states_migrate_with_their_particles(device: &Device, ranks: &Ranks) -> Result<()> {
+    Ok(pair_ages::check(device, ranks)?)
 }

@@ -21,6 +21,7 @@ mod lifecycle;
 mod loops;
 mod md;
 mod migration;
+mod molecules;
 mod threads;
 
 // The references that the tests of one process use too.
@@ -35,6 +36,8 @@ mod suite {
         pub mod reference;
     }
     pub mod particles {
+        pub mod link_sums;
+        pub mod pair_ages;
         pub mod twins;
     }
     pub mod spatial {
@@ -56,6 +59,7 @@ const CHECKS: &[&[Check]] = &[
     loops::CHECKS,
     md::CHECKS,
     migration::CHECKS,
+    molecules::CHECKS,
 ];
 
 macro_rules! on_ranks {

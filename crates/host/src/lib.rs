@@ -47,6 +47,7 @@ pub use cosmology::Cosmology;
 #[cfg(feature = "cuda")]
 pub use cust;
 pub use device::{Buffer, Cancel, Device, DeviceKind, HugePages, Module, Timing, View, ViewMut};
+pub use distributed::Shares;
 pub use distributed::ranks::{Ranks, Summand};
 pub use dynamics::Force;
 pub use dynamics::block_steps::{self, BlockSteps};

@@ -28,6 +28,7 @@ mod feature;
 #[cfg(feature = "hdf5")]
 mod hdf;
 mod output;
+mod share;
 mod text;
 
 // The formats. None of them uses another.

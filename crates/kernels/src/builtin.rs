@@ -42,9 +42,10 @@ use crate::mesh::smooth::{Spread, TakeSums};
 use crate::mesh::{self, AxisMap, CellKeys, Sample};
 use crate::particles::CountNeighbors;
 use crate::particles::columns::{AddParticles, FillHoles, OrderById};
-use crate::particles::links::FindRows;
+use crate::particles::links::FindMembers;
 use crate::particles::loops::{CentralLoop, LinkLoop, PairLoop, ParticleLoop, ZeroTotal};
 use crate::particles::plain_lists::{CountSlots, FillSlots, ForgetParted};
+use crate::particles::records::{ChosenRuns, JoinRuns};
 use crate::particles::work::SampleNeighbors;
 use crate::primitives::compact::{ListFlags, PackFlags};
 use crate::primitives::reduce::{Reduce, Summarize};
@@ -53,6 +54,7 @@ use crate::primitives::scan::{Scan, ScanRows};
 use crate::primitives::sort::{CountDigits, Duplicate, KeyStarts, Scatter};
 use crate::spatial::groups::{
     self, FindSpheres, Label, LinkFriends, Links, ListGroups, RankGroups, Seed, WeighNodes,
+    WeighSpheres,
 };
 use crate::spatial::nearest::{self, BoundNodes, Search};
 use crate::spatial::neighbors::{
@@ -169,6 +171,8 @@ crate::export_kernels! {
     groups_weigh_f64: Each<WeighNodes<f64>>,
     groups_spheres_f32: Each<FindSpheres<f32>>,
     groups_spheres_f64: Each<FindSpheres<f64>>,
+    groups_weigh_spheres_f32: Each<WeighSpheres<f32>>,
+    groups_weigh_spheres_f64: Each<WeighSpheres<f64>>,
     halo_count_f32: Each<CountCopies<f32>>,
     halo_count_f64: Each<CountCopies<f64>>,
     halo_list_f32: Each<ListCopies<f32>>,
@@ -198,7 +202,9 @@ crate::export_kernels! {
     loops_fill_slots_f64: Each<FillSlots<f64>>,
     loops_forget_parted_f32: Each<ForgetParted<f32>>,
     loops_forget_parted_f64: Each<ForgetParted<f64>>,
-    loops_find_rows: Each<FindRows>,
+    loops_find_members: Each<FindMembers>,
+    loops_count_runs: Each<ChosenRuns>,
+    loops_join_runs: Each<JoinRuns>,
     loops_zero_total: Each<ZeroTotal>,
     mandelbrot_f32: Each<Escape<f32>>,
     mandelbrot_f64: Each<Escape<f64>>,

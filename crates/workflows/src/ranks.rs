@@ -10,8 +10,8 @@ use corpuscle_io::npy;
 
 use crate::{Error, Result};
 
-/// The rows that are written at a time: by one process, and by the first of several.
-const PIECE_LEN: [usize; 2] = [1 << 20, 1 << 16];
+/// The rows that the first of several ranks writes at a time. One process takes 16 times as many.
+pub const PIECE_LEN: usize = 1 << 16;
 
 /// Each rank opens the file itself, and one path may name different files on different nodes.
 /// `summary` holds whatever of it decides the collective calls to come.
@@ -31,6 +31,12 @@ pub fn require_same_input(ranks: &Ranks, summary: impl Hash) -> Result<()> {
 pub fn share(ranks: &Ranks, count: u64) -> Range<u64> {
     let Range { start, end } = ranks.share(count as usize);
     start as u64..end as u64
+}
+
+/// Where some `rows` are among those of a `share`.
+pub fn within(rows: &Range<usize>, share: &Range<usize>) -> Range<usize> {
+    let place = |row: usize| row.clamp(share.start, share.end) - share.start;
+    place(rows.start)..place(rows.end)
 }
 
 pub fn total(ranks: &Ranks, own: f64) -> Result<f64> {
@@ -87,6 +93,11 @@ pub fn share_failure(ranks: &Ranks, result: Result<()>) -> Result<()> {
     }
 }
 
+/// Gives the first rank the values of all, and the others none.
+pub fn send_to_first<V: Pod>(ranks: &Ranks, own: Vec<V>) -> Result<Vec<V>> {
+    Ok(ranks.deal(own, |_| 0)?)
+}
+
 /// Has the first rank `write` the rows of all ranks in their order, a piece at a time. Each rank has `len` rows, and
 /// `fetch` makes some of them. `write` gets each piece with its first row, and must fail if they end too soon.
 pub fn write_from_first<V: Pod>(
@@ -97,7 +108,11 @@ pub fn write_from_first<V: Pod>(
 ) -> Result<()> {
     let (lens, step) = (
         ranks.all_gather(&[len])?,
-        PIECE_LEN[usize::from(ranks.size() > 1)],
+        if ranks.size() > 1 {
+            PIECE_LEN
+        } else {
+            16 * PIECE_LEN
+        },
     );
     let turns = lens.iter().enumerate().flat_map(|(rank, &len)| {
         (0..len)
@@ -110,13 +125,7 @@ pub fn write_from_first<V: Pod>(
         } else {
             Vec::new()
         };
-        let counts =
-            Vec::from_iter((0..ranks.size()).map(|to| if to == 0 { own.len() } else { 0 }));
-        Ok(if rank == 0 {
-            own
-        } else {
-            ranks.redistribute(&own, &counts)?.0
-        })
+        send_to_first(ranks, own)
     };
     let (mut failure, mut next_row) = (None, 0);
     let mut pieces = turns

@@ -132,7 +132,7 @@ pub fn wide<T: Real>(vector: [T; 3]) -> DVec3 {
 pub fn farthest<T: Real>(a: &[[T; 3]], b: &[[T; 3]]) -> f64 {
     assert_eq!(a.len(), b.len());
     let distances = a.iter().zip(b).map(|(&a, &b)| wide(a).distance(wide(b)));
-    distances.max_by(f64::total_cmp).unwrap()
+    distances.max_by(f64::total_cmp).unwrap_or(0.0)
 }
 
 /// A lattice with each atom moved by up to 0.1 along each axis, at a temperature of 1.

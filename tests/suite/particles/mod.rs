@@ -1,6 +1,8 @@
 pub mod central_loop;
+mod link_sums;
 pub mod links;
 pub mod neighbor_loops;
+mod pair_ages;
 pub mod pair_loops;
 pub mod refusals;
 pub mod sets;

@@ -6,11 +6,11 @@ use serde_json::Value;
 
 use crate::{Desk, assert_close, assert_fails};
 
-const SPCE: &str = "units real\natom_style full\npair_style lj/cut/coul/long 4.5\npair_coeff * * 0 1\npair_coeff 1 1 0.1553 3.166\n\
+pub const SPCE: &str = "units real\natom_style full\npair_style lj/cut/coul/long 4.5\npair_coeff * * 0 1\npair_coeff 1 1 0.1553 3.166\n\
     bond_style harmonic\nbond_coeff 1 500 1.0\nangle_style harmonic\nangle_coeff 1 50 109.47\nkspace_style pppm 1e-4\n";
 
 /// A desk with 27 waters in `water.data`, whose ids are multiples of 10, and their settings in `spce`.
-fn water() -> Desk {
+pub fn water() -> Desk {
     let (desk, mut sections) = (
         Desk::new(),
         ["Atoms\n\n", "\nBonds\n\n", "\nAngles\n\n"].map(String::from),

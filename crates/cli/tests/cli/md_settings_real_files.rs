@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::{Desk, assert_close, assert_fails, real_file};
 
 /// A desk with a copy of the cases in `lammps`, beside their potentials.
-fn desk() -> Desk {
+pub fn desk() -> Desk {
     let desk = Desk::new();
     for folder in ["lammps", "potentials", "peptide"] {
         fs::create_dir(desk.path(folder)).unwrap();

@@ -45,12 +45,21 @@ impl GhostExchange {
         ))
     }
 
-    /// Sends the send buffer and returns the received rows, on the device. If any rank passes
-    /// `veto`, nothing is sent and all return `None`. `meanwhile` overlaps with the transfer.
-    /// Collective, and waits.
+    /// Sends the send buffer and returns the received rows, on the device. Collective, and waits.
     ///
     /// # Safety
     /// The send buffer holds as many rows of `words` words as are sent.
+    pub unsafe fn swap(&mut self, counts: [&[usize]; 2], words: usize) -> Result<Rows> {
+        // SAFETY: the caller's promise.
+        let arrived = unsafe { self.send_and_receive(counts, words, false, &mut || Ok(()))? };
+        Ok(arrived.expect("no rank has vetoed"))
+    }
+
+    /// The same, but if any rank passes `veto`, nothing is sent and all return `None`. `meanwhile` overlaps with
+    /// the transfer.
+    ///
+    /// # Safety
+    /// As for [`swap`](Self::swap).
     pub unsafe fn send_and_receive(
         &mut self,
         [sent, received]: [&[usize]; 2],

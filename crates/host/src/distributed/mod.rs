@@ -17,9 +17,11 @@ mod messenger;
 mod partition;
 pub(crate) mod ranks;
 mod route;
+mod shares;
 
 pub(crate) use ghosts::GhostExchange;
 pub(crate) use load::{Load, SAMPLES};
 pub(crate) use messenger::Messenger;
 pub(crate) use partition::{Cuts, Partition, PeriodicImages};
-pub(crate) use route::{Route, Router, sources};
+pub(crate) use route::{Route, Router, add_to_sources, sources};
+pub use shares::Shares;

@@ -18,6 +18,8 @@ pub(crate) enum PeriodicImages {
     /// Only the axes that are split among ranks. The neighbor search makes the other images itself.
     SplitAxes,
     AllAxes,
+    /// A particle goes to each part once, whichever of its images is near.
+    Nearest,
 }
 
 /// Where space is cut. Rank (z · counts[1] + y) · counts[0] + x has part (x, y, z).
@@ -129,6 +131,7 @@ impl Partition {
             own: own.map_or(u64::MAX, |rank| rank as u64),
             reach: [0.0; 3],
             repeats: [0; 3],
+            most_parts: [1; 3],
         }
     }
 
@@ -164,6 +167,10 @@ impl Partition {
         Ok(Destinations {
             reach,
             repeats: repeats.map(u64::from),
+            most_parts: match imaging {
+                PeriodicImages::Nearest => counts.map(|count| count as u64),
+                _ => [i32::MAX as u64; 3],
+            },
             ..self.to_owners(inputs, own)
         })
     }

@@ -1,7 +1,7 @@
 //! Determines which rows go to which ranks.
 
 use corpuscle_kernels::Ptr;
-use corpuscle_kernels::distributed::halo::{CountCopies, Destinations, ListCopies};
+use corpuscle_kernels::distributed::halo::{AddToOwners, CountCopies, Destinations, ListCopies};
 use corpuscle_kernels::geometry::Entry;
 use corpuscle_kernels::primitives::rows::{PickRows, Rows};
 use corpuscle_kernels::primitives::sort::KeyStarts;
@@ -17,6 +17,30 @@ pub(crate) fn sources(entries: Ptr<Entry>) -> Ptr<u32> {
     Ptr::new(address, entries.len(), entries.stride())
 }
 
+/// Enqueues adding each row of `terms` to its source's row of `sums`. Both consist of `R`s.
+///
+/// # Safety
+/// All are live on `device`. The terms are as wide as the sums, which are exclusive and have the sources.
+pub(crate) unsafe fn add_to_sources<R: Real>(
+    device: &Device,
+    sources: Ptr<u32>,
+    terms: Rows,
+    sums: Rows,
+) -> Result<()> {
+    let words = size_of::<R>() / 4;
+    (0..sums.width as usize)
+        .step_by(words)
+        .try_for_each(|start| {
+            let add = AddToOwners::<R> {
+                sources,
+                terms: terms.words(start..start + words).cast(),
+                sums: sums.words(start..start + words).cast(),
+            };
+            // SAFETY: the caller's promise.
+            device.stage("halo/unpack", || unsafe { device.for_each(&BUILTIN, &add) })
+        })
+}
+
 /// A communication pattern: the rows to send, grouped by rank, and the number to receive from each.
 pub(crate) struct Route {
     entries: Buffer<Entry>,
@@ -30,6 +54,23 @@ impl Route {
             entries: Buffer::scratch(device, 0)?,
             sent: Vec::new(),
             received: Vec::new(),
+        })
+    }
+
+    /// From a list of the rank and the row of each copy, in the order of the ranks. Collective, and waits.
+    pub fn listed(device: &Device, ranks: &Ranks, copies: &[[u32; 2]]) -> Result<Self> {
+        let mut sent = vec![0; ranks.size()];
+        copies
+            .iter()
+            .for_each(|&[rank, _]| sent[rank as usize] += 1);
+        let entry = |&[_, source]: &[u32; 2]| Entry {
+            source,
+            image: [0; 3],
+        };
+        Ok(Self {
+            entries: device.upload(&Vec::from_iter(copies.iter().map(entry)))?,
+            received: ranks.all_to_all(&sent)?,
+            sent,
         })
     }
 

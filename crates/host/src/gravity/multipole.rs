@@ -27,6 +27,8 @@ pub(super) fn share_per_node(tolerance: f64, sources: usize) -> f64 {
 struct Sorted<T: Real> {
     builder: TreeBuilder<T>,
     bodies: Buffer<Packed<T>>,
+    /// Whether the builder keeps its scratch memory for the next tree.
+    keeps_scratch: bool,
 }
 
 impl<T: Real> Sorted<T> {
@@ -38,6 +40,7 @@ impl<T: Real> Sorted<T> {
         Ok(Self {
             builder: TreeBuilder::new(device, len)?,
             bodies: Buffer::scratch(device, len)?,
+            keeps_scratch: true,
         })
     }
 
@@ -61,6 +64,9 @@ impl<T: Real> Sorted<T> {
         // SAFETY: the caller's promise, and there is a place for each body.
         unsafe {
             let tree = (self.builder).build(device, points, role, &mut self.bodies)?;
+            if !self.keeps_scratch {
+                self.builder.shrink(device)?;
+            }
             let arrange = Arrange {
                 points,
                 masses,
@@ -115,6 +121,13 @@ impl<T: Real> Summarizer<T> {
         })
     }
 
+    /// One that takes memory only as it needs it, for a rank that holds several trees.
+    pub fn frugal(device: &Device) -> Result<Self> {
+        let mut new = Self::new(device, 0)?;
+        new.sorted.keeps_scratch = false;
+        Ok(new)
+    }
+
     /// `None` if the job has no sources.
     ///
     /// # Safety
@@ -151,6 +164,13 @@ pub(super) struct Whole {
     pub sources: usize,
     /// As [`BoundGroups::total_mass`].
     pub mass: f64,
+}
+
+/// The trees that one walk sums: a rank's own, what it has imported, or both.
+pub(super) struct Forest<'a, T: Real> {
+    pub first: &'a Summarized<T>,
+    pub second: Option<&'a Summarized<T>>,
+    pub whole: Whole,
 }
 
 pub(super) struct Walker<T: Real> {
@@ -196,6 +216,22 @@ impl<T: Real> TreeSum<T> {
         })
     }
 
+    /// See [`Summarizer::frugal`].
+    pub fn frugal(device: &Device, shape: Shape, tolerance: f64, is_spline: bool) -> Result<Self> {
+        Ok(Self {
+            sources: Summarizer::frugal(device)?,
+            ..Self::new(
+                device,
+                Shape {
+                    sources: 0,
+                    ..shape
+                },
+                tolerance,
+                is_spline,
+            )?
+        })
+    }
+
     /// `None` if the job has none.
     ///
     /// # Safety
@@ -236,23 +272,32 @@ impl<T: Real> TreeSum<T> {
                 sources: job.shape.sources,
                 mass: 0.0,
             };
-            self.walker
-                .run(job, (&sources, None, whole), (&targets, ranks), Ptr::EMPTY)
+            let forest = Forest {
+                first: &sources,
+                second: None,
+                whole,
+            };
+            self.walker.run(job, forest, &targets, ranks, Ptr::EMPTY)
         }
     }
 }
 
 impl<T: Real> Walker<T> {
     /// Sums the sources at this rank's share of the targets, and adds what that took to their `work`, if there is any.
-    /// With `imported` sources, the job must add to its outputs.
+    /// With two trees, the job must add to its outputs.
     ///
     /// # Safety
     /// The job's units and outputs and all trees are live on this device, and the outputs and the work are exclusive.
     pub unsafe fn run(
         &mut self,
         job: &Job<T>,
-        (sources, imported, whole): (&Summarized<T>, Option<&Summarized<T>>, Whole),
-        ((target_tree, targets), ranks): (&Targets<T>, &Ranks),
+        Forest {
+            first: sources,
+            second: imported,
+            whole,
+        }: Forest<T>,
+        (target_tree, targets): &Targets<T>,
+        ranks: &Ranks,
         work: Ptr<T>,
     ) -> Result<()> {
         let (device, [first_group, end]) = (&self.taken.device().clone(), target_tree.level(1));

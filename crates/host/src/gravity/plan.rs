@@ -100,12 +100,19 @@ impl<T: Real> GravityPlan<T> {
                 false => None,
             },
             sum: match settings.method {
-                Method::Tree => Sum::Tree(Box::new(TreeSum::new(
-                    device,
-                    shape,
-                    settings.tolerance,
-                    settings.is_spline,
-                )?)),
+                Method::Tree => {
+                    let new = if settings.is_divided() {
+                        TreeSum::frugal
+                    } else {
+                        TreeSum::new
+                    };
+                    Sum::Tree(Box::new(new(
+                        device,
+                        shape,
+                        settings.tolerance,
+                        settings.is_spline,
+                    )?))
+                }
                 _ => device.select(
                     || CpuSum::new(device, shape).map(Sum::Cpu),
                     || GpuSum::new(device, shape).map(Sum::Gpu),

@@ -8,12 +8,14 @@ use glam::DVec3;
 use super::{Atoms, Dynamics};
 use crate::device::{BUILTIN, host_memory};
 use crate::particles::{Column, Global, Lookup, NeighborSearch};
-use crate::{Device, Domain, Neighbors, ParticleSet, Real, Result};
+use crate::{Device, Domain, Neighbors, ParticleSet, Real, Result, Shares};
 
 pub type Vectors<T> = Column<[T; 3]>;
 
 pub struct AtomSet<T: Real> {
     pub set: ParticleSet<T>,
+    /// Which rank has each atom on its host. Until the first loop its rows are those, in their order.
+    pub shares: Shares,
     pub search: NeighborSearch,
     pub velocities: Vectors<T>,
     pub types: Column<u32>,
@@ -34,27 +36,27 @@ impl<T: Real> AtomSet<T> {
         dynamics: &Dynamics,
         neighbors: Neighbors,
         atoms: &Atoms<T>,
+        shares: Shares,
     ) -> Result<Self> {
         let mut set = ParticleSet::split(device, atoms.domain, &dynamics.ranks)?;
         let search = set.neighbors(neighbors)?;
         let (velocities, types) = (set.add_column("velocity")?, set.add_column("type")?);
-        // Until the first loop, the rows are in the order given.
-        set.add(&atoms.positions)?;
-        let share = dynamics.ranks.share(atoms.positions.len());
+        set.add_view(device.upload(&atoms.positions)?.view())?;
         let allowed_velocity = |atom: usize| {
             let mobility = atoms.mobility(atoms.types[atom] as usize);
             [0, 1, 2].map(|axis| atoms.velocities[atom][axis] * T::from_f64(mobility[axis]))
         };
         set.view_mut(velocities)?
-            .write(&Vec::from_iter(share.clone().map(allowed_velocity)))?;
-        set.view_mut(types)?.write(&atoms.types[share.clone()])?;
-        set.view_mut(set.images())?.write(&atoms.images[share])?;
+            .write(&Vec::from_iter((0..atoms.len()).map(allowed_velocity)))?;
+        set.view_mut(types)?.write(&atoms.types)?;
+        set.view_mut(set.images())?.write(&atoms.images)?;
         set.wrap()?;
         let inertia = |(kind, &mass)| Inertia {
             mass: T::from_f64(mass),
             mobility: atoms.mobility(kind).to_array().map(T::from_f64),
         };
         Ok(Self {
+            shares,
             search,
             velocities,
             types,
@@ -137,7 +139,7 @@ impl<T: Real> AtomSet<T> {
             .set_domain(strained.with_origin(origin + (origin - center) * strain))
     }
 
-    /// A new column of a value for each of `atoms`, with its type. Waits.
+    /// A new column of a value for each of `atoms`, with its type. No loop has run yet. Waits.
     pub fn add_typed(
         &mut self,
         name: &str,
@@ -150,7 +152,8 @@ impl<T: Real> AtomSet<T> {
         };
         let column = self.set.add_column(name)?;
         self.set
-            .write(column, &host_memory::collect((0..atoms.len()).map(typed))?)?;
+            .view_mut(column)?
+            .write(&host_memory::collect((0..atoms.len()).map(typed))?)?;
         Ok(column)
     }
 }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use crate::device::host_memory;
 use crate::error::{require, require_len};
 use crate::primitives::scan::require_indexable;
-use crate::{Device, Domain, Error, Real, Result};
+use crate::{Device, Domain, Error, Ranks, Real, Result, Shares};
 
 /// Limited because the tables of pairs of types grow with its square.
 const MAX_TYPES: usize = 1024;
@@ -134,26 +134,38 @@ impl<T: Real> Atoms<T> {
     /// Draws velocities from Maxwell's distribution, takes out their net momentum, and scales them
     /// to exactly this [temperature](super::Measurement::temperature). A lone atom is left at rest.
     pub fn thermalize(&mut self, temperature: f64, seed: u64) -> Result<()> {
+        self.thermalize_divided(&Ranks::single(), temperature, seed)
+    }
+
+    /// The same for atoms that are [divided](super::Dynamics::divided) among ranks. Collective.
+    pub fn thermalize_divided(&mut self, ranks: &Ranks, temperature: f64, seed: u64) -> Result<()> {
         check_temperature::<T>(temperature)?;
         self.check_types()?;
+        let (first, counts) = (
+            Shares::new(ranks, self.len())?.own().start,
+            self.count_by_type(ranks)?,
+        );
         let in_space = DVec3::new(1.0, 1.0, f64::from(!self.planar));
         let mass = |atom: usize| self.masses[self.types[atom] as usize];
         // Counts down from a step that no run reaches, so a thermostat may have the same seed.
         let step = u64::MAX - self.steps_taken;
         let draw = |atom: usize| {
-            let noise = DVec3::from(gaussian_noise(seed, atom as u64, step).map(f64::from));
+            let noise = DVec3::from(gaussian_noise(seed, first + atom as u64, step).map(f64::from));
             noise * in_space * self.mobility(self.types[atom] as usize) / mass(atom).sqrt()
         };
         let atoms = 0..self.len();
         let drawn = host_memory::par_collect(atoms.clone().into_par_iter().map(draw))?;
         let momentum: DVec3 = atoms.clone().map(|atom| mass(atom) * drawn[atom]).sum();
-        let drift = momentum * self.conserves_momentum() / atoms.clone().map(mass).sum::<f64>();
-        let twice_kinetic: f64 = atoms
+        let mut sums = momentum.extend(atoms.clone().map(mass).sum()).to_array();
+        ranks.sum(&mut sums)?;
+        let drift = DVec3::from_slice(&sums) * self.conserves_momentum(&counts) / sums[3];
+        let mut twice_kinetic = [atoms
             .map(|atom| mass(atom) * drawn[atom].distance_squared(drift))
-            .sum();
-        let scale = match self.degrees_of_freedom() {
+            .sum::<f64>()];
+        ranks.sum(&mut twice_kinetic)?;
+        let scale = match self.degrees_of_freedom(&counts) {
             0 => 0.0,
-            degrees => (degrees as f64 * temperature / twice_kinetic).sqrt(),
+            degrees => (degrees as f64 * temperature / twice_kinetic[0]).sqrt(),
         };
         let velocity = |drawn: &DVec3| ((drawn - drift) * scale).to_array().map(T::from_f64);
         self.velocities = host_memory::collect(drawn.iter().map(velocity))?;
@@ -176,29 +188,53 @@ impl<T: Real> Atoms<T> {
         frozen.map(|is_frozen| f64::from(!is_frozen)).into()
     }
 
-    pub(super) fn count_by_type(&self) -> Vec<usize> {
+    /// This rank's share of atoms that all ranks have.
+    pub(super) fn share(&self, ranks: &Ranks) -> Self {
+        let own = ranks.share(self.len());
+        Self {
+            positions: self.positions[own.clone()].to_vec(),
+            velocities: self.velocities[own.clone()].to_vec(),
+            images: self.images[own.clone()].to_vec(),
+            types: self.types[own].to_vec(),
+            masses: self.masses.clone(),
+            frozen: self.frozen.clone(),
+            ..*self
+        }
+    }
+
+    /// On all ranks together. Collective.
+    pub(super) fn count_by_type(&self, ranks: &Ranks) -> Result<Vec<u64>> {
         let mut counts = vec![0; self.masses.len()];
         self.types
             .iter()
             .for_each(|&kind| counts[kind as usize] += 1);
-        counts
+        ranks.sum(&mut counts).map(|()| counts)
     }
 
-    /// How many atoms may move along each axis.
-    fn mobile_atoms(&self) -> DVec3 {
-        (self.types.iter().map(|&kind| self.mobility(kind as usize))).sum()
+    /// How many may move along each axis, of atoms with these `counts` by type.
+    fn mobile_atoms(&self, counts: &[u64]) -> DVec3 {
+        (counts
+            .iter()
+            .enumerate()
+            .map(|(kind, &count)| count as f64 * self.mobility(kind)))
+        .sum()
     }
 
     /// 1 along each axis on which no atom is frozen, so that momentum is conserved; else 0.
-    pub(super) fn conserves_momentum(&self) -> DVec3 {
-        let all = DVec3::splat(self.len() as f64);
-        DVec3::select(self.mobile_atoms().cmpeq(all), DVec3::ONE, DVec3::ZERO)
+    pub(super) fn conserves_momentum(&self, counts: &[u64]) -> DVec3 {
+        let all = DVec3::splat(counts.iter().sum::<u64>() as f64);
+        DVec3::select(
+            self.mobile_atoms(counts).cmpeq(all),
+            DVec3::ONE,
+            DVec3::ZERO,
+        )
     }
 
     /// Leaves out those of frozen atoms, and those of the center of mass where momentum is
     /// conserved.
-    pub(super) fn degrees_of_freedom(&self) -> usize {
-        let by_axis = (self.mobile_atoms() - self.conserves_momentum()).max(DVec3::ZERO);
+    pub(super) fn degrees_of_freedom(&self, counts: &[u64]) -> usize {
+        let by_axis =
+            (self.mobile_atoms(counts) - self.conserves_momentum(counts)).max(DVec3::ZERO);
         by_axis.to_array()[..self.dimensions()].iter().sum::<f64>() as usize
     }
 
@@ -251,12 +287,13 @@ impl<T: Real> Atoms<T> {
         require(highest < types, "an atom's type", highest, range)
     }
 
-    pub(super) fn check(&self) -> Result<()> {
+    /// Errors count the atoms from `first`.
+    pub(super) fn check(&self, first: u64) -> Result<()> {
         self.check_types()?;
         require_len("velocities", self.velocities.len(), self.len())?;
         require_len("images", self.images.len(), self.len())?;
-        require_finite("position", &self.positions)?;
-        require_finite("velocity", &self.velocities)?;
+        require_finite("position", &self.positions, first)?;
+        require_finite("velocity", &self.velocities, first)?;
         if self.planar {
             let ([a, b, _], periodic) = (self.domain.vectors(), self.domain.periodic());
             let flat = a[2] == 0.0 && b[2] == 0.0 && !periodic[2];
@@ -300,10 +337,17 @@ pub(super) fn check_temperature<T: Real>(temperature: f64) -> Result<()> {
     )
 }
 
-pub(super) fn require_finite<T: Real>(quantity: &'static str, vectors: &[[T; 3]]) -> Result<()> {
+pub(super) fn require_finite<T: Real>(
+    quantity: &'static str,
+    vectors: &[[T; 3]],
+    first: u64,
+) -> Result<()> {
     let each = vectors.par_iter().with_min_len(1 << 16);
     match each.position_first(|&vector| !all_finite(vector)) {
-        Some(index) => Err(Error::NonFinite { quantity, index }),
+        Some(index) => Err(Error::NonFinite {
+            quantity,
+            index: first as usize + index,
+        }),
         None => Ok(()),
     }
 }

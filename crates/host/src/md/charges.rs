@@ -9,9 +9,9 @@ use super::atom_set::{AtomSet, PairLoop, Term, Vectors};
 use super::ewald::Accuracy;
 use super::field::LennardJonesPairs;
 use crate::device::BUILTIN;
-use crate::error::{require, require_len};
+use crate::error::require;
 use crate::particles::{Column, Lookup};
-use crate::{Error, Real, Result};
+use crate::{Error, Ranks, Real, Result, Shares};
 
 /// How charges interact: U = k q q′/r.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -53,16 +53,61 @@ impl Coulomb {
 
     /// The force that the tolerance is relative to, for k = 1. Atoms without a charge do not count.
     pub fn typical_force(charges: &[f64], volume: f64) -> f64 {
-        let count = charges.iter().filter(|&&charge| charge != 0.0).count() as f64;
-        charges.iter().map(|charge| charge * charge).sum::<f64>() / count
-            * (count / volume).powf(2.0 / 3.0)
+        ChargeTotals::of(charges).typical_force(volume)
+    }
+
+    /// The same for charges that are divided among ranks. Collective.
+    pub fn typical_force_divided(ranks: &Ranks, charges: &[f64], volume: f64) -> Result<f64> {
+        Ok(ChargeTotals::of(charges).over(ranks)?.typical_force(volume))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct ChargeTotals {
+    /// Of the atoms that have a charge.
+    pub count: f64,
+    pub net: f64,
+    pub sum_of_squares: f64,
+    /// The largest magnitude.
+    pub largest: f64,
+}
+
+impl ChargeTotals {
+    fn of(charges: &[f64]) -> Self {
+        Self {
+            count: charges.iter().filter(|&&charge| charge != 0.0).count() as f64,
+            net: charges.iter().sum(),
+            sum_of_squares: charges.iter().map(|charge| charge * charge).sum(),
+            largest: charges
+                .iter()
+                .fold(0.0, |largest, charge| charge.abs().max(largest)),
+        }
+    }
+
+    /// Collective.
+    fn over(self, ranks: &Ranks) -> Result<Self> {
+        let (mut sums, mut largest) = ([self.count, self.net, self.sum_of_squares], [self.largest]);
+        ranks.sum(&mut sums)?;
+        ranks.max(&mut largest)?;
+        let ([count, net, sum_of_squares], [largest]) = (sums, largest);
+        Ok(Self {
+            count,
+            net,
+            sum_of_squares,
+            largest,
+        })
+    }
+
+    pub fn typical_force(self, volume: f64) -> f64 {
+        self.sum_of_squares / self.count * (self.count / volume).powf(2.0 / 3.0)
     }
 }
 
 /// Charges that have been checked.
 pub(super) struct Charges {
-    /// Times the root of Coulomb's constant.
+    /// This rank's, times the root of Coulomb's constant.
     pub values: Vec<f64>,
+    pub totals: ChargeTotals,
     pub law: Coulomb,
     /// The pairs' part is screened by erfc(αr). Without a mesh it is 0.
     pub alpha: f64,
@@ -70,9 +115,13 @@ pub(super) struct Charges {
 }
 
 impl Charges {
-    /// `None` if all are zero.
-    pub fn new<T: Real>(charges: &[f64], law: Coulomb, atoms: &Atoms<T>) -> Result<Option<Self>> {
-        require_len("charges", charges.len(), atoms.len())?;
+    /// `None` if all are zero. Collective.
+    pub fn new<T: Real>(
+        charges: &[f64],
+        law: Coulomb,
+        atoms: &Atoms<T>,
+        shares: &Shares,
+    ) -> Result<Option<Self>> {
         for (name, value) in [
             ("the cutoff of the charges", law.cutoff),
             ("Coulomb's constant", law.constant),
@@ -91,10 +140,11 @@ impl Charges {
         {
             return Err(Error::NonFinite {
                 quantity: "charge",
-                index,
+                index: shares.own().start as usize + index,
             });
         }
-        if values.iter().all(|&charge| charge == 0.0) {
+        let totals = ChargeTotals::of(&values).over(shares.ranks())?;
+        if totals.count == 0.0 {
             return Ok(None);
         }
         let mut accuracy = None;
@@ -113,7 +163,7 @@ impl Charges {
                 "periodic in three dimensions",
             )?;
             accuracy = Some(Accuracy::new(
-                &values,
+                totals,
                 atoms.domain.volume(),
                 law.cutoff,
                 tolerance,
@@ -121,6 +171,7 @@ impl Charges {
         }
         Ok(Some(Self {
             values,
+            totals,
             law,
             alpha: accuracy.map_or(0.0, |accuracy| accuracy.alpha),
             accuracy,
@@ -164,10 +215,6 @@ impl<T: Real> ChargeLoop<T> {
             charges.law.cutoff,
             Vec::from_iter(potentials.iter().zip(ends).map(truncated)),
         );
-        let strongest = charges
-            .values
-            .iter()
-            .fold(0.0, |most, charge| charge.abs().max(most));
         Ok(Self {
             charges: on_device.add_typed("charge", atoms, |atom| charges.values[atom])?,
             species: Charged {
@@ -176,7 +223,7 @@ impl<T: Real> ChargeLoop<T> {
                 at_cutoff: T::from_f64(Real::erfc(charges.alpha * cutoff) / cutoff),
                 types: atoms.masses.len() as u32,
             },
-            typical_force: T::from_f64((4.0 * strongest / cutoff).powi(2)),
+            typical_force: T::from_f64((4.0 * charges.totals.largest / cutoff).powi(2)),
             has_potential: lennard_jones.is_some(),
             potentials: on_device
                 .set

@@ -4,18 +4,17 @@ use std::collections::BTreeMap;
 use std::f64::consts::PI;
 use std::marker::PhantomData;
 
-use bytemuck::Zeroable;
+use bytemuck::{Pod, Zeroable};
 use corpuscle_kernels::md::constraints::{Cluster, Constrain, ConstraintVirial, MAX_MEMBERS};
 use corpuscle_kernels::md::links::EnergyAndVirial;
 use corpuscle_kernels::md::moves::Kick;
 use glam::DVec3;
 
 use super::atom_set::{AtomSet, Vectors};
-use super::links::{Watch, failed};
+use super::watch::{Added, Watch, failed};
 use super::{Angle, Atoms, Bond, Topology};
 use crate::device::BUILTIN;
-use crate::particles::{Global, Links, Lookup};
-use crate::{Real, Result};
+use crate::{Real, Result, Shares};
 
 /// An atom's fixed bonds: the other atom and the length of each, and any fixed angle between two.
 #[derive(Default)]
@@ -24,7 +23,16 @@ struct Star {
     angle: Option<f64>,
 }
 
-fn stars(topology: &Topology, atoms: usize) -> Result<BTreeMap<u64, Star>> {
+/// A fixed bond from the center of its star, or a fixed angle with its vertex in the middle.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
+struct Fixed<const N: usize> {
+    members: [u64; N],
+    size: f64,
+}
+
+/// Those whose center this rank holds. Collective.
+fn stars(topology: &Topology, shares: &Shares) -> Result<BTreeMap<u64, Star>> {
     let fixed = topology
         .bonds
         .iter()
@@ -32,27 +40,47 @@ fn stars(topology: &Topology, atoms: usize) -> Result<BTreeMap<u64, Star>> {
             Bond::Fixed(length) => Some((pair, length)),
             _ => None,
         });
-    let (mut arms, mut stars) = (Vec::new(), BTreeMap::<u64, Star>::new());
-    for atom in fixed.clone().flat_map(|(pair, _)| pair) {
-        arms.resize(atoms, 0u32);
-        arms[atom as usize] += 1;
-    }
-    for (pair @ [a, b], length) in fixed {
-        let (center, other) = if arms[b as usize] > 1 { (b, a) } else { (a, b) };
-        let problem = if !(length > 0.0 && length.is_finite()) {
+    let ends = Vec::from_iter(fixed.clone().flat_map(|(pair, _)| pair));
+    let counts = shares.count(ends.clone())?;
+    let (counts, mut arms) = (shares.fetch(&ends, |atom| counts[atom])?, Vec::new());
+    for ((pair, size), counts) in fixed.zip(counts.as_chunks::<2>().0) {
+        let center = usize::from(counts[1] > 1);
+        let problem = if !(size > 0.0 && size.is_finite()) {
             "needs a positive length"
-        } else if arms[other as usize] > 1 {
+        } else if counts[1 - center] > 1 {
             "has other fixed bonds at both ends"
-        } else if arms[center as usize] as usize >= MAX_MEMBERS {
+        } else if counts[center] as usize >= MAX_MEMBERS {
             "is one of more than four at an atom"
         } else {
-            stars.entry(center).or_default().arms.push((other, length));
+            arms.push(Fixed {
+                members: [pair[center], pair[1 - center]],
+                size,
+            });
             continue;
         };
         return Err(failed("fixed bond", &pair, problem));
     }
-    for &(members @ [a, center, b], angle) in &topology.angles {
-        let Angle::Fixed(angle) = angle else { continue };
+    let mut stars = BTreeMap::<u64, Star>::new();
+    for Fixed {
+        members: [center, other],
+        size,
+    } in shares.deal(arms, |arm| arm.members[0])?
+    {
+        stars.entry(center).or_default().arms.push((other, size));
+    }
+    let angles = topology
+        .angles
+        .iter()
+        .filter_map(|&(members, angle)| match angle {
+            Angle::Fixed(size) => Some(Fixed { members, size }),
+            _ => None,
+        });
+    for Fixed {
+        members,
+        size: angle,
+    } in shares.deal(angles.collect(), |angle| angle.members[1])?
+    {
+        let [a, center, b] = members;
         let is_between = |star: &&mut Star| matches!(star.arms[..], [(x, _), (y, _)] if [x, y] == [a, b] || [x, y] == [b, a]);
         match stars.get_mut(&center).filter(is_between) {
             Some(star) if angle > 0.0 && angle < 0.99 * PI => star.angle = Some(angle),
@@ -70,8 +98,6 @@ fn stars(topology: &Topology, atoms: usize) -> Result<BTreeMap<u64, Star>> {
 }
 
 /// The clusters of one size.
-struct List<T: Real, const N: usize>(Links<N>, Lookup<Cluster<T>>, Global<u64>);
-
 trait Clusters<T: Real>: Send {
     fn constrain(
         &self,
@@ -85,7 +111,7 @@ trait Clusters<T: Real>: Send {
     -> Result<EnergyAndVirial>;
 }
 
-impl<T: Real, const N: usize> Clusters<T> for List<T, N> {
+impl<T: Real, const N: usize> Clusters<T> for Added<Cluster<T>, N> {
     fn constrain(
         &self,
         atoms: &mut AtomSet<T>,
@@ -98,9 +124,13 @@ impl<T: Real, const N: usize> Clusters<T> for List<T, N> {
             time,
             stretch,
         };
-        atoms
-            .set
-            .link_loop(&BUILTIN, self.0, kernel, (self.1, self.2, changes), read)
+        atoms.set.link_loop(
+            &BUILTIN,
+            self.links,
+            kernel,
+            (self.coefficients, self.reports, changes),
+            read,
+        )
     }
 
     fn measure(
@@ -112,9 +142,13 @@ impl<T: Real, const N: usize> Clusters<T> for List<T, N> {
             ConstraintVirial::<T, N>(PhantomData),
             (atoms.velocities, accelerations),
         );
-        atoms
-            .set
-            .link_loop(&BUILTIN, self.0, kernel, (self.1, atoms.link_sums), read)?;
+        atoms.set.link_loop(
+            &BUILTIN,
+            self.links,
+            kernel,
+            (self.coefficients, atoms.link_sums),
+            read,
+        )?;
         atoms.set.get(atoms.link_sums)
     }
 }
@@ -140,11 +174,24 @@ impl<T: Real> Constraints<T> {
             },
             Vec::new(),
         );
-        for (center, Star { arms, angle }) in stars(topology, atoms.len())? {
-            let members = Vec::from_iter([center].into_iter().chain(arms.iter().map(|arm| arm.0)));
-            let kinds = members
+        let shares = &on_device.shares;
+        let stars = stars(topology, shares)?;
+        let members_of = |center: u64, arms: &[(u64, f64)]| {
+            Vec::from_iter([center].into_iter().chain(arms.iter().map(|arm| arm.0)))
+        };
+        let members = Vec::from_iter(
+            stars
                 .iter()
-                .map(|&atom| atoms.types[atom as usize] as usize);
+                .flat_map(|(&center, star)| members_of(center, &star.arms)),
+        );
+        let mut types = &shares.fetch(&members, |atom| atoms.types[atom])?[..];
+        for (center, Star { arms, angle }) in stars {
+            let members = members_of(center, &arms);
+            let kinds = types
+                .split_off(..members.len())
+                .into_iter()
+                .flatten()
+                .map(|&kind| kind as usize);
             match kinds
                 .clone()
                 .map(|kind| atoms.mobility(kind))
@@ -177,6 +224,7 @@ impl<T: Real> Constraints<T> {
             }
             clusters.push((members, cluster));
         }
+        own.count = Shares::new(shares.ranks(), own.count)?.total();
         own.add::<2>(on_device, watch, &clusters)?;
         own.add::<3>(on_device, watch, &clusters)?;
         own.add::<4>(on_device, watch, &clusters)?;
@@ -194,9 +242,8 @@ impl<T: Real> Constraints<T> {
             all.iter()
                 .filter_map(|(members, cluster)| Some((members[..].try_into().ok()?, *cluster))),
         );
-        if !own.is_empty() {
-            let (links, clusters, reports) = watch.add::<T, _, N>(atoms, "constraint", own)?;
-            self.lists.push(Box::new(List(links, clusters, reports)));
+        if let Some(added) = watch.add::<T, _, N>(atoms, "constraint", own)? {
+            self.lists.push(Box::new(added));
         }
         Ok(())
     }

@@ -31,6 +31,8 @@ pub struct Dynamics {
     pub(super) first_step: u64,
     pub(super) neighbors: Option<Neighbors>,
     pub(super) ranks: Ranks,
+    /// Whether each rank gives and gets only its own atoms.
+    pub(super) is_divided: bool,
     pub(super) bath: Bath,
     pub(super) barostat: Option<Barostat>,
 }
@@ -43,6 +45,7 @@ impl Dynamics {
             first_step: 0,
             neighbors: None,
             ranks: Ranks::single(),
+            is_divided: false,
             bath: Bath::default(),
             barostat: None,
         }
@@ -99,7 +102,21 @@ impl Dynamics {
     /// on its simulation, and gets the results of the whole system.
     pub fn ranks(self, ranks: &Ranks) -> Self {
         let ranks = ranks.clone();
-        Self { ranks, ..self }
+        Self {
+            ranks,
+            is_divided: false,
+            ..self
+        }
+    }
+
+    /// Like [`ranks`](Self::ranks), but no rank has all atoms. Each starts with its own and their charges, from
+    /// anywhere in the box, and gets and sets only those. They are numbered in the order of the ranks. Each term of the
+    /// [`Topology`](super::Topology) is given by any one rank. All else must be the same on every rank.
+    pub fn divided(self, ranks: &Ranks) -> Self {
+        Self {
+            is_divided: true,
+            ..self.ranks(ranks)
+        }
     }
 
     /// Copies the atoms to the device, and refuses any that overlap so that a force is not finite. Waits.

@@ -1,121 +1,16 @@
-//! The terms of a topology on the device, and the failures that they report.
+//! The terms of a topology on the device.
 
 use std::marker::PhantomData;
 
 use bytemuck::Zeroable;
 use corpuscle_kernels::md::bonded::{self, Bend, Spring};
-use corpuscle_kernels::md::charges::SpecialPair;
-use corpuscle_kernels::md::links::{
-    self, Checks, EnergyAndVirial, Failure, KickByLinks, MeasureLinks,
-};
-use glam::DVec3;
+use corpuscle_kernels::md::links::{self, Checks, EnergyAndVirial, KickByLinks, MeasureLinks};
 
 use super::atom_set::{AtomSet, Term, Vectors};
-use super::charges::Charges;
-use super::field::LennardJonesPairs;
-use super::{Angle, Atoms, Bond, LennardJones, Topology, Torsion};
+use super::watch::{Added, Watch, failed};
+use super::{Angle, Bond, LennardJones, Topology, Torsion};
 use crate::device::BUILTIN;
-use crate::error::require;
-use crate::particles::{Global, Links, Lookup, bonded_pairs};
-use crate::{Domain, Error, Real, Result};
-
-/// A list of links, as the host needs it to name the one that has failed.
-struct Watched {
-    term: &'static str,
-    size: usize,
-    members: Vec<u64>,
-    reports: Global<u64>,
-}
-
-/// Tells whether any link has failed.
-#[derive(Default)]
-pub(super) struct Watch {
-    lists: Vec<Watched>,
-    /// The excluded pair that started farthest apart, and its distance plus the cutoff.
-    widest_exclusion: Option<([u64; 2], f64)>,
-}
-
-pub(super) fn failed(term: &'static str, atoms: &[u64], problem: &'static str) -> Error {
-    Error::Link {
-        term,
-        atoms: atoms.to_vec(),
-        problem,
-    }
-}
-
-impl Watch {
-    /// Adds links with their coefficients to the set.
-    pub fn add<T: Real, B: bytemuck::Pod, const N: usize>(
-        &mut self,
-        atoms: &mut AtomSet<T>,
-        term: &'static str,
-        list: Vec<([u64; N], B)>,
-    ) -> Result<(Links<N>, Lookup<B>, Global<u64>)> {
-        let (members, coefficients): (Vec<_>, Vec<_>) = list.into_iter().unzip();
-        let (set, number) = (&mut atoms.set, self.lists.len());
-        let links = set.add_links(&members)?;
-        let table = set.add_table(&format!("coefficients {number}"), &coefficients)?;
-        let reports = set.add_global(&format!("failures {number}"), u64::MAX)?;
-        self.lists.push(Watched {
-            term,
-            size: N,
-            members: members.into_flattened(),
-            reports,
-        });
-        Ok((links, table, reports))
-    }
-
-    /// Fails with the first link that has. Waits if there are links.
-    pub fn check<T: Real>(&self, atoms: &mut AtomSet<T>) -> Result<()> {
-        self.check_box(atoms.set.domain())?;
-        let reports = self
-            .lists
-            .iter()
-            .map(|list| Ok((atoms.set.get(list.reports)?, list)));
-        let reports: Vec<_> = reports.collect::<Result<_>>()?;
-        let first = reports.into_iter().min_by_key(|(report, _)| *report);
-        let Some(((failure, link), list)) =
-            first.and_then(|(report, list)| Some((Failure::decode(report)?, list)))
-        else {
-            return Ok(());
-        };
-        let problem = match failure {
-            Failure::Stretched => "is stretched past its limit",
-            Failure::AcrossBox => "reaches across nearly half the box",
-            Failure::NotConverged => "does not converge",
-        };
-        Err(failed(
-            list.term,
-            &list.members[link * list.size..][..list.size],
-            problem,
-        ))
-    }
-
-    /// The search leaves out all images of an excluded pair, so only one may be within its cutoff.
-    fn check_box(&self, domain: Domain) -> Result<()> {
-        let Some((pair, reach)) = self.widest_exclusion else {
-            return Ok(());
-        };
-        match domain
-            .to_fractions()?
-            .iter()
-            .all(|row| row.length() * reach <= 1.0)
-        {
-            true => Ok(()),
-            false => Err(failed(
-                "bonded pair",
-                &pair,
-                "also meets through a face of the box: repeat the box until it is wider than the cutoff plus their distance",
-            )),
-        }
-    }
-}
-
-struct LinkTerm<B, const N: usize> {
-    links: Links<N>,
-    coefficients: Lookup<B>,
-    reports: Global<u64>,
-}
+use crate::{Real, Result};
 
 fn checks<T: Real>(atoms: &AtomSet<T>) -> Result<Checks<T>> {
     let rows = atoms.set.domain().to_fractions()?;
@@ -125,7 +20,7 @@ fn checks<T: Real>(atoms: &AtomSet<T>) -> Result<Checks<T>> {
     })
 }
 
-impl<T: Real, B: links::Term<N, Real = T>, const N: usize> Term<T> for LinkTerm<B, N> {
+impl<T: Real, B: links::Term<N, Real = T>, const N: usize> Term<T> for Added<B, N> {
     fn kick(&mut self, atoms: &mut AtomSet<T>, column: Vectors<T>, time: f64) -> Result<()> {
         let kernel = KickByLinks::<B, N> {
             checks: checks(atoms)?,
@@ -148,7 +43,7 @@ impl<T: Real, B: links::Term<N, Real = T>, const N: usize> Term<T> for LinkTerm<
     }
 }
 
-/// Makes the terms of a topology.
+/// Makes the terms of a topology, of which this rank has any part. Its calls are collective.
 pub(super) struct Builder<'a, T: Real> {
     pub on_device: &'a mut AtomSet<T>,
     pub watch: &'a mut Watch,
@@ -157,7 +52,7 @@ pub(super) struct Builder<'a, T: Real> {
 }
 
 impl<T: Real> Builder<'_, T> {
-    fn add<B: links::Term<N, Real = T>, const N: usize>(
+    pub fn add<B: links::Term<N, Real = T>, const N: usize>(
         &mut self,
         term: &'static str,
         list: Vec<([u64; N], B)>,
@@ -169,13 +64,8 @@ impl<T: Real> Builder<'_, T> {
                 return Err(failed(term, members, "has coefficients that make no sense"));
             }
         }
-        if !list.is_empty() {
-            let (links, coefficients, reports) = self.watch.add(self.on_device, term, list)?;
-            self.terms.push(Box::new(LinkTerm {
-                links,
-                coefficients,
-                reports,
-            }));
+        if let Some(added) = self.watch.add(self.on_device, term, list)? {
+            self.terms.push(Box::new(added));
         }
         Ok(())
     }
@@ -209,105 +99,6 @@ impl<T: Real> Builder<'_, T> {
                 .map(|&(atoms, of)| (atoms, torsion(of)))
                 .collect(),
         )
-    }
-
-    /// Keeps near neighbors out of the search, and adds the share of their interaction that counts.
-    #[inline(never)]
-    pub fn add_special_pairs(
-        &mut self,
-        atoms: &Atoms<T>,
-        lennard_jones: Option<LennardJonesPairs<T>>,
-        charges: Option<&Charges>,
-        cutoff: f64,
-    ) -> Result<()> {
-        let Topology {
-            bonds,
-            pair_weights,
-            charge_weights,
-            ..
-        } = self.topology;
-        if bonds.is_empty() {
-            return Ok(());
-        }
-        let (mut excluded, mut scaled) = (Vec::new(), Vec::new());
-        for (level, pairs) in bonded_pairs(&Vec::from_iter(bonds.iter().map(|bond| bond.0)))
-            .into_iter()
-            .enumerate()
-        {
-            let (weight, of_charges) = (pair_weights[level], charge_weights[level]);
-            let are_shares = (0.0..=1.0).contains(&weight) && (0.0..=1.0).contains(&of_charges);
-            require(
-                are_shares,
-                "the weights of near neighbors",
-                [weight, of_charges],
-                "from 0 to 1",
-            )?;
-            if pairs.is_empty() || weight == 1.0 && (charges.is_none() || of_charges == 1.0) {
-                continue;
-            }
-            let requirement =
-                "0, or 1 as that of the charges, unless the potential is Lennard-Jones";
-            require(
-                weight == 0.0 || lennard_jones.is_some(),
-                "the weight of near neighbors",
-                weight,
-                requirement,
-            )?;
-            for pair in pairs {
-                excluded.push(pair);
-                let ([a, b], mut special) = (pair.map(|atom| atom as usize), SpecialPair::zeroed());
-                if let Some((potentials, ends)) = lennard_jones.filter(|_| weight > 0.0) {
-                    let (index, weight) = (
-                        atoms.types[a] as usize * atoms.masses.len() + atoms.types[b] as usize,
-                        T::from_f64(weight),
-                    );
-                    let [cutoff_squared, offset, tilt, _] = ends[index];
-                    special.potential = potentials[index].times(weight);
-                    special.end = [cutoff_squared, weight * offset, weight * tilt, T::ZERO];
-                }
-                if let Some(charges) =
-                    charges.filter(|charges| charges.alpha > 0.0 || of_charges > 0.0)
-                {
-                    let reach = if charges.alpha > 0.0 {
-                        f64::INFINITY
-                    } else {
-                        charges.law.cutoff
-                    };
-                    [
-                        special.charge_product,
-                        special.alpha,
-                        special.left_out,
-                        special.charge_cutoff_squared,
-                    ] = [
-                        charges.values[a] * charges.values[b],
-                        charges.alpha,
-                        1.0 - of_charges,
-                        reach * reach,
-                    ]
-                    .map(T::from_f64);
-                }
-                if special.end[0] != T::ZERO || special.charge_product != T::ZERO {
-                    scaled.push((pair, special));
-                }
-            }
-        }
-        self.on_device
-            .set
-            .exclude(self.on_device.search, &excluded)?;
-        let rows = atoms.domain.to_fractions()?;
-        let reach = |pair: [u64; 2]| {
-            let [from, to] =
-                pair.map(|atom| DVec3::from(atoms.positions[atom as usize].map(T::to_f64)));
-            let turns: DVec3 = (0..3)
-                .map(|axis| rows[axis].dot(to - from).round() * atoms.domain.period(axis))
-                .sum();
-            (pair, cutoff + (to - from - turns).length())
-        };
-        self.watch.widest_exclusion = excluded
-            .into_iter()
-            .map(reach)
-            .max_by(|a, b| a.1.total_cmp(&b.1));
-        self.add("bonded pair", scaled)
     }
 }
 

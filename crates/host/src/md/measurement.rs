@@ -43,7 +43,7 @@ pub struct Measurement {
 
 /// The properties of the system that stay the same during a run.
 pub(super) struct Invariants {
-    pub atoms_by_type: Vec<usize>,
+    pub atoms_by_type: Vec<u64>,
     pub dimensions: usize,
     pub degrees_of_freedom: usize,
     pub mass: f64,
@@ -53,17 +53,24 @@ pub(super) struct Invariants {
 }
 
 impl Invariants {
-    pub fn new<T: Real>(atoms: &Atoms<T>, tail: Tail, constraints: usize) -> Self {
+    pub fn new<T: Real>(
+        atoms: &Atoms<T>,
+        counts: Vec<u64>,
+        tail: Tail,
+        constraints: usize,
+    ) -> Self {
         Self {
-            atoms_by_type: atoms.count_by_type(),
             dimensions: atoms.dimensions(),
-            degrees_of_freedom: atoms.degrees_of_freedom().saturating_sub(constraints),
-            mass: atoms
-                .types
+            degrees_of_freedom: atoms
+                .degrees_of_freedom(&counts)
+                .saturating_sub(constraints),
+            mass: counts
                 .iter()
-                .map(|&kind| atoms.masses[kind as usize])
+                .zip(&atoms.masses)
+                .map(|(&count, mass)| count as f64 * mass)
                 .sum(),
-            conserves_momentum: atoms.conserves_momentum(),
+            conserves_momentum: atoms.conserves_momentum(&counts),
+            atoms_by_type: counts,
             tail,
         }
     }

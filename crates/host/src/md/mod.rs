@@ -38,11 +38,13 @@ mod loops;
 mod measurement;
 mod minimize;
 mod simulation;
+mod special_pairs;
 mod step;
 mod structure;
 mod tables;
 mod tail;
 mod topology;
+mod watch;
 
 pub use atoms::{Atoms, Lattice};
 pub use charges::Coulomb;

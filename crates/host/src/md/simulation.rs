@@ -1,8 +1,9 @@
 //! Atoms in motion on a device.
 
+use std::borrow::Cow;
 use std::fmt;
 
-use bytemuck::Zeroable;
+use bytemuck::{Pod, Zeroable};
 use corpuscle_kernels::md::moves::Kick;
 use corpuscle_kernels::md::{Motion, Sums};
 
@@ -13,15 +14,17 @@ use super::charges::{ChargeLoop, Charges, is_computed_once};
 use super::constraints::Constraints;
 use super::ewald::MeshTerm;
 use super::field::LennardJonesPairs;
-use super::links::{Builder, Watch};
+use super::links::Builder;
 use super::measurement::Invariants;
 use super::step::Accelerations;
 use super::structure::Histograms;
 use super::tail::Tail;
+use super::watch::Watch;
 use super::{Atoms, Coulomb, Dynamics, ForceField, Measurement, PairPotential, Topology};
-use crate::error::require;
-use crate::particles::{Global, Traffic};
-use crate::{Device, Domain, Error, Force, Neighbors, Real, Result};
+use crate::device::host_memory;
+use crate::error::{require, require_len};
+use crate::particles::{Column, Global, Traffic};
+use crate::{Device, Domain, Error, Force, Neighbors, Ranks, Real, Result, Shares};
 
 /// Wrapping forces a rebuild of the lists. In this many steps, atoms do not get far enough from the box
 /// to lose precision.
@@ -76,8 +79,11 @@ struct Parts<'a, T: Real> {
     cutoff: f64,
     tail: Tail,
     lennard_jones: Option<LennardJonesPairs<'a, T>>,
+    /// This rank's terms and charges.
     topology: &'a Topology,
-    charges: &'a Option<(Vec<f64>, Coulomb)>,
+    charges: Option<(&'a [f64], Coulomb)>,
+    shares: Shares,
+    atoms_by_type: Vec<u64>,
     pair_loop: &'a MakeLoop<'a, T>,
 }
 
@@ -90,18 +96,44 @@ impl<T: Real> Simulation<T> {
         field: &ForceField<P>,
         atoms: &Atoms<T>,
     ) -> Result<Self> {
-        atoms.check()?;
-        let pairs = field.for_types(atoms.masses.len() as u32)?;
+        let (ranks, mut atoms, mut topology) = (
+            &dynamics.ranks,
+            Cow::Borrowed(atoms),
+            Cow::Borrowed(&field.topology),
+        );
+        let mut charges = field
+            .charges
+            .as_ref()
+            .map(|(values, law)| (&values[..], *law));
+        charges.map_or(Ok(()), |(values, _)| {
+            require_len("charges", values.len(), atoms.len())
+        })?;
+        if ranks.size() > 1 && !dynamics.is_divided {
+            atoms.check(0)?;
+            charges = charges.map(|(values, law)| (&values[ranks.share(values.len())], law));
+            (atoms, topology) = (
+                Cow::Owned(atoms.share(ranks)),
+                Cow::Owned(topology.share(ranks)),
+            );
+        }
+        let (atoms, shares) = (&*atoms, Shares::new(ranks, atoms.len())?);
+        atoms.check(shares.own().start)?;
+        let (pairs, atoms_by_type) = (
+            field.for_types(atoms.masses.len() as u32)?,
+            atoms.count_by_type(ranks)?,
+        );
         let parts = Parts {
             cutoff: field.cutoff(),
             tail: if field.tail_corrections {
-                Tail::of(&pairs, atoms)?
+                Tail::of(&pairs, atoms, &atoms_by_type)?
             } else {
                 Tail::default()
             },
             lennard_jones: pairs.as_lennard_jones(),
-            topology: &field.topology,
-            charges: &field.charges,
+            topology: &topology,
+            charges,
+            shares,
+            atoms_by_type,
             pair_loop: &|on_device| P::pair_loop(on_device, &pairs, atoms),
         };
         Self::from_parts(device, dynamics, parts, atoms)
@@ -118,12 +150,14 @@ impl<T: Real> Simulation<T> {
             cutoff,
             lennard_jones,
             topology,
+            shares,
             ..
         } = parts;
         let motion = dynamics.motion(atoms.planar)?;
-        let charges = (parts.charges.as_ref())
-            .map_or(Ok(None), |(values, law)| Charges::new(values, *law, atoms))?;
-        topology.check(atoms.len())?;
+        let charges = parts.charges.map_or(Ok(None), |(values, law)| {
+            Charges::new(values, law, atoms, &shares)
+        })?;
+        topology.check(shares.total())?;
         let mut neighbors = dynamics.neighbors.unwrap_or(Neighbors::within(cutoff));
         require(
             neighbors.cutoff() == cutoff,
@@ -142,11 +176,17 @@ impl<T: Real> Simulation<T> {
         let has_mesh = charges
             .as_ref()
             .is_some_and(|charges| charges.accuracy.is_some());
-        if has_mesh && lennard_jones.is_some() && is_computed_once::<T>() {
+        if has_mesh
+            && dynamics.ranks.size() == 1
+            && lennard_jones.is_some()
+            && is_computed_once::<T>()
+        {
             neighbors =
                 neighbors.for_central_forces(device, atoms.len() as f64 / atoms.domain.volume());
         }
-        let mut on_device = AtomSet::new(device, dynamics, neighbors, atoms)?;
+        let mut largest_coordinate = [atoms.largest_coordinate()];
+        dynamics.ranks.max(&mut largest_coordinate)?;
+        let mut on_device = AtomSet::new(device, dynamics, neighbors, atoms, shares)?;
         let (mut terms, mut watch) = (Vec::<Box<dyn Term<T>>>::new(), Watch::default());
         let mut with_charges = None;
         if let Some(charges) = &charges {
@@ -157,7 +197,7 @@ impl<T: Real> Simulation<T> {
                 terms.push(Box::new(MeshTerm::new(
                     &mut on_device,
                     accuracy,
-                    &charges.values,
+                    charges.totals,
                     near.charges,
                 )?));
             }
@@ -179,7 +219,7 @@ impl<T: Real> Simulation<T> {
             },
             leads: vec![0.0; terms.len()],
             terms,
-            system: Invariants::new(atoms, parts.tail, constraints.count),
+            system: Invariants::new(atoms, parts.atoms_by_type, parts.tail, constraints.count),
             constraints,
             watch,
             accelerations: Accelerations::Zero,
@@ -195,7 +235,7 @@ impl<T: Real> Simulation<T> {
             modulus: 0.0,
             clock: (0, 0.0),
             noise_offset: atoms.steps_taken.saturating_sub(dynamics.first_step),
-            resolution: T::EPSILON * atoms.largest_coordinate(),
+            resolution: T::EPSILON * largest_coordinate[0],
             short_steps: false,
             lagging: false,
             is_torn: false,
@@ -247,6 +287,10 @@ impl<T: Real> Simulation<T> {
         )?;
         let advanced = (0..steps).try_for_each(|_| {
             self.step()?;
+            if self.atoms.set.is_split() {
+                // What follows from a failed link may stop one rank alone, which then cannot ask the others.
+                self.watch.check(&mut self.atoms)?;
+            }
             if self.steps().is_multiple_of(STEPS_PER_WRAP) {
                 self.wait()?;
                 self.wrap()?;
@@ -263,7 +307,7 @@ impl<T: Real> Simulation<T> {
     /// Where a link has failed, numbers that are no longer finite only follow from that.
     pub(super) fn explained<V>(&mut self, result: Result<V>) -> Result<V> {
         result.map_err(|error| match error {
-            Error::NonFinite { .. } | Error::Overflow { .. } => {
+            Error::NonFinite { .. } | Error::Overflow { .. } if !self.atoms.set.is_split() => {
                 match self.watch.check(&mut self.atoms) {
                     Err(cause @ Error::Link { .. }) => cause,
                     _ => error,
@@ -314,11 +358,15 @@ impl<T: Real> Simulation<T> {
             domain.periodic(),
             format_args!("{periodic:?}, as before"),
         )?;
-        require_finite("position", positions)?;
+        require_finite("position", positions, self.first_given())?;
         self.synchronize_velocities()?;
         let (residuals, set) = (self.atoms.residuals()?, &mut self.atoms.set);
-        set.write(set.positions(), positions)?;
-        set.write(set.images(), &vec![[0; 3]; positions.len()])?;
+        match self.dynamics.is_divided {
+            true => set.write_share(set.positions(), &self.atoms.shares, positions)?,
+            false => set.write(set.positions(), positions)?,
+        }
+        let none = vec![[0; 3]; set.len()];
+        set.view_mut(set.images())?.write(&none)?;
         set.set_domain(domain)?;
         self.atoms.clear(residuals)?;
         self.accelerations = Accelerations::Stale;
@@ -383,14 +431,11 @@ impl<T: Real> Simulation<T> {
     pub fn forces(&mut self) -> Result<Vec<[T; 3]>> {
         let column = self.accelerate()?;
         self.wait()?;
-        let mut forces = self.atoms.set.to_vec(column)?;
-        for (force, kind) in forces
-            .iter_mut()
-            .zip(self.atoms.set.to_vec(self.atoms.types)?)
-        {
+        let mut forces = self.download(column)?;
+        for (force, kind) in forces.iter_mut().zip(self.download(self.atoms.types)?) {
             *force = force.map(|part| part * T::from_f64(self.masses[kind as usize]));
         }
-        require_finite("force", &forces).map(|()| forces)
+        require_finite("force", &forces, self.first_given()).map(|()| forces)
     }
 
     /// The present state. With [`steps`](Self::steps), it is everything needed to resume. Positions
@@ -401,16 +446,16 @@ impl<T: Real> Simulation<T> {
         self.wait()?;
         let atoms = Atoms {
             domain: self.atoms.set.domain(),
-            positions: self.atoms.set.to_vec(self.atoms.set.positions())?,
-            velocities: self.atoms.set.to_vec(self.atoms.velocities)?,
-            images: self.atoms.set.to_vec(self.atoms.set.images())?,
-            types: self.atoms.set.to_vec(self.atoms.types)?,
+            positions: self.download(self.atoms.set.positions())?,
+            velocities: self.download(self.atoms.velocities)?,
+            images: self.download(self.atoms.set.images())?,
+            types: self.download(self.atoms.types)?,
             masses: self.masses.clone(),
             planar: self.system.dimensions == 2,
             frozen: self.frozen.clone(),
             steps_taken: self.noise_step(),
         };
-        atoms.check().map(|()| atoms)
+        atoms.check(self.first_given()).map(|()| atoms)
     }
 
     /// Moves the atoms into the box, as happens by itself at the start and every 1024 steps. Waits.
@@ -420,8 +465,39 @@ impl<T: Real> Simulation<T> {
 
     /// Where each atom would be had it never been wrapped. Waits.
     pub fn unwrapped_positions(&mut self) -> Result<Vec<[f64; 3]>> {
-        let positions = self.atoms.set.unwrapped_positions()?;
-        require_finite("position", &positions).map(|()| positions)
+        let (positions, images) = (
+            self.download(self.atoms.set.positions())?,
+            self.download(self.atoms.set.images())?,
+        );
+        let unwrapped =
+            |(position, image): ([T; 3], _)| self.domain().shifted(position.map(T::to_f64), image);
+        let positions = host_memory::collect(positions.into_iter().zip(images).map(unwrapped))?;
+        require_finite("position", &positions, self.first_given()).map(|()| positions)
+    }
+
+    /// The values of the atoms that this rank gave. Waits.
+    pub(super) fn download<V: Pod>(&mut self, column: Column<V>) -> Result<Vec<V>> {
+        match self.dynamics.is_divided {
+            true => self.atoms.set.share_to_vec(column, &self.atoms.shares),
+            false => self.atoms.set.to_vec(column),
+        }
+    }
+
+    fn first_given(&self) -> u64 {
+        if self.dynamics.is_divided {
+            self.atoms.shares.own().start
+        } else {
+            0
+        }
+    }
+
+    /// The ranks whose [downloads](Self::download) together have each atom once.
+    pub(super) fn downloading_ranks(&self) -> Ranks {
+        if self.dynamics.is_divided {
+            self.dynamics.ranks.clone()
+        } else {
+            Ranks::single()
+        }
     }
 
     /// The box, which a barostat changes.

@@ -167,7 +167,7 @@ pub struct Displacements {
 impl Displacements {
     /// From the present positions on. Waits.
     pub fn new<T: Real>(simulation: &mut Simulation<T>) -> Result<Self> {
-        let types = simulation.atoms.set.to_vec(simulation.atoms.types)?;
+        let types = simulation.download(simulation.atoms.types)?;
         Ok(Self {
             start: simulation.unwrapped_positions()?,
             masses: Vec::from_iter(types.iter().map(|&kind| simulation.masses[kind as usize])),
@@ -197,12 +197,17 @@ impl Displacements {
             .iter()
             .zip(&self.start)
             .map(|(&to, &from)| DVec3::from(to) * scale + shift - DVec3::from(from));
-        let drift = simulation.system.drift(
-            ways.clone()
-                .zip(&self.masses)
-                .map(|(way, mass)| way * *mass)
-                .sum(),
-        );
-        Ok(ways.map(|way| way.distance_squared(drift)).sum::<f64>() / now.len().max(1) as f64)
+        let ranks = simulation.downloading_ranks();
+        let mut moment = ways
+            .clone()
+            .zip(&self.masses)
+            .map(|(way, mass)| way * *mass)
+            .sum::<DVec3>()
+            .to_array();
+        ranks.sum(&mut moment)?;
+        let drift = simulation.system.drift(moment.into());
+        let mut squares = [ways.map(|way| way.distance_squared(drift)).sum::<f64>()];
+        ranks.sum(&mut squares)?;
+        Ok(squares[0] / simulation.len().max(1) as f64)
     }
 }

@@ -20,7 +20,11 @@ pub(super) struct Tail {
 
 impl Tail {
     /// U = (2π/V) Σ N_a N_b ∫ r² U dr, and p = −(2π/3V²) Σ N_a N_b ∫ r³ U′ dr.
-    pub fn of<T: Real, P: PairPotential<T>>(pairs: &Pairs<T, P>, atoms: &Atoms<T>) -> Result<Self> {
+    pub fn of<T: Real, P: PairPotential<T>>(
+        pairs: &Pairs<T, P>,
+        atoms: &Atoms<T>,
+        counts: &[u64],
+    ) -> Result<Self> {
         let truncation = pairs.field.truncation;
         let plain = truncation == Truncation::Plain;
         require(
@@ -38,7 +42,7 @@ impl Tail {
             closed,
         )?;
         let types = atoms.masses.len();
-        let (counts, mut tail) = (atoms.count_by_type(), Self::default());
+        let mut tail = Self::default();
         for (index, (potential, cutoff)) in pairs.potentials.iter().zip(&pairs.cutoffs).enumerate()
         {
             let weight = TAU * counts[index / types] as f64 * counts[index % types] as f64;

@@ -1,5 +1,7 @@
 //! Which atoms are bonded, and how.
 
+use crate::Ranks;
+
 /// The energy of two bonded atoms at the distance r. Like LAMMPS's, it has no factor of ½.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -98,4 +100,16 @@ pub struct Topology {
     pub pair_weights: [f64; 3],
     /// Likewise of Coulomb's law.
     pub charge_weights: [f64; 3],
+}
+
+impl Topology {
+    /// This rank's share of terms that all ranks have.
+    pub(super) fn share(&self, ranks: &Ranks) -> Self {
+        Self {
+            bonds: self.bonds[ranks.share(self.bonds.len())].to_vec(),
+            angles: self.angles[ranks.share(self.angles.len())].to_vec(),
+            torsions: self.torsions[ranks.share(self.torsions.len())].to_vec(),
+            ..*self
+        }
+    }
 }

@@ -186,7 +186,7 @@ struct Fields<'a, T: Real> {
 impl<'a, T: Real> Fields<'a, T> {
     fn new(lattice: &'a PerturbedLattice, device: &Device, growth: f64) -> Result<Self> {
         let (nodes, side) = ([lattice.cells; 3], lattice.side);
-        let choice = FftChoice::divided::<T>(
+        let choice = FftChoice::new::<T>(
             device,
             &lattice.ranks,
             nodes,

@@ -6,17 +6,22 @@ use corpuscle_kernels::loops::{
 
 use super::handles::Key;
 use super::{Column, Global, Lookup, PairColumn};
+use crate::Real;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Use {
     Reads,
     Changes,
-    /// Adds to other particles too.
-    Scatters,
+    /// Adds to other particles too: `f64`s, or else `f32`s.
+    Scatters {
+        is_double: bool,
+    },
     /// Changes a pair column.
     ByPair,
     /// Zeroed before the loop.
     Totals,
+    Bins,
+    Least,
 }
 
 mod sealed {
@@ -55,24 +60,35 @@ bind! {
     Column => Update, Changes;
     Column => Add, Changes;
     Column => Zeroed, Changes;
-    Column => Scatter, Scatters;
     PairColumn => PairState, ByPair;
     Global => Constant, Reads;
     Global => Total, Totals;
     Lookup => Table, Reads;
 }
 
+impl<R: Real, const N: usize> Bind<Scatter<[R; N]>> for Column<[R; N]> {}
+impl<R: Real, const N: usize> sealed::Sealed<Scatter<[R; N]>> for Column<[R; N]> {
+    fn list(self, to: &mut Vec<(Key, Use)>) {
+        to.push((
+            self.0,
+            Use::Scatters {
+                is_double: size_of::<R>() == 8,
+            },
+        ));
+    }
+}
+
 impl Bind<Bins> for Lookup<f64> {}
 impl sealed::Sealed<Bins> for Lookup<f64> {
     fn list(self, to: &mut Vec<(Key, Use)>) {
-        to.push((self.0, Use::Changes));
+        to.push((self.0, Use::Bins));
     }
 }
 
 impl Bind<Least> for Global<u64> {}
 impl sealed::Sealed<Least> for Global<u64> {
     fn list(self, to: &mut Vec<(Key, Use)>) {
-        to.push((self.0, Use::Changes));
+        to.push((self.0, Use::Least));
     }
 }
 

@@ -1,5 +1,7 @@
 //! The pairs that are a few bonds apart.
 
+use std::convert::Infallible;
+
 use rayon::prelude::*;
 
 /// The pairs of ids that are one, two and three bonds apart: the 1-2, 1-3 and 1-4 pairs of a force field.
@@ -14,24 +16,35 @@ use rayon::prelude::*;
 /// ```
 #[must_use]
 pub fn bonded_pairs(bonds: &[[u64; 2]]) -> [Vec<[u64; 2]>; 3] {
+    let Ok(partners) = bonded_partners(bonds, Ok::<_, Infallible>);
+    partners.map(|mut pairs| {
+        pairs.retain(|[a, b]| a < b);
+        pairs
+    })
+}
+
+/// The same in both orders, for bonds that are divided among ranks. `deal` sends each pair to the rank that has its
+/// first id, which is also where the results are.
+pub(crate) fn bonded_partners<E>(
+    bonds: &[[u64; 2]],
+    deal: impl Fn(Vec<[u64; 2]>) -> Result<Vec<[u64; 2]>, E>,
+) -> Result<[Vec<[u64; 2]>; 3], E> {
     let both_ways = bonds.iter().flat_map(|&[a, b]| [[a, b], [b, a]]);
-    let first = distinct(both_ways.collect(), &[]);
+    let first = distinct(deal(both_ways.collect())?, &[]);
     let bonded_to = |id: u64| {
         let from_id = &first[first.partition_point(|pair| pair[0] < id)..];
         from_id.iter().take_while(move |pair| pair[0] == id)
     };
+    // A pair is also a path from its second id to its first, whose bonds this rank has.
     let one_further = |pairs: &[[u64; 2]]| {
         let paths = pairs
             .par_iter()
-            .flat_map_iter(|&[start, end]| bonded_to(end).map(move |bond| [start, bond[1]]));
-        paths.collect()
+            .flat_map_iter(|&[end, start]| bonded_to(end).map(move |bond| [start, bond[1]]));
+        deal(paths.collect())
     };
-    let second = distinct(one_further(&first), &[&first]);
-    let third = distinct(one_further(&second), &[&first, &second]);
-    [first, second, third].map(|mut pairs| {
-        pairs.retain(|[a, b]| a < b);
-        pairs
-    })
+    let second = distinct(one_further(&first)?, &[&first]);
+    let third = distinct(one_further(&second)?, &[&first, &second]);
+    Ok([first, second, third])
 }
 
 /// Sorts the pairs, and drops repeats, those of an id with itself, and those in the sorted lists `nearer`.

@@ -1,19 +1,28 @@
 //! Making, reading and writing columns, global values and tables.
 
 use std::any::{TypeId, type_name};
+use std::ops::Range;
 
-use bytemuck::Pod;
+use bytemuck::{Pod, Zeroable};
 use corpuscle_kernels::Ptr;
 use corpuscle_kernels::loops::{Slot, stride};
 use corpuscle_kernels::particles::columns::OrderById;
 use corpuscle_kernels::primitives::rows::Rows;
+use corpuscle_kernels::primitives::sort::Duplicate;
 use rayon::prelude::*;
 
 use super::handles::Key;
 use super::{Column, Global, IDS, Lookup, ParticleSet};
 use crate::device::{BUILTIN, host_memory};
 use crate::error::{require, require_len};
-use crate::{Buffer, Real, Result, View, ViewMut};
+use crate::{Buffer, Real, Result, Shares, View, ViewMut};
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
+struct WithId<V> {
+    id: u64,
+    value: V,
+}
 
 pub(super) struct Storage {
     pub name: String,
@@ -25,6 +34,32 @@ pub(super) struct Storage {
     pub buffer: Buffer<u32>,
     /// Counts the writes, so that copies know when they are stale.
     pub version: u64,
+}
+
+impl Storage {
+    /// Makes room for so many `rows`, and keeps the first `kept`.
+    pub fn reserve(&mut self, kept: usize, rows: usize) -> Result<()> {
+        let (device, kept) = (self.buffer.device(), kept * self.words);
+        if rows * self.words > self.buffer.len() {
+            // Half as much again, so that adding one by one takes linear time.
+            let grown = Buffer::scratch(device, (rows * self.words).max(kept + kept / 2))?;
+            let (from, to) = (self.buffer.ptr().part(0..kept), grown.ptr().part(0..kept));
+            // SAFETY: both are this storage's, and equally long.
+            unsafe { device.for_each(&BUILTIN, &Duplicate { from, to })? };
+            self.buffer = grown;
+        }
+        Ok(())
+    }
+
+    /// Any that it has room for. A column's ghosts follow its own rows.
+    pub fn rows(&self, rows: Range<usize>) -> Rows {
+        Rows::dense(self.buffer.ptr(), self.words).part(rows)
+    }
+
+    /// Of a pool of records.
+    pub fn replace(&mut self, buffer: Buffer<u32>) {
+        (self.fixed_len, self.buffer) = (Some(buffer.len() / self.words), buffer);
+    }
 }
 
 impl<T: Real> ParticleSet<T> {
@@ -170,6 +205,40 @@ impl<T: Real> ParticleSet<T> {
         self.view_mut(column)?.write(&stored)
     }
 
+    /// The values of this rank's share of the ids, which have no gaps. Collective, and waits.
+    pub(crate) fn share_to_vec<V: Pod>(
+        &mut self,
+        column: Column<V>,
+        shares: &Shares,
+    ) -> Result<Vec<V>> {
+        if !self.is_split() {
+            return self.to_vec(column);
+        }
+        let rows = self
+            .view(self.ids())?
+            .to_vec()?
+            .into_iter()
+            .zip(self.view(column)?.to_vec()?);
+        let rows = host_memory::collect(rows.map(|(id, value)| WithId { id, value }))?;
+        let mut values = host_memory::zeros(shares.place(shares.own().end))?;
+        for WithId { id, value } in shares.deal(rows, |row| row.id)? {
+            values[shares.place(id)] = value;
+        }
+        Ok(values)
+    }
+
+    /// The reverse of [`share_to_vec`](Self::share_to_vec).
+    pub(crate) fn write_share<V: Pod>(
+        &mut self,
+        column: Column<V>,
+        shares: &Shares,
+        values: &[V],
+    ) -> Result<()> {
+        require_len("values", values.len(), shares.place(shares.own().end))?;
+        let stored = shares.fetch(&self.view(self.ids())?.to_vec()?, |place| values[place])?;
+        self.view_mut(column)?.write(&stored)
+    }
+
     /// Every rank's rows.
     fn gather<V: Pod>(&mut self, column: Column<V>) -> Result<Vec<V>> {
         let own = self.view(column)?.to_vec()?;
@@ -209,8 +278,7 @@ impl<T: Real> ParticleSet<T> {
 
     pub(super) fn rows_of(&self, index: usize) -> Rows {
         let storage = &self.data[index];
-        Rows::dense(storage.buffer.ptr(), storage.words)
-            .part(0..storage.fixed_len.unwrap_or(self.len))
+        storage.rows(0..storage.fixed_len.unwrap_or(self.len))
     }
 
     /// Those of the data that have a row for each particle.

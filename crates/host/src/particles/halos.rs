@@ -3,12 +3,11 @@
 use std::fmt;
 
 use bytemuck::Pod;
-use corpuscle_kernels::distributed::halo::AddToOwners;
 use corpuscle_kernels::primitives::rows::{PickRows, Rows};
 
 use super::{Column, ParticleSet};
 use crate::device::BUILTIN;
-use crate::distributed::{PeriodicImages, Route};
+use crate::distributed::{PeriodicImages, Route, add_to_sources};
 use crate::error::require;
 use crate::{Real, Result, View};
 
@@ -75,15 +74,7 @@ impl<T: Real> ParticleSet<T> {
         // SAFETY: the route is of the present rows. A column's type is its handle's, and the inbox
         // is aligned as a column is, and stays as it is while the set is borrowed.
         unsafe {
-            self.pack(&halo.route, &manifest)?;
-            let exchange = &mut self.post()?.exchange;
-            let ghosts = exchange.send_and_receive(
-                halo.route.outward(),
-                manifest.words,
-                false,
-                &mut || Ok(()),
-            )?;
-            let ghosts = ghosts.unwrap_or(Rows::EMPTY).cast::<V>();
+            let ghosts = self.send(&halo.route, &manifest)?.cast::<V>();
             Ok(View::from_ptr(&self.device, ghosts))
         }
     }
@@ -100,25 +91,36 @@ impl<T: Real> ParticleSet<T> {
         self.check_halo(halo)?;
         let values = Rows::of(values.checked("ghosts' values", device, halo.len())?);
         self.data[index].version += 1;
-        let (sums, words) = (self.rows_of(index), self.data[index].words);
+        // SAFETY: the view is checked, and the route is of the present rows.
+        unsafe { self.add_to_owners::<T>(&halo.route, values, index) }
+    }
+
+    /// Sends each ghost's row of `values` back, and adds it to a column. Collective, and waits.
+    ///
+    /// # Safety
+    /// The route is of the present rows. The values are live, and like the column consist of so many `R`s.
+    pub(super) unsafe fn add_to_owners<R: Real>(
+        &mut self,
+        route: &Route,
+        values: Rows,
+        column: usize,
+    ) -> Result<()> {
+        let (device, sums, words) = (
+            &self.device.clone(),
+            self.rows_of(column),
+            self.data[column].words,
+        );
         let exchange = &mut self.post()?.exchange;
-        let pack = PickRows::all(values, exchange.outbox(halo.len(), words)?);
-        // SAFETY: the view is checked, the route is of the present rows, and a term comes back for
-        // each of its entries.
+        let pack = PickRows::all(values, exchange.outbox(route.arrivals(), words)?);
+        // SAFETY: the caller's promise, and a term comes back for each of the route's entries.
         unsafe {
             device.stage("halo/pack", || device.for_each(&BUILTIN, &pack))?;
-            let terms =
-                exchange.send_and_receive(halo.route.backward(), words, false, &mut || Ok(()))?;
-            for component in 0..N {
-                let part = component * words / N..(component + 1) * words / N;
-                let add = AddToOwners::<T> {
-                    entries: halo.route.entries(),
-                    terms: terms.unwrap_or(Rows::EMPTY).words(part.clone()).cast(),
-                    sums: sums.words(part).cast(),
-                };
-                device.stage("halo/unpack", || device.for_each(&BUILTIN, &add))?;
-            }
+            add_to_sources::<R>(
+                device,
+                route.sources(),
+                exchange.swap(route.backward(), words)?,
+                sums,
+            )
         }
-        Ok(())
     }
 }

@@ -1,66 +1,118 @@
 //! Links: given pairs, triples or quadruples of particles, and the loop over them.
 
+use bytemuck::{Pod, Zeroable};
 use corpuscle_kernels::loops::{Link, LinkKernel, LinkLoop, Linked, Neighborhood, ReadOnly};
-use corpuscle_kernels::particles::links::{FindRows, LinkTables, REMOVED};
+use corpuscle_kernels::particles::links::{FindMembers, LinkTables};
+use corpuscle_kernels::primitives::rows::Rows;
 use rayon::prelude::*;
 
 use super::bind::{self, Use};
 use super::loops::launch_each;
 use super::queue::{Command, Tables};
-use super::{Bind, IDS, Links, POSITIONS, ParticleSet};
+use super::{Bind, Links, POSITIONS, ParticleSet};
 use crate::device::{BUILTIN, host_memory};
 use crate::error::require;
 use crate::primitives::scan::require_indexable;
 use crate::{Buffer, Device, Module, Real, Result};
 
-/// The buffers behind [`LinkTables`].
 pub(super) struct LinkList {
-    members: Buffer<u32>,
-    memberships: Buffer<u32>,
-    starts: Buffer<u32>,
-    rows: Buffer<u32>,
-    /// The set's arrangement that the rows are of.
-    arrangement: Option<u64>,
+    /// The memberships, with the members' ids.
+    records: usize,
+    /// The same with their rows.
+    by_row: Buffer<u32>,
 }
+
+/// A link with its place in the list of all ranks' links.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
+pub(crate) struct NumberedLink<const N: usize> {
+    pub members: [u64; N],
+    pub index: u32,
+    pub kind: u32,
+}
+
+#[derive(Clone, Copy, Zeroable)]
+#[repr(C)]
+struct Membership<const N: usize> {
+    number: u32,
+    kind: u32,
+    members: [u32; N],
+}
+
+// SAFETY: it has only `u32`s, and so no padding.
+unsafe impl<const N: usize> Pod for Membership<N> {}
 
 impl<T: Real> ParticleSet<T> {
     /// A new list of links, each of `N` different ids. A link ends when one of its members is removed.
-    /// Waits.
+    /// In a split set it goes with its members. Waits.
     pub fn add_links<const N: usize>(&mut self, links: &[[u64; N]]) -> Result<Links<N>> {
+        self.add_links_with_kinds(&host_memory::collect(
+            links.iter().map(|&members| (members, 0)),
+        )?)
+    }
+
+    /// The same for links that each have a number, which the kernel gets as `link.kind`.
+    pub fn add_links_with_kinds<const N: usize>(
+        &mut self,
+        links: &[([u64; N], u32)],
+    ) -> Result<Links<N>> {
+        let numbered = |(index, &(members, kind))| NumberedLink {
+            members,
+            index: index as u32,
+            kind,
+        };
+        self.add_numbered_links(
+            &host_memory::collect(links.iter().enumerate().map(numbered))?,
+            links.len(),
+        )
+    }
+
+    /// Of the `total`, a rank need be given only the links of its own particles, in their order.
+    pub(crate) fn add_numbered_links<const N: usize>(
+        &mut self,
+        links: &[NumberedLink<N>],
+        total: usize,
+    ) -> Result<Links<N>> {
         const { assert!(N > 0, "a link has members") };
-        self.require_whole("links")?;
+        require_indexable(total.saturating_mul(N))?;
         let given_out = self.next_id;
-        for link in links {
-            let is_usable = (0..N)
-                .all(|place| link[place] < given_out && !link[..place].contains(&link[place]));
+        for &NumberedLink { members, .. } in links {
+            let is_usable = (0..N).all(|place| {
+                members[place] < given_out && !members[..place].contains(&members[place])
+            });
             let expected =
                 format_args!("different ids among the {given_out} that the set has given out");
-            require(is_usable, "a link", link, expected)?;
+            require(is_usable, "a link", members, expected)?;
+            members
+                .iter()
+                .try_for_each(|&id| require_indexable(id as usize))?;
         }
-        let members = links.as_flattened();
-        let ids = members
-            .iter()
-            .max()
-            .map_or(0, |&highest| highest as usize + 1);
-        require_indexable(members.len().max(ids))?;
-        let mut memberships = host_memory::collect(0..members.len() as u32)?;
-        memberships
-            .par_sort_unstable_by_key(|&membership| (members[membership as usize], membership));
-        let start = |id: usize| {
-            memberships.partition_point(|&membership| members[membership as usize] < id as u64)
-                as u32
-        };
+        let memberships = links.par_iter().flat_map_iter(
+            |&NumberedLink {
+                 members,
+                 index,
+                 kind,
+             }| {
+                let numbers = index * N as u32..;
+                (members.into_iter().zip(numbers)).map(move |(id, number)| {
+                    (
+                        id,
+                        Membership {
+                            number,
+                            kind,
+                            members: members.map(|id| id as u32),
+                        },
+                    )
+                })
+            },
+        );
+        let records = self.add_records::<Membership<N>>(&format!("links {}", self.data.len()))?;
+        self.write_records(records, memberships)?;
         self.links.push(LinkList {
-            members: self
-                .device
-                .upload(&host_memory::collect(members.iter().map(|&id| id as u32))?)?,
-            starts: self
-                .device
-                .upload(&host_memory::collect((0..ids + 1).map(start))?)?,
-            memberships: self.device.upload(&memberships)?,
-            rows: Buffer::scratch(&self.device, ids)?,
-            arrangement: None,
+            records,
+            by_row: Buffer::scratch(&self.device, 0)?,
         });
+        self.are_members_found = false;
         Ok(Links(self.key(self.links.len() - 1)))
     }
 
@@ -100,30 +152,72 @@ impl<T: Real> ParticleSet<T> {
         self.submit(command)
     }
 
-    /// Enqueues finding the members' rows, if those have changed.
-    pub(super) fn link_tables(&mut self, index: usize) -> Result<LinkTables> {
-        let ids = self.ptr(IDS);
-        let list = &mut self.links[index];
-        if list.arrangement != Some(self.arrangement) {
-            list.rows.fill(REMOVED as u8)?;
-            // SAFETY: both are this set's.
-            unsafe {
-                self.device.for_each(
-                    &BUILTIN,
-                    &FindRows {
-                        ids,
-                        rows: list.rows.ptr(),
-                    },
-                )?
-            };
-            list.arrangement = Some(self.arrangement);
+    /// A list's, by id and by row.
+    pub(super) fn memberships(&self, list: usize) -> [Rows; 2] {
+        let LinkList { records, by_row } = &self.links[list];
+        let by_id = self.rows_of(self.records[*records].pools[0]);
+        [
+            by_id,
+            Rows::dense(
+                by_row.ptr().part(0..by_id.all_words().len()),
+                by_id.width as usize,
+            ),
+        ]
+    }
+
+    /// Finds the members' rows, and waits, if those have changed. Collective.
+    pub(super) fn find_members(&mut self) -> Result<()> {
+        if self.are_members_found {
+            return Ok(());
         }
+        self.link_ghosts = None;
+        for list in 0..self.links.len() {
+            self.tidy_records(self.links[list].records)?;
+        }
+        let flags = self.look_up_members()?;
+        if self.is_split() {
+            self.find_link_ghosts(&flags)?;
+            self.look_up_members()?;
+        }
+        self.are_members_found = true;
+        Ok(())
+    }
+
+    /// Enqueues it, among the rows and any ghosts. Returns for each list which memberships lack a member.
+    fn look_up_members(&mut self) -> Result<Vec<Buffer<u32>>> {
+        let (device, (ids, rows)) = (
+            &self.device.clone(),
+            self.sorted_ids(self.link_ghost_count())?,
+        );
+        let lists = 0..self.links.len();
+        let of_list = |list: usize| {
+            let [by_id, _] = self.memberships(list);
+            let is_broken = Buffer::scratch(device, by_id.first_words.len())?;
+            let find = FindMembers {
+                by_id: by_id.all_words(),
+                by_row: self.links[list]
+                    .by_row
+                    .reserve_with_slack(by_id.all_words().len())?,
+                words: by_id.width,
+                is_broken: is_broken.ptr(),
+                ids: ids.ptr(),
+                rows: rows.ptr(),
+            };
+            // SAFETY: all are this set's or this call's, with a row for each membership or each id.
+            device
+                .stage("loops/members", || unsafe {
+                    device.for_each(&BUILTIN, &find)
+                })
+                .map(|()| is_broken)
+        };
+        lists.map(of_list).collect()
+    }
+
+    /// The members have been found.
+    pub(super) fn link_tables(&self, list: usize) -> Result<LinkTables> {
         Ok(LinkTables {
-            members: list.members.ptr(),
-            memberships: list.memberships.ptr(),
-            starts: list.starts.ptr(),
-            rows: list.rows.ptr(),
-            ids,
+            runs: self.ptr(self.records[self.links[list].records].runs),
+            memberships: self.memberships(list)[1].all_words(),
             periods: [0, 1, 2].map(|axis| self.domain.period(axis).into()),
             to_fractions: self.domain.to_fractions()?.map(Into::into),
         })

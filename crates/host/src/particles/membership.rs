@@ -61,17 +61,9 @@ impl<T: Real> ParticleSet<T> {
         let (device, rows) = (&self.device, self.len..self.len + count);
         require_indexable(rows.end)?;
         for column in Self::columns(&mut self.data) {
-            let (kept, needed) = (rows.start * column.words, rows.end * column.words);
-            if needed > column.buffer.len() {
-                // Half as much again, so that adding one by one takes linear time.
-                let grown = Buffer::scratch(device, needed.max(kept + kept / 2))?;
-                let (from, to) = (column.buffer.ptr().part(0..kept), grown.ptr().part(0..kept));
-                // SAFETY: both are this set's, and equally long.
-                unsafe { device.for_each(&BUILTIN, &Duplicate { from, to })? };
-                column.buffer = grown;
-            }
+            column.reserve(rows.start, rows.end)?;
             // SAFETY: the rows are this set's.
-            unsafe { device.clear(column.buffer.ptr().part(kept..needed))? };
+            unsafe { device.clear(column.rows(rows.clone()).all_words())? };
         }
         self.len = rows.end;
         Ok(rows)

@@ -28,6 +28,10 @@ pub(super) struct Manifest {
 }
 
 impl Manifest {
+    pub fn columns(&self) -> impl Iterator<Item = usize> {
+        self.columns.iter().map(|(column, _)| *column)
+    }
+
     /// One of the columns within such `rows`.
     pub fn column(&self, rows: Rows, column: usize) -> Option<Rows> {
         let (_, words) = self.columns.iter().find(|(index, _)| *index == column)?;
@@ -109,33 +113,63 @@ impl<T: Real> ParticleSet<T> {
         let (manifest, mut route) = (self.manifest(all), Route::new(device)?);
         let destinations = partition.to_owners(self.inputs(0.0, None), Some(self.ranks.rank()));
         // SAFETY: the inputs are this set's and finite, and the route is of its rows.
-        let (arrived, leaving) = unsafe {
+        let (firsts, arrived, leaving) = unsafe {
             self.post()?.exchange.plan(destinations, &mut route)?;
-            self.pack(&route, &manifest)?;
-            let exchange = &mut self.post()?.exchange;
-            let arrived = exchange.send_and_receive(
-                route.outward(),
-                manifest.words,
-                false,
-                &mut || Ok(()),
-            )?;
-            (arrived, exchange.router.copies.ptr().part(0..len))
+            let firsts = (0..self.records.len()).map(|index| self.send_records(index, &route));
+            (
+                firsts.collect::<Result<Vec<_>>>()?,
+                self.send(&route, &manifest)?,
+                self.post()?.exchange.router.copies.ptr().part(0..len),
+            )
+        };
+        let store = || {
+            // SAFETY: the exchange has a count for each row, and the columns get a row for each arrival.
+            let rows = unsafe {
+                self.remove_rows(leaving)?;
+                let rows = self.append_rows(route.arrivals())?;
+                self.unpack(&manifest, arrived, rows.clone())
+                    .map(|()| rows)?
+            };
+            (firsts.into_iter().enumerate())
+                .try_for_each(|(index, first)| self.adopt_records(index, rows.clone(), first))
         };
         // The other ranks have already dropped the arriving particles, so failing to store them
         // must stop every rank.
-        // SAFETY: the exchange has a count for each row.
-        let rows = unsafe { self.remove_rows(leaving) }
-            .and_then(|_| self.append_rows(route.arrivals()))
-            .map_err(|error| self.ranks.fail(error))?;
-        for (column, words) in &manifest.columns {
-            let source = arrived.unwrap_or(Rows::EMPTY).words(words.clone());
-            let pick = PickRows::all(source, self.rows_of(*column).part(rows.clone()));
-            // SAFETY: both have a row for each arrival.
-            device.stage("halo/unpack", || unsafe {
-                device.for_each(&BUILTIN, &pick)
-            })?;
+        store().map_err(|error| self.ranks.fail(error))
+    }
+
+    /// Returns the rows that arrive. Collective, and waits.
+    ///
+    /// # Safety
+    /// The route is of the set's present rows.
+    pub(super) unsafe fn send(&mut self, route: &Route, manifest: &Manifest) -> Result<Rows> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.pack(route, manifest)?;
+            self.post()?.exchange.swap(route.outward(), manifest.words)
         }
-        Ok(())
+    }
+
+    /// Enqueues storing what has `arrived` in these `rows` of its columns.
+    ///
+    /// # Safety
+    /// It is live and of this manifest, and the columns have room for the rows, one for each arrival.
+    pub(super) unsafe fn unpack(
+        &self,
+        manifest: &Manifest,
+        arrived: Rows,
+        rows: Range<usize>,
+    ) -> Result<()> {
+        self.device.stage("halo/unpack", || {
+            manifest.columns.iter().try_for_each(|(column, words)| {
+                let pick = PickRows::all(
+                    arrived.words(words.clone()),
+                    self.data[*column].rows(rows.clone()),
+                );
+                // SAFETY: the caller's promise.
+                unsafe { self.device.for_each(&BUILTIN, &pick) }
+            })
+        })
     }
 
     /// Each column starts at an even word, so that any number in it is aligned.

@@ -25,12 +25,14 @@ mod central_loop;
 mod columns;
 mod halos;
 mod handles;
+mod link_ghosts;
 mod links;
 mod loops;
 mod membership;
 mod migration;
 mod plain_lists;
 mod queue;
+mod records;
 mod searches;
 mod side_stream;
 mod split_loops;
@@ -45,13 +47,17 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use bind::Bind;
 pub use bonded_pairs::bonded_pairs;
+pub(crate) use bonded_pairs::bonded_partners;
 use columns::Storage;
 pub use halos::Halo;
 use handles::Key;
 pub use handles::{Column, Global, Links, Lookup, NeighborSearch, PairColumn};
+use link_ghosts::LinkGhosts;
 use links::LinkList;
+pub(crate) use links::NumberedLink;
 use migration::Post;
 use queue::Queue;
+use records::Records;
 use searches::Search;
 pub use views::{Mutable, Viewable};
 
@@ -92,10 +98,14 @@ pub struct ParticleSet<T: Real> {
     arrangement: u64,
     side_stream: Option<side_stream::SideStream>,
     next_id: u64,
-    /// Columns, globals and tables.
+    /// Columns, globals, tables and pools of records.
     data: Vec<Storage>,
     searches: Vec<Search<T>>,
+    records: Vec<Records>,
     links: Vec<LinkList>,
+    /// Whether the links' members have been found among the present rows and, in a split set, these ghosts.
+    are_members_found: bool,
+    link_ghosts: Option<LinkGhosts>,
     queue: Queue<T>,
     /// Scratch memory for reordering the widest column.
     spare: Buffer<u32>,
@@ -135,7 +145,10 @@ impl<T: Real> ParticleSet<T> {
             next_id: 0,
             data: Vec::new(),
             searches: Vec::new(),
+            records: Vec::new(),
             links: Vec::new(),
+            are_members_found: false,
+            link_ghosts: None,
             queue: Queue::new(device)?,
             spare: Buffer::scratch(device, 0)?,
             rebuilds_to_sort: 0,
@@ -205,16 +218,6 @@ impl<T: Real> ParticleSet<T> {
     /// The column `"image"`: the box vectors that [`wrap`](Self::wrap) has taken off each position.
     pub fn images(&self) -> Column<[i32; 3]> {
         Column::new(self.key(IMAGES))
-    }
-
-    pub(crate) fn require_whole(&self, purpose: &str) -> Result<()> {
-        let expected = format_args!("in one process for {purpose}");
-        crate::error::require(
-            !self.is_split(),
-            "the set",
-            format_args!("split among ranks"),
-            expected,
-        )
     }
 
     fn key(&self, index: usize) -> Key {

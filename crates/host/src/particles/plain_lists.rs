@@ -10,6 +10,7 @@ use corpuscle_kernels::primitives::rows::Rows;
 use super::bind::{self, Use};
 use super::loops::{ROWS_PER_CPU_TASK, launch_each};
 use super::queue::{Command, Tables};
+use super::records::Records;
 use super::{Bind, NeighborSearch, PairColumn, ParticleSet};
 use crate::device::BUILTIN;
 use crate::error::require;
@@ -20,10 +21,10 @@ use crate::{Buffer, Device, Module, Real, Result};
 pub(super) struct Slots {
     /// The column of the runs, which follows the particles as rows are sorted and removed.
     runs: usize,
-    pair_columns: Vec<usize>,
+    /// Once there are pair columns, the records of those runs. The partners are the first pool, and the columns follow.
+    state: Option<usize>,
     entries: Buffer<u32>,
     images: Buffer<[i32; 3]>,
-    partners: Buffer<Partner>,
 }
 
 impl<T: Real> ParticleSet<T> {
@@ -34,11 +35,31 @@ impl<T: Real> ParticleSet<T> {
         search: NeighborSearch,
         name: &str,
     ) -> Result<PairColumn<V>> {
-        let len = self.slots_of(search)?.partners.len();
         self.search_to_change(search)?;
-        let key = self.add_storage::<V>(name, Some(len))?;
-        self.slots_of(search)?.pair_columns.push(key.index);
+        let &mut Slots { runs, state, .. } = self.slots_of(search)?;
+        let state = state.map_or_else(|| self.add_partners(runs), Ok)?;
+        self.slots_of(search)?.state = Some(state);
+        let len = self.data[self.records[state].pools[0]].fixed_len;
+        let key = self.add_storage::<V>(name, len)?;
+        self.records[state].pools.push(key.index);
         Ok(PairColumn::new(key))
+    }
+
+    /// Returns the index of their records.
+    fn add_partners(&mut self, runs: usize) -> Result<usize> {
+        let partners = self.add_storage::<Partner>(&format!("partners {runs}"), Some(0))?;
+        // SAFETY: the column is this set's. Its runs are of lists that had no partners.
+        unsafe { self.device.clear(self.rows_of(runs).all_words())? };
+        self.records.push(Records {
+            runs,
+            pools: vec![partners.index],
+        });
+        Ok(self.records.len() - 1)
+    }
+
+    /// The partners and then the pair columns, or none.
+    fn pools_of(&self, state: Option<usize>) -> &[usize] {
+        state.map_or(&[], |state| &self.records[state].pools)
     }
 
     /// Enqueues `kernel` on each particle, with an iterator over its `neighbors`. Otherwise as
@@ -57,8 +78,9 @@ impl<T: Real> ParticleSet<T> {
             others: self.indices(other)?,
             ..self.command(module, kernel, bind::list(own), launch_neighbors::<K>)?
         };
+        let state = self.slots_of(neighbors)?.state;
         for &(index, _) in command.own.iter().filter(|(_, used)| *used == Use::ByPair) {
-            let is_own = self.slots_of(neighbors)?.pair_columns.contains(&index);
+            let is_own = self.pools_of(state).contains(&index);
             require(
                 is_own,
                 "a pair column",
@@ -66,7 +88,6 @@ impl<T: Real> ParticleSet<T> {
                 "one of the loop's search",
             )?;
         }
-        self.slots_of(neighbors)?;
         self.submit(command)
     }
 
@@ -74,13 +95,11 @@ impl<T: Real> ParticleSet<T> {
     fn slots_of(&mut self, search: NeighborSearch) -> Result<&mut Slots> {
         let index = self.index(search.0)?;
         if self.searches[index].slots.is_none() {
-            self.require_whole("a loop over neighbors")?;
             self.search_to_change(search)?;
             self.searches[index].slots = Some(Slots {
                 entries: Buffer::scratch(&self.device, 0)?,
                 images: Buffer::scratch(&self.device, 0)?,
-                partners: Buffer::scratch(&self.device, 0)?,
-                pair_columns: Vec::new(),
+                state: None,
                 runs: self
                     .add_storage::<[u32; 2]>(&format!("slots of search {index}"), None)?
                     .index,
@@ -119,29 +138,28 @@ impl<T: Real> ParticleSet<T> {
             "at most 2^31",
         )?;
 
-        let if_needed = |is_needed: bool| if is_needed { len } else { 0 };
         let new = Slots {
-            runs: old.runs,
-            pair_columns: old.pair_columns.clone(),
             entries: Buffer::scratch(device, len)?,
-            images: Buffer::scratch(device, if_needed(search.large_rows > 0))?,
-            partners: Buffer::scratch(device, if_needed(!old.pair_columns.is_empty()))?,
+            images: Buffer::scratch(device, if search.large_rows > 0 { len } else { 0 })?,
+            ..*old
         };
-        let (mut buffers, mut columns) = (Vec::new(), Vec::new());
-        for &column in &old.pair_columns {
-            let words = self.data[column].words;
+        let (pools, mut buffers, mut both) =
+            (self.pools_of(old.state).to_vec(), Vec::new(), Vec::new());
+        for &pool in &pools {
+            let words = self.data[pool].words;
             let buffer = device.zeros::<u32>(len * words)?;
-            columns.push([self.rows_of(column), Rows::dense(buffer.ptr(), words)]);
+            both.push([self.rows_of(pool), Rows::dense(buffer.ptr(), words)]);
             buffers.push(buffer);
         }
-        let (columns, (_, inverse)) = (device.upload(&columns)?, self.domain.basis()?);
+        let (partners, columns) = both.split_first().unwrap_or((&[Rows::EMPTY; 2], &[]));
+        let (columns, (_, inverse)) = (device.upload(columns)?, self.domain.basis()?);
         // The rows of the inverse are as long as the reciprocals of the box's widths.
         let periodic = (0..3).filter(|&axis| self.domain.periodic()[axis]);
         let fill = FillSlots {
             search,
             starts: starts.ptr(),
             lists: self.lists_in(&new),
-            partners: [old.partners.ptr(), new.partners.ptr()],
+            partners: partners.map(Rows::cast),
             columns: columns.ptr(),
             same_image: periodic
                 .map(|axis| 0.25 / inverse[axis].length_squared())
@@ -151,8 +169,8 @@ impl<T: Real> ParticleSet<T> {
         device.stage("neighbors/slots", || unsafe {
             device.for_each(&BUILTIN, &fill)
         })?;
-        for (&column, buffer) in new.pair_columns.iter().zip(buffers) {
-            (self.data[column].buffer, self.data[column].fixed_len) = (buffer, Some(len));
+        for (pool, buffer) in pools.into_iter().zip(buffers) {
+            self.data[pool].replace(buffer);
         }
         self.searches[index].slots = Some(new);
         Ok(())
@@ -179,11 +197,7 @@ impl<T: Real> ParticleSet<T> {
             return Ok(None);
         };
         let lists = self.lists_in(slots);
-        for &(column, _) in command
-            .own
-            .iter()
-            .filter(|(column, _)| slots.pair_columns.contains(column))
-        {
+        for &(column, _) in command.own.iter().filter(|(_, used)| *used == Use::ByPair) {
             let forget = ForgetParted {
                 search: around.search,
                 lists,

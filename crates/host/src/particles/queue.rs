@@ -14,7 +14,7 @@ use std::any::TypeId;
 use std::collections::{HashSet, VecDeque};
 
 use bytemuck::Zeroable;
-use corpuscle_kernels::loops::{ForceSums, Neighborhood, ZeroTotal};
+use corpuscle_kernels::loops::{ForceSums, Neighborhood, Slot, ZeroTotal};
 use corpuscle_kernels::particles::links::LinkTables;
 use corpuscle_kernels::particles::plain_lists::PlainLists;
 use corpuscle_kernels::{Kernel, Ptr};
@@ -57,6 +57,16 @@ pub(super) struct Command<T: Real> {
     pub age: u32,
     /// Whether it refreshes the spheres itself, and so may halt the next turn.
     pub refreshes: bool,
+}
+
+impl<T: Real> Command<T> {
+    /// The columns in which it adds to other particles, and whether each holds `f64`s.
+    pub fn scattered(&self) -> impl Iterator<Item = (usize, bool)> {
+        self.own.iter().filter_map(|&(column, used)| match used {
+            Use::Scatters { is_double } => Some((column, is_double)),
+            _ => None,
+        })
+    }
 }
 
 pub(super) struct Queue<T: Real> {
@@ -179,7 +189,7 @@ impl<T: Real> ParticleSet<T> {
         let may_refresh = self.searches.len() == 1
             && !self.device.tuning().waiting_is_free
             && own.contains(&(POSITIONS, Use::Changes))
-            && own.iter().all(|&(_, used)| used != Use::Scatters);
+            && self.queue.backlog[0].scattered().next().is_none();
         if let Some(index) = search.filter(|&index| !self.searches[index].built) {
             self.searches[index].cell_search.links_ghosts |= may_refresh;
             // A build needs the results of all earlier loops.
@@ -276,6 +286,16 @@ impl<T: Real> ParticleSet<T> {
         around: Neighborhood<T>,
         turn: u64,
     ) -> Result<()> {
+        let mut read = 0..self.len;
+        if command.links.is_some() {
+            self.find_members()?;
+            self.fetch_link_ghosts(
+                [POSITIONS]
+                    .into_iter()
+                    .chain(command.others.iter().copied()),
+            )?;
+            read.end += self.link_ghost_count();
+        }
         let around = self.bind(command, around, turn)?;
         if self.is_empty() {
             return Ok(());
@@ -285,7 +305,7 @@ impl<T: Real> ParticleSet<T> {
             links: (command.links)
                 .map_or(Ok(Zeroable::zeroed()), |index| self.link_tables(index))?,
             forces: self.force_sums(command)?,
-            positions: self.ptr(POSITIONS),
+            positions: self.data[POSITIONS].rows(read).cast(),
         };
         // SAFETY: the handles were of this set and of the kernel's types, none that it changes is
         // given twice, and the search is built for these rows.
@@ -303,7 +323,10 @@ impl<T: Real> ParticleSet<T> {
         for (slot, &column) in around.others.iter_mut().zip(&command.others) {
             *slot = match command.search {
                 Some(index) => self.copy_of(index, column)?,
-                None => self.slot(column),
+                None => Slot {
+                    len: (self.len + self.link_ghost_count()) as u64,
+                    ..self.slot(column)
+                },
             };
         }
         let job = &mut around.job;

@@ -9,6 +9,7 @@ use corpuscle_kernels::Ptr;
 use corpuscle_kernels::geometry::Inputs;
 use corpuscle_kernels::loops::Slot;
 use corpuscle_kernels::primitives::rows::{PickRows, Rows};
+use rayon::prelude::*;
 
 use super::plain_lists::Slots;
 use super::split_loops::Ghosts;
@@ -27,6 +28,8 @@ pub(super) struct Search<T: Real> {
     pub cutoffs: Option<usize>,
     /// Of a split set, once it is built.
     pub ghosts: Option<Ghosts>,
+    /// Of a split set, the records of the excluded pairs.
+    pub exclusions: Option<usize>,
     /// Once a loop over neighbors has used it.
     pub slots: Option<Slots>,
     /// See `ForceSums`.
@@ -63,6 +66,7 @@ impl<T: Real> ParticleSet<T> {
             cell_search: CellSearch::new(&self.device, settings)?,
             cutoffs: None,
             ghosts: None,
+            exclusions: None,
             slots: None,
             force_sums: Buffer::scratch(&self.device, 0)?,
             built: false,
@@ -93,7 +97,20 @@ impl<T: Real> ParticleSet<T> {
             unknown.unwrap_or(&0),
             given_out,
         )?;
-        self.search_to_change(search)?.cell_search.exclude(pairs)
+        let (is_split, name) = (self.is_split(), format!("exclusions {}", self.data.len()));
+        let changed = self.search_to_change(search)?;
+        if !is_split {
+            return changed.cell_search.exclude(pairs);
+        }
+        let records =
+            (changed.exclusions).map_or_else(|| self.add_records::<[u64; 2]>(&name), Ok)?;
+        self.searches[search.0.index].exclusions = Some(records);
+        let mut both_ways = Vec::from_iter(pairs.iter().flat_map(|&[a, b]| [[a, b], [b, a]]));
+        both_ways.par_sort_unstable();
+        self.write_records(
+            records,
+            both_ways.into_par_iter().map(|pair| (pair[0], pair)),
+        )
     }
 
     /// Builds a search now, whether it needs it or not. Waits for all but its last stage.
@@ -124,6 +141,7 @@ impl<T: Real> ParticleSet<T> {
     /// Call this when rows have been added, removed or reordered.
     pub(super) fn forget_searches(&mut self) {
         self.arrangement += 1;
+        self.are_members_found = false;
         self.searches
             .iter_mut()
             .for_each(|search| search.built = false);

@@ -11,8 +11,12 @@ pub(super) struct SideStream {
 }
 
 impl<T: Real> ParticleSet<T> {
-    /// From now on, this stream follows the loops up to the start of each pair loop.
+    /// From now on, this stream follows the loops up to the start of each pair loop. A split set waits for each
+    /// loop, and returns its own.
     pub(crate) fn side_stream(&mut self) -> Result<Device> {
+        if self.is_split() {
+            return Ok(self.device.clone());
+        }
         if let Some(side) = &self.side_stream {
             return Ok(side.stream.clone());
         }

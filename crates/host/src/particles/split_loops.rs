@@ -3,7 +3,7 @@
 //! A search covers the rank's own particles, followed by ghosts: copies of other ranks' particles
 //! within its range. A pair loop starts sending the columns that have changed, computes the
 //! interior rows meanwhile, and then the rows near ghosts. The ranks first agree on whether the
-//! lists are still valid, so no loop has to be run again.
+//! lists are still valid, so no loop has to be run again. What a loop adds to a ghost goes back to its owner.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -17,7 +17,8 @@ use corpuscle_kernels::primitives::rows::{PickRows, Rows};
 
 use super::bind::Use;
 use super::migration::Manifest;
-use super::queue::Command;
+use super::queue::{Command, Tables};
+use super::searches::Search;
 use super::{IDS, POSITIONS, ParticleSet};
 use crate::device::BUILTIN;
 use crate::distributed::{Load, Partition, PeriodicImages, Route, SAMPLES};
@@ -50,12 +51,11 @@ impl Ghosts {
 impl<T: Real> ParticleSet<T> {
     pub(super) fn submit_split(&mut self, command: &Command<T>) -> Result<()> {
         // Totals and bins, which every rank ends up with in full.
-        let is_summed = |&&(index, used): &&(usize, Use)| {
-            used != Use::Reads && self.data[index].fixed_len.is_some()
-        };
-        let summed: Vec<Ptr<u32>> = (command.own.iter().filter(is_summed))
-            .map(|&(index, _)| self.rows_of(index).all_words())
-            .collect();
+        let summed = command
+            .own
+            .iter()
+            .filter(|(_, used)| matches!(used, Use::Totals | Use::Bins));
+        let summed = Vec::from_iter(summed.map(|&(index, _)| self.rows_of(index).all_words()));
         for &words in summed.iter().filter(|_| self.ranks.rank() > 0) {
             // SAFETY: they are this set's.
             unsafe { self.device.clear(words)? };
@@ -67,6 +67,11 @@ impl<T: Real> ParticleSet<T> {
                     self.build_split(index)?;
                 }
             }
+        }
+        for &(index, _) in command.own.iter().filter(|(_, used)| *used == Use::Least) {
+            // SAFETY: it is this set's, and a `u64`.
+            let mut global = unsafe { ViewMut::from_ptr(&self.device, self.ptr(index)) };
+            global.write(&[self.ranks.least(global.view().to_vec()?[0])?])?;
         }
         summed.into_iter().try_for_each(|words| {
             // SAFETY: they are this set's, and `f64`s.
@@ -148,6 +153,9 @@ impl<T: Real> ParticleSet<T> {
             self.schedule_sort();
         }
 
+        if let Some(records) = self.searches[index].exclusions {
+            self.searches[index].cell_search.exclusions = self.records_by_id(records)?;
+        }
         let (own, versions) = self.inputs_and_versions(index);
         let columns: Vec<_> = [POSITIONS, IDS]
             .into_iter()
@@ -168,25 +176,15 @@ impl<T: Real> ParticleSet<T> {
             self.post()?
                 .exchange
                 .plan(destinations, &mut ghosts.route)?;
-            self.pack(&ghosts.route, &manifest)?;
+            let arrived = self.send(&ghosts.route, &manifest)?;
             let (len, all) = (self.len, self.len + ghosts.route.arrivals());
-            let exchange = &mut self.post()?.exchange;
-            let arrived = exchange.send_and_receive(
-                ghosts.route.outward(),
-                manifest.words,
-                false,
-                &mut || Ok(()),
-            )?;
-            let copies = exchange.router.copies.ptr().part(0..len);
+            let copies = self.post()?.exchange.router.copies.ptr().part(0..len);
 
             let known = Rows::dense(
                 ghosts.known.reserve_with_slack(all * manifest.words)?,
                 manifest.words,
             );
-            let mut picks = vec![PickRows::all(
-                arrived.unwrap_or(Rows::EMPTY),
-                known.part(len..all),
-            )];
+            let mut picks = vec![PickRows::all(arrived, known.part(len..all))];
             for column in columns {
                 let target = manifest.column(known.part(0..len), column);
                 picks.extend(target.map(|target| PickRows::all(self.rows_of(column), target)));
@@ -203,6 +201,7 @@ impl<T: Real> ParticleSet<T> {
                 cell_search.sharing = Some(Sharing { copies, rounding });
                 cell_search.sort(&domain, &inputs)?;
                 cell_search.build(&inputs, false)?;
+                self.fill_slots(index)?;
             }
         }
         self.searches[index].ghosts = Some(ghosts);
@@ -257,42 +256,56 @@ impl<T: Real> ParticleSet<T> {
 
         let manifest = self.manifest(placing.filter(|_| moved).chain(stale.iter().copied()));
 
-        let cell_search = &self.searches[index].cell_search;
+        let Search {
+            cell_search, slots, ..
+        } = &self.searches[index];
         let mut around = Neighborhood::zeroed();
         (around.search, around.lists) = (cell_search.search, cell_search.lists);
-        let interior = cell_search.interior_rows.min(len);
+        // Plain lists forget their parted pairs before a loop, which takes the ghosts' positions.
+        let interior = if slots.is_some() {
+            0
+        } else {
+            cell_search.interior_rows.min(len)
+        };
         // SAFETY: the search is built, so its route is of the present rows.
         unsafe { self.pack(route, &manifest)? };
         let veto = moved && self.queue.take_halt()?.is_some();
-        let around = self.bind(command, around, 0)?;
-        let launch = |rows: Range<usize>| match rows.is_empty() {
+        let ghosts = len..len + route.arrivals();
+        for (column, _) in command.scattered() {
+            self.data[column].reserve(len, ghosts.end)?;
+            // SAFETY: the column has room for these rows.
+            unsafe { device.clear(self.data[column].rows(ghosts.clone()).all_words())? };
+        }
+        let mut around = self.bind(command, around, 0)?;
+        for (slot, (_, used)) in around.job.own.iter_mut().zip(&command.own) {
+            slot.len += if matches!(used, Use::Scatters { .. }) {
+                ghosts.len() as u64
+            } else {
+                0
+            };
+        }
+        let launch = |rows: Range<usize>, tables: &Tables<T>| match rows.is_empty() {
             true => Ok(()),
             // SAFETY: as in `enqueue`, and the rows are among the search's.
             false => unsafe {
-                (command.launch)(
-                    device,
-                    &command.module,
-                    &around.part(rows),
-                    &Zeroable::zeroed(),
-                )
+                (command.launch)(device, &command.module, &around.part(rows), tables)
             },
         };
-        if manifest.words == 0 {
-            return launch(0..len).map(|()| true);
-        }
 
-        let exchange = &mut self.post()?.exchange;
-        // SAFETY: the outbox was packed for this route.
-        let arrived = unsafe {
-            exchange.send_and_receive(route.outward(), manifest.words, veto, &mut || {
-                launch(0..interior)
-            })?
-        };
-        let Some(arrived) = arrived else {
-            return Ok(false);
-        };
-        if len > 0 {
-            if moved {
+        let (mut left, mut tables) = (0..len, Tables::zeroed());
+        if manifest.words > 0 {
+            let (exchange, meanwhile) = (&mut self.post()?.exchange, &mut || {
+                launch(0..interior, &tables)
+            });
+            // SAFETY: the outbox was packed for this route.
+            let arrived = unsafe {
+                exchange.send_and_receive(route.outward(), manifest.words, veto, meanwhile)?
+            };
+            let Some(arrived) = arrived else {
+                return Ok(false);
+            };
+            left.start = interior;
+            if len > 0 && moved {
                 let inputs = self.inputs_within(index, &manifest, arrived);
                 // SAFETY: these are the ghosts of the last build. Their owners watch how far they move.
                 unsafe {
@@ -301,11 +314,25 @@ impl<T: Real> ParticleSet<T> {
                         .refresh(&inputs, len, Ptr::EMPTY, 0)?
                 };
             }
-            for column in stale {
+            for column in stale.into_iter().filter(|_| len > 0) {
                 let ghosts = manifest.column(arrived, column).unwrap_or(Rows::EMPTY);
                 self.fill_copy(index, column, ghosts, len)?;
             }
         }
-        launch(interior..len).map(|()| true)
+        if len > 0 {
+            tables.lists = self.plain_lists(command, &around)?.unwrap_or(tables.lists);
+        }
+        launch(left, &tables)?;
+        for (column, is_double) in command.scattered() {
+            let terms = self.data[column].rows(ghosts.clone());
+            // SAFETY: these are the route's ghosts, of the column's type.
+            unsafe {
+                match is_double {
+                    true => self.add_to_owners::<f64>(route, terms, column),
+                    false => self.add_to_owners::<f32>(route, terms, column),
+                }?
+            };
+        }
+        Ok(true)
     }
 }

@@ -8,11 +8,14 @@ use super::neighbors::ExtentPlan;
 use crate::device::BUILTIN;
 use crate::distributed::{Messenger, Partition, Route, Router};
 use crate::error::require;
-use crate::{Body, Buffer, Real, Result, View};
+use crate::{Body, Buffer, Real, Result};
 
 /// The bodies that have come to this rank, and the way back to their senders.
 pub(crate) struct Delivery<T: Real> {
-    pub route: Route,
+    /// The input that each copy from here is of.
+    pub sources: Buffer<u32>,
+    /// How many copies went to each rank, and came from it.
+    counts: [Vec<usize>; 2],
     pub bodies: Buffer<Body<T>>,
 }
 
@@ -113,18 +116,49 @@ impl<T: Real> Delivery<T> {
                 size_of::<Body<T>>(),
                 route.outward(),
             )?;
-            Ok(Self { route, bodies })
+            drop(outbox);
+            let sources = Buffer::scratch(device, route.entries().len())?;
+            device.for_each(
+                &BUILTIN,
+                &PickRows::all(Rows::of(route.sources()), Rows::of(sources.ptr())),
+            )?;
+            Ok(Self {
+                sources,
+                counts: route.outward().map(<[usize]>::to_vec),
+                bodies,
+            })
         }
     }
 
     /// For messages between hosts: the input that each copy is of, and how many go to and come from each rank. Waits.
     pub fn into_route(self) -> Result<(Vec<u32>, [Vec<usize>; 2])> {
-        // SAFETY: a part of the route's own buffer.
-        let sources = unsafe { View::from_ptr(self.bodies.device(), self.route.sources()) };
-        Ok((
-            sources.to_vec()?,
-            self.route.outward().map(<[usize]>::to_vec),
-        ))
+        Ok((self.sources.to_vec()?, self.counts))
+    }
+
+    pub fn arrivals(&self) -> usize {
+        self.counts[1].iter().sum()
+    }
+
+    /// Returns a value for each of the sources, from one for each arrival. Collective, and waits.
+    pub fn send_back<V: bytemuck::Pod>(
+        &self,
+        messenger: &mut Messenger,
+        values: &Buffer<V>,
+    ) -> Result<Buffer<V>> {
+        assert_eq!(values.len(), self.arrivals());
+        let (returned, [sent, received]) = (
+            Buffer::scratch(&messenger.device, self.sources.len())?,
+            &self.counts,
+        );
+        // SAFETY: the buffers have a row for each arrival and each source.
+        unsafe {
+            messenger.exchange_rows(
+                [values.ptr().address(), returned.ptr().address()],
+                size_of::<V>(),
+                [received, sent],
+            )?
+        };
+        Ok(returned)
     }
 
     /// Sends another column after the bodies. Collective, and waits.
@@ -138,23 +172,19 @@ impl<T: Real> Delivery<T> {
     ) -> Result<Buffer<V>> {
         let device = self.bodies.device();
         let (outbox, inbox) = (
-            Buffer::<V>::scratch(device, self.route.entries().len())?,
+            Buffer::<V>::scratch(device, self.sources.len())?,
             Buffer::scratch(device, self.bodies.len())?,
         );
         // SAFETY: the caller's promise, and the buffers have a row for each entry and each arrival.
         unsafe {
             device.for_each(
                 &BUILTIN,
-                &PickRows::some(
-                    Rows::of(column),
-                    Rows::of(outbox.ptr()),
-                    self.route.sources(),
-                ),
+                &PickRows::some(Rows::of(column), Rows::of(outbox.ptr()), self.sources.ptr()),
             )?;
             messenger.exchange_rows(
                 [outbox.ptr().address(), inbox.ptr().address()],
                 size_of::<V>(),
-                self.route.outward(),
+                self.counts.each_ref().map(Vec::as_slice),
             )?;
         }
         Ok(inbox)

@@ -104,6 +104,11 @@ impl<T: Real> TreeBuilder<T> {
         })
     }
 
+    /// Frees the scratch memory of the sort, which is a quarter of all. The last tree stays.
+    pub fn shrink(&mut self, device: &Device) -> Result<()> {
+        SortPlan::new(device, 0).map(|empty| self.sort = empty)
+    }
+
     /// Builds the tree. Waits for its size, and once more for each round of key refinement.
     ///
     /// `sorted` is where the caller will then copy the points in the tree's order. Until then it holds the keys.

@@ -1,14 +1,16 @@
 //! The state of a molecular-dynamics run, as HDF5.
 
 use std::path::Path;
-use std::slice;
+use std::{io, slice};
 
 use hdf5::types::VarLenUnicode;
 use hdf5::{File, H5Type};
 
-use super::{Arity, Atoms, Cell, Format, PairCoefficients, RunSettings, Terms};
+use super::part::{Numbering, each_checked};
+use super::{Arity, Atoms, Cell, Format, PairCoefficients, Part, Pieces, RunSettings, Terms};
 use crate::hdf::attributes::{Attributes, write_list, write_scalar};
-use crate::hdf::{self, write_dataset};
+use crate::hdf::{self, write_dataset, write_rows};
+use crate::share::Share;
 use crate::{Error, Result};
 
 const VERSION_ATTRIBUTE: &str = "CorpuscleAtomsVersion";
@@ -18,8 +20,8 @@ const FORMAT_VERSION: u32 = 2;
 /// before it replaces an older one.
 ///
 /// Fails if the columns differ in length, a value is not finite or a mass is not positive.
-pub fn write_checkpoint(path: impl AsRef<Path>, atoms: &Atoms) -> Result<()> {
-    let path = path.as_ref();
+pub fn write_checkpoint(path: impl AsRef<Path>, pieces: &dyn Pieces) -> Result<()> {
+    let (path, atoms) = (path.as_ref(), pieces.head());
     (atoms.check()).map_err(|problem| Error::unsuitable(path, problem))?;
     hdf::write(path, |file| {
         write_scalar(file, VERSION_ATTRIBUTE, FORMAT_VERSION)?;
@@ -34,16 +36,13 @@ pub fn write_checkpoint(path: impl AsRef<Path>, atoms: &Atoms) -> Result<()> {
             write_list(file, "Origin", &cell.origin)?;
             write_list(file, "Periodic", &cell.periodic.map(i32::from))?;
         }
-        write_vectors(file, "Positions", &atoms.positions)?;
-        write_vectors(file, "Images", &atoms.images)?;
-        write_vectors(file, "Velocities", &atoms.velocities)?;
-        write_column(file, "Masses", &atoms.masses)?;
-        write_column(file, "Types", &atoms.types)?;
-        write_column(file, "IDs", &atoms.ids)?;
+        let mut terms_written = [0; 4];
+        let write = |piece: &Atoms| {
+            write_piece(file, atoms, piece, &mut terms_written).map_err(io::Error::other)
+        };
+        each_checked(pieces, write).map_err(|error| error.to_string())?;
         write_texts(file, "TypeNames", &atoms.type_names)?;
-        let frozen = Vec::from_iter(atoms.frozen.iter().map(|axes| axes.map(u8::from)));
-        write_vectors(file, "Frozen", &frozen)?;
-        write_molecules(file, atoms)?;
+        write_force_field(file, atoms)?;
         if let Some(run) = atoms.run {
             write_scalar(file, "Run", run)?;
         }
@@ -57,23 +56,106 @@ pub fn write_checkpoint(path: impl AsRef<Path>, atoms: &Atoms) -> Result<()> {
     })
 }
 
-/// What only molecules have. A dataset that would be empty is left out.
-fn write_molecules(file: &File, atoms: &Atoms) -> hdf5::Result<()> {
-    if !atoms.charges.is_empty() {
-        write_column(file, "Charges", &atoms.charges)?;
+/// Some rows of a dataset of this `shape`. The first that are not empty create it, unless it is empty as a whole.
+fn write_some<T: H5Type>(
+    file: &File,
+    name: &str,
+    (shape, first): (&[usize], usize),
+    values: &[T],
+) -> hdf5::Result<()> {
+    if !values.is_empty() || shape[0] == 0 && !file.link_exists(name) {
+        write_rows(file, name, (shape, first), values, false)?;
     }
-    if !atoms.molecules.is_empty() {
-        write_column(file, "Molecules", &atoms.molecules)?;
+    Ok(())
+}
+
+/// A column that the `head` lacks is an empty dataset, or is left out if only molecules have it.
+fn write_piece(
+    file: &File,
+    head: &Atoms,
+    piece: &Atoms,
+    terms_written: &mut [usize; 4],
+) -> hdf5::Result<()> {
+    let (rows, first) = (
+        |in_head: usize| if in_head > 0 { head.total() } else { 0 },
+        piece.part.before,
+    );
+    let frozen = Vec::from_iter(
+        piece
+            .frozen
+            .as_flattened()
+            .iter()
+            .map(|&is_frozen| u8::from(is_frozen)),
+    );
+    write_some(
+        file,
+        "Positions",
+        (&[head.total(), 3], first),
+        piece.positions.as_flattened(),
+    )?;
+    write_some(
+        file,
+        "Images",
+        (&[rows(head.images.len()), 3], first),
+        piece.images.as_flattened(),
+    )?;
+    write_some(
+        file,
+        "Velocities",
+        (&[rows(head.velocities.len()), 3], first),
+        piece.velocities.as_flattened(),
+    )?;
+    write_some(
+        file,
+        "Masses",
+        (&[rows(head.masses.len())], first),
+        &piece.masses,
+    )?;
+    write_some(file, "Types", (&[head.total()], first), &piece.types)?;
+    write_some(file, "IDs", (&[head.total()], first), &piece.ids)?;
+    write_some(
+        file,
+        "Frozen",
+        (&[rows(head.frozen.len()), 3], first),
+        &frozen,
+    )?;
+    if !piece.charges.is_empty() {
+        write_some(file, "Charges", (&[head.total()], first), &piece.charges)?;
     }
-    for (terms, Arity { title, members, .. }) in atoms.terms.iter().zip(Arity::ALL) {
+    if !piece.molecules.is_empty() {
+        write_some(
+            file,
+            "Molecules",
+            (&[head.total()], first),
+            &piece.molecules,
+        )?;
+    }
+    for ((terms, Arity { title, members, .. }), first) in
+        piece.terms.iter().zip(Arity::ALL).zip(terms_written)
+    {
         if !terms.type_names.is_empty() {
-            write_dataset(
+            write_some(
                 file,
                 &format!("{title}s"),
-                &[terms.types.len(), members],
+                (&[terms.total(), members], *first),
                 &terms.members,
             )?;
-            write_column(file, &format!("{title}Types"), &terms.types)?;
+            write_some(
+                file,
+                &format!("{title}Types"),
+                (&[terms.total()], *first),
+                &terms.types,
+            )?;
+            *first += terms.types.len();
+        }
+    }
+    Ok(())
+}
+
+/// What the file that the run started from says of it.
+fn write_force_field(file: &File, atoms: &Atoms) -> hdf5::Result<()> {
+    for (terms, Arity { title, .. }) in atoms.terms.iter().zip(Arity::ALL) {
+        if !terms.type_names.is_empty() {
             write_texts(file, &format!("{title}TypeNames"), &terms.type_names)?;
             write_texts(file, &format!("{title}Coefficients"), &terms.coefficients)?;
             write_texts(
@@ -103,19 +185,21 @@ fn write_molecules(file: &File, atoms: &Atoms) -> hdf5::Result<()> {
     }
 }
 
-fn read_molecules(file: &File) -> hdf5::Result<Atoms> {
+fn read_molecules(file: &File, share: Share) -> hdf5::Result<Atoms> {
     let mut atoms = Atoms::default();
     if file.link_exists("Charges") {
-        atoms.charges = values(file, "Charges", &[])?;
+        atoms.charges = values(file, "Charges", &[], share)?;
     }
     if file.link_exists("Molecules") {
-        atoms.molecules = values(file, "Molecules", &[])?;
+        atoms.molecules = values(file, "Molecules", &[], share)?;
     }
     for (terms, Arity { title, members, .. }) in atoms.terms.iter_mut().zip(Arity::ALL) {
         if file.link_exists(&format!("{title}s")) {
+            let Part { before, after, .. } = share.part(row_count(file, &format!("{title}s"))?);
             *terms = Terms {
-                members: values(file, &format!("{title}s"), &[members])?,
-                types: values(file, &format!("{title}Types"), &[])?,
+                elsewhere: before + after,
+                members: values(file, &format!("{title}s"), &[members], share)?,
+                types: values(file, &format!("{title}Types"), &[], share)?,
                 type_names: texts(file, &format!("{title}TypeNames"))?,
                 coefficients: texts(file, &format!("{title}Coefficients"))?,
                 style: texts(file, &format!("{title}Style"))?.concat(),
@@ -139,18 +223,10 @@ fn read_molecules(file: &File) -> hdf5::Result<Atoms> {
     Ok(atoms)
 }
 
-fn write_column<T: H5Type>(file: &File, name: &str, values: &[T]) -> hdf5::Result<()> {
-    write_dataset(file, name, &[values.len()], values).map(drop)
-}
-
-fn write_vectors<T: H5Type>(file: &File, name: &str, vectors: &[[T; 3]]) -> hdf5::Result<()> {
-    write_dataset(file, name, &[vectors.len(), 3], vectors.as_flattened()).map(drop)
-}
-
 fn write_texts(file: &File, name: &str, texts: &[String]) -> hdf5::Result<()> {
     let texts: Result<Vec<VarLenUnicode>, _> = texts.iter().map(|text| text.parse()).collect();
     let texts = texts.map_err(|error| format!("{name}: {error}"))?;
-    write_column(file, name, &texts)
+    write_dataset(file, name, &[texts.len()], &texts).map(drop)
 }
 
 /// Whether `path` is a file that [`write_checkpoint`] wrote.
@@ -158,12 +234,12 @@ pub fn is_checkpoint(path: &Path) -> bool {
     path.is_file() && hdf::open(path).is_ok_and(|file| Attributes::of(&file).has(VERSION_ATTRIBUTE))
 }
 
-pub(super) fn read(path: &Path) -> Result<Atoms> {
-    let atoms = hdf::open(path).and_then(|file| read_file(&file));
+pub(super) fn read(path: &Path, share: Share) -> Result<Atoms> {
+    let atoms = hdf::open(path).and_then(|file| read_file(&file, share));
     atoms.map_err(|error| Error::atoms(path, error.to_string()))
 }
 
-fn read_file(file: &File) -> hdf5::Result<Atoms> {
+fn read_file(file: &File, share: Share) -> hdf5::Result<Atoms> {
     let attributes = Attributes::of(file);
     let version = attributes.number(VERSION_ATTRIBUTE).unwrap_or(f64::NAN);
     if !(1.0..=f64::from(FORMAT_VERSION)).contains(&version) {
@@ -180,7 +256,7 @@ fn read_file(file: &File) -> hdf5::Result<Atoms> {
     });
     let step = file.attr("Step").ok().map(|step| step.read_scalar());
     let run = file.attr("Run").ok().map(|run| run.read_scalar());
-    let frozen = (version > 1.0).then(|| vectors::<u8>(file, "Frozen"));
+    let frozen = (version > 1.0).then(|| vectors::<u8>(file, "Frozen", share));
     let frozen = frozen.transpose()?.unwrap_or_default();
     let settings = if file.link_exists("SettingsJson") {
         Some(RunSettings::Json(texts(file, "SettingsJson")?.concat()))
@@ -189,23 +265,32 @@ fn read_file(file: &File) -> hdf5::Result<Atoms> {
     } else {
         None
     };
-    let atoms = Atoms {
+    let mut atoms = Atoms {
         format: Format::Checkpoint,
+        part: share.part(row_count(file, "Positions")?),
         cell: cell.transpose()?,
-        positions: vectors(file, "Positions")?,
-        images: vectors(file, "Images")?,
-        velocities: vectors(file, "Velocities")?,
-        masses: values(file, "Masses", &[])?,
-        types: values(file, "Types", &[])?,
-        ids: values(file, "IDs", &[])?,
+        positions: vectors(file, "Positions", share)?,
+        images: vectors(file, "Images", share)?,
+        velocities: vectors(file, "Velocities", share)?,
+        masses: values(file, "Masses", &[], share)?,
+        types: values(file, "Types", &[], share)?,
+        ids: values(file, "IDs", &[], share)?,
         type_names: texts(file, "TypeNames")?,
         frozen: Vec::from_iter(frozen.iter().map(|axes| axes.map(|flag| flag != 0))),
         settings,
         run: run.transpose().map_err(|_| missing("Run"))?,
         step: step.transpose().map_err(|_| missing("Step"))?,
         time: attributes.number("Time"),
-        ..read_molecules(file)?
+        ..read_molecules(file, share)?
     };
+    if share.parts > 1 && atoms.bonded_terms() > 0 {
+        let (mut numbering, parts) = (Numbering::default(), atoms.total().div_ceil(1 << 20));
+        for index in 0..parts {
+            (values(file, "IDs", &[], Share { index, parts })?.into_iter())
+                .for_each(|id| numbering.push(id));
+        }
+        atoms.part.numbering = numbering.into();
+    }
     atoms.check()?;
     Ok(atoms)
 }
@@ -219,23 +304,41 @@ fn list<const N: usize>(attributes: &Attributes, name: &str) -> hdf5::Result<[f6
     (numbers.and_then(|numbers| numbers.try_into().ok())).ok_or_else(|| missing(name))
 }
 
-/// A dataset whose rows have the shape `row`.
-fn values<T: H5Type>(file: &File, name: &str, row: &[usize]) -> hdf5::Result<Vec<T>> {
-    let dataset = file.dataset(name).ok();
+fn row_count(file: &File, name: &str) -> hdf5::Result<usize> {
+    let rows = file
+        .dataset(name)
+        .ok()
+        .and_then(|dataset| dataset.shape().first().copied());
     // Each row takes at least a byte of the file. Checking that keeps a damaged shape from
     // exhausting memory.
-    let dataset = dataset
-        .filter(|dataset| dataset.shape().get(1..) == Some(row))
-        .filter(|dataset| dataset.shape()[0] as u64 <= file.size());
-    (dataset.and_then(|dataset| dataset.read_raw().ok())).ok_or_else(|| missing(name))
+    rows.filter(|&rows| rows as u64 <= file.size())
+        .ok_or_else(|| missing(name))
 }
 
-fn vectors<T: H5Type + Copy>(file: &File, name: &str) -> hdf5::Result<Vec<[T; 3]>> {
-    Ok(values(file, name, &[3])?.as_chunks().0.to_vec())
+/// A share of a dataset whose rows have the shape `row`.
+fn values<T: H5Type>(file: &File, name: &str, row: &[usize], share: Share) -> hdf5::Result<Vec<T>> {
+    let (own, dataset) = (share.of(row_count(file, name)?), file.dataset(name)?);
+    let values = match row {
+        _ if dataset.shape()[1..] != *row => None,
+        _ if own.is_empty() => Some(Vec::new()),
+        [] => dataset
+            .read_slice_1d(own)
+            .ok()
+            .map(|array| array.into_raw_vec_and_offset().0),
+        _ => dataset
+            .read_slice_2d((own, ..))
+            .ok()
+            .map(|array| array.into_raw_vec_and_offset().0),
+    };
+    values.ok_or_else(|| missing(name))
+}
+
+fn vectors<T: H5Type + Copy>(file: &File, name: &str, share: Share) -> hdf5::Result<Vec<[T; 3]>> {
+    Ok(values(file, name, &[3], share)?.as_chunks().0.to_vec())
 }
 
 fn texts(file: &File, name: &str) -> hdf5::Result<Vec<String>> {
-    let texts = values::<VarLenUnicode>(file, name, &[])?;
+    let texts = values::<VarLenUnicode>(file, name, &[], Share::WHOLE)?;
     let owned = |text: &VarLenUnicode| String::from_utf8_lossy(text.as_bytes()).into_owned();
     Ok(texts.iter().map(owned).collect())
 }

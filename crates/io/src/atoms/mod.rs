@@ -23,6 +23,7 @@ mod elements;
 pub mod force_field;
 mod lammps;
 mod nist;
+mod part;
 mod reader;
 mod terms;
 mod text;
@@ -33,6 +34,7 @@ use std::fmt;
 pub use checkpoint::{is_checkpoint, write_checkpoint};
 pub use dcd::{Dcd, Spacing};
 pub use lammps::{check_lammps_data, write_lammps_data};
+pub use part::{Part, Pieces};
 pub use reader::{Reader, is_atoms};
 pub use terms::{Arity, Terms};
 pub use xyz::{Trajectory, write_xyz};
@@ -132,6 +134,8 @@ pub struct Atoms {
     pub format: Format,
     /// How many frames the file has. Writers ignore it.
     pub frames: usize,
+    /// Which atoms these are, if [not all](Reader::read_part).
+    pub part: Part,
     /// The box, if there is one.
     pub cell: Option<Cell>,
     /// Positions as stored, which may be outside the cell.
@@ -194,9 +198,9 @@ impl Atoms {
         self.charges.iter().any(|&charge| charge != 0.0)
     }
 
-    /// The number of bonds, angles, dihedrals and impropers together.
+    /// The number of bonds, angles, dihedrals and impropers together, in all parts.
     pub fn bonded_terms(&self) -> usize {
-        self.terms.iter().map(|terms| terms.types.len()).sum()
+        self.terms.iter().map(Terms::total).sum()
     }
 
     /// Adds the columns that a reader fills row by row.
@@ -216,7 +220,7 @@ impl Atoms {
 
     /// Checks that the columns have matching lengths and valid values.
     fn check(&self) -> Result<(), String> {
-        let count = self.len();
+        let (count, first) = (self.len(), self.part.before);
         for (name, length, may_be_empty) in [
             ("types", self.types.len(), false),
             ("ids", self.ids.len(), false),
@@ -237,15 +241,23 @@ impl Atoms {
             ("velocity", &self.velocities),
         ] {
             if let Some(at) = vectors.iter().position(|vector| !is_finite(vector)) {
-                return Err(format!("atom {at} has the {name} {:?}", vectors[at]));
+                return Err(format!(
+                    "atom {} has the {name} {:?}",
+                    first + at,
+                    vectors[at]
+                ));
             }
         }
         if let Some(at) = (self.masses.iter()).position(|&mass| !(mass.is_finite() && mass > 0.0)) {
-            return Err(format!("atom {at} has the mass {:?}", self.masses[at]));
+            return Err(format!(
+                "atom {} has the mass {:?}",
+                first + at,
+                self.masses[at]
+            ));
         }
         let names = self.type_names.len();
         if let Some(at) = self.types.iter().position(|&of| of as usize >= names) {
-            let index = self.types[at];
+            let (at, index) = (first + at, self.types[at]);
             return Err(format!(
                 "atom {at} has type {index}, but only {names} types have names"
             ));
@@ -259,7 +271,7 @@ impl Atoms {
             return Err("there are coefficients for a type without a name".into());
         }
         (self.terms.iter().zip(Arity::ALL))
-            .try_for_each(|(terms, arity)| terms.check(arity, count))?;
+            .try_for_each(|(terms, arity)| terms.check(arity, self.total()))?;
         match self.cell {
             Some(cell) if !(cell.vectors.iter().all(is_finite) && is_finite(&cell.origin)) => {
                 Err(format!("the cell is not finite: {cell:?}"))

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::text::{Text, words};
 use super::{Atoms, checkpoint, lammps, nist, xyz};
+use crate::share::Share;
 use crate::text::number::{self, resembles_value};
 use crate::{Error, Result};
 
@@ -86,7 +87,13 @@ impl<'a> Reader<'a> {
     /// Fails if a row is short, long or not made of finite numbers, or if any frame or section has
     /// a different number of rows than its header states.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Atoms> {
-        let path = path.as_ref();
+        self.read_part(path, 0, 1)
+    }
+
+    /// Reads part `index` of `parts`. Of n atoms, or of n terms, it starts at ⌊n · `index` / `parts`⌋. The rows of
+    /// the other parts are not checked, nor kept, but LAMMPS's text is gone through twice, and takes 8 bytes for each id.
+    pub fn read_part(&self, path: impl AsRef<Path>, index: usize, parts: usize) -> Result<Atoms> {
+        let (path, share) = (path.as_ref(), Share::new(index, parts)?);
         let metadata = path.metadata().map_err(|cause| Error::read(path, cause))?;
         if !metadata.is_file() {
             return Err(Error::atoms(path, "this is not an ordinary file"));
@@ -96,12 +103,16 @@ impl<'a> Reader<'a> {
             atoms => Ok(Atoms { frames: 1, ..atoms }),
         };
         let atoms = match layout(path)? {
-            Some(Layout::Xyz) => xyz::read(Text::open(path)?, self.frame)?,
-            Some(Layout::LammpsDump) => lammps::dump::read(Text::open(path)?, self.frame)?,
-            Some(Layout::Checkpoint) => single(checkpoint::read(path))?,
-            Some(Layout::LammpsData) => single(lammps::read(Text::open(path)?, self.atom_style))?,
-            Some(Layout::NistCuboid) => single(nist::read_cuboid(Text::open(path)?))?,
-            Some(Layout::NistTilted) => single(nist::read_tilted(Text::open(path)?))?,
+            Some(Layout::Xyz) => xyz::read(Text::open(path)?, self.frame, share)?,
+            Some(Layout::LammpsDump) => lammps::read_share(share, |keep| {
+                lammps::dump::read(Text::open(path)?, self.frame, keep)
+            })?,
+            Some(Layout::Checkpoint) => single(checkpoint::read(path, share))?,
+            Some(Layout::LammpsData) => single(lammps::read_share(share, |keep| {
+                lammps::read(Text::open(path)?, self.atom_style, keep)
+            }))?,
+            Some(Layout::NistCuboid) => share.cut(single(nist::read_cuboid(Text::open(path)?))?),
+            Some(Layout::NistTilted) => share.cut(single(nist::read_tilted(Text::open(path)?))?),
             None => {
                 let problem = "this is neither XYZ, which starts with the number of atoms, nor \
                                LAMMPS data, a LAMMPS dump, a NIST configuration or a checkpoint";

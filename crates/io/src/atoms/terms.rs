@@ -46,6 +46,8 @@ pub struct Terms {
     pub types: Vec<u32>,
     /// The indices of each term's atoms, one term after another.
     pub members: Vec<u64>,
+    /// How many more terms the other [parts](super::Part) have. A part's terms may name any atoms.
+    pub elsewhere: usize,
     /// Each type's label or number.
     pub type_names: Vec<String>,
     /// For each type, the words of its row of coefficients in the file, which may be none.
@@ -55,6 +57,11 @@ pub struct Terms {
 }
 
 impl Terms {
+    /// How many there are in all parts.
+    pub fn total(&self) -> usize {
+        self.types.len() + self.elsewhere
+    }
+
     pub(super) fn check(
         &self,
         Arity { name, members, .. }: Arity,

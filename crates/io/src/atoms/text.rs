@@ -226,7 +226,8 @@ pub(super) struct Species {
 }
 
 impl Species {
-    fn index(&mut self, name: &str) -> u32 {
+    /// Makes a name known, without an atom.
+    pub fn index(&mut self, name: &str) -> u32 {
         let next = self.indices.len() as u32;
         let known = self.indices.get(name).copied();
         known.unwrap_or_else(|| *self.indices.entry(name.to_owned()).or_insert(next))

@@ -4,11 +4,12 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use super::Atoms;
+use super::{Atoms, Pieces};
+use crate::share::Share;
 use crate::{Feature, Result};
 
 /// Fails, because checkpoints are HDF5 files.
-pub fn write_checkpoint(_: impl AsRef<Path>, _: &Atoms) -> Result<()> {
+pub fn write_checkpoint(_: impl AsRef<Path>, _: &dyn Pieces) -> Result<()> {
     Err(Feature::Hdf5.missing())
 }
 
@@ -20,6 +21,6 @@ pub fn is_checkpoint(path: &Path) -> bool {
         && start == *b"\x89HDF"
 }
 
-pub(super) fn read(_: &Path) -> Result<Atoms> {
+pub(super) fn read(_: &Path, _: Share) -> Result<Atoms> {
     Err(Feature::Hdf5.missing())
 }

@@ -1,13 +1,15 @@
 //! Reads a table from a NumPy `.npy` file.
 
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::fs::File;
-use std::io::{BufReader, Read};
+use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr};
 
 use super::Table;
 use super::columns::{COLUMNS_HINT, ColumnSpec, Columns};
+use crate::share::Share;
 use crate::text::column_names::without_brackets;
 use crate::{Error, Result};
 
@@ -16,11 +18,16 @@ const MAGIC: [u8; 6] = *b"\x93NUMPY";
 /// An array with more columns is probably transposed, and is refused.
 const MAX_COLUMNS: u64 = 4096;
 
+/// So many rows are read at a time.
+const BLOCK_ROWS: usize = 1 << 14;
+
 /// Where the values of a column lie among the array's bytes.
 struct Column {
     name: String,
     /// `None` for a field that has a structure of its own.
     number_type: Option<TypeStr>,
+    /// That of the rows which hold it, and its place in each.
+    start: usize,
     offset: usize,
     stride: usize,
 }
@@ -33,18 +40,52 @@ pub(super) fn is_array(path: &Path) -> bool {
         && start == MAGIC
 }
 
-pub(super) fn read(path: &Path, spec: &ColumnSpec) -> Result<Table> {
-    let unreadable = |source| Error::read(path, source);
-    let mut file = BufReader::new(File::open(path).map_err(unreadable)?);
+/// Returns the number of all rows too.
+pub(super) fn read(path: &Path, spec: &ColumnSpec, share: Share) -> Result<(Table, usize)> {
+    let (unreadable, invalid) = (
+        |source| Error::read(path, source),
+        |problem| Error::invalid(format!("{}: {problem}", path.display())),
+    );
+    let mut file = File::open(path).map_err(unreadable)?;
     let header = NpyHeader::from_reader(&mut file).map_err(unreadable)?;
-    let mut bytes = Vec::new();
-    file.read_to_end(&mut bytes).map_err(unreadable)?;
-    bodies(&header, &bytes, spec)
-        .map_err(|problem| Error::invalid(format!("{}: {problem}", path.display())))
+    let start = file.stream_position().map_err(unreadable)?;
+    let len = file
+        .metadata()
+        .map_err(unreadable)?
+        .len()
+        .saturating_sub(start);
+    let (count, stored) = stored_columns(&header, len as usize).map_err(invalid)?;
+    let columns = meanings(&header, &stored, spec).map_err(invalid)?;
+    let (mut table, own) = (Table::with_columns(&columns), share.of(count));
+    for first in own.clone().step_by(BLOCK_ROWS) {
+        let (rows, mut blocks) = (first..own.end.min(first + BLOCK_ROWS), BTreeMap::new());
+        for column in &stored {
+            if let Entry::Vacant(block) = blocks.entry(column.start) {
+                let bytes = block.insert(vec![0; rows.len() * column.stride]);
+                let place = SeekFrom::Start(start + (column.start + first * column.stride) as u64);
+                (file.seek(place).and_then(|_| file.read_exact(bytes))).map_err(unreadable)?;
+            }
+        }
+        let blocks = Vec::from_iter(stored.iter().map(|column| &blocks[&column.start]));
+        for row in rows {
+            let number = |column: usize| stored[column].number(blocks[column], row - first);
+            let text = |column: usize| match (number(column), &stored[column].number_type) {
+                (Some(value), _) => value.to_string(),
+                (None, Some(other)) => format!("of type {other}"),
+                (None, None) => "a record".to_owned(),
+            };
+            let body = columns.body(number, text);
+            table.push(
+                body.map_err(|problem| {
+                    invalid(format!("in row {row}, counted from 0, {problem}"))
+                })?,
+            );
+        }
+    }
+    Ok((table, count))
 }
 
-fn bodies(header: &NpyHeader, bytes: &[u8], spec: &ColumnSpec) -> Result<Table, String> {
-    let (count, stored) = stored_columns(header, bytes.len())?;
+fn meanings(header: &NpyHeader, stored: &[Column], spec: &ColumnSpec) -> Result<Columns, String> {
     let names = Vec::from_iter(stored.iter().map(|column| column.name.as_str()));
     let columns = match (spec, header.dtype()) {
         (ColumnSpec::FromFile, DType::Plain(_)) => Columns::default_order(stored.len()),
@@ -63,18 +104,7 @@ fn bodies(header: &NpyHeader, bytes: &[u8], spec: &ColumnSpec) -> Result<Table, 
             "the array has {found} columns, but --columns lists {listed}"
         ));
     }
-    let mut table = Table::with_columns(&columns);
-    for row in 0..count {
-        let number = |column: usize| stored[column].number(bytes, row);
-        let text = |column: usize| match (number(column), &stored[column].number_type) {
-            (Some(value), _) => value.to_string(),
-            (None, Some(other)) => format!("of type {other}"),
-            (None, None) => "a record".to_owned(),
-        };
-        let body = columns.body(number, text);
-        table.push(body.map_err(|problem| format!("in row {row}, counted from 0, {problem}"))?);
-    }
-    Ok(table)
+    Ok(columns)
 }
 
 /// The number of rows, and the columns, of an array whose values take `len` bytes.
@@ -94,17 +124,25 @@ fn stored_columns(header: &NpyHeader, len: usize) -> Result<(usize, Vec<Column>)
             DType::Plain(plain) => Some(plain.clone()),
             _ => None,
         },
+        start: 0,
         offset,
         stride,
     };
     let mut columns = Vec::new();
     match (&dtype, shape) {
         (DType::Plain(_), &[count, width @ ..=MAX_COLUMNS]) => {
-            let (step, stride) = match header.order() {
-                Order::C => (item_len, item_len.saturating_mul(width as usize)),
-                Order::Fortran => (item_len.saturating_mul(count as usize), item_len),
+            let nth = |index: usize| match header.order() {
+                Order::C => column(
+                    String::new(),
+                    &dtype,
+                    index * item_len,
+                    item_len.saturating_mul(width as usize),
+                ),
+                Order::Fortran => Column {
+                    start: index * item_len * count as usize,
+                    ..column(String::new(), &dtype, 0, item_len)
+                },
             };
-            let nth = |index| column(String::new(), &dtype, index * step, stride);
             columns.extend((0..width as usize).map(nth));
         }
         (DType::Record(fields), [_]) => {

@@ -12,7 +12,6 @@ mod columns;
 mod decimal_marks;
 mod header;
 mod names;
-mod part;
 mod preamble;
 mod reader;
 mod rows;

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use super::columns::ColumnSpec;
-use super::part::Part;
 use super::preamble::Preamble;
 use super::rows::{Layout, Rows};
 use super::{Table, array, cells};
+use crate::share::Share;
 use crate::text::{Block, Lines, excerpt, parse_blocks};
 use crate::{Error, Result};
 
@@ -62,48 +62,34 @@ impl<'a> Reader<'a> {
     /// numbers, or that has a negative mass, is an error, and so is a header that is not
     /// understood. A text without rows is an error unless [`write`](super::write) made it.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Table> {
-        Ok(self.read_some(path.as_ref(), Part::WHOLE)?.0)
+        Ok(self.read_some(path.as_ref(), Share::WHOLE)?.0)
     }
 
     /// Reads part `index` of `parts`, and returns the number n of all bodies too. The part starts at the body
-    /// ⌊n · `index` / `parts`⌋. All rows are checked, but of a text little more than the part is ever in memory.
+    /// ⌊n · `index` / `parts`⌋. All rows of a text are checked, but little more than the part is ever in memory.
     pub fn read_part(
         &self,
         path: impl AsRef<Path>,
         index: usize,
         parts: usize,
     ) -> Result<(Table, usize)> {
-        if index >= parts {
-            return Err(Error::invalid(format!(
-                "there is no part {index} among {parts}"
-            )));
-        }
-        self.read_some(
-            path.as_ref(),
-            Part {
-                index,
-                count: parts,
-            },
-        )
+        self.read_some(path.as_ref(), Share::new(index, parts)?)
     }
 
-    fn read_some(&self, path: &Path, part: Part) -> Result<(Table, usize)> {
+    fn read_some(&self, path: &Path, part: Share) -> Result<(Table, usize)> {
         let spec = self.columns.map_or(Ok(ColumnSpec::FromFile), |text| {
             let quoted = excerpt(text);
             ColumnSpec::parse(text)
                 .map_err(|problem| Error::invalid(format!("--columns {quoted} {problem}")))
         })?;
-        if !array::is_array(path) {
-            return read_text(path, &spec, part);
+        match array::is_array(path) {
+            true => array::read(path, &spec, part),
+            false => read_text(path, &spec, part),
         }
-        let mut table = array::read(path, &spec)?;
-        let count = table.len();
-        table.keep(part.of(count));
-        Ok((table, count))
     }
 }
 
-fn read_text(path: &Path, spec: &ColumnSpec, part: Part) -> Result<(Table, usize)> {
+fn read_text(path: &Path, spec: &ColumnSpec, part: Share) -> Result<(Table, usize)> {
     let mut lines = Lines::open(path)?;
     let mut preamble = Preamble::new(path, spec);
     let (mut first, mut text) = (None, String::new());
@@ -136,10 +122,10 @@ fn read_rows(
     lines: &mut Lines,
     layout: &Layout,
     (first_line, mut text): (u64, String),
-    part: Part,
+    part: Share,
 ) -> Result<(Table, usize)> {
     // The number of lines tells where a part ends at the latest. A pipe can be read only once.
-    let most = if part.index + 1 < part.count && path.is_file() {
+    let most = if part.index + 1 < part.parts && path.is_file() {
         count_lines(path)?
     } else {
         usize::MAX

@@ -1,10 +1,12 @@
 //! Turns the rows of a text table into bodies.
 
+use std::ops::Range;
+
 use super::Table;
 use super::cells::{self, BLANKS, Splitter, TAB, filled_width, has_width, is_blank};
 use super::columns::{Columns, column_count};
 use super::decimal_marks::DecimalMarks;
-use super::part::Part;
+use crate::share::Share;
 use crate::text::{excerpt, number};
 
 /// How the rows of one table are laid out.
@@ -149,7 +151,7 @@ impl<'a> Rows<'a> {
     }
 
     /// Drops bodies that cannot belong to the `part` of a table with at most `most` of them.
-    pub(super) fn trim(&mut self, part: Part, most: usize) {
+    pub(super) fn trim(&mut self, part: Share, most: usize) {
         let (held, first) = (self.table.len(), self.dropped[0]);
         let start = part.of(self.len() - self.numbered.len()).start - first;
         // Moving the rest up is worth it only now and then.
@@ -160,7 +162,7 @@ impl<'a> Rows<'a> {
     }
 
     /// The part and the number of all bodies, or the line and the message for an ambiguous number such as `1,234`.
-    pub(super) fn finish(mut self, part: Part) -> Result<(Table, usize), (u64, String)> {
+    pub(super) fn finish(mut self, part: Share) -> Result<(Table, usize), (u64, String)> {
         let (mut count, mut first) = (self.len(), self.dropped[0]);
         // Among rows that start with plain ids, `#2` is row 2 turned into a comment.
         if !self.has_names && self.numbered.len() < count {
@@ -191,4 +193,16 @@ fn remove<T>(values: &mut Vec<T>, indices: &[usize]) {
             .next()
             .is_some_and(|at| indices.binary_search(&at).is_err())
     });
+}
+
+impl Table {
+    fn keep(&mut self, bodies: Range<usize>) {
+        fn keep<V>(values: &mut Vec<V>, bodies: &Range<usize>) {
+            values.truncate(bodies.end);
+            values.drain(..bodies.start.min(values.len()));
+        }
+        keep(&mut self.masses, &bodies);
+        keep(&mut self.positions, &bodies);
+        keep(&mut self.velocities, &bodies);
+    }
 }

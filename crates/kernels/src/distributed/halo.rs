@@ -21,6 +21,8 @@ arguments! {
         pub reach: [f64; 3],
         /// 1 for a periodic axis. Along the others, the outermost parts extend to infinity.
         pub repeats: [u64; 3],
+        /// The most parts along an axis that a particle goes to. Their number leaves it one image in each.
+        pub most_parts: [u64; 3],
     }
 }
 
@@ -62,7 +64,9 @@ impl<T: Real> Destinations<T> {
             }
             turns as i32 * count + low
         };
-        for part in part(place - self.reach[axis])..part(place + self.reach[axis]) + 1 {
+        let first = part(place - self.reach[axis]);
+        let parts = (part(place + self.reach[axis]) + 1 - first).min(self.most_parts[axis] as i32);
+        for part in first..first + parts {
             visit(
                 outer * count as u32 + part.rem_euclid(count) as u32,
                 -part.div_euclid(count),
@@ -197,7 +201,7 @@ impl<T: Real> ForEach for PackPositions<T> {
 arguments! {
     /// Adds one component of each ghost's returned value to the particle that it is a copy of.
     pub struct AddToOwners<T: Real> {
-        pub entries: Ptr<Entry>,
+        pub sources: Ptr<u32>,
         pub terms: Ptr<T>,
         pub sums: Ptr<T>,
     }
@@ -206,14 +210,14 @@ arguments! {
 impl<T: Real> ForEach for AddToOwners<T> {
     #[inline(always)]
     fn count(&self) -> usize {
-        self.entries.len()
+        self.sources.len()
     }
 
     #[inline(always)]
     unsafe fn element(&self, index: usize) {
-        // SAFETY: an entry's source is a particle, and only atomics touch the sums.
+        // SAFETY: a source is a particle, and only atomics touch the sums.
         unsafe {
-            let source = self.entries.read(index).source as usize;
+            let source = self.sources.read(index) as usize;
             atomic::add_real(self.sums, source, self.terms.read(index));
         }
     }

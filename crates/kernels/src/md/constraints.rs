@@ -54,7 +54,7 @@ impl<T: Real, const N: usize> Equations<T, N> {
     #[inline(always)]
     fn new(clusters: &Table<Cluster<T>>, link: &Members<T, N>) -> Self {
         Self {
-            cluster: clusters.get(link.index).unwrap_or(Cluster::zeroed()),
+            cluster: clusters.get(link.kind).unwrap_or(Cluster::zeroed()),
             separations: Self::differences(
                 #[inline(always)]
                 |member| link.pair(0, member).separation,

@@ -79,7 +79,7 @@ impl<T: Real> Checks<T> {
                 .max(dot(b, span).abs())
                 .max(dot(c, span).abs());
         }
-        let failure = match terms.get(link.index).unwrap_or(B::zeroed()).at(link) {
+        let failure = match terms.get(link.kind).unwrap_or(B::zeroed()).at(link) {
             None => Failure::Stretched,
             Some(_) if widest > T::from_f64(MAX_SHARE_OF_BOX) => Failure::AcrossBox,
             Some(found) => return found,
@@ -104,7 +104,7 @@ unsafe impl<B: Term<N>, const N: usize> Pod for KickByLinks<B, N> {}
 
 impl<T: Real, B: Term<N, Real = T>, const N: usize> LinkKernel for KickByLinks<B, N> {
     type Link = Link<T, N>;
-    /// Each link's term and the failures; the column, the type, and the inertia by type.
+    /// Each kind's term and the failures; the column, the type, and the inertia by type.
     type Own = (
         (Table<B>, Least),
         Update<[T; 3]>,

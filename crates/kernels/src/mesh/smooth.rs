@@ -17,6 +17,9 @@ arguments! {
         pub to_fractions: [[f64; 3]; 3],
         /// Each is at least the order.
         pub nodes: [u64; 3],
+        /// The planes along the first axis that this rank has. Shares of the others are left out.
+        pub first_plane: u64,
+        pub planes: u64,
     }
 }
 
@@ -103,6 +106,13 @@ fn rolled(count: usize) -> core::ops::Range<u32> {
 }
 
 impl Lattice {
+    /// A plane's place among this rank's.
+    #[inline(always)]
+    fn own(&self, plane: u32) -> Option<u32> {
+        let place = plane.wrapping_sub(self.first_plane as u32);
+        (place < self.planes as u32).then_some(place)
+    }
+
     #[inline(always)]
     fn stencils<T: Real, const ORDER: usize>(&self, position: [T; 3]) -> [Stencil<T, ORDER>; 3] {
         [
@@ -115,7 +125,7 @@ impl Lattice {
     /// The gradient of the interpolated `field`, whose nodes are those that [`Spread`] adds to.
     ///
     /// # Safety
-    /// The field is live and dense, has all nodes, and is only read meanwhile.
+    /// The field is live and dense, has this rank's nodes, and is only read meanwhile.
     #[inline(always)]
     pub unsafe fn gradient<T: Real, const ORDER: usize>(
         &self,
@@ -127,6 +137,9 @@ impl Lattice {
         for _ in rolled(ORDER) {
             keep_loop_rolled();
             let ((plane, x_share, x_slope), mut y) = (x.advance(), first_y);
+            let Some(plane) = self.own(plane) else {
+                continue;
+            };
             for _ in rolled(ORDER) {
                 keep_loop_rolled();
                 let (row, y_share, y_slope) = y.advance();
@@ -182,7 +195,7 @@ impl<T: Real, const ORDER: usize> ForEach for Spread<T, ORDER> {
     #[inline(always)]
     unsafe fn element(&self, index: usize) {
         let (all, particle, layer) = (&self.0, index / ORDER, index % ORDER);
-        // SAFETY: the particles are only read, and only atomics touch the nodes, which are all there.
+        // SAFETY: the particles are only read, and only atomics touch the nodes, which are this rank's.
         unsafe {
             let (position, mut weight) = (all.positions.read(particle), all.weights.read(particle));
             if weight == T::ZERO {
@@ -200,6 +213,9 @@ impl<T: Real, const ORDER: usize> ForEach for Spread<T, ORDER> {
             for _ in rolled(ORDER) {
                 keep_loop_rolled();
                 let (plane, share, _) = x.advance();
+                let Some(plane) = all.lattice.own(plane) else {
+                    continue;
+                };
                 let in_plane = weight * share * T::from_f64(all.scale);
                 for step in 0..ORDER {
                     let node = (plane * y.nodes + y.node(step)) * z.nodes + z.node(layer);

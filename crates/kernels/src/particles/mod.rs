@@ -9,6 +9,7 @@ mod count_neighbors;
 pub mod links;
 pub mod loops;
 pub mod plain_lists;
+pub mod records;
 pub mod work;
 
 pub use count_neighbors::CountNeighbors;

@@ -220,7 +220,7 @@ impl<T: Real> ForEach for FillSlots<T> {
                     if !lists.images.is_empty() {
                         lists.images.write(end as usize, image);
                     }
-                    if !self.columns.is_empty() {
+                    if !self.partners[1].is_empty() {
                         let partner = Partner {
                             id: search.exclusions.id_of_entry(entry as usize),
                             separation: [x.to_f64() as f32, y.to_f64() as f32, z.to_f64() as f32],

@@ -92,9 +92,7 @@ impl Bodies {
 
     /// Where some of all ranks' bodies are among this one's.
     pub fn among_own(&self, bodies: &Range<usize>) -> Range<usize> {
-        let [start, end] = [bodies.start, bodies.end]
-            .map(|body| body.saturating_sub(self.own.start).min(self.own.len()));
-        start..end
+        ranks::within(bodies, &self.own)
     }
 
     /// Evenly spaced values of a column for some `bodies`, the same on all ranks. Collective.

@@ -35,13 +35,11 @@ impl<'a> Matter<'a> {
         particles: &'a Particles,
     ) -> Result<Self> {
         let (count, mut masses) = (selection.count() as usize, Vec::new());
-        let first = ranks.share(count).start;
+        let own = ranks.share(count);
         for (index, rows) in selection.ranges() {
-            let [start, end] =
-                [rows.start, rows.end].map(|row| row.saturating_sub(first).min(particles.len()));
             masses.push((
                 index,
-                ranks::total(ranks, sum(&particles.masses[start..end]))?,
+                ranks::total(ranks, sum(&particles.masses[ranks::within(&rows, &own)]))?,
             ));
         }
         Ok(Self {
@@ -49,7 +47,7 @@ impl<'a> Matter<'a> {
             particles,
             sample: ranks::sample(
                 ranks,
-                (&particles.positions, first),
+                (&particles.positions, own.start),
                 0..count,
                 sample_stride(count),
             )?,

@@ -3,11 +3,12 @@
 use corpuscle_io::atoms::Atoms;
 
 use super::{Columns, Contents, Selection, Source};
+use crate::ranks::{sample, within};
 use crate::space::{self, Boundaries, Purpose};
-use crate::statistics::sample;
+use crate::statistics::sample_stride;
 use crate::{Context, Error, Result};
 
-/// The particles, in the box that the file and `boundaries` give them, and whether they move in a
+/// This rank's share of the particles, in the box that the file and `boundaries` give them, and whether they move in a
 /// plane. `dimensions` overrules that. Only a file of atoms has more than the `columns`.
 pub fn read_atoms(
     context: &Context,
@@ -17,16 +18,25 @@ pub fn read_atoms(
     dimensions: Option<usize>,
     cutoff: f64,
 ) -> Result<(Atoms, bool)> {
-    let (stated, mut positions) = (source.space(), Vec::new());
+    let (stated, ranks, mut positions) = (source.space(), &source.ranks.clone(), Vec::new());
     let mut atoms = match source.contents {
         Contents::Atoms(atoms) => *atoms,
         _ => {
-            let selection = Selection::new(&source, &[])?;
+            let selection = Selection::in_runs(&source, &[], ranks)?;
             let (particles, mut atoms) = (selection.read(context, columns)?, Atoms::default());
+            let own = ranks.share(selection.count() as usize);
+            (atoms.part.before, atoms.part.after) =
+                (own.start, selection.count() as usize - own.end);
             for (index, (name, rows)) in (0..).zip(selection.ranges()) {
                 atoms.type_names.push(name.to_string());
-                atoms.types.resize(rows.end, index);
-                positions.extend(sample(&particles.positions[rows]));
+                atoms.types.resize(within(&rows, &own).end, index);
+                let stride = sample_stride(rows.len());
+                positions.extend(sample(
+                    ranks,
+                    (&particles.positions, own.start),
+                    rows,
+                    stride,
+                )?);
             }
             (atoms.positions, atoms.velocities) = (particles.positions, particles.velocities);
             (atoms.masses, atoms.ids) = (particles.masses, particles.ids);
@@ -44,13 +54,13 @@ pub fn read_atoms(
     let in_file = |error: Error| error.within(&stated.name);
     let is_planar = match dimensions.or(Some(stated.dimensions).filter(|&count| count < 3)) {
         Some(dimensions) => dimensions < 3,
-        None => space::is_planar(context, &atoms, boundaries, cutoff).map_err(in_file)?,
+        None => space::is_planar(context, ranks, &atoms, boundaries, cutoff).map_err(in_file)?,
     };
     if let Some(cell) = atoms.cell.as_mut().filter(|_| is_planar) {
         cell.periodic[2] = false;
     }
     if boundaries.periodic.is_none() && boundaries.cell.is_none() {
-        space::refuse_shrink_wrapped(&atoms).map_err(in_file)?;
+        space::refuse_shrink_wrapped(ranks, &atoms).map_err(in_file)?;
     }
     Ok((atoms, is_planar))
 }

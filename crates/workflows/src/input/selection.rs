@@ -67,11 +67,11 @@ impl<'a> Selection<'a> {
     /// As [`split`](Self::split), but each rank has one run of the rows of all types.
     pub fn in_runs(source: &'a Source, wanted: &[usize], ranks: &Ranks) -> Result<Self> {
         let mut selection = Self::split(source, wanted, ranks)?;
-        let (run, mut first) = (ranks::share(ranks, selection.count()), 0);
+        let (run, mut first) = (ranks.share(selection.count() as usize), 0);
         for (of, own) in &mut selection.shares {
-            let [start, end] =
-                [run.start, run.end].map(|row| row.saturating_sub(first).min(of.count));
-            (*own, first) = (start..end, first + of.count);
+            let end = first + of.count as usize;
+            let rows = ranks::within(&run, &(first..end));
+            (*own, first) = (rows.start as u64..rows.end as u64, end);
         }
         Ok(selection)
     }

@@ -8,6 +8,7 @@ use corpuscle_io::snapshot::{self, Header, Particles, Request, Snapshot};
 use corpuscle_io::table::{self, Table};
 
 use super::{Columns, FrameIndex, Input, Selection};
+use crate::ranks::on_any;
 use crate::space::{self, Boundaries, FileSpace, Purpose, Space};
 use crate::{Context, Error, Result};
 
@@ -36,13 +37,50 @@ pub struct TypeSummary {
     pub has_smoothing_lengths: bool,
 }
 
+impl Contents {
+    /// `rows` are those of a whole table. Collective.
+    fn types(&self, ranks: &Ranks, rows: usize) -> Result<Vec<TypeSummary>> {
+        let only = |count: usize, has_masses, has_velocities, has_ids| {
+            vec![TypeSummary {
+                index: ONLY_TYPE,
+                count: count as u64,
+                has_masses,
+                has_velocities,
+                has_ids,
+                has_smoothing_lengths: false,
+            }]
+        };
+        Ok(match self {
+            Self::Table(own) => only(rows, own.has_masses, own.has_velocities, false),
+            Self::Atoms(own) => only(
+                own.total(),
+                on_any(ranks, !own.masses.is_empty())?,
+                on_any(ranks, !own.velocities.is_empty())?,
+                true,
+            ),
+            Self::Snapshot(snapshot) => {
+                Vec::from_iter(snapshot.types().iter().map(|of| TypeSummary {
+                    index: of.index,
+                    count: of.count,
+                    has_masses: of.has_masses,
+                    has_velocities: of.has_velocities,
+                    has_ids: of.has_ids,
+                    has_smoothing_lengths: of.has_smoothing_lengths,
+                }))
+            }
+        })
+    }
+}
+
 pub struct Source {
     pub path: PathBuf,
     /// That of a table or of atoms says nothing.
     pub header: Header,
     pub contents: Contents,
-    /// The ranks among which a table is shared, and the number of its rows.
-    shared: (Ranks, usize),
+    /// Those that select from it together. Of a table or of atoms, each holds only its share.
+    pub ranks: Ranks,
+    /// In ascending order.
+    types: Vec<TypeSummary>,
 }
 
 impl Source {
@@ -51,14 +89,14 @@ impl Source {
         Self::open_share(context, input, &Ranks::single())
     }
 
-    /// The same for a job in which each of `ranks` selects only its share. Of a table it holds no more.
+    /// The same for a job in which each of `ranks` selects only its share.
     pub fn open_share(context: &Context, input: &Input, ranks: &Ranks) -> Result<Self> {
-        let (path, mut shared) = (&input.path, (Ranks::single(), 0));
+        let (path, mut rows) = (&input.path, 0);
         let is_for_atoms = input.frame.is_some() || input.atom_style.is_some();
         let contents = context.timed("read", || {
             Ok::<_, Error>(
                 if is_for_atoms || input.columns.is_none() && atoms::is_atoms(path) {
-                    Contents::Atoms(Box::new(open_atoms(context, input)?))
+                    Contents::Atoms(Box::new(open_atoms(context, input, ranks)?))
                 } else if snapshot::is_snapshot(path) {
                     let snapshot = Snapshot::open(path)?;
                     snapshot.notes().iter().for_each(|note| context.note(note));
@@ -68,7 +106,7 @@ impl Source {
                     let (table, count) = columns
                         .fold(table::Reader::new(), table::Reader::columns)
                         .read_part(path, ranks.rank(), ranks.size())?;
-                    shared = (ranks.clone(), count);
+                    rows = count;
                     if count > 0 {
                         context.info(format!("columns: {}", table.columns.join(" ")));
                     }
@@ -81,12 +119,12 @@ impl Source {
             _ => Header::default(),
         };
         header.units = input.units.or(header.units);
-        let path = path.clone();
         Ok(Self {
-            path,
+            path: path.clone(),
             header,
+            types: contents.types(ranks, rows)?,
             contents,
-            shared,
+            ranks: ranks.clone(),
         })
     }
 
@@ -115,35 +153,7 @@ impl Source {
 
     /// In ascending order.
     pub fn types(&self) -> Vec<TypeSummary> {
-        let only = |count: usize, has_masses, has_velocities, has_ids| {
-            vec![TypeSummary {
-                index: ONLY_TYPE,
-                count: count as u64,
-                has_masses,
-                has_velocities,
-                has_ids,
-                has_smoothing_lengths: false,
-            }]
-        };
-        match &self.contents {
-            Contents::Table(all) => only(self.shared.1, all.has_masses, all.has_velocities, false),
-            Contents::Atoms(all) => only(
-                all.len(),
-                !all.masses.is_empty(),
-                !all.velocities.is_empty(),
-                true,
-            ),
-            Contents::Snapshot(snapshot) => {
-                Vec::from_iter(snapshot.types().iter().map(|of| TypeSummary {
-                    index: of.index,
-                    count: of.count,
-                    has_masses: of.has_masses,
-                    has_velocities: of.has_velocities,
-                    has_ids: of.has_ids,
-                    has_smoothing_lengths: of.has_smoothing_lengths,
-                }))
-            }
-        }
+        self.types.clone()
     }
 
     /// Some `rows` of a type. Of the `columns`, it lacks those that the file does.
@@ -176,7 +186,7 @@ impl Source {
                 return Ok(Box::new(snapshot.chunks(of.index, &request)?));
             }
         };
-        let (end, first) = (rows.end as usize, self.shared.0.share(self.shared.1).start);
+        let (end, first) = (rows.end as usize, self.ranks.share(of.count as usize).start);
         Ok(Box::new((rows.start as usize..end).step_by(len).map(
             move |start| {
                 let (rows, mut chunk) = (
@@ -199,7 +209,7 @@ impl Source {
         if let Some(dimensions) = self.header.dimensions {
             return Ok(dimensions.clamp(1, 3));
         }
-        let (ranks, mut heights) = (&self.shared.0, Vec::new());
+        let (ranks, mut heights) = (&self.ranks, Vec::new());
         let all = Selection::split(self, &[], ranks)?;
         for chunk in all.chunks(Columns::default(), 1024)? {
             heights.extend(chunk?.positions.iter().map(|position| position[2]));
@@ -245,7 +255,7 @@ impl Source {
     }
 }
 
-fn open_atoms(context: &Context, input: &Input) -> Result<Atoms> {
+fn open_atoms(context: &Context, input: &Input, ranks: &Ranks) -> Result<Atoms> {
     let mut reader = match input.frame {
         None => atoms::Reader::new(),
         Some(FrameIndex::At(index)) => atoms::Reader::new().frame(index),
@@ -254,7 +264,7 @@ fn open_atoms(context: &Context, input: &Input) -> Result<Atoms> {
     if let Some(style) = &input.atom_style {
         reader = reader.atom_style(style);
     }
-    let atoms = reader.read(&input.path)?;
+    let atoms = reader.read_part(&input.path, ranks.rank(), ranks.size())?;
     if input.frame.is_none() && atoms.frames > 1 {
         let frames = atoms.frames;
         context.note(format!(

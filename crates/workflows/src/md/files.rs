@@ -105,7 +105,9 @@ impl Files {
             }
             let path = outputs.checkpoint.get_or_insert(source.to_owned());
             if context.writes() && is_checkpoint(path) && !is_same_file(&path, source) {
-                let (own, other) = (Reader::new().read(source)?, Reader::new().read(&path)?);
+                // Their attributes tell, so no atoms are read.
+                let read = |path| Reader::new().read_part(path, 0, usize::MAX);
+                let (own, other) = (read(source)?, read(path)?);
                 if own.run == other.run && (own.run.is_some() || own.settings == other.settings) {
                     to_set_aside.extend((other.step > own.step).then(|| path.clone()));
                 } else if !context.overwrite {

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::thread::{self, JoinHandle};
 
 use corpuscle::Real;
-use corpuscle_io::atoms::{Atoms, Dcd, Spacing, Trajectory};
+use corpuscle_io::atoms::{Atoms, Dcd, Pieces, Spacing, Trajectory};
 
 use super::state::{FileState, StepState};
 use super::system::System;
@@ -44,7 +44,7 @@ impl Frames {
     ) -> Result<Self> {
         let mut state = system.file_state.clone();
         state.atoms.step = Some(system.simulation.steps());
-        state.atoms.settings = system.record.for_frames(&state.atoms);
+        state.atoms.settings = system.frame_settings.clone();
         let spacing = Spacing {
             interval,
             time_step: system.dt() * system.record.force_field.units.dcd_time_factor(),
@@ -75,14 +75,27 @@ impl Frames {
         }
     }
 
+    fn takes(&self, step: u64) -> bool {
+        self.last_step != Some(step) && self.only_every.is_none_or(|every| step % every == 0)
+    }
+
+    /// As [`push`](Self::push), for a frame that comes from other ranks, which only this thread can ask.
+    pub fn push_now(&mut self, step: u64, atoms: &dyn Pieces) -> Result<()> {
+        let takes = self.takes(step);
+        let Some(writer) = self.idle.as_mut().filter(|_| takes) else {
+            return Ok(());
+        };
+        self.last_step = Some(step);
+        writer.file.push(atoms)
+    }
+
     /// Starts writing a frame once the last is written, unless the file has it or cannot take it.
     pub fn push<T: Real>(&mut self, context: &Context, at_step: StepState<T>) -> Result<()> {
-        let step = at_step.step;
-        if self.last_step == Some(step) || self.only_every.is_some_and(|every| step % every != 0) {
+        if !self.takes(at_step.step) {
             return Ok(());
         }
         self.wait(context)?;
-        self.last_step = Some(step);
+        self.last_step = Some(at_step.step);
         self.busy = self.idle.take().map(|mut writer| {
             thread::spawn(move || {
                 let written = writer.write(&at_step);
@@ -130,10 +143,15 @@ impl Frames {
 
 impl Writer {
     fn write<T: Real>(&mut self, at_step: &StepState<T>) -> Result<()> {
-        let atoms = self.state.update(at_step)?;
-        let written = match &mut self.file {
-            File::Xyz(file) => file.push(atoms),
-            File::Dcd(file) => file.push(atoms),
+        self.file.push(self.state.update(at_step)?)
+    }
+}
+
+impl File {
+    fn push(&mut self, atoms: &dyn Pieces) -> Result<()> {
+        let written = match self {
+            Self::Xyz(file) => file.push(atoms),
+            Self::Dcd(file) => file.push(atoms),
         };
         written.map_err(Error::from)
     }

@@ -4,7 +4,9 @@ mod coefficients;
 mod files;
 mod force_field;
 mod frames;
+mod kinds;
 mod molecules;
+mod pieces;
 mod record;
 mod recorder;
 mod samples;
@@ -115,7 +117,7 @@ pub struct Started {
     pub origin: [f64; 3],
     /// The file's type for each of the simulation's.
     pub types: Vec<usize>,
-    /// As they were read, in the simulation's order.
+    /// As they were read, in the simulation's order. On several ranks, both are divided.
     pub atoms: Atoms,
 }
 
@@ -201,7 +203,7 @@ impl Md {
         let first_step = atoms.step.filter(|_| self.resume).unwrap_or(0);
         ranks::require_same_input(
             &context.ranks,
-            (atoms.len(), first_step, self.steps, record.to_json()),
+            (atoms.total(), first_step, self.steps, record.to_json()),
         )?;
         let resumed = self.resume.then_some(path.as_path());
         let files = Files::new(
@@ -215,7 +217,7 @@ impl Md {
         let mut context = context.clone();
         context.precision = context.precision.or(record.precision);
         in_precision!(context, T => self.simulate::<T>(&context, &atoms, &record, &files))
-            .map_err(|error| with_ids(error, &atoms.ids))
+            .map_err(|error| with_ids(error, &atoms))
     }
 
     /// Starts the simulation, for a caller that takes the steps itself. No output is written.
@@ -243,7 +245,7 @@ impl Md {
                 AnySimulation::F64,
             )),
         });
-        started.map_err(|error| with_ids(error, &atoms.ids))
+        started.map_err(|error| with_ids(error, &atoms))
     }
 
     fn simulate<T: Real>(
@@ -295,7 +297,7 @@ impl Md {
         let has_tail = record.force_field.tail_corrections;
         Ok(MdResult {
             precision: Precision::of::<T>(),
-            particles: atoms.len(),
+            particles: atoms.total(),
             dimensions: 3 - usize::from(record.planar),
             periodic: periodic_axes.contains(&true),
             periodic_axes,

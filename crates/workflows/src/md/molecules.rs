@@ -1,11 +1,14 @@
 //! The bonded terms, constraints and charges of a force field: from coefficients by type to a topology.
 
+use bytemuck::{Pod, Zeroable};
 use corpuscle::md::{Angle, Bond, Coulomb, Topology, Torsion};
+use corpuscle::{Ranks, Shares};
 use corpuscle_io::atoms::{Arity, Atoms};
 use serde::{Deserialize, Serialize};
 
 use super::Units;
 use crate::Result;
+use crate::ranks::on_any;
 use crate::space::domain_of;
 
 /// In g/mol. Hydrogen may be deuterium or tritium, or have been given mass by its partner.
@@ -34,25 +37,34 @@ pub struct Shake {
     pub masses: Vec<f64>,
 }
 
+/// What decides whether an atom's bonds and angles are fixed. Another rank may hold it.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Member {
+    mass: f64,
+    of: u32,
+    /// 1 for the oxygen of a water.
+    is_water: u32,
+}
+
 impl Shake {
-    fn covers(&self, atoms: &Atoms, members: &[u64]) -> bool {
+    fn covers(&self, members: &[Member]) -> bool {
         (self.within.as_ref()).is_none_or(|types| {
             members
                 .iter()
-                .all(|&atom| types.contains(&(atoms.types[atom as usize] as usize)))
+                .all(|atom| types.contains(&(atom.of as usize)))
         })
     }
 
-    fn fixes_bond(&self, atoms: &Atoms, of: usize, pair: [u64; 2]) -> bool {
-        let is_named = |atom: u64| {
-            let (kind, mass) = (
-                atoms.types[atom as usize] as usize,
-                atoms.masses[atom as usize],
-            );
-            self.atoms.contains(&kind)
-                || self.masses.iter().any(|named| (named - mass).abs() <= 0.1)
+    fn fixes_bond(&self, of: usize, pair: &[Member]) -> bool {
+        let is_named = |atom: &Member| {
+            self.atoms.contains(&(atom.of as usize))
+                || self
+                    .masses
+                    .iter()
+                    .any(|named| (named - atom.mass).abs() <= 0.1)
         };
-        self.covers(atoms, &pair) && (self.bonds.contains(&of) || pair.into_iter().any(is_named))
+        self.covers(pair) && (self.bonds.contains(&of) || pair.iter().any(is_named))
     }
 }
 
@@ -78,17 +90,15 @@ pub struct CoulombLaw {
 }
 
 impl CoulombLaw {
-    /// That of Ewald's sum, if these atoms need one.
-    pub fn tolerance(&self, atoms: &Atoms) -> Option<f64> {
-        Some(match self.accuracy.filter(|_| atoms.is_charged())? {
+    /// That of Ewald's sum, if there is one, for atoms that have charges. Collective.
+    pub fn tolerance(&self, ranks: &Ranks, atoms: &Atoms) -> Result<Option<f64>> {
+        let typical =
+            Coulomb::typical_force_divided(ranks, &atoms.charges, domain_of(atoms.cell).volume())?
+                / self.dielectric;
+        Ok(self.accuracy.map(|accuracy| match accuracy {
             Accuracy::Relative(tolerance) => tolerance,
-            Accuracy::Lammps(accuracy) => {
-                let typical =
-                    Coulomb::typical_force(&atoms.charges, domain_of(atoms.cell).volume())
-                        / self.dielectric;
-                (accuracy / typical).clamp(1e-9, 1e-2)
-            }
-        })
+            Accuracy::Lammps(accuracy) => (accuracy / typical).clamp(1e-9, 1e-2),
+        }))
     }
 
     pub fn in_units(&self, units: Units, tolerance: Option<f64>) -> Coulomb {
@@ -111,21 +121,33 @@ pub struct Molecules {
     pub coulomb: Option<CoulombLaw>,
 }
 
-/// Whether each atom is the oxygen of a water: bonded to just two hydrogens, which have no other bonds.
-fn water_oxygens(atoms: &Atoms) -> Vec<bool> {
-    let (mut bonds, mut hydrogens) = (vec![0u32; atoms.len()], vec![0u32; atoms.len()]);
-    let members = &atoms.terms[0].members;
-    members.iter().for_each(|&atom| bonds[atom as usize] += 1);
-    for (place, &atom) in members.iter().enumerate() {
-        let other = members[place ^ 1] as usize;
-        hydrogens[atom as usize] +=
-            u32::from(bonds[other] == 1 && HYDROGEN.contains(&atoms.masses[other]));
-    }
-    (0..atoms.len())
-        .map(|atom| {
-            bonds[atom] == 2 && hydrogens[atom] == 2 && OXYGEN.contains(&atoms.masses[atom])
-        })
-        .collect()
+/// The file's ids of some atoms of terms.
+pub fn list_ids(atoms: &Atoms, members: &[u64]) -> String {
+    Vec::from_iter(
+        members
+            .iter()
+            .filter_map(|&atom| Some(atoms.id_of(atom)?.to_string())),
+    )
+    .join(", ")
+}
+
+/// This rank's atoms. A water's oxygen is bonded to just two hydrogens, which have no other bonds.
+fn members(shares: &Shares, atoms: &Atoms) -> Result<Vec<Member>> {
+    let ends = &atoms.terms[0].members;
+    let bonds = shares.count(ends.clone())?;
+    let is_hydrogen = shares.fetch(ends, |atom| {
+        u8::from(bonds[atom] == 1 && HYDROGEN.contains(&atoms.masses[atom]))
+    })?;
+    let with_hydrogen = (0..ends.len()).filter(|place| is_hydrogen[place ^ 1] != 0);
+    let hydrogens = shares.count(with_hydrogen.map(|place| ends[place]).collect())?;
+    let member = |atom: usize| Member {
+        mass: atoms.masses[atom],
+        of: atoms.types[atom],
+        is_water: u32::from(
+            bonds[atom] == 2 && hydrogens[atom] == 2 && OXYGEN.contains(&atoms.masses[atom]),
+        ),
+    };
+    Ok((0..atoms.len()).map(member).collect())
 }
 
 impl Molecules {
@@ -149,101 +171,44 @@ impl Molecules {
         })
     }
 
-    /// `moves` tells whether steps are to be taken, which water without any stiffness cannot.
-    pub fn topology(&self, atoms: &Atoms, moves: bool) -> Result<Topology> {
+    /// This rank's terms. `moves` tells whether steps are to be taken, which water without any stiffness cannot.
+    /// Collective.
+    pub fn topology(&self, ranks: &Ranks, atoms: &Atoms, moves: bool) -> Result<Topology> {
         let mut topology = Topology::default();
         (topology.pair_weights, topology.charge_weights) = (self.pair_weights, self.charge_weights);
         if atoms.bonded_terms() == 0 && !self.has_rigid_water && !self.has_fixed_hydrogen {
             return Ok(topology);
         }
-        let (is_water, mut fixed_bonds, mut fixed_angles) = (
-            water_oxygens(atoms),
-            vec![0u32; atoms.len()],
-            vec![false; atoms.len()],
-        );
-        let ids = |members: &[u64]| {
-            Vec::from_iter(
-                members
-                    .iter()
-                    .map(|&atom| atoms.ids[atom as usize].to_string()),
-            )
-            .join(", ")
-        };
-        for term in self.terms(atoms, 0) {
-            let (of, pair, Coefficients::Bond(mut bond, length)) = term? else {
-                continue;
-            };
-            let in_water = pair.iter().any(|&atom| is_water[atom as usize]);
-            if self.has_rigid_water && in_water
-                || self.has_fixed_hydrogen
-                    && pair
-                        .iter()
-                        .any(|&atom| HYDROGEN.contains(&atoms.masses[atom as usize]))
-                || self
-                    .shakes
-                    .iter()
-                    .any(|shake| shake.fixes_bond(atoms, of, pair))
-            {
-                let Some(length) = length else {
-                    refuse!(
-                        "the bond of atoms {} is to be fixed, but its coefficients give no length",
-                        ids(&pair)
-                    )
-                };
-                bond = Bond::Fixed(length);
-                pair.into_iter()
-                    .for_each(|atom| fixed_bonds[atom as usize] += 1);
-            }
-            ensure!(
-                !(moves && in_water && bond == Bond::Zero),
-                "nothing holds the water of atoms {} together, as its bonds have the style zero: add --rigid-water",
-                ids(&pair)
-            );
-            topology.bonds.push((pair, bond));
-        }
-        for term in self.terms(atoms, 1) {
-            let (of, members, Coefficients::Angle(stiffness, angle)) = term? else {
-                continue;
-            };
-            let vertex = members[1] as usize;
-            let is_asked = self.has_rigid_water && is_water[vertex]
-                || self
-                    .shakes
-                    .iter()
-                    .any(|shake| shake.angles.contains(&of) && shake.covers(atoms, &members));
-            match angle {
-                // As in LAMMPS, only an angle between an atom's two fixed bonds can be.
-                _ if is_asked && members.map(|atom| fixed_bonds[atom as usize]) == [1, 2, 1] => {
-                    let Some(angle) = angle else {
-                        refuse!(
-                            "the angle of atoms {} is to be fixed, but its coefficients give no size",
-                            ids(&members)
-                        )
-                    };
-                    fixed_angles[vertex] = true;
-                    topology.angles.push((members, Angle::Fixed(angle)));
-                }
-                Some(angle) if stiffness != 0.0 => topology
-                    .angles
-                    .push((members, Angle::Harmonic { stiffness, angle })),
-                _ => ensure!(
-                    !(moves && is_water[vertex]),
-                    "nothing holds the angle of the water of atoms {}, as its style is zero: add --rigid-water",
-                    ids(&members)
-                ),
-            }
-        }
+        let shares = Shares::new(ranks, atoms.len())?;
+        let own = members(&shares, atoms)?;
+        let of_terms = |kind: usize| shares.fetch(&atoms.terms[kind].members, |atom| own[atom]);
+
+        topology.bonds = self.bonds(atoms, &of_terms(0)?, moves)?;
+        let fixed = topology
+            .bonds
+            .iter()
+            .filter(|(_, bond)| matches!(bond, Bond::Fixed(_)));
+        let fixed_bonds = shares.count(fixed.flat_map(|&(pair, _)| pair).collect())?;
+        let in_angles = shares.fetch(&atoms.terms[1].members, |atom| fixed_bonds[atom])?;
+        topology.angles = self.angles(atoms, &of_terms(1)?, &in_angles, moves)?;
         for term in self.terms(atoms, 2).chain(self.terms(atoms, 3)) {
             if let (_, members, Coefficients::Torsion(Some(torsion))) = term? {
                 topology.torsions.push((members, torsion));
             }
         }
+
         if self.has_rigid_water {
             ensure!(
-                is_water.contains(&true),
+                on_any(ranks, own.iter().any(|atom| atom.is_water != 0))?,
                 "--rigid-water finds no water: an oxygen with two bonds to hydrogen, known by their masses"
             );
-            if let Some(atom) = (0..atoms.len()).find(|&atom| is_water[atom] && !fixed_angles[atom])
+            let fixed = topology
+                .angles
+                .iter()
+                .filter(|(_, angle)| matches!(angle, Angle::Fixed(_)));
+            let fixed_angles = shares.count(fixed.map(|(members, _)| members[1]).collect())?;
+            if let Some(atom) =
+                (0..atoms.len()).find(|&atom| own[atom].is_water != 0 && fixed_angles[atom] == 0)
             {
                 refuse!(
                     "the water of atom {} has no angle in the file, which --rigid-water needs",
@@ -252,15 +217,97 @@ impl Molecules {
             }
         }
         ensure!(
-            !self.has_fixed_hydrogen || fixed_bonds.iter().any(|&bonds| bonds > 0),
+            !self.has_fixed_hydrogen || on_any(ranks, fixed_bonds.iter().any(|&bonds| bonds > 0))?,
             "--fix-hydrogen finds no bond to an atom with hydrogen's mass"
         );
         Ok(topology)
     }
+
+    /// `ends` has the members of one bond after another.
+    fn bonds(&self, atoms: &Atoms, ends: &[Member], moves: bool) -> Result<Vec<([u64; 2], Bond)>> {
+        let mut bonds = Vec::new();
+        for (term, ends) in self.terms(atoms, 0).zip(ends.chunks(2)) {
+            let (of, pair, Coefficients::Bond(mut bond, length)) = term? else {
+                continue;
+            };
+            let in_water = ends.iter().any(|atom| atom.is_water != 0);
+            if self.has_rigid_water && in_water
+                || self.has_fixed_hydrogen && ends.iter().any(|atom| HYDROGEN.contains(&atom.mass))
+                || self.shakes.iter().any(|shake| shake.fixes_bond(of, ends))
+            {
+                let Some(length) = length else {
+                    refuse!(
+                        "the bond of atoms {} is to be fixed, but its coefficients give no length",
+                        list_ids(atoms, &pair)
+                    )
+                };
+                bond = Bond::Fixed(length);
+            }
+            ensure!(
+                !(moves && in_water && bond == Bond::Zero),
+                "nothing holds the water of atoms {} together, as its bonds have the style zero: add --rigid-water",
+                list_ids(atoms, &pair)
+            );
+            bonds.push((pair, bond));
+        }
+        Ok(bonds)
+    }
+
+    /// Likewise, with the number of each member's fixed bonds.
+    fn angles(
+        &self,
+        atoms: &Atoms,
+        ends: &[Member],
+        fixed_bonds: &[u32],
+        moves: bool,
+    ) -> Result<Vec<([u64; 3], Angle)>> {
+        let mut angles = Vec::new();
+        for ((term, ends), fixed_bonds) in self
+            .terms(atoms, 1)
+            .zip(ends.chunks(3))
+            .zip(fixed_bonds.chunks(3))
+        {
+            let (of, members, Coefficients::Angle(stiffness, angle)) = term? else {
+                continue;
+            };
+            let is_water = ends[1].is_water != 0;
+            let is_asked = self.has_rigid_water && is_water
+                || self
+                    .shakes
+                    .iter()
+                    .any(|shake| shake.angles.contains(&of) && shake.covers(ends));
+            match angle {
+                // As in LAMMPS, only an angle between an atom's two fixed bonds can be.
+                _ if is_asked && fixed_bonds == [1, 2, 1] => {
+                    let Some(angle) = angle else {
+                        refuse!(
+                            "the angle of atoms {} is to be fixed, but its coefficients give no size",
+                            list_ids(atoms, &members)
+                        )
+                    };
+                    angles.push((members, Angle::Fixed(angle)));
+                }
+                Some(angle) if stiffness != 0.0 => {
+                    angles.push((members, Angle::Harmonic { stiffness, angle }))
+                }
+                _ => ensure!(
+                    !(moves && is_water),
+                    "nothing holds the angle of the water of atoms {}, as its style is zero: add --rigid-water",
+                    list_ids(atoms, &members)
+                ),
+            }
+        }
+        Ok(angles)
+    }
 }
 
-/// In words, for the user; empty if there is nothing but a pair potential.
-pub fn describe(topology: &Topology, tolerance: Option<f64>, law: Option<CoulombLaw>) -> String {
+/// In words, for the user; empty if there is nothing but a pair potential. Collective.
+pub fn describe(
+    ranks: &Ranks,
+    topology: &Topology,
+    tolerance: Option<f64>,
+    law: Option<CoulombLaw>,
+) -> Result<String> {
     let fixed_bonds = topology
         .bonds
         .iter()
@@ -271,20 +318,28 @@ pub fn describe(topology: &Topology, tolerance: Option<f64>, law: Option<Coulomb
         .iter()
         .filter(|(_, angle)| matches!(angle, Angle::Fixed(_)))
         .count();
-    let counts = [
-        (topology.bonds.len() - fixed_bonds, "bonds"),
-        (fixed_bonds, "fixed bonds"),
-        (topology.angles.len() - fixed_angles, "angles"),
-        (fixed_angles, "fixed angles"),
-        (topology.torsions.len(), "dihedrals and impropers"),
+    let mut counts = [
+        topology.bonds.len() - fixed_bonds,
+        fixed_bonds,
+        topology.angles.len() - fixed_angles,
+        fixed_angles,
+        topology.torsions.len(),
+    ]
+    .map(|count| count as u64);
+    ranks.sum(&mut counts)?;
+    let names = [
+        "bonds",
+        "fixed bonds",
+        "angles",
+        "fixed angles",
+        "dihedrals and impropers",
     ];
-    let terms = counts
-        .into_iter()
+    let terms = (counts.into_iter().zip(names))
         .filter(|(count, _)| *count > 0)
         .map(|(count, name)| format!("; {count} {name}"));
     let charges = law.map(|law| match tolerance {
         Some(tolerance) => format!("; charges by particle-mesh Ewald to {tolerance:.1e}"),
         None => format!("; charges within {}", law.cutoff),
     });
-    terms.chain(charges).collect()
+    Ok(terms.chain(charges).collect())
 }

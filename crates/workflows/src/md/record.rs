@@ -81,8 +81,8 @@ impl RunRecord {
 
     /// A force field that the user has not typed, or whose units the velocities are in, travels
     /// with every frame.
-    pub fn for_frames(&self, atoms: &Atoms) -> Option<RunSettings> {
-        if atoms.bonded_terms() > 0 || atoms.is_charged() {
+    pub fn for_frames(&self, has_bonds_or_charges: bool) -> Option<RunSettings> {
+        if has_bonds_or_charges {
             return Some(RunSettings::Json(INCOMPLETE_FRAME.into()));
         }
         let force_field = self.force_field.clone();

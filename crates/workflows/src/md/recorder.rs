@@ -4,25 +4,36 @@ use std::num::NonZeroU64;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use bytemuck::{Pod, Zeroable};
 use corpuscle::Real;
 use corpuscle_io::atoms::{
-    Atoms, RunSettings, check_lammps_data, write_checkpoint, write_lammps_data, write_xyz,
+    Atoms, Pieces, RunSettings, check_lammps_data, write_checkpoint, write_lammps_data, write_xyz,
 };
 use corpuscle_io::csv::Log;
-use corpuscle_io::{npy, set_aside, unused_path};
+use corpuscle_io::{set_aside, unused_path};
 
 use super::files::{Files, LAMMPS_DATA, MdOutputs};
 use super::frames::Frames;
+use super::pieces::write_atoms;
 use super::record::RunRecord;
 use super::samples::{MSD_COLUMNS, Means, Samples, column_names};
 use super::system::System;
 use crate::outputs::has_extension;
+use crate::ranks::{sample, write_npy};
+use crate::statistics::sample_stride;
 use crate::stepping::next_due;
 use crate::{Context, Error, Result};
 
 const DEFAULT_INTERVAL: NonZeroU64 = NonZeroU64::new(100).unwrap();
 
-/// Every rank measures and gathers, as those calls are collective, but only one writes.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct ForceRow {
+    id: u64,
+    force: [f64; 3],
+}
+
+/// Its calls are collective, but only the first rank has files.
 pub struct Recorder<'a> {
     context: &'a Context,
     files: &'a Files,
@@ -54,7 +65,11 @@ impl<'a> Recorder<'a> {
             .last_state
             .iter()
             .filter(|path| has_extension(path, &LAMMPS_DATA)))
-        .try_for_each(|path| check_lammps_data(path, start))?;
+        .try_for_each(|path| {
+            write_atoms(&context.ranks, start, |all| {
+                Ok(check_lammps_data(path, all)?)
+            })
+        })?;
         let mut recorder = Self {
             context,
             files,
@@ -133,10 +148,16 @@ impl<'a> Recorder<'a> {
         let mut at_step = (frame || checkpoint.is_some())
             .then(|| system.download(context))
             .transpose()?;
-        if let Some(at_step) = at_step.as_ref().filter(|_| checkpoint.is_some()) {
+        let is_gathered = frame && context.ranks.size() > 1;
+        if let Some(at_step) = at_step
+            .as_ref()
+            .filter(|_| checkpoint.is_some() || is_gathered)
+        {
             system.file_state.update(at_step)?;
         }
-        if let Some(trajectory) = &mut self.trajectory {
+        if is_gathered {
+            self.gather_frame(system)?;
+        } else if let Some(trajectory) = &mut self.trajectory {
             let written = match at_step.take_if(|_| frame) {
                 Some(at_step) => trajectory.push(context, at_step),
                 None => trajectory.check(context),
@@ -152,13 +173,32 @@ impl<'a> Recorder<'a> {
             .zip(rows)
             .filter_map(|(log, row)| log.as_mut().zip(row));
         if let Err(error) = pairs.try_for_each(|(log, row)| log.push(&row)) {
-            // Only one process has the whole state at hand. The checkpoint may be on a disk that
-            // still has room.
+            // The checkpoint may be on a disk that still has room. Other ranks know nothing of this failure.
             drop((context.ranks.size() == 1).then(|| self.stop_early(system)));
             return Err(error.into());
         }
         let state = &mut system.file_state.atoms;
         checkpoint.map_or(Ok(()), |path| self.write_checkpoint(path, state, &record))
+    }
+
+    /// Writes the state that the ranks have just downloaded as a frame, or else as a checkpoint.
+    fn gather_frame<T: Real>(&mut self, system: &mut System<T>) -> Result<()> {
+        let (context, step, state) = (
+            self.context,
+            system.simulation.steps(),
+            &mut system.file_state.atoms,
+        );
+        state.settings = system.frame_settings.clone();
+        let push = |all: &dyn Pieces| {
+            self.trajectory
+                .iter_mut()
+                .try_for_each(|frames| frames.push_now(step, all))
+        };
+        let written = context.timed("write frames", || write_atoms(&context.ranks, state, push));
+        if let Some(path) = self.checkpoint_path().filter(|_| written.is_err()) {
+            drop(self.write_checkpoint(&path, state, &system.record));
+        }
+        written
     }
 
     /// Writes the frame that has failed with `error` as a checkpoint, which may be on a disk that
@@ -200,14 +240,13 @@ impl<'a> Recorder<'a> {
         state: &mut Atoms,
         record: &RunRecord,
     ) -> Result<()> {
-        if !self.context.writes() {
-            return Ok(());
-        }
-        self.sync(record)?;
+        let context = self.context;
         state.settings = Some(RunSettings::Json(record.to_json()));
-        self.context
-            .timed("write checkpoints", || write_checkpoint(path, state))?;
-        self.write_rdf()
+        write_atoms(&context.ranks, state, |all| {
+            self.sync(record)?;
+            context.timed("write checkpoints", || write_checkpoint(path, all))?;
+            self.write_rdf()
+        })
     }
 
     /// Writes a checkpoint if the run has any output at all, and returns its path.
@@ -230,21 +269,36 @@ impl<'a> Recorder<'a> {
         path.try_for_each(|path| self.samples.write_rdf(path, &self.type_names))
     }
 
+    /// In the order of the file's ids.
     fn write_forces<T: Real>(&self, path: &Path, system: &mut System<T>) -> Result<()> {
-        let mut rows = Vec::from_iter(
-            system
-                .file_state
-                .atoms
-                .ids
-                .iter()
-                .zip(system.simulation.forces()?),
+        let (ranks, forces, atoms) = (
+            &self.context.ranks,
+            system.simulation.forces()?,
+            &system.file_state.atoms,
         );
-        rows.sort_by_key(|(id, _)| **id);
-        let values = Vec::from_iter(rows.iter().flat_map(|(_, force)| force.map(T::to_f64)));
-        if self.context.writes() {
-            npy::write(path, &[rows.len(), 3], &values)?;
-        }
-        Ok(())
+        let total = atoms.total();
+        let mut known = sample(
+            ranks,
+            (&atoms.ids, atoms.part.before),
+            0..total,
+            sample_stride(total),
+        )?;
+        known.sort_unstable();
+        let rows = (atoms.ids.iter().zip(forces)).map(|(&id, force)| ForceRow {
+            id,
+            force: force.map(T::to_f64),
+        });
+        let rank = |row: &ForceRow| {
+            known.partition_point(|&id| id < row.id) * ranks.size() / (known.len() + 1)
+        };
+        let mut rows = ranks.deal(rows.collect(), rank)?;
+        rows.sort_by_key(|row| row.id);
+        write_npy(
+            ranks,
+            path,
+            &[total, 3],
+            &Vec::from_iter(rows.iter().flat_map(|row| row.force)),
+        )
     }
 
     pub fn finish<T: Real>(mut self, system: &mut System<T>) -> Result<Option<Means>> {
@@ -255,20 +309,22 @@ impl<'a> Recorder<'a> {
             ..
         } = &self.files.outputs;
         if checkpoint.is_some() || last_state.is_some() {
-            let record = system.record.clone();
+            let (record, frame_settings) = (system.record.clone(), system.frame_settings.clone());
             let state = system.state(self.context)?;
             checkpoint
                 .iter()
                 .try_for_each(|path| self.write_checkpoint(path, state, &record))?;
-            state.settings = record.for_frames(state);
-            if let Some(path) = last_state.as_ref().filter(|_| self.context.writes()) {
+            state.settings = frame_settings;
+            if let Some(path) = last_state {
                 state.units = Some(record.force_field.units.to_string());
                 let write = if has_extension(path, &LAMMPS_DATA) {
                     write_lammps_data
                 } else {
                     write_xyz
                 };
-                self.context.timed("write", || write(path, state))?;
+                self.context.timed("write", || {
+                    write_atoms(&self.context.ranks, state, |all| Ok(write(path, all)?))
+                })?;
             }
         }
         if checkpoint.is_none() {

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use corpuscle::Ranks;
 use corpuscle_io::atoms::{Atoms, Format, RunSettings};
 
 use super::force_field::ForceField;
@@ -9,6 +10,7 @@ use super::record::{Bath, INCOMPLETE_FRAME, RunRecord};
 use super::settings::Settings;
 use super::{Md, Units};
 use crate::input::{Columns, Source, find_type, read_atoms};
+use crate::ranks::on_any;
 use crate::space::Boundaries;
 use crate::statistics::fingerprint;
 use crate::{Context, Error, Result};
@@ -42,7 +44,7 @@ impl Md {
         if corpuscle_io::atoms::is_atoms(&input.path) {
             input.atom_style = input.atom_style.or(settings.and_then(Settings::atom_style));
         }
-        let source = Source::open(context, &input)?;
+        let source = Source::open_share(context, &input, &context.ranks)?;
         let (inputs, mut path) = (
             [
                 source.files(),
@@ -73,16 +75,12 @@ impl Md {
             };
             let (atoms, record) = self.resume(
                 context,
-                &Source::open(context, &checkpoint.into())?,
+                &Source::open_share(context, &checkpoint.into(), &context.ranks)?,
                 settings,
             )?;
+            let (start, _) = self.read(context, source, settings, record.force_field.cutoff)?;
             ensure!(
-                record.start
-                    == Some(initial_state(
-                        &self
-                            .read(context, source, settings, record.force_field.cutoff)?
-                            .0
-                    )),
+                record.start == Some(initial_state(&context.ranks, &start)?),
                 "{} is not known to have started from {}; to resume it, give it as the input",
                 checkpoint.display(),
                 path.display()
@@ -153,7 +151,7 @@ impl Md {
             .flatten();
         let has_molecules = settings.is_some()
             || of_run.is_some_and(|record| record.force_field.molecules.is_some());
-        self.refuse_omissions(as_read, has_molecules)
+        self.refuse_omissions(&context.ranks, as_read, has_molecules)
             .map_err(in_file)?;
         let mut inherited = None;
         if settings.is_none() {
@@ -165,7 +163,7 @@ impl Md {
         }
         let cutoff = (self.force_field.cutoff).or(inherited.as_ref().map(|field| field.cutoff));
         let (mut atoms, planar) = self.read(context, source, settings, cutoff.unwrap_or(0.0))?;
-        let start = initial_state(&atoms);
+        let start = initial_state(&context.ranks, &atoms)?;
         let force_field = self
             .settle(context, &mut atoms, settings, inherited)
             .map_err(in_file)?;
@@ -317,10 +315,10 @@ impl Md {
     }
 
     /// Refuses what the run would silently leave out.
-    fn refuse_omissions(&self, atoms: &Atoms, has_molecules: bool) -> Result<()> {
+    fn refuse_omissions(&self, ranks: &Ranks, atoms: &Atoms, has_molecules: bool) -> Result<()> {
         let omitted = [
             (atoms.bonded_terms() > 0 && !self.ignore_bonds).then_some("bonds"),
-            (atoms.is_charged() && !self.ignore_charges).then_some("charges"),
+            (on_any(ranks, atoms.is_charged())? && !self.ignore_charges).then_some("charges"),
         ];
         let omitted = Vec::from_iter(omitted.into_iter().flatten());
         ensure!(
@@ -355,12 +353,15 @@ impl Md {
             each.filter(|&(_, &of)| only.is_none_or(|only| only == of as usize))
                 .for_each(|(slot, _)| *slot = *mass);
         }
-        if atoms.masses.iter().any(|mass| mass.is_nan()) {
+        if on_any(
+            &context.ranks,
+            atoms.masses.iter().any(|mass| mass.is_nan()),
+        )? {
             ensure!(
                 units == Units::Lj,
                 "it has no masses, which {units} units need: give --mass"
             );
-            if !atoms.momenta.is_empty() {
+            if on_any(&context.ranks, !atoms.momenta.is_empty())? {
                 context
                     .note("the file has momenta but no masses, so they are 1; --mass sets others");
             }
@@ -372,8 +373,18 @@ impl Md {
     }
 }
 
-/// Tells initial states apart.
-fn initial_state(atoms: &Atoms) -> u64 {
-    let vectors = [&atoms.positions, &atoms.velocities, &atoms.momenta];
-    fingerprint(0, vectors.into_iter().flatten().flatten().copied())
+/// Tells initial states apart. The ranks take their turns, so it does not depend on their number.
+fn initial_state(ranks: &Ranks, atoms: &Atoms) -> Result<u64> {
+    let mut hash = [0];
+    for vectors in [&atoms.positions, &atoms.velocities, &atoms.momenta] {
+        for turn in 0..ranks.size() {
+            hash = [if turn == ranks.rank() {
+                fingerprint(hash[0], vectors.as_flattened().iter().copied())
+            } else {
+                0
+            }];
+            ranks.sum(&mut hash)?;
+        }
+    }
+    Ok(hash[0])
 }

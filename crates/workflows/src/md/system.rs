@@ -1,16 +1,15 @@
 //! From a file's atoms to a simulation, and back.
 
-use std::collections::HashMap;
-
 use corpuscle::Real;
 use corpuscle::md::{
     self, Barostat, Buckingham, Coulomb, Dynamics, LennardJones, Measurement, Minimum, Morse,
     PairPotential, Simulation, Topology,
 };
-use corpuscle_io::atoms::Atoms;
+use corpuscle_io::atoms::{Atoms, RunSettings};
 use glam::DVec3;
 
 use super::force_field::{Form, PairTable};
+use super::kinds::assign_kinds;
 use super::molecules::describe;
 use super::record::RunRecord;
 use super::state::{FileState, StepState, add_images};
@@ -18,13 +17,10 @@ use super::time_step::{self, Extremes};
 use super::{Md, Pressure};
 use crate::frame::{Frame, narrow, widen};
 use crate::precision::{is_in_range, rounding_at};
-use crate::ranks::on_any;
+use crate::ranks::{on_any, sample};
 use crate::space::domain_of;
-use crate::statistics::fingerprint;
+use crate::statistics::{fingerprint, sample_stride};
 use crate::{Context, Error, Precision, Result};
-
-/// A simulation has one mass for each type, and at most this many types.
-const MAX_KINDS: usize = 1024;
 
 /// Rounding may move an atom by this share of the cutoff. A force near contact is then wrong by 10⁻³.
 const MAX_ROUNDING: f64 = 3e-5;
@@ -42,6 +38,8 @@ pub struct System<T: Real> {
     pub file_state: FileState,
     /// The file's type for each of the simulation's.
     pub kinds: Vec<usize>,
+    /// What frames say of the run.
+    pub frame_settings: Option<RunSettings>,
     /// The force field, in words.
     pub description: String,
     pub minimum: Option<Minimum>,
@@ -100,7 +98,7 @@ fn dynamics(record: &RunRecord) -> Dynamics {
 }
 
 /// Names the atoms in an error by the file's ids.
-pub fn with_ids(mut error: Error, ids: &[u64]) -> Error {
+pub fn with_ids(mut error: Error, named: &Atoms) -> Error {
     let mut cause = &mut error;
     while let Error::Within { source, .. } = cause {
         cause = source;
@@ -108,16 +106,20 @@ pub fn with_ids(mut error: Error, ids: &[u64]) -> Error {
     if let Error::Compute(corpuscle::Error::Link { atoms, .. }) = cause {
         atoms
             .iter_mut()
-            .for_each(|atom| *atom = ids[*atom as usize]);
+            .for_each(|atom| *atom = named.id_of(*atom).unwrap_or(*atom));
     }
     error
 }
 
 impl<T: Real> System<T> {
     pub fn start(context: &Context, job: &Md, atoms: &Atoms, record: &RunRecord) -> Result<Self> {
-        let (force_field, units) = (&record.force_field, record.force_field.units);
+        let (ranks, force_field, units) = (
+            &context.ranks,
+            &record.force_field,
+            record.force_field.units,
+        );
         let (frame, mut state) = local_state::<T>(context, atoms, record)?;
-        let kinds = assign_kinds(atoms, &mut state)?;
+        let kinds = assign_kinds(ranks, atoms, &mut state)?;
         state
             .masses
             .iter_mut()
@@ -142,12 +144,13 @@ impl<T: Real> System<T> {
             .filter(|_| !job.resume)
             .map(|temperature| temperature * units.boltzmann());
         if let Some(temperature) = temperature {
-            state.thermalize(temperature, record.noise_key)?;
+            state.thermalize_divided(ranks, temperature, record.noise_key)?;
         }
 
         let molecules = force_field.molecules.clone().unwrap_or_default();
-        let law = molecules.coulomb.filter(|_| atoms.is_charged());
-        let tolerance = law.and_then(|law| law.tolerance(atoms));
+        let is_charged = on_any(ranks, atoms.is_charged())?;
+        let law = molecules.coulomb.filter(|_| is_charged);
+        let tolerance = law.map_or(Ok(None), |law| law.tolerance(ranks, atoms))?;
         let is_strict = tolerance.is_some_and(|tolerance| tolerance < MIN_SINGLE_TOLERANCE);
         context.require_accuracy::<T>(|| {
             Ok(is_strict.then_some("cannot reach the tolerance of Ewald's sum"))
@@ -158,17 +161,19 @@ impl<T: Real> System<T> {
             job,
             dynamics: dynamics(record)
                 .first_step(atoms.step.unwrap_or(0))
-                .ranks(&context.ranks),
+                .divided(ranks),
             state: &state,
-            topology: molecules.topology(atoms, job.steps > 0 || job.minimize.is_some())?,
+            topology: molecules.topology(ranks, atoms, job.steps > 0 || job.minimize.is_some())?,
             charges: law.map(|law| (atoms.charges.clone(), law.in_units(units, tolerance))),
         };
-        let description = force_field.describe(atoms) + &describe(&start.topology, tolerance, law);
+        let description =
+            force_field.describe(atoms) + &describe(ranks, &start.topology, tolerance, law)?;
         let has_constraints = start
             .topology
             .bonds
             .iter()
             .any(|(_, bond)| matches!(bond, md::Bond::Fixed(_)));
+        let has_constraints = on_any(ranks, has_constraints)?;
         let simulation = match force_field.form {
             Form::LennardJones => {
                 start.with(force_field.for_kinds(&table, &kinds, |c| LennardJones::new(c[0], c[1])))
@@ -209,6 +214,7 @@ impl<T: Real> System<T> {
             record: record.clone(),
             file_state,
             kinds,
+            frame_settings: record.for_frames(is_charged || atoms.bonded_terms() > 0),
             description,
             minimum: None,
         };
@@ -279,6 +285,10 @@ impl<T: Real> System<T> {
             kind.speed = kind.speed.max(widen(state.velocities[atom]).length());
             kind.force = kind.force.max(widen(force).length());
         }
+        let mut greatest = Vec::from_iter(extremes.iter().map(|kind| [kind.speed, kind.force]));
+        context.ranks.max(greatest.as_flattened_mut())?;
+        (extremes.iter_mut().zip(greatest))
+            .for_each(|(kind, both)| [kind.speed, kind.force] = both);
         let bath = self
             .record
             .bath()
@@ -323,11 +333,17 @@ fn local_state<T: Real>(
     atoms: &Atoms,
     record: &RunRecord,
 ) -> Result<(Frame, md::Atoms<T>)> {
-    let space = domain_of(atoms.cell);
+    let (space, ranks, total) = (domain_of(atoms.cell), &context.ranks, atoms.total());
+    let sample = sample(
+        ranks,
+        (&atoms.positions, atoms.part.before),
+        0..total,
+        sample_stride(total),
+    )?;
     // The library's plane is z = 0.
     let frame = match Precision::of::<T>() == Precision::F32 || record.planar {
-        true => Frame::centered(space, &atoms.positions),
-        false => Frame::exact_or_centered::<T>(space, &atoms.positions),
+        true => Frame::centered(space, &sample),
+        false => Frame::exact_or_centered_on::<T>(ranks, space, &atoms.positions, &sample)?,
     };
     let mut state = md::Atoms::new(
         frame.domain(),
@@ -345,37 +361,4 @@ fn local_state<T: Real>(
         *local = narrow(DVec3::from(velocity));
     }
     Ok((frame, state))
-}
-
-/// Gives the simulation a type for each type, mass and set of frozen axes that occur together, and
-/// returns the file's type of each.
-fn assign_kinds<T>(atoms: &Atoms, state: &mut md::Atoms<T>) -> Result<Vec<usize>> {
-    if atoms.is_empty() {
-        return Ok(vec![0]);
-    }
-    let (mut known, mut kinds, mut last) = (HashMap::new(), Vec::new(), None);
-    state.masses.clear();
-    for (at, (&of, &mass)) in atoms.types.iter().zip(&atoms.masses).enumerate() {
-        let key = (
-            of,
-            mass.to_bits(),
-            atoms.frozen.get(at).copied().unwrap_or_default(),
-        );
-        // Most atoms are like the one before, which saves the hashing.
-        if last.replace(key) == Some(key) {
-            state.types[at] = state.types[at - 1];
-            continue;
-        }
-        state.types[at] = *known.entry(key).or_insert_with(|| {
-            kinds.push(of as usize);
-            state.masses.push(mass);
-            state.frozen.push(key.2);
-            kinds.len() as u32 - 1
-        });
-        ensure!(
-            kinds.len() <= MAX_KINDS,
-            "there are more than {MAX_KINDS} different types and masses; --mass makes masses equal"
-        );
-    }
-    Ok(kinds)
 }

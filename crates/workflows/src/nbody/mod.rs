@@ -197,7 +197,7 @@ impl Nbody {
             .as_ref()
             .map(|folder| folder.join(folder::CHECKPOINT));
         if let Some(path) = path.filter(|path| path.is_file()) {
-            let source = Source::open(context, &path.into())?;
+            let source = Source::open_share(context, &path.into(), &first.ranks)?;
             let settings = GravitySettings {
                 boundaries: Boundaries::OPEN,
                 ..self.gravity.clone()

@@ -272,9 +272,8 @@ impl<'a> Recorder<'a> {
 
         let by_type = |(first, rows): (usize, Vec<Row>)| {
             bodies.types.iter().map(move |(index, of_type)| {
-                let [start, end] = [of_type.start, of_type.end]
-                    .map(|body| body.saturating_sub(first).min(rows.len()));
-                let (rows, mut piece) = (&rows[start..end], Piece::default());
+                let of_type = ranks::within(of_type, &(first..first + rows.len()));
+                let (rows, mut piece) = (&rows[of_type], Piece::default());
                 let own = &mut piece.particles;
                 (own.positions, own.velocities) = (
                     column(rows, |row| row.position),

@@ -3,31 +3,41 @@
 //! LAMMPS keeps `dimension` and `boundary` in its input script, so its data files look the same
 //! whether or not an axis is periodic, or there at all. The atoms have to tell.
 
-use corpuscle::{Device, Domain, Nearest};
+use corpuscle::{Device, Domain, Nearest, Ranks};
 use corpuscle_io::atoms::{Atoms, Format};
 use glam::DVec3;
 
 use super::{Boundaries, domain_of};
 use crate::frame::Frame;
+use crate::ranks::{greatest, on_any};
 use crate::{Context, Result};
 
 /// With fewer atoms than this, motion within a plane may be chance.
 const MIN_PLANAR_ATOMS: usize = 8;
 
-/// Whether the atoms are a two-dimensional system.
+/// Whether the atoms are a two-dimensional system. Each of the `ranks` has its part of them.
 pub fn is_planar(
     context: &Context,
+    ranks: &Ranks,
     atoms: &Atoms,
     asked: &Boundaries,
     cutoff: f64,
 ) -> Result<bool> {
     let motions = || atoms.velocities.iter().chain(&atoms.momenta);
-    let Some([_, _, z]) = atoms.positions.first().copied() else {
+    let heights = ranks.all_gather(
+        atoms
+            .positions
+            .first()
+            .map(|position| position[2])
+            .as_slice(),
+    )?;
+    let Some(&z) = heights.first() else {
         return Ok(false);
     };
-    let is_level = atoms.len() > 1
-        && atoms.positions.iter().all(|position| position[2] == z)
-        && motions().all(|motion| motion[2] == 0.0);
+    let is_off = atoms.positions.iter().any(|position| position[2] != z)
+        || motions().any(|motion| motion[2] != 0.0);
+    let is_level = !on_any(ranks, is_off)? && atoms.total() > 1;
+    let moves_along = |axis: usize| on_any(ranks, motions().any(|motion| motion[axis] != 0.0));
     let domain = domain_of(atoms.cell);
     let ([a, b, c], periodic) = (domain.vectors(), domain.periodic());
     if !is_level || a[2] != 0.0 || b[2] != 0.0 {
@@ -48,10 +58,7 @@ pub fn is_planar(
              them as a two-dimensional system, and --periodic as a stack of layers"
         );
         "all atoms have one z, in a thin box"
-    } else if atoms.len() >= MIN_PLANAR_ATOMS
-        && z == 0.0
-        && [0, 1].map(|axis| motions().any(|motion| motion[axis] != 0.0)) == [true; 2]
-    {
+    } else if atoms.total() >= MIN_PLANAR_ATOMS && z == 0.0 && moves_along(0)? && moves_along(1)? {
         "all atoms lie and move in the plane z = 0"
     } else {
         return Ok(false);
@@ -62,14 +69,14 @@ pub fn is_planar(
 
 /// Refuses LAMMPS data whose box was drawn tightly around the atoms along an axis, as `boundary s`
 /// does. Taken as periodic, its two faces would collide.
-pub fn refuse_shrink_wrapped(atoms: &Atoms) -> Result<()> {
-    if atoms.format != Format::LammpsData || atoms.len() < 2 {
+pub fn refuse_shrink_wrapped(ranks: &Ranks, atoms: &Atoms) -> Result<()> {
+    if atoms.format != Format::LammpsData || atoms.total() < 2 {
         return Ok(());
     }
     let domain = domain_of(atoms.cell);
     let mut periodic = domain.periodic();
     for axis in (0..3).filter(|&axis| domain.periodic()[axis]) {
-        periodic[axis] = !is_shrink_wrapped(&atoms.positions, domain, axis)?;
+        periodic[axis] = !is_shrink_wrapped(ranks, atoms, domain, axis)?;
     }
     let names = |wanted: bool| {
         let axes = (0..3).filter(|&axis| domain.periodic()[axis] && periodic[axis] == wanted);
@@ -88,15 +95,18 @@ pub fn refuse_shrink_wrapped(atoms: &Atoms) -> Result<()> {
     Ok(())
 }
 
-fn is_shrink_wrapped(positions: &[[f64; 3]], domain: Domain, axis: usize) -> Result<bool> {
-    let frame = Frame::of_box(domain);
+fn is_shrink_wrapped(ranks: &Ranks, atoms: &Atoms, domain: Domain, axis: usize) -> Result<bool> {
+    let (positions, frame) = (&atoms.positions, Frame::of_box(domain));
     let length = DVec3::from(domain.vectors()[axis]).length();
-    let spacing = (domain.volume() / positions.len() as f64).cbrt();
+    let spacing = (domain.volume() / atoms.total() as f64).cbrt();
     // The distances from the lower and from the upper face.
     let depths =
         |at: [f64; 3]| [1.0, -1.0].map(|side| length * (0.5 + side * frame.in_periods(at)[axis]));
-    let margins = [0, 1]
-        .map(|face| (positions.iter().map(|&at| depths(at)[face])).fold(f64::INFINITY, f64::min));
+    let margin = |face: usize| {
+        let own = (positions.iter().map(|&at| depths(at)[face])).fold(f64::INFINITY, f64::min);
+        greatest(ranks, -own).map(|negative| -negative)
+    };
+    let margins = [margin(0)?, margin(1)?];
     let touching = 0.05 * spacing;
     if !margins
         .iter()
@@ -119,7 +129,7 @@ fn is_shrink_wrapped(positions: &[[f64; 3]], domain: Domain, axis: usize) -> Res
         .iter()
         .copied()
         .filter(|at| depth(at) < 2.0 * spacing);
-    let layers: Vec<_> = layers.collect();
+    let layers = ranks.all_gather(&Vec::from_iter(layers))?;
     let nearest =
         |points: &[[f64; 3]]| Nearest::new(2).smoothing_lengths::<f64>(&Device::cpu(), points);
     let mut joined = domain.periodic().map(|_| false);

@@ -15,7 +15,7 @@ fn desk_with_crystal() -> Desk {
 }
 
 #[track_caller]
-fn assert_all_end(desk: &Desk, groups: &[(&str, usize, &str)], code: i32, words: &[&str]) {
+pub fn assert_all_end(desk: &Desk, groups: &[(&str, usize, &str)], code: i32, words: &[&str]) {
     let run = finish(&mut desk.mpirun(groups));
     assert_eq!((run.code, &*run.out), (Some(code), ""), "{}", run.notes);
     assert_once(&run.notes, "error: ");

@@ -1,6 +1,7 @@
 //! The command under a real `mpirun`.
 
 mod failures;
+mod molecules;
 mod results;
 mod startup;
 

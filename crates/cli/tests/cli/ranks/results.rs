@@ -7,10 +7,10 @@ use crate::clouds::{assert_l2, cloud, periodic, write};
 use crate::md_files::{last_frame, rows};
 use crate::{Desk, assert_close};
 
-const TOTALS: [&str; 3] = ["potential_energy", "kinetic_energy", "virial"];
+pub const TOTALS: [&str; 3] = ["potential_energy", "kinetic_energy", "virial"];
 
 #[track_caller]
-fn assert_same(found: &Value, expected: &Value, keys: &[&str], relative: f64) {
+pub fn assert_same(found: &Value, expected: &Value, keys: &[&str], relative: f64) {
     for key in keys {
         assert_close(&found[key], expected[key].as_f64().unwrap(), relative);
     }

@@ -105,6 +105,16 @@ impl Ranks {
         Ok(())
     }
 
+    /// Collective. An `f64` holds only half of it exactly.
+    pub(crate) fn least(&self, value: u64) -> Result<u64> {
+        let least = |half: u64| {
+            let mut negative = [-(half as f64)];
+            self.max(&mut negative).map(|()| -negative[0] as u64)
+        };
+        let high = least(value >> 32)? << 32;
+        Ok(high | least((value - high).min(u32::MAX.into()))?)
+    }
+
     /// Concatenates all ranks' `values` in rank order. Their lengths may differ. Collective.
     pub fn all_gather<V: Pod>(&self, values: &[V]) -> Result<Vec<V>> {
         let Some(connection) = &self.connection else {

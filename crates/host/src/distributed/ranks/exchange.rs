@@ -76,6 +76,28 @@ impl Ranks {
         Ok((arrived, arrivals))
     }
 
+    /// Sends each value to its `rank`. They arrive in the order of the senders, and of each sender's list. Collective.
+    ///
+    /// # Panics
+    /// If there is no such rank.
+    pub fn deal<V: Pod>(&self, values: Vec<V>, rank: impl Fn(&V) -> usize) -> Result<Vec<V>> {
+        if self.size() == 1 {
+            return Ok(values);
+        }
+        let mut counts = vec![0; self.size()];
+        values.iter().for_each(|value| counts[rank(value)] += 1);
+        let mut places = Vec::from_iter(
+            (counts.iter()).scan(0, |sum, count| Some(std::mem::replace(sum, *sum + count))),
+        );
+        let mut grouped = host_memory::zeros(values.len()).map_err(|error| self.fail(error))?;
+        for value in values {
+            let place = &mut places[rank(&value)];
+            grouped[*place] = value;
+            *place += 1;
+        }
+        Ok(self.redistribute(&grouped, &counts)?.0)
+    }
+
     /// Whether [`exchange`](Self::exchange) takes a GPU's memory.
     pub(crate) fn takes_gpu_memory(&self) -> bool {
         self.connection.is_some() && transport::takes_gpu_memory()

@@ -17,22 +17,17 @@ impl<T: Real> Delivery<T> {
     /// # Safety
     /// Those are live and exclusive, and each is empty or has a value for each of the inputs.
     pub unsafe fn answer(
-        self,
+        mut self,
         messenger: &mut Messenger,
         results: Buffer<[T; 4]>,
         outputs: Outputs<T>,
         work: Ptr<T>,
     ) -> Result<()> {
-        let (device, Self { route, bodies }) = (&messenger.device.clone(), self);
-        drop(bodies);
-        let returned = Buffer::scratch(device, route.entries().len())?;
-        // SAFETY: the caller's promise, and a result comes back for each entry.
+        let device = &messenger.device.clone();
+        self.bodies = Buffer::scratch(device, 0)?;
+        let returned = self.send_back(messenger, &results)?;
+        // SAFETY: the caller's promise, and a result has come back for each source.
         unsafe {
-            messenger.exchange_rows(
-                [results.ptr().address(), returned.ptr().address()],
-                size_of::<[T; 4]>(),
-                route.backward(),
-            )?;
             let outputs = Outputs {
                 faults: device.faults(),
                 ..outputs
@@ -41,7 +36,7 @@ impl<T: Real> Delivery<T> {
                 device.for_each(&BUILTIN, &ZeroField { outputs })?;
             }
             let add = AddResults {
-                bodies: route.sources(),
+                bodies: self.sources.ptr(),
                 results: returned.ptr(),
                 outputs,
                 work,

@@ -1,4 +1,4 @@
-//! One sum over the parts of all ranks, with what each needs of the others' trees.
+//! What each rank needs of the others' trees.
 
 use corpuscle_kernels::Ptr;
 use corpuscle_kernels::gravity::Sources;
@@ -6,10 +6,10 @@ use corpuscle_kernels::gravity::multipole::{EXPORT_RUN, Export};
 
 use crate::device::BUILTIN;
 use crate::distributed::Messenger;
-use crate::gravity::multipole::{Summarized, Summarizer, TreeSum, Whole, share_per_node};
+use crate::gravity::multipole::{Summarized, Summarizer};
 use crate::gravity::plan::{Job, Shape};
 use crate::primitives::scan::ScanPlan;
-use crate::{Body, Buffer, Ranks, Real, Result};
+use crate::{Body, Buffer, Real, Result};
 
 /// An export's error is bounded at the nearest point of the other part, and against this rank's pull alone. So it
 /// can be allowed more than a node of the walk: this many times as much leaves the errors of spheres and disks as they are.
@@ -23,40 +23,31 @@ pub(super) struct Exchange<T: Real> {
 impl<T: Real> Exchange<T> {
     pub fn new(messenger: Messenger) -> Result<Self> {
         Ok(Self {
-            imports: Summarizer::new(&messenger.device, 0)?,
+            imports: Summarizer::frugal(&messenger.device)?,
             messenger,
         })
     }
 
-    /// Adds the pull of all ranks' sources to this one's targets. Returns how many bodies it imported. Collective.
+    /// Sends the others what they need of this rank's `own` tree. Returns the tree of what they have sent, which is
+    /// live until the next call. Collective.
     ///
     /// # Safety
-    /// The pointers are live on this device, the outputs and the `work` are exclusive, and there are `parts`
-    /// for all ranks.
-    pub unsafe fn sum(
+    /// The job's units are live on this device, the tree is its own, and there are `parts` for all ranks.
+    pub unsafe fn import(
         &mut self,
-        tree: &mut TreeSum<T>,
-        (job, whole): (&Job<T>, Whole),
+        job: &Job<T>,
+        own: Option<&Summarized<T>>,
+        share_per_node: f64,
         parts: Ptr<[[f64; 2]; 3]>,
-        work: Ptr<T>,
-    ) -> Result<usize> {
-        let (device, ranks, alone) = (
+    ) -> Result<Option<Summarized<T>>> {
+        let (device, ranks) = (
             &self.messenger.device.clone(),
             &self.messenger.ranks.clone(),
-            &Ranks::single(),
         );
-        // SAFETY: the caller's promise. The buffers have the rows that are sent and received, and each tree has
-        // a summarizer of its own.
+        // SAFETY: the caller's promise, and the buffers have the rows that are sent and received.
         unsafe {
-            let own = tree.sources.run(device, job)?;
-            let targets = tree.targets(device, job, own.as_ref())?;
-            let (exports, sent) = match &own {
-                Some(own) => self.export(
-                    job,
-                    own,
-                    EXPORT_SLACK * share_per_node(tree.walker.tolerance, whole.sources),
-                    parts,
-                )?,
+            let (exports, sent) = match own {
+                Some(own) => self.export(job, own, EXPORT_SLACK * share_per_node, parts)?,
                 None => (Buffer::scratch(device, 0)?, vec![0; ranks.size()]),
             };
             let received = ranks.all_to_all(&sent)?;
@@ -79,20 +70,14 @@ impl<T: Real> Exchange<T> {
                 },
                 ..*job
             };
-            let imported = self.imports.run(device, &imported)?;
-            let mut trees = own.iter().chain(&imported);
-            if let Some((first, targets)) = trees.next().zip(targets) {
-                tree.walker
-                    .run(job, (first, trees.next(), whole), (&targets, alone), work)?;
-            }
-            Ok(imports.len())
+            self.imports.run(device, &imported)
         }
     }
 
     /// The bodies for the other ranks, and how many are for each. Waits.
     ///
     /// # Safety
-    /// As for [`sum`](Self::sum), and the tree is the job's.
+    /// As for [`import`](Self::import).
     unsafe fn export(
         &self,
         job: &Job<T>,

@@ -16,7 +16,7 @@ use essential::Exchange;
 pub(super) use slabs::on_slabs;
 
 use super::Gravity;
-use super::multipole::{Summarizer, TreeSum, Whole};
+use super::multipole::{Forest, Summarizer, TreeSum, Whole, share_per_node};
 use super::plan::{Job, Shape};
 use crate::device::buffer::bytes_of;
 use crate::distributed::{Cuts, Load, Messenger, Partition, PeriodicImages};
@@ -49,7 +49,17 @@ struct Class {
 struct Arrived<T: Real> {
     delivery: Delivery<T>,
     active: Option<Buffer<u32>>,
+    /// Empty until they are needed.
     results: Buffer<[T; 4]>,
+}
+
+impl<T: Real> Arrived<T> {
+    fn results(&mut self) -> Result<View<'_, [T; 4]>> {
+        if self.results.is_empty() {
+            self.results = self.results.device().zeros(self.delivery.arrivals())?;
+        }
+        Ok(self.results.view())
+    }
 }
 
 /// Which of a job's outputs the caller has given. On a rank without bodies, all are empty.
@@ -154,7 +164,7 @@ impl<T: Real> DividedTree<T> {
                 (delivery, active.transpose()?)
             };
             arrived.push(Arrived {
-                results: device.zeros(delivery.bodies.len())?,
+                results: Buffer::scratch(device, 0)?,
                 delivery,
                 active,
             });
@@ -164,21 +174,42 @@ impl<T: Real> DividedTree<T> {
         let parts = device.upload(&Vec::from_iter(
             (0..ranks.size()).map(|rank| positions_of(&partition, rank, job.split.period)),
         ))?;
-        for (own, targets) in classes.iter().zip(&arrived) {
-            for (theirs, sources) in classes
-                .iter()
-                .zip(&arrived)
-                .filter(|(class, _)| class.whole.mass > 0.0)
+        for (at, own) in classes.iter().enumerate() {
+            for (from, theirs) in (0..)
+                .zip(&classes)
+                .filter(|(_, class)| class.whole.mass > 0.0)
             {
                 let units = Units::new::<T>(extent, heaviest, own.softening.max(theirs.softening));
                 self.units.view_mut().write(&[units])?;
-                let (part, work) = self.part(job, targets, sources, wanted);
+                let mut part = self.part(job, &arrived[at], &arrived[from]);
                 // SAFETY: all but the units are buffers of this call, with a row for each target or each source.
-                self.load.imported += unsafe {
-                    self.exchange
-                        .sum(tree, (&part, theirs.whole), parts.ptr(), work)?
-                };
+                // Each tree has a summarizer of its own, and a copy of its bodies.
+                unsafe {
+                    let local = tree.sources.run(device, &part)?;
+                    let targets = tree.targets(device, &part, local.as_ref())?;
+                    if let [only] = &mut arrived[..] {
+                        only.delivery.bodies = Buffer::scratch(device, 0)?;
+                    }
+                    let share = share_per_node(tree.walker.tolerance, theirs.whole.sources);
+                    let imported =
+                        self.exchange
+                            .import(&part, local.as_ref(), share, parts.ptr())?;
+                    self.load.imported +=
+                        imported.as_ref().map_or(0, |tree| tree.cells.bodies.len());
+                    let mut trees = local.iter().chain(&imported);
+                    if let Some((first, targets)) = trees.next().zip(targets) {
+                        let work = point_outputs(&mut part.outputs, arrived[at].results()?, wanted);
+                        let forest = Forest {
+                            first,
+                            second: trees.next(),
+                            whole: theirs.whole,
+                        };
+                        tree.walker
+                            .run(&part, forest, &targets, &Ranks::single(), work)?;
+                    }
+                }
             }
+            arrived[at].results()?;
         }
 
         self.is_measured |= !wanted.potentials && !settings.reproducible;
@@ -263,27 +294,14 @@ impl<T: Real> DividedTree<T> {
         Partition::new(device, domain, self.cuts.insert(cuts).clone())
     }
 
-    /// The pull of one class on another within this rank's part, and where its work is counted.
-    fn part(
-        &self,
-        job: &Job<T>,
-        targets: &Arrived<T>,
-        sources: &Arrived<T>,
-        wanted: Wanted,
-    ) -> (Job<T>, Ptr<T>) {
-        let (from, at, results) = (
+    /// The pull of one class on another within this rank's part. It has no place for its results yet.
+    fn part(&self, job: &Job<T>, targets: &Arrived<T>, sources: &Arrived<T>) -> Job<T> {
+        let (from, at) = (
             sources.delivery.bodies.view(),
             targets.delivery.bodies.view(),
-            targets.results.view(),
         );
-        let last = results.known_field::<T>(size_of::<[T; 3]>()).ptr();
-        let [potentials, work] = if wanted.potentials {
-            [last, Ptr::EMPTY]
-        } else {
-            [Ptr::EMPTY, last]
-        };
         let separate = (!std::ptr::eq(targets, sources)).then(|| at.positions().ptr());
-        let part = Job {
+        Job {
             shape: Shape {
                 sources: from.len(),
                 targets: separate.map(Ptr::len),
@@ -297,8 +315,8 @@ impl<T: Real> DividedTree<T> {
             units: self.units.ptr(),
             split: job.split,
             outputs: Outputs {
-                accelerations: results.known_field(0).ptr(),
-                potentials,
+                accelerations: Ptr::EMPTY,
+                potentials: Ptr::EMPTY,
                 adds: 1,
                 active: targets.active.as_ref().map_or(Ptr::EMPTY, Buffer::ptr),
                 faults: Faults {
@@ -307,9 +325,23 @@ impl<T: Real> DividedTree<T> {
                 },
                 ..job.outputs
             },
-        };
-        (part, work)
+        }
     }
+}
+
+/// Has the `outputs` go to the `results`. Their fourth number is the potential if that is wanted, and else counts the
+/// work, which is returned.
+fn point_outputs<T: Real>(
+    outputs: &mut Outputs<T>,
+    results: View<'_, [T; 4]>,
+    wanted: Wanted,
+) -> Ptr<T> {
+    let mut last = results.known_field::<T>(size_of::<[T; 3]>()).ptr();
+    outputs.accelerations = results.known_field(0).ptr();
+    if wanted.potentials {
+        outputs.potentials = std::mem::replace(&mut last, Ptr::EMPTY);
+    }
+    last
 }
 
 /// A rank's part in coordinates.

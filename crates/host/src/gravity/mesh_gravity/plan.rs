@@ -93,7 +93,7 @@ impl<T: Real> MeshGravityPlan<T> {
             settings.mesh.nodes(),
             [Direction::Forward, Direction::Inverse],
         );
-        let blueprint = FftChoice::divided::<T>(device, &settings.ranks, nodes, &directions)?;
+        let blueprint = FftChoice::new::<T>(device, &settings.ranks, nodes, &directions)?;
         let parts = [
             DepositPlan::<T, 3>::bytes_needed(&settings.deposit(), device, bodies)?,
             settings.gather().scratch_bytes::<T>(device, bodies),

@@ -75,7 +75,7 @@ impl<T: Real> LongRange<T> {
         mesh.check()?;
         let (nodes, batch, slab) = (mesh.nodes(), bodies.min(BATCH), mesh.slab(&tree.divided));
         let deposit = Deposit::new(slab, SCHEME).reproducible(tree.reproducible);
-        let fft = FftChoice::divided::<T>(device, &tree.divided, nodes, &DIRECTIONS)?;
+        let fft = FftChoice::new::<T>(device, &tree.divided, nodes, &DIRECTIONS)?;
         let parts = [
             DepositPlan::<T, 3>::bytes_needed(&deposit, device, batch)?,
             Gather::new(slab, SCHEME).scratch_bytes::<T>(device, batch),
@@ -95,7 +95,7 @@ impl<T: Real> LongRange<T> {
         let gains =
             (0..nodes / 2 + 1).map(|number| T::from_f64(gain(SCHEME.order(), number, nodes)));
         let (ranks, slab) = (&tree.divided, mesh.slab(&tree.divided));
-        let fft = FftChoice::divided::<T>(device, ranks, mesh.nodes(), &DIRECTIONS)?.build()?;
+        let fft = FftChoice::new::<T>(device, ranks, mesh.nodes(), &DIRECTIONS)?.build()?;
         Ok(Self {
             mesh,
             ranks: ranks.clone(),

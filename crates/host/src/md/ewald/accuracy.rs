@@ -2,7 +2,7 @@
 
 use std::f64::consts::{PI, TAU};
 
-use crate::md::Coulomb;
+use crate::md::charges::ChargeTotals;
 use crate::mesh::fft::quick_size;
 
 /// The share of the allowed error that the pairs may have, and that the mesh may.
@@ -27,13 +27,10 @@ pub struct Accuracy {
 }
 
 impl Accuracy {
-    pub fn new(charges: &[f64], volume: f64, cutoff: f64, tolerance: f64) -> Self {
-        let count = charges.iter().filter(|&&charge| charge != 0.0).count() as f64;
-        let (density, mean_square) = (
-            count / volume,
-            charges.iter().map(|charge| charge * charge).sum::<f64>() / count,
-        );
-        let allowed = SHARE * tolerance * Coulomb::typical_force(charges, volume);
+    pub fn new(charges: ChargeTotals, volume: f64, cutoff: f64, tolerance: f64) -> Self {
+        let count = charges.count;
+        let (density, mean_square) = (count / volume, charges.sum_of_squares / count);
+        let allowed = SHARE * tolerance * charges.typical_force(volume);
         // Kolafa and Perram (1992): the pairs beyond the cutoff c leave this times exp(−α²c²).
         let unscreened = 2.0 * mean_square * (density / cutoff).sqrt();
         Self {

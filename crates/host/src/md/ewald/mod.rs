@@ -4,25 +4,31 @@
 //! to the tolerance. On a GPU the potential is found on a side stream, while the loop over near atoms runs.
 
 mod accuracy;
+mod visitors;
 
 use std::f64::consts::PI;
 
 pub(super) use accuracy::Accuracy;
 use corpuscle_kernels::Ptr;
+use corpuscle_kernels::geometry::Inputs;
 use corpuscle_kernels::md::Typed;
 use corpuscle_kernels::md::ewald::{Convolve, InPotential, KickByMesh, MeasureModes};
 use corpuscle_kernels::md::links::EnergyAndVirial;
 use corpuscle_kernels::mesh::smooth::{Lattice, Spread, TakeSums, Weighted};
+use visitors::Visitors;
 
 use super::atom_set::{AtomSet, Term, Vectors};
+use super::charges::ChargeTotals;
 use crate::device::BUILTIN;
 use crate::device::buffer::bytes_of;
+use crate::distributed::Messenger;
 use crate::error::require;
 use crate::mesh::fft::{self, Direction, Fft, FftChoice};
 use crate::mesh::gain;
 use crate::particles::Column;
 use crate::primitives::reduce::Reducer;
-use crate::{Buffer, Device, Domain, Real, Result, View};
+use crate::spatial::neighbors::inputs;
+use crate::{Buffer, Device, Domain, Ranks, Real, Result};
 
 /// The largest charge is summed as this integer, which leaves room for 32,000 on one node.
 const UNIT: f64 = (1u64 << 48) as f64;
@@ -50,12 +56,25 @@ fn edges(domain: Domain) -> [f64; 3] {
 }
 
 impl<T: Real> Mesh<T> {
-    fn new(device: &Device, accuracy: &Accuracy, edges: [f64; 3]) -> Result<Self> {
+    fn new(device: &Device, ranks: &Ranks, accuracy: &Accuracy, edges: [f64; 3]) -> Result<Self> {
         let (order, nodes) = accuracy.mesh(edges);
-        let (count, padded) = (nodes.iter().product::<usize>(), fft::padded_len(nodes));
         let advice = "under 2^31 nodes in all, by a looser tolerance or a longer cutoff";
-        require(padded < 1 << 31, "the mesh of Ewald's sum", nodes, advice)?;
-        let fft = FftChoice::new::<T>(device, nodes, &[Direction::Forward, Direction::Inverse])?;
+        require(
+            fft::padded_len(nodes) < 1 << 31,
+            "the mesh of Ewald's sum",
+            nodes,
+            advice,
+        )?;
+        let fft = FftChoice::new::<T>(
+            device,
+            ranks,
+            nodes,
+            &[Direction::Forward, Direction::Inverse],
+        )?;
+        let (count, padded) = (
+            ranks.share(nodes[0]).len() * nodes[1] * nodes[2],
+            fft.buffer_len(),
+        );
         device.check_memory(bytes_of::<u64>(count) + bytes_of::<T>(padded) + fft.bytes::<T>())?;
         // In a triclinic box the two signs of the highest wave number are different waves, so it is left out.
         let along = |nodes: usize| {
@@ -86,75 +105,93 @@ pub(super) struct MeshTerm<T: Real> {
     side: Device,
     accuracy: Accuracy,
     charges: Column<Typed<T>>,
-    largest: f64,
-    net: f64,
-    sum_of_squares: f64,
+    totals: ChargeTotals,
     mesh: Mesh<T>,
+    messenger: Messenger,
     reducer: Reducer<MeasureModes<T>>,
     total: Buffer<EnergyAndVirial>,
 }
 
 impl<T: Real> MeshTerm<T> {
-    /// `column` holds the `charges`.
+    /// `column` holds the charges.
     #[inline(never)]
     pub fn new(
         atoms: &mut AtomSet<T>,
         accuracy: Accuracy,
-        charges: &[f64],
+        totals: ChargeTotals,
         column: Column<Typed<T>>,
     ) -> Result<Self> {
-        atoms.set.require_whole("Ewald's sum")?;
-        let device = &atoms.set.side_stream()?;
+        let (device, ranks) = (&atoms.set.side_stream()?, atoms.shares.ranks());
         Ok(Self {
             side: device.clone(),
             accuracy,
             charges: column,
-            largest: charges
-                .iter()
-                .fold(0.0, |largest, charge| charge.abs().max(largest)),
-            net: charges.iter().sum(),
-            sum_of_squares: charges.iter().map(|charge| charge * charge).sum(),
-            mesh: Mesh::new(device, &accuracy, edges(atoms.set.domain()))?,
+            totals,
+            mesh: Mesh::new(device, ranks, &accuracy, edges(atoms.set.domain()))?,
+            messenger: Messenger::new(device, ranks),
             reducer: Reducer::new(device)?,
             total: Buffer::scratch(device, 1)?,
         })
     }
 
     /// Enqueues finding the modes of the charge and then `work`, on the side stream. The set's stream follows.
-    fn with_modes<R>(
+    fn with_modes(
         &mut self,
         atoms: &mut AtomSet<T>,
-        work: impl FnOnce(&mut Self, Convolve<T>) -> Result<R>,
-    ) -> Result<R> {
+        work: impl FnOnce(&mut Self, Convolve<T>) -> Result<()>,
+    ) -> Result<(Convolve<T>, Option<Visitors<T>>)> {
         let (domain, handles) = (atoms.set.domain(), (atoms.set.positions(), self.charges));
-        atoms.set.show_to_side_stream(handles)?;
-        let (positions, charges) = atoms.set.views_in_order(handles)?;
-        let done = (self.transform(domain, positions, charges)).and_then(|waves| work(self, waves));
-        atoms.set.device().follow(&self.side).and(done)
-    }
-
-    /// The views are of one set, and have been shown to the side stream.
-    fn transform(
-        &mut self,
-        domain: Domain,
-        positions: View<[T; 3]>,
-        charges: View<Typed<T>>,
-    ) -> Result<Convolve<T>> {
-        let (device, to_fractions) = (&self.side, domain.to_fractions()?);
         if (edges(domain).iter().zip(self.mesh.edges))
             .any(|(now, then)| !KEPT.contains(&(now / then)))
         {
-            self.mesh = Mesh::new(device, &self.accuracy, edges(domain))?;
+            self.mesh = Mesh::new(
+                &self.side,
+                &self.messenger.ranks,
+                &self.accuracy,
+                edges(domain),
+            )?;
         }
-        let mesh = &mut self.mesh;
+        atoms.set.show_to_side_stream(handles)?;
+        let ((positions, charges), ids) = atoms.set.views_in_order((handles, atoms.set.ids()))?;
+        let (mut positions, mut charges, mut visitors) = (positions.ptr(), charges.ptr(), None);
+        if self.messenger.ranks.size() > 1 {
+            let own = Inputs {
+                ids: ids.ptr(),
+                ..inputs::<T, 3>(&self.side, positions, 0.0)
+            };
+            // SAFETY: the views are of one set, and a split set's stream is the side stream.
+            let invited =
+                unsafe { Visitors::invite(&mut self.messenger, &self.mesh, domain, own, charges)? };
+            (positions, charges) = (invited.positions(), invited.charges.ptr());
+            visitors = Some(invited);
+        }
+        // SAFETY: they are the set's, which are shown, or the visitors'.
+        let done = unsafe { self.transform(domain, positions, charges) };
+        let done = done.and_then(|waves| work(self, waves).map(|()| (waves, visitors)));
+        atoms.set.device().follow(&self.side).and(done)
+    }
+
+    /// # Safety
+    /// Both are live for the side stream and equally long, and stay as they are.
+    unsafe fn transform(
+        &mut self,
+        domain: Domain,
+        positions: Ptr<[T; 3]>,
+        charges: Ptr<Typed<T>>,
+    ) -> Result<Convolve<T>> {
+        let (device, to_fractions, mesh) = (&self.side, domain.to_fractions()?, &mut self.mesh);
+        let planes = self.messenger.ranks.share(mesh.nodes[0]);
         let all = Weighted {
             lattice: Lattice {
                 to_fractions: AXES.map(|axis| to_fractions[axis].into()),
                 nodes: mesh.nodes.map(|nodes| nodes as u64),
+                first_plane: planes.start as u64,
+                planes: planes.len() as u64,
             },
-            positions: positions.ptr(),
-            weights: charges.known_field(0).ptr(),
-            scale: UNIT / self.largest,
+            positions,
+            // A charge is the first field of its row.
+            weights: Ptr::new(charges.address(), charges.len(), charges.stride()),
+            scale: UNIT / self.totals.largest,
             sums: mesh.sums.ptr(),
         };
         let take = TakeSums {
@@ -162,7 +199,7 @@ impl<T: Real> MeshTerm<T> {
             unit: all.scale.recip(),
             values: mesh.values.ptr(),
         };
-        // SAFETY: the views are of one set and stay as they are, and the mesh has at least the order's nodes.
+        // SAFETY: the caller's promise, and the mesh has at least the order's nodes.
         device.stage("ewald/spread", || unsafe {
             match mesh.order {
                 4 => device.for_each(&BUILTIN, &Spread::<T, 4>(all)),
@@ -193,14 +230,14 @@ impl<T: Real> MeshTerm<T> {
 
 impl<T: Real> Term<T> for MeshTerm<T> {
     fn kick(&mut self, atoms: &mut AtomSet<T>, column: Vectors<T>, time: f64) -> Result<()> {
-        let lattice = self.with_modes(atoms, |Self { side, mesh, .. }, waves| {
-            side.stage("ewald/transform", || {
-                // SAFETY: this term's own buffers, of its mesh.
-                unsafe { side.for_each(&BUILTIN, &waves)? };
-                mesh.fft.run(Direction::Inverse, &mut mesh.values)
+        let (Convolve { lattice, .. }, visitors) =
+            self.with_modes(atoms, |Self { side, mesh, .. }, waves| {
+                side.stage("ewald/transform", || {
+                    // SAFETY: this term's own buffers, of its mesh.
+                    unsafe { side.for_each(&BUILTIN, &waves)? };
+                    mesh.fft.run(Direction::Inverse, &mut mesh.values)
+                })
             })?;
-            Ok(waves.lattice)
-        })?;
         let handles = (
             atoms.set.positions(),
             self.charges,
@@ -209,7 +246,7 @@ impl<T: Real> Term<T> for MeshTerm<T> {
         );
         let (positions, charges, inertias, mut column) = atoms.set.views_in_order(handles)?;
         let (device, mesh) = (positions.device(), &self.mesh);
-        let all = InPotential {
+        let mut all = InPotential {
             lattice,
             potential: mesh.values.ptr(),
             positions: positions.ptr(),
@@ -218,7 +255,14 @@ impl<T: Real> Term<T> for MeshTerm<T> {
             column: column.ptr(),
             time,
         };
-        // SAFETY: as in `transform`, the column is exclusive, and each type has an inertia.
+        let mut away = None;
+        if let Some(visitors) = visitors {
+            let kicks = device.zeros(visitors.charges.len())?;
+            (all.positions, all.charges, all.column) =
+                (visitors.positions(), visitors.charges.ptr(), kicks.ptr());
+            away = Some((visitors, kicks));
+        }
+        // SAFETY: as in `with_modes`, the column is exclusive, and each type has an inertia.
         let gathered = device.stage("ewald/gather", || unsafe {
             match mesh.order {
                 4 => device.for_each(&BUILTIN, &KickByMesh::<T, 4>(all)),
@@ -227,27 +271,30 @@ impl<T: Real> Term<T> for MeshTerm<T> {
             }
         });
         // The side stream must not change or free the potential sooner.
-        self.side.follow(device).and(gathered)
+        self.side.follow(device).and(gathered)?;
+        away.map_or(Ok(()), |(visitors, kicks)| {
+            // SAFETY: the column is exclusive, and no loop has run since the visitors were invited.
+            unsafe { visitors.send_home(&mut self.messenger, &kicks, column.ptr()) }
+        })
     }
 
     fn measure(&mut self, atoms: &mut AtomSet<T>) -> Result<EnergyAndVirial> {
-        let waves = self.with_modes(atoms, |Self { reducer, total, .. }, waves| {
+        let (waves, _) = self.with_modes(atoms, |Self { reducer, total, .. }, waves| {
             // SAFETY: this term's own buffers, of its mesh.
             unsafe {
-                reducer
-                    .run(MeasureModes {
-                        waves,
-                        total: total.ptr(),
-                    })
-                    .map(|()| waves)
+                reducer.run(MeasureModes {
+                    waves,
+                    total: total.ptr(),
+                })
             }
         })?;
         let (mut sums, alpha) = (self.total.to_vec()?[0], waves.alpha);
+        self.messenger.ranks.sum(&mut sums)?;
         // The background's energy goes as 1/V, so it is also its virial along each axis.
-        let background = -PI * self.net * self.net / (2.0 * waves.volume * alpha * alpha);
+        let background = -PI * self.totals.net.powi(2) / (2.0 * waves.volume * alpha * alpha);
         sums[..4].iter_mut().for_each(|sum| *sum += background);
         // The mesh has each charge's energy in its own potential too.
-        sums[0] -= alpha / PI.sqrt() * self.sum_of_squares;
+        sums[0] -= alpha / PI.sqrt() * self.totals.sum_of_squares;
         Ok(sums)
     }
 }

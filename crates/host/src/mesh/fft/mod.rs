@@ -67,14 +67,6 @@ impl FftChoice {
     /// `nodes` are those of a checked [`Mesh`](crate::Mesh).
     pub fn new<T: Real>(
         device: &Device,
-        nodes: [usize; 3],
-        directions: &[Direction],
-    ) -> Result<Self> {
-        Self::divided::<T>(device, &Ranks::single(), nodes, directions)
-    }
-
-    pub fn divided<T: Real>(
-        device: &Device,
         ranks: &Ranks,
         nodes @ [x, y, z]: [usize; 3],
         directions: &[Direction],

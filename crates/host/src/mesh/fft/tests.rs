@@ -45,7 +45,8 @@ fn round_trip<T: Real>(device: &Device, tolerance: f64) -> Result<()> {
         padded.resize(padded_len(nodes), T::from_f64(f64::NAN));
         let mut data = device.upload(&padded)?;
         let directions = [Direction::Forward, Direction::Inverse];
-        let mut fft = FftChoice::new::<T>(device, nodes, &directions)?.build()?;
+        let mut fft =
+            FftChoice::new::<T>(device, &crate::Ranks::single(), nodes, &directions)?.build()?;
 
         fft.run(Direction::Forward, &mut data)?;
         let error = relative_l2(&data.to_vec()?, &direct_sum(nodes, &values));

@@ -76,7 +76,7 @@ impl<T: Real> PowerPlan<T> {
         settings.check()?;
         let (nodes, [sets, meshes]) = ([settings.nodes; 3], settings.counts());
         let fft_choice =
-            FftChoice::divided::<T>(device, &settings.ranks, nodes, &[Direction::Forward])?;
+            FftChoice::new::<T>(device, &settings.ranks, nodes, &[Direction::Forward])?;
         let parts = [
             DepositPlan::<T, 3>::bytes_needed(&settings.deposit(), device, particles)?,
             bytes_of::<T>(fft_choice.buffer_len() * sets * meshes),

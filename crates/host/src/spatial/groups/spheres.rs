@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use corpuscle_kernels::spatial::groups::{FindSpheres, SphereSearch, WeighNodes};
+use corpuscle_kernels::spatial::groups::{FindSpheres, SphereSearch, WeighNodes, WeighSpheres};
 
 use crate::device::BUILTIN;
 use crate::error::{require, require_len};
@@ -102,18 +102,20 @@ impl Overdensity {
         }
         let find = |centers: &[[T; 3]], given: &[f64]| {
             let (centers, found) = (device.upload(centers)?, device.upload(given)?);
-            let find = FindSpheres {
+            let spheres = FindSpheres {
                 tree,
                 masses,
                 node_masses,
                 unit_mass,
                 centers: centers.ptr(),
                 found: found.ptr(),
-                is_one_round: (ranks.size() > 1).into(),
             };
             // SAFETY: the nodes are weighed, and the buffers live until the wait.
             device.stage("groups/spheres", || unsafe {
-                device.for_each(&BUILTIN, &find)
+                match ranks.size() {
+                    1 => device.for_each(&BUILTIN, &spheres),
+                    _ => device.for_each(&BUILTIN, &WeighSpheres { spheres }),
+                }
             })?;
             found.to_vec()
         };

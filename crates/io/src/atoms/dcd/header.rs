@@ -35,7 +35,7 @@ impl Header {
     pub fn new(start: &Atoms, spacing: Spacing) -> Self {
         let (step, interval) = (start.step.unwrap_or(0), spacing.interval.get());
         Self {
-            atoms: start.len(),
+            atoms: start.total(),
             has_cell: start.cell.is_some(),
             frames: 0,
             first_step: step.checked_next_multiple_of(interval).unwrap_or(u64::MAX),

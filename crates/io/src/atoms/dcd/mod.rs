@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use self::header::Header;
-use super::{Atoms, Cell};
+use super::{Atoms, Cell, Pieces};
 use crate::output::{GrowingFile, unused_path, write_file};
 use crate::{Error, Result};
 
@@ -48,7 +48,7 @@ impl Dcd {
     /// will be at the multiples of the interval from that step on.
     pub fn create(path: impl AsRef<Path>, start: &Atoms, spacing: Spacing) -> Result<Self> {
         let (path, header) = (path.as_ref(), Header::new(start, spacing));
-        if start.len() > MAX_ATOMS {
+        if start.total() > MAX_ATOMS {
             let problem = format!("DCD holds at most {MAX_ATOMS} atoms; write .xyz");
             return Err(Error::unsuitable(path, problem));
         }
@@ -139,9 +139,9 @@ impl Dcd {
     }
 
     /// Adds a frame. If that fails, the file keeps the earlier ones.
-    pub fn push(&mut self, atoms: &Atoms) -> Result<()> {
-        let (path, step) = (self.file.path(), self.next_step());
-        if (atoms.len(), atoms.cell.is_some()) != (self.header.atoms, self.header.has_cell) {
+    pub fn push(&mut self, pieces: &dyn Pieces) -> Result<()> {
+        let (path, step, atoms) = (self.file.path(), self.next_step(), pieces.head());
+        if (atoms.total(), atoms.cell.is_some()) != (self.header.atoms, self.header.has_cell) {
             let problem = "every frame of DCD has the same atoms, and all or none have a cell";
             return Err(Error::unsuitable(path, problem));
         }
@@ -149,20 +149,11 @@ impl Dcd {
             let problem = format!("its frames are evenly spaced, and the next is at step {step}");
             return Err(Error::unsuitable(path, problem));
         }
-        let axes = atoms.cell.map_or(AXES, standard_axes);
-        let coordinates = axes.map(|axis| {
-            let positions = atoms.positions.par_iter().with_min_len(1 << 15);
-            (positions.map(|&at| dot(at, axis) as f32)).collect::<Vec<_>>()
-        });
-        let is_finite = |all: &Vec<f32>| all.iter().fold(true, |is, x| is & x.is_finite());
-        if !coordinates.iter().all(is_finite) {
-            return Err(Error::unsuitable(path, "a position is not finite in f32"));
-        }
         self.file.append(|file| {
             if let Some(cell) = atoms.cell {
                 write_record(file, bytemuck::cast_slice(&lengths_and_cosines(cell)))?;
             }
-            (coordinates.iter()).try_for_each(|all| write_record(file, bytemuck::cast_slice(all)))
+            write_coordinates(file, pieces)
         })?;
         self.header.frames += 1;
         self.file.rewrite_start(&self.header.to_bytes())
@@ -172,6 +163,35 @@ impl Dcd {
     pub fn sync(&self) -> Result<()> {
         self.file.sync()
     }
+}
+
+/// The records of x, y and z. Each piece goes to its place in all three, and the frame's last bytes are written last.
+fn write_coordinates(file: &mut (impl Write + Seek), pieces: &dyn Pieces) -> io::Result<()> {
+    let (axes, start) = (
+        pieces.head().cell.map_or(AXES, standard_axes),
+        file.stream_position()?,
+    );
+    let bytes = (size_of::<f32>() * pieces.head().total()) as u64;
+    let mut write_at = |record: u64, offset: u64, data: &[u8]| {
+        file.seek(SeekFrom::Start(start + record * (bytes + 8) + offset))?;
+        file.write_all(data)
+    };
+    pieces.each(&mut |piece| {
+        (0..).zip(axes).try_for_each(|(record, axis)| {
+            let positions = piece.positions.par_iter().with_min_len(1 << 15);
+            let along: Vec<_> = positions.map(|&at| dot(at, axis) as f32).collect();
+            if !along.iter().fold(true, |is, x| is & x.is_finite()) {
+                return Err(io::Error::other("a position is not finite in f32"));
+            }
+            write_at(
+                record,
+                4 + 4 * piece.part.before as u64,
+                bytemuck::cast_slice(&along),
+            )
+        })
+    })?;
+    let mut ends = (0..3).flat_map(|record| [(record, 0), (record, 4 + bytes)]);
+    ends.try_for_each(|(record, offset)| write_at(record, offset, &(bytes as u32).to_ne_bytes()))
 }
 
 /// In this machine's byte order, which readers tell by the first record's length.

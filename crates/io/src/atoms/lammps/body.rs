@@ -5,7 +5,7 @@ use std::path::Path;
 use super::header::{BONDED_TERMS, Header, SHAPES};
 use super::style::{StyleParser, is_style};
 use super::terms::{Part, TermsParser};
-use super::{Types, pair_style, sort_by_id};
+use super::{Keep, Types, pair_style, sort_by_id};
 use crate::atoms::text::{Parsed, integer, mass, real, reals, words};
 use crate::atoms::{Arity, Atoms, Format, PairCoefficients};
 use crate::text::excerpt;
@@ -28,11 +28,13 @@ pub(super) struct Body<'a> {
     header: &'a Header,
     given_style: Option<&'a str>,
     title: &'a str,
+    keep: &'a Keep,
     seen: Vec<String>,
     types: Types,
     /// One parser for each atom style that fits every row so far.
     parsers: Vec<StyleParser>,
-    /// Each atom's line.
+    /// That of the first atom, and of each that is kept.
+    first_line: Option<u64>,
     lines: Vec<u64>,
     /// The line number, atom id and velocity of each row of `Velocities`.
     velocities: Vec<(u64, u64, [f64; 3])>,
@@ -44,13 +46,20 @@ pub(super) struct Body<'a> {
 }
 
 impl<'a> Body<'a> {
-    pub fn new(header: &'a Header, given_style: Option<&'a str>, title: &'a str) -> Self {
+    pub fn new(
+        header: &'a Header,
+        given_style: Option<&'a str>,
+        title: &'a str,
+        keep: &'a Keep,
+    ) -> Self {
         let types = header.count("atom types");
         Self {
             header,
             given_style,
             title,
+            keep,
             seen: Vec::new(),
+            first_line: None,
             types: Types::numbered(header, "atom"),
             parsers: Vec::new(),
             lines: Vec::new(),
@@ -71,7 +80,7 @@ impl<'a> Body<'a> {
         }
         if self.terms.is_empty() {
             self.terms = Arity::ALL
-                .map(|arity| TermsParser::new(self.header, arity))
+                .map(|arity| TermsParser::new(self.header, arity, self.keep))
                 .into();
         }
         let of_terms = (self.terms.iter_mut().enumerate())
@@ -125,6 +134,7 @@ impl<'a> Body<'a> {
     pub fn push(&mut self, section: Section, row: &[&str], line: u64) -> Parsed<()> {
         match (section, row) {
             (Section::Atoms, _) => self.push_atom(row, line)?,
+            (Section::Velocities, &[id, ..]) if !self.keep.has_atom(id) => {}
             (Section::Velocities, &[id, x, y, z, ..]) => {
                 (self.velocities).push((line, integer(id, "id")?, reals(&[x, y, z])?));
             }
@@ -166,7 +176,7 @@ impl<'a> Body<'a> {
         Some(Self {
             types: self.types.clone(),
             parsers,
-            ..Self::new(self.header, self.given_style, self.title)
+            ..Self::new(self.header, self.given_style, self.title, self.keep)
         })
     }
 
@@ -180,15 +190,23 @@ impl<'a> Body<'a> {
     }
 
     fn push_atom(&mut self, row: &[&str], line: u64) -> Parsed<()> {
+        let is_kept = self.keep.takes_atom(row[0]);
+        // Any row may settle the style.
+        if !is_kept && matches!(&self.parsers[..], [only] if only.has_started()) {
+            return Ok(());
+        }
         if self.parsers.is_empty() && SHAPES.iter().all(|of| self.header.count(of) == 0) {
             self.parsers = StyleParser::candidates(row.len());
         }
         let mut problems = Vec::new();
         self.parsers.retain_mut(|parser| {
+            let kept = (!is_kept).then(|| std::mem::take(&mut parser.atoms));
             let outcome = parser.push(row, &self.types);
+            kept.into_iter().for_each(|kept| parser.atoms = kept);
             outcome.map_err(|problem| problems.push(problem)).is_ok()
         });
-        self.lines.push(line);
+        self.first_line.get_or_insert(line);
+        self.lines.extend(is_kept.then_some(line));
         match problems.is_empty() {
             _ if !self.parsers.is_empty() => Ok(()),
             false => Err(problems.join("; or else ")),
@@ -210,7 +228,7 @@ impl<'a> Body<'a> {
             }
         }
         let mut atoms = self.choose_style(path)?;
-        sort_by_id(&mut atoms, &self.lines, path)?;
+        sort_by_id(&mut atoms, &self.lines, self.keep, path)?;
         if self.seen.iter().any(|seen| seen == "masses") && atoms.masses.is_empty() {
             let masses = atoms.types.iter().flat_map(|&of| self.masses[of as usize]);
             atoms.masses = masses.collect();
@@ -228,7 +246,7 @@ impl<'a> Body<'a> {
             atoms.velocities = velocities.into_iter().flatten().collect();
         }
         for (terms, parser) in atoms.terms.iter_mut().zip(self.terms) {
-            *terms = parser.finish(&atoms.ids, path)?;
+            *terms = parser.finish(|id| self.keep.index(&atoms.ids, id), path)?;
         }
         Ok(Atoms {
             format: Format::LammpsData,
@@ -253,7 +271,7 @@ impl<'a> Body<'a> {
                 "the rows fit both the atom styles `{first}` and `{second}`; name one above \
                  them, as in `Atoms # {first}`"
             );
-            return Err(Error::line(path, self.lines[0], problem));
+            return Err(Error::line(path, self.first_line.unwrap_or(0), problem));
         }
         Ok(self.parsers.pop().map(|of| of.atoms).unwrap_or_default())
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::sort_by_id;
+use super::{Keep, sort_by_id};
 use crate::Result;
 use crate::atoms::reader::Frame;
 use crate::atoms::text::{Parsed, Species, Text, diameter, integer, mass, real, reals, words};
@@ -10,13 +10,16 @@ use crate::atoms::{Atoms, Cell, Format};
 use crate::text::excerpt;
 
 /// Parses the wanted frame, and checks that the others are complete.
-pub(in crate::atoms) fn read(mut text: Text, wanted: Frame) -> Result<Atoms> {
+pub(in crate::atoms) fn read(mut text: Text, wanted: Frame, keep: &Keep) -> Result<Atoms> {
     // The units are stated once, before the first frame.
     let (mut found, mut frames, mut units) = (None, 0, None);
     while text.advance_to_content()? {
         let (mut atoms, count) = read_items(&mut text, &mut units)?;
         let columns = text.locate(Columns::new(&words(&text.line)[2..]))?;
         let is_wanted = wanted.may_be(frames);
+        if is_wanted {
+            keep.start_frame();
+        }
         let (mut types, mut lines) = (Types::default(), Vec::new());
         let cell = atoms.cell;
         let new_part = || {
@@ -40,8 +43,12 @@ pub(in crate::atoms) fn read(mut text: Text, wanted: Frame) -> Result<Atoms> {
                     ));
                 }
                 if is_wanted {
-                    columns.push(row.words, atoms, types)?;
-                    lines.push(row.number);
+                    let is_kept = keep.takes_atom(columns.id.map_or("0", |at| row.words[at]));
+                    types.push(&columns, row.words, is_kept);
+                    if is_kept {
+                        columns.push(row.words, atoms)?;
+                        lines.push(row.number);
+                    }
                 }
                 Ok(())
             },
@@ -53,7 +60,7 @@ pub(in crate::atoms) fn read(mut text: Text, wanted: Frame) -> Result<Atoms> {
         )?;
         if is_wanted {
             types.assign(&mut atoms);
-            sort_by_id(&mut atoms, &lines, text.path)?;
+            sort_by_id(&mut atoms, &lines, keep, text.path)?;
             atoms.unread_velocities = columns.unread_velocities;
             found = Some(atoms);
         }
@@ -218,7 +225,7 @@ impl Columns {
         })
     }
 
-    fn push(&self, row: &[&str], atoms: &mut Atoms, types: &mut Types) -> Parsed<()> {
+    fn push(&self, row: &[&str], atoms: &mut Atoms) -> Parsed<()> {
         fn vector<T: Default>(at: Vector, parse: impl Fn(usize) -> Parsed<T>) -> Parsed<[T; 3]> {
             let [x, y, z] = at.map(|at| at.map_or_else(|| Ok(T::default()), &parse));
             Ok([x?, y?, z?])
@@ -250,8 +257,6 @@ impl Columns {
             .extend(self.charge.map(|at| real(row[at])).transpose()?);
         let size = self.size.map(|(at, factor)| diameter(row[at], factor));
         atoms.diameters.extend(size.transpose()?);
-        let kind = self.kind.or(self.label).map_or("1", |at| row[at]);
-        types.push(kind, self.label.map(|at| row[at]));
         Ok(())
     }
 }
@@ -264,8 +269,16 @@ struct Types {
 }
 
 impl Types {
-    fn push(&mut self, kind: &str, label: Option<&str>) {
-        self.species.push(kind);
+    /// Of an atom that is not kept, only the names.
+    fn push(&mut self, columns: &Columns, row: &[&str], is_kept: bool) {
+        let (kind, label) = (
+            columns.kind.or(columns.label).map_or("1", |at| row[at]),
+            columns.label.map(|at| row[at]),
+        );
+        match is_kept {
+            true => self.species.push(kind),
+            false => _ = self.species.index(kind),
+        }
         if let Some(label) = label.filter(|_| !self.labels.contains_key(kind)) {
             self.labels.insert(kind.to_owned(), label.to_owned());
         }

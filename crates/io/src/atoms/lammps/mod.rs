@@ -7,6 +7,7 @@ mod body;
 pub(super) mod dump;
 mod header;
 mod pair_style;
+mod share;
 mod style;
 mod terms;
 mod writer;
@@ -15,6 +16,8 @@ use std::path::Path;
 
 use self::body::Body;
 use self::header::Header;
+use self::share::Keep;
+pub(super) use self::share::read_share;
 pub use self::writer::{check_lammps_data, write_lammps_data};
 use super::Atoms;
 use super::text::{Parsed, Text, words};
@@ -107,7 +110,7 @@ fn advance(text: &mut Text, units: &mut Option<&str>) -> Result<Option<bool>> {
     Ok(None)
 }
 
-pub(super) fn read(mut text: Text, atom_style: Option<&str>) -> Result<Atoms> {
+pub(super) fn read(mut text: Text, atom_style: Option<&str>, keep: &Keep) -> Result<Atoms> {
     let path = text.path;
     let mut header = Header::default();
     text.advance()?;
@@ -122,7 +125,7 @@ pub(super) fn read(mut text: Text, atom_style: Option<&str>) -> Result<Atoms> {
         .cell()
         .map_err(|problem| Error::atoms(path, problem))?;
 
-    let mut body = Body::new(&header, atom_style, &title);
+    let mut body = Body::new(&header, atom_style, &title, keep);
     while next.is_some() {
         let (name, comment) = split_comment(&text.line);
         let (name, start) = (words(name).join(" "), text.number);
@@ -179,7 +182,7 @@ pub(super) fn read(mut text: Text, atom_style: Option<&str>) -> Result<Atoms> {
 }
 
 /// Puts the atoms in the order of their ids. `lines` holds each atom's line.
-fn sort_by_id(atoms: &mut Atoms, lines: &[u64], path: &Path) -> Result<()> {
+fn sort_by_id(atoms: &mut Atoms, lines: &[u64], keep: &Keep, path: &Path) -> Result<()> {
     fn arrange<T: Copy>(column: &mut Vec<T>, order: &[usize]) {
         *column = order
             .iter()
@@ -187,7 +190,7 @@ fn sort_by_id(atoms: &mut Atoms, lines: &[u64], path: &Path) -> Result<()> {
             .collect();
     }
     // LAMMPS lets all ids be zero.
-    if atoms.ids.iter().all(|&id| id == 0) {
+    if matches!(keep, Keep::All) && atoms.ids.iter().all(|&id| id == 0) {
         atoms.ids = (1..=atoms.len() as u64).collect();
     }
     let mut order: Vec<usize> = (0..atoms.len()).collect();

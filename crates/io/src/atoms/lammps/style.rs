@@ -111,6 +111,11 @@ impl StyleParser {
         }
     }
 
+    /// Whether it has seen a row, which tells if there are image flags.
+    pub fn has_started(&self) -> bool {
+        self.has_images.is_some()
+    }
+
     /// The common styles whose rows have `width` columns.
     pub fn candidates(width: usize) -> Vec<Self> {
         let usual = STYLES[..COMMON_STYLES]

@@ -1,9 +1,10 @@
 //! The sections of bonds, angles, dihedrals and impropers.
 
+use std::ops::Range;
 use std::path::Path;
 
-use super::Types;
 use super::header::Header;
+use super::{Keep, Types};
 use crate::atoms::text::{Parsed, integer};
 use crate::atoms::{Arity, Terms};
 use crate::{Error, Result};
@@ -20,13 +21,15 @@ pub(super) struct TermsParser {
     arity: Arity,
     types: Types,
     are_counted: bool,
+    /// The rows that are kept.
+    own: Range<usize>,
     terms: Terms,
     /// Each term's line.
     lines: Vec<u64>,
 }
 
 impl TermsParser {
-    pub fn new(header: &Header, arity: Arity) -> Self {
+    pub fn new(header: &Header, arity: Arity, keep: &Keep) -> Self {
         let types = Types::numbered(header, arity.name);
         let terms = Terms {
             coefficients: vec![String::new(); types.0.len()],
@@ -36,6 +39,7 @@ impl TermsParser {
             arity,
             are_counted: !types.0.is_empty(),
             types,
+            own: keep.terms(header.count(&format!("{}s", arity.name)) as usize),
             terms,
             lines: Vec::new(),
         }
@@ -78,6 +82,10 @@ impl TermsParser {
             }
             Part::Members if row.len() == 2 + members => {
                 let of = self.index(row[1])?;
+                if !self.own.contains(&self.terms.total()) {
+                    self.terms.elsewhere += 1;
+                    return Ok(());
+                }
                 self.terms.types.push(of);
                 for word in &row[2..] {
                     self.terms.members.push(integer(word, "atom id")?);
@@ -93,17 +101,16 @@ impl TermsParser {
         Ok(())
     }
 
-    /// `ids` are the atoms', in ascending order.
-    pub fn finish(mut self, ids: &[u64], path: &Path) -> Result<Terms> {
+    pub fn finish(mut self, index_of: impl Fn(u64) -> Option<u64>, path: &Path) -> Result<Terms> {
         for (place, member) in self.terms.members.iter_mut().enumerate() {
-            let missing = |_| {
+            let missing = || {
                 Error::line(
                     path,
                     self.lines[place / self.arity.members],
                     format!("no atom has the id {member}"),
                 )
             };
-            *member = ids.binary_search(member).map_err(missing)? as u64;
+            *member = index_of(*member).ok_or_else(missing)?;
         }
         Ok(Terms {
             type_names: self.types.0,

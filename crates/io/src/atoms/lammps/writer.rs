@@ -5,7 +5,8 @@ use std::path::Path;
 
 use glam::{DMat3, DVec3};
 
-use crate::atoms::{Arity, Atoms, Cell, Terms};
+use crate::atoms::part::each_checked;
+use crate::atoms::{Arity, Atoms, Cell, Pieces, Terms};
 use crate::output::write_file;
 use crate::text::print_rows;
 use crate::{Error, Result};
@@ -15,40 +16,70 @@ use crate::{Error, Result};
 ///
 /// A box that is not in LAMMPS's orientation is turned into it, with its atoms. Along an open axis the box
 /// is widened to hold them. Types that are not numbered get labels.
-pub fn write_lammps_data(path: impl AsRef<Path>, atoms: &Atoms) -> Result<()> {
-    check_lammps_data(path.as_ref(), atoms)?;
-    write_file(path.as_ref(), |file| write(file, atoms))
+pub fn write_lammps_data(path: impl AsRef<Path>, atoms: &dyn Pieces) -> Result<()> {
+    let survey = Survey::of(path.as_ref(), atoms)?;
+    write_file(path.as_ref(), |file| write(file, atoms, &survey))
 }
 
 /// Fails as [`write_lammps_data`] would for these atoms: if those of one type differ in mass, or the box is
 /// left-handed, besides what any writer refuses.
-pub fn check_lammps_data(path: &Path, atoms: &Atoms) -> Result<()> {
-    let unsuitable = |problem| Error::unsuitable(path, problem);
-    atoms.check().map_err(unsuitable)?;
-    let masses = masses(atoms);
-    if let Some((_, &of)) =
-        (atoms.masses.iter().zip(&atoms.types)).find(|&(&mass, &of)| mass != masses[of as usize])
-    {
-        let name = &atoms.type_names[of as usize];
-        return Err(unsuitable(format!(
-            "LAMMPS data has one mass for each type, but the atoms of type {name} differ"
-        )));
-    }
-    match edges(atoms).determinant() > 0.0 {
-        true => Ok(()),
-        false => Err(unsuitable(
-            "LAMMPS data needs a box whose edges are right-handed".into(),
-        )),
-    }
+pub fn check_lammps_data(path: &Path, atoms: &dyn Pieces) -> Result<()> {
+    Survey::of(path, atoms).map(drop)
 }
 
-/// By type, and 1 for a type without atoms.
-fn masses(atoms: &Atoms) -> Vec<f64> {
-    let mut masses = vec![1.0; atoms.type_names.len().max(1)];
-    for (&mass, &of) in atoms.masses.iter().zip(&atoms.types) {
-        masses[of as usize] = mass;
+/// What the header needs to know of all atoms.
+struct Survey {
+    /// By type, if it has atoms.
+    masses: Vec<Option<f64>>,
+    /// The fractions of the box's edges that hold it and the atoms.
+    low: DVec3,
+    high: DVec3,
+    /// What is added to the ids, as LAMMPS has no id 0.
+    shift: u64,
+}
+
+impl Survey {
+    fn of(path: &Path, pieces: &dyn Pieces) -> Result<Self> {
+        let (head, unsuitable) = (pieces.head(), |problem| Error::unsuitable(path, problem));
+        head.check().map_err(unsuitable)?;
+        let (origin, rows) = (
+            head.cell.map_or(DVec3::ZERO, |cell| cell.origin.into()),
+            edges(head).inverse(),
+        );
+        let mut survey = Self {
+            masses: vec![None; head.type_names.len()],
+            low: DVec3::ZERO,
+            high: DVec3::ONE,
+            shift: 0,
+        };
+        let take = |atoms: &Atoms| {
+            for (&mass, &of) in atoms.masses.iter().zip(&atoms.types) {
+                if *survey.masses[of as usize].get_or_insert(mass) != mass {
+                    let name = &atoms.type_names[of as usize];
+                    return Err(io::Error::other(format!(
+                        "LAMMPS data has one mass for each type, but the atoms of type {name} differ"
+                    )));
+                }
+            }
+            for &position in &atoms.positions {
+                // LAMMPS drops an atom on the upper face.
+                let fractions = rows * (DVec3::from(position) - origin);
+                (survey.low, survey.high) = (
+                    survey.low.min(fractions - 1e-3),
+                    survey.high.max(fractions + 1e-3),
+                );
+            }
+            survey.shift |= u64::from(atoms.ids.contains(&0));
+            Ok(())
+        };
+        each_checked(pieces, take).map_err(|error| unsuitable(error.to_string()))?;
+        match edges(head).determinant() > 0.0 {
+            true => Ok(survey),
+            false => Err(unsuitable(
+                "LAMMPS data needs a box whose edges are right-handed".into(),
+            )),
+        }
     }
-    masses
 }
 
 /// As columns. An edge that is missing is a unit vector along its axis.
@@ -68,7 +99,7 @@ fn edges(atoms: &Atoms) -> DMat3 {
 }
 
 /// The box's corner and edges, wide enough for the atoms along each open axis.
-fn enclosing_box(atoms: &Atoms) -> (DVec3, DMat3) {
+fn enclosing_box(atoms: &Atoms, Survey { low, high, .. }: &Survey) -> (DVec3, DMat3) {
     let Cell {
         origin, periodic, ..
     } = atoms.cell.unwrap_or(Cell {
@@ -76,13 +107,6 @@ fn enclosing_box(atoms: &Atoms) -> (DVec3, DMat3) {
         ..Cell::orthogonal([1.0; 3])
     });
     let (mut origin, mut edges) = (DVec3::from(origin), edges(atoms));
-    let rows = edges.inverse();
-    let (mut low, mut high) = (DVec3::ZERO, DVec3::ONE);
-    for &position in &atoms.positions {
-        // LAMMPS drops an atom on the upper face.
-        let fractions = rows * (DVec3::from(position) - origin);
-        (low, high) = (low.min(fractions - 1e-3), high.max(fractions + 1e-3));
-    }
     for axis in (0..3).filter(|&axis| !periodic[axis]) {
         origin += low[axis] * edges.col(axis);
         *edges.col_mut(axis) *= high[axis] - low[axis];
@@ -117,7 +141,8 @@ fn write_labels(file: &mut impl Write, title: &str, names: &[String]) -> io::Res
         .try_for_each(|(number, name)| writeln!(file, "{number} {name}"))
 }
 
-fn write(file: &mut impl Write, atoms: &Atoms) -> io::Result<()> {
+fn write(file: &mut impl Write, pieces: &dyn Pieces, survey: &Survey) -> io::Result<()> {
+    let atoms = pieces.head();
     let units = atoms
         .units
         .as_ref()
@@ -127,7 +152,7 @@ fn write(file: &mut impl Write, atoms: &Atoms) -> io::Result<()> {
     writeln!(
         file,
         "LAMMPS data from Corpuscle{units}\n\n{} atoms\n{types} atom types",
-        atoms.len()
+        atoms.total()
     )?;
     let kinds =
         || (atoms.terms.iter().zip(Arity::ALL)).filter(|(terms, _)| !terms.type_names.is_empty());
@@ -135,13 +160,13 @@ fn write(file: &mut impl Write, atoms: &Atoms) -> io::Result<()> {
         writeln!(
             file,
             "{} {name}s\n{} {name} types",
-            terms.types.len(),
+            terms.total(),
             terms.type_names.len()
         )?;
     }
 
     // The first edge lies along x, and the second in the plane of x and y.
-    let (origin, edges) = enclosing_box(atoms);
+    let (origin, edges) = enclosing_box(atoms, survey);
     let (x, z) = (
         edges.x_axis.normalize(),
         edges.x_axis.cross(edges.y_axis).normalize(),
@@ -175,8 +200,8 @@ fn write(file: &mut impl Write, atoms: &Atoms) -> io::Result<()> {
         let mut by_number = vec![1.0; types];
         numbers
             .iter()
-            .zip(masses(atoms))
-            .for_each(|(number, mass)| by_number[number - 1] = mass);
+            .zip(&survey.masses)
+            .for_each(|(number, mass)| by_number[number - 1] = mass.unwrap_or(1.0));
         writeln!(file, "\nMasses\n")?;
         (1..)
             .zip(by_number)
@@ -187,65 +212,86 @@ fn write(file: &mut impl Write, atoms: &Atoms) -> io::Result<()> {
     if atoms.is_empty() {
         return Ok(());
     }
-    // LAMMPS has no id 0.
-    let shift = u64::from(atoms.ids.contains(&0));
-    let ids = Vec::from_iter(atoms.ids.iter().map(|id| id + shift));
-    write_atoms(file, atoms, &ids, &numbers, turn)?;
-    for (terms, Arity { title, members, .. }) in
-        kinds().filter(|(terms, _)| !terms.types.is_empty())
-    {
-        writeln!(file, "\n{title}s\n")?;
+    write_atoms(file, pieces, survey.shift, &numbers, turn)?;
+    (0..4)
+        .filter(|&kind| atoms.terms[kind].total() > 0)
+        .try_for_each(|kind| write_terms(file, pieces, survey.shift, kind))
+}
+
+fn write_terms(
+    file: &mut impl Write,
+    pieces: &dyn Pieces,
+    shift: u64,
+    kind: usize,
+) -> io::Result<()> {
+    let (Arity { title, members, .. }, mut written) = (Arity::ALL[kind], 0);
+    writeln!(file, "\n{title}s\n")?;
+    pieces.each(&mut |atoms| {
+        let (terms, first) = (&atoms.terms[kind], written + 1);
+        let ids: Option<Vec<_>> = terms
+            .members
+            .iter()
+            .map(|&atom| atoms.id_of(atom))
+            .collect();
+        let ids =
+            ids.ok_or_else(|| io::Error::other("a term names an atom whose id is not known"))?;
+        written += terms.types.len();
         print_rows(file, terms.types.len(), |term, row| {
-            row.integer(term + 1)
+            row.integer(first + term)
                 .text(" ")
                 .integer(terms.types[term] + 1);
-            for &atom in &terms.members[term * members..][..members] {
-                row.text(" ").integer(ids[atom as usize]);
+            for &id in &ids[term * members..][..members] {
+                row.text(" ").integer(id + shift);
             }
-        })?;
-    }
-    Ok(())
+        })
+    })
 }
 
 fn write_atoms(
     file: &mut impl Write,
-    atoms: &Atoms,
-    ids: &[u64],
+    pieces: &dyn Pieces,
+    shift: u64,
     numbers: &[usize],
     turn: DMat3,
 ) -> io::Result<()> {
+    let atoms = pieces.head();
     let has_molecules = !atoms.molecules.is_empty() || atoms.bonded_terms() > 0;
     let style = [["atomic", "charge"], ["molecular", "full"]][usize::from(has_molecules)]
         [usize::from(!atoms.charges.is_empty())];
     writeln!(file, "\nAtoms # {style}\n")?;
-    print_rows(file, atoms.len(), |atom, row| {
-        row.integer(ids[atom]);
-        if has_molecules {
-            row.text(" ")
-                .integer(atoms.molecules.get(atom).copied().unwrap_or(0));
-        }
-        row.text(" ").integer(numbers[atoms.types[atom] as usize]);
-        for value in atoms
-            .charges
-            .get(atom)
-            .copied()
-            .into_iter()
-            .chain((turn * DVec3::from(atoms.positions[atom])).to_array())
-        {
-            row.text(" ").real(value);
-        }
-        for &count in atoms.images.get(atom).into_iter().flatten() {
-            row.text(" ").integer(count);
-        }
+    pieces.each(&mut |atoms| {
+        print_rows(file, atoms.len(), |atom, row| {
+            row.integer(atoms.ids[atom] + shift);
+            if has_molecules {
+                row.text(" ")
+                    .integer(atoms.molecules.get(atom).copied().unwrap_or(0));
+            }
+            row.text(" ").integer(numbers[atoms.types[atom] as usize]);
+            for value in atoms
+                .charges
+                .get(atom)
+                .copied()
+                .into_iter()
+                .chain((turn * DVec3::from(atoms.positions[atom])).to_array())
+            {
+                row.text(" ").real(value);
+            }
+            for &count in atoms.images.get(atom).into_iter().flatten() {
+                row.text(" ").integer(count);
+            }
+        })
     })?;
-    if !atoms.velocities.is_empty() {
-        writeln!(file, "\nVelocities\n")?;
+    if atoms.velocities.is_empty() {
+        return Ok(());
     }
-    print_rows(file, atoms.velocities.len(), |atom, row| {
-        row.integer(ids[atom]);
-        for value in (turn * DVec3::from(atoms.velocities[atom])).to_array() {
-            row.text(" ").real(value);
-        }
+    writeln!(file, "\nVelocities\n")?;
+    pieces.each(&mut |atoms| {
+        print_rows(file, atoms.velocities.len(), |atom, row| {
+            row.integer(atoms.ids[atom] + shift);
+            for value in (turn * DVec3::from(atoms.velocities[atom])).to_array() {
+                row.text(" ").real(value);
+            }
+        })
     })
 }
 

@@ -139,19 +139,8 @@ impl Columns {
 
     pub fn push(&self, row: Row, atoms: &mut Atoms, species: &mut Species) -> Parsed<()> {
         let (index, row) = (row.index, row.words);
-        let (found, width) = (row.len(), self.width);
-        if self.is_plain && found < width {
-            return Err(format!(
-                "expected `species x y z`, but found {found} columns"
-            ));
-        }
-        if !self.is_plain && found != width {
-            return Err(format!(
-                "the row has {found} columns, but the comment line declares {width}"
-            ));
-        }
-        atoms.positions.push(reals(&row[self.position..][..3])?);
         species.push(self.type_name(row)?);
+        atoms.positions.push(reals(&row[self.position..][..3])?);
         atoms.ids.push(match self.id {
             Some(at) => integer(row[at], "id")?,
             None => index + 1,
@@ -204,7 +193,19 @@ impl Columns {
         atoms.unread_velocities = self.unread_velocities;
     }
 
-    fn type_name<'a>(&self, row: &[&'a str]) -> Parsed<&'a str> {
+    /// Checks the row's width too.
+    pub fn type_name<'a>(&self, row: &[&'a str]) -> Parsed<&'a str> {
+        let (found, width) = (row.len(), self.width);
+        if self.is_plain && found < width {
+            return Err(format!(
+                "expected `species x y z`, but found {found} columns"
+            ));
+        }
+        if !self.is_plain && found != width {
+            return Err(format!(
+                "the row has {found} columns, but the comment line declares {width}"
+            ));
+        }
         let symbol = match (self.species, self.atomic_number) {
             (Some(at), _) => Some(row[at].trim_matches('"')),
             (None, Some(at)) => {

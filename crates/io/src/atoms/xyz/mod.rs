@@ -19,14 +19,15 @@ use super::reader::Frame;
 use super::text::{Parsed, Row, Species, Text, words};
 use super::{Atoms, RunSettings};
 use crate::Result;
+use crate::share::Share;
 use crate::text::excerpt;
 
 /// Parses the wanted frame, and checks that the others are complete.
-pub(super) fn read(mut text: Text, wanted: Frame) -> Result<Atoms> {
+pub(super) fn read(mut text: Text, wanted: Frame, share: Share) -> Result<Atoms> {
     let (mut found, mut frames) = (None, 0);
     while let Some(count) = start_frame(&mut text, frames)? {
         if wanted.may_be(frames) {
-            found = Some(read_frame(&mut text, count)?);
+            found = Some(read_frame(&mut text, count, share)?);
         } else {
             skip_frame(&mut text, count)?;
         }
@@ -68,12 +69,13 @@ fn skip_frame(text: &mut Text, count: u64) -> Result<()> {
     Ok(())
 }
 
-fn read_frame(text: &mut Text, count: u64) -> Result<Atoms> {
+fn read_frame(text: &mut Text, count: u64, share: Share) -> Result<Atoms> {
     let comment = text.locate(Comment::parse(&text.line))?;
     let comment_line = text.line.clone();
     let columns = text.locate(comment.get("Properties").map(Columns::new).transpose())?;
     let mut atoms = Atoms {
         cell: text.locate(comment.cell())?,
+        part: share.part(count as usize),
         step: comment.step(),
         time: comment.time(),
         run: comment.run(),
@@ -97,14 +99,20 @@ fn read_frame(text: &mut Text, count: u64) -> Result<Atoms> {
     text.locate(check_is_atom(first, count))?;
     let columns = columns.map_or_else(|| Columns::plain(&comment_line, first.words), Ok);
     let (columns, mut species) = (text.locate(columns)?, Species::default());
-    text.locate(columns.push(first, &mut atoms, &mut species))?;
+    let own = share.of(count as usize);
+    let take = |row: Row, atoms: &mut Atoms, species: &mut Species| match own
+        .contains(&(row.index as usize))
+    {
+        true => columns.push(row, atoms, species),
+        false => columns
+            .type_name(row.words)
+            .map(|name| _ = species.index(name)),
+    };
+    text.locate(take(first, &mut atoms, &mut species))?;
     text.parse_rows(
         1..count,
         <(Atoms, Species)>::default,
-        |(atoms, species), row| {
-            check_is_atom(row, count)?;
-            columns.push(row, atoms, species)
-        },
+        |(atoms, species), row| check_is_atom(row, count).and_then(|()| take(row, atoms, species)),
         |(more_atoms, more_species)| {
             atoms.append(more_atoms);
             species.append(more_species);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::comment::Comment;
 use super::writer::{check, write_frame};
-use crate::atoms::Atoms;
+use crate::atoms::{Atoms, Pieces};
 use crate::output::{GrowingFile, unused_path, write_file};
 use crate::{Error, Result};
 
@@ -44,7 +44,7 @@ impl Trajectory {
         let (step, failed) = (checkpoint.step, |source| Error::read(path, source));
         let mut frames = Frames::open(path).map_err(failed)?;
         let (mut kept_bytes, mut last_step) = (0, None);
-        while let Some(frame) = frames.next(step).map_err(failed)? {
+        while let Some(frame) = frames.next(Some(checkpoint)).map_err(failed)? {
             let is_later = frame.comment.step() > step;
             if (!is_later || kept_bytes == 0)
                 && let Some(difference) = frame.difference(checkpoint)
@@ -96,10 +96,10 @@ impl Trajectory {
     }
 
     /// Adds a frame. If that fails, the file keeps the earlier ones.
-    pub fn push(&mut self, atoms: &Atoms) -> Result<()> {
-        check(self.file.path(), atoms)?;
+    pub fn push(&mut self, atoms: &dyn Pieces) -> Result<()> {
+        check(self.file.path(), atoms.head())?;
         self.file.append(|file| write_frame(file, atoms))?;
-        self.last_step = atoms.step;
+        self.last_step = atoms.head().step;
         Ok(())
     }
 
@@ -144,8 +144,8 @@ impl Frames {
         Ok(self.line.strip_suffix('\n'))
     }
 
-    /// The next whole frame, with its positions if it is at `step`.
-    fn next(&mut self, step: Option<u64>) -> io::Result<Option<Frame>> {
+    /// The next whole frame, with the positions of the `checkpoint`'s atoms if it is at the same step.
+    fn next(&mut self, checkpoint: Option<&Atoms>) -> io::Result<Option<Frame>> {
         let damaged = || io::Error::other("it is not a trajectory in extended XYZ");
         let Some(count) = self.next_line()? else {
             return Ok(None);
@@ -155,12 +155,16 @@ impl Frames {
             return Ok(None);
         };
         let (comment, mut positions) = (Comment::parse(comment).map_err(|_| damaged())?, vec![]);
-        let is_wanted = step.is_some() && comment.step() == step;
-        for _ in 0..count {
+        let same_step =
+            checkpoint.filter(|atoms| atoms.step.is_some() && atoms.step == comment.step());
+        let wanted = same_step.map_or(0..0, |atoms| {
+            atoms.part.before..atoms.part.before + atoms.len()
+        });
+        for atom in 0..count {
             let Some(row) = self.next_line()? else {
                 return Ok(None);
             };
-            if is_wanted {
+            if wanted.contains(&atom) {
                 let coordinates = row.split_whitespace().skip(1).take(3);
                 positions.push(coordinates.flat_map(str::parse).collect());
             }
@@ -190,7 +194,7 @@ impl Frame {
             (own - theirs).abs() > 1e-9 * own.abs()
         });
         let run = self.comment.run();
-        let what = if self.count != checkpoint.len() {
+        let what = if self.count != checkpoint.total() {
             "a different number of atoms"
         } else if self.comment.cell().ok().flatten() != checkpoint.cell {
             "a different box"
@@ -211,6 +215,6 @@ impl Frame {
     fn has_other_positions(&self, checkpoint: &Atoms) -> bool {
         let pairs = self.positions.iter().zip(&checkpoint.positions);
         // An atom on a face of the box may have been wrapped between the two writes.
-        pairs.filter(|(own, theirs)| own[..] != theirs[..]).count() > self.count / 2
+        pairs.filter(|(own, theirs)| own[..] != theirs[..]).count() > checkpoint.len() / 2
     }
 }

@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use crate::atoms::{Atoms, RunSettings, elements};
+use crate::atoms::part::each_checked;
+use crate::atoms::{Atoms, Pieces, RunSettings, elements};
 use crate::output::write_file;
 use crate::text::print_rows;
 use crate::{Error, Result};
@@ -21,8 +22,8 @@ pub(super) const SETTINGS_KEY: &str = "corpuscle_settings";
 ///
 /// Fails if the columns differ in length, a value is not finite, a mass is not positive, or a
 /// type's name is not one word.
-pub fn write_xyz(path: impl AsRef<Path>, atoms: &Atoms) -> Result<()> {
-    check(path.as_ref(), atoms)?;
+pub fn write_xyz(path: impl AsRef<Path>, atoms: &dyn Pieces) -> Result<()> {
+    check(path.as_ref(), atoms.head())?;
     write_file(path.as_ref(), |file| write_frame(file, atoms))
 }
 
@@ -39,14 +40,15 @@ pub(super) fn check(path: &Path, atoms: &Atoms) -> Result<()> {
     }
 }
 
-pub(super) fn write_frame(file: &mut impl Write, atoms: &Atoms) -> io::Result<()> {
+pub(super) fn write_frame(file: &mut impl Write, pieces: &dyn Pieces) -> io::Result<()> {
+    let atoms = pieces.head();
     let names = &atoms.type_names;
     let is_element: Vec<_> = names.iter().map(|name| elements::is_symbol(name)).collect();
     let has_types = is_element.contains(&false);
     let are_numbers = names.iter().all(|name| name.parse::<i32>().is_ok());
     let has_masses = !(atoms.masses.is_empty() && atoms.velocities.is_empty());
 
-    writeln!(file, "{}", atoms.len())?;
+    writeln!(file, "{}", atoms.total())?;
     write!(file, "Properties=species:S:1:pos:R:3:id:I:1")?;
     for (is_there, property) in [
         (has_types && are_numbers, ":type:I:1"),
@@ -60,33 +62,35 @@ pub(super) fn write_frame(file: &mut impl Write, atoms: &Atoms) -> io::Result<()
     }
     write_keys(file, atoms)?;
 
-    print_rows(file, atoms.len(), |at, row| {
-        let of = atoms.types[at] as usize;
-        row.text(if is_element[of] {
-            &names[of]
-        } else {
-            elements::NO_ELEMENT
-        });
-        for coordinate in atoms.positions[at] {
-            row.text(" ").real(coordinate);
-        }
-        row.text(" ").integer(atoms.ids[at]);
-        if has_types {
-            row.text(" ").text(&names[of]);
-        }
-        for &count in atoms.images.get(at).into_iter().flatten() {
-            row.text(" ").integer(count);
-        }
-        let mass = atoms.masses.get(at).copied().unwrap_or(1.0);
-        if has_masses {
-            row.text(" ").real(mass);
-        }
-        for speed in atoms.velocities.get(at).into_iter().flatten() {
-            row.text(" ").real(mass * speed);
-        }
-        for &is_frozen in atoms.frozen.get(at).into_iter().flatten() {
-            row.text(if is_frozen { " F" } else { " T" });
-        }
+    each_checked(pieces, |atoms| {
+        print_rows(file, atoms.len(), |at, row| {
+            let of = atoms.types[at] as usize;
+            row.text(if is_element[of] {
+                &names[of]
+            } else {
+                elements::NO_ELEMENT
+            });
+            for coordinate in atoms.positions[at] {
+                row.text(" ").real(coordinate);
+            }
+            row.text(" ").integer(atoms.ids[at]);
+            if has_types {
+                row.text(" ").text(&names[of]);
+            }
+            for &count in atoms.images.get(at).into_iter().flatten() {
+                row.text(" ").integer(count);
+            }
+            let mass = atoms.masses.get(at).copied().unwrap_or(1.0);
+            if has_masses {
+                row.text(" ").real(mass);
+            }
+            for speed in atoms.velocities.get(at).into_iter().flatten() {
+                row.text(" ").real(mass * speed);
+            }
+            for &is_frozen in atoms.frozen.get(at).into_iter().flatten() {
+                row.text(if is_frozen { " F" } else { " T" });
+            }
+        })
     })
 }
 

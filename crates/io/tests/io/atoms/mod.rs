@@ -3,6 +3,7 @@ mod dump;
 mod force_field;
 mod lammps;
 mod lammps_writer;
+mod parts;
 mod real_files;
 mod write;
 mod xyz;
@@ -97,6 +98,7 @@ fn fuzzed_nist_samples() {
 fn check_sound(path: &Path) -> Result<()> {
     is_atoms(path);
     let last = Reader::new().last_frame().read(path);
+    parts::check(Reader::new().last_frame(), path, 3);
     for atoms in [Reader::new().read(path)?, last?] {
         let count = atoms.len();
         assert_eq!([atoms.types.len(), atoms.ids.len()], [count; 2]);

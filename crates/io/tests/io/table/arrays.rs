@@ -121,3 +121,25 @@ fn fuzzed_arrays() {
         Ok(())
     });
 }
+
+#[test]
+fn a_part_is_read_from_either_order() {
+    const ROWS: usize = 60_000;
+    let (folder, shape) = (crate::folder(), format!("({ROWS}, 4)"));
+    let path = folder.path().join("bodies.npy");
+    for (order, [down, across]) in [("False", [4, 1]), ("True", [1, ROWS])] {
+        let values = Vec::from_iter((1..=4 * ROWS).flat_map(|at| (at as f64).to_le_bytes()));
+        std::fs::write(&path, npy("'<f8'", order, &shape, &values)).unwrap();
+        let (part, count) = corpuscle_io::table::Reader::new()
+            .read_part(&path, 1, 3)
+            .unwrap();
+        let position =
+            |row: usize| [1, 2, 3].map(|column| (1 + row * down + column * across) as f64);
+        assert_eq!(count, ROWS);
+        assert!(
+            part.positions
+                .into_iter()
+                .eq((20_000..40_000).map(position))
+        );
+    }
+}

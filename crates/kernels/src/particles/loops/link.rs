@@ -8,7 +8,7 @@ use super::{Access, Job, MAX_OTHERS, Pair, PairSum, ReadOnly, Slot, Totals};
 use crate::arch::keep_loop_rolled;
 use crate::arch::kernel::{arguments, mix};
 use crate::geometry::dot;
-use crate::particles::links::{LinkTables, REMOVED};
+use crate::particles::links::{HEAD, LinkTables, MISSING};
 use crate::{Kernel, Ptr, Real};
 
 /// A sum over the links that a particle is a member of, and then a step on the particle. The fields are
@@ -35,6 +35,8 @@ pub trait LinkKernel: Pod + Send + Sync {
 pub struct Link<T, const N: usize, Other = ()> {
     /// Its place in the list that was added, to look up its coefficients in a [`Table`](super::Table).
     pub index: usize,
+    /// The number that it was added with, for coefficients that many links share; or else 0.
+    pub kind: usize,
     /// The members' values, in the link's order.
     pub members: [Other; N],
     /// From the first member to each.
@@ -96,18 +98,17 @@ impl<T: Real, const N: usize, Other: ReadOnly> AnyLink for Link<T, N, Other> {
 
     #[inline(always)]
     unsafe fn load(linked: &Linked<T>, membership: usize) -> Option<Self> {
-        let (tables, index) = (&linked.tables, membership / N);
+        let (words, start) = (linked.tables.memberships.dense(), membership * (HEAD + N));
         let (mut rows, mut offsets) = ([0; N], [[T::ZERO; 3]; N]);
         // SAFETY: the caller's promise.
         unsafe {
+            let (number, kind) = (words.read(start) as usize, words.read(start + 1) as usize);
             for (place, row) in rows.iter_mut().enumerate() {
-                *row = tables
-                    .rows
-                    .read(tables.members.read(index * N + place) as usize);
+                *row = words.read(start + HEAD + place);
             }
             if rows
                 .iter()
-                .fold(false, |is_gone, &row| is_gone | (row == REMOVED))
+                .fold(false, |is_gone, &row| is_gone | (row == MISSING))
             {
                 return None;
             }
@@ -119,13 +120,14 @@ impl<T: Real, const N: usize, Other: ReadOnly> AnyLink for Link<T, N, Other> {
                 offsets[place] = [a + x, b + y, c + z];
             }
             Some(Self {
-                index,
+                index: number / N,
+                kind,
                 members: core::array::from_fn(
                     #[inline(always)]
                     |place| Other::load(&linked.others, rows[place] as usize),
                 ),
                 offsets,
-                own_place: membership % N,
+                own_place: number % N,
             })
         }
     }
@@ -195,11 +197,10 @@ impl<K: LinkKernel> LinkLoop<K> {
         unsafe {
             let (kernel, mut own) = (job.kernel::<K>(), K::Own::load(&job.own, row));
             let mut sum = K::Sum::NO_PAIRS;
-            for place in tables.places_of(row) {
+            let [first, end] = tables.runs.read(row);
+            for membership in first..end {
                 keep_loop_rolled();
-                if let Some(link) =
-                    K::Link::load(&self.0, tables.memberships.read(place as usize) as usize)
-                {
+                if let Some(link) = K::Link::load(&self.0, membership as usize) {
                     sum = sum.plus(kernel.link(&own, &link));
                 }
             }

@@ -11,4 +11,4 @@ mod spheres;
 
 pub use labels::{CountMembers, Label, ListGroups, RankGroups, Roots};
 pub use links::{LinkFriends, Links, Seed};
-pub use spheres::{FindSpheres, SphereSearch, WeighNodes};
+pub use spheres::{FindSpheres, SphereSearch, WeighNodes, WeighSpheres};

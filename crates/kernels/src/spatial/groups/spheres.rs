@@ -56,8 +56,33 @@ arguments! {
         pub centers: Ptr<[T; 3]>,
         /// A guess of each mass, which becomes the result.
         pub found: Ptr<f64>,
-        /// 1 to only find the mass within the sphere of that mass, as the particles are just one rank's.
-        pub is_one_round: u64,
+    }
+}
+
+arguments! {
+    /// Replaces each mass by that within its sphere. This is one round of the search, for one rank's particles.
+    pub struct WeighSpheres<T: Real> {
+        pub spheres: FindSpheres<T>,
+    }
+}
+
+impl<T: Real> ForEach for WeighSpheres<T> {
+    #[inline(always)]
+    fn count(&self) -> usize {
+        self.spheres.centers.len()
+    }
+
+    #[inline(always)]
+    unsafe fn element(&self, index: usize) {
+        let FindSpheres { centers, found, .. } = self.spheres;
+        // SAFETY: this call alone touches this result, and all else is only read.
+        unsafe {
+            found.write(
+                index,
+                self.spheres
+                    .enclosed(centers.read(index), found.read(index)),
+            )
+        }
     }
 }
 
@@ -121,16 +146,9 @@ impl<T: Real> ForEach for FindSpheres<T> {
         unsafe {
             let (center, given) = (self.centers.read(index), self.found.read(index));
             let mut search = SphereSearch::new(given);
-            if self.is_one_round == 1 {
-                search.mass = given;
-            }
             while !search.is_over() {
                 keep_loop_rolled();
-                let within = self.enclosed(center, search.mass);
-                if self.is_one_round == 1 {
-                    return self.found.write(index, within);
-                }
-                search.advance(within);
+                search.advance(self.enclosed(center, search.mass));
             }
             self.found.write(index, search.mass);
         }

@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 
+use corpuscle::Ranks;
 use corpuscle::md::{Bond, Torsion};
 use corpuscle_io::atoms::force_field::Command;
 use corpuscle_io::atoms::{Arity, Atoms};
 
 use super::{Types, is_among, lower_case, numbers, plain_style, require, unknown};
-use crate::md::molecules::{Coefficients, Molecules, Shake};
+use crate::md::molecules::{Coefficients, Molecules, Shake, list_ids};
 use crate::{Error, Result};
 
 /// The commands for one kind of term.
@@ -160,7 +161,7 @@ impl BondedCommands {
     }
 
     /// Only the types that occur need coefficients, and a style that md has.
-    pub fn finish(mut self, atoms: &Atoms) -> Result<Molecules> {
+    pub fn finish(mut self, ranks: &Ranks, atoms: &Atoms) -> Result<Molecules> {
         for (index, (terms, Arity { name, members, .. })) in
             atoms.terms.iter().zip(Arity::ALL).enumerate()
         {
@@ -170,16 +171,15 @@ impl BondedCommands {
                 .style
                 .as_ref()
                 .map(|command| plain_style(&command.arguments[0]));
-            for (term, of) in terms.types.iter().map(|&of| of as usize).enumerate() {
-                if found[of].is_some() {
-                    continue;
+            // Each rank's first term of each type: the type, and then the members.
+            let (mut is_new, mut firsts) = (vec![true; found.len()], Vec::new());
+            for (&of, members) in terms.types.iter().zip(terms.members.chunks(members)) {
+                if std::mem::take(&mut is_new[of as usize]) {
+                    firsts.extend([u64::from(of)].iter().chain(members));
                 }
-                let (row, ids) = (
-                    kind.rows.get(&of),
-                    terms.members[term * members..][..members]
-                        .iter()
-                        .map(|&atom| atoms.ids[atom as usize].to_string()),
-                );
+            }
+            for first in ranks.all_gather::<u64>(&firsts)?.chunks(1 + members) {
+                let (of, row) = (first[0] as usize, kind.rows.get(&(first[0] as usize)));
                 let words = row.map_or_else(
                     || {
                         terms.coefficients[of]
@@ -200,7 +200,7 @@ impl BondedCommands {
                     let problem = format!(
                         "{problem}, for the {name} of type {} between atoms {}",
                         terms.type_names[of],
-                        Vec::from_iter(ids).join(", ")
+                        list_ids(atoms, &first[1..])
                     );
                     row.or(kind.style.as_ref()).map_or_else(
                         || Error::Input(problem.clone()),

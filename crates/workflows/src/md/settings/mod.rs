@@ -8,6 +8,7 @@ mod pairs;
 
 use std::path::PathBuf;
 
+use corpuscle::Ranks;
 use corpuscle_io::atoms::force_field::{Command, read_commands};
 use corpuscle_io::atoms::{Atoms, Format};
 
@@ -16,6 +17,7 @@ use self::pairs::PairCommands;
 use super::Units;
 use super::force_field::ForceField;
 use crate::input::type_number;
+use crate::ranks::on_any;
 use crate::{Context, Result};
 
 /// Commands that only steer LAMMPS's own work or output, and those that are read beforehand.
@@ -267,9 +269,12 @@ impl Settings {
         atoms: &mut Atoms,
         units: Option<Units>,
     ) -> Result<ForceField> {
-        let units = self.units(atoms, units)?;
+        let (ranks, units) = (&context.ranks, self.units(atoms, units)?);
         atoms.units = Some(units.to_string());
-        let (mut pairs, mut bonded) = (PairCommands::new(atoms, units), BondedCommands::default());
+        let (mut pairs, mut bonded) = (
+            PairCommands::new(ranks, atoms, units)?,
+            BondedCommands::default(),
+        );
         let (mut masses, mut has_data) = (vec![None; atoms.type_names.len()], false);
         for command in &self.0 {
             let (words, lower) = (&command.arguments, lower_case(command));
@@ -302,9 +307,13 @@ impl Settings {
                         .into_iter()
                         .for_each(|of| masses[of] = Some(mass));
                 }
-                ("set", [of @ ("type" | "atom"), _, "charge", charge]) => {
-                    set_charge(atoms, command, *of == "type", command.number(charge)?)?
-                }
+                ("set", [of @ ("type" | "atom"), _, "charge", charge]) => set_charge(
+                    ranks,
+                    atoms,
+                    command,
+                    *of == "type",
+                    command.number(charge)?,
+                )?,
                 _ if !is_used
                     || pairs.take(command, atoms, &mut masses)?
                     || bonded.take(command, atoms)? => {}
@@ -317,9 +326,9 @@ impl Settings {
         for (mass, &of) in atoms.masses.iter_mut().zip(&atoms.types) {
             *mass = masses[of as usize].unwrap_or(*mass);
         }
-        let (mut field, mut molecules) = (pairs.finish(atoms)?, bonded.finish(atoms)?);
+        let (mut field, mut molecules) = (pairs.finish(atoms)?, bonded.finish(ranks, atoms)?);
         molecules.coulomb = pairs.coulomb()?;
-        if molecules.coulomb.is_none() && atoms.is_charged() {
+        if molecules.coulomb.is_none() && on_any(ranks, atoms.is_charged())? {
             context.note("the atoms have charges, which this pair style does not use");
         }
         field.molecules = Some(molecules);
@@ -328,7 +337,13 @@ impl Settings {
 }
 
 /// Of the atoms of some types, or else of one atom.
-fn set_charge(atoms: &mut Atoms, command: &Command, by_type: bool, charge: f64) -> Result<()> {
+fn set_charge(
+    ranks: &Ranks,
+    atoms: &mut Atoms,
+    command: &Command,
+    by_type: bool,
+    charge: f64,
+) -> Result<()> {
     let word = &command.arguments[1];
     atoms.charges.resize(atoms.len(), 0.0);
     if !by_type {
@@ -336,8 +351,13 @@ fn set_charge(atoms: &mut Atoms, command: &Command, by_type: bool, charge: f64) 
             .parse()
             .ok()
             .and_then(|id| atoms.ids.binary_search(&id).ok());
-        atoms.charges[atom.ok_or_else(|| command.error(format!("no atom has the id {word}")))?] =
-            charge;
+        require!(
+            command,
+            on_any(ranks, atom.is_some())?,
+            "no atom has the id {word}"
+        );
+        atom.into_iter()
+            .for_each(|atom| atoms.charges[atom] = charge);
         return Ok(());
     }
     let chosen = Types::of_atoms(atoms).select(command, word)?;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use corpuscle::Ranks;
 use corpuscle::md::{Mixing, Truncation};
 use corpuscle_io::atoms::Atoms;
 use corpuscle_io::atoms::force_field::{Command, MetalFormat, read_metal, read_pair_table};
@@ -114,15 +115,13 @@ pub struct PairCommands {
 }
 
 impl PairCommands {
-    pub fn new(atoms: &Atoms, units: Units) -> Self {
-        let mut is_used = vec![false; atoms.type_names.len()];
-        atoms
-            .types
-            .iter()
-            .for_each(|&of| is_used[of as usize] = true);
-        Self {
+    pub fn new(ranks: &Ranks, atoms: &Atoms, units: Units) -> Result<Self> {
+        let mut counts = vec![0u64; atoms.type_names.len()];
+        atoms.types.iter().for_each(|&of| counts[of as usize] += 1);
+        ranks.sum(&mut counts)?;
+        Ok(Self {
             units,
-            is_used,
+            is_used: counts.into_iter().map(|count| count > 0).collect(),
             style: None,
             rows: BTreeMap::new(),
             tables: Tables::default(),
@@ -131,7 +130,7 @@ impl PairCommands {
             has_tail: false,
             dielectric: 1.0,
             kspace: None,
-        }
+        })
     }
 
     /// Whether the command is one of these. A metal's file sets `masses`, as in LAMMPS.
