@@ -64,7 +64,7 @@ impl Coulomb {
 
 #[derive(Clone, Copy)]
 pub(super) struct ChargeTotals {
-    /// Of the atoms that have a charge.
+    /// How many atoms have a charge.
     pub count: f64,
     pub net: f64,
     pub sum_of_squares: f64,

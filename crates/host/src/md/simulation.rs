@@ -276,6 +276,7 @@ impl<T: Real> Simulation<T> {
 
     /// Enqueues `steps` steps. Waits around rebuilds of the neighbors, at every tenth step with velocity
     /// rescaling or a barostat, and at each with added forces. With Ewald's sum, each waits for the one before.
+    /// On several ranks, each waits.
     #[inline(never)]
     pub fn advance(&mut self, steps: u64) -> Result<()> {
         let left = u64::MAX - self.steps();

@@ -12,7 +12,6 @@ use super::queue::{Command, Tables};
 use super::{Bind, Links, POSITIONS, ParticleSet};
 use crate::device::{BUILTIN, host_memory};
 use crate::error::require;
-use crate::primitives::scan::require_indexable;
 use crate::{Buffer, Device, Module, Real, Result};
 
 pub(super) struct LinkList {
@@ -44,7 +43,7 @@ unsafe impl<const N: usize> Pod for Membership<N> {}
 
 impl<T: Real> ParticleSet<T> {
     /// A new list of links, each of `N` different ids. A link ends when one of its members is removed.
-    /// In a split set it goes with its members. Waits.
+    /// In a split set it migrates with its members. Waits.
     pub fn add_links<const N: usize>(&mut self, links: &[[u64; N]]) -> Result<Links<N>> {
         self.add_links_with_kinds(&host_memory::collect(
             links.iter().map(|&members| (members, 0)),
@@ -74,7 +73,12 @@ impl<T: Real> ParticleSet<T> {
         total: usize,
     ) -> Result<Links<N>> {
         const { assert!(N > 0, "a link has members") };
-        require_indexable(total.saturating_mul(N))?;
+        require(
+            total <= (1 << 31) / N,
+            "the number of links",
+            total,
+            format_args!("at most 2^31 / {N}"),
+        )?;
         let given_out = self.next_id;
         for &NumberedLink { members, .. } in links {
             let is_usable = (0..N).all(|place| {
@@ -83,9 +87,12 @@ impl<T: Real> ParticleSet<T> {
             let expected =
                 format_args!("different ids among the {given_out} that the set has given out");
             require(is_usable, "a link", members, expected)?;
-            members
-                .iter()
-                .try_for_each(|&id| require_indexable(id as usize))?;
+            require(
+                members.iter().all(|&id| id < 1 << 31),
+                "a link",
+                members,
+                "of ids under 2^31",
+            )?;
         }
         let memberships = links.par_iter().flat_map_iter(
             |&NumberedLink {

@@ -125,7 +125,7 @@ impl<T: Real> ParticleSet<T> {
     /// own rows: [`len`](Self::len), [`view`](Self::view) and [`wait`](Self::wait). A program for
     /// one process then gives the same results: slices and vectors on the host are of the whole
     /// set, and totals and summaries are over all of it. Views are of this rank's rows. Searches
-    /// [migrate](Self::migrate) the particles, and so wrap them, and each pair loop waits.
+    /// [migrate](Self::migrate) the particles, and so wrap them, and each loop over pairs or links may wait.
     pub fn split(device: &Device, domain: Domain, ranks: &Ranks) -> Result<Self> {
         static SETS: AtomicU64 = AtomicU64::new(0);
         domain.check()?;

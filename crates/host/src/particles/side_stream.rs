@@ -12,7 +12,7 @@ pub(super) struct SideStream {
 
 impl<T: Real> ParticleSet<T> {
     /// From now on, this stream follows the loops up to the start of each pair loop. A split set waits for each
-    /// loop, and returns its own.
+    /// loop, so this returns the set's own stream.
     pub(crate) fn side_stream(&mut self) -> Result<Device> {
         if self.is_split() {
             return Ok(self.device.clone());

@@ -56,7 +56,7 @@ pub fn write_checkpoint(path: impl AsRef<Path>, pieces: &dyn Pieces) -> Result<(
     })
 }
 
-/// Some rows of a dataset of this `shape`. The first that are not empty create it, unless it is empty as a whole.
+/// Some rows of a dataset of this `shape`. The first rows create it, and an empty one is created at once.
 fn write_some<T: H5Type>(
     file: &File,
     name: &str,

@@ -91,7 +91,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads part `index` of `parts`. Of n atoms, or of n terms, it starts at ⌊n · `index` / `parts`⌋. The rows of
-    /// the other parts are not checked, nor kept, but LAMMPS's text is gone through twice, and takes 8 bytes for each id.
+    /// the other parts are not checked, nor kept, but LAMMPS's text is gone through twice, with all ids at hand.
     pub fn read_part(&self, path: impl AsRef<Path>, index: usize, parts: usize) -> Result<Atoms> {
         let (path, share) = (path.as_ref(), Share::new(index, parts)?);
         let metadata = path.metadata().map_err(|cause| Error::read(path, cause))?;

@@ -1,4 +1,4 @@
-//! Writes a trajectory on another thread, while the steps go on.
+//! Writes a trajectory. One process does that on another thread, while the steps go on.
 
 use std::num::NonZeroU64;
 use std::path::Path;

@@ -117,7 +117,7 @@ pub struct Started {
     pub origin: [f64; 3],
     /// The file's type for each of the simulation's.
     pub types: Vec<usize>,
-    /// As they were read, in the simulation's order. On several ranks, both are divided.
+    /// As they were read, in the simulation's order. On several ranks, only this rank's share.
     pub atoms: Atoms,
 }
 

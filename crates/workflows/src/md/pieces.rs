@@ -1,5 +1,6 @@
 //! Passes the ranks' atoms to the first, a piece at a time, for it to write.
 
+use std::borrow::Cow;
 use std::io;
 
 use bytemuck::Pod;
@@ -32,11 +33,23 @@ pub fn write_atoms(
     } else {
         Ok(())
     };
-    // The first rank tells the others each time that it goes through the pieces, and here that it has done.
+    // The first rank announces each pass with `true`, and the end with `false`.
     while on_any(ranks, false)? {
         gathered.pass(&mut |_| {})?;
     }
     share_failure(ranks, written)
+}
+
+/// On the first rank, atoms to compare a trajectory's frame with: all of one process, or else a piece from the first
+/// that is not frozen on. Collective.
+pub fn to_compare<'a>(ranks: &Ranks, own: &'a Atoms) -> Result<Cow<'a, Atoms>> {
+    if ranks.size() == 1 {
+        return Ok(Cow::Borrowed(own));
+    }
+    let free = (0..own.len()).find(|&atom| own.frozen.get(atom) != Some(&[true; 3]));
+    let firsts = ranks.all_gather(free.map(|atom| [ranks.rank(), atom]).as_slice())?;
+    let [rank, start] = firsts.first().copied().unwrap_or_default();
+    fetch(ranks, own, rank, start..start + PIECE_LEN).map(Cow::Owned)
 }
 
 struct Gathered<'a> {

@@ -14,7 +14,7 @@ use corpuscle_io::{set_aside, unused_path};
 
 use super::files::{Files, LAMMPS_DATA, MdOutputs};
 use super::frames::Frames;
-use super::pieces::write_atoms;
+use super::pieces::{to_compare, write_atoms};
 use super::record::RunRecord;
 use super::samples::{MSD_COLUMNS, Means, Samples, column_names};
 use super::system::System;
@@ -86,10 +86,14 @@ impl<'a> Recorder<'a> {
             samples: Samples::new(outputs, system)?,
             type_names: column_names(start),
         };
+        let checkpoint = files
+            .is_resumed
+            .then(|| to_compare(&context.ranks, start))
+            .transpose()?;
         if !context.writes() {
             return Ok(recorder);
         }
-        let checkpoint = files.is_resumed.then_some(start);
+        let checkpoint = checkpoint.as_deref();
         let open = |(path, every): (&PathBuf, _)| Frames::open(path, system, every, checkpoint);
         let trajectory = outputs.trajectory.as_ref().zip(recorder.intervals[1]);
         recorder.trajectory = trajectory.map(open).transpose()?;
@@ -181,7 +185,7 @@ impl<'a> Recorder<'a> {
         checkpoint.map_or(Ok(()), |path| self.write_checkpoint(path, state, &record))
     }
 
-    /// Writes the state that the ranks have just downloaded as a frame, or else as a checkpoint.
+    /// Writes the state that the ranks have just downloaded as a frame. If that fails, tries a checkpoint.
     fn gather_frame<T: Real>(&mut self, system: &mut System<T>) -> Result<()> {
         let (context, step, state) = (
             self.context,

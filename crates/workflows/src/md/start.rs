@@ -270,7 +270,7 @@ impl Md {
                 !force_field.is_ok_and(|field| field.has_same_forces(&record.force_field)),
             ),
             ("--dt", differs(self.dt, record.dt)),
-            ("--mass", atoms.masses != masses),
+            ("--mass", on_any(&context.ranks, atoms.masses != masses)?),
             (
                 "--temperature",
                 differs(self.temperature, record.temperature),
@@ -284,8 +284,11 @@ impl Md {
                 differs(self.rescale, temperature(record.rescaling)),
             ),
             ("--pressure", differs(self.pressure, record.pressure)),
-            ("--freeze", atoms.frozen != frozen),
-            ("set of charges", atoms.charges != charges),
+            ("--freeze", on_any(&context.ranks, atoms.frozen != frozen)?),
+            (
+                "set of charges",
+                on_any(&context.ranks, atoms.charges != charges)?,
+            ),
             (
                 "--friction",
                 differs(self.friction, record.bath().map(|bath| bath.friction)),

@@ -163,3 +163,15 @@ fn real_files_of_lammps_give_the_same_on_three_ranks() {
         );
     }
 }
+
+#[test]
+fn another_runs_frame_is_noticed_behind_frozen_atoms() {
+    let desk = crate::Desk::new();
+    desk.write("few.xyz", "3\n\nNe 0 0 0\nNe 1.2 0 0\nAr 0 1.1 7.25\n");
+    let outputs = "--steps 0 --trajectory frames.xyz --checkpoint run.hdf5";
+    desk.json(&format!("md few.xyz --cutoff 2.5 --freeze Ne {outputs}"));
+    let frames = fs::read_to_string(desk.path("frames.xyz")).unwrap();
+    desk.write("frames.xyz", &frames.replace("7.25", "7.5"));
+    let resume = format!("md run.hdf5 --resume {outputs}");
+    assert_all_end(&desk, &[(".", 2, &resume)], 1, &["different positions"]);
+}

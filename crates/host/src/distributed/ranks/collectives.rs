@@ -105,7 +105,7 @@ impl Ranks {
         Ok(())
     }
 
-    /// Collective. An `f64` holds only half of it exactly.
+    /// The least of all ranks' values, found half by half, as an `f64` cannot hold it. Collective.
     pub(crate) fn least(&self, value: u64) -> Result<u64> {
         let least = |half: u64| {
             let mut negative = [-(half as f64)];

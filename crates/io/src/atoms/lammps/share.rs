@@ -4,14 +4,14 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::Result;
+use crate::atoms::Atoms;
 use crate::atoms::part::Numbering;
-use crate::atoms::{Atoms, Part};
 use crate::share::Share;
 
 /// Which rows a pass keeps.
 pub(in crate::atoms) enum Keep {
     All,
-    /// None, but the atoms' ids.
+    /// No rows: it only collects the atoms' ids.
     Ids(Mutex<Vec<u64>>),
     Share {
         share: Share,
@@ -56,7 +56,7 @@ impl Keep {
         }
     }
 
-    /// The index of an id among all atoms. `kept` are the ids of those that were, ascending.
+    /// The index of an id among all atoms. `kept` are the ids of the kept atoms, ascending.
     pub(super) fn index(&self, kept: &[u64], id: u64) -> Option<u64> {
         match self {
             Self::Share { numbering, .. } => numbering.index(id),
@@ -78,7 +78,7 @@ pub(in crate::atoms) fn read_share(
         ids = found.into_inner().unwrap_or_else(PoisonError::into_inner);
     }
     ids.sort_unstable();
-    // Then they are all zero, and only the order of the rows counts, or this is an error that names two lines.
+    // Repeated ids are either all zero, so that the order of the rows counts, or an error. Both need the whole file.
     if ids.array_windows().any(|[a, b]| a == b) || ids == [0] {
         return Ok(share.cut(read(&Keep::All)?));
     }
@@ -91,15 +91,17 @@ pub(in crate::atoms) fn read_share(
     } else {
         id_at(rows.start)
     }..id_at(rows.end);
-    Ok(Atoms {
-        part: Part {
-            numbering: numbering.clone(),
-            ..share.part(numbering.len as usize)
-        },
+    let part = share.part(numbering.len as usize);
+    let mut atoms = Atoms {
+        part,
         ..read(&Keep::Share {
             share,
             ids,
-            numbering,
+            numbering: numbering.clone(),
         })?
-    })
+    };
+    if atoms.bonded_terms() > 0 {
+        atoms.part.numbering = numbering;
+    }
+    Ok(atoms)
 }

@@ -213,8 +213,11 @@ impl Frame {
     }
 
     fn has_other_positions(&self, checkpoint: &Atoms) -> bool {
-        let pairs = self.positions.iter().zip(&checkpoint.positions);
+        // Frozen atoms tell nothing, and may be all that a part has.
+        let is_free = |&atom: &usize| checkpoint.frozen.get(atom) != Some(&[true; 3]);
+        let free = (0..self.positions.len()).filter(is_free);
+        let differs = |&atom: &usize| self.positions[atom] != checkpoint.positions[atom];
         // An atom on a face of the box may have been wrapped between the two writes.
-        pairs.filter(|(own, theirs)| own[..] != theirs[..]).count() > checkpoint.len() / 2
+        free.clone().filter(differs).count() > free.count() / 2
     }
 }
