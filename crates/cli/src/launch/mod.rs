@@ -9,7 +9,7 @@ mod panics;
 mod world;
 
 use anyhow::Result;
-use corpuscle::Ranks;
+use corpuscle::{HugePages, Ranks};
 use detect::{ALONE, Launch};
 
 use crate::console;
@@ -21,6 +21,9 @@ pub fn run(work: Work) -> u8 {
         None => conclude(work(&Ranks::single())),
         Some(launch) => {
             console::speak_for(launch.rank);
+            if launch.size > 1 {
+                HugePages::return_freed_blocks();
+            }
             world::run(launch, work)
         }
     }

@@ -15,6 +15,22 @@ use std::alloc::{GlobalAlloc, Layout, System};
 #[derive(Clone, Copy, Debug)]
 pub struct HugePages;
 
+/// The bytes of a large block.
+#[cfg(target_os = "linux")]
+const LARGE: usize = 4 << 20;
+
+impl HugePages {
+    /// From now on, large blocks go back to the system when they are freed. Else glibc keeps those of up to 32 MiB,
+    /// which is faster, but can add a sixth to the memory of a rank whose arrays are that small.
+    pub fn return_freed_blocks() {
+        // SAFETY: it only sets a number of the allocator's, under that one's lock.
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        unsafe {
+            libc::mallopt(libc::M_MMAP_THRESHOLD, LARGE as i32)
+        };
+    }
+}
+
 // SAFETY: every call goes to the system's allocator, and advice changes no bytes.
 unsafe impl GlobalAlloc for HugePages {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
@@ -42,7 +58,7 @@ unsafe impl GlobalAlloc for HugePages {
 #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
 pub(super) fn advised(start: *mut u8, bytes: usize) -> *mut u8 {
     #[cfg(target_os = "linux")]
-    if bytes >= 4 << 20 && !start.is_null() {
+    if bytes >= LARGE && !start.is_null() {
         // SAFETY: advice changes no bytes, and fails for a range that is not mapped. It covers whole
         // pages, as a block whose pages differ in their advice could not be grown in place.
         unsafe {

@@ -52,12 +52,13 @@ impl Forces {
             masses: true,
             ..Columns::default()
         };
-        let bodies = Bodies::read(context, &source, columns, &self.gravity)?;
+        let mut bodies = Bodies::read(context, &source, columns, &self.gravity)?;
         drop(source);
         ranks::require_same_input(&context.ranks, &bodies.types)?;
         let law = ForceLaw::new(context, &self.gravity, &bodies, None)?;
 
-        let (precision, values) = in_precision!(context, T => field::<T>(context, &bodies, &law))?;
+        let (precision, values) =
+            in_precision!(context, T => field::<T>(context, &mut bodies, &law))?;
         if let Some(path) = &self.output {
             context.timed("write", || {
                 values.write_npy_of_ranks(&context.ranks, path, &[bodies.count, 4])
@@ -73,7 +74,7 @@ impl Forces {
 
 fn field<T: Real>(
     context: &Context,
-    bodies: &Bodies,
+    bodies: &mut Bodies,
     law: &ForceLaw,
 ) -> Result<(Precision, Values)> {
     let (device, count) = (context.device()?, bodies.particles.len());
@@ -81,6 +82,10 @@ fn field<T: Real>(
     law.solver(bodies, bodies.space, 1.0)
         .check_memory::<T>(device, count, arrays)?;
     let local = LocalBodies::<T>::new(context, bodies, law, None)?;
+    if context.ranks.size() > 1 {
+        // Only one process starts over in `f64` if a result overflows.
+        bodies.particles = Default::default();
+    }
     let solver = law.solver(bodies, local.frame.domain(), local.mass_unit);
     let (mut accelerations, mut potentials) =
         (device.zeros::<[T; 3]>(count)?, device.zeros::<T>(count)?);
