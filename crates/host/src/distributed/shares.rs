@@ -1,8 +1,9 @@
 //! Numbered items that are divided among ranks in their order, and messages about them between hosts.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
-use bytemuck::Pod;
+use bytemuck::{Pod, bytes_of};
 
 use crate::device::host_memory;
 use crate::{Ranks, Result};
@@ -96,4 +97,35 @@ impl Shares {
             false => answers[foreign.partition_point(|other| other < item)],
         }))
     }
+}
+
+impl Ranks {
+    /// The values that occur on any rank, bit for bit, in the order in which they first come. Also, for each of this
+    /// rank's, its place among those. Collective.
+    pub fn distinct<V: Pod>(&self, values: &[V]) -> Result<(Vec<V>, Vec<u32>)> {
+        let (own, places) = distinct(values);
+        let first = Shares::new(self, own.len())?.own().start as usize;
+        let (all, among_all) = distinct(&self.all_gather(&own)?);
+        Ok((
+            all,
+            places
+                .into_iter()
+                .map(|place| among_all[first + place as usize])
+                .collect(),
+        ))
+    }
+}
+
+fn distinct<V: Pod>(values: &[V]) -> (Vec<V>, Vec<u32>) {
+    let (mut known, mut found, mut places) =
+        (HashMap::new(), Vec::new(), Vec::with_capacity(values.len()));
+    // Most values are like the one before, which saves the hashing.
+    for run in values.chunk_by(|a, b| bytes_of(a) == bytes_of(b)) {
+        let place = *known.entry(bytes_of(&run[0])).or_insert_with(|| {
+            found.push(run[0]);
+            found.len() as u32 - 1
+        });
+        places.resize(places.len() + run.len(), place);
+    }
+    (found, places)
 }

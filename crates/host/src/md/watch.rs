@@ -1,44 +1,17 @@
 //! Puts lists of links on the device, and names the one that has failed.
 
-use std::collections::HashMap;
-
-use bytemuck::{Pod, bytes_of};
+use bytemuck::Pod;
 use corpuscle_kernels::md::links::Failure;
 
 use super::atom_set::AtomSet;
 use crate::particles::{Global, Links, Lookup, NumberedLink};
-use crate::{Domain, Error, Ranks, Real, Result, Shares};
+use crate::{Domain, Error, Real, Result, Shares};
 
 /// Links with a table of their coefficients by kind, and where they report failures.
 pub(super) struct Added<B, const N: usize> {
     pub links: Links<N>,
     pub coefficients: Lookup<B>,
     pub reports: Global<u64>,
-}
-
-/// The values that occur on any rank, and for each of this rank's its place among them. Collective.
-fn distinct<B: Pod>(ranks: &Ranks, values: &[B]) -> Result<(Vec<B>, Vec<u32>)> {
-    fn number<'a, B: Pod>(values: &'a [B]) -> (Vec<B>, Vec<u32>) {
-        let (mut known, mut found) = (HashMap::<&'a [u8], u32>::new(), Vec::new());
-        let place = |value| {
-            *known.entry(bytes_of(value)).or_insert_with(|| {
-                found.push(*value);
-                found.len() as u32 - 1
-            })
-        };
-        let places = values.iter().map(place).collect();
-        (found, places)
-    }
-    let (own, places) = number(values);
-    let first = Shares::new(ranks, own.len())?.own().start as usize;
-    let (all, among_all) = number(&ranks.all_gather(&own)?);
-    Ok((
-        all,
-        places
-            .into_iter()
-            .map(|place| among_all[first + place as usize])
-            .collect(),
-    ))
 }
 
 /// A list of links, as the host needs it to name the one that has failed.
@@ -81,7 +54,7 @@ impl Watch {
             return Ok(None);
         }
         let (members, coefficients): (Vec<_>, Vec<_>) = list.into_iter().unzip();
-        let (coefficients, kinds) = distinct(shares.ranks(), &coefficients)?;
+        let (coefficients, kinds) = shares.ranks().distinct(&coefficients)?;
         // A link goes once to each rank that has a member.
         let mut copies = vec![Vec::new(); shares.ranks().size()];
         for ((&members, kind), index) in members.iter().zip(kinds).zip(given.own()) {
