@@ -96,7 +96,7 @@ fn tables_are_read_whole_or_refused() {
 }
 
 #[test]
-fn damaged_files_of_force_fields_do_not_panic() {
+fn fuzzed_force_fields() {
     fuzz(&[COMMANDS], |path| read_commands(path).map(drop));
     for (seed, format) in [(FUNCFL, MetalFormat::Funcfl), (SETFL, MetalFormat::Setfl)] {
         fuzz(&[seed], |path| {
