@@ -16,9 +16,13 @@ const WORDS: &str = "0|-1|1e308|-1e308|1e-320|1e999|nan|inf|4294967295|429496729
     atoms|atom types|Masses|Atoms # full|Atoms # atomic|Pair Coeffs|PairIJ Coeffs|avec|abc origin|\
     Lattice=|Properties=|pos:R:3|mass|x|sep=|vx|move_mask|ITEM:|xy xz yz|xsu";
 
+pub fn rounds() -> usize {
+    std::env::var(ROUNDS).map_or(3000, |rounds| rounds.parse().unwrap())
+}
+
 /// `check` reads a file and asserts that what it got is sound. An error is as good, a panic is not.
 pub fn fuzz(seeds: &[impl AsRef<[u8]>], check: impl Fn(&Path) -> Result<()>) {
-    let rounds = std::env::var(ROUNDS).map_or(3000, |rounds| rounds.parse().unwrap());
+    let rounds = rounds();
     let (folder, mut random) = (crate::folder(), Rng::with_seed(1));
     let path = folder.path().join("file");
     let is_read = |bytes: &[u8]| {

@@ -120,3 +120,25 @@ fn a_damaged_chunk_is_an_error_or_has_every_row() {
         assert!(refused > 0 || is_theirs, "{name}");
     }
 }
+
+/// Bytes change in place, so that most of the damage reaches the decoders.
+#[test]
+fn fuzzed_filters() {
+    let (sound, folder) = (std::fs::read(FILE).unwrap(), crate::folder());
+    let (path, mut random) = (folder.path().join("file"), fastrand::Rng::with_seed(1));
+    let (names, mut outcomes) = (Snapshot::open(FILE).unwrap().field_names(0), [0; 2]);
+    for _ in 0..crate::fuzz::rounds() / 30 {
+        let mut bytes = sound.clone();
+        for _ in 0..random.usize(1..20) {
+            // The start describes the file, and is HDF5's to check.
+            bytes[random.usize(4096..sound.len())] = random.u8(..);
+        }
+        std::fs::write(&path, bytes).unwrap();
+        if let Ok(snapshot) = Snapshot::open(&path) {
+            (names.iter())
+                .for_each(|name| outcomes[usize::from(field(&snapshot, name).is_ok())] += 1);
+        }
+        std::fs::remove_file(&path).unwrap();
+    }
+    assert!(!outcomes.contains(&0), "{outcomes:?}");
+}
