@@ -79,7 +79,7 @@ impl Shares {
         Ok(counts)
     }
 
-    /// A value of each of any `items`. Its holder gives it, from the item's [place](Self::place). Collective.
+    /// Returns a value for each of `items`, whichever rank holds it. That rank calls `value` with the item's [place](Self::place). Collective.
     pub fn fetch<V: Pod>(&self, items: &[u64], value: impl Fn(usize) -> V) -> Result<Vec<V>> {
         let own = self.own();
         let mut foreign = Vec::from_iter(items.iter().copied().filter(|item| !own.contains(item)));

@@ -14,7 +14,7 @@ pub type Vectors<T> = Column<[T; 3]>;
 
 pub struct AtomSet<T: Real> {
     pub set: ParticleSet<T>,
-    /// Which rank has each atom on its host. Until the first loop its rows are those, in their order.
+    /// Which rank holds each atom on its host. Until the first loop, a rank's rows are those atoms in order.
     pub shares: Shares,
     pub search: NeighborSearch,
     pub velocities: Vectors<T>,

@@ -31,7 +31,7 @@ struct Fixed<const N: usize> {
     size: f64,
 }
 
-/// Those whose center this rank holds. Collective.
+/// The stars whose center this rank holds. Collective.
 fn stars(topology: &Topology, shares: &Shares) -> Result<BTreeMap<u64, Star>> {
     let fixed = topology
         .bonds

@@ -51,12 +51,12 @@ impl Storage {
         Ok(())
     }
 
-    /// Any that it has room for. A column's ghosts follow its own rows.
+    /// These `rows` of the buffer, which may go past the set's length. A column's ghosts follow its own rows.
     pub fn rows(&self, rows: Range<usize>) -> Rows {
         Rows::dense(self.buffer.ptr(), self.words).part(rows)
     }
 
-    /// Of a pool of records.
+    /// Gives a pool of records a new buffer, and the length of that.
     pub fn replace(&mut self, buffer: Buffer<u32>) {
         (self.fixed_len, self.buffer) = (Some(buffer.len() / self.words), buffer);
     }

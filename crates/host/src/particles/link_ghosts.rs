@@ -1,7 +1,7 @@
 //! The members of links that are on other ranks. Their copies follow a column's own rows.
 //!
-//! A link may reach any distance, so its members are found by id. A rank that lacks a member is itself lacked by
-//! the rank that has it. So only the ends of such links are made known, each to the rank that its id picks.
+//! A link may reach any distance, so its members are found by id. Where a link spans two ranks, both see a member
+//! missing. So each reports only the members of such links, to rank `id % size`, which tells the owner who needs a copy.
 
 use std::collections::HashMap;
 

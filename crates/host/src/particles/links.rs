@@ -159,7 +159,7 @@ impl<T: Real> ParticleSet<T> {
         self.submit(command)
     }
 
-    /// A list's, by id and by row.
+    /// A list's memberships, with the members' ids and with their rows.
     pub(super) fn memberships(&self, list: usize) -> [Rows; 2] {
         let LinkList { records, by_row } = &self.links[list];
         let by_id = self.rows_of(self.records[*records].pools[0]);
@@ -190,7 +190,7 @@ impl<T: Real> ParticleSet<T> {
         Ok(())
     }
 
-    /// Enqueues it, among the rows and any ghosts. Returns for each list which memberships lack a member.
+    /// Enqueues finding the members among the rows and any ghosts. Returns for each list which memberships lack a member.
     fn look_up_members(&mut self) -> Result<Vec<Buffer<u32>>> {
         let (device, (ids, rows)) = (
             &self.device.clone(),

@@ -100,7 +100,7 @@ impl<T: Real> ParticleSet<T> {
     }
 
     /// Replaces records that have one pool. Each comes with an id, and those of other ranks' particles are passed
-    /// over. A particle's keep their order. Waits.
+    /// over. The records of one particle keep their order. Waits.
     pub(super) fn write_records<V: Pod + Send + Sync>(
         &mut self,
         index: usize,

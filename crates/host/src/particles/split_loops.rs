@@ -261,7 +261,7 @@ impl<T: Real> ParticleSet<T> {
         } = &self.searches[index];
         let mut around = Neighborhood::zeroed();
         (around.search, around.lists) = (cell_search.search, cell_search.lists);
-        // Plain lists forget their parted pairs before a loop, which takes the ghosts' positions.
+        // Pairs that have parted are zeroed before the loop, and that needs the ghosts' new positions.
         let interior = if slots.is_some() {
             0
         } else {

@@ -152,7 +152,7 @@ fn write_piece(
     Ok(())
 }
 
-/// What the file that the run started from says of it.
+/// The names, coefficients and styles that the run's first file gave.
 fn write_force_field(file: &File, atoms: &Atoms) -> hdf5::Result<()> {
     for (terms, Arity { title, .. }) in atoms.terms.iter().zip(Arity::ALL) {
         if !terms.type_names.is_empty() {

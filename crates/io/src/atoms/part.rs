@@ -61,7 +61,7 @@ impl Share {
         }
     }
 
-    /// Of atoms that have been read whole.
+    /// Takes this share out of atoms that have been read whole.
     pub(super) fn cut(self, all: Atoms) -> Atoms {
         if self.parts == 1 {
             return all;

@@ -83,7 +83,7 @@ fn field<T: Real>(
         .check_memory::<T>(device, count, arrays)?;
     let local = LocalBodies::<T>::new(context, bodies, law, None)?;
     if context.ranks.size() > 1 {
-        // Only one process starts over in `f64` if a result overflows.
+        // They are kept only to start over in `f64` after an overflow, which several ranks never do.
         bodies.particles = Default::default();
     }
     let solver = law.solver(bodies, local.frame.domain(), local.mass_unit);

@@ -105,7 +105,7 @@ impl Files {
             }
             let path = outputs.checkpoint.get_or_insert(source.to_owned());
             if context.writes() && is_checkpoint(path) && !is_same_file(&path, source) {
-                // Their attributes tell, so an empty part of each will do.
+                // Only the run, the step and the settings are compared, so an empty part of each will do.
                 let read = |path| Reader::new().read_part(path, 0, usize::MAX);
                 let (own, other) = (read(source)?, read(path)?);
                 if own.run == other.run && (own.run.is_some() || own.settings == other.settings) {

@@ -40,8 +40,8 @@ pub fn write_atoms(
     share_failure(ranks, written)
 }
 
-/// On the first rank, atoms to compare a trajectory's frame with: all of one process, or else a piece from the first
-/// that is not frozen on. Collective.
+/// On the first rank, atoms to compare a trajectory's frame with: all, for one process. For several it is one
+/// piece, which starts at the first atom that is not frozen. Collective.
 pub fn to_compare<'a>(ranks: &Ranks, own: &'a Atoms) -> Result<Cow<'a, Atoms>> {
     if ranks.size() == 1 {
         return Ok(Cow::Borrowed(own));

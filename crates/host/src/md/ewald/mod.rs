@@ -165,7 +165,7 @@ impl<T: Real> MeshTerm<T> {
             (positions, charges) = (invited.positions(), invited.charges.ptr());
             visitors = Some(invited);
         }
-        // SAFETY: they are the set's, which are shown, or the visitors'.
+        // SAFETY: both are the set's, and shown to the side stream, or else the visitors'.
         let done = unsafe { self.transform(domain, positions, charges) };
         let done = done.and_then(|waves| work(self, waves).map(|()| (waves, visitors)));
         atoms.set.device().follow(&self.side).and(done)

@@ -47,7 +47,7 @@ impl Keep {
         }
     }
 
-    /// Among so many terms.
+    /// Which of `count` terms are kept.
     pub(super) fn terms(&self, count: usize) -> Range<usize> {
         match self {
             Self::All => 0..usize::MAX,
