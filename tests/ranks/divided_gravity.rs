@@ -140,7 +140,7 @@ fn a_divided_tree_keeps_its_tolerance(device: &Device, ranks: &Ranks) -> Result<
 }
 
 fn a_divided_tree_balances_its_measured_work(device: &Device, ranks: &Ranks) -> Result<()> {
-    if ranks.size() < 8 || device.kind() == DeviceKind::Emulated {
+    if !matches!(ranks.size(), 2 | 8) || device.kind() == DeviceKind::Emulated {
         return Ok(());
     }
     let (count, own) = (40_000, ranks.share(40_000));

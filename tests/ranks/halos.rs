@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use corpuscle::{Device, ParticleSet, Ranks};
+use corpuscle::{Device, ParticleSet, Ranks, Real};
 use glam::{DMat3, DVec3};
 
 use crate::loops::cases;
@@ -91,18 +91,22 @@ fn halos_hold_what_lies_within_their_width(device: &Device, ranks: &Ranks) -> Re
 }
 
 fn ghosts_add_to_their_owners(device: &Device, ranks: &Ranks) -> Result<()> {
-    let [_, leaning, .., open] = cases(60, 3.5);
-    for case in [leaning, open] {
-        let mut set = filled(&case, device, ranks)?;
-        let sums = set.add_column::<[f64; 2]>("sums")?;
+    fn add<T: Real>(device: &Device, ranks: &Ranks, case: &Case) -> Result<()> {
+        let narrow =
+            |rows: &[[f64; 2]]| Vec::from_iter(rows.iter().map(|row| row.map(T::from_f64)));
+        let mut set = ParticleSet::<T>::split(device, case.domain, ranks)?;
+        set.add(&Vec::from_iter(
+            case.positions.iter().map(|at| at.map(T::from_f64)),
+        ))?;
+        let sums = set.add_column::<[T; 2]>("sums")?;
         let mut expected = vec![[0.5, -1.0]; 60];
-        set.write(sums, &expected)?;
+        set.write(sums, &narrow(&expected))?;
         let halo = set.halo(3.5)?;
         let ids = set.fetch_ghosts(&halo, set.ids())?.to_vec()?;
         let terms: Vec<_> = (0..ids.len())
             .map(|ghost| [1.0, (ghost * (1 + ranks.rank())) as f64])
             .collect();
-        set.add_from_ghosts(&halo, device.upload(&terms)?.view(), sums)?;
+        set.add_from_ghosts(&halo, device.upload(&narrow(&terms))?.view(), sums)?;
 
         for (id, [count, term]) in ranks
             .all_gather(&ids)?
@@ -112,9 +116,13 @@ fn ghosts_add_to_their_owners(device: &Device, ranks: &Ranks) -> Result<()> {
             let sum = &mut expected[id as usize];
             *sum = [sum[0] + count, sum[1] + term];
         }
-        assert_eq!(set.to_vec(sums)?, expected);
+        assert_eq!(set.to_vec(sums)?, narrow(&expected));
+        Ok(())
     }
-    Ok(())
+    let [_, leaning, .., open] = cases(60, 3.5);
+    add::<f32>(device, ranks, &leaning)?;
+    add::<f64>(device, ranks, &leaning)?;
+    add::<f64>(device, ranks, &open)
 }
 
 fn a_halo_follows_values_but_not_rows(device: &Device, ranks: &Ranks) -> Result<()> {

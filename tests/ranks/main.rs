@@ -12,6 +12,7 @@ macro_rules! checks {
 
 mod collectives;
 mod divided_gravity;
+mod divided_groups;
 mod divided_meshes;
 mod failures;
 mod gravity;
@@ -52,6 +53,7 @@ use suite::spatial;
 const CHECKS: &[&[Check]] = &[
     collectives::CHECKS,
     divided_gravity::CHECKS,
+    divided_groups::CHECKS,
     divided_meshes::CHECKS,
     failures::CHECKS,
     gravity::CHECKS,

@@ -49,6 +49,7 @@ impl ForEach for FlatRotation {
 }
 
 export_kernels! {
+    probe_ages: corpuscle_kernels::loops::NeighborLoop<probes::Ages>,
     probe_drift: corpuscle_kernels::loops::ParticleLoop<probes::Drift>,
     probe_links: corpuscle_kernels::loops::LinkLoop<probes::LinkSignature>,
     probe_mingle: corpuscle_kernels::loops::NeighborLoop<probes::Mingle>,

@@ -268,3 +268,23 @@ impl NeighborKernel for Mingle {
         self.0.advance(position, **state);
     }
 }
+
+/// Counts for how many loops each pair has been within the cutoff, and sums that for each particle.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Ages;
+
+impl NeighborKernel for Ages {
+    type Real = f64;
+    type Own = (PairState<u32>, Update<u32>);
+    type Other = ();
+
+    fn apply(&self, (ages, sum): &mut Self::Own, neighbors: Nearby<'_, Self>) {
+        **sum = 0;
+        for neighbor in neighbors {
+            let age = ages.get(&neighbor) + 1;
+            ages.set(&neighbor, age);
+            **sum += age;
+        }
+    }
+}

@@ -20,6 +20,7 @@ on_every_device!(
     each_potential_has_its_circular_orbit,
     three_forces_conserve_their_joint_energy,
     only_active_bodies_are_accelerated,
+    a_force_of_ones_own_is_divided_by_the_mass,
     a_pair_kernel_adds_to_a_force_field,
     atoms_feel_gravity_and_keep_their_frozen_axes,
     forces_refuse_what_they_cannot_do,
@@ -143,6 +144,30 @@ fn three_forces_conserve_their_joint_energy(device: &Device) -> Result<()> {
         (after.energy - before.energy).abs() < (0.01 * exchanged).min(5e-5),
         "{before:?} {after:?}"
     );
+    Ok(())
+}
+
+fn a_force_of_ones_own_is_divided_by_the_mass(device: &Device) -> Result<()> {
+    let set = ParticleSet::<f64>::new(device, Domain::open())?;
+    let push = LoopForce::new(set, |set, columns| {
+        set.write(columns.force, &[[1.0, 0.0, -2.0]; 2])
+    })?;
+    let bodies = [Body::new([0.0; 3], 1.0), Body::new([0.0, 1.0, 0.0], 3.0)];
+    let mut simulation = Leapfrog::new(Gravity::direct().gravity_constant(1e-30), 0.25).start(
+        device,
+        &bodies,
+        &[[0.0; 3]; 2],
+    )?;
+    simulation.add(push);
+    simulation.advance(4)?;
+    // The leapfrog is exact for a constant force: x = F t²/2m.
+    for (end, start) in simulation.bodies().to_vec()?.into_iter().zip(bodies) {
+        let moved = wide(end.position) - wide(start.position);
+        assert!(
+            moved.distance(DVec3::new(0.5, 0.0, -1.0) / start.mass) < 1e-14,
+            "{moved}"
+        );
+    }
     Ok(())
 }
 

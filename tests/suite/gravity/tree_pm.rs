@@ -182,10 +182,22 @@ fn a_few_bodies_in_a_small_box(device: &Device) -> Result<()> {
     .map(DVec3::from);
     for softening in [0.0, 1.0, 8.0] {
         let gravity = gravity.clone().gravity_constant(1.0).softening(softening);
-        let found = errors(device, gravity, &bodies::<f64>(points), SIDE, |_, _| {
-            softening
-        })?;
+        let bodies = bodies::<f64>(points);
+        let found = errors(device, gravity.clone(), &bodies, SIDE, |_, _| softening)?;
         assert!(found[1] < 1e-3 && found[2] < 1e-3, "{softening}: {found:?}");
+
+        // Without the potentials, the walk is another kernel.
+        let mut alone = device.zeros(bodies.len())?;
+        gravity
+            .plan(device, bodies.len())?
+            .run(device.upload(&bodies)?.view(), alone.view_mut())?;
+        for (alone, with) in alone
+            .to_vec()?
+            .into_iter()
+            .zip(gravity.field::<f64>(device, &bodies)?.0)
+        {
+            assert!(wide(alone).distance(wide(with)) < 1e-9 * wide(with).length());
+        }
     }
     Ok(())
 }

@@ -178,8 +178,12 @@ fn charges_act_beside_any_potential(device: &Device) -> Result<()> {
 
 /// With so many neighbors, a GPU adds each pair's force to both atoms, in any order.
 fn many_neighbors_give_the_same_bits(device: &Device) -> Result<()> {
-    let is_emulated = device.kind() == DeviceKind::Emulated;
-    let (mut atoms, charges) = ions(if is_emulated { 4 } else { 12 }, 7);
+    let (side, steps) = match device.kind() {
+        DeviceKind::Emulated => (4, 1),
+        DeviceKind::Cpu => (8, 20),
+        _ => (12, 50),
+    };
+    let (mut atoms, charges) = ions(side, 7);
     (atoms.types, atoms.masses) = (
         (0..atoms.len() as u32).map(|atom| atom % 2).collect(),
         vec![1.0; 2],
@@ -195,15 +199,21 @@ fn many_neighbors_give_the_same_bits(device: &Device) -> Result<()> {
         let mut simulation =
             Dynamics::new(0.005).start(device, &field::<f32>(&charges)?, &narrowed(&atoms))?;
         assert!(error(&simulation.forces()?, &exact) < 2e-5);
-        simulation.advance(if is_emulated { 1 } else { 50 })?;
+        simulation.advance(steps)?;
         simulation.atoms().map(|atoms| atoms.velocities)
     };
     device.set_timers(true);
-    assert_eq!(run()?, run()?);
+    let velocities = run()?;
+    assert_eq!(velocities, run()?);
     let is_once = device
         .take_timings()?
         .iter()
         .any(|stage| stage.name == "loops/central forces");
     assert_eq!(is_once, device.kind() != DeviceKind::Cpu);
+
+    let mut double = Dynamics::new(0.005).start(device, &field::<f64>(&charges)?, &atoms)?;
+    double.advance(steps)?;
+    let difference = error(&velocities, &double.atoms()?.velocities);
+    assert!(difference < 1e-3, "{difference:e}");
     Ok(())
 }

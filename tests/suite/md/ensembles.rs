@@ -4,10 +4,10 @@ use corpuscle::md::{
     Atoms, Barostat, Displacements, Dynamics, ForceField, Lattice, LennardJones, Measurement,
     Simulation, Truncation,
 };
-use corpuscle::{Device, DeviceKind, Domain, Result};
+use corpuscle::{Device, DeviceKind, Domain, Real, Result};
 
 use crate::md::molecules::stars;
-use crate::md::reference::{assert_refused, narrowed, shaken, wide};
+use crate::md::reference::{assert_refused, shaken, wide};
 
 on_every_device!(
     a_barostat_scales_only_its_axes,
@@ -122,33 +122,40 @@ fn a_barostat_scales_only_its_axes(device: &Device) -> Result<()> {
 }
 
 fn a_few_overlapping_atoms_find_a_minimum(device: &Device) -> Result<()> {
-    let mut atoms = Atoms::<f64>::new(
-        Domain::open(),
-        vec![[0.0; 3], [0.02, 0.0, 0.0], [0.3, 0.5, 0.0], [0.1, 0.2, 0.6]],
-    );
-    (atoms.types, atoms.masses, atoms.velocities[1]) =
-        (vec![0, 1, 1, 1], vec![1.0; 2], [1.0, 2.0, 3.0]);
-    let mut atoms = narrowed(&atoms);
-    atoms.frozen = vec![[true; 3], [false; 3]];
-    let mut simulation = Dynamics::new(0.005).start(
-        device,
-        &ForceField::new(LennardJones::new(1.0, 1.0), 4.0),
-        &atoms,
-    )?;
-    if device.kind() == DeviceKind::Emulated {
-        return simulation
-            .minimize(1e-3, 30)
-            .map(|found| assert!(found.iterations == 30 && !found.has_converged));
+    fn case<T: Real>(device: &Device) -> Result<()> {
+        let positions = [[0.0; 3], [0.02, 0.0, 0.0], [0.3, 0.5, 0.0], [0.1, 0.2, 0.6]];
+        let mut atoms = Atoms::new(
+            Domain::open(),
+            positions.map(|at| at.map(T::from_f64)).to_vec(),
+        );
+        (atoms.types, atoms.masses, atoms.velocities[1]) = (
+            vec![0, 1, 1, 1],
+            vec![1.0; 2],
+            [1.0, 2.0, 3.0].map(T::from_f64),
+        );
+        atoms.frozen = vec![[true; 3], [false; 3]];
+        let mut simulation = Dynamics::new(0.005).start(
+            device,
+            &ForceField::new(LennardJones::new(1.0, 1.0), 4.0),
+            &atoms,
+        )?;
+        if device.kind() == DeviceKind::Emulated {
+            return simulation
+                .minimize(1e-3, 30)
+                .map(|found| assert!(found.iterations == 30 && !found.has_converged));
+        }
+        assert!(simulation.minimize(1e-3, 5000)?.has_converged);
+        let last = simulation.atoms()?;
+        // A regular tetrahedron.
+        assert!((simulation.measure()?.potential_energy + 6.0).abs() < 1e-5);
+        assert_eq!(
+            (last.positions[0], last.velocities, simulation.steps()),
+            ([T::ZERO; 3], atoms.velocities, 0)
+        );
+        Ok(())
     }
-    assert!(simulation.minimize(1e-3, 5000)?.has_converged);
-    let last = simulation.atoms()?;
-    // A regular tetrahedron.
-    assert!((simulation.measure()?.potential_energy + 6.0).abs() < 1e-5);
-    assert_eq!(
-        (last.positions[0], last.velocities, simulation.steps()),
-        ([0.0; 3], atoms.velocities, 0)
-    );
-    Ok(())
+    case::<f32>(device)?;
+    case::<f64>(device)
 }
 
 #[test]

@@ -21,20 +21,26 @@ fn morse(r: f64) -> f64 {
 }
 
 fn morse_matches_brute_force(device: &Device) -> Result<()> {
-    let atoms = shaken::<f64>(Lattice::FaceCentered, [2; 3], 0.9)?;
-    let exact = sums(&atoms, |_, _| 2.4, |_, _, r| morse(r));
-    compare(
-        device,
-        &ForceField::new(Morse::new(0.7, 1.5, 1.1), 2.4),
-        &atoms,
-        &exact,
-    )?;
-    compare(
-        device,
-        &ForceField::new(Morse::new(0.7, 1.5, 1.1), 2.4),
-        &narrowed(&atoms),
-        &exact,
-    )
+    let mut atoms = shaken::<f64>(Lattice::FaceCentered, [2; 3], 0.9)?;
+    // Unequal masses take the kernel that looks up each atom's type.
+    atoms.types[0] = 1;
+    for masses in [[1.0; 2], [1.0, 3.0]] {
+        atoms.masses = masses.to_vec();
+        let exact = sums(&atoms, |_, _| 2.4, |_, _, r| morse(r));
+        compare(
+            device,
+            &ForceField::new(Morse::new(0.7, 1.5, 1.1), 2.4),
+            &atoms,
+            &exact,
+        )?;
+        compare(
+            device,
+            &ForceField::new(Morse::new(0.7, 1.5, 1.1), 2.4),
+            &narrowed(&atoms),
+            &exact,
+        )?;
+    }
+    Ok(())
 }
 
 fn curve(places: impl Iterator<Item = f64>, function: impl Fn(f64) -> f64) -> Result<Curve> {

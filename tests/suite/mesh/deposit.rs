@@ -14,6 +14,7 @@ on_every_device!(
     unordered_on_many_tiles,
     tiles_that_wrap_onto_themselves,
     crowds_and_strays,
+    a_crowd_in_every_scheme,
     many_in_one_cell_are_all_counted,
     light_weights_beside_heavy_ones,
     reproducible_in_any_order,
@@ -213,6 +214,22 @@ fn crowds_and_strays(device: &Device) -> Result<()> {
         &positions,
         Some(&wild_weights(positions.len(), random)),
     )
+}
+
+/// A tile with more than 2¹⁵ particles is shared among blocks.
+fn a_crowd_in_every_scheme(device: &Device) -> Result<()> {
+    let (mesh, random, count) = (Mesh::new([40], [1.0]), &mut Rng::with_seed(7), 33_000);
+    let single = scattered::<f32, 1>(&mesh, count, [0.1, 0.2], random);
+    let (double, weights) = (
+        scattered::<f64, 1>(&mesh, count, [0.1, 0.2], random),
+        wild_weights(count, random),
+    );
+    for scheme in SCHEMES {
+        check(device, mesh, scheme, &single, None)?;
+        check(device, mesh, scheme, &single, Some(&weights))?;
+        check(device, mesh, scheme, &double, None)?;
+    }
+    Ok(())
 }
 
 fn many_in_one_cell_are_all_counted(device: &Device) -> Result<()> {

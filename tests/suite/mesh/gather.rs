@@ -135,8 +135,11 @@ fn unordered_particles_go_by_slabs(device: &Device) -> Result<()> {
         );
         Ok(())
     }
-    case::<f32>(device, Scheme::Cic, true)?;
-    case::<f64>(device, Scheme::Tsc, false)
+    for (scheme, periodic) in SCHEMES.into_iter().zip([false, true, true, false]) {
+        case::<f32>(device, scheme, periodic)?;
+        case::<f64>(device, scheme, !periodic)?;
+    }
+    Ok(())
 }
 
 fn bad_fields_are_named(device: &Device) -> Result<()> {
@@ -163,36 +166,40 @@ fn bad_fields_are_named(device: &Device) -> Result<()> {
 }
 
 fn cells_list_their_particles_in_order(device: &Device) -> Result<()> {
-    let random = &mut Rng::with_seed(2);
-    for count in [0, 1, 33, 1025, 5000].repeat(3) {
-        let mesh = random_mesh::<3>(20, random);
-        let positions = scattered::<f32, 3>(&mesh, count, [-0.2, 1.2], random);
-        let cell_of = |position: [f32; 3]| {
-            (0..3).try_fold(0, |cell, axis| {
-                let nodes = mesh.nodes()[axis] as i64;
-                let place = ((f64::from(position[axis]) - mesh.origin()[axis])
-                    / mesh.spacing()[axis])
-                    .floor() as i64;
-                (mesh.is_periodic() || (0..nodes).contains(&place))
-                    .then(|| cell * nodes + place.rem_euclid(nodes))
-            })
-        };
-        let outside = mesh.node_count() as u32;
-        let cells = positions
-            .iter()
-            .map(|&position| cell_of(position).map_or(outside, |cell| cell as u32));
-        let mut expected: Vec<_> = cells.zip(0u32..).collect();
-        expected.sort();
-        let (cells, order): (Vec<_>, Vec<_>) = expected.into_iter().unzip();
-        let starts: Vec<_> = (0..=outside)
-            .map(|cell| cells.iter().filter(|&&other| other < cell).count() as u32)
-            .collect();
+    fn case<T: Real>(device: &Device) -> Result<()> {
+        let random = &mut Rng::with_seed(2);
+        for count in [0, 1, 33, 1025, 5000].repeat(2) {
+            let mesh = random_mesh::<3>(20, random);
+            let positions = scattered::<T, 3>(&mesh, count, [-0.2, 1.2], random);
+            let cell_of = |position: [T; 3]| {
+                (0..3).try_fold(0, |cell, axis| {
+                    let nodes = mesh.nodes()[axis] as i64;
+                    let place = ((position[axis].to_f64() - mesh.origin()[axis])
+                        / mesh.spacing()[axis])
+                        .floor() as i64;
+                    (mesh.is_periodic() || (0..nodes).contains(&place))
+                        .then(|| cell * nodes + place.rem_euclid(nodes))
+                })
+            };
+            let outside = mesh.node_count() as u32;
+            let cells = positions
+                .iter()
+                .map(|&position| cell_of(position).map_or(outside, |cell| cell as u32));
+            let mut expected: Vec<_> = cells.zip(0u32..).collect();
+            expected.sort();
+            let (cells, order): (Vec<_>, Vec<_>) = expected.into_iter().unzip();
+            let starts: Vec<_> = (0..=outside)
+                .map(|cell| cells.iter().filter(|&&other| other < cell).count() as u32)
+                .collect();
 
-        let mut index = CellIndex::new(device, mesh, 100)?;
-        index.update(device.upload(&positions)?.view())?;
-        assert_eq!(index.order().to_vec()?, order);
-        assert_eq!(index.cells().to_vec()?, cells);
-        assert_eq!(index.starts().to_vec()?, starts);
+            let mut index = CellIndex::new(device, mesh, 100)?;
+            index.update(device.upload(&positions)?.view())?;
+            assert_eq!(index.order().to_vec()?, order);
+            assert_eq!(index.cells().to_vec()?, cells);
+            assert_eq!(index.starts().to_vec()?, starts);
+        }
+        Ok(())
     }
-    Ok(())
+    case::<f32>(device)?;
+    case::<f64>(device)
 }

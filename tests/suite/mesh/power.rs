@@ -235,23 +235,27 @@ fn a_faint_wave_survives_f32(device: &Device) -> Result<()> {
 }
 
 fn the_shift_is_made_in_f64(device: &Device) -> Result<()> {
-    let (set, (speeds, _)) = (random_set(40, 5), random_set(40, 6));
-    let (positions, weights) = narrow::<f32>(&set);
-    let (positions, weights) = (device.upload(&positions)?, device.upload(&weights)?);
-    let velocities = device.upload(&narrow::<f32>(&(speeds.clone(), vec![])).0)?;
-    let particles = Particles::new(positions.view()).weights(weights.view());
-    // The last moves particles by 10⁵ boxes, where the steps of f32 are a good part of a cell.
-    for (axis, factor) in [(0, 0.1), (1, -0.3), (2, 123_456.789)] {
-        let settings = PowerSpectrum::new(8, SIDE).multipoles(axis);
-        let mut plan = settings.plan(device, 0)?;
-        let found = plan.run(particles.shifted(velocities.view(), factor))?;
-        let mut moved = set.clone();
-        for (position, speed) in moved.0.iter_mut().zip(&speeds) {
-            position[axis] += factor * speed[axis];
+    fn case<T: Real>(device: &Device) -> Result<()> {
+        let (set, (speeds, _)) = (random_set(40, 5), random_set(40, 6));
+        let (positions, weights) = narrow::<T>(&set);
+        let (positions, weights) = (device.upload(&positions)?, device.upload(&weights)?);
+        let velocities = device.upload(&narrow::<T>(&(speeds.clone(), vec![])).0)?;
+        let particles = Particles::new(positions.view()).weights(weights.view());
+        // The last moves particles by 10⁵ boxes, where the steps of f32 are a good part of a cell.
+        for (axis, factor) in [(0, 0.1), (1, -0.3), (2, 123_456.789)] {
+            let settings = PowerSpectrum::new(8, SIDE).multipoles(axis);
+            let mut plan = settings.plan(device, 0)?;
+            let found = plan.run(particles.shifted(velocities.view(), factor))?;
+            let mut moved = set.clone();
+            for (position, speed) in moved.0.iter_mut().zip(&speeds) {
+                position[axis] += factor * speed[axis];
+            }
+            let exact = measure::<f64>(device, &settings, &moved)?;
+            assert_close(&found.power, &exact.power, 1e-5);
         }
-        let exact = measure::<f64>(device, &settings, &moved)?;
-        assert_close(&found.power, &exact.power, 1e-5);
+        assert_eq!(positions.to_vec()?, narrow::<T>(&set).0);
+        Ok(())
     }
-    assert_eq!(positions.to_vec()?, narrow::<f32>(&set).0);
-    Ok(())
+    case::<f32>(device)?;
+    case::<f64>(device)
 }

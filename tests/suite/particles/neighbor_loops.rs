@@ -2,7 +2,7 @@
 
 use corpuscle::{Device, DeviceKind, Domain, Neighbors, ParticleSet, Ranks, Result};
 use example_kernels::grains::{Grain, Step};
-use example_kernels::probes::Mingle;
+use example_kernels::probes::{Ages, Mingle};
 use fastrand::Rng;
 use glam::DVec3;
 
@@ -19,6 +19,7 @@ mod silicon;
 
 on_every_device!(
     pair_states_last_through_rebuilds,
+    a_pair_that_parts_starts_anew,
     a_pair_column_belongs_to_one_search,
     silicon_has_the_gradient_of_its_energy,
     a_sliding_ball_ends_rolling,
@@ -27,6 +28,23 @@ on_every_device!(
 
 fn pair_states_last_through_rebuilds(device: &Device) -> Result<()> {
     super::pair_ages::check(device, &Ranks::single())
+}
+
+fn a_pair_that_parts_starts_anew(device: &Device) -> Result<()> {
+    let mut set = ParticleSet::<f64>::new(device, Domain::open())?;
+    let (search, sum) = (
+        set.neighbors(Neighbors::within(1.0).skin(0.4))?,
+        set.add_column("sum")?,
+    );
+    let age = set.add_pair_column(search, "age")?;
+    set.add(&[[0.0; 3]; 2])?;
+    // Only `f64` tells the third distance from the cutoff.
+    for (distance, expected) in [(0.5, 1), (0.95, 2), (1.0 - 1e-12, 3), (1.05, 0), (0.95, 1)] {
+        set.write(set.positions(), &[[0.0; 3], [distance, 0.0, 0.0]])?;
+        set.neighbor_loop(&KERNELS, search, Ages, (age, sum), ())?;
+        assert_eq!(set.to_vec(sum)?, [expected; 2], "at {distance}");
+    }
+    Ok(())
 }
 
 fn a_pair_column_belongs_to_one_search(device: &Device) -> Result<()> {

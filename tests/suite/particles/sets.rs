@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use corpuscle::reduce::{summarize, summarize_components};
-use corpuscle::{Device, DeviceKind, Domain, Error, ParticleSet, Result};
+use corpuscle::{Device, DeviceKind, Domain, Error, ParticleSet, Real, Result};
 use glam::{DMat3, DVec3};
 
 use crate::spatial::neighbor_reference::{scatter, upright};
@@ -173,16 +173,20 @@ fn columns_are_summarized(device: &Device) -> Result<()> {
 }
 
 fn a_lattice_has_its_shells_of_neighbors(device: &Device) -> Result<()> {
-    let mut set = ParticleSet::<f32>::new(device, Domain::orthogonal([4.0; 3]))?;
-    let sites: Vec<_> = (0..64u8)
-        .map(|at| [at / 16, at / 4 % 4, at % 4].map(f32::from))
-        .collect();
-    set.add(&sites)?;
-    let counts = set.add_column("neighbors")?;
-    for (cutoff, expected) in [(0.9, 0), (1.1, 6), (1.5, 18), (2.1, 32)] {
-        let search = set.neighbors(corpuscle::Neighbors::within(cutoff))?;
-        set.count_neighbors(search, counts)?;
-        assert_eq!(set.to_vec(counts)?, [expected; 64]);
+    fn case<T: Real>(device: &Device) -> Result<()> {
+        let mut set = ParticleSet::<T>::new(device, Domain::orthogonal([4.0; 3]))?;
+        let sites: Vec<_> = (0..64u8)
+            .map(|at| [at / 16, at / 4 % 4, at % 4].map(|x| T::from_f64(x.into())))
+            .collect();
+        set.add(&sites)?;
+        let counts = set.add_column("neighbors")?;
+        for (cutoff, expected) in [(0.9, 0), (1.1, 6), (1.5, 18), (2.1, 32)] {
+            let search = set.neighbors(corpuscle::Neighbors::within(cutoff))?;
+            set.count_neighbors(search, counts)?;
+            assert_eq!(set.to_vec(counts)?, [expected; 64]);
+        }
+        Ok(())
     }
-    Ok(())
+    case::<f32>(device)?;
+    case::<f64>(device)
 }

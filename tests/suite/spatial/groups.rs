@@ -144,45 +144,55 @@ fn a_dense_core_is_one_group(device: &Device) -> Result<()> {
 }
 
 fn spheres_have_their_density(device: &Device) -> Result<()> {
-    let (random, periods) = (&mut Rng::with_seed(7), DVec3::splat(50.0));
-    let points = Vec::from_iter(halos(1500, random).into_iter().map(|at| at.to_array()));
-    let masses = Vec::from_iter(points.iter().map(|_| 0.5 + random.f64()));
-    let (centers, density) = (
-        [
-            [0.0; 3],
-            [20.0, 49.0, 30.0],
-            [0.1, 49.9, 0.0],
-            [10.0, 25.0, 10.0],
-        ],
-        3.0,
-    );
-    let (positions, weights) = (device.upload(&points)?, device.upload(&masses)?);
-    let overdensity = Overdensity::new(density).domain(Domain::orthogonal(periods));
-    let spheres = overdensity.spheres(
-        (positions.view(), weights.view()),
-        &centers,
-        &[400.0, 2.0, 1e4, 5.0],
-    )?;
-    for (sphere, center) in spheres.iter().zip(centers) {
-        let is_within =
-            |row: &usize| distance(points[*row].into(), center.into(), periods) <= sphere.radius;
-        let mass: f64 = (0..points.len())
-            .filter(is_within)
-            .map(|row| masses[row])
-            .sum();
-        assert!(
-            (sphere.mass - mass).abs() < 1e-9
-                && (4.0 / 3.0 * PI * density * sphere.radius.powi(3) - mass).abs() < 1e-9
+    fn case<T: Real>(device: &Device) -> Result<()> {
+        let (random, periods) = (&mut Rng::with_seed(7), DVec3::splat(50.0));
+        let points = Vec::from_iter(
+            halos(1500, random)
+                .into_iter()
+                .map(|at| at.to_array().map(T::from_f64)),
         );
+        let masses = Vec::from_iter(points.iter().map(|_| T::from_f64(0.5 + random.f64())));
+        let (centers, density) = (
+            [
+                [0.0; 3],
+                [20.0, 49.0, 30.0],
+                [0.1, 49.9, 0.0],
+                [10.0, 25.0, 10.0],
+            ],
+            3.0,
+        );
+        let centers = centers.map(|at| at.map(T::from_f64));
+        let (positions, weights) = (device.upload(&points)?, device.upload(&masses)?);
+        let overdensity = Overdensity::new(density).domain(Domain::orthogonal(periods));
+        let spheres = overdensity.spheres(
+            (positions.view(), weights.view()),
+            &centers,
+            &[400.0, 2.0, 1e4, 5.0],
+        )?;
+        let tolerance = if size_of::<T>() == 4 { 1e-4 } else { 1e-9 };
+        for (sphere, center) in spheres.iter().zip(centers) {
+            let is_within =
+                |row: &usize| distance(wide(points[*row]), wide(center), periods) <= sphere.radius;
+            let mass: f64 = (0..points.len())
+                .filter(is_within)
+                .map(|row| masses[row].to_f64())
+                .sum();
+            assert!(
+                (sphere.mass - mass).abs() < tolerance
+                    && (4.0 / 3.0 * PI * density * sphere.radius.powi(3) - mass).abs() < tolerance
+            );
+        }
+        assert!(
+            spheres[..3]
+                .iter()
+                .all(|sphere| (200.0..300.0).contains(&sphere.mass))
+                && spheres[3].mass < 2.0,
+            "{spheres:?}"
+        );
+        Ok(())
     }
-    assert!(
-        spheres[..3]
-            .iter()
-            .all(|sphere| (200.0..300.0).contains(&sphere.mass))
-            && spheres[3].mass < 2.0,
-        "{spheres:?}"
-    );
-    Ok(())
+    case::<f32>(device)?;
+    case::<f64>(device)
 }
 
 fn bad_groups_are_refused(device: &Device) -> Result<()> {

@@ -253,6 +253,9 @@ fn a_small_search_of_every_kind(device: &Device) -> Result<()> {
     let points = CUBE.points(80, 14);
     for k in K_OF_EACH_KIND {
         for &domain in &[cube_box(), Domain::open()][..size_for(device, 1, 2)] {
+            Case::<f64>::new("small", &points)
+                .domain(domain)
+                .check(device, k)?;
             let case = Case::<f32>::new("small", &points).domain(domain);
             case.check(device, k)?;
             case.check_lengths(device, k)?;
