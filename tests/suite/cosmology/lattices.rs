@@ -13,6 +13,7 @@ use crate::gravity::reference::wide;
 on_every_device!(
     displacements_are_of_second_order,
     a_seed_fixes_the_waves,
+    single_precision_only_rounds,
     bad_lattices_are_refused
 );
 
@@ -157,6 +158,27 @@ fn a_seed_fixes_the_waves(device: &Device) -> Result<()> {
         first.iter().zip(second).map(|(a, b)| a * b).sum::<f64>() / 171.0
     };
     assert!((mean(&coarse, &coarse) - 1.0).abs() < 0.25 && mean(&coarse, &other).abs() < 0.2);
+    Ok(())
+}
+
+fn single_precision_only_rounds(device: &Device) -> Result<()> {
+    let lattice = PerturbedLattice::new(Cosmology::default(), spectrum(), 8, SIDE);
+    let single = lattice
+        .at_redshift::<f32>(device, 1.0)?
+        .positions
+        .to_vec()?;
+    let double = lattice
+        .at_redshift::<f64>(device, 1.0)?
+        .positions
+        .to_vec()?;
+    let (single, double) = (
+        displacements(single, 8, SIDE),
+        displacements(double, 8, SIDE),
+    );
+    assert!(double.iter().any(|moved| moved.length() > 1.0));
+    for (single, double) in single.into_iter().zip(double) {
+        assert!(single.distance(double) < 1e-6 * SIDE, "{single} {double}");
+    }
     Ok(())
 }
 

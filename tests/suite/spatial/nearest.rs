@@ -27,8 +27,7 @@ on_every_device!(
     a_small_search_of_every_kind,
 );
 
-/// One for each of the GPU's ways of holding the neighbors.
-const K_OF_EACH_KIND: [usize; 3] = [20, 40, 70];
+const USUAL_K: [usize; 3] = [20, 40, 70];
 
 /// The box of [`CUBE`].
 fn cube_box() -> Domain {
@@ -110,7 +109,7 @@ fn a_lattice_has_its_shells(device: &Device) -> Result<()> {
         }
     }
     // Each of these ends within a shell.
-    for k in K_OF_EACH_KIND {
+    for k in USUAL_K {
         periodic.check(device, k)?;
         Case::<f64>::new("an open lattice", &nodes).check(device, k)?;
     }
@@ -122,7 +121,7 @@ fn queries_inside_on_and_far_from_the_particles(device: &Device) -> Result<()> {
     let scaled = |(index, at): (usize, DVec3)| at * [1.0, 1e-5, 3.0, 1e6][index % 4];
     let mut queries: Vec<_> = (CUBE.points(90, 6).into_iter().enumerate().map(scaled)).collect();
     queries.extend(&points[..9]);
-    for k in K_OF_EACH_KIND {
+    for k in USUAL_K {
         (Case::<f32>::new("open", &points).queries(&queries)).check(device, k)?;
         let periodic = Case::<f64>::new("periodic", &points).domain(cube_box());
         periodic.queries(&queries).check(device, k)?;
@@ -222,7 +221,7 @@ fn densities_match_brute_force(device: &Device) -> Result<()> {
     let periodic = periodic.queries(&CUBE.points(40, 13));
     for (kernel, k) in KERNELS
         .into_iter()
-        .zip(K_OF_EACH_KIND.into_iter().cycle())
+        .zip(USUAL_K.into_iter().cycle())
         .step_by(size_for(device, 2, 1))
     {
         check_densities::<f32>(device, &Case::new("open", &points), kernel, k)?;
@@ -250,8 +249,9 @@ fn a_lattice_has_its_mean_density(device: &Device) -> Result<()> {
 
 /// Launches every kernel on little data, for the race checker's sake.
 fn a_small_search_of_every_kind(device: &Device) -> Result<()> {
-    let points = CUBE.points(80, 14);
-    for k in K_OF_EACH_KIND {
+    let points = CUBE.points(200, 14);
+    // The heaps of the second do not fit shared memory.
+    for k in [20, 190] {
         for &domain in &[cube_box(), Domain::open()][..size_for(device, 1, 2)] {
             Case::<f64>::new("small", &points)
                 .domain(domain)
